@@ -1,0 +1,1 @@
+"""An exact logic checker for Pearl's Causal Hierarchy."""

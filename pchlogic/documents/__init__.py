@@ -1,0 +1,1 @@
+"""From files to questions and back: .pch text, data tables, graphs and networks."""

@@ -1,0 +1,1 @@
+"""Causal diagrams and what follows from a graph alone. Knows no model or solver."""

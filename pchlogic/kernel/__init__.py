@@ -1,0 +1,1 @@
+"""The checker of proofs: integers and fractions only, and no search."""

@@ -1,0 +1,1 @@
+"""Structural causal models, theories and exact valuation. Knows no solver."""

@@ -1,0 +1,176 @@
+"""A question: a command, the theory or model that it is put to, and what the user expects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from pchlogic.errors import Span
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Distribution, Theory
+from pchlogic.syntax.tree import Expr, Formula, Independent, Term
+
+
+@dataclass(frozen=True)
+class Eval:
+    term: Term
+
+
+@dataclass(frozen=True)
+class Check:
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Find:
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Explain:
+    expr: Expr
+
+
+@dataclass(frozen=True)
+class Bound:
+    term: Term
+
+
+@dataclass(frozen=True)
+class SymbolicBound:
+    """`bound TERM from P(...), ...`"""
+
+    term: Term
+    sources: tuple[Distribution, ...]
+
+
+@dataclass(frozen=True)
+class ConfidenceBound:
+    """`bound TERM confidence 0.95`"""
+
+    term: Term
+    level: Fraction
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """`bound TERM for d in {0, 0.1}` or `bound TERM for d from 0 to 0.2 step 0.05`"""
+
+    term: Term
+    parameter: str
+    values: tuple[Fraction, ...]
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """`constraints from P(...), ...`"""
+
+    sources: tuple[Distribution, ...]
+
+
+@dataclass(frozen=True)
+class Collapse:
+    higher: int | Term
+    lower: int
+
+
+@dataclass(frozen=True)
+class CompareModels:
+    first: Model
+    second: Model
+
+
+@dataclass(frozen=True)
+class Identify:
+    term: Term
+    sources: tuple[Distribution, ...]  # P(V) where the user gave no `from`
+
+
+@dataclass(frozen=True)
+class Draw:
+    """`diagram`, `diagram do(X) cut(Z)`, `swig do(X)`, `twin do(X)` or `cpdag`"""
+
+    kind: Literal["diagram", "swig", "twin", "cpdag"]
+    do: tuple[str, ...] = ()
+    cut: tuple[str, ...] = ()  # the arrows out of these are removed
+
+
+@dataclass(frozen=True)
+class Describe:
+    kind: Literal["components", "factorization", "independences"]
+
+
+@dataclass(frozen=True)
+class Fits:
+    """`markov X -> Y, Z` and its like: how a model's distributions stand to a graph."""
+
+    kind: Literal["markov", "minimal", "faithful", "cbn"]
+    diagram: Diagram
+
+
+@dataclass(frozen=True)
+class Separated:
+    """`separated Y_x _||_ X | Z`"""
+
+    claim: Independent
+
+
+@dataclass(frozen=True)
+class Equivalent:
+    """`equivalent X <- Y, Z`"""
+
+    diagram: Diagram
+
+
+@dataclass(frozen=True)
+class Adjust:
+    """`backdoor X to Y` looks for sets; `backdoor {A, B} to Y given {Z}` tests one."""
+
+    kind: Literal["backdoor", "frontdoor", "adjust"]
+    treatments: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    given: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Derive:
+    """`derive TERM` prints a derivation; `derive TERM = TERM = ...` checks one."""
+
+    steps: tuple[Term, ...]
+
+
+Command: TypeAlias = (
+    Eval
+    | Check
+    | Find
+    | Explain
+    | Bound
+    | SymbolicBound
+    | ConfidenceBound
+    | Sensitivity
+    | Constraints
+    | Collapse
+    | CompareModels
+    | Identify
+    | Draw
+    | Describe
+    | Fits
+    | Separated
+    | Equivalent
+    | Adjust
+    | Derive
+)
+Expectation: TypeAlias = str | Term | tuple[Term, Term]  # a verdict, a value or an interval
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Inside a model, `theory` is the theory around it, extended to the model's variables."""
+
+    command: Command
+    theory: Theory
+    model: Model | None = None
+    expectation: Expectation | None = None
+    span: Span | None = field(default=None, repr=False)

@@ -1,0 +1,45 @@
+"""A structural causal model: independent blocks of noise, and a mechanism for each variable."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, TypeAlias
+
+from pchlogic.syntax.tree import Domains, Quantity, Value
+
+if TYPE_CHECKING:
+    import sympy
+
+# A rational is always a Fraction; sympy holds algebraic numbers and functions of parameters.
+Real: TypeAlias = "Fraction | sympy.Expr"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A real parameter in an interval; an end that is None is infinite."""
+
+    name: str
+    lower: Fraction | None = None
+    upper: Fraction | None = None
+    closed: tuple[bool, bool] = (False, False)
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """The joint law of some exogenous variables. Rows of mass zero still count as inputs of mechanisms."""
+
+    names: tuple[str, ...]
+    masses: Mapping[tuple[Value, ...], Real]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Each mechanism reads only noise and earlier keys of `mechanisms`, and stays in its domain."""
+
+    name: str
+    domains: Domains
+    noise: tuple[Noise, ...]
+    mechanisms: Mapping[str, Quantity]
+    parameters: tuple[Parameter, ...] = ()

@@ -1,0 +1,103 @@
+"""A theory: the set of recursive models that fit a structure and some assumptions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeAlias
+
+from pchlogic.errors import Span
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.scm import Model, Parameter
+from pchlogic.syntax.tree import Assignment, Domains, Formula, Value
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """The head of a `data` statement or an entry of a `from` list, such as P(X, Y | Z, S=1, do(W)).
+
+    A variable of `given` or `do` whose value is None ranges over its domain.
+    """
+
+    outcomes: tuple[str, ...]
+    given: tuple[tuple[str, Value | None], ...] = ()
+    do: tuple[tuple[str, Value | None], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Stratum:
+    """The law of the outcomes under one intervention and one condition, which has positive probability."""
+
+    do: Assignment
+    given: Assignment
+    masses: Mapping[tuple[Value, ...], Fraction]  # positive, with sum 1; a missing row is 0
+    size: int | None = None  # the number of records, where the table held counts
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    span: Span | None = field(default=None, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Holds(Statement):
+    """`assume FORMULA`, for all values of its free symbols."""
+
+    formula: Formula
+
+
+@dataclass(frozen=True, eq=False)
+class Data(Statement):
+    distribution: Distribution
+    strata: tuple[Stratum, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Positive(Statement):
+    """Every assignment to all the variables has positive probability."""
+
+
+@dataclass(frozen=True, eq=False)
+class Markovian(Statement):
+    """No confounding, whatever the graph."""
+
+
+@dataclass(frozen=True, eq=False)
+class Agrees(Statement):
+    """The same theory as `model` on a layer, over that model's variables."""
+
+    model: Model
+    layer: int
+
+
+@dataclass(frozen=True, eq=False)
+class Order(Statement):
+    """Some causal order of the whole model lists these variables in this order."""
+
+    variables: tuple[str, ...]
+
+
+Assumption: TypeAlias = Holds | Data | Positive | Markovian | Agrees | Order
+
+
+@dataclass(frozen=True, eq=False)
+class Theory:
+    domains: Domains
+    diagram: Diagram | None = None  # its nodes are exactly the variables
+    assumptions: tuple[Assumption, ...] = ()
+    single_world: bool = False  # `semantics ffrcistg`
+    parameters: tuple[Parameter, ...] = ()
+    diagram_spans: tuple[Span, ...] = field(default=(), repr=False)  # the `graph` and `latent` statements
+    notes: tuple[str, ...] = ()  # what every answer must mention, such as rescaled rows
+
+    def says(self, kind: type[Assumption]) -> bool:
+        return any(isinstance(assumption, kind) for assumption in self.assumptions)
+
+    @cached_property
+    def structure(self) -> Diagram | None:
+        """The diagram, less the confounding that `assume markovian` rules out."""
+        if self.diagram is not None and self.says(Markovian):
+            return Diagram(self.diagram.nodes, self.diagram.arrows)
+        return self.diagram

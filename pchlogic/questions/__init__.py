@@ -1,0 +1,1 @@
+"""One module per command: which engines to try, and the checked answer."""

@@ -1,0 +1,114 @@
+"""Answers: a verdict, what it rests on, and whatever shows it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias
+
+from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.models.scm import Model, Real
+from pchlogic.syntax.ground import Binding
+from pchlogic.syntax.tree import Expr, Formula, Term
+
+Evidence: TypeAlias = Literal["evaluation", "witness", "certificate", "algorithm", "solver"]
+Line: TypeAlias = tuple[str | Expr, ...]  # words and formulas, which a view sets side by side as they are
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    timeout: float = 60
+    fewest_units: bool = False
+    # Called with the outer and the inner interval while a bound narrows.
+    progress: Callable[[tuple[float, float], tuple[float, float]], None] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """Used as it is by `check`, `find` and the graphical tests, whose verdicts are `holds` and `fails`."""
+
+    verdict: str
+    evidence: Evidence | None = None
+    models: tuple[Model, ...] = ()
+    provisos: tuple[Formula, ...] = ()
+    explanation: tuple[Line, ...] = ()
+    # What `pch verify` needs beside the question and the fields of the answer.
+    certificate: Mapping[str, Any] | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unknown(Answer):
+    verdict: str = "unknown"
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inconsistent(Answer):
+    verdict: str = "inconsistent"
+    conflict: tuple[str, ...]  # statements, as .pch text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Answer):
+    value: Real | None  # None where it is undefined
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tabulation(Answer):
+    """The answer for each choice of values of the free symbols of an `eval` or a `bound`."""
+
+    rows: tuple[tuple[Binding, Answer], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Separation(Answer):
+    """Two models, and a term without free symbols on which they differ."""
+
+    term: Term
+    values: tuple[Real, Real]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interval(Answer):
+    """An end that is None is infinite."""
+
+    lower: Real | None
+    upper: Real | None
+    attained: tuple[bool, bool] = (True, True)
+    inner: tuple[Real, Real] | None = None  # what `models` reach, where that is not the ends
+    confidence: Fraction | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Envelope(Answer):
+    """Symbolic bounds: the largest of `lower` and the least of `upper`."""
+
+    lower: tuple[Term, ...]
+    upper: tuple[Term, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep(Answer):
+    parameter: str
+    rows: tuple[tuple[Fraction, Answer], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identification(Answer):
+    estimand: Term
+    values: tuple[tuple[Binding, Real | None], ...] = ()  # on the theory's data, if they suffice
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing(Answer):
+    """Constraints, independences, adjustment sets, components, the steps of a derivation and the like."""
+
+    items: tuple[Line, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Picture(Answer):
+    diagram: Diagram
+    undirected: tuple[Edge, ...] = ()
+    fixed: tuple[Edge, ...] = ()  # in a single-world graph, each split node with its fixed half

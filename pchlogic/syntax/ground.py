@@ -1,0 +1,166 @@
+"""What the shorthand stands for.
+
+A *ground* term or formula has no symbol, binder, `_||_`, `do` or condition. Its leaves are constants,
+parameters, and unconditional `Prob` and `Mean` nodes whose outcomes carry their own sorted settings.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.errors import InputError
+from pchlogic.syntax.tree import (
+    Apply,
+    Bind,
+    Compare,
+    Const,
+    Domains,
+    Expr,
+    Independent,
+    Mean,
+    Outcome,
+    Prob,
+    Symbol,
+    Value,
+    children,
+    conjunction,
+    disjunction,
+    product,
+    rebuild,
+    total,
+)
+
+Binding: TypeAlias = Mapping[Symbol, Value]
+
+_FOLDS = {"sum": total, "prod": product, "forall": conjunction, "exists": disjunction}
+
+
+def free_symbols(expr: Expr) -> tuple[Symbol, ...]:
+    if isinstance(expr, Symbol):
+        return (expr,)
+    bound = expr.symbols if isinstance(expr, Bind) else ()
+    return tuple({s: None for child in children(expr) for s in free_symbols(child) if s not in bound})
+
+
+def bindings(expr: Expr, domains: Domains) -> Iterator[Binding]:
+    """Every choice of values for the free symbols in which two symbols of one variable differ."""
+    symbols = free_symbols(expr)
+    _admit(_size(expr, domains) * _count(symbols, domains))
+    for values in itertools.product(*(domains[symbol.variable] for symbol in symbols)):
+        if len({(s.variable, value) for s, value in zip(symbols, values, strict=True)}) == len(symbols):
+            yield dict(zip(symbols, values, strict=True))
+
+
+def substitute(expr: Expr, binding: Binding) -> Expr:
+    """Put values for free symbols, and expand nothing else."""
+    if isinstance(expr, Symbol):
+        return Const(binding[expr]) if expr in binding else expr
+    if isinstance(expr, Bind):
+        binding = {symbol: value for symbol, value in binding.items() if symbol not in expr.symbols}
+    return rebuild(expr, lambda child: substitute(child, binding))
+
+
+def ground(expr: Expr, domains: Domains, binding: Binding | None = None) -> Expr:
+    """Expand a term or formula whose free symbols all have values in `binding`."""
+    _admit(_size(expr, domains))
+    return _ground(expr, domains, binding or {}, {})
+
+
+def closure(formula: Expr, domains: Domains) -> Expr:
+    """The ground formula that says that `formula` holds for all values of its free symbols."""
+    return conjunction(_ground(formula, domains, binding, {}) for binding in bindings(formula, domains))
+
+
+def denominators(expr: Expr) -> tuple[Expr, ...]:
+    """The terms that a ground term or formula presupposes not to be zero, inner ones first."""
+    found: dict[Expr, None] = {}
+
+    def visit(node: Expr) -> None:
+        if isinstance(node, Prob | Mean):
+            return
+        for child in children(node):
+            visit(child)
+        match node:
+            case Apply("/", (_, divisor)) if not (isinstance(divisor, Const) and divisor.value != 0):
+                found[divisor] = None
+
+    visit(expr)
+    return tuple(found)
+
+
+def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, Expr]) -> Expr:
+    def again(child: Expr) -> Expr:
+        return _ground(child, domains, binding, world)
+
+    match expr:
+        case Symbol():
+            return Const(binding[expr])
+        case Outcome(variable, own):
+            merged = {**world, **{name: again(value) for name, value in own}}
+            return Outcome(variable, tuple(sorted(merged.items())))
+        case Prob(body, given, do) | Mean(body, given, do):
+            budget.tick()
+            inner = {name: again(value) for name, value in do}
+            body = _ground(body, domains, binding, inner)
+            if given is None:
+                return type(expr)(body)
+            given = _ground(given, domains, binding, inner)
+            joint = (
+                Prob(conjunction([body, given])) if isinstance(expr, Prob) else Mean(product([given, body]))
+            )
+            return Apply("/", (joint, Prob(given)))
+        case Bind(binder, symbols, body):
+            choices = itertools.product(*(domains[symbol.variable] for symbol in symbols))
+            scopes = ({**binding, **dict(zip(symbols, values, strict=True))} for values in choices)
+            return _FOLDS[binder](_ground(body, domains, scope, world) for scope in scopes)
+        case Independent():
+            expanded = rebuild(expr, again)
+            assert isinstance(expanded, Independent)
+            return _independence(expanded, domains)
+        case Apply("^", (base, Apply("neg", (power,)))):  # a negative power divides, with that proviso
+            return Apply("/", (Const(1), Apply("^", (again(base), again(power)))))
+        case Apply("^", (base, Const(power))) if not isinstance(power, str) and power < 0:
+            return Apply("/", (Const(1), Apply("^", (again(base), Const(-power)))))
+    return rebuild(expr, again)
+
+
+def _independence(claim: Independent, domains: Domains) -> Expr:
+    """P(a, b, c) P(c) = P(a, c) P(b, c) for all values: no positivity is needed."""
+
+    def events(outcomes: tuple[Outcome, ...]) -> list[tuple[Expr, ...]]:
+        tests = ([Compare("=", o, Const(value)) for value in domains[o.variable]] for o in outcomes)
+        return list(itertools.product(*tests))
+
+    def prob(*tests: Expr) -> list[Expr]:
+        return [Prob(conjunction(tests))] if tests else []
+
+    # The equations for the first value of either side are sums of the others.
+    return conjunction(
+        Compare("=", product(prob(*a, *b, *c) + prob(*c)), product(prob(*a, *c) + prob(*b, *c)))
+        for c, a, b in itertools.product(events(claim.given), events(claim.left)[1:], events(claim.right)[1:])
+    )
+
+
+def _count(items: tuple[Symbol | Outcome, ...], domains: Domains) -> int:
+    count = 1
+    for item in items:
+        count *= len(domains[item.variable])
+    return count
+
+
+def _size(expr: Expr, domains: Domains) -> int:
+    """How many leaves the expansion has, at most."""
+    match expr:
+        case Bind(_, symbols, body):
+            return _count(symbols, domains) * _size(body, domains)
+        case Independent(left, right, given):
+            return 4 * _count(left + right + given, domains)
+        case Prob() | Mean():
+            return 1
+    return max(1, sum(_size(child, domains) for child in children(expr)))
+
+
+def _admit(size: int) -> None:
+    if size > limits.EXPANSION:
+        raise InputError(f"written out, this passes the limit of {limits.EXPANSION:,} terms")

@@ -1,0 +1,274 @@
+"""The typed syntax tree, with every name resolved and every `let` written out.
+
+The same operators serve three sorts. A *quantity* has a value at each unit of a model: events, the
+insides of `E[ ]` and mechanisms are quantities. A *term* has one real value in a model, and a *formula*
+one truth value. `Outcome` and `Table` occur only in quantities; `Prob`, `Mean` and `Independent` never do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, TypeAlias, assert_never
+
+Value: TypeAlias = int | Fraction | str  # a whole number is always an int
+Domains: TypeAlias = Mapping[str, tuple[Value, ...]]
+Assignment: TypeAlias = tuple[tuple[str, Value], ...]
+Relation: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">="]
+Operator: TypeAlias = Literal["+", "neg", "*", "/", "^", "min", "max", "abs", "sqrt", "root"]
+Connector: TypeAlias = Literal["not", "and", "or", "xor", "implies", "iff"]
+Binder: TypeAlias = Literal["sum", "prod", "forall", "exists"]
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    """A number or a named value. Truth values are 0 and 1."""
+
+    value: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Param:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """Stands for a value of `variable`; `name` is its spelling, primes included."""
+
+    variable: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A variable under an intervention. In a mechanism it is a plain input, which may be exogenous."""
+
+    variable: str
+    settings: Settings = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """Arithmetic. `+`, `*`, `min` and `max` take any number of operands; `a - b` is `a + neg(b)`.
+
+    `root(k, c0, ..., cn)` is the k-th smallest distinct real root of c0 + c1 t + ... + cn t^n, from k = 1.
+    """
+
+    operator: Operator
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """One comparison; a chain is the conjunction of its links."""
+
+    relation: Relation
+    left: Expr
+    right: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Connective:
+    """`and` and `or` take any number of operands, `not` one and the others two."""
+
+    connector: Connector
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+
+
+@dataclass(frozen=True, eq=True)
+class Table:
+    """A mechanism that lists its value for each tuple of inputs."""
+
+    inputs: tuple[Expr, ...]
+    rows: Mapping[tuple[Value, ...], Value]
+
+    def __hash__(self) -> int:
+        return hash(self.inputs)
+
+
+@dataclass(frozen=True, slots=True)
+class Prob:
+    """P(event | do(...), given); the intervention covers the condition too."""
+
+    event: Expr
+    given: Expr | None = None
+    do: Settings = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Mean:
+    """E[quantity | do(...), given]."""
+
+    quantity: Expr
+    given: Expr | None = None
+    do: Settings = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Bind:
+    binder: Binder
+    symbols: tuple[Symbol, ...]
+    body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Independent:
+    left: tuple[Outcome, ...]
+    right: tuple[Outcome, ...]
+    given: tuple[Outcome, ...] = ()
+
+
+Expr: TypeAlias = (
+    Const
+    | Param
+    | Symbol
+    | Outcome
+    | Apply
+    | Compare
+    | Connective
+    | If
+    | Table
+    | Prob
+    | Mean
+    | Bind
+    | Independent
+)
+Settings: TypeAlias = tuple[tuple[str, Expr], ...]  # each variable at most once
+Quantity: TypeAlias = Expr
+Term: TypeAlias = Expr
+Formula: TypeAlias = Expr
+
+
+def number(value: int | Fraction) -> Const:
+    return Const(value.numerator if value.denominator == 1 else value)
+
+
+def symbol_for(variable: str, declared: Container[str], primes: int = 0) -> Symbol:
+    """The paper's symbol for a value: the lower-case name, unless that spells something else."""
+    lower = variable.lower()
+    clear = lower not in declared and (variable == lower.upper() or lower.upper() not in declared)
+    return Symbol(variable, (lower if clear else variable) + "'" * primes)
+
+
+def conjunction(parts: Iterable[Expr]) -> Expr:
+    operands = tuple(parts)
+    return operands[0] if len(operands) == 1 else Connective("and", operands) if operands else Const(1)
+
+
+def disjunction(parts: Iterable[Expr]) -> Expr:
+    operands = tuple(parts)
+    return operands[0] if len(operands) == 1 else Connective("or", operands) if operands else Const(0)
+
+
+def negation(formula: Expr) -> Expr:
+    return Connective("not", (formula,))
+
+
+def total(parts: Iterable[Expr]) -> Expr:
+    operands = tuple(parts)
+    return operands[0] if len(operands) == 1 else Apply("+", operands) if operands else Const(0)
+
+
+def product(parts: Iterable[Expr]) -> Expr:
+    operands = tuple(parts)
+    return operands[0] if len(operands) == 1 else Apply("*", operands) if operands else Const(1)
+
+
+def difference(left: Expr, right: Expr) -> Expr:
+    return Apply("+", (left, Apply("neg", (right,))))
+
+
+def settings(assignment: Iterable[tuple[str, Value]]) -> Settings:
+    return tuple((variable, Const(value)) for variable, value in assignment)
+
+
+def event(assignment: Iterable[tuple[str, Value]], do: Iterable[tuple[str, Value]] = ()) -> Expr:
+    """The event that the variables take these values, in the world of one intervention."""
+    world = settings(do)
+    return conjunction(Compare("=", Outcome(variable, world), Const(value)) for variable, value in assignment)
+
+
+def children(expr: Expr) -> tuple[Expr, ...]:
+    match expr:
+        case Const() | Param() | Symbol():
+            return ()
+        case Outcome(_, world):
+            return tuple(value for _, value in world)
+        case Apply(_, operands) | Connective(_, operands) | Table(operands):
+            return operands
+        case Compare(_, left, right):
+            return left, right
+        case If(condition, then, otherwise):
+            return condition, then, otherwise
+        case Prob(body, given, do) | Mean(body, given, do):
+            return body, *(value for _, value in do), *([] if given is None else [given])
+        case Bind(_, _, body):
+            return (body,)
+        case Independent(first, second, condition_set):
+            return first + second + condition_set
+    assert_never(expr)
+
+
+def walk(expr: Expr) -> Iterator[Expr]:
+    """Every node, parents first, from left to right."""
+    stack = [expr]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack.extend(reversed(children(node)))
+
+
+def rebuild(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """The same node with each child changed. Under `_||_`, an outcome must stay an outcome."""
+
+    def world(pairs: Settings) -> Settings:
+        return tuple((variable, change(value)) for variable, value in pairs)
+
+    def outcomes(group: tuple[Outcome, ...]) -> tuple[Outcome, ...]:
+        changed = tuple(new for new in map(change, group) if isinstance(new, Outcome))
+        assert len(changed) == len(group)
+        return changed
+
+    match expr:
+        case Const() | Param() | Symbol():
+            return expr
+        case Outcome(variable, pairs):
+            return Outcome(variable, world(pairs))
+        case Apply(operator, operands):
+            return Apply(operator, tuple(map(change, operands)))
+        case Connective(connector, operands):
+            return Connective(connector, tuple(map(change, operands)))
+        case Table(inputs, rows):
+            return Table(tuple(map(change, inputs)), rows)
+        case Compare(relation, left, right):
+            return Compare(relation, change(left), change(right))
+        case If(condition, then, otherwise):
+            return If(change(condition), change(then), change(otherwise))
+        case Prob(body, given, do) | Mean(body, given, do):
+            return type(expr)(change(body), None if given is None else change(given), world(do))
+        case Bind(binder, symbols, body):
+            return Bind(binder, symbols, change(body))
+        case Independent(first, second, condition_set):
+            return Independent(outcomes(first), outcomes(second), outcomes(condition_set))
+    assert_never(expr)
+
+
+def variables(expr: Expr) -> tuple[str, ...]:
+    """The variables that are read or set, in order of appearance."""
+    found: dict[str, None] = {}
+    for node in walk(expr):
+        if isinstance(node, Outcome):
+            found[node.variable] = None
+            found.update((variable, None) for variable, _ in node.settings)
+        elif isinstance(node, Prob | Mean):
+            found.update((variable, None) for variable, _ in node.do)
+    return tuple(found)
