@@ -1,0 +1,1 @@
+"""Timings beside the peers. Each topic is a module with `run() -> Iterator[Row]`."""
