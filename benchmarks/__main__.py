@@ -1,4 +1,4 @@
-"""`python -m benchmarks [TOPIC...]` prints a Markdown table for each topic, and exits 1 on a missed target."""
+"""`python -m benchmarks [TOPIC...]` prints a Markdown table for each topic; a missed target exits 1."""
 
 import argparse
 import importlib

@@ -12,7 +12,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -74,48 +73,31 @@ def time_call(job: Callable[[], T], repeat: int = 1) -> tuple[float, T]:
 
 
 def time_process(command: Sequence[str | Path], *, cap: float = 60, stdin: str = "") -> Timing:
-    """Time a whole process, such as `[*PCH, "run", file]`. Any exit status but 0 is a failure."""
-    with (
-        tempfile.TemporaryFile("w+", encoding="utf-8") as given,
-        tempfile.TemporaryFile("w+", encoding="utf-8") as output,
-        tempfile.TemporaryFile("w+", encoding="utf-8") as errors,
-        tempfile.TemporaryDirectory() as scratch,  # some peers write logs where they run
-    ):
-        given.write(stdin)
-        given.seek(0)
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command,
-            stdin=given,
-            stdout=output,
-            stderr=errors,
+    """Time a whole process, such as `[*PCH, "run", absolute_path]`. Any exit status but 0 is a failure."""
+    with tempfile.TemporaryDirectory() as scratch:  # some peers write logs where they run
+        report = Path(scratch, "report")
+        with subprocess.Popen(
+            [sys.executable, "-IS", ROOT / "benchmarks" / "stopwatch.py", report, *command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
             cwd=scratch,
             env={"PYTHONPATH": str(ROOT), **os.environ},
             start_new_session=True,
-        )
-
-        def stop() -> None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-        alarm = threading.Timer(cap, stop)
-        alarm.start()
-        try:
-            _, status, usage = os.wait4(process.pid, 0)
-        finally:
-            alarm.cancel()
-            stop()
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        if seconds >= cap:
-            return Timing(cap, capped=True, megabytes=megabytes)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            cause = errors.read().strip().rpartition("\n")[2][:80] or f"exit status {process.returncode}"
-            return Timing(None, failure=f"failed: {cause}", output=output.read())
-        return Timing(seconds, megabytes=megabytes, output=output.read())
+        ) as process:
+            try:
+                output, errors = process.communicate(stdin, timeout=cap)
+            except subprocess.TimeoutExpired:
+                return Timing(cap, capped=True)
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        seconds, megabytes, status = report.read_text().split() if report.exists() else ("", "", "127")
+    if status != "0":
+        cause = errors.strip().rpartition("\n")[2][:80] or f"exit status {status}"
+        return Timing(None, failure=f"failed: {cause}", output=output)
+    return Timing(float(seconds), megabytes=float(megabytes), output=output)
 
 
 @dataclass(frozen=True)
