@@ -21,6 +21,14 @@ class TooLarge(GaveUp):
     pass
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, passed on with whatever was finished by then: a handler raises it with its `Answer` so far."""
+
+    def __init__(self, finished: object) -> None:
+        super().__init__()
+        self.finished = finished
+
+
 def remaining() -> float:
     return _deadline.get() - time.monotonic()
 

@@ -1,0 +1,112 @@
+"""The one way from a question to its result: the handler, the time-out and the user's expectation."""
+
+import pkgutil
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TypeAlias
+
+from pchlogic import budget
+from pchlogic.errors import InputError
+from pchlogic.models import question as commands
+from pchlogic.models.question import Question
+from pchlogic.questions.answers import Answer, Options, Unknown
+from pchlogic.questions.expectations import meets
+
+Handler: TypeAlias = Callable[[Question, Options], Answer]
+
+# Named, not imported: a question pays only for the engines that it uses.
+_GRAPHICAL = "graphical:answer_graphical"
+HANDLERS: dict[type, str] = {
+    commands.Eval: "evaluation:answer_eval",
+    commands.Check: "check:answer_check",
+    commands.Find: "check:answer_find",
+    commands.Explain: "explain:answer_explain",
+    commands.Bound: "bound:answer_bound",
+    commands.SymbolicBound: "symbolic:answer_symbolic_bound",
+    commands.ConfidenceBound: "confidence:answer_confidence",
+    commands.Sensitivity: "sensitivity:answer_sensitivity",
+    commands.Constraints: "symbolic:answer_constraints",
+    commands.Collapse: "collapse:answer_collapse",
+    commands.CompareModels: "evaluation:answer_compare",
+    commands.Identify: "identify:answer_identify",
+    commands.Draw: _GRAPHICAL,
+    commands.Describe: _GRAPHICAL,
+    commands.Fits: _GRAPHICAL,
+    commands.Separated: _GRAPHICAL,
+    commands.Equivalent: _GRAPHICAL,
+    commands.Adjust: _GRAPHICAL,
+    commands.Derive: _GRAPHICAL,
+}
+HANDLERS_IN_A_MODEL: dict[type, str] = HANDLERS | {
+    commands.Check: "evaluation:answer_check_in_model",
+    commands.Collapse: "model_collapse:answer_model_collapse",
+}
+
+
+class Status(IntEnum):
+    """The exit statuses of `pch`."""
+
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    UNKNOWN = 3
+    INTERRUPTED = 130
+
+
+def gravest(statuses: Iterable[Status]) -> Status:
+    """A sure failure outranks an `unknown`, and a run that was cut short outranks both."""
+    ranking = (Status.OK, Status.UNKNOWN, Status.FAILED, Status.BAD_INPUT, Status.INTERRUPTED)
+    return max(statuses, key=ranking.index, default=Status.OK)
+
+
+@dataclass(frozen=True)
+class Result:
+    question: Question
+    answer: Answer
+    ok: bool
+    seconds: float
+    doubt: str | None = None  # why the answer could not be compared with what was expected
+
+    @property
+    def status(self) -> Status:
+        if self.ok:
+            return Status.OK
+        return Status.UNKNOWN if self.doubt or self.answer.verdict == "unknown" else Status.FAILED
+
+
+def ask(question: Question, options: Options = Options()) -> Result:  # noqa: B008 (it is frozen)
+    """Answer within the time-out. On Ctrl-C, `budget.Interrupted` carries the result so far, if any."""
+    start = time.monotonic()
+
+    def judged(answer: Answer) -> Result:
+        seconds = time.monotonic() - start
+        try:
+            with budget.within(options.timeout):
+                ok = meets(question, answer, lambda claim: _answer(claim, Options(timeout=options.timeout)))
+        except budget.GaveUp as cause:
+            return Result(question, answer, False, seconds, str(cause))
+        return Result(question, answer, ok, seconds)
+
+    try:
+        return judged(_answer(question, options))
+    except budget.Interrupted as stop:
+        assert isinstance(stop.finished, Answer)
+        raise budget.Interrupted(judged(stop.finished)) from None
+    except InputError as error:
+        raise InputError(error.cause, error.span or question.span) from None
+
+
+def _answer(question: Question, options: Options) -> Answer:
+    table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
+    handler: Handler = pkgutil.resolve_name(f"{__package__}.{table[type(question.command)]}")
+    try:
+        with budget.within(options.timeout):
+            return handler(question, options)
+    except budget.GaveUp as cause:
+        return Unknown(reason=str(cause))
+    except MemoryError:
+        return Unknown(reason="the memory ran out")
+    except RecursionError:
+        return Unknown(reason="the question is nested too deeply")
