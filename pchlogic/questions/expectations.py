@@ -67,12 +67,15 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
                 return equal(Apply("max", found.lower), lower) and equal(Apply("min", found.upper), upper)
             case Identification(estimand=estimand):
                 positive = replace(question.theory, assumptions=(*question.theory.assumptions, Positive()))
-                return equal(estimand, lower, positive) and (lower is upper or equal(estimand, upper, positive))
+                return equal(estimand, lower, positive) and (
+                    lower is upper or equal(estimand, upper, positive)
+                )
             case Tabulation(rows=rows):
                 return all(fits(row, substitute(lower, at), substitute(upper, at)) for at, row in rows)
             case Sweep(parameter=name, rows=points):
                 return all(
-                    fits(row, _put(lower, name, number(at)), _put(upper, name, number(at))) for at, row in points
+                    fits(row, _put(lower, name, number(at)), _put(upper, name, number(at)))
+                    for at, row in points
                 )
         return False
 

@@ -1,0 +1,234 @@
+"""What is said about a result, decided once. The terminal, the web page and LaTeX only lay a card out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeAlias
+
+from pchlogic.documents.writer import command_text
+from pchlogic.models.question import Check, CompareModels, Find, Question
+from pchlogic.models.reals import real_term
+from pchlogic.models.scm import Model, Real
+from pchlogic.questions.answers import (
+    Answer,
+    Envelope,
+    Evaluation,
+    Identification,
+    Inconsistent,
+    Interval,
+    Line,
+    Listing,
+    Picture,
+    Separation,
+    Sweep,
+    Tabulation,
+    Unknown,
+)
+from pchlogic.questions.dispatch import Result, Status
+from pchlogic.questions.expectations import expectation
+from pchlogic.syntax.ground import Binding
+from pchlogic.syntax.tree import Const, number
+from pchlogic.views.wording import (
+    EVIDENCE,
+    approximate,
+    domains_of,
+    domains_text,
+    interval_line,
+    joined,
+    value_line,
+)
+
+
+@dataclass(frozen=True)
+class Items:
+    title: str
+    lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True)
+class Grid:
+    head: tuple[Line, ...]
+    rows: tuple[tuple[Line, ...], ...]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A model, with what it shows. The user has the source of one that is not `new`."""
+
+    model: Model
+    caption: Line
+    new: bool = True
+
+
+@dataclass(frozen=True)
+class Exhibits:
+    """One model, or two side by side."""
+
+    models: tuple[Exhibit, ...]
+
+
+@dataclass(frozen=True)
+class Range:
+    """An interval to plot, and the part of it that models are known to reach."""
+
+    label: str
+    ends: tuple[Fraction, Fraction]
+    reached: tuple[Fraction, Fraction] | None
+
+
+@dataclass(frozen=True)
+class Ranges:
+    ranges: tuple[Range, ...]
+
+
+Block: TypeAlias = Line | Items | Grid | Exhibits | Ranges | Picture
+
+
+@dataclass(frozen=True)
+class Card:
+    place: str
+    command: str
+    verdict: str
+    headline: Line  # what follows the verdict
+    status: Status
+    surprise: Line  # what was expected instead
+    blocks: tuple[Block, ...]
+    small_print: tuple[Line, ...]
+
+
+def card(result: Result) -> Card:
+    question, answer = result.question, result.answer
+    return Card(
+        place="" if question.span is None else f"{question.span.file}:{question.span.line}",
+        command=command_text(question.command),
+        verdict=answer.verdict,
+        headline=_headline(answer),
+        status=result.status,
+        surprise=tuple(_surprise(result)),
+        blocks=(*_body(answer), *_exhibits(question, answer), *answer.explanation),
+        small_print=tuple(_small_print(question, answer)),
+    )
+
+
+def _headline(answer: Answer) -> Line:
+    match answer:
+        case Evaluation(value=value) if value is not None:
+            return value_line(value)
+        case Interval(confidence=level):
+            ends = interval_line(answer.lower, answer.upper, answer.attained)
+            return ends if level is None else (*ends, f" at confidence {float(level * 100):.10g}%")
+        case Identification(estimand=estimand):
+            return (estimand,)
+        case Separation(term=term, values=(first, second)):
+            return (term, " is ", real_term(first), " in one model and ", real_term(second), " in the other")
+        case Unknown(reason=reason):
+            return (reason,)
+    return ()
+
+
+def _surprise(result: Result) -> Line:
+    expected = expectation(result.question, result.answer)
+    if (
+        result.ok
+        or expected is None
+        or (result.question.expectation is None and result.status is Status.UNKNOWN)
+    ):
+        return ()
+    wanted: Line = ("[", *joined(expected), "]") if isinstance(expected, tuple) else (expected,)
+    return (
+        "expected ",
+        *wanted,
+        *([f", which could not be compared: {result.doubt}"] if result.doubt else []),
+    )
+
+
+def _body(answer: Answer) -> Iterator[Block]:
+    match answer:
+        case Inconsistent(conflict=conflict):
+            yield Items("No model meets all of these:", tuple((statement,) for statement in conflict))
+        case Interval():
+            if answer.inner is not None:
+                yield ("Models reach ", *interval_line(*answer.inner))
+            yield from _ranges([("", answer)])
+        case Envelope(lower=lower, upper=upper):
+            yield Items("At least each of:", tuple((term,) for term in lower))
+            yield Items("At most each of:", tuple((term,) for term in upper))
+        case Tabulation(rows=rows):
+            yield _by_symbols([(at, _cell(row)) for at, row in rows])
+            yield from _ranges([(", ".join(f"{s.name}={v}" for s, v in at.items()), row) for at, row in rows])
+        case Sweep(parameter=name, rows=points):
+            yield Grid(((name,), ()), tuple(((number(at),), _cell(row)) for at, row in points))
+            yield from _ranges([(f"{name}={float(at):g}", row) for at, row in points])
+        case Identification(values=values) if values:
+            yield Items("On the data:", ()) if values[0][0] else ("On the data: ", *value_line(values[0][1]))
+            if values[0][0]:
+                yield _by_symbols([(at, value_line(value)) for at, value in values])
+        case Listing(items=items) if items:
+            yield Items("", items)
+        case Picture():
+            yield answer
+
+
+def _cell(answer: Answer) -> Line:
+    headline = _headline(answer)
+    if answer.verdict in ("value", "sharp"):
+        return headline
+    return (answer.verdict, ": ", *headline) if headline else (answer.verdict,)
+
+
+def _by_symbols(rows: list[tuple[Binding, Line]]) -> Grid:
+    symbols = rows[0][0] if rows else {}
+    return Grid(
+        (*((symbol,) for symbol in symbols), ()),
+        tuple((*((Const(at[symbol]),) for symbol in symbols), cell) for at, cell in rows),
+    )
+
+
+def _ranges(answers: list[tuple[str, Answer]]) -> Iterator[Ranges]:
+    def finite(lower: Real | None, upper: Real | None) -> tuple[Fraction, Fraction] | None:
+        low, high = approximate(lower), approximate(upper)
+        return None if low is None or high is None else (low, high)
+
+    ranges = tuple(
+        Range(label, ends, ends if row.verdict == "sharp" else row.inner and finite(*row.inner))
+        for label, row in answers
+        if isinstance(row, Interval) and (ends := finite(row.lower, row.upper))
+    )
+    if ranges:
+        yield Ranges(ranges)
+
+
+def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:
+    captions: list[Line] = [()] * len(answer.models)
+    match answer, question.command:
+        case Separation(term=term, values=values), _:
+            captions = [(term, " = ", real_term(value)) for value in values]
+        case Interval(), _ if len(answer.models) == 2:
+            ends = answer.inner or (answer.lower, answer.upper)
+            captions = [() if end is None else ("reaches ", real_term(end)) for end in ends]
+        case _, Check():
+            captions = [("counterexample",)] * len(answer.models)
+        case _, Find():
+            captions = [("example",)] * len(answer.models)
+    theirs = isinstance(question.command, CompareModels)
+    if answer.models:
+        yield Exhibits(
+            tuple(
+                Exhibit(model, caption, new=not theirs and model is not question.model)
+                for model, caption in zip(answer.models, captions, strict=True)
+            )
+        )
+
+
+def _small_print(question: Question, answer: Answer) -> Iterator[Line]:
+    if answer.provisos:
+        yield ("Provided that ", *joined(answer.provisos), ".")
+    for note in question.theory.notes:
+        yield (f"Note: {note}",)
+    sentences = []
+    if answer.evidence is not None:
+        sentences.append(f"Rests on {EVIDENCE[answer.evidence]}.")
+    if domains := domains_of(question):
+        sentences.append(f"For {domains_text(domains)}.")
+    if sentences:
+        yield (" ".join(sentences),)

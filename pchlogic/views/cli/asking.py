@@ -1,0 +1,89 @@
+"""The commands that answer questions: `pch run`, and one question without a file."""
+
+import functools
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pchlogic.documents.loader import load, load_file, load_question
+from pchlogic.errors import InputError
+from pchlogic.models.question import Question
+from pchlogic.questions.dispatch import Status
+from pchlogic.views.cli import flags
+from pchlogic.views.cli.run import Run
+
+# Each command of the language that needs no model: what follows its name, and what it does.
+ONE_QUESTION = {
+    "check": ("FORMULA", "Prove a formula, or give a counterexample."),
+    "find": ("FORMULA", "Find a model of a formula, or prove that there is none."),
+    "bound": ("TERM", "Bound a term, on data or as formulas (TERM from P(...))."),
+    "identify": ("TERM", "Give an estimand, or two models that show there is none."),
+    "collapse": ("HIGHER to LOWER", "Decide whether a lower layer fixes a layer or a term."),
+    "explain": ("FORMULA", "Show the layer, plain polynomial form and provisos."),
+    "constraints": ("from P(...)", "List the testable inequalities of a theory."),
+    "derive": ("TERM [= TERM ...]", "Print a do-calculus derivation, or check one."),
+    "separated": ("'X _||_ Y | Z'", "Test a separation, giving an open path if it fails."),
+    "independences": ("", "List the independences and Verma constraints of a graph."),
+    "components": ("", "List the confounded components of a graph."),
+    "factorization": ("", "Give the semi-Markov factorisation of a graph."),
+    "equivalent": ("GRAPH", "Test Markov equivalence with another graph."),
+    "backdoor": ("X to Y [given Z]", "Find or test back-door sets."),
+    "frontdoor": ("X to Y [given Z]", "Find or test front-door sets."),
+    "adjust": ("X to Y [given Z]", "Find or test general adjustment sets."),
+    "diagram": ("[do(X)] [cut(Z)]", "Draw a graph, or a mutilated one."),
+    "swig": ("do(X)", "Draw a single-world intervention graph."),
+    "twin": ("do(X)", "Draw a twin network."),
+    "cpdag": ("", "Draw the CPDAG of a graph."),
+}
+
+
+@click.command(params=[click.Argument(["paths"], nargs=-1, required=True), flags.VALUES, *flags.RUN])
+def run(paths: Sequence[str], values: int | None, **settings: Any) -> Status:
+    """Answer the questions in files, in folders of .pch files, or (-) on standard input."""
+    return Run(**settings).answer(functools.partial(_questions, path, values) for path in _files(paths))
+
+
+def _files(paths: Sequence[str]) -> Iterator[str]:
+    for path in paths:
+        yield from map(str, sorted(Path(path).rglob("*.pch")) or [path]) if Path(path).is_dir() else [path]
+
+
+def _questions(path: str, values: int | None) -> Sequence[Question]:
+    if path == "-":
+        return load(
+            sys.stdin.buffer.read().decode("utf-8-sig", "replace"), "<stdin>", values=values
+        ).questions
+    if Path(path).is_dir():
+        raise InputError(f"the folder {path} holds no .pch file")
+    return load_file(Path(path), values=values).questions
+
+
+def _one_question(name: str, usage: str, purpose: str) -> click.Command:
+    def answer(
+        words: Sequence[str],
+        graph: Sequence[str],
+        assume: Sequence[str],
+        data: Sequence[str],
+        values: int | None,
+        **settings: Any,
+    ) -> Status:
+        text = flags.question_text(words)
+        return Run(**settings).answer(
+            [lambda: [load_question(name, text, graph=graph, assume=assume, data=data, values=values)]]
+        )
+
+    words = click.Argument(["words"], nargs=-1, metavar=usage, required=bool(usage) and usage[0] != "[")
+    return click.Command(
+        name,
+        callback=answer,
+        params=[words, *flags.THEORY, flags.VALUES, *flags.RUN],
+        help=purpose,
+        short_help=purpose,
+        context_settings=flags.TAKES_A_FORMULA,
+    )
+
+
+COMMANDS = [run, *(_one_question(name, *about) for name, about in ONE_QUESTION.items())]

@@ -1,0 +1,53 @@
+"""Standard output and standard error."""
+
+import os
+import shutil
+import sys
+
+from pchlogic.questions.answers import Options
+from pchlogic.views.terminal import Terminal, printable
+
+_BAR = 40
+
+
+def terminal() -> Terminal:
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Terminal(shutil.get_terminal_size((Terminal.columns, 24)).columns, colour)
+
+
+def say(words: str) -> None:
+    """Print. Once the reader has gone, go on in silence: the files and the exit status are still wanted."""
+    try:
+        print(words, flush=True)
+    except BrokenPipeError:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+
+
+def complain(words: str) -> None:
+    print(printable(words), file=sys.stderr, flush=True)
+
+
+def show_status(words: str) -> None:
+    """Replace the passing line at the foot of a terminal; no words wipe it."""
+    if sys.stderr.isatty():
+        room = shutil.get_terminal_size().columns - 1
+        print(f"\r\x1b[K{words[:room]}", end="", file=sys.stderr, flush=True)
+
+
+def show_progress(done: int, total: int) -> None:
+    filled = _BAR * done // max(total, 1)
+    show_status(f"[{'#' * filled}{'.' * (_BAR - filled)}] {done:,} of {total:,}")
+
+
+def options(timeout: float, fewest_units: bool = False) -> Options:
+    """With bounds that narrow visibly, where somebody is watching."""
+
+    def narrowing(outer: tuple[float, float], inner: tuple[float, float]) -> None:
+        show_status(
+            f"  within [{outer[0]:.6g}, {outer[1]:.6g}], models reach [{inner[0]:.6g}, {inner[1]:.6g}]"
+        )
+
+    return Options(
+        timeout=timeout, fewest_units=fewest_units, progress=narrowing if sys.stderr.isatty() else None
+    )

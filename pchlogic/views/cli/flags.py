@@ -1,0 +1,73 @@
+"""The options that several commands share."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from pchlogic.questions.answers import Options
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+TAKES_A_FORMULA = {"ignore_unknown_options": True}  # a formula may begin with a minus sign
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, seconds: float) -> float:
+    if not seconds > 0:  # which NaN is not
+        raise click.BadParameter("it must be a positive number of seconds")
+    return seconds
+
+
+JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object, and nothing else.")
+TIMEOUT = click.Option(
+    ["--timeout"],
+    type=float,
+    default=Options.timeout,
+    callback=_seconds,
+    show_default=True,
+    metavar="SECONDS",
+    help="For each question.",
+)
+VALUES = click.Option(
+    ["--values"], type=click.IntRange(min=1), metavar="K", help="K values for each variable without a domain."
+)
+ASSUME = click.Option(["--assume"], multiple=True, metavar="FORMULA", help="An assumption; may be repeated.")
+THEORY = [
+    click.Option(["--graph"], multiple=True, metavar="GRAPH", help="Such as 'Z -> X -> Y, X <-> Y'."),
+    ASSUME,
+    click.Option(["--data"], multiple=True, metavar="DATA", help="""Such as 'P(X, Y | Z) "trial.csv"'."""),
+]
+RUN = [
+    JSON,
+    TIMEOUT,
+    click.Option(["--quiet"], is_flag=True, help="Show only the answers that are not as expected."),
+    click.Option(["--fewest-units"], is_flag=True, help="Give witnesses with provably the fewest units."),
+    click.Option(["--latex"], is_flag=True, help="Print formulas and witnesses as LaTeX."),
+    click.Option(["--report"], type=FILE, metavar="FILE.html", help="Write one self-contained web page."),
+    click.Option(
+        ["--plot"], type=FILE, metavar="FILE", help="Plot the bounds and sweeps (.png, .svg, .pdf)."
+    ),
+    click.Option(["--certificates"], type=FOLDER, metavar="DIR", help="Write files for `pch verify`."),
+    click.Option(["--smtlib"], type=FOLDER, metavar="DIR", help="Write the solver's encodings as SMT-LIB."),
+    click.Option(["--draw"], type=FOLDER, metavar="DIR", help="Write the pictures of graphs."),
+    click.Option(
+        ["--format", "drawing_format"],
+        type=click.Choice(["svg", "dot", "tikz"]),
+        default="svg",
+        show_default=True,
+        help="For --draw.",
+    ),
+]
+
+
+def question_text(words: Sequence[str]) -> str:
+    """The words that no option took, unless one of them is a mistyped option."""
+    for word in words:
+        if mistyped := re.fullmatch(r"(--[a-z][a-z-]+)(=.*)?", word, re.DOTALL):
+            context = click.get_current_context()
+            known = [
+                name for option in context.command.params for name in option.opts if name.startswith("--")
+            ]
+            raise click.NoSuchOption(mistyped[1], possibilities=known, ctx=context)
+    return " ".join(words)

@@ -1,0 +1,31 @@
+"""Output files, which are replaced whole or not at all."""
+
+import os
+import re
+import uuid
+from pathlib import Path
+
+from pchlogic.errors import InputError
+
+
+def write(path: str | os.PathLike[str], content: str | bytes) -> None:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        if Path(path).is_char_device() or Path(path).is_fifo():  # such as /dev/stdout: not ours to replace
+            Path(path).write_bytes(data)
+            return
+        target = Path(path).resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{uuid.uuid4().hex}.part")
+        try:
+            draft.write_bytes(data)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def stem(file: str) -> str:
+    """A source's name, fit to begin the name of an output file."""
+    return re.sub(r"[^\w.-]+", "", Path(file).stem) or "question"

@@ -1,0 +1,163 @@
+"""Results as plain data, for `--json`. Every number is a string that the language reads back exactly."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from pchlogic import limits
+from pchlogic.documents.writer import command_text, diagram_text, model_text
+from pchlogic.errors import InputError
+from pchlogic.models.mechanisms import inputs, tabulate
+from pchlogic.models.reals import real_term
+from pchlogic.models.scm import Model, Real
+from pchlogic.questions.answers import (
+    Answer,
+    Envelope,
+    Evaluation,
+    Identification,
+    Inconsistent,
+    Interval,
+    Line,
+    Listing,
+    Picture,
+    Separation,
+    Sweep,
+    Tabulation,
+    Unknown,
+)
+from pchlogic.questions.dispatch import Result
+from pchlogic.syntax.ground import Binding
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Domains, Value
+from pchlogic.views.wording import domains_of
+
+Record: TypeAlias = dict[str, Any]
+
+
+def result_record(result: Result) -> Record:
+    question = result.question
+    statement = command_text(question.command)
+    return {
+        **({} if question.span is None else {"file": question.span.file, "line": question.span.line}),
+        "command": statement.partition(" ")[0],
+        "question": statement,
+        "verdict": result.answer.verdict,
+        "ok": result.ok,
+        **({} if result.doubt is None else {"doubt": result.doubt}),
+        "seconds": round(result.seconds, 6),
+        **_answer(result.answer),
+        "domains": _domains(domains_of(question)),
+        "notes": list(question.theory.notes),
+    }
+
+
+def error_record(error: InputError) -> Record:
+    span = error.span
+    place = {} if span is None else {"file": span.file, "line": span.line, "column": span.column}
+    return {**place, "cause": error.cause}
+
+
+def model_record(model: Model) -> Record:
+    sizes = {variable: len(values) for variable, values in model.domains.items()}
+    for block in model.noise:
+        for index, name in enumerate(block.names):
+            sizes[name] = len({row[index] for row in block.masses})
+
+    def mechanism(variable: str) -> Record:
+        names = list(inputs(model, variable))
+        if math.prod(sizes[name] for name in names) > limits.JSON_TABLE_ROWS:
+            note = f"the table would pass {limits.JSON_TABLE_ROWS:,} rows"
+            return {"inputs": names, "expression": text(model.mechanisms[variable]), "note": note}
+        rows = tabulate(model, variable).items()
+        return {"inputs": names, "table": [[list(map(_value, key)), _value(value)] for key, value in rows]}
+
+    return {
+        "variables": _domains(model.domains),
+        "noise": [
+            {
+                "names": list(block.names),
+                "table": [[list(map(_value, row)), _real(mass)] for row, mass in block.masses.items()],
+            }
+            for block in model.noise
+        ],
+        "mechanisms": {variable: mechanism(variable) for variable in model.mechanisms},
+        "source": model_text(model),
+    }
+
+
+def _answer(answer: Answer) -> Record:
+    return {
+        "verdict": answer.verdict,
+        **_particulars(answer),
+        "models": [model_record(model) for model in answer.models],
+        "evidence": answer.evidence,
+        "provisos": [text(proviso) for proviso in answer.provisos],
+        "explanation": [_line(line) for line in answer.explanation],
+    }
+
+
+def _particulars(answer: Answer) -> Mapping[str, Any]:
+    match answer:
+        case Unknown(reason=reason):
+            return {"reason": reason}
+        case Inconsistent(conflict=conflict):
+            return {"conflict": list(conflict)}
+        case Evaluation(value=value):
+            return {"value": _real(value)}
+        case Tabulation(rows=rows):
+            return {"table": [{"symbols": _symbols(at), **_answer(row)} for at, row in rows]}
+        case Separation(term=term, values=values):
+            return {"term": text(term), "values": [_real(value) for value in values]}
+        case Interval(inner=inner, confidence=level):
+            return {
+                "lower": _real(answer.lower) or "-inf",
+                "upper": _real(answer.upper) or "inf",
+                "attained": list(answer.attained),
+                **({} if inner is None else {"inner": [_real(end) for end in inner]}),
+                **({} if level is None else {"confidence": str(level)}),
+            }
+        case Envelope(lower=lower, upper=upper):
+            return {"lower": list(map(text, lower)), "upper": list(map(text, upper))}
+        case Sweep(parameter=name, rows=points):
+            return {"parameter": name, "table": [{"at": str(at), **_answer(row)} for at, row in points]}
+        case Identification(estimand=estimand, values=values):
+            table = [{"symbols": _symbols(at), "value": _real(value)} for at, value in values]
+            if len(table) == 1 and not table[0]["symbols"]:
+                return {"estimand": text(estimand), "value": table[0]["value"]}
+            return {"estimand": text(estimand), **({"table": table} if table else {})}
+        case Listing(items=items):
+            return {"items": [_line(item) for item in items]}
+        case Picture(diagram=diagram):
+            return {
+                "graph": {
+                    "nodes": list(diagram.nodes),
+                    "arrows": list(map(list, diagram.arrows)),
+                    "arcs": list(map(list, diagram.arcs)),
+                    "latents": {name: list(group) for name, group in diagram.latents},
+                    "undirected": list(map(list, answer.undirected)),
+                    "fixed": list(map(list, answer.fixed)),
+                    "source": diagram_text(diagram),
+                }
+            }
+    return {}
+
+
+def _real(real: Real | None) -> str | None:
+    return None if real is None else str(real) if isinstance(real, Fraction) else text(real_term(real))
+
+
+def _value(value: Value) -> int | str:
+    return str(value) if isinstance(value, Fraction) else value
+
+
+def _domains(domains: Domains) -> Record:
+    return {variable: list(map(_value, values)) for variable, values in domains.items()}
+
+
+def _symbols(binding: Binding) -> Record:
+    return {symbol.name: _value(value) for symbol, value in binding.items()}
+
+
+def _line(line: Line) -> str:
+    return "".join(part if isinstance(part, str) else text(part) for part in line)

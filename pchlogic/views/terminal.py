@@ -1,0 +1,123 @@
+"""Cards as plain text. Colour is ours alone: no control character of the user's gets through."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import assert_never
+
+from pchlogic.documents.writer import diagram_text, model_text
+from pchlogic.questions.answers import Line, Picture
+from pchlogic.questions.dispatch import Status
+from pchlogic.syntax.text import name_text, text
+from pchlogic.views.cards import Block, Card, Exhibit, Exhibits, Grid, Items, Ranges
+
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {Status.OK: "1;32", Status.UNKNOWN: "1;33", Status.FAILED: "1;31"}
+_BOLD, _FAINT = "1", "2"
+_INDENT, _GUTTER = "  ", "  | "
+
+
+def printable(words: str) -> str:
+    """With control characters, and those that reorder text, written as escapes."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], words)
+
+
+def line_text(line: Line) -> str:
+    return printable("".join(part if isinstance(part, str) else text(part) for part in line))
+
+
+@dataclass(frozen=True)
+class Terminal:
+    columns: int = 120
+    colour: bool = False
+
+    def card(self, card: Card) -> str:
+        colour = _COLOURS[card.status]
+        heading = self._paint(printable(card.command), _BOLD)
+        if card.place:
+            heading += self._paint(f"   # {printable(card.place)}", _FAINT)
+        verdict = self._paint(card.verdict, colour)
+        lines = [f"{verdict}: {line_text(card.headline)}" if card.headline else verdict]
+        if card.surprise:
+            lines.append(self._paint(f"but {line_text(card.surprise)}", colour))
+        lines += self.blocks(card.blocks)
+        lines += (self._paint(line_text(line), _FAINT) for line in card.small_print)
+        return "\n".join([heading, *(_INDENT + line.replace("\n", "\n" + _INDENT) for line in lines)])
+
+    def blocks(self, blocks: Sequence[Block]) -> Iterator[str]:
+        for block in blocks:
+            match block:
+                case tuple():
+                    yield line_text(block)
+                case Items(title, lines):
+                    yield from [title] if title else []
+                    yield from (_INDENT + line_text(line) for line in lines)
+                case Grid(head, rows):
+                    table = _aligned([[line_text(cell) for cell in row] for row in (head, *rows)], "  ")
+                    yield from (_INDENT + row for row in table if row)
+                case Exhibits(models):
+                    yield from self._exhibits(models)
+                case Picture():
+                    yield from (printable(line) for line in _picture(block))
+                case Ranges():
+                    pass
+                case _:
+                    assert_never(block)
+
+    def _exhibits(self, exhibits: Sequence[Exhibit]) -> Iterator[str]:
+        """Side by side where they fit; then each new model follows on one line, to be pasted."""
+        sources = [printable(model_text(exhibit.model)).splitlines() for exhibit in exhibits]
+        columns = [
+            [*source, f"# {line_text(exhibit.caption)}"] if exhibit.caption else source
+            for exhibit, source in zip(exhibits, sources, strict=True)
+        ]
+        room = self.columns - 2 * len(_INDENT) - len(_GUTTER) * (len(columns) - 1)
+        if len(columns) == 1 or sum(max(map(_width, column)) for column in columns) > room:
+            for exhibit, column in zip(exhibits, columns, strict=True):
+                if not exhibit.new:  # it may be hundreds of lines long, and the user wrote them
+                    column[:] = [f"# in model {printable(name_text(exhibit.model.name))}, {column[-1][2:]}"]
+                yield from (_INDENT + line for line in column)
+            return
+        rows = [list(row) for row in itertools.zip_longest(*sources, fillvalue="")]
+        rows.append([line_text(exhibit.caption) for exhibit in exhibits])
+        yield from (_INDENT + row for row in _aligned(rows, _GUTTER))
+        for exhibit, source in zip(exhibits, sources, strict=True):
+            if exhibit.new:
+                yield self._paint(f"To paste: {_one_line(source)}", _FAINT)
+
+    def _paint(self, words: str, code: str) -> str:
+        return f"\x1b[{code}m{words}\x1b[0m" if self.colour else words
+
+
+def _picture(picture: Picture) -> Iterator[str]:
+    yield diagram_text(picture.diagram)
+    if picture.undirected:
+        yield "undirected: " + ", ".join(f"{a} -- {b}" for a, b in picture.undirected)
+    if picture.fixed:
+        yield "split: " + ", ".join(f"{random} | {fixed}" for random, fixed in picture.fixed)
+
+
+def _one_line(source: Sequence[str]) -> str:
+    pieces = [line.strip() for line in source if line.strip()]
+    return (
+        "".join(
+            piece + (" " if piece.endswith(("{", ",")) or after.startswith("}") else "; ")
+            for piece, after in itertools.pairwise(pieces)
+        )
+        + pieces[-1]
+    )
+
+
+def _aligned(rows: Sequence[Sequence[str]], gap: str) -> Iterator[str]:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        yield gap.join(cells).rstrip()
+
+
+def _width(words: str) -> int:
+    if words.isascii():
+        return len(words)
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in words if not unicodedata.combining(c))

@@ -1,0 +1,104 @@
+"""The words and numerals that all views share."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from decimal import Context, Decimal, Inexact
+from fractions import Fraction
+
+from pchlogic.models.question import Question
+from pchlogic.models.reals import real_term
+from pchlogic.models.scm import Real
+from pchlogic.questions.answers import Evidence, Line
+from pchlogic.questions.dispatch import Result, Status
+from pchlogic.syntax.text import name_text, value_text
+from pchlogic.syntax.tree import Domains, Expr, Value
+
+EVIDENCE: dict[Evidence, str] = {
+    "evaluation": "exact evaluation",
+    "witness": "a witness, re-evaluated exactly",
+    "certificate": "a certificate, checked by the kernel",
+    "algorithm": "a complete decision procedure",
+    "solver": "Z3's word alone",
+}
+_NAMED_IN_A_GROUP = 12
+
+
+def domains_of(question: Question) -> Domains:
+    return question.theory.domains if question.model is None else question.model.domains
+
+
+def domains_text(domains: Domains) -> str:
+    """Such as `X, Y in {0, 1}; Z in 0..2`. Of many variables with one domain, the first few are named."""
+    groups: dict[tuple[Value, ...], list[str]] = {}
+    for variable, values in domains.items():
+        groups.setdefault(values, []).append(variable)
+
+    def names(group: list[str]) -> str:
+        more = len(group) - _NAMED_IN_A_GROUP
+        return ", ".join(map(name_text, group[:_NAMED_IN_A_GROUP])) + (
+            f" and {more} more" if more > 0 else ""
+        )
+
+    def listed(values: tuple[Value, ...]) -> str:
+        first = values[0]
+        if len(values) > 2 and isinstance(first, int) and values == tuple(range(first, first + len(values))):
+            return f"{first}..{values[-1]}"
+        return "{" + ", ".join(map(value_text, values)) + "}"
+
+    return "; ".join(f"{names(group)} in {listed(values)}" for values, group in groups.items())
+
+
+def approximate(real: Real | None) -> Fraction | None:
+    """A rational close to `real`, if that is one finite number."""
+    if real is None or isinstance(real, Fraction | int):
+        return None if real is None else Fraction(real)
+    return None if real.free_symbols else Fraction(str(real.evalf(30)))
+
+
+def decimals(*reals: Real | None) -> Line:
+    """What follows exact numbers to give their size: ` = 0.25`, or ` ~ [0.3333, 1]` where it is rounded."""
+    near = [approximate(real) for real in reals]
+    if all(value is None or value.denominator == 1 for value in near):
+        return ()
+    context = Context(prec=5)
+    numerals = [
+        f"{context.divide(Decimal(value.numerator), Decimal(value.denominator)):g}"
+        for value in near
+        if value is not None
+    ]
+    if len(numerals) < len(reals):
+        return ()
+    sign = "~" if context.flags[Inexact] else "="
+    return (f" {sign} {numerals[0]}" if len(reals) == 1 else f" {sign} [{', '.join(numerals)}]",)
+
+
+def value_line(real: Real | None) -> Line:
+    return ("undefined",) if real is None else (real_term(real), *decimals(real))
+
+
+def interval_line(lower: Real | None, upper: Real | None, attained: tuple[bool, bool] = (True, True)) -> Line:
+    if lower is not None and lower == upper:
+        return value_line(lower)
+    return (
+        "[" if attained[0] and lower is not None else "(",
+        "-inf" if lower is None else real_term(lower),
+        ", ",
+        "inf" if upper is None else real_term(upper),
+        "]" if attained[1] and upper is not None else ")",
+        *decimals(lower, upper),
+    )
+
+
+def joined(parts: Iterable[Expr], separator: str = ", ") -> Line:
+    return tuple(piece for part in parts for piece in (separator, part))[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def summary(results: Sequence[Result]) -> str:
+    tally = Counter(result.status for result in results)
+    words = {Status.OK: "as expected", Status.FAILED: "not as expected", Status.UNKNOWN: "unknown"}
+    parts = [f"{tally[status]:,} {word}" for status, word in words.items() if tally[status]]
+    return counted(len(results), "question") + (f": {', '.join(parts)}." if parts else ".")
