@@ -5,3 +5,17 @@ EXPANSION = 500_000
 
 # A mechanism's table in JSON: about 5 MB of text. Past it the mechanism is given as an expression.
 JSON_TABLE_ROWS = 200_000
+
+# A search takes all 34,752 diagrams on 4 nodes; the 30 million on 5 would run for days.
+SEARCH_DIAGRAMS = 200_000
+# Each diagram of a search is compared with all its relabellings, up to 6! of them.
+SEARCH_NODES = 6
+
+# A table of this many rows takes a few hundred megabytes; evaluation gives up rather than build a larger one.
+TABLE_ROWS = 2_000_000
+
+# Exact arithmetic on algebraic numbers factors polynomials, which takes seconds at this degree.
+ALGEBRAIC_DEGREE = 512
+
+# The memory that the Z3 process may take, in megabytes; a question that needs more ends as `unknown`.
+SOLVER_MEGABYTES = 800

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -43,3 +43,4 @@ class Model:
     noise: tuple[Noise, ...]
     mechanisms: Mapping[str, Quantity]
     parameters: tuple[Parameter, ...] = ()
+    values: Mapping[str, Real] = field(default_factory=dict)  # of its theory's parameters, in a witness

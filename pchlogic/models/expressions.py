@@ -1,0 +1,144 @@
+"""A short mechanism for some rows of a table: an expression where that is shorter, and else the table."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.syntax.tree import (
+    Compare,
+    Connective,
+    Connector,
+    Const,
+    Domains,
+    If,
+    Outcome,
+    Quantity,
+    Table,
+    Value,
+    conjunction,
+    disjunction,
+    negation,
+    walk,
+)
+
+Rows: TypeAlias = Mapping[tuple[Value, ...], Value]
+
+_READABLE = 128  # no one reads an expression for more rows than this
+_CASES = 12  # an input with more cases than this is halved, which keeps expressions shallow
+
+
+def mechanism_for(inputs: Sequence[str], rows: Rows, domains: Domains, domain: Sequence[Value]) -> Quantity:
+    """A total mechanism into `domain` with these rows. It drops the first inputs that it can do without."""
+    inputs, rows = _essential(inputs, rows)
+    size = math.prod(len(domains[name]) for name in inputs)
+    if len(rows) <= _READABLE or size > 16 * len(rows):
+        expression = _expression(inputs, rows, domains, domain)
+        if size > limits.TABLE_ROWS or sum(1 for _ in walk(expression)) <= max(8, size * (len(inputs) + 1)):
+            return expression
+    keys = itertools.product(*(domains[name] for name in inputs))
+    return Table(tuple(map(Outcome, inputs)), {key: rows.get(key, domain[0]) for key in keys})
+
+
+def _essential(inputs: Sequence[str], rows: Rows) -> tuple[list[str], Rows]:
+    kept = list(inputs)
+    for name in inputs:
+        budget.tick()
+        place = kept.index(name)
+        fewer: dict[tuple[Value, ...], Value] = {}
+        if all(fewer.setdefault(key[:place] + key[place + 1 :], v) == v for key, v in rows.items()):
+            del kept[place]
+            rows = fewer
+    return kept, rows
+
+
+def _expression(inputs: Sequence[str], rows: Rows, domains: Domains, domain: Sequence[Value]) -> Quantity:
+    inputs, rows = _essential(inputs, rows)
+    if (simple := _simple(inputs, rows, domains, domain)) is not None:
+        return simple
+
+    def sides(place: int, values: Sequence[Value]) -> list[Rows]:
+        chosen = set(values)
+        return [{k: v for k, v in rows.items() if (k[place] in chosen) == side} for side in (True, False)]
+
+    def trouble(split: tuple[int, Sequence[Value]]) -> tuple[int, int]:
+        parts = (_essential(inputs, side) for side in sides(*split))
+        return sum(len(r) * len(i) for i, r in parts if _simple(i, r, domains, domain) is None), len(split[1])
+
+    splits = [(place, values) for place in range(len(inputs)) for values in _cases(rows, place)]
+    place, values = min(splits, key=trouble) if len(rows) <= _READABLE else splits[-1]
+    then, otherwise = (_expression(inputs, side, domains, domain) for side in sides(place, values))
+    test = _among(inputs[place], values, domains)
+    if not set(domain) <= {0, 1}:
+        return If(test, then, otherwise)
+    opposite = _among(inputs[place], [v for v in domains[inputs[place]] if v not in values], domains)
+    opposite = opposite if isinstance(opposite, Compare) else _negated(test)
+    match then, otherwise:
+        case Const(value), Const():
+            return test if value else opposite
+        case Const(value), _:
+            return _joined("or", test, otherwise) if value else _joined("and", opposite, otherwise)
+        case _, Const(value):
+            return _joined("or", opposite, then) if value else _joined("and", test, then)
+    return If(test, then, otherwise)
+
+
+def _simple(inputs: Sequence[str], rows: Rows, domains: Domains, domain: Sequence[Value]) -> Quantity | None:
+    """A constant, a copy, a negation or a comparison of two inputs, if one of those has these rows."""
+    reads = [Outcome(name) for name in inputs]
+    if not inputs:
+        return Const(rows.get((), domain[0]))
+    if (
+        len(inputs) == 1
+        and set(domains[inputs[0]]) <= set(domain)
+        and all(k[0] == v for k, v in rows.items())
+    ):
+        return reads[0]
+    if len(inputs) > 2 or 0 not in domain or 1 not in domain:
+        return None
+    if len(inputs) == 1:
+        flips = set(domains[inputs[0]]) == {0, 1} and all(v == int(k[0] == 0) for k, v in rows.items())
+        return negation(reads[0]) if flips else None
+    if all(value == int(a == b) for (a, b), value in rows.items()):
+        return Compare("=", *reads)
+    return Compare("!=", *reads) if all(value == int(a != b) for (a, b), value in rows.items()) else None
+
+
+def _cases(rows: Rows, place: int) -> list[list[Value]]:
+    """The values of one input, grouped by what the rows say at them."""
+    slices: dict[Value, list[object]] = {}
+    for key, value in rows.items():
+        slices.setdefault(key[place], []).append((key[:place] + key[place + 1 :], value))
+    groups: dict[frozenset[object], list[Value]] = {}
+    for value, entries in slices.items():
+        groups.setdefault(frozenset(entries), []).append(value)
+    return list(groups.values()) if len(groups) <= _CASES else [list(slices)[: len(slices) // 2]]
+
+
+def _among(name: str, values: Sequence[Value], domains: Domains) -> Quantity:
+    read, chosen = Outcome(name), set(values)
+    others = [value for value in domains[name] if value not in chosen]
+    if len(values) > 1 and len(others) == 1:
+        return Compare("!=", read, Const(others[0]))
+    inside, outside = ([v for v in group if not isinstance(v, str)] for group in (values, others))
+    if len(values) > 1 and len(inside) + len(outside) == len(domains[name]):
+        if max(inside) < min(outside):
+            return Compare("<=", read, Const(max(inside)))
+        if min(inside) > max(outside):
+            return Compare(">=", read, Const(min(inside)))
+    return disjunction(Compare("=", read, Const(value)) for value in values)
+
+
+def _negated(test: Quantity) -> Quantity:
+    if isinstance(test, Connective):
+        return conjunction(map(_negated, test.operands))
+    assert isinstance(test, Compare)
+    return Compare("!=", test.left, test.right) if test.relation == "=" else negation(test)
+
+
+def _joined(connector: Connector, *parts: Quantity) -> Quantity:
+    groups = (p.operands if isinstance(p, Connective) and p.connector == connector else (p,) for p in parts)
+    return Connective(connector, tuple(itertools.chain.from_iterable(groups)))

@@ -1,0 +1,109 @@
+"""What a mechanism reads, what it can give, and the diagram that a model's mechanisms draw."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pchlogic import budget, limits
+from pchlogic.errors import InputError
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.elimination import Weights, marginal
+from pchlogic.models.network import Fault, Function, Network
+from pchlogic.models.reals import is_zero
+from pchlogic.models.scm import Model
+from pchlogic.models.worlds import mass, worlds_of
+from pchlogic.syntax.tree import Assignment, Domains, Quantity, Value
+
+_FEW_INPUTS = 1024  # up to this many joint values of the inputs are simply listed
+
+
+def inputs(model: Model, variable: str) -> tuple[str, ...]:
+    """The variables and the noise that its mechanism names, in order of appearance."""
+    return worlds_of(model).inputs[variable]
+
+
+def tabulate(model: Model, variable: str) -> dict[tuple[Value, ...], Value]:
+    """The mechanism's value for all values of its `inputs`."""
+    worlds = worlds_of(model)
+    choices = [_listed(model, name) for name in worlds.inputs[variable]]
+    budget.fit(math.prod(map(len, choices)), limits.TABLE_ROWS, "rows in one table")
+    function, first = worlds.functions[variable], model.domains[variable][0]
+    # Dependent noise may never take some combination of its values, and there any value will do.
+    values = ((row, function[row]) for row in itertools.product(*choices))
+    return {row: first if isinstance(value, Fault) else value for row, value in values}
+
+
+def infer_domain(mechanism: Quantity, domains_of_inputs: Domains) -> tuple[Value, ...]:
+    """{0, 1} if no input gives another value, else every value that some input gives."""
+    function = Function(mechanism)
+    values = _image(function, [domains_of_inputs[leaf.variable] for leaf in function.leaves])
+    if any(isinstance(value, Fault) for value in values):
+        escape(mechanism, domains_of_inputs, [value for value in values if not isinstance(value, Fault)])
+    if all(value in (0, 1) for value in values):
+        return (0, 1)
+    return (*sorted(v for v in values if not isinstance(v, str)), *(v for v in values if isinstance(v, str)))
+
+
+def escape(mechanism: Quantity, domains_of_inputs: Domains, domain: Iterable[Value]) -> Assignment | None:
+    """An input at which the value leaves the domain. An input without any value raises InputError."""
+    function, allowed = Function(mechanism), set(domain)
+    names = [leaf.variable for leaf in function.leaves]
+    choices = [domains_of_inputs[name] for name in names]
+    if allowed.issuperset(_image(function, choices)):
+        return None
+    for place in range(len(choices)):
+        while (half := len(choices[place]) // 2) > 0:
+            whole, choices[place] = choices[place], choices[place][:half]
+            if allowed.issuperset(_image(function, choices)):
+                choices[place] = whole[half:]
+    found = tuple((name, choice[0]) for name, choice in zip(names, choices, strict=True))
+    if isinstance(fault := function[tuple(value for _, value in found)], Fault):
+        where = ", ".join(f"{name}={value}" for name, value in found)
+        raise InputError(f"{fault.cause} (at {where})" if where else fault.cause)
+    return found
+
+
+def diagram_of(model: Model) -> Diagram:
+    """An arrow for each argument of a mechanism, and an arc where two read shared or dependent noise."""
+    worlds = worlds_of(model)
+    arcs: dict[tuple[str, str], None] = {}
+    for block in model.noise:
+        own = {
+            v: [worlds.noise[n] for n in worlds.inputs[v] if n in block.names] for v in worlds.readers[block]
+        }
+        for a, b in itertools.combinations(own, 2):
+            budget.tick()
+            if set(own[a]) & set(own[b]) or not independent(*worlds.law(own[a] + own[b]), len(own[a])):
+                arcs[a, b] = None
+    arrows = tuple((parent, variable) for variable in model.domains for parent in worlds.parents[variable])
+    return Diagram(tuple(model.domains), arrows, tuple(arcs))
+
+
+def independent(weights: Weights, total: int, split: int) -> bool:
+    """Whether the columns of a law before `split` are independent of the others."""
+    left = marginal(weights, range(split))
+    right = marginal(weights, range(split, len(next(iter(weights)))))
+    if len(left) * len(right) != len(weights):
+        return False
+    gaps = (weight * total - left[row[:split]] * right[row[split:]] for row, weight in weights.items())
+    return all(not gap or is_zero(mass(gap, 1)) for gap in gaps)
+
+
+def _listed(model: Model, name: str) -> tuple[Value, ...]:
+    """The values of a variable or of noise, those of mass zero included."""
+    if name in model.domains:
+        return model.domains[name]
+    block = worlds_of(model).blocks[name]
+    place = block.names.index(name)
+    return tuple(dict.fromkeys(row[place] for row in block.masses))
+
+
+def _image(function: Function, choices: Sequence[Sequence[Value]]) -> list[Any]:
+    if math.prod(map(len, choices)) <= _FEW_INPUTS:
+        return list(dict.fromkeys(map(function.__getitem__, itertools.product(*choices))))
+    network = Network()
+    weights, _ = network.law([network.compute(function, [network.free(values) for values in choices])])
+    return [value for (value,) in weights]
