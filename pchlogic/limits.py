@@ -19,3 +19,17 @@ ALGEBRAIC_DEGREE = 512
 
 # The memory that the Z3 process may take, in megabytes; a question that needs more ends as `unknown`.
 SOLVER_MEGABYTES = 800
+
+# Sets of nodes that a search in a graph may hold at once: some tens of megabytes.
+SEARCHED_SETS = 100_000
+
+# Entries in a list of adjustment sets, Verma constraints or a picture's independences, and in a basis of
+# independences, which needs one for each node. There can be exponentially many; a longer list is cut.
+LISTED = 100
+LISTED_INDEPENDENCES = 1_000
+
+# Parsed, JSON takes some twenty times its size in memory.
+CERTIFICATE_BYTES = 200_000_000
+
+# The values that an estimand names, written out: some 20 MB of text. Nested quotients can pass any bound.
+ESTIMAND = 4_000_000
