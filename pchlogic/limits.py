@@ -14,6 +14,9 @@ SEARCH_NODES = 6
 # A table of this many rows takes a few hundred megabytes; evaluation gives up rather than build a larger one.
 TABLE_ROWS = 2_000_000
 
+# Each potential outcome that is listed is a world of its own, at about a kilobyte and 50 microseconds.
+RESPONSES = 50_000
+
 # Exact arithmetic on algebraic numbers factors polynomials, which takes seconds at this degree.
 ALGEBRAIC_DEGREE = 512
 

@@ -39,7 +39,7 @@ def simplest(number: sympy.Expr) -> sympy.Expr:
         return sympy.Rational(-polynomial[0], polynomial[1])
     if len(polynomial) > 3 and not number.has(sympy.CRootOf):
         return sympy.expand(number)
-    return roots(polynomial)[root_index(number)]
+    return roots(polynomial)[_locate(number)[0]]
 
 
 def roots(coefficients: Sequence[int | Fraction]) -> list[sympy.Expr]:
@@ -52,15 +52,9 @@ def roots(coefficients: Sequence[int | Fraction]) -> list[sympy.Expr]:
     return [root.replace(lambda part: isinstance(part, sympy.CRootOf), _radical) for root in found]
 
 
-def root_index(number: sympy.Expr) -> int:
-    """Its place, from 0, among the real roots of its minimal polynomial."""
-    rivals = {index: _enclosures(root) for index, root in enumerate(roots(minimal_polynomial(number)))}
-    enclosures = _enclosures(number)
-    while len(rivals) > 1:
-        low, high = next(enclosures)
-        bounds = {index: next(rival) for index, rival in rivals.items()}
-        rivals = {index: rivals[index] for index, (a, b) in bounds.items() if a <= high and low <= b}
-    return next(iter(rivals))
+def isolation(number: sympy.Expr) -> tuple[Polynomial, Enclosure]:
+    """Its minimal polynomial, and an interval in which that has no other root."""
+    return minimal_polynomial(number), _locate(number)[1]
 
 
 @lru_cache(maxsize=4096)
@@ -71,6 +65,18 @@ def minimal_polynomial(number: sympy.Expr) -> Polynomial:
         enclosure = next(enclosures)
         factors = [factor for factor in factors if _may_vanish(factor, enclosure)]
     return factors[0] if factors[0][-1] > 0 else tuple(-c for c in factors[0])
+
+
+def _locate(number: sympy.Expr) -> tuple[int, Enclosure]:
+    """Its place, from 0, among the real roots of its minimal polynomial, and an enclosure of it alone."""
+    rivals = {index: _enclosures(root) for index, root in enumerate(roots(minimal_polynomial(number)))}
+    enclosures = _enclosures(number)
+    while True:
+        low, high = next(enclosures)
+        bounds = {index: next(rival) for index, rival in rivals.items()}
+        rivals = {index: rivals[index] for index, (a, b) in bounds.items() if a <= high and low <= b}
+        if len(rivals) == 1:
+            return next(iter(rivals)), (low, high)
 
 
 def _radical(root: sympy.Expr) -> sympy.Expr:

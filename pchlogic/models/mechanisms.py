@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.models.elimination import Weights, marginal
 from pchlogic.models.network import Fault, Function, Network
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
 from pchlogic.models.worlds import mass, worlds_of
-from pchlogic.syntax.tree import Assignment, Domains, Quantity, Value
+from pchlogic.syntax.tree import Assignment, Domains, Outcome, Quantity, Value, rebuild
 
 _FEW_INPUTS = 1024  # up to this many joint values of the inputs are simply listed
 
@@ -80,6 +81,53 @@ def diagram_of(model: Model) -> Diagram:
                 arcs[a, b] = None
     arrows = tuple((parent, variable) for variable in model.domains for parent in worlds.parents[variable])
     return Diagram(tuple(model.domains), arrows, tuple(arcs))
+
+
+def components(model: Model) -> list[tuple[str, ...]]:
+    """The variables, in causal order, grouped so that no two groups read the same block of noise."""
+    worlds = worlds_of(model)
+    unvisited = dict(worlds.readers)
+    leader: dict[str, str] = {}
+    groups: dict[str, list[str]] = {}
+    for variable in model.mechanisms:
+        if variable not in leader:
+            linked = reach([variable], lambda v: [r for b in worlds.reads[v] for r in unvisited.pop(b, ())])
+            leader.update(dict.fromkeys(linked, variable))
+        groups.setdefault(leader[variable], []).append(variable)
+    return list(map(tuple, groups.values()))
+
+
+def influences(model: Model, cause: str, variable: str) -> bool:
+    """Whether some response of positive mass changes with the cause, all other variables held fixed."""
+    worlds = worlds_of(model)
+    if cause not in worlds.parents[variable]:
+        return False
+    network = worlds.network
+    free = {parent: network.free(model.domains[parent]) for parent in worlds.parents[variable]}
+    fixed = {**free, cause: network.constant(model.domains[cause][0])}
+    weights, _ = network.law([worlds.response(variable, free), worlds.response(variable, fixed)])
+    return any(a != b for a, b in weights)
+
+
+def restriction(model: Model, variables: Collection[str]) -> Model:
+    """The model of these variables alone: the mechanism of each other one is written where it is read."""
+    written: dict[str, Quantity] = {}
+
+    def inline(quantity: Quantity) -> Quantity:
+        budget.tick()
+        if isinstance(quantity, Outcome) and quantity.variable not in variables:
+            return written.get(quantity.variable, quantity)
+        return rebuild(quantity, inline)
+
+    if len(variables) == len(model.domains):
+        return model
+    for variable, mechanism in model.mechanisms.items():
+        written[variable] = inline(mechanism)
+    return replace(
+        model,
+        domains={variable: model.domains[variable] for variable in variables},
+        mechanisms={variable: mechanism for variable, mechanism in written.items() if variable in variables},
+    )
 
 
 def independent(weights: Weights, total: int, split: int) -> bool:

@@ -42,13 +42,13 @@ class Undefined(ArithmeticError):
         self.denominator = denominator
 
 
-def evaluate(model: Model, term: Term, binding: Binding | None = None) -> Real:
-    return Valuation(model).value(ground(term, model.domains, binding))
+def evaluate(model: Model, term: Term, binding: Binding | None = None, *, strict: bool = False) -> Real:
+    return Valuation(model, strict=strict).value(ground(term, model.domains, binding))
 
 
-def holds(model: Model, formula: Formula) -> bool:
+def holds(model: Model, formula: Formula, *, strict: bool = False) -> bool:
     """Whether it is true for all values of its free symbols, and of the model's parameters."""
-    valuation = Valuation(model)
+    valuation = Valuation(model, strict=strict)
     residue = valuation.truth(closure(formula, model.domains))
     if residue != FALSE and (residue != TRUE or valuation.hazards):
         raise budget.GaveUp("its truth for all values of the parameters takes a solver")
