@@ -17,6 +17,9 @@ TABLE_ROWS = 2_000_000
 # Each potential outcome that is listed is a world of its own, at about a kilobyte and 50 microseconds.
 RESPONSES = 50_000
 
+# A sampled model lists at most this many responses: the simplex of 4 binary variables has half as many.
+SAMPLED_RESPONSES = 1_000_000
+
 # Exact arithmetic on algebraic numbers factors polynomials, which takes seconds at this degree.
 ALGEBRAIC_DEGREE = 512
 
@@ -36,3 +39,27 @@ CERTIFICATE_BYTES = 200_000_000
 
 # The values that an estimand names, written out: some 20 MB of text. Nested quotients can pass any bound.
 ESTIMAND = 4_000_000
+
+# Factors in one line of a derivation. Nobody reads more, and nested quotients multiply them without bound.
+DERIVATION_FACTORS = 5_000
+
+# Some ten times the text of a table of 100,000 rows; larger data belong in a CSV file.
+TEXT_LENGTH = 20_000_000
+
+# Formulas are walked by recursion, a few frames a level, and Python allows 1,000 frames.
+NESTING = 120
+
+# Mechanisms are checked on every value of their inputs, and witnesses list them.
+DOMAIN_SIZE = 100_000
+
+# The degree that powers may reach, nested ones multiplied; also the degree of a `root`.
+EXPONENT = 1_000
+
+# Python itself refuses to convert whole numbers of more than 4,300 digits.
+DIGITS = 4_000
+
+# An event that divides, or that mixes named values with numbers, is tried on all values of its variables.
+EVENT_CASES = 100_000
+
+# Each value of a swept parameter is a bound of its own.
+SWEEP_VALUES = 10_000

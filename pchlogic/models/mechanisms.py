@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -111,23 +111,23 @@ def influences(model: Model, cause: str, variable: str) -> bool:
 
 def restriction(model: Model, variables: Collection[str]) -> Model:
     """The model of these variables alone: the mechanism of each other one is written where it is read."""
-    written: dict[str, Quantity] = {}
-
-    def inline(quantity: Quantity) -> Quantity:
-        budget.tick()
-        if isinstance(quantity, Outcome) and quantity.variable not in variables:
-            return written.get(quantity.variable, quantity)
-        return rebuild(quantity, inline)
-
     if len(variables) == len(model.domains):
         return model
+    kept: dict[str, Quantity] = {}
+    hidden: dict[str, Quantity] = {}
     for variable, mechanism in model.mechanisms.items():
-        written[variable] = inline(mechanism)
+        (kept if variable in variables else hidden)[variable] = substituted(mechanism, hidden)
     return replace(
-        model,
-        domains={variable: model.domains[variable] for variable in variables},
-        mechanisms={variable: mechanism for variable, mechanism in written.items() if variable in variables},
+        model, domains={variable: model.domains[variable] for variable in variables}, mechanisms=kept
     )
+
+
+def substituted(mechanism: Quantity, replacements: Mapping[str, Quantity]) -> Quantity:
+    """The mechanism with these quantities in place of some of its inputs."""
+    budget.tick()
+    if isinstance(mechanism, Outcome):
+        return replacements.get(mechanism.variable, mechanism)
+    return rebuild(mechanism, lambda part: substituted(part, replacements))
 
 
 def independent(weights: Weights, total: int, split: int) -> bool:

@@ -6,7 +6,7 @@ Copies of a variable in two worlds are one node wherever their inputs are, and o
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -46,10 +46,11 @@ class Worlds:
             for block in blocks:
                 self.readers[block].append(variable)
         self.noise: dict[str, int] = {}
-        self.units = 1
+        self.support: dict[Noise, Collection[Row]] = {}  # the rows of positive mass
         for block, (weights, total) in zip(model.noise, _weigh(model.noise), strict=True):
             self.noise.update(zip(block.names, self.network.source(weights, total), strict=True))
-            self.units *= len(weights)
+            self.support[block] = weights
+        self.units = math.prod(map(len, self.support.values()))
         self._worlds: dict[Settings, dict[str, int]] = {}
         self._laws: dict[tuple[int, ...], tuple[Weights, int]] = {}
         self._asked: dict[tuple[int, ...], int] = {}

@@ -1,0 +1,55 @@
+"""Questions about the parameters of a model that take a solver."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from weakref import WeakSet
+
+from pchlogic.engines import z3_worker
+from pchlogic.engines.smtlib import Script
+from pchlogic.errors import InputError, Span
+from pchlogic.models.parameters import signs
+from pchlogic.models.reals import is_constant, real_term
+from pchlogic.models.scm import Model, Parameter, Real
+from pchlogic.syntax.ground import denominators
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Apply, Compare, Const, Expr, Formula, Param, disjunction, walk
+
+_admitted: WeakSet[Model] = WeakSet()
+
+
+def find_point(parameters: Sequence[Parameter], formula: Formula) -> dict[str, Real] | None:
+    """Values of the parameters, within their ranges, at which a formula in them alone is true."""
+    for node in walk(formula):
+        if isinstance(node, Apply) and node.operator == "sqrt" and not isinstance(node.operands[0], Const):
+            if (point := find_point(parameters, Compare("<", node.operands[0], Const(0)))) is not None:
+                raise InputError(f"{text(node)} is not a real number at {point_text(point)}")
+    unknowns: dict[Expr, str] = {Param(each.name): f"p{k}" for k, each in enumerate(parameters)}
+    script = Script(unknowns.__getitem__)
+    for each, name in zip(parameters, unknowns.values(), strict=True):
+        script.confine(script.declare(name), each)
+    script.require(script.formula(formula))
+    values = z3_worker.solve(str(script), list(unknowns.values()))
+    return None if values is None else {each.name: values[unknowns[Param(each.name)]] for each in parameters}
+
+
+def admit(model: Model, span: Span | None) -> None:
+    """Refuse a model with a probability that is negative or undefined for some values of its parameters."""
+    if not model.parameters or model in _admitted:
+        return
+    for block in model.noise:
+        for mass in dict.fromkeys(mass for mass in block.masses.values() if not is_constant(mass)):
+            term = real_term(mass)
+            faults = [Compare("=", below, Const(0)) for below in denominators(term)]
+            if faults or -1 in signs(mass, model.parameters):
+                point = find_point(model.parameters, disjunction([*faults, Compare("<", term, Const(0))]))
+                if point is not None:
+                    where = f"the law of {', '.join(block.names)} in {model.name}"
+                    raise InputError(
+                        f"{text(term)}, in {where}, is no probability at {point_text(point)}", span
+                    )
+    _admitted.add(model)
+
+
+def point_text(point: dict[str, Real]) -> str:
+    return ", ".join(f"{name} = {text(real_term(value))}" for name, value in point.items())

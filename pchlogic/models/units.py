@@ -1,0 +1,196 @@
+"""The units of some variables of a model, and the models that a swap between two of them leaves."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from typing import TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.assembly import Law, Unit, fresh, realise
+from pchlogic.models.elimination import picker
+from pchlogic.models.expressions import mechanism_for
+from pchlogic.models.network import leaves
+from pchlogic.models.reals import calculate, is_constant, normal, sign
+from pchlogic.models.scm import Model, Noise, Real
+from pchlogic.models.swaps import Shape, Swap, Type
+from pchlogic.models.worlds import worlds_of
+from pchlogic.syntax.tree import If, Quantity, Value, event
+
+Draw: TypeAlias = tuple[Value, ...]  # a row of each block of noise, one after the other
+
+
+class Population:
+    """The joint responses of some variables that share no noise with the others."""
+
+    def __init__(self, model: Model, variables: Sequence[str]) -> None:
+        self.model = model
+        self._worlds = worlds = worlds_of(model)
+        self.shape = Shape(model.domains, worlds.parents, tuple(variables))
+        self.blocks = tuple(dict.fromkeys(block for v in variables for block in worlds.reads[v]))
+        self.names = [name for block in self.blocks for name in block.names]
+        self.size = math.prod(len(worlds.support[block]) for block in self.blocks)
+        self.responses = sum(math.prod(len(model.domains[p]) for p in worlds.parents[v]) for v in variables)
+        self.examples: dict[Type, Draw] = {}  # a draw for each type that has been met
+
+    def draws(self) -> Iterator[tuple[Draw, Type]]:
+        """Each value of the noise that has positive mass, with its type."""
+        budget.fit(self.responses, limits.RESPONSES, "potential outcomes")
+        readers = list(map(self._reader, self.shape.listed))
+        for rows in itertools.product(*(self._worlds.support[block] for block in self.blocks)):
+            draw = sum(rows, ())
+            yield draw, tuple([respond(pick(draw)) for pick, respond in readers])
+
+    def types(self) -> Iterator[Type]:
+        """The distinct types, as they are met."""
+        for draw, kind in self.draws():
+            budget.tick()
+            if kind not in self.examples:
+                self.examples[kind] = draw
+                yield kind
+
+    def law(self) -> dict[Type, Real]:
+        budget.fit(self.size, limits.TABLE_ROWS // 8, "units")
+        masses: dict[Type, Real] = {}
+        for draw, kind in self.draws():
+            budget.tick()
+            masses[kind] = normal(masses.get(kind, 0) + self.mass(draw))
+        return masses
+
+    def mass(self, draw: Draw) -> Real:
+        values = iter(draw)
+        masses = (block.masses[tuple(itertools.islice(values, len(block.names)))] for block in self.blocks)
+        return normal(math.prod(masses, start=Fraction(1)))
+
+    def _reader(self, variable: str) -> tuple[Callable[[Draw], Draw], Callable[[Draw], tuple[Value, ...]]]:
+        inputs, function = self._worlds.inputs[variable], self._worlds.functions[variable]
+        own = [name for name in inputs if name not in self.model.domains]
+        arrange = picker([[*self.shape.parents[variable], *own].index(name) for name in inputs])
+        settings = [tuple(setting.values()) for setting in self.shape.settings[variable]]
+        respond = cache(lambda noise: tuple([function[arrange(setting + noise)] for setting in settings]))
+        return picker([self.names.index(name) for name in own]), respond
+
+
+def rewritten(population: Population, shape: Shape, law: Mapping[Type, Real], swap: Swap) -> Model:
+    """The swap carried out on the law of the types, which is then written afresh with a single noise."""
+    model, first, second = population.model, *swap.units
+    moved = _movable(law[first], law[second])
+    changed = [v for v, a, b in zip(shape.listed, first, second, strict=True) if a != b and v != swap.pivot]
+    parents = {**shape.parents, **{v: tuple(dict.fromkeys([*shape.parents[v], swap.pivot])) for v in changed}}
+    wider = Shape(shape.domains, parents, shape.listed)
+
+    def unit(outside: Type, inside: Type) -> Unit:
+        responses = {}
+        for variable, *tables in zip(shape.listed, outside, inside, strict=True):
+            places = {tuple(setting.values()): k for k, setting in enumerate(shape.settings[variable])}
+            for setting in wider.settings[variable]:
+                table = tables[variable in changed and setting[swap.pivot] == swap.value]
+                place = places[tuple(setting[parent] for parent in shape.parents[variable])]
+                responses[variable, tuple(setting.items())] = table[place]
+        return responses
+
+    units = [(mass - moved * (kind in swap.units), unit(kind, kind)) for kind, mass in law.items()]
+    units += [(moved, unit(first, second)), (moved, unit(second, first))]
+    kept = [block for block in model.noise if block not in population.blocks]
+    taken = names_in(replace(model, noise=tuple(kept)))
+    noise, mechanisms = realise(Law(shape.listed, units), model.domains, parents, taken)
+    return revised(model, mechanisms, [*kept, *noise])
+
+
+def reweighed(population: Population, swap: Swap) -> Model | None:
+    """The same mechanisms with four masses changed, if one block of noise has rows for the swapped units."""
+    shape, pivot = population.shape, swap.pivot
+    changed = [v for v, a, b in zip(shape.listed, *swap.units, strict=True) if a != b and v != pivot]
+    if len(population.blocks) != 1 or any(pivot not in shape.parents[variable] for variable in changed):
+        return None
+
+    def crossed(outside: Type, inside: Type) -> Type:
+        return tuple(
+            tuple(
+                b if s[pivot] == swap.value else a
+                for s, a, b in zip(shape.settings[v], kept, new, strict=True)
+            )
+            if v in changed
+            else kept
+            for v, kept, new in zip(shape.listed, outside, inside, strict=True)
+        )
+
+    wanted = {crossed(*swap.units), crossed(*swap.units[::-1])}
+    gaining = []
+    for draw, kind in population.draws():
+        if kind in wanted:
+            wanted.remove(kind)
+            gaining.append(draw)
+        if not wanted:
+            [block], losing = population.blocks, [population.examples[kind] for kind in swap.units]
+            moved = _movable(*map(population.mass, losing))
+            masses = {**block.masses, **{row: normal(block.masses[row] - moved) for row in losing}}
+            masses.update((row, normal(masses[row] + moved)) for row in gaining)
+            model = population.model
+            return revised(model, {}, [Noise(b.names, masses) if b is block else b for b in model.noise])
+    return None
+
+
+def patched(population: Population, swap: Swap) -> Model:
+    """The model's own mechanisms, with an exception at one draw of each unit. Coins even out their masses."""
+    model, shape = population.model, population.shape
+    draws = [population.examples[kind] for kind in swap.units]
+    masses = list(map(population.mass, draws))
+    noise, tests = list(model.noise), []
+    for draw, mass in zip(draws, masses, strict=True):
+        values = [(swap.pivot, swap.value), *zip(population.names, draw, strict=True)]
+        if (share := calculate("/", [_movable(*masses), mass])) != 1:
+            coin = fresh("Coin", names_in(model), noise[-1].names)
+            noise.append(Noise((coin,), {(0,): normal(1 - share), (1,): share}))
+            values.append((coin, 1))
+        tests.append(event(values))
+    mechanisms = {}
+    for variable, *tables in zip(shape.listed, *swap.units, strict=True):
+        settings = shape.settings[variable]
+        inside = [
+            k for k, setting in enumerate(settings) if setting.get(swap.pivot, swap.value) == swap.value
+        ]
+        if variable != swap.pivot and any(tables[0][k] != tables[1][k] for k in inside):
+            mechanism = model.mechanisms[variable]
+            for test, table in zip(tests[::-1], tables, strict=True):
+                rows = {tuple(settings[k].values()): table[k] for k in inside}
+                response = mechanism_for(
+                    shape.parents[variable], rows, model.domains, model.domains[variable]
+                )
+                mechanism = If(test, response, mechanism)
+            mechanisms[variable] = mechanism
+    return revised(model, mechanisms, noise)
+
+
+def revised(model: Model, mechanisms: Mapping[str, Quantity], noise: Iterable[Noise]) -> Model:
+    """The model with these mechanisms in place of its own, in a causal order, and the noise that they read."""
+    inputs = {
+        **worlds_of(model).inputs,
+        **{v: [leaf.variable for leaf in leaves(f)] for v, f in mechanisms.items()},
+    }
+    arrows = tuple((name, variable) for variable, names in inputs.items() for name in names if name in inputs)
+    read = {name for names in inputs.values() for name in names}
+    return replace(
+        model,
+        name=fresh("Witness", [model.name]),
+        noise=tuple(block for block in noise if read.intersection(block.names)),
+        mechanisms={v: mechanisms.get(v, model.mechanisms[v]) for v in Diagram(tuple(inputs), arrows).order},
+    )
+
+
+def names_in(model: Model) -> set[str]:
+    """The names that new noise must avoid."""
+    noise = (name for block in model.noise for name in block.names)
+    return {*model.domains, *noise, *(each.name for each in model.parameters), *model.values}
+
+
+def _movable(first: Real, second: Real) -> Real:
+    """A positive mass that both units can spare, whatever the parameters are."""
+    if is_constant(first - second):
+        return first if sign(first - second) <= 0 else second
+    return normal(first * second)

@@ -1,0 +1,126 @@
+"""`eval` and `check` in a model, and `compare`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pchlogic import budget
+from pchlogic.engines.parameters import admit, find_point, point_text
+from pchlogic.errors import InputError
+from pchlogic.models.comparison import disagreement
+from pchlogic.models.membership import mismatch
+from pchlogic.models.parameters import inside, model_at
+from pchlogic.models.question import Check, CompareModels, Eval, Question
+from pchlogic.models.reals import real_term
+from pchlogic.models.scm import Model, Real
+from pchlogic.models.separation import separating_term
+from pchlogic.models.valuation import FALSE, TRUE, Undefined, Valuation, evaluate
+from pchlogic.questions.answers import Answer, Evaluation, Line, Options, Separation, Tabulation
+from pchlogic.syntax.ground import Binding, bindings, free_symbols, ground, substitute
+from pchlogic.syntax.tree import Compare, Connective, Const, Formula, Term, conjunction, negation
+
+_VERDICTS = ("none", "L1", "L2", "L3")
+
+
+def answer_eval(question: Question, options: Options) -> Answer:
+    assert isinstance(question.command, Eval) and question.model is not None
+    model, term = question.model, question.command.term
+    admit(model, question.span)
+    if not free_symbols(term):
+        return _evaluation(model, term, {})
+    rows = tuple((binding, _evaluation(model, term, binding)) for binding in bindings(term, model.domains))
+    verdict = "value" if any(answer.verdict == "value" for _, answer in rows) else "undefined"
+    return Tabulation(verdict=verdict, evidence="evaluation", rows=rows)
+
+
+def answer_check_in_model(question: Question, options: Options) -> Answer:
+    """A claim presupposes all its denominators, so one that is zero anywhere leaves it undefined."""
+    assert isinstance(question.command, Check) and question.model is not None
+    model, formula = question.model, question.command.formula
+    admit(model, question.span)
+    valuation = Valuation(model)
+    doubtful: list[tuple[Binding, Formula]] = []
+    for binding in bindings(formula, model.domains):
+        try:
+            residue = valuation.truth(ground(formula, model.domains, binding))
+        except Undefined as undefined:
+            return Answer(
+                verdict="undefined", evidence="evaluation", explanation=(_zero(undefined.denominator),)
+            )
+        if residue != TRUE:
+            doubtful.append((binding, residue))
+    for denominator, when in dict.fromkeys(valuation.hazards):
+        if (point := find_point(model.parameters, when)) is not None:
+            line = (*_zero(denominator), f" at {point_text(point)}")
+            return Answer(verdict="undefined", evidence="solver", explanation=(line,))
+    for binding, residue in doubtful:
+        middle: dict[str, Real] = {each.name: inside(each) for each in model.parameters}
+        point = middle if residue == FALSE else find_point(model.parameters, negation(residue))
+        if point is not None:
+            return _refutation(model, formula, binding, point)
+    return Answer(verdict="valid", evidence="solver" if doubtful or valuation.hazards else "evaluation")
+
+
+def answer_compare(question: Question, options: Options) -> Answer:
+    assert isinstance(question.command, CompareModels)
+    first, second = question.command.first, question.command.second
+    for model, other in ((first, second), (second, first)):
+        admit(model, question.span)
+        if (cause := mismatch(model.domains, other.domains)) is not None:
+            raise InputError(f"{model.name} cannot be compared with {other.name}: {cause}", question.span)
+    for layer in (1, 2, 3):
+        if (clue := disagreement(first, second, layer)) is not None:
+            term = separating_term(first, second, clue)
+            values = evaluate(first, term), evaluate(second, term)
+            models = first, second
+            return Separation(
+                verdict=_VERDICTS[layer - 1], evidence="evaluation", models=models, term=term, values=values
+            )
+    return Answer(verdict="L3", evidence="evaluation")
+
+
+def _evaluation(model: Model, term: Term, binding: Binding) -> Evaluation:
+    valuation = Valuation(model)
+    try:
+        value = valuation.value(ground(term, model.domains, binding))
+    except Undefined as undefined:
+        lines = (_zero(undefined.denominator),)
+        return Evaluation(verdict="undefined", evidence="evaluation", value=None, explanation=lines)
+    provisos = dict.fromkeys(Compare("!=", denominator, Const(0)) for denominator, _ in valuation.hazards)
+    return Evaluation(verdict="value", evidence="evaluation", value=value, provisos=tuple(provisos))
+
+
+def _refutation(model: Model, formula: Formula, binding: Binding, point: dict[str, Real]) -> Answer:
+    """Evaluate the claim again at the values that are said to refute it, and show what it compares there."""
+    valuation = Valuation(model_at(model, point) if point else model)
+    claim = ground(formula, model.domains, binding)
+    if valuation.truth(claim) != FALSE:
+        raise budget.GaveUp(f"the solver's counterexample, {point_text(point)}, did not stand up")
+    lines: list[Line] = [("It fails at ", point_text(point))] if point else []
+    if binding:
+        lines.append(("It fails for ", conjunction(Compare("=", s, Const(v)) for s, v in binding.items())))
+    shown = substitute(formula, binding)
+    for test in _culprits(valuation, shown if isinstance(shown, Compare) else claim):
+        for side in (side for side in (test.left, test.right) if not isinstance(side, Const)):
+            value = valuation.value(ground(side, model.domains))
+            lines.append((Compare("=", side, real_term(value)),))
+    return Answer(verdict="invalid", evidence="evaluation", explanation=tuple(dict.fromkeys(lines)))
+
+
+def _culprits(valuation: Valuation, formula: Formula) -> Iterator[Compare]:
+    """Comparisons that account for the truth value of a formula."""
+    match formula:
+        case Compare():
+            yield formula
+        case Connective("and" | "or" as connector, operands):
+            decisive = FALSE if connector == "and" else TRUE
+            first = next((operand for operand in operands if valuation.truth(operand) == decisive), None)
+            for operand in operands[:3] if first is None else [first]:
+                yield from _culprits(valuation, operand)
+        case Connective(_, operands):
+            for operand in operands:
+                yield from _culprits(valuation, operand)
+
+
+def _zero(denominator: Term) -> Line:
+    return ("It divides by zero: ", Compare("=", denominator, Const(0)))

@@ -1,0 +1,90 @@
+"""`collapse` relative to a model: by its rivals where they settle it, and else through the prover."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pchlogic import budget
+from pchlogic.engines.parameters import admit
+from pchlogic.models.comparison import Clue, disagreement
+from pchlogic.models.membership import breach
+from pchlogic.models.question import Collapse, Question
+from pchlogic.models.reals import is_zero
+from pchlogic.models.rivals import Rival, changeable, interventional_rivals, observational_rivals
+from pchlogic.models.scm import Model
+from pchlogic.models.separation import separating_term
+from pchlogic.models.valuation import Undefined, evaluate
+from pchlogic.questions.answers import Answer, Options, Separation
+from pchlogic.syntax.ground import bindings, substitute
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.tree import Term
+
+_RIVALS = 24  # so many of each kind are tried against a theory or a term, before the prover is asked
+_SHARE = 0.25  # of the time, likewise
+
+
+def answer_model_collapse(question: Question, options: Options) -> Answer:
+    assert isinstance(question.command, Collapse) and question.model is not None
+    theory = question.theory
+    admit(question.model, question.span)
+    complete = isinstance(question.command.higher, int) and theory.diagram is None and not theory.assumptions
+    if complete:
+        if (answer := _by_rivals(question, question.model, question.command)) is None:
+            raise budget.GaveUp("no rival of the model stood up to its check")
+        return answer
+    with suppress(budget.GaveUp, Undefined), budget.within(budget.remaining() * _SHARE):
+        if (answer := _by_rivals(question, question.model, question.command)) is not None:
+            return answer
+    from pchlogic.questions.collapse import answer_collapse
+
+    return answer_collapse(question, options)
+
+
+def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | None:
+    higher, lower = command.higher, command.lower
+    if not isinstance(higher, int):
+        for binding in bindings(higher, model.domains):
+            evaluate(model, higher, binding, strict=True)  # the prover says what an undefined term means
+    top = higher if isinstance(higher, int) else layer(higher)
+    if top <= lower:
+        return _collapses(f"It belongs to L{lower} already.")
+    if not changeable(model.domains):
+        return _collapses("No two variables have two values each, so no intervention has any effect.")
+    found = False
+    for rival, clue in _rivals(model, top, lower):
+        found = True
+        answer = _separation(model, rival, clue, higher)
+        if answer and breach(rival, question.theory) is None and disagreement(model, rival, lower) is None:
+            return answer
+    if found:
+        return None
+    return _collapses("No two units can exchange responses unseen, so L2 fixes the law of all responses.")
+
+
+def _rivals(model: Model, top: int, lower: int) -> Iterator[Rival]:
+    if lower == 1:
+        yield from itertools.islice(observational_rivals(model), _RIVALS)
+    if top == 3:
+        yield from itertools.islice(interventional_rivals(model), _RIVALS)
+
+
+def _separation(model: Model, rival: Model, clue: Clue, higher: int | Term) -> Separation | None:
+    """A term on which the rival differs. The user's own must be defined in it, for all values of its symbols."""
+    term = separating_term(model, rival, clue) if isinstance(higher, int) else higher
+    cases = [substitute(term, binding) for binding in bindings(term, model.domains)]
+    try:
+        values = [(evaluate(model, case), evaluate(rival, case, strict=True)) for case in cases]
+    except Undefined:
+        return None
+    for case, pair in zip(cases, values, strict=True):
+        if not is_zero(pair[0] - pair[1]):
+            return Separation(
+                verdict="separates", evidence="witness", models=(model, rival), term=case, values=pair
+            )
+    return None
+
+
+def _collapses(reason: str) -> Answer:
+    return Answer(verdict="collapses", evidence="algorithm", explanation=((reason,),))

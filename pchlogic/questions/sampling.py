@@ -1,0 +1,207 @@
+"""Random models for `pch cht`. Sample number i depends on the seed and on i alone, so any split agrees."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.errors import InputError
+from pchlogic.models.assembly import Law, Unit, assemble
+from pchlogic.models.question import Bound, Question
+from pchlogic.models.rivals import changeable
+from pchlogic.models.scm import Model
+from pchlogic.models.swaps import Shape, Type, narrowed, swaps
+from pchlogic.models.theory import Agrees, Theory
+from pchlogic.questions.answers import Interval, Options
+from pchlogic.syntax.tree import Prob, Term, conjunction, event
+
+Family: TypeAlias = Literal["simplex", "chain"]
+
+_GRID = 40  # masses are multiples of 2^-40
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A law over the models of `variables` variables with `values` values each.
+
+    In the `simplex` family each variable may read all earlier ones, and they share one noise. In the `chain`
+    each reads the one before it and a noise of its own. A noise ranges over all its response types, or over
+    `support` distinct ones drawn uniformly, and its masses are uniform on their simplex.
+    """
+
+    variables: int
+    values: int = 2
+    support: int | None = None
+    family: Family = "simplex"
+
+    def __post_init__(self) -> None:
+        if min(self.variables, self.values, 1 if self.support is None else self.support) < 1:
+            raise InputError("the numbers of variables, of values and of types must be at least 1")
+        if self.family == "chain" and self.support is not None:
+            raise InputError("a support can be given only for the simplex")
+        if not _listable(self.variables, self.values, self.support, self.family):
+            advice = "ask for fewer variables or values, or for a small support"
+            raise InputError(
+                f"such a model passes the limit of {limits.SAMPLED_RESPONSES:,} responses: {advice}"
+            )
+        if self.support is not None and self.support > (types := _count(_shapes(self)[0])):
+            raise InputError(f"there are only {types:,} response types, so no support has {self.support:,}")
+
+    @property
+    def description(self) -> str:
+        size = f"{self.variables} variable{'s' * (self.variables > 1)} with {self.values} value{'s' * (self.values > 1)}"
+        if self.family == "chain":
+            return f"a chain of {size}, each with a noise of its own, uniform on the simplex of its response types"
+        if self.support is None:
+            return f"uniform on the simplex of the {_count(_shapes(self)[0]):,} response types of {size} in one order"
+        return f"uniform on the simplex of {self.support:,} uniformly drawn response types of {size} in one order"
+
+    @property
+    def counterfactual(self) -> Term:
+        """The chance that the first variable is necessary and sufficient for the last."""
+        if min(self.variables, self.values) < 2:
+            raise InputError("a counterfactual needs two variables with two values each")
+        first, *_, last = _shapes(self)[0].domains
+        return Prob(conjunction(event([(last, value)], [(first, value)]) for value in (1, 0)))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Whether each layer collapses to the one below it."""
+
+    l2_to_l1: bool
+    l3_to_l2: bool
+
+
+def prior_for(
+    variables: int, values: int = 2, support: int | None = None, family: Family | None = None
+) -> Prior:
+    """Without a family: the simplex, or the chain where that is too large to list."""
+    simplex = (
+        support is not None or min(variables, values) < 1 or _listable(variables, values, None, "simplex")
+    )
+    return Prior(variables, values, support, family or ("simplex" if simplex else "chain"))
+
+
+def decide(prior: Prior, seed: int, index: int) -> Sample:
+    """Draw one model and decide both collapses."""
+    trivial = not changeable(_shapes(prior)[0].domains)
+    for shape, weights in _laws(prior, seed, index):
+        if any(swaps(shape, (_type(shape, number) for number in weights))):
+            return Sample(trivial, False)
+    # Only a simplex comes this far with two variables; fewer arrows may yet allow a swap in another order.
+    return Sample(trivial, not any(swaps(*narrowed(shape, [_type(shape, number) for number in weights]))))
+
+
+def drawn_model(prior: Prior, seed: int, index: int) -> Model:
+    laws = [
+        Law(shape.listed, [(Fraction(w, 1 << _GRID), _unit(shape, number)) for number, w in weights.items()])
+        for shape, weights in _laws(prior, seed, index)
+    ]
+    shape = _shapes(prior)[0]
+    return assemble(shape.domains, shape.parents, laws, name=f"Sample{index}")
+
+
+def width(prior: Prior, seed: int, index: int, timeout: float = 60) -> Fraction | None:
+    """The length of the range that the drawn model's L2 leaves to `prior.counterfactual`, if that is found."""
+    from pchlogic.questions.bound import answer_bound
+
+    model = drawn_model(prior, seed, index)
+    question = Question(Bound(prior.counterfactual), Theory(model.domains, assumptions=(Agrees(model, 2),)))
+    try:
+        with budget.within(timeout):
+            answer = answer_bound(question, Options(timeout=timeout))
+    except budget.GaveUp:
+        return None
+    match answer:
+        case Interval(verdict="sharp", lower=Fraction() as lower, upper=Fraction() as upper):
+            return upper - lower
+    return None
+
+
+def binomial_interval(hits: int, trials: int, level: float = 0.95) -> tuple[float, float]:
+    """The Clopper-Pearson interval, which covers the true rate with at least this probability."""
+    tail = (1 - level) / 2
+    return _lower_end(hits, trials, tail), 1 - _lower_end(trials - hits, trials, tail)
+
+
+def _lower_end(hits: int, trials: int, tail: float) -> float:
+    """The rate at which so many hits or more have the probability `tail`."""
+    ways = math.lgamma(trials + 1) - math.lgamma(hits + 1) - math.lgamma(trials - hits + 1)
+    low, high = 0.0, hits / trials if hits else 0.0
+    while high - low > 1e-13 * high:
+        rate = (low + high) / 2
+        chance = term = math.exp(ways + hits * math.log(rate) + (trials - hits) * math.log1p(-rate))
+        for count in range(hits, trials):  # past the mean the terms fall off fast
+            term *= (trials - count) / (count + 1) * rate / (1 - rate)
+            chance += term
+            if term <= chance * 1e-17:
+                break
+        low, high = (rate, high) if chance < tail else (low, rate)
+    return low
+
+
+def _listable(variables: int, values: int, support: int | None, family: Family) -> bool:
+    most = limits.SAMPLED_RESPONSES
+    depth = min(variables, 2) if family == "chain" else variables
+    if variables * values > most or (depth - 1) * math.log(values) > math.log(most):
+        return False
+    responses = values ** (depth - 1) if family == "chain" else sum(values**k for k in range(depth))
+    if support is not None:
+        return support * responses <= most and responses <= limits.RESPONSES
+    return responses * math.log(values) <= math.log(most) and values**responses * responses <= most
+
+
+@lru_cache(maxsize=8)
+def _shapes(prior: Prior) -> list[Shape]:
+    """The groups of variables that share a noise."""
+    names = tuple(f"V{number + 1}" for number in range(prior.variables))
+    domains = dict.fromkeys(names, tuple(range(prior.values)))
+    if prior.family == "simplex":
+        return [Shape(domains, {name: names[:place] for place, name in enumerate(names)}, names)]
+    parents = {name: names[max(place - 1, 0) : place] for place, name in enumerate(names)}
+    return [Shape(domains, parents, (name,)) for name in names]
+
+
+def _laws(prior: Prior, seed: int, index: int) -> Iterator[tuple[Shape, dict[int, int]]]:
+    """For each noise, the numbers of its types of positive mass, with their weights."""
+    rng = random.Random(f"{seed}/{index}")
+    for shape in _shapes(prior):
+        count = _count(shape)
+        numbers: dict[int, None] = {} if prior.support else dict.fromkeys(range(count))
+        while len(numbers) < (prior.support or count):
+            numbers[rng.randrange(count)] = None
+        # The gaps between sorted uniform points are uniform on the simplex.
+        cuts = [0, *sorted(map(rng.getrandbits, itertools.repeat(_GRID, len(numbers) - 1))), 1 << _GRID]
+        yield shape, {n: b - a for n, a, b in zip(numbers, cuts, cuts[1:], strict=False) if a < b}
+
+
+def _count(shape: Shape) -> int:
+    return math.prod(len(shape.domains[v]) ** len(shape.settings[v]) for v in shape.listed)
+
+
+def _type(shape: Shape, number: int) -> Type:
+    """The digits of the number are the responses, the last variable's lowest."""
+    tables = []
+    for variable in reversed(shape.listed):
+        table = []
+        for _ in shape.settings[variable]:
+            number, digit = divmod(number, len(shape.domains[variable]))
+            table.append(digit)
+        tables.append(tuple(table))
+    return tuple(reversed(tables))
+
+
+def _unit(shape: Shape, number: int) -> Unit:
+    return {
+        (variable, tuple(setting.items())): value
+        for variable, table in zip(shape.listed, _type(shape, number), strict=True)
+        for setting, value in zip(shape.settings[variable], table, strict=True)
+    }
