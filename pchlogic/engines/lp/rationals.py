@@ -1,0 +1,112 @@
+"""Exact linear algebra. FLINT's numbers do not compare equal to Python's, so they never leave this module."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_mat, fmpz_mat
+
+from pchlogic import budget
+
+Rational: TypeAlias = int | Fraction
+
+_SMALL = 40  # up to this order a dense solve beats looking for sparse pivots
+_FILL = (0, 6, 40)  # the entries that a sparse pivot may touch, in successive passes
+_DENSE = 2_000  # a dense solve cannot be interrupted, and takes seconds at this order
+
+
+class Singular(ArithmeticError):
+    pass
+
+
+def integers(numbers: Iterable[Rational]) -> tuple[list[int], int]:
+    """The numerators over the least common denominator, and that denominator."""
+    listed = list(numbers)
+    denominator = math.lcm(*(number.denominator for number in listed))
+    return [number.numerator * (denominator // number.denominator) for number in listed], denominator
+
+
+def primitive(numbers: Iterable[Rational]) -> tuple[int, ...]:
+    """The shortest whole vector of the same direction."""
+    whole, _ = integers(numbers)
+    divisor = math.gcd(*whole) or 1
+    return tuple(number // divisor for number in whole)
+
+
+def null_space(rows: Sequence[Sequence[Rational]], width: int) -> list[tuple[int, ...]]:
+    """A basis of the vectors that every row annuls. Each ends at a place where the others are zero."""
+    entries = [entry for row in rows for entry in integers(row)[0]]
+    echelon, scale, rank = fmpz_mat(len(rows), width, entries).rref()
+    reduced = [[int(entry) for entry in row] for row in echelon.tolist()[:rank]]
+    pivots = {next(j for j, entry in enumerate(row) if entry): row for row in reduced}
+    sign = 1 if scale > 0 else -1
+    return [
+        primitive(
+            sign * (-pivots[j][free] if j in pivots else int(scale) * (j == free)) for j in range(width)
+        )
+        for free in range(width)
+        if free not in pivots
+    ]
+
+
+def solve(equations: Sequence[Mapping[int, int]], sides: Sequence[int]) -> tuple[list[int], int]:
+    """Solve a square sparse system: the numerators of the unknowns, and their positive denominator."""
+    rows = {i: {j: fmpq(a) for j, a in equation.items()} for i, equation in enumerate(equations)}
+    right = [fmpq(side) for side in sides]
+    pivots = _eliminate(rows, right) if len(rows) > _SMALL else []
+    budget.fit(len(rows), _DENSE, "rows in a dense exact system")
+    solved = {j for j, _, _ in pivots}
+    place = {j: k for k, j in enumerate(j for j in range(len(sides)) if j not in solved)}
+    matrix = fmpq_mat(len(rows), len(rows))
+    for k, row in enumerate(rows.values()):
+        for j, entry in row.items():
+            matrix[k, place[j]] = entry
+    try:
+        core = matrix.solve(fmpq_mat(len(rows), 1, [right[i] for i in rows]))
+    except ZeroDivisionError:
+        raise Singular from None
+    values = dict(zip(place, core.entries(), strict=True))
+    for j, row, side in reversed(pivots):
+        values[j] = side - sum(entry * values[k] for k, entry in row.items())
+    numerators, denominator = fmpq_mat(1, len(sides), [values[j] for j in range(len(sides))]).numer_denom()
+    return [int(numerator) for numerator in numerators.entries()], int(denominator)
+
+
+def _eliminate(
+    rows: dict[int, dict[int, fmpq]], right: list[fmpq]
+) -> list[tuple[int, dict[int, fmpq], fmpq]]:
+    """Take out the pivots that cause little fill, each as `unknown + row = side`."""
+    holders: list[set[int]] = [set() for _ in right]
+    for i, row in rows.items():
+        for j in row:
+            holders[j].add(i)
+    pivots = []
+    for fill in _FILL:
+        waiting = dict.fromkeys(rows)
+        while waiting:
+            budget.tick()
+            i, _ = waiting.popitem()
+            row = rows[i]
+            if not row:
+                raise Singular
+            j = min(row, key=lambda k: len(holders[k]))
+            if (len(row) - 1) * (len(holders[j]) - 1) > fill:
+                continue
+            for k in rows.pop(i):
+                holders[k].remove(i)
+            pivot = row.pop(j)
+            row, side = {k: entry / pivot for k, entry in row.items()}, right[i] / pivot
+            pivots.append((j, row, side))
+            for h in holders[j]:
+                other, factor = rows[h], rows[h].pop(j)
+                right[h] -= factor * side
+                waiting[h] = None
+                for k, entry in row.items():
+                    other[k] = other.get(k, 0) - factor * entry
+                    holders[k].add(h)
+                    if not other[k]:
+                        del other[k]
+                        holders[k].remove(h)
+            waiting.update((h, None) for k in row if len(holders[k]) == 1 for h in holders[k])
+    return pivots
