@@ -52,7 +52,7 @@ class Block:
         mask = self._everything
         for keeps, value in zip(self._keeps, unit, strict=True):
             mask &= keeps[value]
-        return _members(mask)
+        return members(mask)
 
     def listed(self, most: int) -> list[Unit] | None:
         """One unit of each kind that the events tell apart, unless there are more than `most`."""
@@ -149,14 +149,14 @@ class Block:
             parts += [least[sender].reshape(shape) for sender, shape in bucket.messages]
             sums.append(sum(parts[1:], parts[0]))
             least.append(sums[-1].min(axis=0, keepdims=True))
-        # Back through the buckets: the best unit, and for each cell in turn the best ways to depart from those so far.
+        # Back through the buckets, each partial unit with the least cost of any way to finish it.
         units = np.zeros((1, len(self.sizes)), np.intp)
         costs = least[-1].reshape(1)
         if not costs[0] < limit:
             return []
         for bucket, table in zip(buckets[::-1], sums[::-1], strict=True):
-            options = table[(slice(None), *(units[:, cell] for cell in bucket.scope[1:]))]
-            options = options.reshape(len(table), -1)
+            index: tuple[Any, ...] = (slice(None), *(units[:, cell] for cell in bucket.scope[1:]))
+            options = table[index].reshape(len(table), -1)
             options = options - options.min(axis=0) + costs
             values, parents = np.nonzero(options < limit)
             costs = options[values, parents]
@@ -182,8 +182,8 @@ class Block:
                 budget.fit(len(best), _STATES, "partial units")
                 for value, keep in enumerate(keeps):
                     possible = undecided & keep
-                    new = bound - sum(weights[index] for index in _members(undecided & ~keep & cheap))
-                    new += sum(weights[index] for index in _members(possible & ending[cell] & dear))
+                    new = bound - sum(weights[index] for index in members(undecided & ~keep & cheap))
+                    new += sum(weights[index] for index in members(possible & ending[cell] & dear))
                     left = possible & ~ending[cell]
                     key = left if cell + 1 < len(self.sizes) else possible
                     if new < (best[key][0] if key in best else limit):
@@ -212,7 +212,8 @@ def linked(events: Mapping[int, Event]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _members(mask: int) -> list[int]:
+def members(mask: int) -> list[int]:
+    """The places of the bits that are set."""
     found = []
     while mask:
         found.append(mask.bit_length() - 1)

@@ -163,7 +163,7 @@ class Search:
     def _basis(self) -> list[int] | None:
         if not self._highs.getInfo().basis_validity:
             return None
-        status, basis = self._highs.getBasicVariables()
+        status, basis = self._highs.getBasicVariables()  # type: ignore[attr-defined]
         return basis.tolist() if status == HighsStatus.kOk else None
 
     def _prune(self) -> None:
