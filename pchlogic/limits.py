@@ -63,3 +63,9 @@ EVENT_CASES = 100_000
 
 # Each value of a swept parameter is a bound of its own.
 SWEEP_VALUES = 10_000
+
+# Marginals tried in the search for Verma constraints: all of them for a confounded component of 10 nodes.
+VERMA_MARGINALS = 5_000
+
+# A CSV file of some ten million records; it is read into memory whole.
+FILE_LENGTH = 300_000_000

@@ -29,6 +29,7 @@ from pchlogic.syntax.tree import (
     product,
     rebuild,
     total,
+    walk,
 )
 
 Binding: TypeAlias = Mapping[Symbol, Value]
@@ -46,10 +47,15 @@ def free_symbols(expr: Expr) -> tuple[Symbol, ...]:
 def bindings(expr: Expr, domains: Domains) -> Iterator[Binding]:
     """Every choice of values for the free symbols in which two symbols of one variable differ."""
     symbols = free_symbols(expr)
-    _admit(_size(expr, domains) * _count(symbols, domains))
+    check_expansion(expr, domains)
     for values in itertools.product(*(domains[symbol.variable] for symbol in symbols)):
         if len({(s.variable, value) for s, value in zip(symbols, values, strict=True)}) == len(symbols):
             yield dict(zip(symbols, values, strict=True))
+
+
+def check_expansion(expr: Expr, domains: Domains) -> None:
+    """Refuse what is too large to write out for all values of its free symbols."""
+    _admit(_size(expr, domains) * _count(free_symbols(expr), domains))
 
 
 def substitute(expr: Expr, binding: Binding) -> Expr:
@@ -118,9 +124,8 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
             expanded = rebuild(expr, again)
             assert isinstance(expanded, Independent)
             return _independence(expanded, domains)
-        case Apply("^", (base, Apply("neg", (power,)))):  # a negative power divides, with that proviso
-            return Apply("/", (Const(1), Apply("^", (again(base), again(power)))))
         case Apply("^", (base, Const(power))) if not isinstance(power, str) and power < 0:
+            # A negative power divides, with that proviso.
             return Apply("/", (Const(1), Apply("^", (again(base), Const(-power)))))
     return rebuild(expr, again)
 
@@ -157,7 +162,7 @@ def _size(expr: Expr, domains: Domains) -> int:
         case Independent(left, right, given):
             return 4 * _count(left + right + given, domains)
         case Prob() | Mean():
-            return 1
+            return max([1, *(_size(node, domains) for node in walk(expr) if isinstance(node, Bind))])
     return max(1, sum(_size(child, domains) for child in children(expr)))
 
 

@@ -1,0 +1,264 @@
+"""From a command as it is written to a `Question`, checked against the place where it stands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal
+
+from pchlogic import limits
+from pchlogic.documents import declarations
+from pchlogic.documents.distributions import distribution_of
+from pchlogic.documents.scope import Scope
+from pchlogic.models import question as q
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Distribution, Theory
+from pchlogic.syntax import literals
+from pchlogic.syntax.events import EventResolver
+from pchlogic.syntax.ground import check_expansion, free_symbols
+from pchlogic.syntax.names import suggestion
+from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.terms import resolve
+from pchlogic.syntax.text import name_text, text
+from pchlogic.syntax.tree import Expr, Independent, Term
+
+_LAYERS = {"L1": 1, "L2": 2, "L3": 3}
+_TESTS = ("holds", "fails")
+_MODEL_ONLY = ("eval", "markov", "minimal", "faithful", "cbn")
+_THEORY_ONLY = ("find", "bound", "identify", "constraints")
+_ANYWHERE = ("check", "explain", "collapse", "compare")
+# Beside `unknown`, which any command may answer.
+_VERDICTS: Mapping[str, tuple[str, ...]] = {
+    "eval": ("value", "undefined"),
+    "check": ("valid", "invalid", "undefined", "inconsistent"),
+    "find": ("sat", "unsat"),
+    "explain": tuple(_LAYERS),
+    "bound": ("sharp", "outer", "inconsistent"),
+    "constraints": ("inconsistent",),
+    "collapse": ("collapses", "separates", "undefined", "inconsistent"),
+    "compare": ("none", *_LAYERS),
+    "identify": ("identifiable", "unidentifiable", "inconsistent"),
+    **dict.fromkeys(("markov", "minimal", "faithful", "cbn", "separated", "equivalent"), _TESTS),
+    **dict.fromkeys(("backdoor", "frontdoor", "adjust", "derive"), _TESTS),
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a command stands."""
+
+    scope: Scope
+    theory: Theory
+    model: Model | None
+    models: Mapping[str, Model]
+    directory: Path
+
+    def question(self, statement: Node) -> q.Question:
+        written, *expected = statement.children
+        word, *parts = written.children
+        self._check_place(word)
+        command = self._command(word.kind, parts)
+        expectation = self._expectation(word.kind, expected[1]) if expected else None
+        return q.Question(command, self.theory, self.model, expectation, statement.span)
+
+    def _check_place(self, word: Node) -> None:
+        if self.model is None and word.kind in _MODEL_ONLY:
+            hint = "; in a theory, `bound` gives the range of a term" if word.kind == "eval" else ""
+            raise word.error(f"`{word.kind}` needs one model, so it stands inside a `model` block{hint}")
+        if self.model is not None and word.kind in _THEORY_ONLY:
+            raise word.error(
+                f"`{word.kind}` ranges over the models of a theory, so it cannot stand in a model"
+            )
+        if (
+            self.model is None
+            and self.theory.diagram is None
+            and word.kind not in (*_ANYWHERE, "find", "bound", "constraints")
+        ):
+            raise word.error(f"`{word.kind}` needs a graph, such as `graph X -> Y`")
+
+    def _command(self, word: Any, parts: list[Node]) -> q.Command:
+        match word, parts:
+            case "eval", [term]:
+                return q.Eval(self._expandable(term, "term"))
+            case "check", [formula]:
+                return q.Check(self._expandable(formula, "formula"))
+            case "find", [formula]:
+                return self._find(formula)
+            case "explain", [expr]:
+                return q.Explain(self._expandable(expr, "either"))
+            case "bound", [term, *clause]:
+                return self._bound(self._expandable(term, "term"), clause)
+            case "constraints", _:
+                return q.Constraints(self._sources(parts))
+            case "identify", [term, *clause]:
+                return q.Identify(resolve(term, self.scope.names, "term"), self._sources(clause))
+            case "collapse", [higher, _, lower]:
+                return self._collapse(higher, lower)
+            case "compare", [Node(_, [first, second])]:
+                return q.CompareModels(model_named(first, self.models), model_named(second, self.models))
+            case "compare", _:
+                raise parts[0].error("`compare` takes two models")
+            case "separated", [claim]:
+                return self._separated(claim)
+            case "derive", [chain]:
+                return self._derive(chain)
+            case (("diagram" | "swig" | "twin" | "cpdag"), _):
+                return self._draw(word, parts)
+            case (("components" | "factorization" | "independences"), _):
+                return q.Describe(word)
+            case (("backdoor" | "frontdoor" | "adjust"), _):
+                groups = [declarations.words_of(nodes) for nodes in parts[::2]]
+                for nodes, group in zip(parts[:3:2], groups, strict=False):
+                    if not group:
+                        raise nodes.error("this set needs a variable")
+                return q.Adjust(word, *self._disjoint(groups))
+        diagram = declarations.rival_diagram(parts[0], self.scope, self.directory)
+        return q.Equivalent(diagram) if word == "equivalent" else q.Fits(word, diagram)
+
+    def _expandable(self, node: Node, sort: Literal["term", "formula", "either"]) -> Expr:
+        return expandable(node, self.scope, sort)
+
+    def _find(self, node: Node) -> q.Find:
+        formula = self._expandable(node, "formula")
+        if symbols := ", ".join(map(text, free_symbols(formula))):
+            raise node.error(
+                f"in `find`, a free symbol is ambiguous: say `forall {symbols}:` or `exists {symbols}:`"
+            )
+        return q.Find(formula)
+
+    def _sources(self, clause: Sequence[Node]) -> tuple[Distribution, ...]:
+        if not clause:
+            return (Distribution(tuple(self.theory.domains)),)
+        return tuple(distribution_of(node, self.scope.names) for node in clause[0].children[1:])
+
+    def _bound(self, term: Term, clause: list[Node]) -> q.Command:
+        match clause:
+            case []:
+                return q.Bound(term)
+            case [Node("confidence", [_, written])]:
+                level = Fraction(literals.rational(written))
+                if not 0 < level < 1:
+                    raise written.error("a confidence level lies strictly between 0 and 1, such as 0.95")
+                return q.ConfidenceBound(term, level)
+            case [Node("sweep", [_, name, _, *values]) as sweep]:
+                return self._sensitivity(term, name, _swept(values, sweep), sweep)
+        return q.SymbolicBound(term, self._sources(clause))
+
+    def _sensitivity(
+        self, term: Term, name: Node, values: tuple[Fraction, ...], place: Node
+    ) -> q.Sensitivity:
+        known = {parameter.name: parameter for parameter in self.theory.parameters}
+        if name.text not in known:
+            hint = (
+                suggestion(name.text, known) or f"; declare it with `param {name_text(name.text)} in [0, 1]`"
+            )
+            raise name.error(f"{name.quoted} is not a parameter{hint}")
+        return q.Sensitivity(term, name.text, values)
+
+    def _collapse(self, higher: Node, lower: Node) -> q.Collapse:
+        if lower.text not in ("L1", "L2"):
+            raise lower.error("a collapse goes to `L1` or to `L2`")
+        if not self.theory.domains:
+            raise higher.error("no variable is declared, so there is nothing to collapse")
+        if higher.text not in _LAYERS or higher.text in self.scope.names.definitions:
+            return q.Collapse(self._expandable(higher, "term"), _LAYERS[lower.text])
+        if higher.text <= lower.text:
+            raise higher.error(
+                "a collapse goes from a higher layer to a lower one, as in `collapse L3 to L2`"
+            )
+        return q.Collapse(_LAYERS[higher.text], _LAYERS[lower.text])
+
+    def _separated(self, node: Node) -> q.Separated:
+        claim = resolve(node, self.scope.names)
+        if not isinstance(claim, Independent):
+            raise node.error("`separated` takes one independence, such as `X _||_ Y | Z`")
+        seen = set()
+        for group in (claim.left, claim.right, claim.given):
+            for outcome in dict.fromkeys(group):
+                if outcome in seen:
+                    raise node.error(f"these sets overlap: {text(outcome)} stands in two of them")
+                seen.add(outcome)
+        return q.Separated(claim)
+
+    def _derive(self, chain: Node) -> q.Derive:
+        parts = chain.children if chain.kind == "comparison" else [chain]
+        for relation in parts[1::2]:
+            if relation.kind != "=":
+                raise relation.error("the steps of a derivation are joined by `=`")
+        return q.Derive(tuple(resolve(step, self.scope.names, "term") for step in parts[::2]))
+
+    def _draw(self, kind: Any, calls: list[Node]) -> q.Draw:
+        allowed = {"diagram": ("do", "cut"), "cpdag": ()}.get(kind, ("do",))
+        found: dict[str, dict[str, object]] = {"do": {}, "cut": {}}
+        for call in calls:
+            function, group, *table = call.children
+            if function.text not in allowed or table:
+                raise call.error(f"`{kind}` does not take {call.quoted}")
+            found[function.text].update(EventResolver(self.scope.names).settings(group.children))
+        return q.Draw(kind, tuple(found["do"]), tuple(found["cut"]))
+
+    def _disjoint(self, groups: list[list[Node]]) -> list[Any]:
+        owner: dict[str, list[Node]] = {}
+        for group in groups:
+            for word in group:
+                if owner.setdefault(self.scope.names.variable(word), group) is not group:
+                    raise word.error(f"these sets overlap: {word.quoted} stands in two of them")
+        return [tuple(dict.fromkeys(word.text for word in group)) for group in groups]
+
+    def _expectation(self, word: str, node: Node) -> q.Expectation:
+        impossible = "undefined" if self.model is None else "inconsistent"
+        verdicts = [verdict for verdict in (*_VERDICTS.get(word, ()), "unknown") if verdict != impossible]
+        names = self.scope.names
+        has_value = word in ("eval", "bound", "identify")
+        is_name = node.text in names.definitions or node.text in names.parameters
+        if node.kind == "NAME" and node.text in verdicts and not (has_value and is_name):
+            return node.text
+        if not has_value or (node.kind == "NAME" and node.text not in names and not names.symbol(node.text)):
+            listed = ", ".join(f"`{verdict}`" for verdict in verdicts)
+            hint = suggestion(node.text, verdicts)
+            raise node.error(f"here `{word}` cannot answer {node.quoted}; its verdicts are {listed}{hint}")
+        if node.kind != "brackets" or len(node.children) != 2:
+            return self._expandable(node, "term")
+        if word != "bound":
+            raise node.error("only `bound` answers with an interval")
+        lower, upper = node.children
+        return self._expandable(lower, "term"), self._expandable(upper, "term")
+
+
+def expandable(node: Node, scope: Scope, sort: Literal["term", "formula", "either"]) -> Expr:
+    """Resolve a term or formula that an engine will write out in full."""
+    expr = resolve(node, scope.names, sort)
+    with blaming(node):
+        check_expansion(expr, scope.names.domains)
+    return expr
+
+
+def model_named(node: Node, models: Mapping[str, Model]) -> Model:
+    if node.text not in models:
+        hint = suggestion(node.text, models) or "; a model must be defined before it is named"
+        raise node.error(f"unknown model {node.quoted}{hint}")
+    return models[node.text]
+
+
+def layer_named(node: Node) -> int:
+    if node.text not in _LAYERS:
+        raise node.error("a layer is `L1`, `L2` or `L3`")
+    return _LAYERS[node.text]
+
+
+def _swept(parts: list[Node], place: Node) -> tuple[Fraction, ...]:
+    if len(parts) == 1:
+        values = literals.domain(parts[0])
+        numbers = [Fraction(value) for value in values if not isinstance(value, str)]
+        if len(numbers) < len(values):
+            raise parts[0].error("the values of a parameter are numbers")
+        count = len(numbers)
+    else:
+        first, last, step = (Fraction(literals.rational(part)) for part in parts[::2])
+        if step <= 0 or first > last:
+            raise place.error("a sweep goes from a lower value to a higher one, in steps above 0")
+        count = (last - first) // step + 1
+        numbers = [first + index * step for index in range(min(count, limits.SWEEP_VALUES))]
+    if count > limits.SWEEP_VALUES:
+        raise place.error(f"this passes the limit of {limits.SWEEP_VALUES:,} values in a sweep")
+    return tuple(numbers)

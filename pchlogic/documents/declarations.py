@@ -1,0 +1,115 @@
+"""The statements that theories and models share, and graphs as they are written."""
+
+import itertools
+from fractions import Fraction
+from pathlib import Path
+
+from pchlogic import limits
+from pchlogic.documents.files import read_text
+from pchlogic.documents.scope import Scope, check_acyclic, union
+from pchlogic.errors import InputError, Span
+from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.models.scm import Parameter
+from pchlogic.syntax import literals
+from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.terms import define
+
+
+def declare_variables(statement: Node, scope: Scope) -> None:
+    _, names, *given = statement.children
+    domain = literals.domain(given[1]) if given else None
+    for node in names.children:
+        scope.declare(node, domain)
+
+
+def declare_parameters(statement: Node, scope: Scope) -> None:
+    _, names, *given = statement.children
+    lower = upper = None
+    closed = (False, False)
+    if given:
+        opening, first, last, closing = given[1].children
+        lower, upper = _end(first, "-"), _end(last, "+")
+        closed = (
+            opening.kind == "closed" and lower is not None,
+            closing.kind == "closed" and upper is not None,
+        )
+        if (
+            lower is not None
+            and upper is not None
+            and (lower > upper or (lower == upper and not all(closed)))
+        ):
+            raise given[1].error("this interval is empty")
+    for node in names.children:
+        scope.add_parameter(node, Parameter(node.text, lower, upper, closed))
+
+
+def _end(node: Node, side: str) -> Fraction | None:
+    sign, size = (node.children[0].kind, node.children[1]) if node.kind == "signed" else ("+", node)
+    return None if (sign, size.text) == (side, "inf") else Fraction(literals.rational(node))
+
+
+def declare_definition(statement: Node, scope: Scope) -> None:
+    _, name, _, body = statement.children
+    define(scope.claim(name), body, scope.names)
+    scope.provisional = frozenset()
+
+
+def file_of(node: Node, directory: Path) -> Path:
+    if "\0" in node.text:
+        raise node.error("this is not the name of a file")
+    return directory / node.text
+
+
+def diagram_of(graph: Node, directory: Path) -> Diagram:
+    """Paths such as `X -> Y <-> Z`, dagitty or DOT text, or the name of a file of that in quotes."""
+    match graph.children:
+        case [Node("DRAWING") as drawing]:
+            return _inline(drawing)
+        case [Node("path", [Node("nodes", [Node("STRING") as name])])]:
+            from pchlogic.documents.graph_text import read_graph
+
+            path = file_of(name, directory)
+            with blaming(name):
+                return read_graph(read_text(path), str(path))
+    arrows: list[Edge] = []
+    arcs: list[Edge] = []
+    for path_node in graph.children:
+        groups = [words_of(nodes) for nodes in path_node.children[::2]]
+        for arrow, (left, right) in zip(path_node.children[1::2], itertools.pairwise(groups), strict=True):
+            if len(arrows) + len(arcs) + len(left) * len(right) > limits.EXPANSION:
+                raise arrow.error(f"this graph passes the limit of {limits.EXPANSION:,} edges")
+            for a, b in itertools.product(left, right):
+                if a.text == b.text:
+                    raise b.error(f"an edge from {b.quoted} to itself is a cycle")
+                edge = (b.text, a.text) if arrow.kind == "<-" else (a.text, b.text)
+                (arcs if arrow.kind == "<->" else arrows).append(edge)
+    nodes = tuple(word.text for word in words_of(graph))
+    return union(Diagram(()), Diagram(nodes, tuple(arrows), tuple(arcs)))
+
+
+def rival_diagram(graph: Node, scope: Scope, directory: Path) -> Diagram:
+    """A graph that a command holds against the variables in scope; those that it leaves out are isolated."""
+    diagram = diagram_of(graph, directory)
+    written = {word.text: word for word in words_of(graph)}
+    for name in diagram.nodes:
+        if name not in written and name not in scope.names.domains:
+            raise graph.error(f"the node {name} of this graph is no variable")
+        scope.names.variable(written.get(name) or graph.token("NAME", name))
+    check_acyclic(diagram, diagram, graph)
+    return union(Diagram(tuple(scope.names.domains)), diagram)
+
+
+def words_of(node: Node) -> list[Node]:
+    return [part for part in node.walk() if part.kind in ("NAME", "STRING")]
+
+
+def _inline(drawing: Node) -> Diagram:
+    from pchlogic.documents.graph_text import read_graph
+
+    try:
+        return read_graph(drawing.text, drawing.source.file)
+    except InputError as error:
+        if error.span is None:
+            raise drawing.error(error.cause) from None
+        span = Span(*drawing.source, drawing.start + error.span.start, drawing.start + error.span.end)
+        raise InputError(error.cause, span) from None

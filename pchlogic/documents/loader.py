@@ -1,0 +1,206 @@
+"""From .pch text to questions. Whatever has no meaning is refused here, with its place and its cause."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pchlogic import budget, limits
+from pchlogic.documents import declarations
+from pchlogic.documents.commands import Setting, expandable, layer_named, model_named
+from pchlogic.documents.distributions import data_of
+from pchlogic.documents.files import read_text
+from pchlogic.documents.inference import infer_variables
+from pchlogic.documents.scope import Scope
+from pchlogic.errors import InputError
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.question import Question
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Positive, Theory
+from pchlogic.syntax.grammar import statements
+from pchlogic.syntax.names import suggestion
+from pchlogic.syntax.parser import only_statement
+from pchlogic.syntax.surface import Node, blaming
+
+_PROPERTIES = {"positive": Positive, "markovian": Markovian}
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """`models` and `theories` hold every named block; of two with one name, the later."""
+
+    questions: tuple[Question, ...]
+    models: Mapping[str, Model]
+    theories: Mapping[str, Theory]
+    scope: Scope = field(repr=False)
+
+    @property
+    def theory(self) -> Theory:
+        """The file's own theory, at its end."""
+        return self.scope.theory()
+
+    def extend(self, text: str, file: str = "<text>", *, directory: Path | None = None) -> Document:
+        """Go on with more text. The result holds the new questions only, and this document stays as it is."""
+        return _Loading(directory, self).run(statements(text, file), self.scope.copy())
+
+
+def load(
+    text: str, file: str = "<text>", *, directory: Path | None = None, values: int | None = None
+) -> Document:
+    """Files that the text names are found in `directory`. A variable without a domain has `values` values."""
+    return _empty(values).extend(text, file, directory=directory)
+
+
+def load_file(path: str | Path, *, values: int | None = None) -> Document:
+    return load(read_text(Path(path)), str(path), directory=Path(path).parent, values=values)
+
+
+def load_question(
+    command: str,
+    text: str,
+    *,
+    graph: Iterable[str] = (),
+    assume: Iterable[str] = (),
+    data: Iterable[str] = (),
+    values: int | None = None,
+) -> Question:
+    """One question without a file; each text is a statement less its first word. Variables are inferred."""
+    pieces = (("graph", graph), ("assume", assume), ("data", data))
+    premises = [s for word, texts in pieces for piece in texts for s in statements(piece, f"<{word}>", word)]
+    question = only_statement(text, f"<{command}>", command)
+    document = _empty(values)
+    loading, scope = _Loading(None, document), document.scope
+    loading.run([statement for statement in premises if statement.kind == "edges"], scope)
+    others = [*(statement for statement in premises if statement.kind != "edges"), question]
+    infer_variables(others, scope)
+    return loading.run(others, scope).questions[0]
+
+
+def _empty(values: int | None) -> Document:
+    if values is not None and not 1 <= values <= limits.DOMAIN_SIZE:
+        raise InputError(f"the number of values must lie between 1 and the limit of {limits.DOMAIN_SIZE:,}")
+    return Document((), {}, {}, Scope(tuple(range(values or 2))))
+
+
+class _Loading:
+    def __init__(self, directory: Path | None, start: Document) -> None:
+        self.directory = Path(directory or "")
+        self.questions: list[Question] = []
+        self.models = dict(start.models)
+        self.theories = dict(start.theories)
+
+    def run(self, body: Sequence[Node], scope: Scope) -> Document:
+        named: set[tuple[str, str]] = set()
+        for statement in body:
+            if statement.kind in ("model", "theory"):
+                name = statement.children[1]
+                if (statement.kind, name.text) in named:
+                    raise name.error(f"there is already a {statement.kind} {name.quoted}")
+                named.add((statement.kind, name.text))
+            try:
+                with blaming(statement):
+                    self._statement(statement, scope)
+            except budget.TooLarge as limit:
+                raise statement.error(f"{limit}, which passes a limit") from None
+        return Document(tuple(self.questions), self.models, self.theories, scope)
+
+    def _statement(self, statement: Node, scope: Scope) -> None:
+        _, *parts = statement.children
+        match statement.kind:
+            case "theory":
+                inner = scope.copy()
+                self.run(parts[1:], inner)
+                self.theories[parts[0].text] = inner.theory()
+            case "model":
+                self._model(parts[0], parts[1:], scope)
+            case "question":
+                setting = Setting(scope, scope.theory(), None, self.models, self.directory)
+                self.questions.append(setting.question(statement))
+            case "var":
+                declarations.declare_variables(statement, scope)
+            case "param":
+                declarations.declare_parameters(statement, scope)
+            case "let":
+                declarations.declare_definition(statement, scope)
+            case "edges":
+                scope.draw(
+                    declarations.diagram_of(parts[0], self.directory),
+                    statement,
+                    declarations.words_of(parts[0]),
+                )
+            case "latent":
+                _latent(statement, scope)
+            case "order":
+                scope.assume(_order(statement, scope))
+            case "semantics":
+                _semantics(parts[0], scope)
+            case "assume":
+                scope.assume(self._assumption(statement, scope))
+            case "data":
+                scope.assume(data_of(statement, scope.names, self.directory))
+            case "network":
+                self._network(statement, scope)
+            case _:
+                raise statement.error("noise and mechanisms belong inside a block `model NAME { ... }`")
+
+    def _model(self, name: Node, body: list[Node], outer: Scope) -> None:
+        from pchlogic.documents.model_block import model_of
+
+        model, theory, scope = model_of(name, body, outer)
+        self.models[name.text] = model
+        setting = Setting(scope, theory, model, self.models, self.directory)
+        self.questions += [setting.question(statement) for statement in body if statement.kind == "question"]
+
+    def _assumption(self, statement: Node, scope: Scope) -> Assumption:
+        match claim := statement.children[1]:
+            case Node("NAME", _, word) if word not in scope.names.definitions:
+                if word in _PROPERTIES:
+                    return _PROPERTIES[word](span=statement.span)
+                if hint := suggestion(word, _PROPERTIES):
+                    raise claim.error(f"unknown assumption {claim.quoted}{hint}")
+            case Node("call", [Node(_, _, "agrees"), Node(_, [name, layer])]):
+                model = model_named(name, self.models)
+                for variable, domain in model.domains.items():
+                    scope.declare(name.token("NAME", variable), domain)
+                for parameter in model.parameters:
+                    if parameter not in scope.said.parameters:
+                        scope.add_parameter(name.token("NAME", parameter.name), parameter)
+                return Agrees(model, layer_named(layer), span=statement.span)
+            case Node("call", [Node(_, _, "agrees"), *_]):
+                raise claim.error("`agrees` takes a model and a layer, as in `agrees(M, L2)`")
+        return Holds(expandable(claim, scope, "formula"), span=statement.span)
+
+    def _network(self, statement: Node, scope: Scope) -> None:
+        from pchlogic.documents.networks import read_network
+
+        file = statement.children[1]
+        with blaming(file):
+            network = read_network(declarations.file_of(file, self.directory))
+        for variable, domain in network.domains.items():
+            scope.declare(file.token("NAME", variable), domain)
+        assert network.diagram is not None
+        scope.draw(network.diagram, statement)
+        scope.assume(*network.assumptions)
+        scope.say(replace(scope.said, notes=scope.said.notes + network.notes))
+
+
+def _latent(statement: Node, scope: Scope) -> None:
+    _, name, _, listed = statement.children
+    children = tuple(dict.fromkeys(child.text for child in listed.children))
+    scope.draw(Diagram(children, latents=((name.text, children),)), statement, [name, *listed.children])
+
+
+def _order(statement: Node, scope: Scope) -> Order:
+    listed: dict[str, None] = {}
+    for word in statement.children[1].children:
+        if scope.names.variable(word) in listed:
+            raise word.error(f"{word.quoted} stands twice in this order")
+        listed[word.text] = None
+    return Order(tuple(listed), span=statement.span)
+
+
+def _semantics(word: Node, scope: Scope) -> None:
+    if word.text.lower() not in ("npsem", "ffrcistg"):
+        raise word.error(f"the semantics is `npsem` or `ffrcistg`, not {word.quoted}")
+    scope.say(replace(scope.said, single_world=word.text.lower() == "ffrcistg"))

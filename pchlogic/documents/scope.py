@@ -1,0 +1,125 @@
+"""What a theory has said so far: its variables, graph and assumptions. A block starts from a copy."""
+
+from __future__ import annotations
+
+import copy
+import graphlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from pchlogic.errors import InputError, Span
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.scm import Parameter
+from pchlogic.models.theory import Assumption, Theory
+from pchlogic.syntax.names import Names
+from pchlogic.syntax.surface import Node
+from pchlogic.syntax.text import domain_text, name_text
+from pchlogic.syntax.tree import Value
+
+
+@dataclass
+class Scope:
+    default: tuple[Value, ...]  # the domain of a variable that is given none
+    names: Names = field(default_factory=Names)
+    places: dict[str, Node] = field(default_factory=dict)  # where each variable was declared
+    # Declared by a graph alone, and not yet relied on: a `var` may still give these their domain.
+    provisional: frozenset[str] = frozenset()
+    diagram: Diagram | None = None
+    said: Theory = field(default_factory=lambda: Theory({}))  # all but the domains and the diagram
+    _theory: Theory | None = None
+
+    def copy(self) -> Scope:
+        other = copy.copy(self)
+        other.names, other.places = self.names.copy(), dict(self.places)
+        return other
+
+    def theory(self) -> Theory:
+        """One and the same object until something more is said."""
+        if self._theory is None:
+            domains, diagram = dict(self.names.domains), self.diagram
+            if diagram is not None:
+                drawn = set(diagram.nodes)
+                if missing := next((variable for variable in domains if variable not in drawn), None):
+                    name = name_text(missing)
+                    raise self.places[missing].error(
+                        f"{name} is not in the graph; with a graph, every variable must appear in it "
+                        f"(`graph {name}` adds an isolated node)"
+                    )
+                diagram = replace(diagram, nodes=tuple(domains))
+            self._theory = replace(self.said, domains=domains, diagram=diagram)
+        return self._theory
+
+    def claim(self, node: Node) -> str:
+        if self.diagram is not None and any(node.text == name for name, _ in self.diagram.latents):
+            raise node.error(
+                f"`{node.text}` is already a latent, which cannot be a variable or a node as well"
+            )
+        return self.names.claim(node)
+
+    def declare(self, node: Node, domain: tuple[Value, ...] | None = None) -> None:
+        """Add a variable, or repeat one with the same values."""
+        name = node.text
+        known = self.names.domains.get(name)
+        if known is None:
+            self.places[self.claim(node)] = node
+        elif domain is None or set(domain) == set(known):
+            return
+        elif name not in self.provisional:
+            raise node.error(
+                f"`{name}` already has the domain {domain_text(known)}; "
+                "give a variable its values where it is first declared"
+            )
+        self.names.domains[name] = domain or self.default
+        if name in self.provisional:
+            self.provisional -= {name}
+        self._theory = None
+
+    def draw(self, more: Diagram, place: Node, nodes: Iterable[Node] = ()) -> None:
+        """Add to the graph. `nodes` are the places where its nodes are written."""
+        written = {node.text: node for node in reversed(list(nodes))}
+        new = [name for name in more.nodes if name not in self.names.domains]
+        for name in new:
+            self.declare(written.get(name) or place.token("NAME", name))
+        self.provisional |= set(new)
+        for name, _ in more.latents:
+            self.claim(written.get(name) or place.token("NAME", name))
+        self.diagram = union(self.diagram or Diagram(()), more)
+        check_acyclic(self.diagram, more, place)
+        self.say(replace(self.said, diagram_spans=(*self.said.diagram_spans, place.span)))
+
+    def assume(self, *assumptions: Assumption) -> None:
+        self.provisional = frozenset()
+        self.say(replace(self.said, assumptions=(*self.said.assumptions, *assumptions)))
+
+    def add_parameter(self, node: Node, parameter: Parameter) -> None:
+        self.names.parameters.add(self.claim(node))
+        self.say(replace(self.said, parameters=(*self.said.parameters, parameter)))
+
+    def say(self, said: Theory) -> None:
+        self.said, self._theory = said, None
+
+
+def union(first: Diagram, second: Diagram) -> Diagram:
+    arcs: dict[frozenset[str], tuple[str, str]] = {}
+    for arc in first.arcs + second.arcs:
+        arcs.setdefault(frozenset(arc), arc)
+    return Diagram(
+        tuple(dict.fromkeys(first.nodes + second.nodes)),
+        tuple(dict.fromkeys(first.arrows + second.arrows)),
+        tuple(arcs.values()),
+        first.latents + second.latents,
+    )
+
+
+def check_acyclic(diagram: Diagram, newest: Diagram, place: Node) -> None:
+    # A new cycle runs through a new arrow, whose head then has a child and whose tail a parent.
+    tails, heads = {tail for tail, _ in diagram.arrows}, {head for _, head in diagram.arrows}
+    if any(tail in heads and head in tails for tail, head in newest.arrows):
+        try:
+            graphlib.TopologicalSorter(diagram.parents).prepare()
+        except graphlib.CycleError as error:
+            raise cycle_error("the graph has a cycle", error, place.span) from None
+
+
+def cycle_error(what: str, error: graphlib.CycleError, span: Span) -> InputError:
+    return InputError(f"{what}: {' -> '.join(map(name_text, error.args[1]))}", span)

@@ -1,0 +1,258 @@
+"""Models, theories and questions as .pch text that loads back to the same thing."""
+
+import itertools
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+from typing import assert_never
+
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models import question as q
+from pchlogic.models import theory as t
+from pchlogic.models.reals import real_term
+from pchlogic.models.scm import Model, Noise, Parameter, Real
+from pchlogic.syntax.text import domain_text, name_text, text, value_text
+from pchlogic.syntax.tree import Const, Domains, If, Quantity, Table, Value
+
+_WIDTH = 96
+
+
+def model_text(model: Model, name: str | None = None) -> str:
+    return _block(f"model {name_text(name or model.name)}", _model_lines(model))
+
+
+def question_text(question: q.Question) -> str:
+    """A whole file that asks this question and no other, with its data inline."""
+    theory, command = question.theory, question.command
+    cited = [a.model for a in theory.assumptions if isinstance(a, t.Agrees)]
+    cited += [command.first, command.second] if isinstance(command, q.CompareModels) else []
+    labels = _labels(cited)
+    asked = command_text(command, labels) + _expectation_text(question.expectation)
+    lines = [*_variables(theory.domains), *map(_parameter, theory.parameters)]
+    if theory.diagram is not None:
+        lines.append(diagram_text(theory.diagram))
+    if theory.single_world:
+        lines.append("semantics ffrcistg")
+    lines += [statement_text(assumption, labels) for assumption in theory.assumptions]
+    if question.model is None:
+        lines.append(asked)
+    else:
+        own = _model_lines(question.model, inherited=theory.parameters)
+        name = _labels([*cited, question.model])[question.model]
+        lines.append(_block(f"model {name_text(name)}", [*own, asked]))
+    # The cited models stand first, where no theory is around them.
+    return "\n".join([*(model_text(model, label) for model, label in labels.items()), *lines]) + "\n"
+
+
+def diagram_text(diagram: Diagram) -> str:
+    """A `graph` statement, and a `latent` statement for each latent."""
+    edges = _edges(diagram)
+    latents = [f"latent {name_text(name)} -> {_names(children)}" for name, children in diagram.latents]
+    return "\n".join([f"graph {edges}", *latents] if edges else latents)
+
+
+def statement_text(assumption: t.Assumption, labels: Mapping[Model, str] | None = None) -> str:
+    match assumption:
+        case t.Holds(formula):
+            return f"assume {text(formula)}"
+        case t.Data():
+            return _data(assumption)
+        case t.Positive():
+            return "assume positive"
+        case t.Markovian():
+            return "assume markovian"
+        case t.Agrees(model, layer):
+            return f"assume agrees({_label(model, labels)}, L{layer})"
+        case t.Order(variables):
+            return f"order {_names(variables)}"
+    assert_never(assumption)
+
+
+def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) -> str:
+    match command:
+        case (
+            q.Eval(expr) | q.Check(expr) | q.Find(expr) | q.Explain(expr) | q.Bound(expr) | q.Separated(expr)
+        ):
+            return f"{type(command).__name__.lower()} {text(expr)}"
+        case q.SymbolicBound(term, sources):
+            return f"bound {text(term)} {_sources(sources)}"
+        case q.ConfidenceBound(term, level):
+            return f"bound {text(term)} confidence {value_text(level)}"
+        case q.Sensitivity(term, parameter, values):
+            return (
+                f"bound {text(term)} for {name_text(parameter)} in {{{', '.join(map(value_text, values))}}}"
+            )
+        case q.Constraints(sources):
+            return f"constraints {_sources(sources)}"
+        case q.Collapse(higher, lower):
+            return f"collapse {f'L{higher}' if isinstance(higher, int) else text(higher)} to L{lower}"
+        case q.CompareModels(first, second):
+            return f"compare {_label(first, labels)}, {_label(second, labels)}"
+        case q.Identify(term, sources):
+            return f"identify {text(term)} {_sources(sources)}"
+        case q.Draw(kind, do, cut):
+            return kind + "".join(
+                f" {word}({_names(names)})" for word, names in (("do", do), ("cut", cut)) if names
+            )
+        case q.Describe(kind):
+            return kind
+        case q.Fits(kind, diagram):
+            return f"{kind} {_rival(diagram)}"
+        case q.Equivalent(diagram):
+            return f"equivalent {_rival(diagram)}"
+        case q.Adjust(kind, treatments, outcomes, given):
+            tested = "" if given is None else f" given {{{_names(given)}}}"
+            return f"{kind} {_set(treatments)} to {_set(outcomes)}{tested}"
+        case q.Derive(steps):
+            return "derive " + " = ".join(f"({text(s)})" if isinstance(s, If) else text(s) for s in steps)
+    assert_never(command)
+
+
+def distribution_text(distribution: t.Distribution) -> str:
+    def entries(part: Iterable[tuple[str, Value | None]]) -> list[str]:
+        return [name_text(name) + ("" if value is None else f"={value_text(value)}") for name, value in part]
+
+    do = [f"do({', '.join(entries(distribution.do))})"] if distribution.do else []
+    conditions = ", ".join([*do, *entries(distribution.given)])
+    return f"P({_names(distribution.outcomes)}{f' | {conditions}' if conditions else ''})"
+
+
+def _expectation_text(expectation: q.Expectation | None) -> str:
+    match expectation:
+        case None:
+            return ""
+        case str():
+            return f" expect {expectation}"
+        case (lower, upper):
+            return f" expect [{text(lower)}, {text(upper)}]"
+        case _:
+            return f" expect {text(expectation)}"
+
+
+def _labels(models: Iterable[Model]) -> dict[Model, str]:
+    """A name for each model, changed only where two have the same."""
+    labels: dict[Model, str] = {}
+    for model in dict.fromkeys(models):
+        names = itertools.chain([model.name], (f"{model.name}{index}" for index in itertools.count(2)))
+        labels[model] = next(name for name in names if name not in labels.values())
+    return labels
+
+
+def _label(model: Model, labels: Mapping[Model, str] | None) -> str:
+    return name_text((labels or {}).get(model, model.name))
+
+
+def _model_lines(model: Model, inherited: Sequence[Parameter] = ()) -> list[str]:
+    declared = {*model.domains, *(name for block in model.noise for name in block.names)}
+    declared |= {parameter.name for parameter in model.parameters}
+    return [
+        *_variables(model.domains),
+        *(_parameter(parameter) for parameter in model.parameters if parameter not in inherited),
+        *(f"let {name_text(name)} = {text(real_term(value))}" for name, value in model.values.items()),
+        *map(_noise, model.noise),
+        *(
+            f"{name_text(v)} := {_mechanism(mechanism, declared)}"
+            for v, mechanism in model.mechanisms.items()
+        ),
+    ]
+
+
+def _variables(domains: Domains) -> list[str]:
+    runs = itertools.groupby(domains, key=domains.__getitem__)
+    return [f"var {_names(names)} in {domain_text(domain)}" for domain, names in runs]
+
+
+def _parameter(parameter: Parameter) -> str:
+    lower = "-inf" if parameter.lower is None else value_text(parameter.lower)
+    upper = "inf" if parameter.upper is None else value_text(parameter.upper)
+    opening, closing = "(["[parameter.closed[0]], ")]"[parameter.closed[1]]
+    return f"param {name_text(parameter.name)} in {opening}{lower}, {upper}{closing}"
+
+
+def _noise(noise: Noise) -> str:
+    def mass(real: Real) -> str:
+        return text(real_term(real))
+
+    if len(noise.names) > 1:
+        return f"({_names(noise.names)}) ~ {_table({key: mass(m) for key, m in noise.masses.items()})}"
+    values = [value for (value,) in noise.masses]
+    if values == [0, 1]:
+        law = f"bernoulli({mass(noise.masses[(1,)])})"
+    elif len(values) > 1 and all(m == Fraction(1, len(values)) for m in noise.masses.values()):
+        law = f"uniform({domain_text(values)})"
+    else:
+        law = _table({key: mass(m) for key, m in noise.masses.items()})
+    return f"{name_text(noise.names[0])} ~ {law}"
+
+
+def _mechanism(mechanism: Quantity, declared: set[str]) -> str:
+    if not isinstance(mechanism, Table):
+        return text(mechanism, declared)
+    inputs = ", ".join(text(entry, declared) for entry in mechanism.inputs)
+    return f"table({inputs}) {_table({key: text(Const(value)) for key, value in mechanism.rows.items()})}"
+
+
+def _data(data: t.Data) -> str:
+    head = data.distribution
+    free = [name for name, value in (*head.do, *head.given) if value is None]
+    rows = {}
+    for stratum in data.strata:
+        at = dict(stratum.do + stratum.given)
+        for key, mass in stratum.masses.items():
+            rows[(*key, *(at[name] for name in free))] = value_text(mass * (stratum.size or 1))
+    return f"data {distribution_text(head)} {_table(rows)}"
+
+
+def _table(rows: Mapping[tuple[Value, ...], str]) -> str:
+    """On one line if it fits, and else filled into indented lines."""
+    entries = []
+    for key, entry in rows.items():
+        values = ", ".join(map(value_text, key))
+        entries.append(f"{values if len(key) == 1 else f'({values})'}: {entry}")
+    if sum(len(entry) + 2 for entry in entries) <= _WIDTH - 24:
+        return "{" + ", ".join(entries) + "}"
+    count = max(1, _WIDTH // (max(map(len, entries)) + 2))
+    lines = (", ".join(entries[start : start + count]) for start in range(0, len(entries), count))
+    return "{\n  " + ",\n  ".join(lines) + "}"
+
+
+def _edges(diagram: Diagram) -> str:
+    """The arrows joined into paths where they follow one another, the arcs, and the isolated nodes."""
+    paths: list[list[str]] = []
+    for tail, head in diagram.arrows:
+        if not paths or paths[-1][-1] != tail:
+            paths.append([tail])
+        paths[-1].append(head)
+    joined = set(itertools.chain(*paths, *diagram.arcs, *(children for _, children in diagram.latents)))
+    parts = [" -> ".join(map(name_text, path)) for path in paths]
+    parts += [" <-> ".join(map(name_text, arc)) for arc in diagram.arcs]
+    return ", ".join([*parts, *(name_text(node) for node in diagram.nodes if node not in joined)])
+
+
+def _rival(diagram: Diagram) -> str:
+    """A graph inside a command, where only dagitty text can hold latents."""
+    if not diagram.latents:
+        return _edges(diagram)
+    quote = partial(json.dumps, ensure_ascii=False)
+    parts = [*map(quote, diagram.nodes), *(f"{quote(name)} [latent]" for name, _ in diagram.latents)]
+    hidden = [(name, child) for name, children in diagram.latents for child in children]
+    parts += [f"{quote(a)} -> {quote(b)}" for a, b in (*diagram.arrows, *hidden)]
+    parts += [f"{quote(a)} <-> {quote(b)}" for a, b in diagram.arcs]
+    return "dag { " + "; ".join(parts) + " }"
+
+
+def _sources(sources: Iterable[t.Distribution]) -> str:
+    return "from " + ", ".join(map(distribution_text, sources))
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(map(name_text, names))
+
+
+def _set(names: Sequence[str]) -> str:
+    return _names(names) if len(names) == 1 else f"{{{_names(names)}}}"
+
+
+def _block(head: str, lines: Iterable[str]) -> str:
+    return "\n".join([f"{head} {{", *lines]).replace("\n", "\n  ") + "\n}"

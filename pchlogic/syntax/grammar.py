@@ -1,0 +1,122 @@
+"""Runs grammar/pch.lark over the tokens, and puts a syntax error into words."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lark import Lark, UnexpectedToken
+from lark.lexer import Lexer
+from lark.parsers.lalr_interactive_parser import InteractiveParser
+
+from pchlogic import limits
+from pchlogic.errors import InputError
+from pchlogic.syntax import spellings
+from pchlogic.syntax.names import suggestion
+from pchlogic.syntax.surface import Node, Source
+from pchlogic.syntax.tokens import Tokens
+
+_PUNCTUATION = frozenset({"(", ")", "[", "]", "{", "}", "_{", ",", "END", "BOX"})
+_NOWHERE = Node("", [], "", Source("", ""), 0, 0)
+_CLASSES = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "a text in quotes",
+    "PROB": "a distribution such as P(X, Y)",
+    "FUNCTION": "`do(...)`",
+    "END": "the end of the statement",
+}
+
+
+def statements(text: str, file: str, lead: str = "") -> list[Node]:
+    """Parse a text. With a `lead`, each statement is read as if it began with that word."""
+    if len(text) > limits.TEXT_LENGTH:
+        raise InputError(f"{file} passes the limit of {limits.TEXT_LENGTH:,} characters")
+    lark, terminals = _parser()
+    parser = lark.parse_interactive("")
+    state = parser.parser_state
+    actions = state.parse_conf.states
+    before = [_NOWHERE, _NOWHERE]
+    for token, readings in Tokens(Source(file, text), lead):
+        fitting = actions[state.position]
+        token.kind = next((kind for kind in readings if terminals.get(kind) in fitting), readings[0])
+        token.type = terminals.get(token.kind, "")
+        try:
+            _feed(parser, token)
+        except UnexpectedToken:
+            raise _unexpected(token, before, parser) from None
+        before = [before[1], token]
+    return list(_feed(parser, Node("", [], "", Source(file, text), 0, 0, type="$END")).children)
+
+
+def grammar_text(name: str) -> str:
+    package = Path(__file__).parent.parent
+    home = package if (package / "grammar").is_dir() else package.parent  # installed, or a checkout
+    return (home / "grammar" / f"{name}.lark").read_text(encoding="utf-8")
+
+
+def _feed(parser: InteractiveParser, token: Any) -> Any:
+    return parser.feed_token(token)
+
+
+class _Fed(Lexer):
+    """Tokens are fed to the parser, so Lark need not build a lexer."""
+
+    def __init__(self, _: object) -> None:
+        pass
+
+    def lex(self, *_: object) -> Any:
+        return iter(())
+
+
+@cache
+def _parser() -> tuple[Lark, dict[str, str]]:
+    """The parser, and Lark's name for each kind of token."""
+    lark = Lark(grammar_text("pch"), parser="lalr", lexer=_Fed, tree_class=_node, keep_all_tokens=True)
+    declared = {symbol.name for rule in lark.rules for symbol in rule.expansion if symbol.is_term}
+    spelled = {terminal.pattern.value: terminal.name for terminal in lark.terminals}
+    return lark, {name: name for name in sorted(declared - set(spelled.values()))} | spelled
+
+
+def _node(rule: str, children: list[Node]) -> Node:
+    if rule.startswith("_") or not children:  # a list that is still growing, or an empty file
+        return Node(rule, children, "", _NOWHERE.source, 0, 0)
+    first, last = children[0], children[-1]
+    kept = [child for child in children if child.kind not in _PUNCTUATION]
+    depth = 1 + max((child.depth for child in kept), default=0)
+    node = Node(str(rule), kept, "", first.source, first.start, last.end, depth)
+    if depth > limits.NESTING:
+        raise node.error(f"this passes the limit of {limits.NESTING} levels of nesting")
+    return node
+
+
+def _unexpected(token: Node, before: list[Node], parser: InteractiveParser) -> InputError:
+    terminals = _parser()[1]
+    accepted = parser.accepts()
+    kinds = [kind for kind, name in terminals.items() if name in accepted]
+    earlier, last = before
+    if "~" in kinds and last.kind == "NAME" and earlier.kind in ("", "END", "{"):
+        if token.kind == "=":
+            return token.error("a mechanism is written with `:=`, and a definition begins with `let`")
+        words = [kind for kind in terminals if kind.isalpha() and kind.islower()]
+        hint = suggestion(last.text, [word for word in words if word not in spellings.RESERVED])
+        return last.error(f"no statement begins with {last.quoted}{hint}")
+    if token.kind in spellings.RESERVED and "NAME" in kinds and "NUMBER" not in kinds and "var" not in kinds:
+        return token.error(f"{token.quoted} is a reserved word; as a name it needs backticks around it")
+    found = "the statement ends" if token.kind == "END" else f"found {token.quoted}"
+    if "*" in kinds and token.kind in ("NAME", "NUMBER", "FUNCTION", "STRING"):
+        return token.error(f"an operator, such as `*`, or a comma is missing before {token.quoted}")
+    return token.error(f"expected {_wanted(kinds)}, but {found}")
+
+
+def _wanted(kinds: list[str]) -> str:
+    if "var" in kinds:
+        return "a statement"
+    if "if" in kinds:
+        return "a number, a name or an expression"
+    if "*" in kinds:
+        closers = ("END", ")", "]", "}", "then", "else", "to", "step")
+        options = ["an operator", *(_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind in closers)]
+    else:
+        hidden = ("ROWS", "DRAWING", "STRING") if "NAME" in kinds else ("ROWS",)
+        options = [_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind not in hidden]
+    return " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))

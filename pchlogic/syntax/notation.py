@@ -1,0 +1,245 @@
+"""Setting a tree in a line, with the brackets that precedence needs. Plain text and LaTeX fill in the signs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from enum import IntEnum, auto
+from fractions import Fraction
+from typing import ClassVar, NamedTuple, assert_never
+
+from pchlogic.syntax.arithmetic import negative, rational_of
+from pchlogic.syntax.tree import (
+    Apply,
+    Bind,
+    Compare,
+    Connective,
+    Const,
+    Expr,
+    If,
+    Independent,
+    Mean,
+    Outcome,
+    Param,
+    Prob,
+    Settings,
+    Symbol,
+    Table,
+    Value,
+)
+
+
+class Level(IntEnum):
+    """Precedence, loosest first."""
+
+    OPEN = auto()  # reaches as far right as it can
+    IFF = auto()
+    IMPLIES = auto()
+    OR = auto()
+    AND = auto()
+    NOT = auto()
+    COMPARISON = auto()
+    SUM = auto()
+    BINDING = auto()  # ends in a `sum` or `prod`, which would take in a further factor
+    PRODUCT = auto()
+    SIGNED = auto()
+    POWER = auto()
+    ATOM = auto()
+
+
+class Piece(NamedTuple):
+    text: str
+    level: Level = Level.ATOM
+
+
+_CONNECTORS = {"iff": Level.IFF, "implies": Level.IMPLIES, "or": Level.OR, "xor": Level.OR, "and": Level.AND}
+
+
+class Notation(ABC):
+    signs: ClassVar[Mapping[str, str]] = {}  # those that differ from plain text
+
+    def __init__(self) -> None:
+        self.in_event = False
+
+    @abstractmethod
+    def name(self, name: str) -> str: ...
+
+    @abstractmethod
+    def value(self, value: Value) -> Piece: ...
+
+    @abstractmethod
+    def product(self, factors: list[str]) -> str: ...
+
+    @abstractmethod
+    def quotient(self, top: Expr, bottom: Expr) -> Piece: ...
+
+    @abstractmethod
+    def exponent(self, power: Expr) -> str: ...
+
+    @abstractmethod
+    def index(self, symbols: list[str]) -> str:
+        """What follows `sum` or `prod`."""
+
+    def sign(self, plain: str) -> str:
+        return self.signs.get(plain, plain)
+
+    def enclose(self, text: str) -> str:
+        return f"({text})"
+
+    def call(self, function: str, operands: Iterable[Expr]) -> str:
+        return self.sign(function) + self.enclose(", ".join([self.at(operand) for operand in operands]))
+
+    def at(self, expr: Expr, level: int = Level.OPEN) -> str:
+        """In brackets, unless it binds at least as tightly as `level`."""
+        piece = self.piece(expr)
+        return piece.text if piece.level >= level else self.enclose(piece.text)
+
+    def truth(self, expr: Expr, level: int = Level.OPEN) -> str:
+        """Like `at`, for a place that needs a truth value. In an event the paper's shorthand applies there."""
+        if self.in_event:
+            match expr:
+                case Compare("=", Outcome(variable, world), Symbol() as symbol) if (
+                    symbol.variable == variable
+                ):
+                    return self.symbol(symbol) + self.subscript(world)
+                case Outcome() | Symbol() | Apply() | Table():
+                    expr = Compare("!=", expr, Const(0))
+        return self.at(expr, level)
+
+    def symbol(self, symbol: Symbol) -> str:
+        stem = symbol.name.rstrip("'")
+        return self.name(stem) + symbol.name[len(stem) :]
+
+    def piece(self, expr: Expr) -> Piece:
+        match expr:
+            case Const(value):
+                return self.value(value)
+            case Param(name):
+                return Piece(self.name(name))
+            case Symbol():
+                return Piece(self.symbol(expr))
+            case Outcome(variable, world):
+                return Piece(self.name(variable) + self.subscript(world))
+            case Apply():
+                return self._arithmetic(expr)
+            case Compare(relation, left, right):
+                tight = self.in_event and relation == "=" and isinstance(right, Const | Symbol)
+                sign = "=" if tight and isinstance(left, Outcome) else f" {self.sign(relation)} "
+                return Piece(self.at(left, Level.SUM) + sign + self.at(right, Level.SUM), Level.COMPARISON)
+            case Connective():
+                return self._connective(expr)
+            case If(condition, then, otherwise):
+                parts = self.truth(condition, Level.IFF), self.at(then, Level.IFF), self.at(otherwise)
+                words = map(self.sign, ("if", "then", "else"))
+                return Piece(
+                    " ".join(f"{w} {part}" for w, part in zip(words, parts, strict=True)), Level.OPEN
+                )
+            case Table(inputs, rows):
+                entries = ", ".join(
+                    f"{self.key(key)}: {self.value(entry).text}" for key, entry in rows.items()
+                )
+                return Piece(f"{self.call('table', inputs)} {self.braced(entries)}")
+            case Prob() | Mean():
+                return Piece(self._measure(expr))
+            case Bind():
+                return self._binding(expr)
+            case Independent(first, second, given):
+                claim = f"{self._set(first)} {self.sign('_||_')} {self._set(second)}"
+                return Piece(
+                    f"{claim} {self.sign('|')} {self._set(given)}" if given else claim, Level.COMPARISON
+                )
+        assert_never(expr)
+
+    def key(self, values: tuple[Value, ...]) -> str:
+        listed = ", ".join(self.value(value).text for value in values)
+        return listed if len(values) == 1 else f"({listed})"
+
+    def braced(self, text: str) -> str:
+        return self.sign("{") + text + self.sign("}")
+
+    def _set(self, outcomes: tuple[Outcome, ...]) -> str:
+        listed = ", ".join(map(self.at, outcomes))
+        return listed if len(outcomes) == 1 else self.braced(listed)
+
+    def subscript(self, world: Settings) -> str:
+        return f"_{{{self.settings(world)}}}" if world else ""
+
+    def settings(self, world: Settings) -> str:
+        outer, self.in_event = self.in_event, True
+        parts = []
+        for variable, value in world:
+            match value:
+                case Symbol(own) | Outcome(own, (_, *_)) if own == variable:
+                    parts.append(self.at(value))
+                case _:
+                    parts.append(f"{self.name(variable)}={self.at(value, Level.SUM)}")
+        self.in_event = outer
+        return ", ".join(parts)
+
+    def _measure(self, expr: Prob | Mean) -> str:
+        self.in_event = True
+        inside = self._events(expr.event) if isinstance(expr, Prob) else self.at(expr.quantity)
+        conditions = [f"{self.sign('do')}({self.settings(expr.do)})"] if expr.do else []
+        conditions += [] if expr.given is None else [self._events(expr.given)]
+        self.in_event = False
+        if conditions:
+            inside += f" {self.sign('|')} {', '.join(conditions)}"
+        return f"P({inside})" if isinstance(expr, Prob) else f"{self.sign('E')}[{inside}]"
+
+    def _events(self, event: Expr) -> str:
+        listed = isinstance(event, Connective) and event.connector == "and" and len(event.operands) > 1
+        return ", ".join(
+            map(self.truth, event.operands if listed and isinstance(event, Connective) else [event])
+        )
+
+    def _connective(self, expr: Connective) -> Piece:
+        sign = self.sign(expr.connector)
+        if expr.connector == "not":
+            return Piece(f"{sign} {self.truth(expr.operands[0], Level.NOT)}", Level.NOT)
+        level = _CONNECTORS[expr.connector]
+        return Piece(f" {sign} ".join([self.truth(operand, level + 1) for operand in expr.operands]), level)
+
+    def _binding(self, expr: Bind) -> Piece:
+        symbols = [self.symbol(symbol) for symbol in expr.symbols]
+        if expr.binder in ("forall", "exists"):
+            return Piece(
+                f"{self.sign(expr.binder)} {', '.join(symbols)}: {self.truth(expr.body)}", Level.OPEN
+            )
+        body = self.at(expr.body, Level.BINDING)
+        body = self.enclose(body) if body.startswith("-") else body
+        return Piece(f"{self.sign(expr.binder)}{self.index(symbols)} {body}", Level.BINDING)
+
+    def _arithmetic(self, expr: Apply) -> Piece:
+        match expr:
+            case Apply("+" | "*" | "min" | "max", (only,)):
+                return self.piece(only)
+            case Apply("+", (first, *rest)):
+                parts = [self.at(first, Level.BINDING)]
+                for term in rest:
+                    taken = _subtracted(term)
+                    parts.append(("- " if taken else "+ ") + self.at(taken or term, Level.BINDING))
+                return Piece(" ".join(parts), Level.SUM)
+            case Apply("*", (first, *middle, last)):
+                nested = isinstance(first, Apply) and first.operator == "*"
+                factors = [self.at(first, Level.POWER if nested else Level.PRODUCT)]
+                factors += [self.at(factor, Level.POWER) for factor in middle]
+                binds = isinstance(last, Bind) and last.binder in ("sum", "prod")
+                factors.append(self.at(last, Level.BINDING if binds else Level.POWER))
+                return Piece(self.product(factors), Level.BINDING if binds else Level.PRODUCT)
+            case Apply("/", (top, bottom)):
+                return self.quotient(top, bottom)
+            case Apply("neg", (operand,)):
+                return Piece("-" + self.at(operand, Level.POWER), Level.SIGNED)
+            case Apply("^", (base, power)):
+                return Piece(f"{self.at(base, Level.ATOM)}^{self.exponent(power)}", Level.POWER)
+        return Piece(self.call(expr.operator, expr.operands))
+
+
+def _subtracted(term: Expr) -> Expr | None:
+    """What a term of a sum takes away, if it reads best after a minus sign."""
+    match term:
+        case Apply("neg", (operand,)):
+            return operand
+        case Const(int() | Fraction() as value) if value < 0:
+            return Const(-value)
+        case Apply("*", (first, *_)) if (rational_of(first) or 0) < 0:
+            return negative(term)
+    return None

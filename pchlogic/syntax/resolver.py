@@ -1,0 +1,253 @@
+"""From the text's trees to typed ones: the operators, which serve all three sorts.
+
+`Resolver` leaves open what a name, a truth value and a probability are. Those differ between terms
+(`terms.py`), events (`events.py`) and mechanisms (`equations.py`).
+"""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TypeAlias, cast
+
+from pchlogic.syntax import literals, sorts
+from pchlogic.syntax.arithmetic import apply, negative, rational_of
+from pchlogic.syntax.names import Names, suggestion
+from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.tree import (
+    Bind,
+    Binder,
+    Compare,
+    Connective,
+    Const,
+    Expr,
+    If,
+    Operator,
+    Outcome,
+    Relation,
+    Symbol,
+    Value,
+    conjunction,
+    negation,
+)
+
+Hint: TypeAlias = tuple[
+    Value, ...
+]  # the values of the variable that an expression is compared with or given to
+_CALLS = ("min", "max", "abs", "sqrt", "root")
+_TRUTHS = {"true": Const(1), "false": Const(0)}
+
+
+class Resolver(ABC):
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        self.domains = names.domains
+
+    @abstractmethod
+    def name(self, node: Node, hint: Hint) -> Expr: ...
+
+    @abstractmethod
+    def special(self, node: Node) -> Expr:
+        """Probabilities, subscripts, tables and the like, each of which only one sort allows."""
+
+    @abstractmethod
+    def truth(self, node: Node) -> Expr:
+        """Resolve where a truth value is needed."""
+
+    def number(self, node: Node) -> Expr:
+        return self.numeric(self.expr(node), node)
+
+    def numeric(self, expr: Expr, node: Node) -> Expr:
+        values = sorts.listed_values(expr, self.domains)
+        if values and all(isinstance(value, str) for value in values):
+            what = "is a named value" if isinstance(expr, Const) else "has named values"
+            raise node.error(f"{node.quoted} {what}, with no order or arithmetic: compare it with = or !=")
+        return expr
+
+    def expr(self, node: Node, hint: Hint = ()) -> Expr:
+        node = node.bare()
+        parts = node.children
+        match node.kind:
+            case "NUMBER":
+                return Const(literals.numeral(node.text, node))
+            case "STRING":
+                return Const(node.text)
+            case "NAME":
+                return self.name(node, hint)
+            case "comparison":
+                return self.comparison(parts)
+            case "addition":
+                return self._addition(node)
+            case "product":
+                return self.product(node)
+            case "signed":
+                operand = self.number(parts[1])
+                return negative(operand) if parts[0].kind == "-" else operand
+            case "power":
+                return self.power(node)
+            case "fraction":
+                return self.apply(node, "/", self.number(parts[1]), self.number(parts[2]))
+            case "call" if parts[0].text in _CALLS and len(parts) == 2:
+                return self._call(node)
+            case "if":
+                return self.choice(
+                    node, self.truth(parts[1]), self.expr(parts[3], hint), self.expr(parts[5], hint)
+                )
+            case "binding":
+                return self.binding(node)
+            case "negation":
+                return negation(self.truth(parts[1]))
+            case "conjunction":
+                return conjunction(list(map(self.truth, parts[::2])))
+            case "implication":
+                return Connective("implies", tuple(map(self.truth, parts[::2])))
+            case "disjunction" | "expr":
+                return _connect(list(map(self.truth, parts[::2])), [part.kind for part in parts[1::2]])
+            case "parens" | "brackets" | "braces" | "ROWS" | "row" | "range" | "bar":
+                raise node.error(f"one expression is needed here, not {node.quoted}")
+        return self.special(node)
+
+    def choice(self, node: Node, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+        return If(condition, then, otherwise)
+
+    def apply(self, node: Node, operator: Operator, *operands: Expr) -> Expr:
+        with blaming(node):
+            if operator in ("sqrt", "^"):
+                sorts.check_size(operands[0])
+            return apply(operator, *operands)
+
+    def power(self, node: Node) -> Expr:
+        return self.apply(node, "^", self.number(node.children[0]), self.number(node.children[2]))
+
+    def _addition(self, node: Node) -> Expr:
+        terms = list(map(self.number, node.children[::2]))
+        signs = ["+", *(sign.kind for sign in node.children[1::2])]
+        return self.apply(
+            node, "+", *(t if s == "+" else negative(t) for s, t in zip(signs, terms, strict=True))
+        )
+
+    def product(self, node: Node) -> Expr:
+        factors: list[Expr] = []
+        sign, divided = "*", False
+        for part in node.children:
+            if part.kind in ("*", "/"):
+                sign = part.kind
+                continue
+            if not sign and divided:
+                raise node.error("`a / b c` is ambiguous: write `a / (b c)` or `(a / b) * c`")
+            factor, divided = self.number(part), sign == "/"
+            if divided:
+                factors = [self.apply(node, "/", self.apply(node, "*", *factors), factor)]
+            else:
+                factors.append(factor)
+            sign = ""
+        return self.apply(node, "*", *factors)
+
+    def _call(self, node: Node) -> Expr:
+        function, arguments = node.children[0].text, node.children[1].children
+        if not arguments or (function in ("abs", "sqrt") and len(arguments) > 1):
+            raise node.error(f"`{function}` takes {'one' if arguments else 'at least one'} argument")
+        return self.apply(node, cast(Operator, function), *list(map(self.number, arguments)))
+
+    def comparison(self, parts: Sequence[Node]) -> Expr:
+        sides = parts[::2]
+        # A bare word may be a named value, which only the other side can tell.
+        found = {side: self.side(side, side is sides[0]) for side in sides if not self._is_loose(side)}
+        for side in sides:
+            if side not in found:
+                hint = (sorts.listed_values(other, self.domains) or () for other in found.values())
+                found[side] = self.side(side, side is sides[0], tuple(itertools.chain(*hint)))
+        links = []
+        for relation, (left, right) in zip(parts[1::2], itertools.pairwise(sides), strict=True):
+            for one, other in ((left, right), (right, left)):
+                if relation.kind in ("=", "!="):
+                    self.comparable(found[one], found[other], other)
+                else:
+                    self.numeric(found[one], one)
+            links.append(Compare(cast(Relation, relation.kind), found[left], found[right]))
+        return conjunction(links)
+
+    def _is_loose(self, side: Node) -> bool:
+        word = side.bare()
+        if word.kind == "if":
+            return True
+        return literals.is_word(word) and (word.text not in self.domains or self.names.is_value(word.text))
+
+    def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
+        if first and node.kind == "STRING" and node.text in self.domains and node.text not in hint:
+            node = node.token("NAME", node.text)
+        return self.expr(node, hint)
+
+    def comparable(self, subject: Expr, other: Expr, place: Node) -> None:
+        """Refuse an equation with a value that the subject never takes."""
+        if not isinstance(other, Const):
+            return
+        if isinstance(subject, Outcome | Symbol):
+            values = self.domains.get(subject.variable)
+            if values is not None and other.value not in values:
+                raise literals.outside(place, other.value, subject.variable, values)
+        elif isinstance(other.value, str) and sorts.listed_values(subject, self.domains) is None:
+            raise place.error(f"{place.quoted} is a named value, and is compared with a number")
+
+    def binding(self, node: Node) -> Expr:
+        binder, index, *rest, body = node.children
+        words = index.children if index.kind == "names" else [index]
+        symbols = [self._bound(word) for word in words]
+        for word, symbol in zip(words, symbols, strict=True):
+            if symbols.count(symbol) > 1:
+                raise word.error(f"{word.quoted} is bound twice")
+            if len(rest) == 2 and rest[1].text != symbol.variable:
+                raise rest[1].error(
+                    f"{word.quoted} ranges over all values of {symbol.variable}, and no other set"
+                )
+        inner = self.number(body) if binder.kind in ("sum", "prod") else self.truth(body)
+        return Bind(cast(Binder, binder.kind), tuple(symbols), inner)
+
+    def _bound(self, word: Node) -> Symbol:
+        if symbol := self.names.symbol(word.text):
+            return symbol
+        if word.text in self.names:
+            raise word.error(f"{word.quoted} is {self.names.role(word.text)}, so it cannot be bound")
+        hint = suggestion(word.text, [name.lower() for name in self.domains])
+        raise word.error(f"{word.quoted} is not the lower-case spelling of a variable{hint}")
+
+    def named_value(self, node: Node, hint: Hint) -> Expr:
+        """The last reading of a word."""
+        if node.text in hint or self.names.is_value(node.text):
+            return Const(node.text)
+        if node.text in _TRUTHS:
+            return _TRUTHS[node.text]
+        raise self.names.unknown(node, hint)
+
+    def unknown_call(self, node: Node) -> Exception:
+        function = node.children[0]
+        if function.text == "do":
+            return node.error("`do(...)` belongs after the `|` of a probability or an expectation")
+        if function.text == "table":
+            return node.error("a table is a mechanism, written `table(X, U) {(0, 0): 1, ...}`")
+        return function.error(f"{function.quoted} cannot stand here{suggestion(function.text, _CALLS)}")
+
+
+def divides(operator: Operator, operands: Sequence[Expr]) -> bool:
+    """Whether the operation could divide by zero."""
+    if operator == "^":
+        return (rational_of(operands[1]) or 0) < 0
+    return operator == "/" and not rational_of(operands[1])
+
+
+def _connect(operands: list[Expr], connectors: list[str]) -> Expr:
+    """Join from the left. A run of one connector becomes one node, or a balanced tree, and so stays shallow."""
+    result, rest = operands[0], iter(operands[1:])
+    for connector, run in itertools.groupby(connectors):
+        joined = [result, *itertools.islice(rest, len(list(run)))]
+        result = Connective("or", tuple(joined)) if connector == "or" else _balanced(connector, joined)
+    return result
+
+
+def _balanced(connector: str, operands: list[Expr]) -> Expr:
+    if len(operands) == 1:
+        return operands[0]
+    middle = (len(operands) + 1) // 2
+    halves = _balanced(connector, operands[:middle]), _balanced(connector, operands[middle:])
+    return Connective("xor" if connector == "xor" else "iff", halves)

@@ -1,0 +1,125 @@
+"""From characters to tokens in their plain spellings. Each token keeps its place in the user's own text."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from pchlogic.syntax import spellings
+from pchlogic.syntax.surface import Node, Source
+
+_MARKS = "".join(
+    sign for sign in (*spellings.SIGNS, *spellings.WORDS) if len(sign) == 1 and not sign.isascii()
+)
+_RAISED = "".join(map(chr, spellings.SUPERSCRIPTS))
+# Beyond ASCII, all that is no sign counts as a letter here, since \w leaves out the vowel marks of many scripts.
+_LETTER = rf"(?:[A-Za-z]|_(?!\{{|\|\|_)|[^\x00-\x7f\s{_MARKS}{_RAISED}“”„″])"
+_PRIME = r"(?:['″]|\^\\prime|\^\{(?:\\prime)+\})"
+_SIGN = "|".join(
+    re.escape(sign)
+    for sign in sorted((*spellings.SIGNS, *spellings.WORDS), key=len, reverse=True)
+    if not sign[-1].isascii() or not sign[-1].isalpha()
+)
+_PLAIN = r"\s*+-?[0-9]++(?:\.[0-9]++)?+(?:/[1-9][0-9]*+)?+\s*+"
+ROW = rf"(?:\(((?:{_PLAIN},)*+{_PLAIN})\)\s*+|({_PLAIN})):({_PLAIN})"
+
+_TOKEN = re.compile(
+    rf"""[^\S\n]*+(?:
+      (?P<word>{_LETTER}(?:{_LETTER}|[0-9]|\\_|{_PRIME})*+)
+    | (?P<NUMBER>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    | (?P<ROWS>\{{(?:\s*+{ROW}(?:,|(?=\}})))++\s*+\}})
+    | (?P<NEWLINE>\n)
+    | (?P<skip>\#[^\n]*|{spellings.LAYOUT}|\Z)
+    | (?P<sign>{_SIGN})
+    | (?P<font>\\(?:{spellings.FONTS})\*?\s*\{{(?P<set>[^{{}}\n]+)\}}(?P<set_primes>{_PRIME}*))
+    | (?P<command>\\[A-Za-z]+)
+    | (?P<STRING>"(?:[^"\n]|"")*+"|[“„][^“”"\n]*[“”"]|'[^'\n]*')
+    | (?P<ticked>`(?P<inside>(?:[^`\n]|``)++)`(?P<primes>'*))
+    | (?P<raised>[{_RAISED}]+)
+    | (?P<stray>.)
+    )""",
+    re.VERBOSE,
+)
+_DRAWING = re.compile(r"""(?:strict\s+)?(?:dag|digraph|pdag|mag|pag)\b\s*(?:\w+|"[^"\n]*")?\s*(?=\{)""")
+_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}]')
+
+
+def scan(source: Source, after: str = "") -> Iterator[Node]:
+    """The tokens of a text that follows the word `after`."""
+    text = source.text if source.text.isascii() else source.text.translate(spellings.LOOKALIKES)
+    position = 0
+    while position < len(text):
+        found = _TOKEN.match(text, position)
+        assert found is not None and found.lastgroup is not None
+        kind = found.lastgroup
+        start, position = found.span(kind)
+        token = Node(kind, [], found[kind], source, start, position)
+        if after in spellings.TAKE_GRAPHS and (drawing := _DRAWING.match(text, start)):
+            token.end = position = _closing_brace(text, drawing.end(), token)
+            yield token.token("DRAWING", token.span.text)
+        elif kind == "sign" and token.text in spellings.SIGNS:
+            token.kind = token.text = spellings.SIGNS[token.text]
+            yield token
+        elif kind != "skip":
+            yield from _plain(token, found)
+        after = token.text
+
+
+def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
+    match token.kind:
+        case "word":
+            yield _word(token, token.text)
+        case "font":
+            yield _word(token, found["set"].strip() + found["set_primes"])
+        case "sign" | "command":
+            if token.text in spellings.SIGNS:
+                yield token.token(spellings.SIGNS[token.text], spellings.SIGNS[token.text])
+            elif word := spellings.WORDS.get(token.text) or spellings.greek(token.text):
+                yield _word(token, word)
+            else:
+                raise token.error(f"the LaTeX command {token.quoted} has no meaning here")
+        case "STRING":
+            yield token.token("STRING", token.span.text[1:-1].replace('""', '"'))
+        case "ticked":
+            inside = token.source.text[found.start("inside") : found.end("inside")]
+            yield token.token("NAME", inside.replace("``", "`") + found["primes"])
+        case "raised":
+            digits = token.text.translate(spellings.SUPERSCRIPTS)
+            if not digits.removeprefix("-").isdigit():
+                raise token.error(f"{token.quoted} is no exponent")
+            yield from (token.token("^", "^"), token.token("NUMBER", digits))
+        case "stray":
+            raise _stray(token, token.span.text)
+        case _:
+            yield token
+
+
+def _word(token: Node, word: str) -> Node:
+    if "\\" in word:
+        word = re.sub(r"\^\{((?:\\prime)+)\}|\^(\\prime)", r"\1\2", word)
+        word = word.replace("\\prime", "'").replace("\\_", "_")
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", word).replace("″", "''")
+        for letter in word:
+            if not (letter.isascii() or letter.isalnum() or f"a{letter}".isidentifier()):
+                raise _stray(token, letter)
+    if not word:
+        raise token.error("a name is missing here")
+    if word in spellings.RESERVED and word != "do":
+        return token.token(word, word)
+    return token.token("word", word)
+
+
+def _stray(token: Node, character: str) -> Exception:
+    if character in "\"'`“„‘":
+        return token.error("this quotation mark is not closed on its line")
+    shown = f"`{character}`" if character.isprintable() else f"U+{ord(character):04X}"
+    return token.error(f"the character {shown} has no meaning here; a value that holds it needs quotes")
+
+
+def _closing_brace(text: str, position: int, opening: Node) -> int:
+    depth = 0
+    for brace in _BRACE.finditer(text, position):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if depth == 0:
+            return brace.end()
+    raise opening.error("the `{` of this graph is never closed")

@@ -1,0 +1,111 @@
+"""What a resolved tree must satisfy before any engine sees it. The caller gives the errors their place."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from pchlogic import limits
+from pchlogic.errors import InputError
+from pchlogic.syntax.arithmetic import rational_of
+from pchlogic.syntax.ground import free_symbols, ground, substitute
+from pchlogic.syntax.meaning import value_of
+from pchlogic.syntax.text import text, value_text
+from pchlogic.syntax.tree import (
+    Apply,
+    Bind,
+    Compare,
+    Connective,
+    Const,
+    Domains,
+    Expr,
+    If,
+    Independent,
+    Outcome,
+    Symbol,
+    Value,
+    children,
+    walk,
+)
+
+
+def is_formula(expr: Expr) -> bool:
+    """Whether it has a truth value by its form: a formula, or an event."""
+    match expr:
+        case Compare() | Connective() | Independent() | Bind("forall" | "exists"):
+            return True
+        case If(_, then, otherwise):
+            return is_formula(then) or is_formula(otherwise)
+    return False
+
+
+def listed_values(expr: Expr, domains: Domains) -> tuple[Value, ...] | None:
+    """The values of a constant, a variable, a symbol or a choice between those; None if they are computed."""
+    match expr:
+        case Const(value):
+            return (value,)
+        case Outcome(variable) | Symbol(variable):
+            return domains.get(variable)
+        case If(_, then, otherwise):
+            first, second = listed_values(then, domains), listed_values(otherwise, domains)
+            return None if first is None or second is None else first + second
+    return None
+
+
+def check_size(expr: Expr) -> None:
+    """Refuse a tree that is too deep, too large or of too high a degree once its `let`s are written out."""
+    level, size = [(expr, 1)], 0
+    for _ in range(limits.NESTING):
+        size += len(level)
+        if size > limits.EXPANSION:
+            raise InputError(f"written out, this passes the limit of {limits.EXPANSION:,} terms")
+        level = [(child, degree * _power(node)) for node, degree in level for child in children(node)]
+        if not level:
+            return
+        if max(degree for _, degree in level) > limits.EXPONENT:
+            raise InputError(f"multiplied together, these pass the limit of {limits.EXPONENT:,} on exponents")
+    raise InputError(f"this passes the limit of {limits.NESTING} levels of nesting")
+
+
+def _power(expr: Expr) -> int:
+    if isinstance(expr, Apply) and expr.operator == "^":
+        power = rational_of(expr.operands[1]) or 1
+        return max(abs(power.numerator), power.denominator)
+    return 1
+
+
+def check_symbols(expr: Expr, domains: Domains) -> None:
+    symbols = free_symbols(expr)
+    for variable, count in Counter(symbol.variable for symbol in symbols).items():
+        if count > len(domains[variable]):
+            names = ", ".join(text(symbol) for symbol in symbols if symbol.variable == variable)
+            raise InputError(
+                f"the free symbols {names} must all differ, but {variable} has only {len(domains[variable])} "
+                "values; symbols bound by `forall` may be equal"
+            )
+
+
+def cases(quantity: Expr, domains: Domains) -> Iterator[tuple[Value, str]]:
+    """Its value for all values of its variables and symbols, each with words for that case."""
+    check_size(quantity)
+    symbols = free_symbols(quantity)
+    count = 0
+    for chosen in itertools.product(*(domains[symbol.variable] for symbol in symbols)):
+        binding = dict(zip(symbols, chosen, strict=True))
+        instance = ground(substitute(quantity, binding), domains)
+        outcomes = list(dict.fromkeys(node for node in walk(instance) if isinstance(node, Outcome)))
+        count += math.prod(len(domains[outcome.variable]) for outcome in outcomes)
+        if count > limits.EVENT_CASES:
+            raise InputError(
+                f"checking that this has a value passes the limit of {limits.EVENT_CASES:,} cases"
+            )
+        for values in itertools.product(*(domains[outcome.variable] for outcome in outcomes)):
+            unit = dict(zip(outcomes, values, strict=True))
+            where = ", ".join(
+                f"{text(leaf)}={value_text(at)}" for leaf, at in (*binding.items(), *unit.items())
+            )
+            where = f" (at {where})" if where else ""
+            try:
+                yield value_of(instance, unit.__getitem__), where
+            except InputError as error:
+                raise InputError(error.cause + where) from None

@@ -1,0 +1,93 @@
+"""The spellings that people paste, each with the plain one that it stands for."""
+
+import unicodedata
+
+RESERVED = frozenset(
+    {"not", "and", "or", "xor", "implies", "iff", "if", "then", "else", "sum", "prod", "forall", "exists"}
+    | {"do", "expect", "from", "to", "in"}
+)
+FUNCTIONS = frozenset(
+    {"min", "max", "abs", "sqrt", "root", "table", "do", "cut", "agrees", "bernoulli", "uniform"}
+)
+TAKE_GRAPHS = ("graph", "markov", "minimal", "faithful", "cbn", "equivalent")
+BINDERS = {"sum": "sum", "prod": "prod", "Σ": "sum", "Π": "prod"}
+PROBABILITY = frozenset({"P", "Pr", "Prob"})
+
+_SIGNS = {
+    "=": r"== &=",
+    "!=": r"≠ <> \ne \neq \not=",
+    "<=": r"≤ ⩽ ≦ \le \leq \leqslant",
+    ">=": r"≥ ⩾ ≧ \ge \geq \geqslant",
+    "<": r"\lt",
+    ">": r"\gt",
+    "*": r"× · ⋅ ∗ ∙ \cdot \times \ast",
+    "/": r"÷ ∕ ⁄ \div",
+    "^": r"**",
+    "|": r"∣ │ \mid \vert",
+    "_||_": r"⊥ ⟂ ⫫ ╨ \perp \bot \indep \independent \Perp \upmodels",
+    "and": r"& && ∧ ∩ /\ \land \wedge \cap \&",
+    "or": r"|| ∨ ∪ \/ \lor \vee \cup",
+    "xor": r"⊕ ⊻ \oplus \veebar",
+    "not": r"! ¬ \neg \lnot",
+    "implies": r"=> ==> ⇒ ⟹ \implies \Rightarrow \Longrightarrow",
+    "iff": r"<=> ⇔ ⟺ \iff \Leftrightarrow \Longleftrightarrow",
+    "forall": r"∀ \forall",
+    "exists": r"∃ \exists",
+    "sum": r"∑ \sum",
+    "prod": r"∏ \prod",
+    "in": r"∈ \in",
+    "->": r"--> → ⟶ \to \rightarrow \longrightarrow",
+    "<-": r"",
+    "←": r"⟵ \gets \leftarrow \longleftarrow",
+    "<->": r"<--> ↔ ⟷ \leftrightarrow \longleftrightarrow",
+    ":=": r"≔ \coloneqq",
+    "~": r"∼ \sim",
+    "..": r"... … \dots \ldots",
+    ":": r"\colon",
+    "{": r"\{ \lbrace",
+    "}": r"\} \rbrace",
+    "[": r"\lbrack",
+    "]": r"\rbrack",
+    "\\frac": r"\dfrac \tfrac",
+    **dict.fromkeys(["+", "-", "(", ")", ",", ";", "_{"], ""),
+}
+SIGNS = {spelling: plain for plain, others in _SIGNS.items() for spelling in (plain, *others.split())}
+
+# Signs and commands that stand for a word.
+WORDS = {"√": "sqrt", "∞": "inf", "\\infty": "inf", "ℙ": "P"} | {
+    f"\\{word}": word for word in ("Pr", "P", "E", "min", "max", "sqrt", "do")
+}
+
+# LaTeX that only sets type.
+FONTS = "operatorname|math(?:rm|it|bb|bf|sf|tt|cal)|text(?:rm|it|bf|sf|tt)?|mbox|boldsymbol|bm"
+LAYOUT = (
+    r"\$|\\[,;:! ()\[\]\\]|\\(?:begin|end)\{\w+\*?\}"
+    r"|\\(?:left|right|middle|[bB]igg?[lrm]?|q?quad|(?:no)?limits|(?:display|text)style|nonumber)(?![A-Za-z])"
+)
+
+SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+
+# One character for one, so that offsets into the user's text stay right.
+LOOKALIKES = {
+    **dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u200e\u200f\u2061"), " "),
+    **dict.fromkeys(map(ord, "−–—‐‑"), "-"),
+    **dict.fromkeys(map(ord, "′’‘ʹ´"), "'"),
+    **{
+        code: unicodedata.normalize("NFKC", chr(code))
+        for block in (
+            range(0xFF01, 0xFF5F),
+            range(0x1D400, 0x1D6A4),
+        )  # full-width signs, mathematical letters
+        for code in block
+    },
+}
+
+
+def greek(command: str) -> str | None:
+    """The letter that a command such as \\alpha sets."""
+    name = command.removeprefix("\\").removeprefix("var")
+    case = "CAPITAL" if name[:1].isupper() else "SMALL"
+    try:
+        return unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+    except KeyError:
+        return None

@@ -1,0 +1,215 @@
+"""Terms and formulas: what stands outside P( ) and E[ ], and those themselves."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from pchlogic.errors import InputError
+from pchlogic.syntax import sorts
+from pchlogic.syntax.events import EventResolver, splits
+from pchlogic.syntax.names import Names
+from pchlogic.syntax.resolver import Hint, Resolver
+from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import (
+    Compare,
+    Const,
+    Expr,
+    If,
+    Independent,
+    Mean,
+    Outcome,
+    Param,
+    Prob,
+    Symbol,
+    conjunction,
+    product,
+)
+
+
+def resolve(node: Node, names: Names, sort: Literal["term", "formula", "either"] = "either") -> Expr:
+    """The typed tree of a whole term or formula."""
+    resolver = _TermResolver(names)
+    found = {"term": resolver.number, "formula": resolver.truth, "either": resolver.expr}[sort](node)
+    with blaming(node):
+        sorts.check_size(found)
+        sorts.check_symbols(found, names.domains)
+    return found
+
+
+def define(name: str, node: Node, names: Names) -> None:
+    """`let`: names a term or a formula, or, if it speaks of bare variables, a part of an event."""
+    kinds = {part.kind for part in node.walk()}
+    words = (part.text for part in node.walk() if part.kind == "NAME")
+    is_quantity = not kinds & {"prob", "mean", "independence"} and (
+        "subscript" in kinds or any(_speaks_of_units(word, names) for word in words)
+    )
+    found = (EventResolver if is_quantity else _TermResolver)(names).expr(node)
+    with blaming(node):
+        sorts.check_size(found)
+    names.definitions[name] = found
+    if is_quantity:
+        names.quantities.add(name)
+
+
+def _speaks_of_units(word: str, names: Names) -> bool:
+    if word in names:
+        return word in names.domains or word in names.quantities
+    return names.symbol(word) is None and any(names.symbol(base) for base, _ in splits(word))
+
+
+class Arguments(NamedTuple):
+    """The three parts of P(subjects | do(settings), conditions)."""
+
+    subjects: list[Node]
+    conditions: list[Node]
+    settings: list[Node]
+
+
+def arguments(node: Node) -> Arguments:
+    items = node.children[1].children
+    bars = [index for index, item in enumerate(items) if item.kind == "bar"]
+    if len(bars) > 1:
+        raise items[bars[1]].error("a second `|`: conditions are joined by commas")
+    if not items:
+        raise node.error(f"{node.quoted} is empty")
+    found = Arguments(items[: bars[0]] if bars else items, [], [])
+    for item in items[bars[0] + 1 :] if bars else []:
+        parts = item.children[::2] if item.kind == "conjunction" else [item]
+        for part in parts if any(map(_is_do, parts)) else [item]:
+            if not _is_do(part):
+                found.conditions.append(part)
+            elif part.children[1].children:
+                found.settings.extend(part.children[1].children)
+            else:
+                raise part.error("this `do` sets no variable")
+    return found
+
+
+def _is_do(node: Node) -> bool:
+    return node.kind == "call" and node.children[0].text == "do" and len(node.children) == 2
+
+
+class _TermResolver(Resolver):
+    bound: tuple[str, ...] = ()  # a variable's own name is a symbol in a term only under a binder
+
+    def truth(self, node: Node) -> Expr:
+        found = self.expr(node)
+        if not _is_truth(found):
+            raise node.error(f"{node.quoted} is a term, but a formula is needed here, such as a comparison")
+        return found
+
+    def numeric(self, expr: Expr, node: Node) -> Expr:
+        self._no_formula(expr, node)
+        if any(isinstance(value, str) for value in sorts.listed_values(expr, self.domains) or ()):
+            raise node.error(f"{node.quoted} stands for a named value, which is no number")
+        return expr
+
+    def _no_formula(self, expr: Expr, node: Node) -> Expr:
+        if sorts.is_formula(expr):
+            raise node.error(f"{node.quoted} is a formula, but a term is needed here")
+        return expr
+
+    def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
+        return self._no_formula(super().side(node, first, hint), node)
+
+    def choice(self, node: Node, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+        found = If(condition, then, otherwise)
+        if not sorts.is_formula(found):
+            self.numeric(then, node.children[3])
+            self.numeric(otherwise, node.children[5])
+        elif not _is_truth(found):
+            raise node.error("one branch of this `if` is a formula, and the other a term")
+        return found
+
+    def name(self, node: Node, hint: Hint) -> Expr:
+        name = node.text
+        if name in hint:
+            return Const(name)
+        if name in self.names.parameters:
+            return Param(name)
+        if name in self.names.definitions and name not in self.names.quantities:
+            return self.names.definitions[name]
+        symbol = self.names.symbol(name)
+        if symbol is not None and (name not in self.domains or name in self.bound):
+            return symbol
+        if name in self.names or _speaks_of_units(name, self.names):
+            raise _outside(node)
+        return self.named_value(node, hint)
+
+    def binding(self, node: Node) -> Expr:
+        outer = self.bound
+        self.bound += tuple(word.text for word in node.children[1].walk())
+        found = super().binding(node)
+        self.bound = outer
+        return found
+
+    def special(self, node: Node) -> Expr:
+        match node.kind:
+            case "prob" | "mean":
+                return self._measure(node)
+            case "independence":
+                left, _, right, *condition = node.children
+                given = condition[0].children[1:] if condition else []
+                found = Independent(self._outcomes([left]), self._outcomes([right]), self._outcomes(given))
+                if not found.left or not found.right:
+                    raise node.error("each side of `_||_` needs a variable")
+                return found
+            case "call":
+                raise self.unknown_call(node)
+        raise _outside(node)
+
+    def _measure(self, node: Node) -> Expr:
+        events = EventResolver(self.names)
+        subjects, conditions, settings = arguments(node)
+        do = events.settings(settings)
+        given = conjunction([_event(events, item) for item in conditions]) if conditions else None
+        guard = [] if given is None else [given]
+        if node.kind == "prob":
+            event = conjunction([_event(events, item) for item in subjects])
+            events.check_total(conjunction([event, *guard]), node)
+            events.check_total(conjunction(guard), node)
+            return Prob(event, given, do)
+        if len(subjects) > 1:
+            raise subjects[1].error("an expectation is taken of one quantity")
+        quantity = events.number(subjects[0])
+        if isinstance(quantity, Symbol):
+            raise subjects[0].error(f"{subjects[0].quoted} is one value; the variable is {quantity.variable}")
+        events.check_total(product([*guard, quantity]), node)
+        return Mean(quantity, given, do)
+
+    def _outcomes(self, groups: list[Node]) -> tuple[Outcome, ...]:
+        events = EventResolver(self.names)
+        found = []
+        for member in (member for group in groups for member in group.members()):
+            match member:
+                case Node("product", [Node("NAME") as base, Node("parens") as world]):  # Y(X=1)
+                    member = Node("call", [base, world], "", member.source, member.start, member.end)
+                case Node("STRING", _, name):
+                    member = member.token("NAME", name)
+            outcome = events.expr(member)
+            if not isinstance(outcome, Outcome):
+                raise member.error(
+                    f"independence relates variables, such as Y or Y_x, and {member.quoted} is none"
+                )
+            found.append(outcome)
+        return tuple(found)
+
+
+def _event(events: EventResolver, node: Node) -> Expr:
+    match found := events.truth(node):
+        case Compare(_, Symbol(variable) as symbol, Const()):  # it would be true or false for all units alike
+            raise node.error(
+                f"{text(symbol)} stands for a value of {variable}; the variable is written {variable}"
+            )
+    return found
+
+
+def _is_truth(expr: Expr) -> bool:
+    if isinstance(expr, If):
+        return _is_truth(expr.then) and _is_truth(expr.otherwise)
+    return sorts.is_formula(expr) or expr in (Const(0), Const(1))
+
+
+def _outside(node: Node) -> InputError:
+    return node.error(f"{node.quoted} differs from unit to unit, so it must stand inside P( ) or E[ ]")

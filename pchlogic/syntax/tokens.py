@@ -1,0 +1,179 @@
+"""What a token is, given its neighbours: where statements end, and what a word stands for.
+
+Statement words are not reserved, so a word may have two readings. The parser takes the first that fits.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from pchlogic.syntax import spellings
+from pchlogic.syntax.scanner import scan
+from pchlogic.syntax.surface import Node, Source
+
+Readings: TypeAlias = tuple[Node, tuple[str, ...]]
+
+_CLOSERS = {"(": ")", "[": "]", "BOX": "]", "{": "}", "_{": "}"}
+_COMPLETE = frozenset({"word", "NAME", "NUMBER", "STRING", "ROWS", "DRAWING", ")", "]", "}"})
+_OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\frac"})
+_BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
+
+
+class Tokens:
+    """Iterates over the tokens of a text. With a `lead`, each statement is read as if it began with that word."""
+
+    def __init__(self, source: Source, lead: str = "") -> None:
+        end = len(source.text.rstrip())
+        self.ahead = [Node("EOF", [], "", source, end, end), *reversed(list(scan(source, lead)))]
+        self.lead = lead
+        self.blocks: list[Node] = []
+        self.brackets: list[Node] = []
+        self.event_depth: int | None = None  # how many brackets were open where the present event began
+        self.first: Node | None = None  # of the present statement
+        self.last = self.ahead[0]
+        self.index: Node | None = None  # the token after the latest `sum`, or the brace that closes it
+
+    def __iter__(self) -> Iterator[Readings]:
+        while self.ahead:
+            token = self.ahead.pop()
+            if token.kind == "NEWLINE" and self._runs_on():
+                continue
+            if token.kind in ("NEWLINE", ";", "EOF") or (token.kind == "}" and not self.brackets):
+                yield from self._end(token)
+                continue
+            if self.first is None and self.lead:
+                self.ahead.append(token)
+                token = token.token("word", self.lead)
+            readings = self._read(token)
+            if self.last.kind in ("sum", "prod"):
+                self.index = token
+            self.first = self.first or token
+            self.last = token
+            if token.kind == "{" and not self.brackets and self._opens_block():
+                self.blocks.append(token)
+                self.first = None
+            else:
+                self._nest(token)
+            if readings:
+                yield token, readings
+
+    def _peek(self, distance: int = 1) -> Node:
+        return self.ahead[-min(distance, len(self.ahead))]
+
+    def _opens_block(self) -> bool:
+        return self.first is not None and self.first.kind in ("model", "theory")
+
+    def _runs_on(self) -> bool:
+        while self._peek().kind == "NEWLINE":
+            self.ahead.pop()
+        following = self._peek()
+        return (
+            self.first is None
+            or bool(self.brackets)
+            or self.lead not in ("", "graph")
+            or (self.last.kind not in _COMPLETE and self.last is not self.first)
+            or following.kind in ("then", "else", "expect", "{", "ROWS")
+            or self.last is self.index
+        )
+
+    def _end(self, token: Node) -> Iterator[Readings]:
+        if self.brackets or (token.kind == "EOF" and self.blocks):
+            opening = (self.brackets or self.blocks)[-1]
+            raise opening.error(f"this {opening.quoted} is never closed")
+        if self.first is not None:
+            yield Node("END", [], "", token.source, self.last.end, self.last.end), ("END",)
+            self.first = None
+        if token.kind == "}":
+            if not self.blocks:
+                raise token.error("this `}` closes nothing")
+            self.blocks.pop()
+            yield token, ("}",)
+            yield token.token("END"), ("END",)
+
+    def _nest(self, token: Node) -> None:
+        in_interval = self.first is not None and self.first.kind == "param" and len(self.brackets) <= 1
+        if token.kind in _CLOSERS:
+            self.brackets.append(token)
+        elif token.kind in (")", "]", "}"):
+            if not self.brackets:
+                raise token.error(f"this {token.quoted} closes nothing")
+            opening = self.brackets.pop()
+            if _CLOSERS[opening.kind] != token.kind and not in_interval:
+                raise opening.error(f"this {opening.quoted} is never closed")
+            if opening is self.index:
+                self.index = token
+            if self.event_depth == len(self.brackets):
+                self.event_depth = None
+
+    def _read(self, token: Node) -> tuple[str, ...]:
+        following = self._peek()
+        match token.kind:
+            case "word":
+                return self._word(token, following)
+            case "_||_" if self.last.kind == "_||_":  # the sign is often set as two
+                return ()
+            case "," if following.kind == "}":
+                return ()
+            case "[" if self._opens_box():
+                token.kind = "BOX"
+            case "->" | "<->" | "<-" | "←" | ":=":
+                token.kind = self._arrow(token)
+        return (token.kind,)
+
+    def _arrow(self, token: Node) -> str:
+        statement = self.first.kind if self.first else ""
+        if statement in spellings.TAKE_GRAPHS or statement == "latent":
+            return "<-" if token.kind == "←" else token.kind
+        if token.kind in ("->", "<->"):
+            return "iff" if token.kind == "<->" else "to" if statement == "collapse" else "implies"
+        if self.last is self.first:
+            return ":="
+        if token.kind == "<-" and not (self.brackets and self.brackets[-1].kind == "BOX"):
+            self.ahead.append(token.token("-", "-"))  # X<-1
+            return "<"
+        return "=" if self.brackets or statement == "let" else token.kind
+
+    def _opens_box(self) -> bool:
+        if self.last.kind in ("PROB", "MEAN") or self._peek().kind not in ("word", "NAME"):
+            return False
+        if self._peek(2).kind == "=":
+            return self._peek(4).kind == "," or self._peek(5).kind in ("word", "NAME", "not", "(")
+        return self._peek(2).kind in ("<-", "←", ":=")
+
+    def _word(self, token: Node, following: Node) -> tuple[str, ...]:
+        word = token.text
+        if self.first is None and following.kind not in (":=", "~", "←", "<-"):
+            return word, "NAME"
+        if word[0] == "_" and word[1:] and self.last.end == token.start and self.last is not self.first:
+            self.ahead += [token.token("}", "}"), token.token("NAME", word[1:])]
+            token.kind = "_{"
+        elif (binder := _BINDER.fullmatch(word)) and self._binds(binder[2]):
+            if binder[2]:
+                self.ahead.append(token.token("NAME", binder[2]))
+            token.kind = token.text = spellings.BINDERS[binder[1]]
+        elif self.last.kind in ("sum", "prod") or (self._opens_block() and not self.brackets):
+            token.kind = "NAME"
+        elif measure := self._measure(token, following):
+            token.kind = measure
+            if self.event_depth is None:
+                self.event_depth = len(self.brackets)
+        elif following.kind in ("(", "[", "{") and word in spellings.FUNCTIONS:
+            token.kind = "FUNCTION"
+        elif following.kind == "(" and (self.event_depth is not None or self.last.kind == "~"):
+            token.kind = "FUNCTION"
+        else:
+            return "NAME", word
+        return (token.kind,)
+
+    def _measure(self, token: Node, following: Node) -> str | None:
+        if following.kind not in ("(", "[", "{") or (following.kind == "(" and self.event_depth is not None):
+            return None
+        return "PROB" if token.text in spellings.PROBABILITY else "MEAN" if token.text == "E" else None
+
+    def _binds(self, symbol: str | None) -> bool:
+        """Whether a word such as sum_z has a term after it; if not, it is a name."""
+        if symbol is None:
+            return self._peek().kind == "_{"
+        if self._peek().kind == "NEWLINE":
+            return bool(self.brackets or self._measure(self._peek(2), self._peek(3)))
+        return self._peek().kind in _OPERANDS
