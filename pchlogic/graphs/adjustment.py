@@ -1,0 +1,159 @@
+"""Back-door, general and front-door adjustment: why a set fails, and the minimal sets that do not.
+
+The treatments, the outcomes and a set put to the test are disjoint.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic.graphs.independences import family
+from pchlogic.graphs.separation import Path, connected, open_path
+
+Nodes: TypeAlias = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """A criterion of the form: no node of the set is forbidden, and it separates in a pruned diagram."""
+
+    pruned: Diagram
+    treatments: Nodes
+    outcomes: Nodes
+    forbidden: frozenset[str]
+    offence: str  # what is wrong with a forbidden node
+
+    def flaw(self, nodes: Nodes) -> str | None:
+        for node in nodes:
+            if node in self.forbidden:
+                return f"{node} {self.offence}"
+        path = open_path(self.pruned, self.treatments, self.outcomes, nodes)
+        return path and f"the non-causal path {path} is open"
+
+    def minimal_sets(self) -> Iterator[Nodes]:
+        return minimal_separators(self.pruned, self.treatments, self.outcomes, self.forbidden)
+
+
+def back_door(diagram: Diagram, treatments: Nodes, outcomes: Nodes) -> Covariates:
+    forbidden = frozenset(diagram.descendants(treatments))
+    pruned = diagram.mutilated(out_of=set(treatments))
+    return Covariates(pruned, treatments, outcomes, forbidden, "descends from a treatment")
+
+
+def general(diagram: Diagram, treatments: Nodes, outcomes: Nodes) -> Covariates:
+    """Met exactly when the adjustment formula holds in every model (Shpitser, VanderWeele and Robins 2010)."""
+    forced = diagram.mutilated(into=set(treatments))
+    causal = set(forced.descendants(treatments)).intersection(forced.ancestors(outcomes)) - set(treatments)
+    arrows = tuple(
+        (tail, head) for tail, head in diagram.arrows if tail not in treatments or head not in causal
+    )
+    pruned = Diagram(diagram.nodes, arrows, diagram.arcs, diagram.latents)
+    offence = "lies on a causal path from a treatment to an outcome, or descends from a node that does"
+    return Covariates(pruned, treatments, outcomes, frozenset(forced.descendants(causal)), offence)
+
+
+def minimal_separators(diagram: Diagram, xs: Nodes, ys: Nodes, forbidden: Collection[str]) -> Iterator[Nodes]:
+    """Each minimal separating set without a forbidden node, once, with polynomial delay (Takata 2010).
+
+    They are the minimal cuts of the moral graph of the ancestors. In it each district's family is a clique,
+    which a search crosses once, so that no search is quadratic.
+    """
+    ancestors = diagram.ancestors(xs + ys)
+    cliques = [family(diagram, members) for members in diagram.districts(ancestors)]
+    memberships: dict[str, list[int]] = {node: [] for node in ancestors}
+    for index, clique in enumerate(cliques):
+        for node in clique:
+            memberships[node].append(index)
+    allowed = set(ancestors).difference(forbidden, xs, ys)
+
+    def spread(start: Collection[str], walls: set[str]) -> tuple[set[str], set[str]]:
+        """What can be reached without crossing the walls, and the walls that it touches."""
+        crossed: set[int] = set()
+
+        def step(node: str) -> Iterator[str]:
+            for index in memberships[node]:
+                if node not in walls and index not in crossed:
+                    crossed.add(index)
+                    yield from cliques[index]
+
+        found = set(reach(start, step))
+        return found - walls, found & walls
+
+    # Each branch holds the separators that leave `near` on the side of `xs` and contain `pinned`.
+    stack: list[tuple[set[str], frozenset[str]]] = [(set(xs), frozenset())]
+    while stack:
+        budget.tick()
+        near, pinned = stack.pop()
+        near, rim = spread(near, allowed - near)
+        if not near.isdisjoint(ys):
+            continue
+        cut = spread(ys, rim)[1]
+        if not pinned <= cut:
+            continue
+        yield diagram.sort(cut)
+        near, undecided = spread(xs, cut)[0], diagram.sort(cut - pinned)
+        stack += [(near | {node}, pinned.union(undecided[:index])) for index, node in enumerate(undecided)]
+
+
+@dataclass(frozen=True)
+class FrontDoor:
+    diagram: Diagram
+    treatments: Nodes
+    outcomes: Nodes
+
+    def flaw(self, nodes: Nodes) -> str | None:
+        if path := self._bypass(nodes):
+            return f"the causal path {path} avoids the set"
+        if path := open_path(self.diagram.mutilated(out_of=self.treatments), self.treatments, nodes):
+            return f"the back-door path {path} into the set is open"
+        path = open_path(self.diagram.mutilated(out_of=set(nodes)), nodes, self.outcomes, self.treatments)
+        return path and f"the back-door path {path} out of the set is open given the treatments"
+
+    def minimal_sets(self) -> Iterator[Nodes]:
+        """Any further minimal set lacks a node of the one just found, so the search tries each such loss."""
+        confounded = connected(self.diagram.mutilated(out_of=self.treatments), self.treatments)
+        pool = [
+            n for n in self.diagram.ancestors(self.outcomes) if n not in confounded and n not in self.outcomes
+        ]
+        found: list[Nodes] = []
+        stack: list[tuple[frozenset[str], frozenset[str]]] = [(frozenset(), frozenset())]
+        while stack:
+            budget.fit(len(stack), limits.SEARCHED_SETS, "candidate sets")
+            banned, pinned = stack.pop()
+            nodes = next((known for known in found if banned.isdisjoint(known)), None)
+            if nodes is None:
+                largest = self._largest([node for node in pool if node not in banned])
+                if largest is None:
+                    continue
+                found.append(nodes := self._minimal(largest))
+                yield nodes
+            free = [node for node in nodes if node not in pinned]
+            stack += [(banned | {node}, pinned.union(free[:index])) for index, node in enumerate(free)]
+
+    def _bypass(self, nodes: Collection[str]) -> Path | None:
+        avoiding = self.diagram.mutilated(out_of=set(nodes))
+        onward = Diagram(avoiding.nodes, avoiding.arrows).induced(avoiding.descendants(self.treatments))
+        return open_path(onward.mutilated(into=self.treatments), self.treatments, self.outcomes)
+
+    def _largest(self, nodes: Sequence[str]) -> Nodes | None:
+        """The union of the front-door sets among `nodes`, which is itself one, if there are any."""
+        while True:
+            cut = self.diagram.mutilated(out_of=set(nodes))
+            if not set(cut.descendants(self.treatments)).isdisjoint(self.outcomes):
+                return None
+            exposed = connected(cut, self.outcomes, self.treatments)
+            if exposed.isdisjoint(nodes):
+                return tuple(nodes)
+            nodes = [node for node in nodes if node not in exposed]
+
+    def _minimal(self, nodes: Nodes) -> Nodes:
+        # Dropping whole blocks, of halving size, takes few tests where few nodes are needed.
+        size = len(nodes)
+        while size:
+            for block in [set(nodes[start : start + size]) for start in range(0, len(nodes), size)]:
+                fewer = self._largest([node for node in nodes if node not in block])
+                nodes = nodes if fewer is None else fewer
+            size //= 2
+        return nodes

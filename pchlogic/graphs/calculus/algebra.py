@@ -1,0 +1,229 @@
+"""A normal form for plain probability algebra: terms with the same one are equal wherever both are defined.
+
+A conditional becomes a quotient of joint probabilities, so that the chain rule, Bayes' rule and cancelling
+are arithmetic on exponents. Products are multiplied out. A sum takes in the sums below it, marginalises what it
+can, gives up the factors that it does not bind, and names its symbols canonically.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, reduce
+from itertools import count
+from typing import TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.graphs.calculus.factors import Factor, equation, outcomes_in
+from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.tree import Apply, Bind, Const, Expr, Prob, Symbol, Term, rebuild
+
+Events: TypeAlias = frozenset[Expr]
+Renaming: TypeAlias = Mapping[Symbol, Symbol]
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The probability that all the events hold."""
+
+    events: Events
+
+    @cached_property
+    def free(self) -> Counter[Symbol]:
+        """In how many events each symbol stands."""
+        return Counter(symbol for event in self.events for symbol in free_symbols(event))
+
+
+@dataclass(frozen=True)
+class Sum:
+    """A polynomial summed over symbols. With none, it is a divisor that has several terms."""
+
+    symbols: frozenset[Symbol]
+    body: frozenset[tuple[Monomial, Fraction]]
+    height: int  # above that of every sum within, which keeps their canonical names apart
+
+    @cached_property
+    def free(self) -> frozenset[Symbol]:
+        inner = (symbol for monomial, _ in self.body for atom, _ in monomial for symbol in atom.free)
+        return frozenset(inner) - self.symbols
+
+
+@dataclass(frozen=True)
+class Opaque:
+    term: Term
+
+    @cached_property
+    def free(self) -> frozenset[Symbol]:
+        return frozenset(free_symbols(self.term))
+
+
+Atom: TypeAlias = Joint | Sum | Opaque
+Monomial: TypeAlias = frozenset[tuple[Atom, int]]
+Polynomial: TypeAlias = dict[Monomial, Fraction]
+
+
+class Normaliser:
+    """`restate` may replace a conjunction of events by one that holds at the same units."""
+
+    def __init__(self, restate: Callable[[Events], Events]) -> None:
+        self._restate = restate
+        self._numbers = count()
+
+    def __call__(self, term: Term) -> Polynomial:
+        budget.tick()
+        match term:
+            case Const(value) if not isinstance(value, str):
+                return _collected([(frozenset(), Fraction(value))])
+            case Prob():
+                factor = Factor.of(term)
+                parts = [(factor.claims + factor.given, 1), (factor.given, -1)]
+                return _alone((Joint(self._restate(frozenset(events))), power) for events, power in parts)
+            case Apply("+", operands):
+                return _collected(pair for operand in operands for pair in self(operand).items())
+            case Apply("neg", (operand,)):
+                return {monomial: -weight for monomial, weight in self(operand).items()}
+            case Apply("*", operands):
+                return reduce(_times, map(self, operands))
+            case Apply("/", (dividend, divisor)):
+                return _times(self(dividend), _inverse(self(divisor)))
+            case Bind("sum", symbols, body):
+                fresh = self._fresh(symbols)
+                return _collected(
+                    (self._summed(set(fresh.values()), monomial), weight)
+                    for monomial, weight in self(_renamed_term(body, fresh)).items()
+                )
+        return _alone([(Opaque(term), 1)])
+
+    def _fresh(self, symbols: Iterable[Symbol]) -> dict[Symbol, Symbol]:
+        ordered = sorted(symbols, key=lambda symbol: symbol.name)
+        return {symbol: Symbol(symbol.variable, f"fresh {next(self._numbers):09}") for symbol in ordered}
+
+    def _summed(self, bound: set[Symbol], monomial: Monomial) -> Monomial:
+        powers: list[tuple[Atom, int]] = []
+        for atom, power in monomial:
+            if isinstance(atom, Sum) and atom.symbols and power == 1 and not bound.isdisjoint(atom.free):
+                ((inner, _),) = atom.body
+                fresh = self._fresh(atom.symbols)
+                bound.update(fresh.values())
+                powers += _renamed(inner, fresh)
+            else:
+                powers.append((atom, power))
+        monomial = _monomial(powers)
+        while marginal := _marginalised(bound, monomial):
+            bound, monomial = marginal
+        return _pushed_in(bound, monomial)
+
+
+def _marginalised(bound: set[Symbol], monomial: Monomial) -> tuple[set[Symbol], Monomial] | None:
+    """Sum out the symbols that stand just once, as the value of an outcome in a plain factor."""
+    budget.tick()
+    holders = Counter(symbol for atom, _ in monomial for symbol in atom.free)
+    lonely = {symbol for symbol in bound if holders[symbol] == 1}
+    left, powers = set(bound), []
+    for atom, power in monomial:
+        if isinstance(atom, Joint) and power == 1 and not lonely.isdisjoint(atom.free):
+            spent = {
+                event: fact[1]
+                for event in atom.events
+                if (fact := equation(event))
+                and fact[1] in lonely
+                and isinstance(fact[1], Symbol)
+                and atom.free[fact[1]] == 1
+                and fact[1] not in free_symbols(fact[0])
+            }
+            left.difference_update(spent.values())
+            atom = Joint(atom.events.difference(spent))
+        powers.append((atom, power))
+    return None if left == bound else (left, _monomial(powers))
+
+
+def _pushed_in(bound: set[Symbol], monomial: Monomial) -> Monomial:
+    """One sum for each group of factors that bound symbols link."""
+    groups: list[tuple[set[Symbol], list[tuple[Atom, int]]]] = [({symbol}, []) for symbol in bound]
+    powers: list[tuple[Atom, int]] = []
+    for atom, power in monomial:
+        linked = [group for group in groups if not group[0].isdisjoint(atom.free)]
+        if not linked:
+            powers.append((atom, power))
+            continue
+        groups = [group for group in groups if group[0].isdisjoint(atom.free)]
+        symbols = {symbol for group in linked for symbol in group[0]}
+        groups.append((symbols, [(atom, power), *(pair for group in linked for pair in group[1])]))
+    return _monomial([*powers, *((_canonical(symbols, frozenset(body)), 1) for symbols, body in groups)])
+
+
+def _canonical(symbols: set[Symbol], body: Monomial) -> Sum:
+    def company(symbol: Symbol) -> list[tuple[int, list[str]]]:
+        joints = ((atom, power) for atom, power in body if isinstance(atom, Joint) and symbol in atom.free)
+        return sorted((power, sorted(o.variable for o in outcomes_in(atom.events))) for atom, power in joints)
+
+    height = _height([body])
+    ordered = sorted(symbols, key=lambda symbol: (symbol.variable, company(symbol), symbol.name))
+    names = {
+        symbol: Symbol(symbol.variable, f"bound {height} {index:09}") for index, symbol in enumerate(ordered)
+    }
+    return Sum(frozenset(names.values()), frozenset([(_renamed(body, names), Fraction(1))]), height)
+
+
+def _height(monomials: Iterable[Monomial]) -> int:
+    sums = (atom for monomial in monomials for atom, _ in monomial if isinstance(atom, Sum))
+    return 1 + max((atom.height for atom in sums), default=0)
+
+
+def _renamed(monomial: Monomial, names: Renaming) -> Monomial:
+    def renamed(atom: Atom) -> Atom:
+        own = {symbol: names[symbol] for symbol in atom.free if symbol in names}
+        if not own:
+            return atom
+        match atom:
+            case Joint(events):
+                return Joint(frozenset(_renamed_term(event, own) for event in events))
+            case Sum(symbols, body, height):
+                return Sum(symbols, frozenset((_renamed(part, own), weight) for part, weight in body), height)
+            case Opaque(term):
+                return Opaque(_renamed_term(term, own))
+
+    budget.tick()
+    return frozenset((renamed(atom), power) for atom, power in monomial)
+
+
+def _renamed_term(term: Expr, names: Renaming) -> Expr:
+    if isinstance(term, Symbol):
+        return names.get(term, term)
+    if isinstance(term, Bind):
+        names = {old: new for old, new in names.items() if old not in term.symbols}
+    return rebuild(term, lambda child: _renamed_term(child, names))
+
+
+def _monomial(powers: Iterable[tuple[Atom, int]]) -> Monomial:
+    net: Counter[Atom] = Counter()
+    for atom, power in powers:
+        net[atom] += power
+    return frozenset((atom, power) for atom, power in net.items() if power and atom != Joint(frozenset()))
+
+
+def _alone(powers: Iterable[tuple[Atom, int]]) -> Polynomial:
+    return {_monomial(powers): Fraction(1)}
+
+
+def _collected(terms: Iterable[tuple[Monomial, Fraction]]) -> Polynomial:
+    net: Polynomial = {}
+    for monomial, weight in terms:
+        net[monomial] = net.get(monomial, Fraction(0)) + weight
+    return {monomial: weight for monomial, weight in net.items() if weight}
+
+
+def _times(first: Polynomial, second: Polynomial) -> Polynomial:
+    budget.fit(len(first) * len(second), limits.DERIVATION_FACTORS, "terms")
+    return _collected((_monomial([*a, *b]), u * v) for a, u in first.items() for b, v in second.items())
+
+
+def _inverse(divisor: Polynomial) -> Polynomial:
+    if not divisor:
+        raise budget.GaveUp("a term of the derivation divides by zero")
+    if len(divisor) > 1:
+        return _alone([(Sum(frozenset(), frozenset(divisor.items()), _height(divisor)), -1)])
+    ((monomial, weight),) = divisor.items()
+    return {frozenset((atom, -power) for atom, power in monomial): 1 / weight}

@@ -1,0 +1,180 @@
+"""How a model's distributions stand to a diagram: Markov, faithful, minimal, causal Bayesian network.
+
+Each test gives the first instance that fails, or None. Equalities are cross-multiplied, so a condition of
+probability zero constrains nothing. What the model's own diagram implies is not computed.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.graphs.calculus.rules import Shape, route
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.equivalence import deletions, lost_separation
+from pchlogic.graphs.independences import Screening, basis, contexts, district, family
+from pchlogic.graphs.separation import connected, separated
+from pchlogic.models.confounding import dependence
+from pchlogic.models.mechanisms import diagram_of
+from pchlogic.models.reals import calculate, is_zero
+from pchlogic.models.scm import Model, Real
+from pchlogic.models.valuation import joint
+from pchlogic.syntax.tree import Assignment, Outcome, Prob, Value, event, settings
+
+_Law: TypeAlias = dict[tuple[Value, ...], Real]
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """Two defined conditionals that the diagram makes equal, and that differ in the model."""
+
+    condition: str
+    first: Prob
+    second: Prob
+
+
+def sound_diagram(model: Model) -> Diagram:
+    """The model's diagram, with more arcs where noise that is independent in pairs is dependent as a whole."""
+    diagram = diagram_of(model)
+    if any(len(block.names) > 2 for block in model.noise):
+        while sides := dependence(model, diagram, single_world=False):
+            diagram = replace(diagram, arcs=(*diagram.arcs, *itertools.product(*sides)))
+    return diagram
+
+
+class Distributions:
+    """The observational and interventional distributions of one model."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._own = sound_diagram(model)
+
+    def not_markov(self, diagram: Diagram, done: Sequence[str] = ()) -> Mismatch | None:
+        own = self._own.mutilated(into=done)
+        if lost_separation(diagram := diagram.mutilated(into=done), own) is None:
+            return None
+        free = diagram.induced(node for node in diagram.nodes if node not in done)
+        for statement in basis(free):
+            if found := self._dependence(statement, done):
+                return found
+        return None
+
+    def unfaithful(self, diagram: Diagram) -> Screening | None:
+        """An independence that the diagram does not show. Pairs suffice, since separations compose."""
+        for given in _subsets(diagram.order):
+            rest = [node for node in diagram.order if node not in given]
+            for index, node in enumerate(rest):
+                linked = connected(diagram, [node], given)
+                for other in rest[index + 1 :]:
+                    if other in linked and not self._dependence(
+                        statement := Screening(node, (other,), given)
+                    ):
+                        return statement
+        return None
+
+    def not_minimal(self, diagram: Diagram) -> Screening | None:
+        """Given that P(v) is Markov to the diagram: a separation of a strictly preferred one to which it is too."""
+        if not any(diagram.siblings.values()):
+            return next(
+                (statement for statement in deletions(diagram) if not self._dependence(statement)), None
+            )
+        arcs = tuple((a, b) for a in diagram.order for b in diagram.siblings[a] if a < b)
+        edges = [*((edge, None) for edge in diagram.arrows), *((None, edge) for edge in arcs)]
+        for arrow, arc in edges:
+            arrows = tuple(edge for edge in diagram.arrows if edge != arrow)
+            sparser = Diagram(diagram.nodes, arrows, tuple(edge for edge in arcs if edge != arc))
+            if (gained := lost_separation(sparser, diagram)) and not self.not_markov(sparser):
+                return gained
+        if self.unfaithful(diagram):
+            raise budget.GaveUp(
+                "no edge can go, but the model is not faithful, and other graphs with arcs are not searched"
+            )
+        return None
+
+    def not_causal(self, diagram: Diagram) -> Mismatch | None:
+        """The three conditions on a causal Bayesian network, under each intervention and causal order."""
+        own = self._own
+        if all(
+            {*own.parents[v]} <= {*diagram.parents[v]} and {*own.siblings[v]} <= {*diagram.siblings[v]}
+            for v in own.nodes
+        ):
+            return None
+        for done in _subsets(diagram.order):
+            if found := self.not_markov(diagram, done):
+                return found
+            for condition, first, second in _links(diagram, frozenset(done)):
+                if route(own, first, second) is None and (found := self._mismatch(condition, first, second)):
+                    return found
+        return None
+
+    def _dependence(self, statement: Screening, done: Sequence[str] = ()) -> Mismatch | None:
+        own = self._own.mutilated(into=done) if done else self._own
+        if separated(own, [statement.node], statement.others, (*statement.given, *done)):
+            return None
+        # Given these, the model's own diagram screens the node off from the remaining others.
+        near = connected(own, [statement.node], (*statement.others, *statement.given, *done))
+        screened = Shape(frozenset([statement.node]), frozenset(statement.given), frozenset(done))
+        informed = replace(screened, seen=screened.seen | near.intersection(statement.others))
+        return self._mismatch("Markov", informed, screened)
+
+    def _mismatch(self, condition: str, first: Shape, second: Shape) -> Mismatch | None:
+        """Compare two conditionals of one variable. The first names every variable that the second does."""
+        (node,) = first.outcomes
+        tables = [self._conditionals(shape) for shape in (first, second)]
+        named = self._own.sort(second.seen | second.done)
+        for key, (law, mass, world, given) in tables[0].items():
+            values = dict(key)
+            if match := tables[1].get(tuple((variable, values[variable]) for variable in named)):
+                other_law, other_mass, other_world, other_given = match
+                for value in self._model.domains[node]:
+                    budget.tick()
+                    zero = Fraction(0)
+                    if not is_zero(
+                        law.get((value,), zero) * other_mass - other_law.get((value,), zero) * mass
+                    ):
+                        terms = (
+                            Prob(event([(node, value)]), event(seen) if seen else None, settings(forced))
+                            for seen, forced in [(given, world), (other_given, other_world)]
+                        )
+                        return Mismatch(condition, *terms)
+        return None
+
+    def _conditionals(self, shape: Shape) -> dict[Assignment, tuple[_Law, Real, Assignment, Assignment]]:
+        """For each possible condition: the outcome's masses, their sum, what is set and what is seen."""
+        order, domains = self._own.sort, self._model.domains
+        seen, done = order(shape.seen), order(shape.done)
+        table = {}
+        for values in itertools.product(*(domains[variable] for variable in done)):
+            world = tuple(zip(done, values, strict=True))
+            laws: dict[tuple[Value, ...], _Law] = {}
+            outcomes = [Outcome(v, settings(sorted(world))) for v in (*shape.outcomes, *seen)]
+            for row, mass in joint(self._model, outcomes).items():
+                laws.setdefault(row[1:], {})[row[:1]] = mass
+            for row, law in laws.items():
+                given = tuple(zip(seen, row, strict=True))
+                key = tuple(sorted(world + given, key=lambda pair: self._own.rank[pair[0]]))
+                table[key] = law, calculate("+", list(law.values())), world, given
+            budget.fit(len(table), limits.EXPANSION, "conditions")
+        return table
+
+
+def _links(diagram: Diagram, done: frozenset[str]) -> Iterator[tuple[str, Shape, Shape]]:
+    """The instances of the two missing-link conditions from which the others follow."""
+    world = diagram.induced(node for node in diagram.nodes if node not in done)
+    for node in world.order:
+        outcome = frozenset([node])
+        within = frozenset(world.nodes).difference(world.descendants([node])) | outcome
+        for context in contexts(world, node, within):
+            core = frozenset(district(world, node, context))
+            parents = frozenset(family(diagram, core)) - core
+            forced = Shape(outcome, core - outcome, done | parents)
+            yield "missing bidirected link", Shape(outcome, (core | parents) - outcome - done, done), forced
+            yield "missing directed link", forced, replace(forced, done=parents)
+
+
+def _subsets(nodes: Sequence[str]) -> Iterable[tuple[str, ...]]:
+    return (part for size in range(len(nodes) + 1) for part in itertools.combinations(nodes, size))

@@ -1,0 +1,120 @@
+"""`derive`: check the steps of a derivation by do-calculus, or print one."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from pchlogic import budget
+from pchlogic.graphs.calculus.derivations import Hedge, derivation
+from pchlogic.graphs.calculus.rules import Use
+from pchlogic.graphs.calculus.steps import Calculus, Ruling
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.separation import Path
+from pchlogic.models.question import Check, Question
+from pchlogic.models.theory import Positive, Theory
+from pchlogic.questions.answers import Answer, Line, Listing, Options, Unknown
+from pchlogic.syntax.tree import (
+    Compare,
+    Const,
+    Formula,
+    Outcome,
+    Prob,
+    Term,
+    conjunction,
+    symbol_for,
+    variables,
+)
+
+# A step that the rules do not explain goes to the prover, but only briefly: it is a second opinion.
+_REFUTATION_SECONDS = 10
+
+
+def answer_derive(theory: Theory, diagram: Diagram, terms: Sequence[Term], options: Options) -> Answer:
+    diagram = diagram.induced(diagram.ancestors(v for term in terms for v in variables(term)))
+    calculus = Calculus(diagram, theory.domains, theory.single_world)
+    return _derived(calculus, terms[0]) if len(terms) == 1 else _checked(calculus, terms, options)
+
+
+def obstacle_text(obstacle: Path | str) -> str:
+    if isinstance(obstacle, Path):
+        return f"the path {obstacle} is open" if obstacle.links else f"{obstacle} stands on both sides"
+    return (
+        f"it spans worlds that differ at {obstacle}, and `semantics ffrcistg` constrains single worlds only"
+    )
+
+
+def _derived(calculus: Calculus, term: Term) -> Answer:
+    try:
+        terms = list(derivation(calculus.diagram, calculus.domains, term))
+    except Hedge as hedge:
+        inner, outer = (", ".join(nodes) for nodes in (hedge.inner, hedge.outer))
+        reason = f"Do-calculus cannot remove the intervention: {{{inner}}} and {{{outer}}} form a hedge."
+        return Answer(verdict="fails", evidence="algorithm", explanation=((reason,),))
+    items: list[Line] = [(term,)]
+    for before, after in itertools.pairwise(terms):
+        ruling = calculus.judge(before, after)
+        if ruling.status != "licensed":
+            return Unknown(reason="a step of the derivation that was found did not pass the checker")
+        items.append(("= ", after, "  # ", *_grounds(ruling)))
+    return Listing(
+        verdict="value", evidence="algorithm", items=tuple(items), provisos=_positive(calculus, terms)
+    )
+
+
+def _checked(calculus: Calculus, terms: Sequence[Term], options: Options) -> Answer:
+    lines: list[Line] = []
+    doubt = None
+    for number, (before, after) in enumerate(itertools.pairwise(terms), 1):
+        ruling = calculus.judge(before, after)
+        if ruling.status == "licensed":
+            lines.append((f"Step {number}: ", *_grounds(ruling)))
+            continue
+        lines += [(f"Step {number} is not licensed by ", *_use(step)) for step in ruling.uses]
+        if ruling.status == "forbidden":
+            return Answer(verdict="fails", evidence="algorithm", explanation=tuple(lines))
+        opinion = _second_opinion(calculus, Compare("=", before, after), options)
+        if opinion.verdict == "invalid":
+            lines.append((f"Step {number} is false in this model of the graph.",))
+            return Answer(
+                verdict="fails", evidence=opinion.evidence, models=opinion.models, explanation=tuple(lines)
+            )
+        standing = "is true, but is not" if opinion.verdict == "valid" else "could not be read as"
+        doubt = doubt or f"step {number} {standing} a use of the rules or of plain algebra; try smaller steps"
+    if doubt:
+        return Unknown(reason=doubt, explanation=tuple(lines))
+    return Answer(
+        verdict="holds", evidence="algorithm", explanation=tuple(lines), provisos=_positive(calculus, terms)
+    )
+
+
+def _second_opinion(calculus: Calculus, claim: Formula, options: Options) -> Answer:
+    from pchlogic.questions.check import answer_check
+
+    domains = {node: calculus.domains[node] for node in calculus.diagram.nodes}
+    theory = Theory(domains, calculus.diagram, (Positive(),), calculus.single_world)
+    try:
+        with budget.within(min(_REFUTATION_SECONDS, budget.remaining() / 2)):
+            return answer_check(Question(Check(claim), theory), options)
+    except budget.GaveUp as doubt:
+        return Unknown(reason=str(doubt))
+
+
+def _positive(calculus: Calculus, terms: Sequence[Term]) -> tuple[Formula, ...]:
+    named = calculus.diagram.sort({variable for term in terms for variable in variables(term)})
+    joint = Prob(conjunction(Compare("=", Outcome(v), symbol_for(v, calculus.domains)) for v in named))
+    return (Compare(">", joint, Const(0)),) if named else ()
+
+
+def _grounds(ruling: Ruling) -> Line:
+    reasons = [*map(tuple, map(_use, ruling.uses)), *([(ruling.law,)] if ruling.law else [])]
+    return tuple(piece for reason in reasons for piece in ("; ", *reason))[1:]
+
+
+def _use(step: Use) -> Iterator[str | Formula]:
+    yield from (f"{step.rule}, ", step.separation)
+    cuts = [
+        f"{way} {', '.join(nodes)}" for way, nodes in [("into", step.into), ("out of", step.out_of)] if nodes
+    ]
+    if cuts:
+        yield f" without the edges {' or '.join(cuts)}"
+    if step.obstacle:
+        yield f": {obstacle_text(step.obstacle)}"

@@ -1,0 +1,224 @@
+"""The commands that ask about a diagram: the theory's, or in a model the model's own."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from pchlogic import budget, limits
+from pchlogic.errors import InputError
+from pchlogic.graphs import adjustment, worlds
+from pchlogic.graphs.calculus.rules import independence
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.equivalence import cpdag, lost_separation
+from pchlogic.graphs.formulas import adjustment_formula, factorisation, front_door_formula
+from pchlogic.graphs.independences import Screening, basis, extended_parents
+from pchlogic.graphs.separation import open_path
+from pchlogic.models.markov import Distributions, Mismatch, sound_diagram
+from pchlogic.models.mechanisms import diagram_of
+from pchlogic.models.question import Adjust, Derive, Describe, Draw, Equivalent, Fits, Question, Separated
+from pchlogic.models.reals import real_term
+from pchlogic.models.scm import Model
+from pchlogic.models.valuation import evaluate
+from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Picture
+from pchlogic.questions.derive import answer_derive, obstacle_text
+from pchlogic.syntax.tree import Domains, Independent, Outcome, symbol_for
+
+
+def answer_graphical(question: Question, options: Options) -> Answer:
+    command, theory, model = question.command, question.theory, question.model
+    if isinstance(command, Fits):
+        if model is None:
+            raise InputError(f"`{command.kind}` tests a model's distributions, so it must stand in a model")
+        return _fits(model, command)
+    if model is not None:
+        diagram, theory = sound_diagram(model), replace(theory, domains=model.domains, single_world=False)
+    elif theory.structure is not None:
+        diagram = theory.structure
+    else:
+        raise InputError("this command needs a graph: put a `graph` statement above it, or put it in a model")
+    match command:
+        case Draw():
+            answer: Answer = _draw(diagram, theory.domains, command, single_world=theory.single_world)
+        case Describe(kind):
+            answer = _describe(diagram, theory.domains, kind)
+        case Separated(claim):
+            found = worlds.obstacle(diagram, claim, single_world=theory.single_world)
+            answer = _test([(f"The graph does not show it: {obstacle_text(found)}.",)] if found else [])
+        case Equivalent(other):
+            answer = _equivalent(diagram, _over(other, theory.domains))
+        case Adjust():
+            answer = _adjust(diagram, theory.domains, command)
+        case Derive(steps):
+            answer = answer_derive(theory, diagram, steps, options)
+        case _:
+            raise TypeError(f"{command} is not a graphical command")
+    if model is not None and (extra := diagram.arcs[len(diagram_of(model).arcs) :]):
+        arcs = ", ".join(f"{a} <-> {b}" for a, b in extra)
+        note = f"The diagram has {arcs}, because noise that is independent in pairs is dependent as a whole."
+        return replace(answer, explanation=(*answer.explanation, (note,)))
+    return answer
+
+
+def _test(faults: Sequence[Line], evidence: Evidence = "algorithm") -> Answer:
+    return Answer(verdict="fails" if faults else "holds", evidence=evidence, explanation=tuple(faults))
+
+
+def _listing(items: Iterable[Line], notes: Iterable[Line] = ()) -> Listing:
+    return Listing(verdict="value", evidence="algorithm", items=tuple(items), explanation=tuple(notes))
+
+
+def _some(lines: Iterator[Line], what: str, most: int = limits.LISTED) -> tuple[list[Line], list[Line]]:
+    """The first of a list that may be exponentially long, and a note if it is empty or cut."""
+    found: list[Line] = []
+    try:
+        with budget.within(budget.remaining() / 2):
+            for line in lines:
+                if len(found) == most:
+                    return found, [(f"The list of {what} is cut at {most:,}; there are more.",)]
+                found.append(line)
+    except budget.GaveUp as cause:
+        return found, [(f"The list of {what} is cut, and there may be more: {cause}.",)]
+    return found, [] if found else [(f"There are no {what}.",)]
+
+
+def _over(diagram: Diagram, domains: Domains) -> Diagram:
+    """A graph that the user wrote in a command, which must have exactly the variables in scope."""
+    if strangers := [node for node in diagram.nodes if node not in domains]:
+        raise InputError(f"this graph has {', '.join(strangers)}, but there is no such variable here")
+    if missing := [variable for variable in domains if variable not in diagram.parents]:
+        raise InputError(f"this graph leaves out {', '.join(missing)}; a bare name is an isolated node")
+    return diagram
+
+
+def _claim(statement: Screening) -> Independent:
+    return independence([statement.node], statement.others, statement.given)
+
+
+def _braced(nodes: Iterable[str]) -> str:
+    return f"{{{', '.join(nodes)}}}"
+
+
+def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bool) -> Picture:
+    picture = Picture(
+        verdict="value", evidence="algorithm", diagram=diagram.mutilated(command.do, command.cut)
+    )
+    if command.kind == "diagram":
+        return picture
+    if command.kind == "cpdag":
+        if any(picture.diagram.siblings.values()):
+            raise InputError("a CPDAG needs a graph without `<->` or latents; `equivalent` compares any two")
+        directed, undirected = cpdag(picture.diagram)
+        return replace(picture, diagram=directed, undirected=undirected)
+    world = tuple((variable, symbol_for(variable, domains)) for variable in command.do)
+    outcomes: Mapping[str, Outcome]
+    if command.kind == "swig":
+        split, halves, outcomes = worlds.swig(diagram, world)
+        picture = replace(picture, diagram=split, fixed=halves)
+    else:
+        network = worlds.Network(diagram, (Outcome(v, w) for w in ((), world) for v in diagram.order))
+        picture, outcomes = replace(picture, diagram=network.diagram()), network.outcomes
+    claims = (
+        Independent(*(tuple(map(outcomes.__getitem__, nodes)) for nodes in ([s.node], s.others, s.given)))
+        for s in basis(picture.diagram.induced(outcomes))
+    )
+    shown: Iterator[Line] = (
+        ("It shows ", claim)
+        for claim in claims
+        if any(outcome.settings for outcome in claim.left + claim.right + claim.given)
+        and not (single_world and worlds.obstacle(diagram, claim, single_world=True))
+    )
+    lines, notes = _some(shown, "counterfactual independences in its basis")
+    return replace(picture, explanation=(*lines, *notes))
+
+
+def _describe(diagram: Diagram, domains: Domains, kind: str) -> Listing:
+    if kind == "components":
+        return _listing((_braced(members),) for members in diagram.districts())
+    if kind == "factorization":
+        parents = extended_parents(diagram)
+        notes = ((f"Extended parents of {node}: {_braced(nodes)}",) for node, nodes in parents.items())
+        return _listing([(factorisation(parents, domains),)], notes)
+    from pchlogic.graphs.verma import verma_constraints
+
+    claims, first = _some(
+        ((_claim(s),) for s in basis(diagram)), "independences", limits.LISTED_INDEPENDENCES
+    )
+    verma, second = _some(
+        ((formula,) for formula in verma_constraints(diagram, domains)), "Verma constraints"
+    )
+    return _listing(claims + verma, first + second)
+
+
+def _equivalent(own: Diagram, other: Diagram) -> Answer:
+    for first, second, names in [
+        (own, other, ("graph in force", "other")),
+        (other, own, ("other graph", "one in force")),
+    ]:
+        if lost := lost_separation(first, second):
+            path = open_path(second, [lost.node], lost.others, lost.given)
+            return _test(
+                [(f"The {names[0]} shows ", _claim(lost), f"; in the {names[1]}, the path {path} is open.")]
+            )
+    return _test([])
+
+
+def _adjust(diagram: Diagram, domains: Domains, command: Adjust) -> Answer:
+    xs, ys, given = command.treatments, command.outcomes, command.given
+    roles = {"treatments": xs, "outcomes": ys, "set": given or ()}
+    for (first, one), (second, other) in itertools.combinations(roles.items(), 2):
+        if shared := [node for node in one if node in other]:
+            raise InputError(f"the {first} and the {second} overlap in {', '.join(shared)}")
+    build, formula, what = {
+        "backdoor": (adjustment.back_door, adjustment_formula, "back-door"),
+        "adjust": (adjustment.general, adjustment_formula, "adjustment"),
+        "frontdoor": (adjustment.FrontDoor, front_door_formula, "front-door"),
+    }[command.kind]
+    criterion = build(diagram, xs, ys)
+    if given is None:
+        sets = (
+            (f"{_braced(nodes)}: ", formula(xs, ys, nodes, domains)) for nodes in criterion.minimal_sets()
+        )
+        return _listing(*_some(sets, f"minimal {what} sets"))
+    if flaw := criterion.flaw(given):
+        return _test([(f"{_braced(given)} is no {what} set: {flaw}.",)])
+    return replace(_test([]), explanation=((formula(xs, ys, given, domains),),))
+
+
+def _fits(model: Model, command: Fits) -> Answer:
+    def unequal(found: Mismatch | None) -> list[Line]:
+        if found is None:
+            return []
+        first, second = (real_term(evaluate(model, term)) for term in (found.first, found.second))
+        return [
+            (
+                f"The {found.condition} condition fails: ",
+                found.first,
+                " is ",
+                first,
+                ", but ",
+                found.second,
+                " is ",
+                second,
+                ".",
+            )
+        ]
+
+    diagram, distributions = _over(command.diagram, model.domains), Distributions(model)
+    if command.kind == "faithful":
+        faults: list[Line] = []
+        if extra := distributions.unfaithful(diagram):
+            path = open_path(diagram, [extra.node], extra.others, extra.given)
+            faults = [(_claim(extra), f" holds in the model, but the path {path} is open.")]
+    elif command.kind == "cbn":
+        faults = unequal(distributions.not_causal(diagram))
+    else:
+        faults = unequal(distributions.not_markov(diagram))
+        if command.kind == "minimal" and not faults and (extra := distributions.not_minimal(diagram)):
+            faults = [
+                ("The model is Markov to a graph that shows all that this one does, and ", _claim(extra), ".")
+            ]
+    if not faults and model.parameters and command.kind in ("minimal", "faithful"):
+        raise budget.GaveUp(
+            "it holds for almost all values of the parameters; the exceptions are not searched"
+        )
+    return _test(faults, "evaluation")
