@@ -1,11 +1,12 @@
 """Whether an answer is what `expect` asked for. Every comparison is exact."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
 from pchlogic import budget
-from pchlogic.errors import InputError
 from pchlogic.models.question import Check, Expectation, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Real
@@ -20,7 +21,7 @@ from pchlogic.questions.answers import (
     Tabulation,
     Unknown,
 )
-from pchlogic.syntax.ground import Binding, substitute
+from pchlogic.syntax.ground import substitute
 from pchlogic.syntax.tree import Apply, Compare, Const, Param, Term, number, rebuild
 
 Oracle: TypeAlias = Callable[[Question], Answer]

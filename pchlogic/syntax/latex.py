@@ -25,8 +25,13 @@ def name_latex(name: str) -> str:
     return name if len(name) == 1 else rf"\mathit{{{name.translate(_ESCAPES)}}}"
 
 
+def escaped(words: str) -> str:
+    """For text mode."""
+    return words.translate(_ESCAPES)
+
+
 def _words(words: str) -> str:
-    return rf"\text{{{words.translate(_ESCAPES)}}}"
+    return rf"\text{{{escaped(words)}}}"
 
 
 class _Latex(Notation):

@@ -1,12 +1,14 @@
 """What is said about a result, decided once. The terminal, the web page and LaTeX only lay a card out."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic.documents.writer import command_text
-from pchlogic.models.question import Check, CompareModels, Find, Question
+from pchlogic.models.question import Check, Command, CompareModels, Find, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.questions.answers import (
@@ -27,7 +29,8 @@ from pchlogic.questions.answers import (
 from pchlogic.questions.dispatch import Result, Status
 from pchlogic.questions.expectations import expectation
 from pchlogic.syntax.ground import Binding
-from pchlogic.syntax.tree import Const, number
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Const, Expr, number
 from pchlogic.views.wording import (
     EVIDENCE,
     approximate,
@@ -35,6 +38,7 @@ from pchlogic.views.wording import (
     domains_text,
     interval_line,
     joined,
+    numeral,
     value_line,
 )
 
@@ -74,11 +78,13 @@ class Range:
     label: str
     ends: tuple[Fraction, Fraction]
     reached: tuple[Fraction, Fraction] | None
+    at: Fraction | None = None  # the parameter's value, in a sweep
 
 
 @dataclass(frozen=True)
 class Ranges:
     ranges: tuple[Range, ...]
+    parameter: str = ""
 
 
 Block: TypeAlias = Line | Items | Grid | Exhibits | Ranges | Picture
@@ -88,6 +94,7 @@ Block: TypeAlias = Line | Items | Grid | Exhibits | Ranges | Picture
 class Card:
     place: str
     command: str
+    question: Line  # the command, with its formula apart for typesetting
     verdict: str
     headline: Line  # what follows the verdict
     status: Status
@@ -98,9 +105,11 @@ class Card:
 
 def card(result: Result) -> Card:
     question, answer = result.question, result.answer
+    command = command_text(question.command)
     return Card(
         place="" if question.span is None else f"{question.span.file}:{question.span.line}",
-        command=command_text(question.command),
+        command=command,
+        question=_typeset(question.command, command),
         verdict=answer.verdict,
         headline=_headline(answer),
         status=result.status,
@@ -108,6 +117,14 @@ def card(result: Result) -> Card:
         blocks=(*_body(answer), *_exhibits(question, answer), *answer.explanation),
         small_print=tuple(_small_print(question, answer)),
     )
+
+
+def _typeset(command: Command, written: str) -> Line:
+    subject = next(iter(vars(command).values()))
+    if not isinstance(subject, Expr):
+        return (written,)
+    word, _, rest = written.partition(" ")
+    return (f"{word} ", subject, rest.removeprefix(text(subject)))
 
 
 def _headline(answer: Answer) -> Line:
@@ -149,16 +166,18 @@ def _body(answer: Answer) -> Iterator[Block]:
         case Interval():
             if answer.inner is not None:
                 yield ("Models reach ", *interval_line(*answer.inner))
-            yield from _ranges([("", answer)])
+            yield from _ranges([("", None, answer)])
         case Envelope(lower=lower, upper=upper):
             yield Items("At least each of:", tuple((term,) for term in lower))
             yield Items("At most each of:", tuple((term,) for term in upper))
         case Tabulation(rows=rows):
             yield _by_symbols([(at, _cell(row)) for at, row in rows])
-            yield from _ranges([(", ".join(f"{s.name}={v}" for s, v in at.items()), row) for at, row in rows])
+            yield from _ranges(
+                [(", ".join(f"{s.name}={v}" for s, v in at.items()), None, row) for at, row in rows]
+            )
         case Sweep(parameter=name, rows=points):
             yield Grid(((name,), ()), tuple(((number(at),), _cell(row)) for at, row in points))
-            yield from _ranges([(f"{name}={float(at):g}", row) for at, row in points])
+            yield from _ranges([(f"{name}={numeral(at)}", at, row) for at, row in points], name)
         case Identification(values=values) if values:
             yield Items("On the data:", ()) if values[0][0] else ("On the data: ", *value_line(values[0][1]))
             if values[0][0]:
@@ -184,18 +203,18 @@ def _by_symbols(rows: list[tuple[Binding, Line]]) -> Grid:
     )
 
 
-def _ranges(answers: list[tuple[str, Answer]]) -> Iterator[Ranges]:
+def _ranges(answers: list[tuple[str, Fraction | None, Answer]], parameter: str = "") -> Iterator[Ranges]:
     def finite(lower: Real | None, upper: Real | None) -> tuple[Fraction, Fraction] | None:
         low, high = approximate(lower), approximate(upper)
         return None if low is None or high is None else (low, high)
 
     ranges = tuple(
-        Range(label, ends, ends if row.verdict == "sharp" else row.inner and finite(*row.inner))
-        for label, row in answers
+        Range(label, ends, ends if row.verdict == "sharp" else row.inner and finite(*row.inner), at)
+        for label, at, row in answers
         if isinstance(row, Interval) and (ends := finite(row.lower, row.upper))
     )
     if ranges:
-        yield Ranges(ranges)
+        yield Ranges(ranges, parameter)
 
 
 def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:

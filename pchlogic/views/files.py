@@ -1,8 +1,9 @@
-"""Output files, which are replaced whole or not at all."""
+"""The files that commands read, and those that they write, which are replaced whole or not at all."""
 
 import os
 import re
 import uuid
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pchlogic.errors import InputError
@@ -29,3 +30,16 @@ def write(path: str | os.PathLike[str], content: str | bytes) -> None:
 def stem(file: str) -> str:
     """A source's name, fit to begin the name of an output file."""
     return re.sub(r"[^\w.-]+", "", Path(file).stem) or "question"
+
+
+def under(paths: Iterable[str], pattern: str) -> Iterator[str]:
+    """Each path, with a folder standing for the files below it that match, if there are any."""
+    for path in paths:
+        yield from map(str, sorted(Path(path).rglob(pattern)) or [path]) if Path(path).is_dir() else [path]
+
+
+def plot_format(path: Path) -> str:
+    kind = path.suffix.removeprefix(".").lower()
+    if kind not in ("png", "svg", "pdf", "eps", "jpg", "jpeg"):
+        raise InputError(f"a plot is a .png, .svg, .pdf, .eps or .jpg file, and {path} is none of these")
+    return kind

@@ -1,5 +1,7 @@
 """Results as plain data, for `--json`. Every number is a string that the language reads back exactly."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from fractions import Fraction

@@ -1,8 +1,10 @@
 """The words and numerals that all views share."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from decimal import Context, Decimal, Inexact
+from decimal import Context, Decimal
 from fractions import Fraction
 
 from pchlogic.models.question import Question
@@ -10,7 +12,7 @@ from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Real
 from pchlogic.questions.answers import Evidence, Line
 from pchlogic.questions.dispatch import Result, Status
-from pchlogic.syntax.text import name_text, value_text
+from pchlogic.syntax.text import domain_text, name_text
 from pchlogic.syntax.tree import Domains, Expr, Value
 
 EVIDENCE: dict[Evidence, str] = {
@@ -39,13 +41,7 @@ def domains_text(domains: Domains) -> str:
             f" and {more} more" if more > 0 else ""
         )
 
-    def listed(values: tuple[Value, ...]) -> str:
-        first = values[0]
-        if len(values) > 2 and isinstance(first, int) and values == tuple(range(first, first + len(values))):
-            return f"{first}..{values[-1]}"
-        return "{" + ", ".join(map(value_text, values)) + "}"
-
-    return "; ".join(f"{names(group)} in {listed(values)}" for values, group in groups.items())
+    return "; ".join(f"{names(group)} in {domain_text(values)}" for values, group in groups.items())
 
 
 def approximate(real: Real | None) -> Fraction | None:
@@ -55,20 +51,18 @@ def approximate(real: Real | None) -> Fraction | None:
     return None if real.free_symbols else Fraction(str(real.evalf(30)))
 
 
+def numeral(value: Fraction) -> str:
+    """To five significant digits, at any size."""
+    return f"{Context(prec=5).divide(Decimal(value.numerator), Decimal(value.denominator)):g}"
+
+
 def decimals(*reals: Real | None) -> Line:
-    """What follows exact numbers to give their size: ` = 0.25`, or ` ~ [0.3333, 1]` where it is rounded."""
-    near = [approximate(real) for real in reals]
-    if all(value is None or value.denominator == 1 for value in near):
+    """What follows exact numbers to give their size: ` = 0.25`, or ` ~ [0.33333, 1]` where it is rounded."""
+    near = [value for value in map(approximate, reals) if value is not None]
+    if len(near) < len(reals) or all(isinstance(real, Fraction) and real.denominator == 1 for real in reals):
         return ()
-    context = Context(prec=5)
-    numerals = [
-        f"{context.divide(Decimal(value.numerator), Decimal(value.denominator)):g}"
-        for value in near
-        if value is not None
-    ]
-    if len(numerals) < len(reals):
-        return ()
-    sign = "~" if context.flags[Inexact] else "="
+    numerals = list(map(numeral, near))
+    sign = "=" if tuple(map(Fraction, numerals)) == reals else "~"
     return (f" {sign} {numerals[0]}" if len(reals) == 1 else f" {sign} [{', '.join(numerals)}]",)
 
 

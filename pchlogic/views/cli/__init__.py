@@ -10,11 +10,11 @@ import click
 
 from pchlogic.errors import InputError
 from pchlogic.questions.dispatch import Status
-from pchlogic.views.cli import asking
+from pchlogic.views.cli import asking, tools
 from pchlogic.views.cli.console import complain, say
 
 
-@click.group(commands=[*asking.COMMANDS])
+@click.group(commands=[*asking.COMMANDS, *tools.COMMANDS])
 @click.version_option(package_name="pchlogic", message="pchlogic %(version)s")
 def pch() -> None:
     """An exact logic checker for Pearl's Causal Hierarchy.
@@ -28,7 +28,7 @@ def pch() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    # Commands have no short options, so that a formula such as `-h` + ... is never taken for one.
+    # Commands have no short options, so that no formula that begins with a minus is taken for one.
     words = [
         "--help" if word == "-h" else word for word in (sys.argv[1:] if arguments is None else arguments)
     ]

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from pchlogic.documents.loader import load, load_file, load_question
 from pchlogic.errors import InputError
 from pchlogic.models.question import Question
 from pchlogic.questions.dispatch import Status
+from pchlogic.views import files
 from pchlogic.views.cli import flags
 from pchlogic.views.cli.run import Run
 
@@ -43,12 +44,9 @@ ONE_QUESTION = {
 @click.command(params=[click.Argument(["paths"], nargs=-1, required=True), flags.VALUES, *flags.RUN])
 def run(paths: Sequence[str], values: int | None, **settings: Any) -> Status:
     """Answer the questions in files, in folders of .pch files, or (-) on standard input."""
-    return Run(**settings).answer(functools.partial(_questions, path, values) for path in _files(paths))
-
-
-def _files(paths: Sequence[str]) -> Iterator[str]:
-    for path in paths:
-        yield from map(str, sorted(Path(path).rglob("*.pch")) or [path]) if Path(path).is_dir() else [path]
+    return Run(**settings).answer(
+        functools.partial(_questions, path, values) for path in files.under(paths, "*.pch")
+    )
 
 
 def _questions(path: str, values: int | None) -> Sequence[Question]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from pchlogic.questions.answers import Options
+from pchlogic.views import files
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -19,6 +20,15 @@ def _seconds(_context: click.Context, _option: click.Parameter, seconds: float) 
     return seconds
 
 
+def _plot(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    if path is not None:
+        files.plot_format(path)  # refused before the work, not after it
+    return path
+
+
+PLOT = click.Option(
+    ["--plot"], type=FILE, callback=_plot, metavar="FILE", help="Write a plot: .png, .svg or .pdf."
+)
 JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object, and nothing else.")
 TIMEOUT = click.Option(
     ["--timeout"],
@@ -45,9 +55,7 @@ RUN = [
     click.Option(["--fewest-units"], is_flag=True, help="Give witnesses with provably the fewest units."),
     click.Option(["--latex"], is_flag=True, help="Print formulas and witnesses as LaTeX."),
     click.Option(["--report"], type=FILE, metavar="FILE.html", help="Write one self-contained web page."),
-    click.Option(
-        ["--plot"], type=FILE, metavar="FILE", help="Plot the bounds and sweeps (.png, .svg, .pdf)."
-    ),
+    PLOT,
     click.Option(["--certificates"], type=FOLDER, metavar="DIR", help="Write files for `pch verify`."),
     click.Option(["--smtlib"], type=FOLDER, metavar="DIR", help="Write the solver's encodings as SMT-LIB."),
     click.Option(["--draw"], type=FOLDER, metavar="DIR", help="Write the pictures of graphs."),

@@ -1,0 +1,95 @@
+"""Trees as MathML, which browsers and notebooks typeset without a script or a font of ours.
+
+Names and values become escaped elements at once. Whatever else the notation writes between the elements
+is our own punctuation, which is marked up last.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import ClassVar
+
+from pchlogic.syntax.notation import Level, Notation, Piece
+from pchlogic.syntax.text import value_text
+from pchlogic.syntax.tree import Apply, Expr, Settings, Symbol, Value
+from pchlogic.views.terminal import printable
+
+_ELEMENT_OR_SIGN = re.compile(r"<(mi|mn|mo|mtext)\b[^>]*>[^<]*</\1>|<[^>]*>|(\S)")
+_LOOSE_SUBSCRIPT = re.compile(r"(<(mi|mo)\b[^>]*>[^<]*</\2>)<msub>")
+
+
+def mathml(expr: Expr) -> str:
+    marked = _ELEMENT_OR_SIGN.sub(lambda found: _sign(found[2]) if found[2] else found[0], _MathML().at(expr))
+    return "<math>" + _LOOSE_SUBSCRIPT.sub(r"<msub>\1", marked) + "</math>"
+
+
+def _sign(character: str) -> str:
+    if character.isalpha():
+        return f"<mi>{character}</mi>"
+    return f"<mo stretchy='false'>{'−' if character == '-' else character}</mo>"
+
+
+class _MathML(Notation):
+    signs: ClassVar[Mapping[str, str]] = {
+        **{word: f"<mi>{word}</mi>" for word in ("do", "min", "max", "abs", "root", "table")},
+        **{word: f"<mtext>&#160;{word}&#160;</mtext>" for word in ("if", "then", "else")},
+
+            "<": "<mo>&lt;</mo>",
+            ">": "<mo>&gt;</mo>",
+            "!=": "≠",
+            "<=": "≤",
+            ">=": "≥",
+            "|": "∣",
+            "_||_": "⫫"
+        ,
+        "not": "¬", "and": "∧", "or": "∨", "xor": "⊕", "implies": "⇒", "iff": "⇔",
+        "sum": "<mo>∑</mo>", "prod": "<mo>∏</mo>", "forall": "∀", "exists": "∃",
+    }
+
+    def name(self, name: str) -> str:
+        return f"<mi{' class=word' if len(name) > 1 else ''}>{escape(printable(name))}</mi>"
+
+    def symbol(self, symbol: Symbol) -> str:
+        stem = symbol.name.rstrip("'")
+        return self.name(stem + "′" * (len(symbol.name) - len(stem)))
+
+    def value(self, value: Value) -> Piece:
+        if isinstance(value, str):
+            return Piece(f"<mtext>{escape(printable(value))}</mtext>")
+        size = f"<mn>{value_text(abs(value.numerator))}</mn>"
+        if value.denominator != 1:
+            size = f"<mfrac>{size}<mn>{value_text(value.denominator)}</mn></mfrac>"
+        if value < 0:
+            return Piece(f"-{size}", Level.SIGNED)
+        return Piece(size, Level.ATOM if value.denominator == 1 else Level.POWER)
+
+    def piece(self, expr: Expr) -> Piece:
+        match expr:
+            case Apply("^", (base, power)):
+                raised = f"<msup><mrow>{self.at(base, Level.ATOM)}</mrow>{self.exponent(power)}</msup>"
+                return Piece(raised, Level.POWER)
+        return super().piece(expr)
+
+    def call(self, function: str, operands: Iterable[Expr]) -> str:
+        if function == "sqrt":
+            return f"<msqrt>{''.join(map(self.at, operands))}</msqrt>"
+        return super().call(function, operands)
+
+    def product(self, factors: list[str]) -> str:
+        adjacent = ("P(", "E[", "(", self.sign("sum"), self.sign("prod"))
+        space = "<mspace width='.17em'></mspace>"
+        joints = (space if f.startswith(adjacent) and not self.in_event else "⋅" for f in factors[1:])
+        return factors[0] + "".join(joint + factor for joint, factor in zip(joints, factors[1:], strict=True))
+
+    def quotient(self, top: Expr, bottom: Expr) -> Piece:
+        return Piece(f"<mfrac><mrow>{self.at(top)}</mrow><mrow>{self.at(bottom)}</mrow></mfrac>", Level.POWER)
+
+    def exponent(self, power: Expr) -> str:
+        return f"<mrow>{self.at(power)}</mrow>"
+
+    def subscript(self, world: Settings) -> str:
+        return self.index([self.settings(world)]) if world else ""
+
+    def index(self, symbols: list[str]) -> str:
+        """Without its base, which `mathml` moves in."""
+        return f"<msub><mrow>{', '.join(symbols)}</mrow></msub>"

@@ -1,0 +1,78 @@
+"""Imports point one way, and what must be trusted loads no solver."""
+
+import ast
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from tests.support.command import pch
+
+PACKAGE = Path(__file__).parent.parent / "pchlogic"
+ROOMS = ["errors", "limits", "budget", "syntax", "graphs", "models", "documents", "kernel", "engines"]
+ROOMS += ["questions", "views", "api", "__init__", "__main__"]
+SOLVERS = {"z3", "highspy", "flint", "numpy"}
+SOURCES = sorted(PACKAGE.rglob("*.py"))
+
+
+def room(path: Path) -> str:
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def imports(path: Path) -> Iterator[str]:
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def rooms_imported(path: Path) -> set[str]:
+    return {name.split(".")[1] for name in imports(path) if name.startswith("pchlogic.")}
+
+
+def loaded_by(code: str) -> set[str]:
+    listing = "import atexit, json, sys; atexit.register(lambda: print(json.dumps(list(sys.modules))))\n"
+    done = subprocess.run([sys.executable, "-c", listing + code], capture_output=True, text=True, check=True)
+    return set(json.loads(done.stdout.splitlines()[-1]))
+
+
+def test_imports_point_down():
+    upward = [
+        f"{path.relative_to(PACKAGE)} imports {other}"
+        for path in SOURCES
+        for other in sorted(rooms_imported(path))
+        if ROOMS.index(other) > ROOMS.index(room(path))
+    ]
+    assert upward == []
+
+
+def test_views_know_no_engine():
+    assert [
+        path for path in SOURCES if room(path) in ("views", "api") and "engines" in rooms_imported(path)
+    ] == []
+
+
+def test_every_module_opens_with_its_purpose():
+    assert [path for path in SOURCES if not ast.get_docstring(ast.parse(path.read_text("utf-8")))] == []
+
+
+def test_the_kernel_loads_no_solver():
+    modules = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in SOURCES]
+    kernel = [name.removesuffix(".__init__") for name in modules if name.startswith("pchlogic.kernel")]
+    assert not loaded_by("import " + ", ".join(kernel)) & SOLVERS
+
+
+@pytest.mark.parametrize("case", ["logic", "bounds"])
+def test_verify_loads_no_solver_and_no_engine(case, tmp_path):
+    assert pch("run", Path(__file__).parent / "cases" / f"{case}.pch", "--certificates", tmp_path).status == 0
+    loaded = loaded_by(f"from pchlogic.views.cli import main; main(['verify', {str(tmp_path)!r}])")
+    assert not loaded & {*SOLVERS, "pchlogic.engines"}
+
+
+def test_importing_the_package_loads_nothing_slow():
+    assert not loaded_by("import pchlogic") & {*SOLVERS, "lark", "sympy", "click", "matplotlib"}
