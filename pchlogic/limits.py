@@ -69,3 +69,9 @@ VERMA_MARGINALS = 5_000
 
 # A CSV file of some ten million records; it is read into memory whole.
 FILE_LENGTH = 300_000_000
+
+# The lines of a CSV file in which its header is looked for; exports put a few lines of titles above it.
+TITLE_LINES = 100
+
+# The cases of `min`, `max` and `if`, and the terms of expectations, in one `explain`: more than anyone reads.
+EXPLAINED_CASES = 20_000

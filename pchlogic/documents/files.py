@@ -2,19 +2,22 @@
 
 from pathlib import Path
 
+import webencodings
+
 from pchlogic import limits
 from pchlogic.errors import InputError
 
 
-def read_text(path: Path, most: int = limits.FILE_LENGTH) -> str:
-    """UTF-8, with or without a byte-order mark, and with any kind of line end."""
+def read_text(path: Path, most: int = limits.FILE_LENGTH, *, errors: str = "strict") -> str:
+    """UTF-8, or what a byte-order mark says, with any kind of line end. `errors` is as for `bytes.decode`."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(most + 1)
+        with path.open("rb") as file:
+            data = file.read(most + 1)
+        if len(data) > most:
+            raise InputError(f"{path} passes the limit of {most:,} bytes")
+        text: str = webencodings.decode(data, "utf-8", errors)[0]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
-    if len(text) > most:
-        raise InputError(f"{path} passes the limit of {most:,} characters")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,217 @@
+"""CSV files of records, counts or probabilities, as people save them.
+
+Nothing is guessed from the look of a file. The header is the first line that names every variable, and the
+delimiter is the one under which it does; a cell is read only if it has exactly one meaning in its column.
+"""
+
+import csv
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, partial
+from operator import call, itemgetter
+from pathlib import Path
+from typing import TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.documents.files import read_text
+from pchlogic.documents.numerals import readings
+from pchlogic.errors import InputError, Span
+from pchlogic.syntax.tree import Value, number
+
+Weight: TypeAlias = int | Fraction
+
+# Blanks separate only where nothing else does, since any title is a row of words.
+_DELIMITERS = (",;\t|", " ")
+_COUNT = ("count", "counts")
+_PROBABILITY = ("probability", "prob")
+# Other programs put counts under these names, and ignoring those would make every row one record.
+_LIKE_COUNT = re.compile("n|(?i:freq|frequency)")
+_LIKE_COUNT_IF_NO_ROW_REPEATS = re.compile("(?i)n|p|weights?|total|number|cases")
+_TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    file: str
+    text: str
+    top: int  # the number of lines above the header
+    delimiter: str
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """From the header on, each row with the number of its first line."""
+        text = (
+            re.sub(f'" +(?=[{self.delimiter}\n]|$)', '"', self.text) if self.delimiter != " " else self.text
+        )
+        lines = itertools.islice(_lines(text), self.top, None)
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        line = first = self.top + 1
+        try:
+            for row in reader:
+                yield line, row
+                line = first + reader.line_num
+                budget.tick()
+        except csv.Error as error:
+            cause = f"this row has a stray quote, or a cell that never ends ({error})"
+            raise self.error(cause, line) from None
+
+    def error(self, cause: str, line: int) -> InputError:
+        start = sum(map(len, itertools.islice(_lines(self.text), line - 1)))
+        end = self.text.find("\n", start)
+        span = Span(self.file, self.text, start, len(self.text) if end < 0 else end)
+        if "\ufffd" in span.text or "\0" in span.text:
+            cause += "; the file is not UTF-8 text, so save it again as CSV in UTF-8"
+        return InputError(cause, span)
+
+
+def read_counts(
+    path: str | Path, columns: Mapping[str, tuple[Value, ...]]
+) -> dict[tuple[Value, ...], Weight]:
+    """The weight of each tuple of values, in the order of `columns`. Only counts are ints."""
+    # A letter in an older encoding does no harm in a title or a spare column, and matches no value.
+    sheet = _find_header(str(path), read_text(Path(path), errors="replace"), tuple(columns))
+    rows = sheet.rows()
+    line, header = next(rows)
+    header = [_tidy(cell) for cell in header]
+    spare = [cell.casefold() if cell not in columns else None for cell in header]
+    weights: dict[tuple[Value, ...], Weight] = {}
+    try:
+        places = [_place(name, header, spare) for name in columns]
+        spare = [None if place in places else cell for place, cell in enumerate(spare)]
+        weigh = _weigher(header, spare)
+        readers = [cache(partial(_value, name, domain)) for name, domain in columns.items()]
+        pick = itemgetter(*places, places[0])  # a tuple even for one column; `map` drops the repeat
+        width = len(header)
+        named = max(place for place, cell in enumerate(header) if cell) + 1
+        for line, row in rows:  # noqa: B007
+            if len(row) != width or not row[places[0]].strip():
+                if not "".join(row).strip():
+                    continue
+                if len(row) < named or "".join(row[width:]).strip():
+                    raise InputError(
+                        f"this row has {len(row)} cell{'s' * (len(row) > 1)}, the header {named}"
+                    )
+            key = tuple(map(call, readers, pick(row)))
+            weights[key] = weights.get(key, 0) + (weigh(row) if weigh else 1)
+        line = sheet.top + 1
+        if not weights:
+            raise InputError("there are no rows below the header")
+        if weigh is None and max(weights.values()) == 1:
+            _refuse_lookalike(header, spare, _LIKE_COUNT_IF_NO_ROW_REPEATS)
+    except InputError as error:
+        raise sheet.error(error.cause, line) if error.span is None else error from None
+    return weights
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(".*\n|.+", text))
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+def _find_header(file: str, text: str, names: Sequence[str]) -> _Sheet:
+    lines = list(itertools.islice(_lines(text), limits.TITLE_LINES))
+    nearest, missing = _Sheet(file, text, 0, ","), list(names)
+    for delimiters in _DELIMITERS:
+        for top in range(len(lines)):
+            splits = {delimiter: _first_row(lines[top:], delimiter) for delimiter in delimiters}
+            for delimiter, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
+                found = {_tidy(cell).casefold() for cell in cells}
+                absent = [name for name in names if _tidy(name).casefold() not in found]
+                if not absent:
+                    return _Sheet(file, text, top, delimiter)
+                if len(absent) < len(missing):
+                    nearest, missing = _Sheet(file, text, top, delimiter), absent
+    cause = f"there is no column for {', '.join(missing)}; the header must name {', '.join(names)}"
+    raise nearest.error(cause, nearest.top + 1)
+
+
+def _first_row(lines: Sequence[str], delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return []
+
+
+def _place(name: str, header: Sequence[str], spare: Sequence[str | None]) -> int:
+    """Letter case counts only where it tells two variables apart."""
+    places = [place for place, cell in enumerate(header) if cell == name or spare[place] == name.casefold()]
+    if not places:
+        raise InputError(f"there is no column for {name}")
+    if len(places) > 1:
+        raise InputError(f"columns {places[0] + 1} and {places[1] + 1} both match {name}; rename one of them")
+    return places[0]
+
+
+def _weigher(header: Sequence[str], spare: Sequence[str | None]) -> Callable[[Sequence[str]], Weight] | None:
+    """How to read a row's weight, or None if each row is one record. Counts win over probabilities."""
+    for names, read in ((_COUNT, _count), (_PROBABILITY, _probability)):
+        match [place for place, cell in enumerate(spare) if cell in names]:
+            case [place]:
+                cached = cache(read)
+                return lambda row: cached(row[place])
+            case [first, second, *_]:
+                raise InputError(
+                    f"columns {first + 1} and {second + 1} both match {names[0]}; rename one of them"
+                )
+    _refuse_lookalike(header, spare, _LIKE_COUNT)
+    return None
+
+
+def _refuse_lookalike(header: Sequence[str], spare: Sequence[str | None], names: re.Pattern[str]) -> None:
+    for title, cell in zip(header, spare, strict=True):
+        if cell and names.fullmatch(title):
+            raise InputError(
+                f"the column `{title}` may weigh the rows; if it does, name it `count` or `probability`, "
+                "and if each row is one record, name it anything else"
+            )
+
+
+def _value(name: str, domain: Sequence[Value], cell: str) -> Value:
+    text = _tidy(cell)
+    if not text:
+        raise InputError(f"the cell for {name} is empty")
+    if text in domain:
+        return text
+    meanings: list[Value] = [number(reading).value for reading in readings(text)]
+    if text.casefold() in _TRUTH and set(domain) == {0, 1}:
+        meanings.append(_TRUTH[text.casefold()])
+    matches = [
+        value
+        for value in domain
+        if (_tidy(value).casefold() == text.casefold() if isinstance(value, str) else value in meanings)
+    ]
+    if not matches:
+        shown = ", ".join(map(str, domain[:12])) + ", ..." * (len(domain) > 12)
+        raise InputError(f"`{text[:40]}` is not a value of {name}, whose domain is {{{shown}}}")
+    if len(matches) > 1:
+        raise InputError(
+            f"`{text}` is ambiguous as a value of {name}: it may be {matches[0]} or {matches[1]}"
+        )
+    return matches[0]
+
+
+def _count(cell: str) -> Weight:
+    match readings(cell):
+        case (count,) if count >= 0:
+            return count.numerator if count.denominator == 1 else count
+        case (first, second) if first >= 0:
+            raise InputError(
+                f"the count `{cell.strip()}` is ambiguous: the mark may be a decimal point or separate "
+                f"thousands; write it without one, as in {max(first, second)}"
+            )
+    raise InputError(f"`{cell.strip()[:40]}` is not a count" if cell.strip() else "the count is missing")
+
+
+def _probability(cell: str) -> Weight:
+    for probability in readings(cell):
+        if 0 <= probability <= 1:
+            return probability
+    raise InputError(
+        f"`{cell.strip()[:40]}` is not a probability" if cell.strip() else "the probability is missing"
+    )
