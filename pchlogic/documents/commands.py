@@ -34,12 +34,12 @@ _VERDICTS: Mapping[str, tuple[str, ...]] = {
     "find": ("sat", "unsat"),
     "explain": tuple(_LAYERS),
     "bound": ("sharp", "outer", "inconsistent"),
-    "constraints": ("inconsistent",),
+    "constraints": ("value", "sharp", "outer", "inconsistent"),
     "collapse": ("collapses", "separates", "undefined", "inconsistent"),
     "compare": ("none", *_LAYERS),
     "identify": ("identifiable", "unidentifiable", "inconsistent"),
     **dict.fromkeys(("markov", "minimal", "faithful", "cbn", "separated", "equivalent"), _TESTS),
-    **dict.fromkeys(("backdoor", "frontdoor", "adjust", "derive"), _TESTS),
+    **dict.fromkeys(("backdoor", "frontdoor", "adjust", "derive"), (*_TESTS, "value")),
 }
 
 
@@ -207,7 +207,9 @@ class Setting:
 
     def _expectation(self, word: str, node: Node) -> q.Expectation:
         impossible = "undefined" if self.model is None else "inconsistent"
-        verdicts = [verdict for verdict in (*_VERDICTS.get(word, ()), "unknown") if verdict != impossible]
+        verdicts = [
+            verdict for verdict in (*_VERDICTS.get(word, ("value",)), "unknown") if verdict != impossible
+        ]
         names = self.scope.names
         has_value = word in ("eval", "bound", "identify")
         is_name = node.text in names.definitions or node.text in names.parameters

@@ -4,7 +4,7 @@ A single lower-case letter is a symbol of its capital, and a variable is binary 
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from pchlogic import limits
 from pchlogic.documents.distributions import columns_of
@@ -17,8 +17,8 @@ from pchlogic.syntax.tree import Value
 _NOT_VARIABLES = ("positive", "markovian", "true", "false")
 
 
-def infer_variables(statements: Sequence[Node], scope: Scope) -> None:
-    """Declare what the statements name beyond the graph, and widen domains to the values that appear."""
+def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[str] = ()) -> None:
+    """Declare what the statements name, and widen all but the `given` domains to the values that appear."""
     parts = [part for statement in statements for part in _speaking(statement)]
     comparisons = [node for part in parts for node in part.walk() if node.kind == "comparison"]
     right_sides = {node.children[2] for node in comparisons if node.children[1].kind in ("=", "!=")}
@@ -27,7 +27,7 @@ def infer_variables(statements: Sequence[Node], scope: Scope) -> None:
     for word in sorted(
         words, key=lambda word: (word in right_sides, len(word.text) > 1 and word.text.islower())
     ):
-        if word.text in scope.names or word.text in _NOT_VARIABLES:
+        if word.text in scope.names or word.text in _NOT_VARIABLES or scope.names.is_value(word.text):
             continue
         for name in _pieces(word):
             stem = name.rstrip("'")
@@ -41,6 +41,8 @@ def infer_variables(statements: Sequence[Node], scope: Scope) -> None:
     scope.provisional = frozenset(scope.names.domains)
     ranges: dict[str, tuple[int, int]] = {}
     for variable, value, place in itertools.chain(_compared(comparisons, scope), _tabled(statements, scope)):
+        if variable in given:
+            continue
         if not isinstance(value, int):
             raise place.error(
                 f"the value {value_text(value)} needs a file, with `var {name_text(variable)} in {{...}}`"

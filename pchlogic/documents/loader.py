@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,7 +24,7 @@ from pchlogic.syntax.names import suggestion
 from pchlogic.syntax.parser import only_statement
 from pchlogic.syntax.surface import Node, blaming
 
-_PROPERTIES = {"positive": Positive, "markovian": Markovian}
+_PROPERTIES: Mapping[str, type[Positive | Markovian]] = {"positive": Positive, "markovian": Markovian}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,8 @@ class Document:
     models: Mapping[str, Model]
     theories: Mapping[str, Theory]
     scope: Scope = field(repr=False)
+    # What is in force at the end of each named block, for questions that are put to it later.
+    settings: Mapping[Model | Theory, Setting] = field(default_factory=dict, repr=False)
 
     @property
     def theory(self) -> Theory:
@@ -63,18 +66,64 @@ def load_question(
     graph: Iterable[str] = (),
     assume: Iterable[str] = (),
     data: Iterable[str] = (),
+    declare: Iterable[str] = (),
     values: int | None = None,
 ) -> Question:
-    """One question without a file; each text is a statement less its first word. Variables are inferred."""
-    pieces = (("graph", graph), ("assume", assume), ("data", data))
-    premises = [s for word, texts in pieces for piece in texts for s in statements(piece, f"<{word}>", word)]
+    """One question without a file. Variables are inferred, unless a `var` among `declare` gives them.
+
+    `declare` holds whole statements; each other text is a statement less its first word.
+    """
+    loading, scope, rest = _inferred(
+        command, text, values, graph=graph, assume=assume, data=data, declare=declare
+    )
+    return loading.run(rest, scope).questions[-1]
+
+
+def load_conjecture(
+    command: str,
+    text: str,
+    nodes: int,
+    *,
+    assume: Iterable[str] = (),
+    declare: Iterable[str] = (),
+    values: int | None = None,
+) -> tuple[Question, tuple[str, ...]]:
+    """Likewise, on a graph of so many isolated nodes; also those of them that no text names."""
+    loading, scope, rest = _inferred(command, text, values, assume=assume, declare=declare)
+    named = tuple(scope.names.domains)
+    if scope.diagram is not None:
+        raise InputError("a search draws the graphs itself, so it takes no `graph` or `latent`")
+    if nodes < len(named):
+        raise InputError(f"this names {len(named)} variables, so it needs at least {len(named)} nodes")
+    unused = (
+        name
+        for name in "ZWVTSRABCDFGHKLMN"
+        if name not in scope.names and not scope.names.symbol(name.lower())
+    )
+    anonymous = tuple(itertools.islice(unused, nodes - len(named)))
+    scope.draw(Diagram(named + anonymous), rest[-1])
+    return loading.run(rest, scope).questions[-1], anonymous
+
+
+def _inferred(
+    command: str, text: str, values: int | None, declare: Iterable[str], **pieces: Iterable[str]
+) -> tuple[_Loading, Scope, list[Node]]:
+    """A scope with all the variables, and the statements that are still to be read, the question last."""
+    premises = [s for word in pieces for piece in pieces[word] for s in statements(piece, f"<{word}>", word)]
+    declared = [statement for piece in declare for statement in statements(piece, "<declare>")]
     question = only_statement(text, f"<{command}>", command)
     document = _empty(values)
     loading, scope = _Loading(None, document), document.scope
-    loading.run([statement for statement in premises if statement.kind == "edges"], scope)
-    others = [*(statement for statement in premises if statement.kind != "edges"), question]
-    infer_variables(others, scope)
-    return loading.run(others, scope).questions[0]
+    loading.run([*(statement for statement in premises if statement.kind == "edges"), *declared], scope)
+    rest = [*(statement for statement in premises if statement.kind != "edges"), question]
+    given = [
+        word.text
+        for statement in declared
+        if statement.kind == "var"
+        for word in statement.children[1].children
+    ]
+    infer_variables(rest, scope, given)
+    return loading, scope, rest
 
 
 def _empty(values: int | None) -> Document:
@@ -89,6 +138,7 @@ class _Loading:
         self.questions: list[Question] = []
         self.models = dict(start.models)
         self.theories = dict(start.theories)
+        self.settings = dict(start.settings)
 
     def run(self, body: Sequence[Node], scope: Scope) -> Document:
         named: set[tuple[str, str]] = set()
@@ -103,7 +153,7 @@ class _Loading:
                     self._statement(statement, scope)
             except budget.TooLarge as limit:
                 raise statement.error(f"{limit}, which passes a limit") from None
-        return Document(tuple(self.questions), self.models, self.theories, scope)
+        return Document(tuple(self.questions), self.models, self.theories, scope, self.settings)
 
     def _statement(self, statement: Node, scope: Scope) -> None:
         _, *parts = statement.children
@@ -111,7 +161,8 @@ class _Loading:
             case "theory":
                 inner = scope.copy()
                 self.run(parts[1:], inner)
-                self.theories[parts[0].text] = inner.theory()
+                self.theories[parts[0].text] = theory = inner.theory()
+                self.settings[theory] = Setting(inner, theory, None, self.models, self.directory)
             case "model":
                 self._model(parts[0], parts[1:], scope)
             case "question":
@@ -149,7 +200,7 @@ class _Loading:
 
         model, theory, scope = model_of(name, body, outer)
         self.models[name.text] = model
-        setting = Setting(scope, theory, model, self.models, self.directory)
+        self.settings[model] = setting = Setting(scope, theory, model, self.models, self.directory)
         self.questions += [setting.question(statement) for statement in body if statement.kind == "question"]
 
     def _assumption(self, statement: Node, scope: Scope) -> Assumption:
@@ -186,7 +237,9 @@ class _Loading:
 
 
 def _latent(statement: Node, scope: Scope) -> None:
-    _, name, _, listed = statement.children
+    _, name, arrow, listed = statement.children
+    if arrow.kind != "->":
+        raise arrow.error("a latent points at its children, as in `latent U -> A, B`")
     children = tuple(dict.fromkeys(child.text for child in listed.children))
     scope.draw(Diagram(children, latents=((name.text, children),)), statement, [name, *listed.children])
 
@@ -194,6 +247,9 @@ def _latent(statement: Node, scope: Scope) -> None:
 def _order(statement: Node, scope: Scope) -> Order:
     listed: dict[str, None] = {}
     for word in statement.children[1].children:
+        if word.text not in scope.names:
+            hint = suggestion(word.text, scope.names.domains) or "; `order` declares nothing, `var` does"
+            raise word.error(f"unknown variable {word.quoted}{hint}")
         if scope.names.variable(word) in listed:
             raise word.error(f"{word.quoted} stands twice in this order")
         listed[word.text] = None

@@ -1,4 +1,4 @@
-"""`model NAME { ... }`: its statements may come in any order, and the model must belong to the theory around it."""
+"""`model NAME { ... }`: statements in any order, for a model that must belong to the theory around it."""
 
 import graphlib
 from collections.abc import Mapping, Sequence

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from fractions import Fraction
 
+from pchlogic.documents.declarations import words_of
 from pchlogic.models import reals
 from pchlogic.models.parameters import in_range, real_at, signs
 from pchlogic.models.scm import Noise, Parameter, Real
@@ -18,8 +19,7 @@ _TRIALS = 400  # points of the parameters at which a mass of unknown sign is tri
 
 
 def noise_names(statement: Node) -> list[Node]:
-    target = statement.children[0]
-    return target.children if target.kind == "names" else [target]
+    return words_of(statement.children[0])
 
 
 def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> Noise:
@@ -83,7 +83,7 @@ def _check_mass(mass: Real, parameters: Sequence[Parameter], place: Node, cause:
 def _trials(each: Parameter) -> list[Fraction]:
     """Points of the range: by its ends first, where a multilinear mass is least."""
     far = Fraction(10**6)
-    lower = -far + min(each.upper or 0, 0) if each.lower is None else each.lower
-    upper = far + max(lower, 0) if each.upper is None else each.upper
+    lower = (each.upper or 0) - far if each.lower is None else each.lower
+    upper = lower + 2 * far if each.upper is None else each.upper
     shares = (0, 1, Fraction(1, 2), Fraction(1, 10), Fraction(9, 10), 1 / far, 1 - 1 / far)
     return [point for share in shares if in_range(point := lower + share * (upper - lower), each)]

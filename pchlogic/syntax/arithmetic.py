@@ -1,4 +1,4 @@
-"""Arithmetic nodes in their one form: what is rational is a constant, and a sign belongs to its coefficient."""
+"""Arithmetic nodes in their one form: what is rational is a constant, and a coefficient holds the sign."""
 
 from fractions import Fraction
 
@@ -36,7 +36,7 @@ def apply(operator: Operator, *operands: Expr) -> Expr:
     if operator == "^" and numbers[1].denominator != 1:
         return Apply(operator, operands)
     if operator in ("*", "^"):
-        _admit(_bits(numbers[0]) * abs(numbers[1]) if operator == "^" else sum(map(_bits, numbers)))
+        _admit(_bits(numbers[0]) * abs(numbers[1].numerator) if operator == "^" else sum(map(_bits, numbers)))
     try:
         result = ARITHMETIC[operator](*numbers)
     except ZeroDivisionError:
@@ -49,7 +49,7 @@ def _bits(value: int | Fraction) -> int:
     return max(value.numerator.bit_length(), value.denominator.bit_length()) - 1
 
 
-def _admit(bits: int | Fraction) -> None:
+def _admit(bits: int) -> None:
     if bits > _BITS:
         raise InputError(f"this number passes the limit of {limits.DIGITS:,} digits")
 

@@ -11,7 +11,7 @@ from pchlogic.syntax.tree import Expr, Operator, Outcome, Quantity, Table, walk
 
 
 def mechanism(node: Node, names: Names, domain: Hint) -> Quantity:
-    """Resolve a mechanism whose inputs all have their domains in `names`; `domain` is its own, if declared."""
+    """Resolve a mechanism whose inputs have their domains in `names`; `domain` is its own, if declared."""
     found = _MechanismResolver(names).expr(node, domain)
     with blaming(node):
         check_size(found)

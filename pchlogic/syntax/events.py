@@ -38,7 +38,7 @@ class EventResolver(Resolver):
                 return If(self.truth(condition), self.truth(then), self.truth(otherwise))
             case Node("box", [*items, body]):
                 return _under(self.settings(items), self.truth(body))
-            case Node("parens", items) if items and all(item.kind != "bar" for item in items):
+            case Node("parens", items) if items and all(item.kind != "|" for item in items):
                 raise node.error("inside brackets, join events with `and`")
             case Node("STRING", _, name) if name in self.domains:
                 node = node.token("NAME", name)
@@ -216,7 +216,7 @@ def splits(name: str) -> Iterator[tuple[str, str]]:
 
 
 def _under(world: Settings, quantity: Expr) -> Expr:
-    """[X <- 1] before an event: every variable in it is read in that world, unless its own subscript differs."""
+    """[X <- 1] before an event: its variables are read in that world, but their own subscripts win."""
     inner = rebuild(quantity, lambda child: _under(world, child))
     if isinstance(inner, Outcome):
         return Outcome(inner.variable, tuple((dict(world) | dict(inner.settings)).items()))

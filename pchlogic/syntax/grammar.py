@@ -1,12 +1,13 @@
 """Runs grammar/pch.lark over the tokens, and puts a syntax error into words."""
 
+import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from lark import Lark, UnexpectedToken
 from lark.lexer import Lexer
-from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from pchlogic import limits
 from pchlogic.errors import InputError
@@ -17,12 +18,21 @@ from pchlogic.syntax.tokens import Tokens
 
 _PUNCTUATION = frozenset({"(", ")", "[", "]", "{", "}", "_{", ",", "END", "BOX"})
 _NOWHERE = Node("", [], "", Source("", ""), 0, 0)
+# The infix operators that the grammar leaves flat, loosest first.
+_LEVELS = {
+    "equivalence": ("iff",),
+    "implication": ("implies",),
+    "disjunction": ("or", "xor"),
+    "conjunction": ("and",),
+    "comparison": ("=", "!=", "<", "<=", ">", ">="),
+    "addition": ("+", "-"),
+}
 _CLASSES = {
     "NAME": "a name",
     "NUMBER": "a number",
     "STRING": "a text in quotes",
     "PROB": "a distribution such as P(X, Y)",
-    "FUNCTION": "`do(...)`",
+    "FUNCTION": "a name with its arguments",
     "END": "the end of the statement",
 }
 
@@ -34,28 +44,24 @@ def statements(text: str, file: str, lead: str = "") -> list[Node]:
     lark, terminals = _parser()
     parser = lark.parse_interactive("")
     state = parser.parser_state
-    actions = state.parse_conf.states
+    feed: Callable[..., Node] = state.feed_token
     before = [_NOWHERE, _NOWHERE]
     for token, readings in Tokens(Source(file, text), lead):
-        fitting = actions[state.position]
-        token.kind = next((kind for kind in readings if terminals.get(kind) in fitting), readings[0])
-        token.type = terminals.get(token.kind, "")
+        fitting = state.parse_conf.states[state.position]
+        options = ((kind, name) for kind in readings for name in terminals.get(kind, ()) if name in fitting)
+        token.kind, token.type = next(options, (readings[0], ""))
         try:
-            _feed(parser, token)
+            feed(token)
         except UnexpectedToken:
             raise _unexpected(token, before, parser) from None
         before = [before[1], token]
-    return list(_feed(parser, Node("", [], "", Source(file, text), 0, 0, type="$END")).children)
+    return feed(Node("", [], "", Source(file, text), 0, 0, type="$END"), True).children
 
 
 def grammar_text(name: str) -> str:
     package = Path(__file__).parent.parent
     home = package if (package / "grammar").is_dir() else package.parent  # installed, or a checkout
     return (home / "grammar" / f"{name}.lark").read_text(encoding="utf-8")
-
-
-def _feed(parser: InteractiveParser, token: Any) -> Any:
-    return parser.feed_token(token)
 
 
 class _Fed(Lexer):
@@ -69,30 +75,53 @@ class _Fed(Lexer):
 
 
 @cache
-def _parser() -> tuple[Lark, dict[str, str]]:
-    """The parser, and Lark's name for each kind of token."""
+def _parser() -> tuple[Lark, dict[str, list[str]]]:
+    """The parser, and for each kind of token the terminals that it can be."""
     lark = Lark(grammar_text("pch"), parser="lalr", lexer=_Fed, tree_class=_node, keep_all_tokens=True)
-    declared = {symbol.name for rule in lark.rules for symbol in rule.expansion if symbol.is_term}
-    spelled = {terminal.pattern.value: terminal.name for terminal in lark.terminals}
-    return lark, {name: name for name in sorted(declared - set(spelled.values()))} | spelled
+    patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in lark.terminals}
+    terminals: dict[str, list[str]] = {}
+    for name in dict.fromkeys(
+        symbol.name for rule in lark.rules for symbol in rule.expansion if symbol.is_term
+    ):
+        pattern = patterns.get(name, name)
+        for spelling in pattern[3:-1].split("|") if pattern.startswith("(?:") else [pattern]:
+            terminals.setdefault(re.sub(r"\\(.)", r"\1", spelling), []).append(name)
+    return lark, terminals
 
 
 def _node(rule: str, children: list[Node]) -> Node:
     if rule.startswith("_") or not children:  # a list that is still growing, or an empty file
         return Node(rule, children, "", _NOWHERE.source, 0, 0)
-    first, last = children[0], children[-1]
+    return _split(children) if rule in ("expr", "arithmetic") else _join(str(rule), children)
+
+
+def _split(run: list[Node]) -> Node:
+    """Give operands and infix operators their tree."""
+    if len(run) == 1:
+        return run[0]
+    present = {operator.kind for operator in run[1::2]}
+    kind, loosest = next(level for level in _LEVELS.items() if present.intersection(level[1]))
+    parts, start = [], 0
+    for index in range(1, len(run), 2):
+        if run[index].kind in loosest:
+            parts += [_split(run[start:index]), run[index]]
+            start = index + 1
+    return _join(kind, [*parts, _split(run[start:])])
+
+
+def _join(kind: str, children: list[Node]) -> Node:
     kept = [child for child in children if child.kind not in _PUNCTUATION]
-    depth = 1 + max((child.depth for child in kept), default=0)
-    node = Node(str(rule), kept, "", first.source, first.start, last.end, depth)
+    depth = 1 + max([child.depth for child in kept], default=0)
+    node = Node(kind, kept, "", children[0].source, children[0].start, children[-1].end, depth)
     if depth > limits.NESTING:
         raise node.error(f"this passes the limit of {limits.NESTING} levels of nesting")
     return node
 
 
-def _unexpected(token: Node, before: list[Node], parser: InteractiveParser) -> InputError:
+def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
     terminals = _parser()[1]
     accepted = parser.accepts()
-    kinds = [kind for kind, name in terminals.items() if name in accepted]
+    kinds = [kind for kind, names in terminals.items() if accepted.intersection(names)]
     earlier, last = before
     if "~" in kinds and last.kind == "NAME" and earlier.kind in ("", "END", "{"):
         if token.kind == "=":

@@ -39,9 +39,18 @@ class _Latex(Notation):
         **{word: f"\\{word}" for word in ("sum", "prod", "forall", "exists", "implies", "iff", "min", "max")},
         **{word: rf"\operatorname{{{word}}}" for word in ("do", "abs", "root", "table")},
         **{word: rf"\;\text{{{word}}}\;" for word in ("if", "then", "else")},
-        **{"!=": r"\neq", "<=": r"\leq", ">=": r"\geq", "|": r"\mid", "_||_": r"\perp\!\!\!\perp"},
-        **{"not": r"\neg", "and": r"\land", "or": r"\lor", "xor": r"\oplus"},
-        **{"{": r"\{", "}": r"\}", "E": r"\mathbb{E}"},
+        "!=": r"\neq",
+        "<=": r"\leq",
+        ">=": r"\geq",
+        "|": r"\mid",
+        "_||_": r"\perp\!\!\!\perp",
+        "not": r"\neg",
+        "and": r"\land",
+        "or": r"\lor",
+        "xor": r"\oplus",
+        "{": r"\{",
+        "}": r"\}",
+        "E": r"\mathbb{E}",
     }
 
     def name(self, name: str) -> str:

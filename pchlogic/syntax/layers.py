@@ -1,4 +1,4 @@
-"""The layer of a term or formula: L1 without interventions, L2 if it can be stated one world at a time, else L3.
+"""The layer: L1 without interventions, L2 if it can be stated one world at a time, else L3.
 
 The layer goes by form. P(y_x | x) is L3, although consistency makes it equal to an L1 term.
 """

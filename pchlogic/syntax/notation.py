@@ -1,4 +1,4 @@
-"""Setting a tree in a line, with the brackets that precedence needs. Plain text and LaTeX fill in the signs."""
+"""A tree set in a line, with the brackets that precedence needs. Text and LaTeX fill in the signs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -93,7 +93,7 @@ class Notation(ABC):
         return piece.text if piece.level >= level else self.enclose(piece.text)
 
     def truth(self, expr: Expr, level: int = Level.OPEN) -> str:
-        """Like `at`, for a place that needs a truth value. In an event the paper's shorthand applies there."""
+        """Like `at`, where a truth value is needed. In an event the paper's shorthand applies there."""
         if self.in_event:
             match expr:
                 case Compare("=", Outcome(variable, world), Symbol() as symbol) if (

@@ -101,10 +101,13 @@ class Resolver(ABC):
             case "conjunction":
                 return conjunction(list(map(self.truth, parts[::2])))
             case "implication":
-                return Connective("implies", tuple(map(self.truth, parts[::2])))
-            case "disjunction" | "expr":
+                *premises, conclusion = map(self.truth, parts[::2])
+                for premise in reversed(premises):
+                    conclusion = Connective("implies", (premise, conclusion))
+                return conclusion
+            case "disjunction" | "equivalence":
                 return _connect(list(map(self.truth, parts[::2])), [part.kind for part in parts[1::2]])
-            case "parens" | "brackets" | "braces" | "ROWS" | "row" | "range" | "bar":
+            case "parens" | "brackets" | "braces" | "row" | "range" | "|":
                 raise node.error(f"one expression is needed here, not {node.quoted}")
         return self.special(node)
 
@@ -237,7 +240,7 @@ def divides(operator: Operator, operands: Sequence[Expr]) -> bool:
 
 
 def _connect(operands: list[Expr], connectors: list[str]) -> Expr:
-    """Join from the left. A run of one connector becomes one node, or a balanced tree, and so stays shallow."""
+    """Join from the left. A run of one connector becomes one node or a balanced tree, to stay shallow."""
     result, rest = operands[0], iter(operands[1:])
     for connector, run in itertools.groupby(connectors):
         joined = [result, *itertools.islice(rest, len(list(run)))]

@@ -11,7 +11,7 @@ _MARKS = "".join(
     sign for sign in (*spellings.SIGNS, *spellings.WORDS) if len(sign) == 1 and not sign.isascii()
 )
 _RAISED = "".join(map(chr, spellings.SUPERSCRIPTS))
-# Beyond ASCII, all that is no sign counts as a letter here, since \w leaves out the vowel marks of many scripts.
+# Beyond ASCII, all that is no sign counts as a letter, since \w leaves out the vowel marks of many scripts.
 _LETTER = rf"(?:[A-Za-z]|_(?!\{{|\|\|_)|[^\x00-\x7f\s{_MARKS}{_RAISED}“”„″])"
 _PRIME = r"(?:['″]|\^\\prime|\^\{(?:\\prime)+\})"
 _SIGN = "|".join(

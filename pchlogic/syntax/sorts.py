@@ -94,6 +94,7 @@ def cases(quantity: Expr, domains: Domains) -> Iterator[tuple[Value, str]]:
         binding = dict(zip(symbols, chosen, strict=True))
         instance = ground(substitute(quantity, binding), domains)
         outcomes = list(dict.fromkeys(node for node in walk(instance) if isinstance(node, Outcome)))
+        leaves: list[Expr] = [*symbols, *outcomes]
         count += math.prod(len(domains[outcome.variable]) for outcome in outcomes)
         if count > limits.EVENT_CASES:
             raise InputError(
@@ -102,7 +103,7 @@ def cases(quantity: Expr, domains: Domains) -> Iterator[tuple[Value, str]]:
         for values in itertools.product(*(domains[outcome.variable] for outcome in outcomes)):
             unit = dict(zip(outcomes, values, strict=True))
             where = ", ".join(
-                f"{text(leaf)}={value_text(at)}" for leaf, at in (*binding.items(), *unit.items())
+                f"{text(leaf)}={value_text(at)}" for leaf, at in zip(leaves, chosen + values, strict=True)
             )
             where = f" (at {where})" if where else ""
             try:

@@ -68,7 +68,7 @@ class Arguments(NamedTuple):
 
 def arguments(node: Node) -> Arguments:
     items = node.children[1].children
-    bars = [index for index, item in enumerate(items) if item.kind == "bar"]
+    bars = [index for index, item in enumerate(items) if item.kind == "|"]
     if len(bars) > 1:
         raise items[bars[1]].error("a second `|`: conditions are joined by commas")
     if not items:

@@ -20,7 +20,7 @@ _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
 
 class Tokens:
-    """Iterates over the tokens of a text. With a `lead`, each statement is read as if it began with that word."""
+    """The tokens of a text. With a `lead`, each statement is read as if it began with that word."""
 
     def __init__(self, source: Source, lead: str = "") -> None:
         end = len(source.text.rstrip())
@@ -157,13 +157,17 @@ class Tokens:
             token.kind = measure
             if self.event_depth is None:
                 self.event_depth = len(self.brackets)
-        elif following.kind in ("(", "[", "{") and word in spellings.FUNCTIONS:
-            token.kind = "FUNCTION"
-        elif following.kind == "(" and (self.event_depth is not None or self.last.kind == "~"):
+        elif self._is_call(word, following):
             token.kind = "FUNCTION"
         else:
             return "NAME", word
         return (token.kind,)
+
+    def _is_call(self, word: str, following: Node) -> bool:
+        """Elsewhere a name before `(` is a factor."""
+        if word in spellings.FUNCTIONS:
+            return following.kind in ("(", "[", "{")
+        return following.kind == "(" and (self.event_depth is not None or self.last.kind == "~")
 
     def _measure(self, token: Node, following: Node) -> str | None:
         if following.kind not in ("(", "[", "{") or (following.kind == "(" and self.event_depth is not None):

@@ -1,0 +1,27 @@
+"""`explain`: the layer of a term or formula, and the polynomial form that it abbreviates."""
+
+from pchlogic.models.question import Explain, Question
+from pchlogic.questions.answers import Line, Listing, Options
+from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.polynomials import plain_form
+from pchlogic.syntax.text import text
+
+_LAYERS = {
+    1: "L1 (association): it holds no intervention",
+    2: "L2 (intervention): it can be stated one world at a time",
+    3: "L3 (counterfactual): it joins several worlds",
+}
+
+
+def answer_explain(question: Question, options: Options) -> Listing:
+    assert isinstance(question.command, Explain)
+    expr = question.command.expr
+    plain, provisos = plain_form(expr, question.theory.domains)
+    level = layer(expr)
+    items: list[Line] = [(f"layer: {_LAYERS[level]}",), ("polynomial form: ", plain)]
+    if symbols := free_symbols(expr):
+        distinct = len({symbol.variable for symbol in symbols}) < len(symbols)
+        names = ", ".join(map(text, symbols))
+        items.append((f"for all values of {names}{', those of one variable distinct' if distinct else ''}",))
+    return Listing(verdict=f"L{level}", evidence="algorithm", items=tuple(items), provisos=provisos)
