@@ -20,10 +20,9 @@ _admitted: WeakSet[Model] = WeakSet()
 
 def find_point(parameters: Sequence[Parameter], formula: Formula) -> dict[str, Real] | None:
     """Values of the parameters, within their ranges, at which a formula in them alone is true."""
-    for node in walk(formula):
-        if isinstance(node, Apply) and node.operator == "sqrt" and not isinstance(node.operands[0], Const):
-            if (point := find_point(parameters, Compare("<", node.operands[0], Const(0)))) is not None:
-                raise InputError(f"{text(node)} is not a real number at {point_text(point)}")
+    for root in (node for node in walk(formula) if isinstance(node, Apply) and node.operator == "sqrt"):
+        if (point := find_point(parameters, Compare("<", root.operands[0], Const(0)))) is not None:
+            raise InputError(f"{text(root)} is not a real number at {point_text(point)}")
     unknowns: dict[Expr, str] = {Param(each.name): f"p{k}" for k, each in enumerate(parameters)}
     script = Script(unknowns.__getitem__)
     for each, name in zip(parameters, unknowns.values(), strict=True):

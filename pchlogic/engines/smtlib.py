@@ -66,7 +66,8 @@ class Script:
             case Compare("=" | "!=" as relation, Const(left), Const(right)):  # these may be named values
                 return "true" if (left == right) == (relation == "=") else "false"
             case Compare(relation, left_side, right_side):
-                return f"({'distinct' if relation == '!=' else relation} {self.term(left_side)} {self.term(right_side)})"
+                sides = f"{self.term(left_side)} {self.term(right_side)}"
+                return f"({'distinct' if relation == '!=' else relation} {sides})"
             case Connective(connector, operands):
                 return f"({_CONNECTORS[connector]} {' '.join(map(self.formula, operands))})"
             case If(condition, then, otherwise):

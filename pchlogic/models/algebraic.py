@@ -92,7 +92,8 @@ def _annihilator(number: sympy.Expr) -> Any:
         return flint.fmpz_poly([-int(number.p), int(number.q)])
     if isinstance(number, sympy.CRootOf):
         return flint.fmpz_poly([int(c) for c in reversed(number.poly.all_coeffs())])
-    x, y = flint.fmpz_mpoly_ctx.get(("x", "y"), "lex").gens()
+    ring: Any = flint.fmpz_mpoly_ctx.get(("x", "y"), "lex")
+    x, y = ring.gens()
     if number.is_Pow:
         inner, power, degree = minimal_polynomial(number.base), int(number.exp.p), int(number.exp.q)
         relation = x**degree - y**power if power > 0 else x**degree * y**-power - 1

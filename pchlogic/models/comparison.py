@@ -46,8 +46,8 @@ def disagreement(first: Model, second: Model, layer: int) -> Clue | None:
         while variable not in settled:
             members = _linked(variable, blocks, readers, common)
             held = {n for v in members for n in blocks[v] if n in common and set(readers[n]) - set(members)}
-            names = {name for block in held for name in block}
-            read = (name for v in members for worlds in pair for name in worlds.inputs[v] if name in names)
+            fixed = {name for block in held for name in block}
+            read = (name for v in members for worlds in pair for name in worlds.inputs[v] if name in fixed)
             piece = _Piece(
                 pair, tuple(v for v in first.mechanisms if v in members), tuple(dict.fromkeys(read))
             )
@@ -62,7 +62,7 @@ def disagreement(first: Model, second: Model, layer: int) -> Clue | None:
 
 
 def excess(first: Model, second: Model) -> tuple[Model, Model]:
-    """Models that differ in the same terms. If only one block's masses differ, all that they share cancels."""
+    """Models that differ in the same terms. Where only one block's masses differ, what they share cancels."""
     if [block.names for block in first.noise] != [block.names for block in second.noise]:
         return first, second
     pairs = [(a, b) for a, b in zip(first.noise, second.noise, strict=True) if a.masses != b.masses]
@@ -145,7 +145,7 @@ class _Piece:
         return outcomes if self._differ(outcomes) else None
 
     def _interventional(self) -> Clue | None:
-        """For each assignment, compare the laws of the set of variables that would take their values in it."""
+        """For each assignment, compare the laws of the set of variables that would respond with it."""
         causes, start = self.causes, len(self.causes) + len(self.held)
         sources = [causes.index(v) if v in causes else None for v in self.members]
 
@@ -153,7 +153,7 @@ class _Piece:
             free = {cause: worlds.network.free(worlds.domains[cause]) for cause in causes}
             responses = [worlds.response(member, free) for member in self.members]
             law = worlds.network.law([*free.values(), *(worlds.noise[n] for n in self.held), *responses])
-            # A variable that nothing here reads keeps its value, which stands for all its assignments at once.
+            # A variable that nothing here reads keeps its value, which serves all assignments at once.
             return _image(
                 law,
                 lambda row: (
@@ -175,7 +175,8 @@ class _Piece:
 
     def _counterfactual(self) -> Clue | None:
         outcomes = self._responses({})
-        if len(outcomes) > _SMALL.bit_length():
+        units = max(worlds.units for worlds in self.pair)
+        if min(units, self._cases([outcome.variable for outcome in outcomes])) > 16 * _SMALL:
             for couple in itertools.islice(itertools.combinations(outcomes, 2), _SMALL // 16):
                 if replace(self, held=())._differ(couple):
                     return couple

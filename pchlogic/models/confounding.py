@@ -39,8 +39,8 @@ def dependence(model: Model, diagram: Diagram, *, single_world: bool) -> Sides |
                 if _dependence(worlds, component, arcs, set(), single_world) is None:
                     break
                 raise budget.GaveUp(
-                    f"the noise that {', '.join(component)} share is not split into blocks, each for the children"
-                    " of one latent"
+                    f"the noise that {', '.join(component)} share is not split into blocks,"
+                    " each for the children of one latent"
                 )
     return None
 

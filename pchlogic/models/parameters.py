@@ -21,7 +21,7 @@ def signs(real: Real, parameters: Sequence[Parameter]) -> frozenset[int]:
         return frozenset((sign(real),))
     import sympy
 
-    if not real.is_rational_function():
+    if not sympy.S(real).is_rational_function():
         return _ANY
     ranges = {parameter(each.name): each for each in parameters}
     found = frozenset((1,))
@@ -40,9 +40,11 @@ def inside(each: Parameter, share: Fraction = Fraction(1, 2)) -> Fraction:
 
 
 def real_at(real: Real, point: Mapping[str, Real]) -> Real:
+    """Its value at a point; at a pole, a sympy value that is not finite."""
     if isinstance(real, Fraction | int):
         return real
-    return normal(real.subs({parameter(name): value for name, value in point.items()}, simultaneous=True))
+    found = real.subs({parameter(name): value for name, value in point.items()}, simultaneous=True)
+    return normal(found) if found.is_finite or found.free_symbols else found
 
 
 def model_at(model: Model, point: Mapping[str, Real]) -> Model:

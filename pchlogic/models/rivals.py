@@ -54,7 +54,9 @@ def observational_rivals(model: Model) -> Iterator[Rival]:
 
 def interventional_rivals(model: Model) -> Iterator[Rival]:
     groups = [Population(model, group) for group in components(model)]
-    groups = sorted((g for g in groups if g.size > 1), key=lambda group: group.size * group.responses)
+    # Variables with parents, and late ones, can be changed without a new arrow against the model's order.
+    groups = [group for group in reversed(groups) if group.size > 1]
+    groups.sort(key=lambda group: (group.responses == len(group.shape.listed), group.size * group.responses))
     local = [group for group in groups if group.size <= _LOCAL_DRAWS and group.responses <= _LOCAL_RESPONSES]
     if not groups or not changeable(model.domains):
         return
@@ -91,7 +93,8 @@ def _decoupled(model: Model) -> Iterator[Rival]:
         pivot = next((pivot for pivot in shape.pivots(tuple(readers)) if pivot not in readers), None)
         if pivot is None or not readers or len(worlds.support[block]) == 1:
             continue
-        taken, copies = names_in(model), {}
+        taken = names_in(model)
+        copies: dict[str, str] = {}
         for name in block.names:
             copies[name] = fresh(f"{name}_copy", taken, copies.values())
         first, second, *_ = model.domains[pivot]

@@ -51,7 +51,7 @@ def _fewest(first: Model, second: Model, clue: Clue) -> Clue:
 
 
 def _looser(clue: Clue, pair: tuple[Worlds, Worlds]) -> Iterator[Clue]:
-    """The clue with one intervention less: in all its worlds at once, and then in one, if there are several."""
+    """The clue with one intervention less: in all its worlds at once, then in one of several."""
     groups = [clue]
     if len({outcome.settings for outcome in clue}) > 1:
         groups += [(outcome,) for outcome in clue]

@@ -1,9 +1,9 @@
 """Swaps between two units, which decide whether L3 collapses to L2 relative to a model.
 
-Take a variable X, the *pivot*, whose ancestors respond alike in two units, and a value x that it takes in both
-or in neither, whatever its parents are. Exchange the units' responses under X = x: no experiment can tell.
-If they differ both there and elsewhere, a counterfactual can. Where no two units of positive mass allow such
-a swap, L2 fixes L3 among the models of all causal orders; docs/collapse.md has the argument.
+Take a variable X, the *pivot*, whose ancestors respond alike in two units, and a value x that it takes in
+both or in neither, whatever its parents are. Exchange the units' responses under X = x: no experiment can
+tell. If they differ both there and elsewhere, a counterfactual can. Where no two units of positive mass allow
+such a swap, L2 fixes L3 among the models of all causal orders; docs/collapse.md has the argument.
 """
 
 from __future__ import annotations
@@ -84,7 +84,7 @@ def narrowed(shape: Shape, types: Sequence[Type]) -> tuple[Shape, list[Type]]:
         kept = list(range(len(settings)))
         for parent in shape.parents[variable]:
             budget.tick()
-            # The settings at each value of one parent come in the same order, so they can be matched by place.
+            # The settings at each value of one parent come in the same order, so places match.
             slices = [[k for k in kept if settings[k][parent] == value] for value in shape.domains[parent]]
             if all(
                 len({table[k] for k in ks}) == 1 for ks in zip(*slices, strict=True) for table in distinct

@@ -94,7 +94,7 @@ def rewritten(population: Population, shape: Shape, law: Mapping[Type, Real], sw
                 responses[variable, tuple(setting.items())] = table[place]
         return responses
 
-    units = [(mass - moved * (kind in swap.units), unit(kind, kind)) for kind, mass in law.items()]
+    units = [(mass - moved if kind in swap.units else mass, unit(kind, kind)) for kind, mass in law.items()]
     units += [(moved, unit(first, second)), (moved, unit(second, first))]
     kept = [block for block in model.noise if block not in population.blocks]
     taken = names_in(replace(model, noise=tuple(kept)))
@@ -137,7 +137,7 @@ def reweighed(population: Population, swap: Swap) -> Model | None:
 
 
 def patched(population: Population, swap: Swap) -> Model:
-    """The model's own mechanisms, with an exception at one draw of each unit. Coins even out their masses."""
+    """The model's own mechanisms, with an exception at one draw of each unit. Coins even out the masses."""
     model, shape = population.model, population.shape
     draws = [population.examples[kind] for kind in swap.units]
     masses = list(map(population.mass, draws))
@@ -168,7 +168,7 @@ def patched(population: Population, swap: Swap) -> Model:
 
 
 def revised(model: Model, mechanisms: Mapping[str, Quantity], noise: Iterable[Noise]) -> Model:
-    """The model with these mechanisms in place of its own, in a causal order, and the noise that they read."""
+    """The model with these mechanisms for its own, in a causal order, and the noise that they read."""
     inputs = {
         **worlds_of(model).inputs,
         **{v: [leaf.variable for leaf in leaves(f)] for v, f in mechanisms.items()},

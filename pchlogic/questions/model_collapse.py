@@ -58,7 +58,7 @@ def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | 
         answer = _separation(model, rival, clue, higher)
         if answer and breach(rival, question.theory) is None and disagreement(model, rival, lower) is None:
             return answer
-    if found:
+    if found or lower == 1:
         return None
     return _collapses("No two units can exchange responses unseen, so L2 fixes the law of all responses.")
 
@@ -71,7 +71,7 @@ def _rivals(model: Model, top: int, lower: int) -> Iterator[Rival]:
 
 
 def _separation(model: Model, rival: Model, clue: Clue, higher: int | Term) -> Separation | None:
-    """A term on which the rival differs. The user's own must be defined in it, for all values of its symbols."""
+    """A term on which the rival differs. The user's must be defined in it for all values of its symbols."""
     term = separating_term(model, rival, clue) if isinstance(higher, int) else higher
     cases = [substitute(term, binding) for binding in bindings(term, model.domains)]
     try:

@@ -56,12 +56,11 @@ class Prior:
 
     @property
     def description(self) -> str:
-        size = f"{self.variables} variable{'s' * (self.variables > 1)} with {self.values} value{'s' * (self.values > 1)}"
+        size = f"{self.variables} variable{'s' * (self.variables > 1)} with {self.values} values"
         if self.family == "chain":
-            return f"a chain of {size}, each with a noise of its own, uniform on the simplex of its response types"
-        if self.support is None:
-            return f"uniform on the simplex of the {_count(_shapes(self)[0]):,} response types of {size} in one order"
-        return f"uniform on the simplex of {self.support:,} uniformly drawn response types of {size} in one order"
+            return f"a chain of {size}, each with its own noise, uniform on the simplex of its response types"
+        types = f"{self.support:,} randomly drawn" if self.support else f"all {_count(_shapes(self)[0]):,}"
+        return f"uniform on the simplex of {types} response types of {size}, in one causal order"
 
     @property
     def counterfactual(self) -> Term:
@@ -110,7 +109,7 @@ def drawn_model(prior: Prior, seed: int, index: int) -> Model:
 
 
 def width(prior: Prior, seed: int, index: int, timeout: float = 60) -> Fraction | None:
-    """The length of the range that the drawn model's L2 leaves to `prior.counterfactual`, if that is found."""
+    """The length of the range that the drawn model's L2 leaves to `prior.counterfactual`, if found."""
     from pchlogic.questions.bound import answer_bound
 
     model = drawn_model(prior, seed, index)

@@ -1,7 +1,8 @@
 """A deliberately naive evaluator, and seeded random models to hold the product against.
 
-It sums over every value of all the noise and reads the syntax trees itself: it shares only the data types with
-the product. Masses must be rational. A zero denominator raises ZeroDivisionError, unless a factor 0 rescues it.
+It sums over every value of all the noise and reads the syntax trees itself: it shares only the data types
+with the product. Masses must be rational. A zero denominator raises ZeroDivisionError, unless a factor 0
+rescues it.
 """
 
 import itertools

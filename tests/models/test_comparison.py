@@ -1,0 +1,51 @@
+"""Agreement on a layer, decided piece by piece, against the whole theories of both models."""
+
+import itertools
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from pchlogic.models import comparison
+from pchlogic.models.comparison import disagreement
+from pchlogic.models.rivals import interventional_rivals, observational_rivals
+from pchlogic.models.scm import Noise
+from pchlogic.models.separation import separating_term
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.tree import Table
+from tests.support import naive
+
+
+def neighbours(rng, model):
+    """Models that differ from this one a little, and perhaps on no layer."""
+    for rivals in (observational_rivals, interventional_rivals):
+        yield from (rival for rival, _ in itertools.islice(rivals(model), 1))
+    variable = rng.choice(list(model.domains))
+    table = model.mechanisms[variable]
+    rows = {**table.rows, rng.choice(list(table.rows)): rng.choice(model.domains[variable])}
+    yield replace(model, mechanisms={**model.mechanisms, variable: Table(table.inputs, rows)})
+    block = rng.choice(model.noise)
+    masses = dict(zip(block.masses, rng.sample(list(block.masses.values()), len(block.masses)), strict=True))
+    yield replace(model, noise=tuple(Noise(b.names, masses) if b is block else b for b in model.noise))
+
+
+@pytest.mark.parametrize("small", [1, 4096])
+def test_disagreement_is_a_difference_of_theories(small, monkeypatch):
+    monkeypatch.setattr(comparison, "_SMALL", small)
+    rng, verdicts = random.Random(small), Counter()
+    for _ in range(14):
+        domains = naive.random_domains(rng, "XYZ"[: rng.choice([2, 2, 3])], (2, 2, 2, 3))
+        if len(domains) == 3:
+            model = naive.random_model(rng, domains, units=3)
+        else:
+            model = naive.random_model_of(rng, naive.random_diagram(rng, domains, arcs=0.6), domains)
+        theories = {level: naive.layer_theory(model, level) for level in (1, 2, 3)}
+        for other, level in itertools.product(neighbours(rng, model), theories):
+            clue = disagreement(model, other, level)
+            verdicts[level, clue is None] += 1
+            assert (clue is None) == (theories[level] == naive.layer_theory(other, level))
+            if clue is not None:
+                term = separating_term(model, other, clue)
+                assert layer(term) <= level and naive.evaluate(model, term) != naive.evaluate(other, term)
+    assert len(verdicts) == 6
