@@ -34,7 +34,7 @@ from pchlogic.syntax.tree import (
 
 Binding: TypeAlias = Mapping[Symbol, Value]
 
-_FOLDS = {"sum": total, "prod": product, "forall": conjunction, "exists": disjunction}
+FOLDS = {"sum": total, "prod": product, "forall": conjunction, "exists": disjunction}
 
 
 def free_symbols(expr: Expr) -> tuple[Symbol, ...]:
@@ -119,7 +119,7 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
         case Bind(binder, symbols, body):
             choices = itertools.product(*(domains[symbol.variable] for symbol in symbols))
             scopes = ({**binding, **dict(zip(symbols, values, strict=True))} for values in choices)
-            return _FOLDS[binder](_ground(body, domains, scope, world) for scope in scopes)
+            return FOLDS[binder](_ground(body, domains, scope, world) for scope in scopes)
         case Independent():
             expanded = rebuild(expr, again)
             assert isinstance(expanded, Independent)

@@ -58,7 +58,11 @@ class Obstacle(Exception):
     """No source gives the factor of `district` in `atom`, or it joins worlds that differ on `clash`."""
 
     def __init__(
-        self, atom: Term, district: tuple[str, ...], hedges: Sequence[Hedge] = (), clash: tuple[str, ...] = ()
+        self,
+        atom: Prob | Mean,
+        district: tuple[str, ...],
+        hedges: Sequence[Hedge] = (),
+        clash: tuple[str, ...] = (),
     ) -> None:
         super().__init__(atom, district, hedges, clash)
         self.atom, self.district, self.hedges, self.clash = atom, district, hedges, clash
@@ -120,10 +124,10 @@ class Identifier:
         """Those of the joint event and of the condition, without the blocks that cancel."""
         events = _events(atom, self.domains)
         try:
-            below = worlds.factorise(events[1].pins, _outcomes(events[1].weight))
+            below = worlds.factorise(events[1].pins, outcomes_read(events[1].weight))
         except Impossible:
             raise Unsupported from None
-        above = worlds.factorise(events[0].pins, _outcomes(events[0].weight))
+        above = worlds.factorise(events[0].pins, outcomes_read(events[0].weight))
         if self.single_world:
             self._require_one_world(atom, above)
             self._require_one_world(atom, below)
@@ -140,7 +144,7 @@ class Identifier:
             _Factors(events[1], below, self._plans(atom, below.districts, worlds)),
         )
 
-    def _require_one_world(self, atom: Term, factorisation: Factorisation) -> None:
+    def _require_one_world(self, atom: Prob | Mean, factorisation: Factorisation) -> None:
         nodes = reads = 0
         for district in factorisation.districts:
             nodes, reads = nodes | district.nodes, reads | district.reads
@@ -157,7 +161,7 @@ class Identifier:
         return twice
 
     def _plans(
-        self, atom: Term, districts: Sequence[District], worlds: Worlds
+        self, atom: Prob | Mean, districts: Sequence[District], worlds: Worlds
     ) -> list[tuple[Regime, Plan, int]]:
         for district in districts:
             if clash := self._clash(district.slots):
@@ -296,11 +300,11 @@ def _events(atom: Prob | Mean, domains: Domains) -> tuple[_Event, _Event]:
     return _Event(more_pins + pins, Prob(conjunction(tests)) if tests else None), below
 
 
-def _outcomes(expr: Expr | None) -> list[Outcome]:
+def outcomes_read(expr: Expr | None) -> list[Outcome]:
     """Those that the expression reads itself, and not through a setting."""
     if expr is None or isinstance(expr, Outcome):
         return [expr] if expr else []
-    return [outcome for child in children(expr) for outcome in _outcomes(child)]
+    return [outcome for child in children(expr) for outcome in outcomes_read(child)]
 
 
 def _replaced(expr: Expr, outcomes: Mapping[Outcome, Expr]) -> Expr:

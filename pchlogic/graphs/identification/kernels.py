@@ -7,7 +7,7 @@ Districts are sought together for as long as they can be, since taking them apar
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pchlogic import budget, limits
@@ -30,6 +30,11 @@ class Given:
     @property
     def variables(self) -> tuple[str, ...]:
         return (*self.outcomes, *(name for name, _ in self.given + self.do))
+
+    def among(self, nodes: Container[str]) -> Given:
+        """Its marginal on the nodes. Conditions and settings outside them must be without effect."""
+        given, do = (tuple(pair for pair in pairs if pair[0] in nodes) for pairs in (self.given, self.do))
+        return Given(tuple(name for name in self.outcomes if name in nodes), given, do)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def identify(
                 smaller, marginals = diagram, sources
             else:
                 smaller = diagram.projection(kept)
-                marginals = [replace(g, outcomes=tuple(v for v in g.outcomes if v in kept)) for g in sources]
+                marginals = [source.among(kept) for source in sources]
             identifiers[kept] = Identifier(smaller, marginals, domains, term, single_world)
         return identifiers[kept]
 
@@ -71,6 +71,13 @@ def identify(
         return identifier(whole).estimand(node)
 
     return estimand(term)
+
+
+def treatments(term: Term) -> list[str]:
+    """The variables that the term sets."""
+    nodes = [node for node in walk(term) if isinstance(node, Outcome | Prob | Mean)]
+    worlds = (node.settings if isinstance(node, Outcome) else node.do for node in nodes)
+    return list(dict.fromkeys(name for world in worlds for name, _ in world))
 
 
 def _by_linearity(mean: Mean) -> Term | None:
@@ -119,8 +126,7 @@ def _projections(diagram: Diagram, atom: Term, sources: Sequence[Given]) -> Iter
     observed = named.union(*(source.outcomes for source in sources))
     tries = []
     if len(observed) > _SMALL:
-        worlds = (node.settings for node in walk(within(atom, ())) if isinstance(node, Outcome))
-        treated = [name for world in (*worlds, getattr(atom, "do", ())) for name, _ in world]
+        treated = treatments(atom)
         ancestors = set(reach(named, diagram.parents.__getitem__))
         district = reach(treated, lambda node: (s for s in diagram.siblings[node] if s in ancestors))
         blanket = named.union(district, *(diagram.parents[node] for node in district))

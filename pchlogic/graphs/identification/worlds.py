@@ -110,10 +110,10 @@ class Worlds:
         slots = {}
         for outcome in opened:
             source, node = self._resolve(outcome), self.rank[outcome.variable]
-            natural = isinstance(source, Outcome)
-            slots[outcome] = (
-                values[position[source.settings]][node] if natural else self.slot_of(node, source)
-            )
+            if isinstance(source, Outcome):
+                slots[outcome] = values[position[source.settings]][node]
+            else:
+                slots[outcome] = self.slot_of(node, source)
         districts = []
         for nodes in self.graph.districts(everything):
             inside = frozenset(cell for node in members(nodes) for cell in found[node])

@@ -1,0 +1,1 @@
+"""What follows when the diagram gives no estimand: two witnesses, or an estimand by algebra after all."""

@@ -1,0 +1,70 @@
+"""A subgraph in which a probability is still not identified, and from which no edge can go.
+
+A model of a subgraph is a model of the diagram, so witnesses can be sought there, among a few variables.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from pchlogic.engines.identification.problem import Problem
+from pchlogic.graphs.diagram import Diagram, Edge, reach
+from pchlogic.graphs.identification.atoms import Identifier, Obstacle
+from pchlogic.syntax.tree import Mean, Prob, variables
+
+_Link = tuple[bool, Edge]  # an arc or not
+
+
+# Up to this many nodes the diagram is searched as it stands too: small domains may identify its core.
+_WHOLE = 7
+
+
+def cores(problem: Problem, obstacle: Obstacle | None) -> Iterator[tuple[Problem, tuple[str, ...]]]:
+    """Problems to search for witnesses, each with the nodes whose mechanisms the sources leave open."""
+    if found := obstacle and _core(problem, obstacle.atom):
+        part, smaller = found
+        seen = {name for given in part.givens for name in given.variables}
+        yield part, tuple(n for n in reversed(part.diagram.order) if n in smaller.district or n not in seen)
+    if len(relevant := _relevant(problem)) <= _WHOLE:
+        part = problem.within(problem.diagram.induced(relevant))
+        yield part, part.diagram.order[::-1]
+
+
+def _relevant(problem: Problem) -> list[str]:
+    selected = [name for given in problem.givens for name, _ in given.given]
+    return reach([*variables(problem.term), *selected], problem.diagram.parents.__getitem__)
+
+
+def _core(problem: Problem, atom: Prob | Mean) -> tuple[Problem, Obstacle] | None:
+    diagram, named = problem.diagram, variables(problem.term)
+    relevant = set(_relevant(problem))
+
+    def neighbours(node: str) -> list[str]:
+        around = diagram.parents[node] + diagram.siblings[node] + diagram.children[node]
+        return [other for other in around if other in relevant]
+
+    nearness = {node: index for index, node in enumerate(reach(named, neighbours))}
+    links = [(False, (parent, node)) for node in nearness for parent in diagram.parents[node]]
+    links += [(True, (a, b)) for b in nearness for a in diagram.siblings[b] if a in relevant and a < b]
+    links.sort(key=lambda link: max(map(nearness.__getitem__, link[1])))
+
+    def attempt(kept: Sequence[_Link]) -> tuple[Problem, Obstacle] | None:
+        nodes = diagram.sort({*named, *(node for _, edge in kept for node in edge)})
+        arrows, arcs = (tuple(edge for arc, edge in kept if arc == kind) for kind in (False, True))
+        part = problem.within(Diagram(nodes, arrows, arcs))
+        seen = {*named, *(name for given in part.givens for name in given.variables)}
+        visible = part.diagram if len(seen) == len(nodes) else part.diagram.projection(seen)
+        identifier = Identifier(visible, part.givens, part.domains, part.term, part.theory.single_world)
+        obstacle = identifier.obstacle(atom)
+        return (part, obstacle) if obstacle else None
+
+    size = 16
+    while not (found := attempt(links[:size])):
+        if size >= len(links):
+            return None
+        size *= 2
+    links = links[:size]
+    while size > 1:
+        size //= 2
+        for start in reversed(range(0, len(links), size)):
+            if smaller := attempt(fewer := links[:start] + links[start + size :]):
+                found, links = smaller, fewer
+    return found

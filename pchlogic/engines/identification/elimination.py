@@ -1,0 +1,115 @@
+"""Polynomial equations, solved for the unknown quantities in terms of the known ones.
+
+An equation is used only where it is linear in some quantity, with a coefficient that cannot be zero. Every
+step is then an equivalence, so a term that loses all its unknowns is a function of the known quantities.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from flint import fmpz_mpoly_ctx
+
+from pchlogic import budget
+from pchlogic.kernel.polynomials import (
+    Factor,
+    Monomial,
+    Poly,
+    Ratio,
+    Rational,
+    add,
+    expand,
+    integral,
+    multiply,
+    scale,
+    times,
+    unknowns,
+)
+
+
+class Elimination:
+    def __init__(self) -> None:
+        self.known: set[int] = set()
+        self._nonzero: list[Poly] = []
+        self._pending: list[Poly] = []
+        self._solved: list[tuple[int, Poly, Poly]] = []  # a quantity, and the quotient that it equals
+
+    def assume_nonzero(self, poly: Poly) -> None:
+        self._nonzero.append(poly)
+
+    def solve(self, equations: Iterable[Poly]) -> None:
+        """Take in the equations `poly = 0`, those with constant pivots first."""
+        self._pending += equations
+        divisors: set[Factor] | None = None
+        while self._pending:
+            count, waiting, self._pending = len(self._solved), self._pending, []
+            for equation in waiting:
+                (equation,) = self.reduced([equation])
+                if equation and not self._pivot(equation, divisors):
+                    self._pending.append(equation)
+            if len(self._solved) == count and divisors is not None:
+                return
+            divisors = self.divisors() if len(self._solved) == count else None
+
+    def divisors(self) -> set[Factor]:
+        """The irreducible polynomials that are known not to be zero."""
+        return {factor for poly in self._nonzero for factor in irreducible(self.reduced([poly])[0]).powers}
+
+    def reduced(self, polys: Sequence[Poly]) -> Sequence[Poly]:
+        """The polynomials without the solved quantities, all times one factor that is not zero."""
+        present = {x for poly in polys for x in unknowns(poly)}
+        for x, above, below in self._solved:
+            if x in present:
+                budget.tick()
+                parts = [_by_power(poly, x) for poly in polys]
+                degree = max(max(part, default=0) for part in parts)
+                polys = [
+                    add(multiply(c, *[above] * k, *[below] * (degree - k)) for k, c in part.items())
+                    for part in parts
+                ]
+                present = {x for poly in polys for x in unknowns(poly)}
+        return polys
+
+    def _pivot(self, equation: Poly, divisors: set[Factor] | None) -> bool:
+        if divisors is not None:
+            equation = expand({f: 1 for f in irreducible(equation).powers if f not in divisors})
+        quantities = unknowns(equation)
+        for x in reversed([x for x in quantities if x not in self.known] or quantities):
+            parts = _by_power(equation, x)
+            lead, rest = parts[1] if max(parts) == 1 else {}, parts.get(0, {})
+            if lead.keys() == {()}:
+                self._solved.append((x, scale(rest, Fraction(-1) / lead[()]), {(): 1}))
+                return True
+            usable = divisors is not None and lead and self.known.issuperset(unknowns(lead))
+            if usable and (divisors or set()).issuperset(irreducible(lead).powers):
+                self._solved.append((x, scale(rest, -1), lead))
+                return True
+        return False
+
+
+def irreducible(poly: Poly) -> Ratio:
+    """The polynomial as a product of irreducible factors."""
+    budget.tick()
+    quantities = unknowns(poly)
+    if not quantities:
+        return Ratio(poly.get((), 0), {})
+    content, whole = integral(poly)
+    ring = fmpz_mpoly_ctx.get(("x", len(quantities)), "lex")
+    sign, factors = ring.from_dict({tuple(map(m.count, quantities)): c for m, c in whole.items()}).factor()
+    parts = [Ratio(content * int(sign), {})]
+    for factor, power in factors:
+        terms = (
+            (tuple(x for x, k in zip(quantities, exponents, strict=True) for _ in range(k)), int(c))
+            for exponents, c in factor.terms()
+        )
+        parts.append(Ratio(1, {frozenset(terms): int(power)}))
+    return times(parts)
+
+
+def _by_power(poly: Poly, x: int) -> dict[int, dict[Monomial, Rational]]:
+    parts: dict[int, dict[Monomial, Rational]] = {}
+    for monomial, c in poly.items():
+        power = monomial.count(x)
+        parts.setdefault(power, {})[tuple(y for y in monomial if y != x) if power else monomial] = c
+    return parts

@@ -1,0 +1,137 @@
+"""Estimands that the diagram does not give at once: by cases of the symbols, and by algebra."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from pchlogic import budget
+from pchlogic.engines.identification.problem import Problem
+from pchlogic.engines.identification.rewriting import Rewriter
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.graphs.identification.queries import identify, treatments
+from pchlogic.graphs.identification.worlds import Unsupported
+from pchlogic.models.theory import Holds
+from pchlogic.syntax.ground import FOLDS, Binding, ground, substitute
+from pchlogic.syntax.tree import (
+    Bind,
+    Compare,
+    Const,
+    Domains,
+    Expr,
+    If,
+    Mean,
+    Outcome,
+    Prob,
+    Term,
+    conjunction,
+    disjunction,
+    rebuild,
+    variables,
+)
+
+_CASES = 256  # choices of the free symbols; a formula with more cases than this is of no use to a reader
+_TERMS = 1 << 14  # of one sum that is written out; each is a tree of its own in memory
+
+
+def all_bindings(problem: Problem) -> list[Binding]:
+    bindings = list(itertools.islice(problem.bindings(), _CASES + 1))
+    budget.fit(len(bindings), _CASES, "choices of values for the free symbols")
+    return bindings
+
+
+def by_cases(
+    cases: Sequence[tuple[Binding, Term]], fits: Callable[[Term, Binding], bool] | None = None
+) -> Term:
+    """One term for all values of the symbols. `fits` says if a term with symbols is right at a binding."""
+    for binding, term in cases if fits else ():
+        general = _generalised(term, binding)
+        if fits and all(fits(general, other) for other, _ in cases):
+            return general
+    groups: dict[Term, list[Expr]] = {}
+    for binding, term in cases:
+        test = conjunction(Compare("=", symbol, Const(value)) for symbol, value in binding.items())
+        groups.setdefault(term, []).append(test)
+    result, _ = groups.popitem()
+    for term, tests in reversed(groups.items()):
+        result = If(disjunction(tests), term, result)
+    return result
+
+
+def unbound(term: Term, domains: Domains) -> Term:
+    """With its sums and products written out, and its conditionals as they are."""
+    if not isinstance(term, Bind):
+        return term if isinstance(term, Prob | Mean) else rebuild(term, lambda part: unbound(part, domains))
+    choices = [domains[symbol.variable] for symbol in term.symbols]
+    budget.fit(math.prod(map(len, choices)), _TERMS, "terms in a sum")
+    scopes = (dict(zip(term.symbols, row, strict=True)) for row in itertools.product(*choices))
+    return FOLDS[term.binder](unbound(substitute(term.body, scope), domains) for scope in scopes)
+
+
+def rewritten(problem: Problem, keep: Sequence[str]) -> Term | None:
+    """An equal term whose probabilities the diagram identifies, found among the variables of `keep`."""
+    bindings = all_bindings(problem)
+    terms = [ground(problem.term, problem.domains, binding) for binding in bindings]
+
+    def fits(term: Term, binding: Binding) -> bool:
+        return rewriter.equal(terms[bindings.index(binding)], ground(term, problem.domains, binding))
+
+    try:
+        rewriter, cases = Rewriter(problem, keep, terms), []
+        for binding, term in zip(bindings, terms, strict=True):
+            if (found := rewriter.rewritten(term)) is None:
+                return None
+            cases.append((binding, found))
+        general = by_cases(cases, fits if len(cases) > 1 else None)
+    except ZeroDivisionError:
+        return None
+    try:
+        problem.estimand(general)
+    except Obstacle:  # a source may hold an intervention at some values only
+        return by_cases(cases)
+    return general
+
+
+def scopes(problem: Problem) -> list[tuple[str, ...]]:
+    """The sets of variables among which to look: the term's, with the assumptions', and with their causes."""
+    own = set(variables(problem.term))
+    said = own.union(*(variables(a.formula) for a in problem.theory.assumptions if isinstance(a, Holds)))
+    set_or_selected = said.union(*(dict(given.given + given.do) for given in problem.givens))
+    diagram = problem.theory.diagram
+    assert diagram is not None
+    sets = (said, own, set_or_selected, diagram.ancestors(set_or_selected))
+    return list(dict.fromkeys(map(diagram.sort, sets)))
+
+
+def guesses(problem: Problem) -> Iterator[Term]:
+    """The estimands that would hold with no confounding among the variables that the assumptions name."""
+    for keep in scopes(problem):
+        visible = problem.diagram.projection(keep)
+        # A confounded covariate may come before the treatment, though no arrow says so.
+        effects = set(visible.descendants(treatments(problem.term)))
+        order = sorted(visible.order, key=effects.__contains__)
+        complete = Diagram(tuple(order), tuple(itertools.combinations(order, 2)))
+        for diagram in (complete, Diagram(visible.nodes, visible.arrows)):
+            givens = [g.among(keep) for g in problem.givens if set(keep).issuperset(dict(g.given + g.do))]
+            try:
+                yield identify(diagram, problem.term, problem.domains, givens)
+            except (Obstacle, Unsupported):
+                continue
+
+
+def _generalised(term: Term, binding: Binding) -> Term:
+    """With a symbol for each value that the binding gives it."""
+    symbols: dict[tuple[str, Expr], Expr] = {(s.variable, Const(value)): s for s, value in binding.items()}
+
+    def change(node: Expr) -> Expr:
+        match node := rebuild(node, change):
+            case Compare("=", Outcome(variable) as outcome, value):
+                return Compare("=", outcome, symbols.get((variable, value), value))
+            case Prob(_, _, do):
+                return replace(node, do=tuple((pair[0], symbols.get(pair, pair[1])) for pair in do))
+        return node
+
+    return change(term)

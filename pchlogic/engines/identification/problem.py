@@ -1,0 +1,113 @@
+"""An identification problem, with the variables that cannot vary taken out."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.identification.kernels import Given
+from pchlogic.graphs.identification.queries import identify
+from pchlogic.kernel.frame import successors
+from pchlogic.models.assembly import fresh
+from pchlogic.models.scm import Model, Noise, Real
+from pchlogic.models.theory import Distribution, Order, Theory
+from pchlogic.models.valuation import Undefined
+from pchlogic.syntax.ground import Binding, free_symbols, substitute
+from pchlogic.syntax.tree import Const, Domains, Expr, Mean, Outcome, Prob, Quantity, Symbol, Term, rebuild
+
+# Two models that differ on a term almost always differ at one of the first choices of its symbols.
+_BINDINGS = 64
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    """Two models that are positive on the sources and agree on them, and differ at `binding`."""
+
+    models: tuple[Model, Model]
+    binding: Binding
+    values: tuple[Real, Real]
+
+
+@dataclass(frozen=True)
+class Problem:
+    theory: Theory
+    diagram: Diagram
+    givens: tuple[Given, ...]
+    term: Term
+
+    @staticmethod
+    def of(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Problem:
+        diagram, domains = theory.structure, theory.domains
+        assert diagram is not None
+        if theory.says(Order):
+            later = successors(theory, ())
+            diagram = replace(diagram, arrows=tuple((a, b) for a, b in diagram.arrows if a not in later[b]))
+        live = {name for name, values in domains.items() if len(values) > 1}
+        if len(live) < len(domains):
+            diagram, term = diagram.induced(live), _without_constants(term, domains)
+        givens = (Given(source.outcomes, source.given, source.do).among(live) for source in sources)
+        return Problem(theory, diagram, tuple(givens), term)
+
+    @property
+    def domains(self) -> Domains:
+        return self.theory.domains
+
+    def estimand(self, term: Term) -> Term:
+        return identify(self.diagram, term, self.domains, self.givens, single_world=self.theory.single_world)
+
+    def within(self, diagram: Diagram) -> Problem:
+        """The problem in a subgraph; the variables outside it stand apart from all else."""
+        nodes = set(diagram.nodes)
+        return replace(self, diagram=diagram, givens=tuple(given.among(nodes) for given in self.givens))
+
+    def bindings(self) -> Iterator[Binding]:
+        """Lazily, since a term may have more of them than could be listed."""
+        groups: dict[str, list[Symbol]] = {}
+        for symbol in free_symbols(self.term):
+            groups.setdefault(symbol.variable, []).append(symbol)
+        choices = (itertools.permutations(self.domains[name], len(group)) for name, group in groups.items())
+        for values in itertools.product(*choices):
+            yield dict(zip(itertools.chain(*groups.values()), itertools.chain(*values), strict=True))
+
+    def difference(
+        self, first: Callable[[Term], Real], second: Callable[[Term], Real]
+    ) -> tuple[Binding, tuple[Real, Real]] | None:
+        """Where two valuations differ on the term, if both are defined wherever they were tried."""
+        found = None
+        for binding in itertools.islice(self.bindings(), _BINDINGS):
+            term = substitute(self.term, binding)
+            try:
+                values = first(term), second(term)
+            except Undefined:
+                return None
+            if found is None and values[0] != values[1]:
+                found = binding, values
+        return found
+
+    def completed(self, model: Model) -> Model:
+        """The model of some variables, with each of the others an independent fair die."""
+        noise, taken = list(model.noise), {name for block in model.noise for name in block.names}
+        mechanisms: dict[str, Quantity] = dict(model.mechanisms)
+        for variable, values in self.domains.items():
+            if len(values) == 1:
+                mechanisms[variable] = Const(values[0])
+            elif variable not in mechanisms:
+                taken.add(name := fresh(f"U_{variable}", self.domains, taken))
+                noise.append(Noise((name,), dict.fromkeys(zip(values), Fraction(1, len(values)))))
+                mechanisms[variable] = Outcome(name)
+        return Model(model.name, self.domains, tuple(noise), mechanisms)
+
+
+def _without_constants(expr: Expr, domains: Domains) -> Expr:
+    expr = rebuild(expr, lambda child: _without_constants(child, domains))
+    match expr:
+        case Outcome(variable) | Symbol(variable) if len(domains[variable]) == 1:
+            return Const(domains[variable][0])
+        case Outcome(variable, world):
+            return Outcome(variable, tuple(pair for pair in world if len(domains[pair[0]]) > 1))
+        case Prob(_, _, do) | Mean(_, _, do):
+            return replace(expr, do=tuple(pair for pair in do if len(domains[pair[0]]) > 1))
+    return expr

@@ -1,0 +1,62 @@
+"""What an identification presupposes: positive sources, and denominators that are not zero."""
+
+from collections.abc import Iterator
+
+from pchlogic.graphs.identification.atoms import conjuncts, pin, within
+from pchlogic.models.theory import Distribution
+from pchlogic.syntax.tree import (
+    Apply,
+    Bind,
+    Compare,
+    Const,
+    Domains,
+    Expr,
+    Formula,
+    Mean,
+    Outcome,
+    Prob,
+    Term,
+    Value,
+    children,
+    conjunction,
+    symbol_for,
+)
+
+
+def positivity(source: Distribution, domains: Domains) -> Formula:
+    def token(name: str, value: Value | None = None) -> Expr:
+        return symbol_for(name, domains) if value is None else Const(value)
+
+    outcomes = [Compare("=", Outcome(name), token(name)) for name in source.outcomes]
+    given = [Compare("=", Outcome(name), token(name, value)) for name, value in source.given]
+    do = tuple((name, token(name, value)) for name, value in source.do)
+    return Compare(">", Prob(conjunction(outcomes + given), None, do), Const(0))
+
+
+def provisos(term: Term) -> Iterator[Formula]:
+    """Inner ones first, in the term's own symbols."""
+    if isinstance(term, Prob | Mean):
+        if term.given is not None:
+            yield Compare(">", Prob(term.given, None, term.do), Const(0))
+        return
+    inner = [proviso for child in children(term) for proviso in provisos(child)]
+    yield from (Bind("forall", term.symbols, p) for p in inner) if isinstance(term, Bind) else inner
+    match term:
+        case Apply("^", (_, Const(int(power)))) if power >= 0:
+            pass
+        case Apply("/", (_, divisor)) | Apply("^", (divisor, _)) if (
+            not isinstance(divisor, Const) or not divisor.value
+        ):
+            yield Compare("!=", divisor, Const(0))
+
+
+def plainly_possible(proviso: Formula, domains: Domains) -> bool:
+    """Whether it only asks that different variables can take some values, as independent dice do."""
+    match proviso:
+        case Bind(_, _, body):
+            return plainly_possible(body, domains)
+        case Compare(">", Prob(condition, None, do), _):
+            pins = [pin(within(test, do), domains) for test in conjuncts(condition)]
+            free = {p[0].variable for p in pins if p and p[0].variable not in dict(p[0].settings)}
+            return len(free) == len(pins)
+    return False

@@ -1,0 +1,244 @@
+"""A term rewritten, at the declared domains and under the assumptions, in probabilities that are identified.
+
+Every probability is a polynomial in the kernel's free coordinates. The identified probabilities and the
+assumptions are equations in those coordinates, and the term is identified if they remove every one from it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from pchlogic import budget
+from pchlogic.engines.identification.elimination import Elimination, irreducible
+from pchlogic.engines.identification.problem import Problem
+from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.kernel.encoding import Encoder
+from pchlogic.kernel.formulas import Atom, Every, shape
+from pchlogic.kernel.frame import Frame, Table
+from pchlogic.kernel.polynomials import Poly, Rational, constant, multiply, scale, subtract, times, unknowns
+from pchlogic.kernel.premises import statement
+from pchlogic.models.theory import Holds
+from pchlogic.syntax.ground import denominators, ground
+from pchlogic.syntax.tree import (
+    Apply,
+    Connective,
+    Const,
+    Formula,
+    Mean,
+    Prob,
+    Term,
+    children,
+    conjunction,
+    difference,
+    event,
+    negation,
+    number,
+    product,
+    rebuild,
+    settings,
+    total,
+    variables,
+)
+
+_KNOWN = 3000  # identified probabilities; elimination among more takes many seconds
+_ALL_MARGINS = 300  # up to this many, every probability of one world is on offer for a short formula
+_RATIONAL = ("+", "neg", "*", "/", "^")
+
+
+class Rewriter:
+    """For the ground `terms`, looking only at the variables of `keep`."""
+
+    def __init__(self, problem: Problem, keep: Sequence[str], terms: Sequence[Term]) -> None:
+        self.problem = problem
+        self.frame = Frame(problem.theory, (), keep, None)
+        self.encoder, self.system = Encoder(self.frame), Elimination()
+        equations = []
+        for known in self._identified():
+            above, below = self._sides(ground(known, problem.domains))
+            self.system.known.add(x := self.frame.unknown(known))
+            self.system.assume_nonzero({(x,): 1})
+            equations.append(subtract(above, multiply({(x,): 1}, below)))
+        self.system.solve(equations)
+        equations += [side for term in terms for part in _rational_parts(term) for side in self._sides(part)]
+        for divisor in (divisor for term in terms for divisor in denominators(term)):
+            self.system.assume_nonzero(self._sides(divisor)[0])
+        self._assume(equations)
+        self.words = [(x, self.system.reduced([{(x,): 1}, constant(1)])) for x in sorted(self.system.known)]
+
+    def rewritten(self, term: Term) -> Term | None:
+        parts = {part: self._quotient(part) for part in _rational_parts(term)}
+
+        def put(node: Term) -> Term:
+            return parts.get(node) or rebuild(node, put)
+
+        return None if None in parts.values() else put(term)
+
+    def equal(self, first: Term, second: Term) -> bool:
+        """Whether the second is defined, and equal to the first, wherever the first is defined."""
+        (a, b), (c, d) = (self.system.reduced(self._sides(term)) for term in (first, second))
+        defined = (
+            bool(d) and set(irreducible(d).powers) <= set(irreducible(b).powers) | self.system.divisors()
+        )
+        return defined and multiply(a, d) == multiply(b, c)
+
+    def _sides(self, term: Term) -> list[Poly]:
+        return [self.frame.normal(side) for side in self.encoder.term(term).sides()]
+
+    def _identified(self) -> Iterator[Prob]:
+        """The kernels of confounded sets, in which the coordinates are linear; then other probabilities."""
+        domains, diagram = self.problem.domains, self.frame.diagram
+        assert diagram is not None
+        nodes = [node for node in diagram.order if len(domains[node]) > 1]
+        budget.fit(2 ** len(nodes), _KNOWN, "sets of variables")
+        subsets = [s for size in range(len(nodes) + 1) for s in itertools.combinations(nodes, size)]
+        heads: list[tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]] = [
+            (s, (), tuple(p for p in nodes if p not in s and any(p in diagram.parents[v] for v in s)))
+            for s in subsets[1:]
+            if len(diagram.districts(s)) == 1
+        ]
+        for source in self.problem.givens:
+            given, do = tuple(dict(source.given)), tuple(dict(source.do))
+            if set(nodes).issuperset(given + do):
+                heads += [(s, given, do) for s in subsets[1:] if set(source.outcomes).issuperset(s)]
+        if math.prod(2 * len(domains[node]) + 1 for node in nodes) <= _ALL_MARGINS:
+            heads += [(s, (), do) for s in subsets[1:] for do in subsets if set(do).isdisjoint(s)]
+        count = 0
+        for outcomes, given, do in dict.fromkeys(heads):
+            ranges = (domains[v][::-1] if v in outcomes else domains[v] for v in outcomes + given + do)
+            for values in itertools.product(*ranges):
+                budget.fit(count := count + 1, _KNOWN, "probabilities to solve for")
+                row = dict(zip(outcomes + given + do, values, strict=True))
+                first, second, third = ([(v, row[v]) for v in names] for names in (outcomes, given, do))
+                known = Prob(event(first), event(second) if second else None, settings(third))
+                try:
+                    self.problem.estimand(known)
+                except Obstacle:
+                    continue
+                yield known
+
+    def _assume(self, polys: Sequence[Poly]) -> None:
+        """Take in the equations among the assumptions, and all that their impossible events entail."""
+        theory = self.problem.theory
+        equations, impossible = [], []
+        said = [statement(theory, a) for a in theory.assumptions if isinstance(a, Holds)]
+        for atom in (a for formula in said for a in _atoms(formula)):
+            if not set(self.frame.keep).issuperset(variables(atom.term)):
+                continue
+            above, below = self.encoder.term(_as_complement(atom.term)).sides()
+            signs = [self.frame.nonnegative(scale(above, sign)) for sign in (1, -1)]
+            if (atom.relation == "=" and any(signs)) or (
+                atom.relation == ">=" and signs[1] and self.frame.nonnegative(below)
+            ):
+                impossible += [[self.frame.table(x) or () for x in monomial] for monomial in above]
+            elif atom.relation == "=":
+                equations.append(self.frame.normal(above))
+            elif atom.relation != ">=":
+                self.system.assume_nonzero(self.frame.normal(above))
+        # A part of an impossible event is impossible, whichever coordinate marks it out.
+        coordinates = {x for poly in (*polys, *equations) for x in unknowns(poly)}
+        tables = [(), *filter(None, map(self.frame.table, sorted(coordinates)))]
+        for pieces in impossible:
+            parts: dict[tuple[Table, ...], None] = {}
+            for index, table in itertools.product(range(len(pieces)), tables):
+                budget.fit(len(equations) + len(parts), 10 * _KNOWN, "equations")
+                narrower = tuple(sorted((dict(table) | dict(pieces[index])).items()))
+                parts[(*pieces[:index], narrower, *pieces[index + 1 :])] = None
+            equations += [self.frame.normal(multiply(*map(self.frame.product, part))) for part in parts]
+        self.system.solve(equations)
+
+    def _quotient(self, term: Term) -> Term | None:
+        above, below = self.system.reduced(self._sides(term))
+        if not below:
+            return None
+        ratio = times([irreducible(above), irreducible(below) ** -1])
+        if not all(self.system.known.issuperset(unknowns(dict(factor))) for factor in ratio.powers):
+            return None
+        size, sides = Fraction(ratio.scale), ([], [])
+        for factor, power in sorted(ratio.powers.items(), key=lambda pair: sorted(pair[0])):
+            addends = self._addends(dict(sorted(factor)))
+            size *= Fraction(addends[0][0]) ** power
+            sides[power < 0].extend(
+                [[(Fraction(c) / addends[0][0], word) for c, word in addends]] * abs(power)
+            )
+        if size < 0 and (at := next((i for i, s in enumerate(sides[0]) if len(s) > 1), None)) is not None:
+            size, sides[0][at] = -size, [(-c, word) for c, word in sides[0][at]]
+        numerator = product([number(size)] * (size != 1) + list(map(_sum, sides[0])))
+        return Apply("/", (numerator, product(map(_sum, sides[1])))) if sides[1] else numerator
+
+    def _addends(self, poly: Poly) -> list[tuple[Rational, Term]]:
+        """The polynomial as a short sum: greedily, take out the known probability that shortens it most."""
+        words = [
+            (x, scale(above, Fraction(1) / below[()]))
+            for x, (above, below) in self.words
+            if below.keys() == {()}
+        ]
+        addends: list[tuple[Rational, Term]] = []
+        while poly:
+            budget.tick()
+            options = (
+                (c, x, subtract(poly, scale(word, c)))
+                for x, word in words
+                if len(word) > 1
+                for c in dict.fromkeys(Fraction(poly[m]) / word[m] for m in word if m in poly)
+            )
+            best = min(options, key=lambda option: len(option[2]), default=None)
+            if best is None or len(best[2]) + 1 >= len(poly):
+                break
+            addends.append((best[0], self._meaning(best[1])))
+            poly = best[2]
+        return addends + [(c, product(map(self._meaning, monomial))) for monomial, c in poly.items()]
+
+    def _meaning(self, known: int) -> Term:
+        meaning = self.frame.meanings[known]
+        assert isinstance(meaning, Prob)
+        return meaning
+
+
+def _sum(addends: Sequence[tuple[Rational, Term]]) -> Term:
+    parts = []
+    for c, word in sorted(addends, key=lambda addend: addend[0] < 0):
+        size = number(abs(c))
+        part = size if word == Const(1) else word if abs(c) == 1 else product([size, word])
+        parts.append(part if c > 0 else Apply("neg", (part,)))
+    return total(parts)
+
+
+def _rational_parts(term: Term) -> list[Term]:
+    """The largest subterms without `min`, `max`, `abs` or cases."""
+
+    def rational(node: Term) -> bool:
+        inside = isinstance(node, Apply) and node.operator in _RATIONAL and all(map(rational, node.operands))
+        return inside or isinstance(node, Prob | Mean | Const)
+
+    return [term] if rational(term) else [part for child in children(term) for part in _rational_parts(child)]
+
+
+def _atoms(formula: Formula) -> Iterator[Atom]:
+    """The comparisons that the formula asserts outright."""
+    match shape(formula):
+        case Every(parts):
+            for part in parts:
+                yield from _atoms(part)
+        case Atom() as atom:
+            yield atom
+
+
+def _as_complement(term: Term) -> Term:
+    """With P(a) - 1 as -P(not a), which shows that it is a sum of probabilities."""
+    match term:
+        case Apply("+", (Const(1), Apply("neg", (other,)))):
+            return Apply("neg", (_as_complement(difference(other, Const(1))),))
+        case Apply("+", (Prob(sure), Apply("neg", (Const(1),)))):
+            return Apply("neg", (Prob(negation(sure)),))
+        case Apply(
+            "+",
+            (
+                Apply("/", (Prob(Connective("and", (sure, given))), Prob(condition))),
+                Apply("neg", (Const(1),)),
+            ),
+        ) if given == condition:
+            return Apply("neg", (Prob(conjunction([negation(sure), given])),))
+    return term

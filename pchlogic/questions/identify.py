@@ -1,0 +1,270 @@
+"""`identify`: an estimand, or two models that show that there is none.
+
+The diagram is asked first. Where it gives no formula, routes to either verdict take turns, cheapest first,
+and the general search for two models comes last. Routes import what they need, to keep the first one quick.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+
+from pchlogic import budget
+from pchlogic.engines.identification.problem import Problem, Witnesses
+from pchlogic.engines.identification.provisos import plainly_possible, positivity, provisos
+from pchlogic.errors import InputError
+from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.graphs.identification.worlds import Unsupported
+from pchlogic.models.question import Check, Command, Find, Identify, Question
+from pchlogic.models.reals import real_term
+from pchlogic.models.scm import Model, Real
+from pchlogic.models.theory import Holds, Markovian, Order, Positive, Theory
+from pchlogic.models.valuation import evaluate
+from pchlogic.questions.answers import (
+    Answer,
+    Identification,
+    Inconsistent,
+    Line,
+    Options,
+    Separation,
+    Unknown,
+)
+from pchlogic.syntax.ground import Binding, free_symbols, substitute
+from pchlogic.syntax.text import name_text
+from pchlogic.syntax.tree import (
+    Compare,
+    Const,
+    Formula,
+    Term,
+    variables,
+)
+
+_SHARE = 1 / 5  # of the time left, for a route that may not be the one to settle the question
+_POSITIVE_CELLS = 256  # a larger source is taken as positive without asking if the assumptions allow that
+
+Route = Callable[[], Answer | None]
+
+
+def answer_identify(question: Question, options: Options) -> Answer:
+    command = question.command
+    assert isinstance(command, Identify)
+    if question.theory.structure is None:
+        raise InputError("`identify` needs a theory with a graph", question.span)
+    inquiry = _Inquiry(question.theory, command, options)
+    answer = inquiry.answer()
+    return answer if isinstance(answer, Unknown) else replace(answer, provisos=inquiry.provisos)
+
+
+class _Inquiry:
+    def __init__(self, theory: Theory, command: Identify, options: Options) -> None:
+        self.theory, self.command, self.options = theory, command, options
+        self.problem = Problem.of(theory, command.term, command.sources)
+        self.assuming = not all(isinstance(a, Positive | Markovian | Order) for a in theory.assumptions)
+        self.obstacle: Obstacle | None = None
+
+    def answer(self) -> Answer:
+        try:
+            return self._identified(self.problem.estimand(self.problem.term))
+        except Obstacle as obstacle:
+            self.obstacle = obstacle
+        except Unsupported:
+            pass
+        if self.assuming and isinstance(conflict := self._positive_example, Inconsistent):
+            return conflict
+        for route in self._routes():
+            with suppress(budget.GaveUp), budget.within(budget.remaining() * _SHARE):
+                if answer := route():
+                    return answer
+            budget.tick()
+        return self._by_search()
+
+    @cached_property
+    def provisos(self) -> tuple[Formula, ...]:
+        positive = (positivity(source, self.theory.domains) for source in self.command.sources)
+        return tuple(dict.fromkeys([*positive, *provisos(self.command.term)]))
+
+    def _routes(self) -> Iterator[Route]:
+        if self.obstacle is None:
+            yield self._by_cases
+        yield self._by_parity
+        from pchlogic.engines.identification.formulas import guesses, scopes
+
+        if self.theory.says(Holds):
+            yield from (partial(self._by_proof, guess) for guess in dict.fromkeys(guesses(self.problem)))
+        first, *others = (partial(self._by_algebra, keep) for keep in scopes(self.problem))
+        turns = [*others, self._by_perturbation] if self.assuming else [self._by_perturbation, *others]
+        yield from (first, *turns)
+
+    def _by_cases(self) -> Answer | None:
+        """Symbols that may or may not coincide get values first."""
+        from pchlogic.engines.identification.formulas import all_bindings, by_cases, unbound
+
+        cases = []
+        for binding in all_bindings(self.problem):
+            term = unbound(substitute(self.problem.term, binding), self.theory.domains)
+            try:
+                cases.append((binding, self.problem.estimand(term)))
+            except Obstacle as obstacle:
+                self.obstacle = obstacle
+                return None
+            except Unsupported:
+                return None
+        return self._identified(by_cases(cases))
+
+    def _by_parity(self) -> Answer | None:
+        from pchlogic.engines.identification.parity import parity_witnesses
+
+        witnesses = self.obstacle and parity_witnesses(self.problem, self.obstacle)
+        return self._separated(witnesses) if witnesses else None
+
+    def _by_perturbation(self) -> Answer | None:
+        from pchlogic.engines.identification.core import cores
+        from pchlogic.engines.identification.perturbation import perturbed_witnesses
+
+        for part, suspects in cores(self.problem, self.obstacle):
+            with suppress(budget.TooLarge):
+                for witnesses in perturbed_witnesses(part, suspects):
+                    if answer := self._separated(witnesses):
+                        return answer
+        return None
+
+    def _by_algebra(self, keep: tuple[str, ...]) -> Answer | None:
+        from pchlogic.engines.identification.formulas import rewritten
+
+        term = rewritten(self.problem, keep)
+        if term is None:
+            return None
+        grounds = (
+            "the assumptions and the declared domains" if self.theory.says(Holds) else "the declared domains"
+        )
+        estimand = self.problem.estimand(term)
+        why = f"With {grounds}, the unidentified parts cancel"
+        line = (f"{why}.",) if estimand == term else (f"{why}, and the term equals ", term, ".")
+        return self._identified(estimand, line)
+
+    def _by_proof(self, guess: Term) -> Answer | None:
+        proof = self._ask(Check(Compare("=", self.command.term, guess)), self._positive_theory)
+        if proof.verdict != "valid":
+            return None
+        answer = self._identified(guess, ("The assumptions imply this formula.",), *proof.explanation)
+        return replace(answer, evidence="solver") if proof.evidence == "solver" else answer
+
+    def _by_search(self) -> Answer:
+        from pchlogic.questions.collapse import separate
+
+        example = self._positive_example
+        if isinstance(example, Inconsistent):
+            return example
+        answer = separate(self.theory, self.command.term, self.command.sources, self.options)
+        if isinstance(answer, Separation):
+            return replace(answer, verdict="unidentifiable", explanation=self._obstacle_lines())
+        if answer.verdict != "collapses":
+            return replace(answer, explanation=(*self._obstacle_lines(), *answer.explanation))
+        if isinstance(example, Model):
+            from pchlogic.engines.identification.formulas import all_bindings, by_cases
+
+            term, bindings = self.problem.term, all_bindings(self.problem)
+            if proved := self._by_proof(
+                by_cases([(b, real_term(evaluate(example, term, b))) for b in bindings])
+            ):
+                return proved
+        return Unknown(reason="the given distributions determine the term, but no formula for it was found")
+
+    def _identified(self, estimand: Term, *why: Line) -> Answer:
+        """The answer, once the theory is seen to have a model in which the question makes sense."""
+        explanation = (*self._obstacle_lines(), *why) if why else ()
+        answer = Identification(
+            verdict="identifiable", evidence="algorithm", estimand=estimand, explanation=explanation
+        )
+        plain = all(plainly_possible(proviso, self.theory.domains) for proviso in provisos(self.command.term))
+        if plain and not self.assuming and not self.theory.says(Order):
+            return answer
+        from pchlogic.engines.identification.values import on_data
+
+        example = positive = self._positive_example
+        if isinstance(positive, Inconsistent) and not why:
+            # The diagram's formulas hold wherever they are defined, so data may have harmless zeros.
+            example = self._example(self.theory)
+        if isinstance(example, Unknown):
+            reason = f"there is an estimand, but the theory was not shown to have a model: {example.reason}"
+            return Unknown(reason=reason, explanation=(("If it has one, the term equals ", estimand, "."),))
+        if not isinstance(example, Model):
+            return example
+        values: tuple[tuple[Binding, Real | None], ...] = ()
+        with suppress(budget.TooLarge):
+            values = on_data(self.problem, estimand, example)
+        if isinstance(positive, Inconsistent):
+            if not values or any(value is None for _, value in values):
+                return positive
+            explanation = (("The data have zeros, but none by which the estimand divides.",),)
+        return replace(answer, values=values, explanation=explanation)
+
+    def _separated(self, witnesses: Witnesses) -> Answer | None:
+        from pchlogic.models.membership import breach
+
+        if any(breach(model, self.theory) for model in witnesses.models):
+            return None
+        return Separation(
+            verdict="unidentifiable",
+            evidence="witness",
+            models=witnesses.models,
+            term=substitute(self.command.term, self._with_constants(witnesses.binding)),
+            values=witnesses.values,
+            explanation=self._obstacle_lines(),
+        )
+
+    def _with_constants(self, binding: Binding) -> Binding:
+        """With the symbols of the variables that have one value."""
+        symbols = free_symbols(self.command.term)
+        return {symbol: binding.get(symbol, self.theory.domains[symbol.variable][0]) for symbol in symbols}
+
+    def _obstacle_lines(self) -> tuple[Line, ...]:
+        obstacle = self.obstacle
+        if obstacle is None:
+            return ()
+        district = _braces(obstacle.district)
+        if obstacle.clash:
+            causes = ", ".join(map(name_text, obstacle.clash))
+            return ((f"The term joins the responses of {district} in worlds that differ at {causes}.",),)
+        lines = [
+            f"{_braces(hedge.forest)} and {district} form a hedge"
+            + (f" under do({', '.join(map(name_text, hedge.do))})" if hedge.do else "")
+            + ": arcs connect each set, and every node of the first is an ancestor of the second inside it."
+            for hedge in obstacle.hedges
+        ]
+        return tuple(zip(lines or [f"No given distribution shows how {district} responds to its parents."]))
+
+    @cached_property
+    def _positive_theory(self) -> Theory:
+        domains = self.theory.domains
+        claims = (positivity(source, domains) for source in self.command.sources)
+        small = (c for c in claims if math.prod(len(domains[v]) for v in variables(c)) <= _POSITIVE_CELLS)
+        return replace(self.theory, assumptions=(*self.theory.assumptions, *map(Holds, small)))
+
+    def _example(self, theory: Theory) -> Model | Answer:
+        """A model in which the term is defined, or else the answer that says why none was found."""
+        from pchlogic.models.membership import breach
+
+        needs = tuple(map(Holds, provisos(self.command.term)))
+        dice = self.problem.completed(Model("Example", {}, (), {}))
+        if not breach(dice, replace(self.theory, assumptions=self.theory.assumptions + needs)):
+            return dice
+        found = self._ask(Find(Const(1)), replace(theory, assumptions=theory.assumptions + needs))
+        return found.models[0] if found.verdict == "sat" else found
+
+    @cached_property
+    def _positive_example(self) -> Model | Answer:
+        return self._example(self._positive_theory)
+
+    def _ask(self, command: Command, theory: Theory) -> Answer:
+        from pchlogic.questions.check import answer_check, answer_find
+
+        handler = answer_check if isinstance(command, Check) else answer_find
+        return handler(Question(command, theory), self.options)
+
+
+def _braces(names: tuple[str, ...]) -> str:
+    return "{" + ", ".join(map(name_text, names)) + "}"
