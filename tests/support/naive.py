@@ -56,7 +56,7 @@ def solve(model, unit, do=()):
     """The value of every variable at one unit, under an intervention."""
     values, do = dict(unit), dict(do)
     for variable, mechanism in model.mechanisms.items():
-        values[variable] = do[variable] if variable in do else _read(mechanism, lambda o: values[o.variable])
+        values[variable] = do[variable] if variable in do else read(mechanism, lambda o: values[o.variable])
     return values
 
 
@@ -71,7 +71,7 @@ def evaluate(model, expr, binding=None):
             own = {variable: at(unit, value, do) for variable, value in node.settings}
             return solve(model, unit, {**do, **own})[node.variable]
 
-        return _read(quantity, leaf)
+        return read(quantity, leaf)
 
     def leaf(node):
         match node:
@@ -91,7 +91,7 @@ def evaluate(model, expr, binding=None):
                     law[tuple(tuple(at(unit, o, {}) for o in group) for group in (left, right, given))] += (
                         mass
                     )
-                return _independent(law)
+                return independent(law)
         body = node.event if isinstance(node, tree.Prob) else node.quantity
         above = below = Fraction(0)
         for unit, mass in units(model):
@@ -102,7 +102,7 @@ def evaluate(model, expr, binding=None):
                 below += mass
         return above / below
 
-    return _read(expr, leaf)
+    return read(expr, leaf)
 
 
 def bindings(expr, domains):
@@ -203,20 +203,20 @@ def _random_table(rng, inputs, ranges, domain):
     return Table(tuple(map(Outcome, inputs)), {key: rng.choice(domain) for key in keys})
 
 
-def _read(expr, leaf):
+def read(expr, leaf):
     match expr:
         case tree.Const(value):
             return value
         case tree.Compare(relation, left, right):
-            return int(RELATIONS[relation](_read(left, leaf), _read(right, leaf)))
+            return int(RELATIONS[relation](read(left, leaf), read(right, leaf)))
         case tree.If(condition, then, otherwise):
-            return _read(then if _read(condition, leaf) else otherwise, leaf)
+            return read(then if read(condition, leaf) else otherwise, leaf)
         case tree.Table(inputs, rows):
-            return rows[tuple(_read(each, leaf) for each in inputs)]
+            return rows[tuple(read(each, leaf) for each in inputs)]
         case tree.Apply("*", operands):
-            return _product([lambda operand=operand: _read(operand, leaf) for operand in operands])
+            return _product([lambda operand=operand: read(operand, leaf) for operand in operands])
         case tree.Apply(name, operands) | tree.Connective(name, operands):
-            result = OPERATORS[name]([_read(operand, leaf) for operand in operands])
+            result = OPERATORS[name]([read(operand, leaf) for operand in operands])
             return int(result) if isinstance(result, bool) else result
     return leaf(expr)
 
@@ -233,7 +233,7 @@ def _product(factors):
     return 0 if 0 in values else math.prod(values)
 
 
-def _independent(law):
+def independent(law):
     """Whether the first two parts of each key are independent given the third."""
     left, right, given = Counter(), Counter(), Counter()
     for (a, b, c), mass in law.items():
