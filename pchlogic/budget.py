@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
@@ -24,7 +25,7 @@ class TooLarge(GaveUp):
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C, passed on with whatever was finished by then: a handler raises it with its `Answer` so far."""
 
-    def __init__(self, finished: object) -> None:
+    def __init__(self, finished: Any) -> None:
         super().__init__()
         self.finished = finished
 

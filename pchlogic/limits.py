@@ -75,3 +75,11 @@ TITLE_LINES = 100
 
 # The cases of `min`, `max` and `if`, and the terms of expectations, in one `explain`: more than anyone reads.
 EXPLAINED_CASES = 20_000
+
+# Enough to place a rate within a thousandth; the verdicts are all kept in memory.
+SAMPLES = 5_000_000
+# Worker processes on one machine; a larger number is a slip that would exhaust its memory.
+JOBS = 512
+
+# A Python function as a mechanism is called on every input, and its table is then loaded as text.
+FUNCTION_ROWS = 200_000

@@ -22,6 +22,7 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     parts = [part for statement in statements for part in _speaking(statement)]
     comparisons = [node for part in parts for node in part.walk() if node.kind == "comparison"]
     right_sides = {node.children[2] for node in comparisons if node.children[1].kind in ("=", "!=")}
+    indices = {index for part in parts for node in part.walk() if node.kind == "subscript" for index in node.children[1:]}
     words = [word for part in parts for word in _words(part)]
     # Capitals first, so that `dose` is the symbol of `Dose` wherever that stands.
     for word in sorted(
@@ -29,23 +30,24 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     ):
         if word.text in scope.names or word.text in _NOT_VARIABLES or scope.names.is_value(word.text):
             continue
-        for name in _pieces(word):
+        joined = word in indices and word.text.isalpha() and word.text.islower() and not scope.names.symbol(word.text)
+        for name in word.text if joined else _pieces(word):  # y_{xz} sets X and Z
             stem = name.rstrip("'")
             if scope.names.symbol(stem):
                 continue
             if len(stem) > 1 and stem.islower() and word in right_sides:
                 raise word.error(
-                    f"named values such as {word.quoted} need a file, in which `var` lists them all"
+                    f"named values such as {word.quoted} need a `var` (or --var) that lists them all"
                 )
             scope.declare(word.token("NAME", stem.upper() if len(stem) == 1 else stem))
-    scope.provisional = frozenset(scope.names.domains)
+    scope.provisional = set(scope.names.domains)
     ranges: dict[str, tuple[int, int]] = {}
     for variable, value, place in itertools.chain(_compared(comparisons, scope), _tabled(statements, scope)):
         if variable in given:
             continue
         if not isinstance(value, int):
             raise place.error(
-                f"the value {value_text(value)} needs a file, with `var {name_text(variable)} in {{...}}`"
+                f"the value {value_text(value)} needs `var {name_text(variable)} in {{...}}` (or --var)"
             )
         least, most = ranges.get(variable, (0, len(scope.default) - 1))
         least, most = ranges[variable] = min(least, value), max(most, value)

@@ -56,7 +56,7 @@ def load(
 
 
 def load_file(path: str | Path, *, values: int | None = None) -> Document:
-    return load(read_text(Path(path)), str(path), directory=Path(path).parent, values=values)
+    return load(read_text(Path(path), limits.TEXT_LENGTH), str(path), directory=Path(path).parent, values=values)
 
 
 def load_question(
@@ -93,6 +93,8 @@ def load_conjecture(
     named = tuple(scope.names.domains)
     if scope.diagram is not None:
         raise InputError("a search draws the graphs itself, so it takes no `graph` or `latent`")
+    if nodes > limits.SEARCH_NODES:
+        raise InputError(f"this search passes the limit of {limits.SEARCH_NODES} nodes")
     if nodes < len(named):
         raise InputError(f"this names {len(named)} variables, so it needs at least {len(named)} nodes")
     unused = (
@@ -153,6 +155,7 @@ class _Loading:
                     self._statement(statement, scope)
             except budget.TooLarge as limit:
                 raise statement.error(f"{limit}, which passes a limit") from None
+        scope.diagram()  # a cycle is an error even where no command meets it
         return Document(tuple(self.questions), self.models, self.theories, scope, self.settings)
 
     def _statement(self, statement: Node, scope: Scope) -> None:

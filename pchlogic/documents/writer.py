@@ -29,12 +29,7 @@ def question_text(question: q.Question) -> str:
     cited += [command.first, command.second] if isinstance(command, q.CompareModels) else []
     labels = _labels(cited)
     asked = command_text(command, labels) + _expectation_text(question.expectation)
-    lines = [*_variables(theory.domains), *map(_parameter, theory.parameters)]
-    if theory.diagram is not None:
-        lines.append(diagram_text(theory.diagram))
-    if theory.single_world:
-        lines.append("semantics ffrcistg")
-    lines += [statement_text(assumption, labels) for assumption in theory.assumptions]
+    lines = theory_lines(theory, labels)
     if question.model is None:
         lines.append(asked)
     else:
@@ -43,6 +38,15 @@ def question_text(question: q.Question) -> str:
         lines.append(_block(f"model {name_text(name)}", [*own, asked]))
     # The cited models stand first, where no theory is around them.
     return "\n".join([*(model_text(model, label) for model, label in labels.items()), *lines]) + "\n"
+
+
+def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) -> list[str]:
+    lines = [*_variables(theory.domains), *map(_parameter, theory.parameters)]
+    if theory.diagram is not None:
+        lines.append(diagram_text(theory.diagram))
+    if theory.single_world:
+        lines.append("semantics ffrcistg")
+    return lines + [statement_text(assumption, labels) for assumption in theory.assumptions]
 
 
 def diagram_text(diagram: Diagram) -> str:

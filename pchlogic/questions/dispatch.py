@@ -92,7 +92,6 @@ def ask(question: Question, options: Options = Options()) -> Result:  # noqa: B0
     try:
         return judged(_answer(question, options))
     except budget.Interrupted as stop:
-        assert isinstance(stop.finished, Answer)
         raise budget.Interrupted(judged(stop.finished)) from None
     except InputError as error:
         raise InputError(error.cause, error.span or question.span) from None

@@ -7,6 +7,7 @@ variables that the question does not name, the least mask stands for all.
 import functools
 import itertools
 import math
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
@@ -22,6 +23,18 @@ from pchlogic.questions.parallel import Workers, parallel_map
 Standing: TypeAlias = Literal["holds", "fails", "inconsistent", "unknown"]
 
 _DAGS = (1, 1, 3, 25, 543, 29_281, 3_781_503)  # labelled, by the number of nodes (Robinson 1973)
+_COMMANDS = (
+    "check",
+    "find",
+    "bound",
+    "collapse",
+    "identify",
+    "separated",
+    "derive",
+    "backdoor",
+    "frontdoor",
+    "adjust",
+)
 _HOPED_FOR: dict[type, str] = {
     Check: "valid",
     Find: "sat",
@@ -110,6 +123,12 @@ class Diagrams:
         return [index for index in range(mask.bit_length()) if mask >> index & 1]
 
 
+def split_command(question: str) -> tuple[str, str]:
+    """The command's word and the rest; a bare formula is a `check`."""
+    found = re.fullmatch(rf"\s*({'|'.join(_COMMANDS)})\s(.*)", question, re.DOTALL)
+    return (found[1], found[2]) if found else ("check", question)
+
+
 def search(
     question: Question,
     anonymous: Collection[str],
@@ -121,13 +140,13 @@ def search(
 ) -> Survey:
     """On Ctrl-C, `budget.Interrupted` carries the survey of the diagrams that were finished."""
     if question.expectation is None:
+        if isinstance(question.command, Adjust) and question.command.given is None:
+            raise InputError("a search needs a set to test, as in `backdoor X to Y given Z`", question.span)
         if type(question.command) not in _HOPED_FOR:
             raise InputError(
                 "end this question with `expect ...`, to say what it is for it to hold", question.span
             )
         question = replace(question, expectation=_HOPED_FOR[type(question.command)])
-    if len(question.theory.domains) > limits.SEARCH_NODES:
-        raise InputError(f"this search passes the limit of {limits.SEARCH_NODES} nodes")
     family = Diagrams(tuple(question.theory.domains), anonymous, confounding)
     masks = family.masks(max_edges)
 
@@ -143,9 +162,7 @@ def search(
     try:
         return survey(parallel_map(functools.partial(_try, question, options, family), masks, workers), True)
     except budget.Interrupted as stop:
-        raise budget.Interrupted(
-            survey(stop.finished if isinstance(stop.finished, list) else [], False)
-        ) from None
+        raise budget.Interrupted(survey(stop.finished, False)) from None
 
 
 def _try(question: Question, options: Options, family: Diagrams, mask: int) -> tuple[int, str, Standing]:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic.documents.writer import command_text
+from pchlogic.errors import Span
 from pchlogic.models.question import Check, Command, CompareModels, Find, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
@@ -107,7 +108,7 @@ def card(result: Result) -> Card:
     question, answer = result.question, result.answer
     command = command_text(question.command)
     return Card(
-        place="" if question.span is None else f"{question.span.file}:{question.span.line}",
+        place=_place(question.span),
         command=command,
         question=_typeset(question.command, command),
         verdict=answer.verdict,
@@ -117,6 +118,11 @@ def card(result: Result) -> Card:
         blocks=(*_body(answer), *_exhibits(question, answer), *answer.explanation),
         small_print=tuple(_small_print(question, answer)),
     )
+
+
+def _place(span: Span | None) -> str:
+    """A file such as <check> stands for text that was typed on the spot."""
+    return "" if span is None or span.file.startswith("<") else f"{span.file}:{span.line}"
 
 
 def _typeset(command: Command, written: str) -> Line:

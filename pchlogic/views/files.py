@@ -35,7 +35,8 @@ def stem(file: str) -> str:
 def under(paths: Iterable[str], pattern: str) -> Iterator[str]:
     """Each path, with a folder standing for the files below it that match, if there are any."""
     for path in paths:
-        yield from map(str, sorted(Path(path).rglob(pattern)) or [path]) if Path(path).is_dir() else [path]
+        below = sorted(Path(path).rglob(pattern)) if os.path.isdir(path) else []
+        yield from map(str, below) if below else [path]
 
 
 def plot_format(path: Path) -> str:

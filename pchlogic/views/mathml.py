@@ -33,17 +33,23 @@ class _MathML(Notation):
     signs: ClassVar[Mapping[str, str]] = {
         **{word: f"<mi>{word}</mi>" for word in ("do", "min", "max", "abs", "root", "table")},
         **{word: f"<mtext>&#160;{word}&#160;</mtext>" for word in ("if", "then", "else")},
-
-            "<": "<mo>&lt;</mo>",
-            ">": "<mo>&gt;</mo>",
-            "!=": "≠",
-            "<=": "≤",
-            ">=": "≥",
-            "|": "∣",
-            "_||_": "⫫"
-        ,
-        "not": "¬", "and": "∧", "or": "∨", "xor": "⊕", "implies": "⇒", "iff": "⇔",
-        "sum": "<mo>∑</mo>", "prod": "<mo>∏</mo>", "forall": "∀", "exists": "∃",
+        "<": "<mo>&lt;</mo>",
+        ">": "<mo>&gt;</mo>",
+        "!=": "≠",
+        "<=": "≤",
+        ">=": "≥",
+        "|": "∣",
+        "_||_": "⫫",
+        "not": "¬",
+        "and": "∧",
+        "or": "∨",
+        "xor": "⊕",
+        "implies": "⇒",
+        "iff": "⇔",
+        "sum": "<mo>∑</mo>",
+        "prod": "<mo>∏</mo>",
+        "forall": "∀",
+        "exists": "∃",
     }
 
     def name(self, name: str) -> str:

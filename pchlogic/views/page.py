@@ -36,7 +36,11 @@ def report(results: Sequence[Result], remarks: Iterable[str] = ()) -> str:
     file, diagram = None, None
     for result in results:
         question = result.question
-        if question.span is not None and question.span.file != file:
+        if (
+            question.span is not None
+            and question.span.file != file
+            and not question.span.file.startswith("<")
+        ):
             file, diagram = question.span.file, None
             parts.append(f"<h2>{_words(file)}</h2>")
         shown = question.model is None and question.theory.diagram != diagram
@@ -113,6 +117,10 @@ def model_html(model: Model) -> str:
     )
 
 
+def theory_html(source: str, diagram: Diagram | None) -> str:
+    return f"<pre>{_words(source)}</pre>" + ("" if diagram is None else diagram_html(diagram))
+
+
 def _equation(equation: Equation) -> str:
     sign = "∼" if equation.drawn else "←"
     return f"<span>{line_html(equation.left)}</span><span>{sign}</span>{block_html(equation.right)}"
@@ -129,7 +137,7 @@ def _row(cells: Iterable[Line], tag: str) -> str:
 
 
 def _plot(ranges: Sequence[Range]) -> str:
-    """Bars on a common axis that covers [0, 1] at least: pale for the outer interval, dark for what is reached."""
+    """Bars on an axis that covers [0, 1]: pale for the outer interval, dark for what is reached."""
     least = min(0, *(int(each.ends[0] // 1) for each in ranges))
     most = max(1, *(-int(-each.ends[1] // 1) for each in ranges))
     left, width, step = 20 + 8 * max(len(each.label) for each in ranges), 480, 20
@@ -148,7 +156,8 @@ def _plot(ranges: Sequence[Range]) -> str:
         for kind, ends in (("outer", each.ends), ("reached", each.reached)):
             if ends is not None:
                 marks.append(f"<path class='{kind}' d='M{x(ends[0])} {y}H{x(ends[1])}'/>")
-    size = f"width='{left + width + 30}' height='{foot + 24}' viewBox='0 0 {left + width + 30} {foot + 24}'"
+    across, down = left + width + 30, foot + 24
+    size = f"width='{across}' height='{down}' viewBox='0 0 {across} {down}'"
     return f"<svg class='ranges' role='img' aria-label='The bounds' {size}>{''.join(marks)}</svg>"
 
 

@@ -17,23 +17,32 @@ DARK, PALE = "#1f5fa5", "#9dbfe3"
 _MOST_PANELS = 60  # a taller picture passes what image viewers open
 
 
+class _Displayed(Figure):
+    """Shows in a notebook, where only pyplot's figures do by themselves."""
+
+    def _repr_png_(self) -> bytes:
+        return _rendered(self, "png")
+
+
 def figure(heights: Sequence[float]) -> tuple[Figure, list[Axes]]:
     """Panels one above the other, with their heights in inches."""
-    whole = Figure(figsize=(7, sum(heights)), dpi=150, layout="constrained")
+    whole = _Displayed(figsize=(7, sum(heights)), dpi=150, layout="constrained")
     panels = list(whole.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
     return whole, panels
 
 
-def rendered(figure: Figure, kind: str) -> bytes:
+def _rendered(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind)
     return buffer.getvalue()
 
 
-def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    files.write(path, rendered(figure, files.plot_format(Path(path))))
+def save(figure: Figure, path: str | os.PathLike[str] | None) -> Figure:
+    if path is not None:
+        files.write(path, _rendered(figure, files.plot_format(Path(path))))
+    return figure
 
 
 def bounds_figure(cards: Sequence[Card]) -> Figure:

@@ -49,7 +49,7 @@ def result_record(result: Result) -> Record:
         **({} if result.doubt is None else {"doubt": result.doubt}),
         "seconds": round(result.seconds, 6),
         **_answer(result.answer),
-        "domains": _domains(domains_of(question)),
+        "domains": domains_record(domains_of(question)),
         "notes": list(question.theory.notes),
     }
 
@@ -75,7 +75,7 @@ def model_record(model: Model) -> Record:
         return {"inputs": names, "table": [[list(map(_value, key)), _value(value)] for key, value in rows]}
 
     return {
-        "variables": _domains(model.domains),
+        "variables": domains_record(model.domains),
         "noise": [
             {
                 "names": list(block.names),
@@ -153,7 +153,7 @@ def _value(value: Value) -> int | str:
     return str(value) if isinstance(value, Fraction) else value
 
 
-def _domains(domains: Domains) -> Record:
+def domains_record(domains: Domains) -> Record:
     return {variable: list(map(_value, values)) for variable, values in domains.items()}
 
 

@@ -3,7 +3,7 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -42,11 +42,14 @@ class Terminal:
         lines = [f"{verdict}: {line_text(card.headline)}" if card.headline else verdict]
         if card.surprise:
             lines.append(self._paint(f"but {line_text(card.surprise)}", colour))
-        lines += self.blocks(card.blocks)
+        lines += self._blocks(card.blocks)
         lines += (self._paint(line_text(line), _FAINT) for line in card.small_print)
         return "\n".join([heading, *(_INDENT + line.replace("\n", "\n" + _INDENT) for line in lines)])
 
-    def blocks(self, blocks: Sequence[Block]) -> Iterator[str]:
+    def text(self, blocks: Iterable[Block]) -> str:
+        return "\n".join(self._blocks(blocks))
+
+    def _blocks(self, blocks: Iterable[Block]) -> Iterator[str]:
         for block in blocks:
             match block:
                 case tuple():

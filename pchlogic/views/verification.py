@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from pchlogic import budget, limits
-from pchlogic.kernel import Rejected
+from pchlogic.kernel.frame import Rejected
 from pchlogic.questions.certificates import verify
 
 

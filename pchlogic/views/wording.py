@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 
-from pchlogic.models.question import Question
+from pchlogic.models.question import CompareModels, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Real
 from pchlogic.questions.answers import Evidence, Line
@@ -26,6 +26,8 @@ _NAMED_IN_A_GROUP = 12
 
 
 def domains_of(question: Question) -> Domains:
+    if isinstance(question.command, CompareModels):
+        return question.command.first.domains
     return question.theory.domains if question.model is None else question.model.domains
 
 

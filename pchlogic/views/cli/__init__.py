@@ -10,11 +10,11 @@ import click
 
 from pchlogic.errors import InputError
 from pchlogic.questions.dispatch import Status
-from pchlogic.views.cli import asking, tools
+from pchlogic.views.cli import asking, studies, tools
 from pchlogic.views.cli.console import complain, say
 
 
-@click.group(commands=[*asking.COMMANDS, *tools.COMMANDS])
+@click.group(commands=[*asking.COMMANDS, *studies.COMMANDS, *tools.COMMANDS])
 @click.version_option(package_name="pchlogic", message="pchlogic %(version)s")
 def pch() -> None:
     """An exact logic checker for Pearl's Causal Hierarchy.

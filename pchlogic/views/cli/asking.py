@@ -1,6 +1,7 @@
 """The commands that answer questions: `pch run`, and one question without a file."""
 
 import functools
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -51,27 +52,17 @@ def run(paths: Sequence[str], values: int | None, **settings: Any) -> Status:
 
 def _questions(path: str, values: int | None) -> Sequence[Question]:
     if path == "-":
-        return load(
-            sys.stdin.buffer.read().decode("utf-8-sig", "replace"), "<stdin>", values=values
-        ).questions
-    if Path(path).is_dir():
+        return load(sys.stdin.buffer.read().decode("utf-8-sig", "replace"), "stdin", values=values).questions
+    if os.path.isdir(path):
         raise InputError(f"the folder {path} holds no .pch file")
     return load_file(Path(path), values=values).questions
 
 
 def _one_question(name: str, usage: str, purpose: str) -> click.Command:
-    def answer(
-        words: Sequence[str],
-        graph: Sequence[str],
-        assume: Sequence[str],
-        data: Sequence[str],
-        values: int | None,
-        **settings: Any,
-    ) -> Status:
-        text = flags.question_text(words)
-        return Run(**settings).answer(
-            [lambda: [load_question(name, text, graph=graph, assume=assume, data=data, values=values)]]
-        )
+    def answer(words: Sequence[str], var: Sequence[str], declare: Sequence[str], **settings: Any) -> Status:
+        theory = {key: settings.pop(key) for key in ("graph", "assume", "data", "values")}
+        text, declared = flags.question_text(words), flags.declarations(var, declare)
+        return Run(**settings).answer([lambda: [load_question(name, text, declare=declared, **theory)]])
 
     words = click.Argument(["words"], nargs=-1, metavar=usage, required=bool(usage) and usage[0] != "[")
     return click.Command(

@@ -3,11 +3,15 @@
 import os
 import shutil
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from pchlogic.questions.answers import Options
 from pchlogic.views.terminal import Terminal, printable
 
 _BAR = 40
+_SECONDS_A_FRAME = 0.05
 
 
 def terminal() -> Terminal:
@@ -35,9 +39,20 @@ def show_status(words: str) -> None:
         print(f"\r\x1b[K{words[:room]}", end="", file=sys.stderr, flush=True)
 
 
-def show_progress(done: int, total: int) -> None:
-    filled = _BAR * done // max(total, 1)
-    show_status(f"[{'#' * filled}{'.' * (_BAR - filled)}] {done:,} of {total:,}")
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    shown = 0.0
+
+    def update(done: int, total: int) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > _SECONDS_A_FRAME:
+            shown, filled = time.monotonic(), _BAR * done // total
+            show_status(f"[{'#' * filled}{'.' * (_BAR - filled)}] {done:,} of {total:,}")
+
+    try:
+        yield update
+    finally:
+        show_status("")
 
 
 def options(timeout: float, fewest_units: bool = False) -> Options:

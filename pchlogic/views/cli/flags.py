@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from pchlogic import limits
 from pchlogic.questions.answers import Options
 from pchlogic.views import files
 
@@ -43,10 +44,26 @@ VALUES = click.Option(
     ["--values"], type=click.IntRange(min=1), metavar="K", help="K values for each variable without a domain."
 )
 ASSUME = click.Option(["--assume"], multiple=True, metavar="FORMULA", help="An assumption; may be repeated.")
+DECLARE = [
+    click.Option(["--var"], multiple=True, metavar="DOMAIN", help="Such as 'Z in 0..2'; may be repeated."),
+    click.Option(
+        ["--declare"],
+        multiple=True,
+        metavar="STATEMENTS",
+        help="Such as 'semantics ffrcistg; param d in [0, 1]'.",
+    ),
+]
+WORKERS = [
+    click.Option(
+        ["--jobs"], type=click.IntRange(1, limits.JOBS), metavar="N", help="Processes; one a core by default."
+    ),
+    click.Option(["--scheduler"], metavar="ADDRESS", help="Run on the Dask cluster of this scheduler."),
+]
 THEORY = [
     click.Option(["--graph"], multiple=True, metavar="GRAPH", help="Such as 'Z -> X -> Y, X <-> Y'."),
     ASSUME,
     click.Option(["--data"], multiple=True, metavar="DATA", help="""Such as 'P(X, Y | Z) "trial.csv"'."""),
+    *DECLARE,
 ]
 RUN = [
     JSON,
@@ -79,3 +96,7 @@ def question_text(words: Sequence[str]) -> str:
             ]
             raise click.NoSuchOption(mistyped[1], possibilities=known, ctx=context)
     return " ".join(words)
+
+
+def declarations(var: Sequence[str], declare: Sequence[str]) -> list[str]:
+    return [*(f"var {domain}" for domain in var), *declare]

@@ -28,6 +28,7 @@ class Run:
     as_json: bool = False
     latex: bool = False
     quiet: bool = False
+    interactive: bool = False  # where it is no slip to ask nothing
     certificates: Path | None = None
     smtlib: Path | None = None
     draw: Path | None = None
@@ -72,7 +73,6 @@ class Run:
             try:
                 result = _ask(question, options)
             except budget.Interrupted as stop:
-                assert isinstance(stop.finished, Result)
                 self._show(stop.finished)
                 raise
             self._show(result)
@@ -149,7 +149,7 @@ class Run:
             console.say(summary(self.results))
         if self._interrupted:
             console.complain(f"Interrupted after {counted(len(self.results), 'result')}.")
-        elif not self.results and not self._errors:
+        elif not (self.results or self._errors or self.interactive):
             console.complain("Nothing was asked: add a command, such as `check`, `eval` or `bound`.")
 
 

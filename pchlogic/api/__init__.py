@@ -1,0 +1,35 @@
+"""The Python API. Python values are written as .pch text and loaded, so they meet the same checks."""
+
+from pchlogic.api.functions import ask, bound, check, compare, examples, find, identify, load, run, verify
+from pchlogic.api.notebook import load_ipython_extension
+from pchlogic.api.objects import Model, Theory
+from pchlogic.api.results import Formula, Graph, Result, Results
+from pchlogic.api.studies import Census, Survey, cht, search
+from pchlogic.budget import Interrupted
+from pchlogic.errors import InputError
+
+__all__ = [
+    "Census",
+    "Formula",
+    "Graph",
+    "InputError",
+    "Interrupted",
+    "Model",
+    "Result",
+    "Results",
+    "Survey",
+    "Theory",
+    "ask",
+    "bound",
+    "check",
+    "cht",
+    "compare",
+    "examples",
+    "find",
+    "identify",
+    "load",
+    "load_ipython_extension",
+    "run",
+    "search",
+    "verify",
+]

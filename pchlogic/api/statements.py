@@ -1,0 +1,193 @@
+"""Python values as statements of the language. Names and values are quoted, so they stay names and values."""
+
+import graphlib
+import inspect
+import itertools
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from pchlogic import limits
+from pchlogic.documents.loader import load
+from pchlogic.errors import InputError
+from pchlogic.syntax.parser import only_statement
+from pchlogic.syntax.terms import arguments
+from pchlogic.syntax.text import name_text, quoted, value_text
+from pchlogic.syntax.tree import Value
+
+Texts: TypeAlias = str | Iterable[str]
+Variables: TypeAlias = Texts | Mapping[str, Iterable[Any]]
+Edges: TypeAlias = str | Iterable[str | tuple[str, str]]
+Tables: TypeAlias = Texts | Mapping[str, Any]
+Laws: TypeAlias = Mapping[Any, Any]
+Mechanisms: TypeAlias = Mapping[str, str | int | Callable[..., Any]]
+
+
+def texts(given: Texts) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def has_block(text: str) -> bool:
+    return re.search(r"^\s*model\s[^\n:~]*\s*\{", text, re.MULTILINE) is not None
+
+
+def value_of(given: Any) -> Value:
+    """A float stands for the decimal that it prints as, so 0.1 is exactly 1/10."""
+    plain = given.item() if hasattr(given, "dtype") else given
+    if isinstance(plain, str):
+        return plain
+    if not isinstance(plain, int | Fraction) and not (
+        isinstance(plain, float | Decimal) and math.isfinite(plain)
+    ):
+        raise InputError(f"{given!r} is neither a finite number nor a string")
+    number = Fraction(str(plain) if isinstance(plain, float) else plain)
+    return number.numerator if number.denominator == 1 else number
+
+
+def var_statements(variables: Variables) -> list[str]:
+    if isinstance(variables, Mapping):
+        return [f"var {name_text(name)} in {_set(values)}" for name, values in variables.items()]
+    return [f"var {variables}"] if isinstance(variables, str) else [f"var {name_text(v)}" for v in variables]
+
+
+def graph_texts(graph: Edges) -> list[str]:
+    parts = [graph] if isinstance(graph, str) else graph
+    return [part if isinstance(part, str) else " -> ".join(map(name_text, part)) for part in parts]
+
+
+def data_texts(data: Tables) -> list[str]:
+    if not isinstance(data, Mapping):
+        return texts(data)
+    return [f"{head} {_data(head, rows)}" for head, rows in data.items()]
+
+
+def model_statements(
+    variables: Variables, parameters: Texts, noise: Laws, mechanisms: Mechanisms
+) -> list[str]:
+    lines = [*var_statements(variables), *(f"param {each}" for each in texts(parameters))]
+    lines += [_noise(names, law) for names, law in noise.items()]
+    functions = {name: rule for name, rule in mechanisms.items() if callable(rule)}
+    written = {
+        name: f"{name_text(name)} := {rule if isinstance(rule, str) else _value(rule)}"
+        for name, rule in mechanisms.items()
+        if not callable(rule)
+    }
+    if functions:
+        if written:
+            raise InputError("give all the mechanisms as functions, or all as text")
+        written = dict(_tabulated(functions, _ranges(variables, parameters, noise)))
+    return [*lines, *(written[name] for name in mechanisms)]
+
+
+def _ranges(variables: Variables, parameters: Texts, noise: Laws) -> dict[str, Sequence[Value]]:
+    """The values of the noise and of the declared variables, as the loader reads them."""
+    ranges: dict[str, Sequence[Value]] = dict(load("\n".join(var_statements(variables))).theory.domains)
+    idle = name_text("a mechanism")
+    lines = [*model_statements((), parameters, noise, {}), f"{idle} := 0"]
+    (model,) = load("\n".join(["model M {", *lines, "}"]), "<model>").models.values()
+    for block in model.noise:
+        for name, column in zip(block.names, zip(*block.masses, strict=True), strict=True):
+            ranges[name] = tuple(dict.fromkeys(column))
+    return ranges
+
+
+def _tabulated(
+    functions: Mapping[str, Callable[..., Any]], ranges: dict[str, Sequence[Value]]
+) -> Iterator[tuple[str, str]]:
+    """Each function is called on all values of the inputs that its arguments without a default name."""
+    inputs = {
+        name: [p.name for p in inspect.signature(rule).parameters.values() if p.default is p.empty]
+        for name, rule in functions.items()
+    }
+    try:
+        order = [name for name in graphlib.TopologicalSorter(inputs).static_order() if name in functions]
+    except graphlib.CycleError as error:
+        raise InputError(f"the mechanisms form a cycle: {' -> '.join(error.args[1])}") from None
+    for name in order:
+        if strangers := [each for each in inputs[name] if each not in ranges]:
+            raise InputError(
+                f"the function for {name} takes `{strangers[0]}`, which is no variable and no noise"
+            )
+        choices = [ranges[each] for each in inputs[name]]
+        if math.prod(map(len, choices)) > limits.FUNCTION_ROWS:
+            raise InputError(
+                f"the function for {name} passes the limit of {limits.FUNCTION_ROWS:,} inputs: use text"
+            )
+        rows = {
+            key: value_of(functions[name](**dict(zip(inputs[name], key, strict=True))))
+            for key in itertools.product(*choices)
+        }
+        image = tuple(dict.fromkeys(rows.values()))
+        ranges.setdefault(name, (0, 1) if set(image) <= {0, 1} else image)
+        entries = {key: _value(entry) for key, entry in rows.items()}
+        body = (
+            f"table({', '.join(map(name_text, inputs[name]))}) {_table(entries)}"
+            if inputs[name]
+            else entries[()]
+        )
+        yield name, f"{name_text(name)} := {body}"
+
+
+def _noise(names: str | Sequence[str], law: Any) -> str:
+    left = name_text(names) if isinstance(names, str) else f"({', '.join(map(name_text, names))})"
+    if isinstance(law, Mapping):
+        return f"{left} ~ {_table(law)}"
+    if isinstance(law, str):
+        return f"{left} ~ {law}"
+    return (
+        f"{left} ~ uniform({_set(law)})"
+        if isinstance(law, Iterable)
+        else f"{left} ~ bernoulli({_value(law)})"
+    )
+
+
+def _data(head: str, rows: Any) -> str:
+    return quoted(os.fspath(rows)) if isinstance(rows, str | os.PathLike) else _table(_counts(head, rows))
+
+
+def _counts(head: str, rows: Any) -> Mapping[Any, Any]:
+    """From a mapping of rows to counts, or from records: tuples, mappings or the rows of a data frame."""
+    if isinstance(rows, Mapping):
+        return rows
+    distribution = only_statement(head, "<data>", "assume").children[1]
+    if distribution.kind != "prob":
+        raise distribution.error("data are named by a distribution, such as P(X, Y | Z)")
+    items = sorted(itertools.chain(*arguments(distribution)), key=lambda item: item.start)
+    columns = [item.text for item in items if item.kind != "comparison"]
+    counts: Counter[Any] = Counter()
+    for record in rows.to_dict("records") if hasattr(rows, "columns") else rows:
+        if not isinstance(record, Mapping):
+            counts[_key(record)] += 1
+        elif missing := [column for column in columns if column not in record]:
+            raise InputError(f"a record for {head} has no `{missing[0]}`")
+        else:
+            counts[tuple(record[c] for c in columns)] += 1 if "count" in columns else record.get("count", 1)
+    return counts
+
+
+def _key(key: Any) -> tuple[Any, ...]:
+    return tuple(key) if isinstance(key, Iterable) and not isinstance(key, str) else (key,)
+
+
+def _table(rows: Mapping[Any, Any]) -> str:
+    """An entry that is a string is text of the language, such as `1 - a`."""
+    lines = (
+        f"({', '.join(map(_value, _key(key)))}): {entry if isinstance(entry, str) else _value(entry)}"
+        for key, entry in rows.items()
+    )
+    return "{" + ",\n".join(lines) + "}"
+
+
+def _set(values: Iterable[Any]) -> str:
+    listed = list(itertools.islice(values, limits.DOMAIN_SIZE + 1))
+    return "{" + ", ".join(map(_value, sorted(listed, key=repr) if isinstance(values, set) else listed)) + "}"
+
+
+def _value(given: Any) -> str:
+    value = value_of(given)
+    return quoted(value) if isinstance(value, str) else value_text(value)

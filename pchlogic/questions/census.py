@@ -1,0 +1,55 @@
+"""The hierarchy theorem by sampling: how often the layers of a random model collapse."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from pchlogic import budget, limits
+from pchlogic.errors import InputError
+from pchlogic.questions.parallel import Workers, parallel_map
+from pchlogic.questions.sampling import Prior, Sample, decide, width
+from pchlogic.syntax.tree import Term
+
+
+@dataclass(frozen=True)
+class Census:
+    """`samples` is less than `requested` if the sampling was interrupted."""
+
+    prior: Prior
+    seed: int
+    requested: int
+    samples: int
+    l2_to_l1: int
+    l3_to_l2: int
+    counterfactual: Term | None = None
+    widths: tuple[
+        Fraction | None, ...
+    ] = ()  # of the range that L2 leaves to it; None where that was not found
+
+
+def census(
+    prior: Prior, *, samples: int, seed: int, widths: bool, timeout: float, workers: Workers
+) -> Census:
+    """On Ctrl-C, `budget.Interrupted` carries the census of the samples that were finished."""
+    if not 1 <= samples <= limits.SAMPLES:
+        raise InputError(f"the number of samples must lie between 1 and the limit of {limits.SAMPLES:,}")
+    term = prior.counterfactual if widths else None
+
+    def counted(rows: Sequence[tuple[Sample, Fraction | None]]) -> Census:
+        lower, higher = sum(row.l2_to_l1 for row, _ in rows), sum(row.l3_to_l2 for row, _ in rows)
+        lengths = tuple(length for _, length in rows) if widths else ()
+        return Census(prior, seed, samples, len(rows), lower, higher, term, lengths)
+
+    try:
+        return counted(
+            parallel_map(functools.partial(_draw, prior, seed, widths, timeout), range(samples), workers)
+        )
+    except budget.Interrupted as stop:
+        raise budget.Interrupted(counted(stop.finished)) from None
+
+
+def _draw(
+    prior: Prior, seed: int, widths: bool, timeout: float, index: int
+) -> tuple[Sample, Fraction | None]:
+    return decide(prior, seed, index), width(prior, seed, index, timeout) if widths else None
