@@ -1,6 +1,7 @@
 """The one place where a user's file becomes text."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import webencodings
 
@@ -9,15 +10,20 @@ from pchlogic.errors import InputError
 
 
 def read_text(path: Path, most: int = limits.FILE_LENGTH, *, errors: str = "strict") -> str:
-    """UTF-8, or what a byte-order mark says, with any kind of line end. `errors` is as for `bytes.decode`."""
     try:
         with path.open("rb") as file:
-            data = file.read(most + 1)
-        if len(data) > most:
-            raise InputError(f"{path} passes the limit of {most:,} bytes")
-        text: str = webencodings.decode(data, "utf-8", errors)[0]
+            return read_stream(file, str(path), most, errors=errors)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_stream(file: BinaryIO, name: str, most: int, *, errors: str = "strict") -> str:
+    """UTF-8, or what a byte-order mark says, with any kind of line end. `errors` is as for `bytes.decode`."""
+    data = file.read(most + 1)
+    if len(data) > most:
+        raise InputError(f"{name} passes the limit of {most:,} bytes")
+    try:
+        text: str = webencodings.decode(data, "utf-8", errors)[0]
     except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+        raise InputError(f"{name} is not UTF-8 text; save it again as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

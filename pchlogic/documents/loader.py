@@ -91,7 +91,7 @@ def load_conjecture(
     """Likewise, on a graph of so many isolated nodes; also those of them that no text names."""
     loading, scope, rest = _inferred(command, text, values, assume=assume, declare=declare)
     named = tuple(scope.names.domains)
-    if scope.diagram is not None:
+    if scope.graphs:
         raise InputError("a search draws the graphs itself, so it takes no `graph` or `latent`")
     if nodes > limits.SEARCH_NODES:
         raise InputError(f"this search passes the limit of {limits.SEARCH_NODES} nodes")

@@ -1,10 +1,15 @@
 """The one way from a question to its result: the handler, the time-out and the user's expectation."""
 
 import pkgutil
+import signal
+import threading
 import time
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
+from types import FrameType
 from typing import TypeAlias
 
 from pchlogic import budget
@@ -15,6 +20,8 @@ from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
 
 Handler: TypeAlias = Callable[[Question, Options], Answer]
+
+_GRACE = 0.9  # seconds past the time-out in which a handler may still wrap up what it has
 
 # Named, not imported: a question pays only for the engines that it uses.
 _GRAPHICAL = "graphical:answer_graphical"
@@ -101,7 +108,7 @@ def _answer(question: Question, options: Options) -> Answer:
     table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{table[type(question.command)]}")
     try:
-        with budget.within(options.timeout):
+        with budget.within(options.timeout), _backstop(options.timeout + _GRACE):
             return handler(question, options)
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
@@ -109,3 +116,25 @@ def _answer(question: Question, options: Options) -> Answer:
         return Unknown(reason="the memory ran out")
     except RecursionError:
         return Unknown(reason="the question is nested too deeply")
+
+
+@contextmanager
+def _backstop(seconds: float) -> Iterator[None]:
+    """Stop code that never calls `budget.tick`, such as sympy's, where the alarm clock is there and free."""
+    usable = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+    if not usable or signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:
+        yield
+        return
+
+    def ring(_signal: int, frame: FrameType | None) -> None:
+        # A module that is left half imported would spoil the later questions.
+        if all(each.f_code.co_name != "_find_and_load" for each, _ in traceback.walk_stack(frame)):
+            budget.tick()
+
+    signal.signal(signal.SIGALRM, ring)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8), 0.05)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)

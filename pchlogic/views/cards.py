@@ -111,7 +111,7 @@ def card(result: Result) -> Card:
         place=_place(question.span),
         command=command,
         question=_typeset(question.command, command),
-        verdict=answer.verdict,
+        verdict=_verdict(answer),
         headline=_headline(answer),
         status=result.status,
         surprise=tuple(_surprise(result)),
@@ -131,6 +131,11 @@ def _typeset(command: Command, written: str) -> Line:
         return (written,)
     word, _, rest = written.partition(" ")
     return (f"{word} ", subject, rest.removeprefix(text(subject)))
+
+
+def _verdict(answer: Answer) -> str:
+    """A table, a list or a picture needs no word before it."""
+    return "" if answer.verdict == "value" and not isinstance(answer, Evaluation) else answer.verdict
 
 
 def _headline(answer: Answer) -> Line:

@@ -1,7 +1,6 @@
 """The theorem library that ships with the package."""
 
 import difflib
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +18,7 @@ class Example:
 
     @property
     def title(self) -> str:
-        """Its opening comment, on one line."""
-        opening = itertools.takewhile(lambda line: line.startswith("# "), self.text.splitlines())
-        return " ".join(line.removeprefix("# ") for line in opening)
+        return self.text.partition("\n")[0].removeprefix("# ")
 
 
 def folder() -> Path:

@@ -14,7 +14,7 @@ from pchlogic.views.terminal import printable
 def card_latex(card: Card) -> str:
     verdict = rf"\textbf{{{_words(card.verdict)}}}" + (f": {_line(card.headline)}" if card.headline else "")
     parts = [
-        rf"\noindent {_line(card.question)}\\" + "\n" + verdict,
+        rf"\noindent {_line(card.question)}" + (f"\\\\\n{verdict}" if card.verdict else ""),
         *([f"but {_line(card.surprise)}"] if card.surprise else []),
         *filter(None, map(_block, card.blocks)),
         rf"{{\footnotesize {' '.join(map(_line, card.small_print))}}}",

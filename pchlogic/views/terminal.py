@@ -39,7 +39,9 @@ class Terminal:
         if card.place:
             heading += self._paint(f"   # {printable(card.place)}", _FAINT)
         verdict = self._paint(card.verdict, colour)
-        lines = [f"{verdict}: {line_text(card.headline)}" if card.headline else verdict]
+        lines = (
+            [f"{verdict}: {line_text(card.headline)}" if card.headline else verdict] if card.verdict else []
+        )
         if card.surprise:
             lines.append(self._paint(f"but {line_text(card.surprise)}", colour))
         lines += self._blocks(card.blocks)

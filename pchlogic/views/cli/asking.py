@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from pchlogic import limits
+from pchlogic.documents.files import read_stream
 from pchlogic.documents.loader import load, load_file, load_question
 from pchlogic.errors import InputError
 from pchlogic.models.question import Question
@@ -52,7 +54,9 @@ def run(paths: Sequence[str], values: int | None, **settings: Any) -> Status:
 
 def _questions(path: str, values: int | None) -> Sequence[Question]:
     if path == "-":
-        return load(sys.stdin.buffer.read().decode("utf-8-sig", "replace"), "stdin", values=values).questions
+        return load(
+            read_stream(sys.stdin.buffer, "stdin", limits.TEXT_LENGTH), "stdin", values=values
+        ).questions
     if os.path.isdir(path):
         raise InputError(f"the folder {path} holds no .pch file")
     return load_file(Path(path), values=values).questions
