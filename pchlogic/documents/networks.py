@@ -138,7 +138,7 @@ class _Network:
             if not (found := readings(numeral)) or found[0] < 0:
                 raise InputError(f"{numeral[:40]} is not a probability", where)
             masses.append(found[0])
-        total = sum(masses)
+        total = sum(filter(None, masses))
         if total != 1:
             # Each number may be off by half a unit in the row's last place, taken as the second at least.
             places = max(2, *(len(numeral.partition(".")[2]) for numeral in numbers))
@@ -176,7 +176,7 @@ class _Network:
         rows = "1 row that missed" if len(self.misses) == 1 else f"{len(self.misses)} rows that missed"
         return (
             f"Rescaled {rows} 1 by rounding (by at most {float(max(miss for _, miss in self.misses)):.2g}) "
-            f"in {Path(self.file).name}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}.",
+            f"in {Path(self.file).name}: {', '.join(names[:8])}{' and others' * (len(names) > 8)}.",
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 # Lengths are bounded so that no cell can ask for a number of a million digits.
 _LONGEST = 100
@@ -16,6 +17,7 @@ def _style(point: str, groups: str) -> re.Pattern[str]:
 _STYLES = (_style(".", ", '’"), _style(",", ". '’"))
 
 
+@lru_cache(maxsize=2**14)  # tables repeat a few numbers many times
 def readings(text: str) -> tuple[Fraction, ...]:
     """Every number that the text may mean: none for `low`, one for `0,5` or `25%`, two for `1,234`."""
     plain = " ".join(text.split()).replace("−", "-")

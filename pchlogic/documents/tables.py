@@ -8,7 +8,7 @@ import csv
 import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial
@@ -20,7 +20,7 @@ from pchlogic import budget, limits
 from pchlogic.documents.files import read_text
 from pchlogic.documents.numerals import readings
 from pchlogic.errors import InputError, Span
-from pchlogic.syntax.tree import Value, number
+from pchlogic.syntax.tree import Domains, Value, number
 
 Weight: TypeAlias = int | Fraction
 
@@ -31,6 +31,8 @@ _PROBABILITY = ("probability", "prob")
 # Other programs put counts under these names, and ignoring those would make every row one record.
 _LIKE_COUNT = re.compile("n|(?i:freq|frequency)")
 _LIKE_COUNT_IF_NO_ROW_REPEATS = re.compile("(?i)n|p|weights?|total|number|cases")
+# Full-width forms, as typed on East Asian keyboards, and the invisible marks that pasting brings along.
+_PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
 _TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 
 
@@ -67,43 +69,84 @@ class _Sheet:
         return InputError(cause, span)
 
 
-def read_counts(
-    path: str | Path, columns: Mapping[str, tuple[Value, ...]]
-) -> dict[tuple[Value, ...], Weight]:
+def read_counts(path: str | Path, columns: Domains) -> dict[tuple[Value, ...], Weight]:
     """The weight of each tuple of values, in the order of `columns`. Only counts are ints."""
     # A letter in an older encoding does no harm in a title or a spare column, and matches no value.
     sheet = _find_header(str(path), read_text(Path(path), errors="replace"), tuple(columns))
     rows = sheet.rows()
     line, header = next(rows)
-    header = [_tidy(cell) for cell in header]
-    spare = [cell.casefold() if cell not in columns else None for cell in header]
     weights: dict[tuple[Value, ...], Weight] = {}
     try:
-        places = [_place(name, header, spare) for name in columns]
-        spare = [None if place in places else cell for place, cell in enumerate(spare)]
-        weigh = _weigher(header, spare)
-        readers = [cache(partial(_value, name, domain)) for name, domain in columns.items()]
-        pick = itemgetter(*places, places[0])  # a tuple even for one column; `map` drops the repeat
-        width = len(header)
-        named = max(place for place, cell in enumerate(header) if cell) + 1
-        for line, row in rows:  # noqa: B007
-            if len(row) != width or not row[places[0]].strip():
-                if not "".join(row).strip():
-                    continue
-                if len(row) < named or "".join(row[width:]).strip():
-                    raise InputError(
-                        f"this row has {len(row)} cell{'s' * (len(row) > 1)}, the header {named}"
-                    )
-            key = tuple(map(call, readers, pick(row)))
-            weights[key] = weights.get(key, 0) + (weigh(row) if weigh else 1)
+        layout = _Layout(header, columns)
+        for line, row in rows:  # noqa: B007 (an error reports it)
+            if layout.holds_data(row):
+                key = layout.values(row)
+                weights[key] = weights.get(key, 0) + layout.weight(row)
         line = sheet.top + 1
         if not weights:
             raise InputError("there are no rows below the header")
-        if weigh is None and max(weights.values()) == 1:
-            _refuse_lookalike(header, spare, _LIKE_COUNT_IF_NO_ROW_REPEATS)
+        if max(weights.values()) == 1:
+            layout.refuse_lookalike(_LIKE_COUNT_IF_NO_ROW_REPEATS)
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
     return weights
+
+
+class _Layout:
+    """Which column holds what. Each distinct cell of a column is interpreted once."""
+
+    def __init__(self, header: Sequence[str], columns: Domains) -> None:
+        self.titles = [_tidy(cell) for cell in header]
+        self.named = max((place + 1 for place, title in enumerate(self.titles) if title), default=0)
+        # Letter case counts only where it tells two variables apart.
+        self.spare = {place: title for place, title in enumerate(self.titles) if title not in columns}
+        places = [self._place(name) for name in columns]
+        self.pick = itemgetter(*places, places[0])  # a tuple even for one column; `map` drops the repeat
+        self.readers = [cache(partial(_value, name, domain)) for name, domain in columns.items()]
+        counts = self._take(_COUNT)
+        self.weighs = self._take(_PROBABILITY) if counts is None else counts
+        self.weigh = cache(_probability if counts is None else _count)
+        self.refuse_lookalike(_LIKE_COUNT)
+
+    def _place(self, name: str) -> int:
+        if (place := self._take([_tidy(name)], exact=name)) is None:
+            raise InputError(f"there is no column for {name}")
+        return place
+
+    def _take(self, names: Sequence[str], exact: str | None = None) -> int | None:
+        """The one column with any of these titles, which then is spare no longer."""
+        wanted = [name.casefold() for name in names]
+        places = [
+            place
+            for place, title in enumerate(self.titles)
+            if title == exact or (place in self.spare and title.casefold() in wanted)
+        ]
+        if len(places) > 1:
+            raise InputError(f"columns {places[0] + 1} and {places[1] + 1} both match {names[0]}; rename one")
+        for place in places:
+            self.spare.pop(place, None)
+        return places[0] if places else None
+
+    def refuse_lookalike(self, pattern: re.Pattern[str]) -> None:
+        if self.weighs is None and (title := next(filter(pattern.fullmatch, self.spare.values()), None)):
+            raise InputError(
+                f"the column `{title}` may weigh the rows; if it does, name it `count` or `probability`, "
+                "and if each row is one record, name it anything else"
+            )
+
+    def holds_data(self, row: Sequence[str]) -> bool:
+        if not "".join(row).strip():
+            return False
+        width = len(self.titles)
+        if len(row) != width and (len(row) < self.named or "".join(row[width:]).strip()):
+            raise InputError(f"this row has {len(row)} cell{'s' * (len(row) > 1)}, the header {self.named}")
+        return True
+
+    def values(self, row: Sequence[str]) -> tuple[Value, ...]:
+        return tuple(map(call, self.readers, self.pick(row)))
+
+    def weight(self, row: Sequence[str]) -> Weight:
+        return 1 if self.weighs is None else self.weigh(row[self.weighs])
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -111,7 +154,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _tidy(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).split())
+    return " ".join(unicodedata.normalize("NFC", cell).translate(_PLAIN).split())
 
 
 def _find_header(file: str, text: str, names: Sequence[str]) -> _Sheet:
@@ -136,40 +179,6 @@ def _first_row(lines: Sequence[str], delimiter: str) -> list[str]:
         return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return []
-
-
-def _place(name: str, header: Sequence[str], spare: Sequence[str | None]) -> int:
-    """Letter case counts only where it tells two variables apart."""
-    places = [place for place, cell in enumerate(header) if cell == name or spare[place] == name.casefold()]
-    if not places:
-        raise InputError(f"there is no column for {name}")
-    if len(places) > 1:
-        raise InputError(f"columns {places[0] + 1} and {places[1] + 1} both match {name}; rename one of them")
-    return places[0]
-
-
-def _weigher(header: Sequence[str], spare: Sequence[str | None]) -> Callable[[Sequence[str]], Weight] | None:
-    """How to read a row's weight, or None if each row is one record. Counts win over probabilities."""
-    for names, read in ((_COUNT, _count), (_PROBABILITY, _probability)):
-        match [place for place, cell in enumerate(spare) if cell in names]:
-            case [place]:
-                cached = cache(read)
-                return lambda row: cached(row[place])
-            case [first, second, *_]:
-                raise InputError(
-                    f"columns {first + 1} and {second + 1} both match {names[0]}; rename one of them"
-                )
-    _refuse_lookalike(header, spare, _LIKE_COUNT)
-    return None
-
-
-def _refuse_lookalike(header: Sequence[str], spare: Sequence[str | None], names: re.Pattern[str]) -> None:
-    for title, cell in zip(header, spare, strict=True):
-        if cell and names.fullmatch(title):
-            raise InputError(
-                f"the column `{title}` may weigh the rows; if it does, name it `count` or `probability`, "
-                "and if each row is one record, name it anything else"
-            )
 
 
 def _value(name: str, domain: Sequence[Value], cell: str) -> Value:
@@ -197,21 +206,21 @@ def _value(name: str, domain: Sequence[Value], cell: str) -> Value:
 
 
 def _count(cell: str) -> Weight:
-    match readings(cell):
+    text = _tidy(cell)
+    match readings(text):
         case (count,) if count >= 0:
             return count.numerator if count.denominator == 1 else count
         case (first, second) if first >= 0:
             raise InputError(
-                f"the count `{cell.strip()}` is ambiguous: the mark may be a decimal point or separate "
+                f"the count `{text}` is ambiguous: the mark may be a decimal point or separate "
                 f"thousands; write it without one, as in {max(first, second)}"
             )
-    raise InputError(f"`{cell.strip()[:40]}` is not a count" if cell.strip() else "the count is missing")
+    raise InputError(f"`{text[:40]}` is not a count" if text else "the count is missing")
 
 
 def _probability(cell: str) -> Weight:
-    for probability in readings(cell):
+    text = _tidy(cell)
+    for probability in readings(text):
         if 0 <= probability <= 1:
             return probability
-    raise InputError(
-        f"`{cell.strip()[:40]}` is not a probability" if cell.strip() else "the probability is missing"
-    )
+    raise InputError(f"`{text[:40]}` is not a probability" if text else "the probability is missing")

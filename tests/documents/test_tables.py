@@ -41,6 +41,7 @@ def read(tmp_path_factory):
         '"","X","Y","count"\n"1","0" , "1",3\n"2","1","0",1\n',
         'id,X,"a\nnote",Y,Count\n7,0,"so, so;\n""so""",1,3\n8,1,,0,1\n',
         " X , Y , count \n 0 ,\xa01\xa0, 3\n1.0,0.00,1e0\n",
+        "Ｘ,Y\u200b,count\n０,１,３\n1,0,1\n",
         "X,Y,count,\n0,1,3\n1,0,1,,\n",
         "X,Y,count\nFALSE,TRUE,3\nyes,No,1\n",
         "site,X,Y,count\na,0,1,2\nb,0,1,1\nb,1,0,1\n",
