@@ -11,6 +11,7 @@ from pchlogic.documents import declarations
 from pchlogic.documents.distributions import distribution_of
 from pchlogic.documents.scope import Scope
 from pchlogic.models import question as q
+from pchlogic.models.parameters import in_range
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Distribution, Theory
 from pchlogic.syntax import literals
@@ -19,7 +20,7 @@ from pchlogic.syntax.ground import check_expansion, free_symbols
 from pchlogic.syntax.names import suggestion
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import resolve
-from pchlogic.syntax.text import name_text, text
+from pchlogic.syntax.text import name_text, text, value_text
 from pchlogic.syntax.tree import Expr, Independent, Term
 
 _LAYERS = {"L1": 1, "L2": 2, "L3": 3}
@@ -153,6 +154,9 @@ class Setting:
                 suggestion(name.text, known) or f"; declare it with `param {name_text(name.text)} in [0, 1]`"
             )
             raise name.error(f"{name.quoted} is not a parameter{hint}")
+        for value in values:
+            if not in_range(value, known[name.text]):
+                raise place.error(f"{value_text(value)} lies outside the range of {name_text(name.text)}")
         return q.Sensitivity(term, name.text, values)
 
     def _collapse(self, higher: Node, lower: Node) -> q.Collapse:

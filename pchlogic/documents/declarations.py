@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pchlogic import limits
 from pchlogic.documents.files import read_text
-from pchlogic.documents.scope import Scope, check_acyclic, union
+from pchlogic.documents.scope import Scope, acyclic_union
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.models.scm import Parameter
@@ -51,7 +51,7 @@ def _end(node: Node, side: str) -> Fraction | None:
 def declare_definition(statement: Node, scope: Scope) -> None:
     _, name, _, body = statement.children
     define(scope.claim(name), body, scope.names)
-    scope.provisional = frozenset()
+    scope.provisional.clear()
 
 
 def file_of(node: Node, directory: Path) -> Path:
@@ -83,8 +83,8 @@ def diagram_of(graph: Node, directory: Path) -> Diagram:
                     raise b.error(f"an edge from {b.quoted} to itself is a cycle")
                 edge = (b.text, a.text) if arrow.kind == "<-" else (a.text, b.text)
                 (arcs if arrow.kind == "<->" else arrows).append(edge)
-    nodes = tuple(word.text for word in words_of(graph))
-    return union(Diagram(()), Diagram(nodes, tuple(arrows), tuple(arcs)))
+    nodes = tuple({word.text: None for word in words_of(graph)})
+    return Diagram(nodes, tuple(arrows), tuple(arcs))
 
 
 def rival_diagram(graph: Node, scope: Scope, directory: Path) -> Diagram:
@@ -92,11 +92,8 @@ def rival_diagram(graph: Node, scope: Scope, directory: Path) -> Diagram:
     diagram = diagram_of(graph, directory)
     written = {word.text: word for word in words_of(graph)}
     for name in diagram.nodes:
-        if name not in written and name not in scope.names.domains:
-            raise graph.error(f"the node {name} of this graph is no variable")
         scope.names.variable(written.get(name) or graph.token("NAME", name))
-    check_acyclic(diagram, diagram, graph)
-    return union(Diagram(tuple(scope.names.domains)), diagram)
+    return acyclic_union([(Diagram(tuple(scope.names.domains)), graph.span), (diagram, graph.span)])
 
 
 def words_of(node: Node) -> list[Node]:

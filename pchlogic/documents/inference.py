@@ -22,7 +22,13 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     parts = [part for statement in statements for part in _speaking(statement)]
     comparisons = [node for part in parts for node in part.walk() if node.kind == "comparison"]
     right_sides = {node.children[2] for node in comparisons if node.children[1].kind in ("=", "!=")}
-    indices = {index for part in parts for node in part.walk() if node.kind == "subscript" for index in node.children[1:]}
+    indices = {
+        index
+        for part in parts
+        for node in part.walk()
+        if node.kind == "subscript"
+        for index in node.children[1:]
+    }
     words = [word for part in parts for word in _words(part)]
     # Capitals first, so that `dose` is the symbol of `Dose` wherever that stands.
     for word in sorted(
@@ -30,7 +36,12 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     ):
         if word.text in scope.names or word.text in _NOT_VARIABLES or scope.names.is_value(word.text):
             continue
-        joined = word in indices and word.text.isalpha() and word.text.islower() and not scope.names.symbol(word.text)
+        joined = (
+            word in indices
+            and word.text.isalpha()
+            and word.text.islower()
+            and not scope.names.symbol(word.text)
+        )
         for name in word.text if joined else _pieces(word):  # y_{xz} sets X and Z
             stem = name.rstrip("'")
             if scope.names.symbol(stem):

@@ -56,7 +56,9 @@ def load(
 
 
 def load_file(path: str | Path, *, values: int | None = None) -> Document:
-    return load(read_text(Path(path), limits.TEXT_LENGTH), str(path), directory=Path(path).parent, values=values)
+    return load(
+        read_text(Path(path), limits.TEXT_LENGTH), str(path), directory=Path(path).parent, values=values
+    )
 
 
 def load_question(

@@ -33,7 +33,7 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
         statements[statement.kind].append(statement)
 
     scope = outer.copy()
-    scope.provisional = frozenset()
+    scope.provisional.clear()
     for statement in statements["param"]:
         declarations.declare_parameters(statement, scope)
     for statement in statements["var"]:
@@ -60,6 +60,11 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
             declarations.declare_definition(statement, scope)
         else:
             waiting.append(statement)
+    late = {let.children[1].text for let in waiting}
+    for statement in equations_of.values() if late else ():
+        for word in equations.mentions(statement.children[-1]):
+            if word.text in late:
+                raise equations.not_a_number(word)
     noise = tuple(_noise(statement, scope) for statement in statements["noise"])
     ordered = _in_order(equations_of, "the mechanisms form a cycle")
     mechanisms = {statement.children[0].text: _mechanism(statement, scope) for statement in ordered}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import graphlib
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from pchlogic.errors import InputError, Span
@@ -23,20 +24,22 @@ class Scope:
     names: Names = field(default_factory=Names)
     places: dict[str, Node] = field(default_factory=dict)  # where each variable was declared
     # Declared by a graph alone, and not yet relied on: a `var` may still give these their domain.
-    provisional: frozenset[str] = frozenset()
-    diagram: Diagram | None = None
-    said: Theory = field(default_factory=lambda: Theory({}))  # all but the domains and the diagram
+    provisional: set[str] = field(default_factory=set)
+    graphs: list[tuple[Diagram, Span]] = field(default_factory=list)  # one for each statement
+    latents: frozenset[str] = frozenset()
+    said: Theory = field(default_factory=lambda: Theory({}))  # all but the domains and the graph
     _theory: Theory | None = None
 
     def copy(self) -> Scope:
         other = copy.copy(self)
         other.names, other.places = self.names.copy(), dict(self.places)
+        other.provisional, other.graphs = set(self.provisional), list(self.graphs)
         return other
 
     def theory(self) -> Theory:
         """One and the same object until something more is said."""
         if self._theory is None:
-            domains, diagram = dict(self.names.domains), self.diagram
+            domains, diagram = dict(self.names.domains), self.diagram()
             if diagram is not None:
                 drawn = set(diagram.nodes)
                 if missing := next((variable for variable in domains if variable not in drawn), None):
@@ -46,11 +49,15 @@ class Scope:
                         f"(`graph {name}` adds an isolated node)"
                     )
                 diagram = replace(diagram, nodes=tuple(domains))
-            self._theory = replace(self.said, domains=domains, diagram=diagram)
+            spans = tuple(span for _, span in self.graphs)
+            self._theory = replace(self.said, domains=domains, diagram=diagram, diagram_spans=spans)
         return self._theory
 
+    def diagram(self) -> Diagram | None:
+        return acyclic_union(self.graphs) if self.graphs else None
+
     def claim(self, node: Node) -> str:
-        if self.diagram is not None and any(node.text == name for name, _ in self.diagram.latents):
+        if node.text in self.latents:
             raise node.error(
                 f"`{node.text}` is already a latent, which cannot be a variable or a node as well"
             )
@@ -62,7 +69,7 @@ class Scope:
         known = self.names.domains.get(name)
         if known is None:
             self.places[self.claim(node)] = node
-        elif domain is None or set(domain) == set(known):
+        elif domain is None or (name not in self.provisional and set(domain) == set(known)):
             return
         elif name not in self.provisional:
             raise node.error(
@@ -70,8 +77,7 @@ class Scope:
                 "give a variable its values where it is first declared"
             )
         self.names.domains[name] = domain or self.default
-        if name in self.provisional:
-            self.provisional -= {name}
+        self.provisional.discard(name)
         self._theory = None
 
     def draw(self, more: Diagram, place: Node, nodes: Iterable[Node] = ()) -> None:
@@ -82,13 +88,12 @@ class Scope:
             self.declare(written.get(name) or place.token("NAME", name))
         self.provisional |= set(new)
         for name, _ in more.latents:
-            self.claim(written.get(name) or place.token("NAME", name))
-        self.diagram = union(self.diagram or Diagram(()), more)
-        check_acyclic(self.diagram, more, place)
-        self.say(replace(self.said, diagram_spans=(*self.said.diagram_spans, place.span)))
+            self.latents |= {self.claim(written.get(name) or place.token("NAME", name))}
+        self.graphs.append((more, place.span))
+        self._theory = None
 
     def assume(self, *assumptions: Assumption) -> None:
-        self.provisional = frozenset()
+        self.provisional.clear()
         self.say(replace(self.said, assumptions=(*self.said.assumptions, *assumptions)))
 
     def add_parameter(self, node: Node, parameter: Parameter) -> None:
@@ -99,26 +104,28 @@ class Scope:
         self.said, self._theory = said, None
 
 
-def union(first: Diagram, second: Diagram) -> Diagram:
+def union(diagrams: Sequence[Diagram]) -> Diagram:
     arcs: dict[frozenset[str], tuple[str, str]] = {}
-    for arc in first.arcs + second.arcs:
+    for arc in itertools.chain.from_iterable(diagram.arcs for diagram in diagrams):
         arcs.setdefault(frozenset(arc), arc)
     return Diagram(
-        tuple(dict.fromkeys(first.nodes + second.nodes)),
-        tuple(dict.fromkeys(first.arrows + second.arrows)),
+        tuple({node: None for diagram in diagrams for node in diagram.nodes}),
+        tuple({arrow: None for diagram in diagrams for arrow in diagram.arrows}),
         tuple(arcs.values()),
-        first.latents + second.latents,
+        tuple(latent for diagram in diagrams for latent in diagram.latents),
     )
 
 
-def check_acyclic(diagram: Diagram, newest: Diagram, place: Node) -> None:
-    # A new cycle runs through a new arrow, whose head then has a child and whose tail a parent.
-    tails, heads = {tail for tail, _ in diagram.arrows}, {head for _, head in diagram.arrows}
-    if any(tail in heads and head in tails for tail, head in newest.arrows):
-        try:
-            graphlib.TopologicalSorter(diagram.parents).prepare()
-        except graphlib.CycleError as error:
-            raise cycle_error("the graph has a cycle", error, place.span) from None
+def acyclic_union(pieces: Sequence[tuple[Diagram, Span]]) -> Diagram:
+    """A cycle is blamed on the last piece that adds to it."""
+    diagram = union([piece for piece, _ in pieces])
+    try:
+        graphlib.TopologicalSorter(diagram.parents).prepare()
+    except graphlib.CycleError as error:
+        cycle = set(itertools.pairwise(error.args[1]))
+        span = next(span for piece, span in reversed(pieces) if cycle.intersection(piece.arrows))
+        raise cycle_error("the graph has a cycle", error, span) from None
+    return diagram
 
 
 def cycle_error(what: str, error: graphlib.CycleError, span: Span) -> InputError:

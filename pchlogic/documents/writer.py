@@ -27,17 +27,17 @@ def question_text(question: q.Question) -> str:
     theory, command = question.theory, question.command
     cited = [a.model for a in theory.assumptions if isinstance(a, t.Agrees)]
     cited += [command.first, command.second] if isinstance(command, q.CompareModels) else []
-    labels = _labels(cited)
+    labels = _labels([*cited, question.model] if question.model else cited)
     asked = command_text(command, labels) + _expectation_text(question.expectation)
     lines = theory_lines(theory, labels)
     if question.model is None:
         lines.append(asked)
     else:
         own = _model_lines(question.model, inherited=theory.parameters)
-        name = _labels([*cited, question.model])[question.model]
-        lines.append(_block(f"model {name_text(name)}", [*own, asked]))
+        lines.append(_block(f"model {_label(question.model, labels)}", [*own, asked]))
     # The cited models stand first, where no theory is around them.
-    return "\n".join([*(model_text(model, label) for model, label in labels.items()), *lines]) + "\n"
+    before = (model_text(model, label) for model, label in labels.items() if model is not question.model)
+    return "\n".join([*before, *lines]) + "\n"
 
 
 def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) -> list[str]:

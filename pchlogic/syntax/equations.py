@@ -20,10 +20,15 @@ def mechanism(node: Node, names: Names, domain: Hint) -> Quantity:
 
 def mentions(node: Node) -> list[Node]:
     """The words of a mechanism that may be its inputs: all but those in the rows of a table."""
+    node = node.bare()
     if node.kind == "NAME":
         return [node]
     parts = node.children[:2] if node.kind == "call" else node.children
     return [word for part in parts for word in mentions(part)]
+
+
+def not_a_number(word: Node) -> Exception:
+    return word.error(f"in a mechanism, a `let` can name a number only, and {word.quoted} does not")
 
 
 class _MechanismResolver(Resolver):
@@ -45,7 +50,7 @@ class _MechanismResolver(Resolver):
             return self.named_value(node, hint)
         body = self.names.definitions[node.text]
         if not is_constant(body):
-            raise node.error(f"in a mechanism, a `let` can name a number only, and {node.quoted} does not")
+            raise not_a_number(node)
         for part in walk(body):
             check_rational(part, node)
         return body

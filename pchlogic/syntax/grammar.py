@@ -13,7 +13,7 @@ from pchlogic import limits
 from pchlogic.errors import InputError
 from pchlogic.syntax import spellings
 from pchlogic.syntax.names import suggestion
-from pchlogic.syntax.surface import Node, Source
+from pchlogic.syntax.surface import GROUPS, TOO_DEEP, Node, Source
 from pchlogic.syntax.tokens import Tokens
 
 _PUNCTUATION = frozenset({"(", ")", "[", "]", "{", "}", "_{", ",", "END", "BOX"})
@@ -111,10 +111,11 @@ def _split(run: list[Node]) -> Node:
 
 def _join(kind: str, children: list[Node]) -> Node:
     kept = [child for child in children if child.kind not in _PUNCTUATION]
-    depth = 1 + max([child.depth for child in kept], default=0)
+    only_groups = kind in GROUPS and len(kept) == 1
+    depth = max([child.depth for child in kept], default=0) + (not only_groups)
     node = Node(kind, kept, "", children[0].source, children[0].start, children[-1].end, depth)
     if depth > limits.NESTING:
-        raise node.error(f"this passes the limit of {limits.NESTING} levels of nesting")
+        raise node.error(TOO_DEEP)
     return node
 
 

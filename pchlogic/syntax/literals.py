@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
+from operator import itemgetter
 from typing import NamedTuple
 
 from pchlogic import limits
@@ -12,7 +13,7 @@ from pchlogic.syntax.surface import WORDS, Node
 from pchlogic.syntax.text import domain_text, name_text, value_text
 from pchlogic.syntax.tree import Value, number
 
-_ROW = re.compile(rf"\s*+({ROW})")
+_ROW = re.compile(rf"\s*+(?:#[^\n]*|({ROW}))")
 
 
 class Row(NamedTuple):
@@ -101,9 +102,10 @@ def _row(node: Node) -> Row:
 
 
 def _plain_rows(table: Node) -> Iterator[Row]:
-    for found in _ROW.finditer(table.text):
+    for found in filter(itemgetter(1), _ROW.finditer(table.text)):
         place = Node("row", [], "", table.source, table.start + found.start(1), table.start + found.end(1))
-        key = tuple([numeral(part.strip(), place) for part in (found[2] or found[3]).split(",")])
+        parts = map(str.strip, (found[2] or found[3]).split(","))
+        key = tuple([part if part[0].isalpha() else numeral(part, place) for part in parts])
         yield Row(key, numeral(found[4].strip(), place), place)
 
 

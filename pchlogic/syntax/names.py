@@ -56,8 +56,8 @@ class Names:
         if node.text in self.domains:
             return node.text
         if node.text in self:
-            raise node.error(f"{node.quoted} is {self.role(node.text)}, but a variable is needed here")
-        raise node.error(f"unknown variable {node.quoted}{suggestion(node.text, self.domains)}")
+            raise node.error(f"`{node.text}` is {self.role(node.text)}, but a variable is needed here")
+        raise node.error(f"unknown variable `{node.text}`{suggestion(node.text, self.domains)}")
 
     def is_value(self, name: str) -> bool:
         return any(name in domain for domain in (*self.domains.values(), *self.noise.values()))

@@ -102,6 +102,9 @@ class Notation(ABC):
                     return self.symbol(symbol) + self.subscript(world)
                 case Outcome() | Symbol() | Apply() | Table():
                     expr = Compare("!=", expr, Const(0))
+                case If(condition, then, otherwise):
+                    choice = self._choice(condition, self.truth(then, Level.IFF), self.truth(otherwise))
+                    return choice if level == Level.OPEN else self.enclose(choice)
         return self.at(expr, level)
 
     def symbol(self, symbol: Symbol) -> str:
@@ -127,10 +130,8 @@ class Notation(ABC):
             case Connective():
                 return self._connective(expr)
             case If(condition, then, otherwise):
-                parts = self.truth(condition, Level.IFF), self.at(then, Level.IFF), self.at(otherwise)
-                words = map(self.sign, ("if", "then", "else"))
                 return Piece(
-                    " ".join(f"{w} {part}" for w, part in zip(words, parts, strict=True)), Level.OPEN
+                    self._choice(condition, self.at(then, Level.IFF), self.at(otherwise)), Level.OPEN
                 )
             case Table(inputs, rows):
                 entries = ", ".join(
@@ -147,6 +148,10 @@ class Notation(ABC):
                     f"{claim} {self.sign('|')} {self._set(given)}" if given else claim, Level.COMPARISON
                 )
         assert_never(expr)
+
+    def _choice(self, condition: Expr, then: str, otherwise: str) -> str:
+        test = self.truth(condition, Level.IFF)
+        return f"{self.sign('if')} {test} {self.sign('then')} {then} {self.sign('else')} {otherwise}"
 
     def key(self, values: tuple[Value, ...]) -> str:
         listed = ", ".join(self.value(value).text for value in values)

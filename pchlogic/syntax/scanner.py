@@ -19,14 +19,16 @@ _SIGN = "|".join(
     for sign in sorted((*spellings.SIGNS, *spellings.WORDS), key=len, reverse=True)
     if not sign[-1].isascii() or not sign[-1].isalpha()
 )
-_PLAIN = r"\s*+-?[0-9]++(?:\.[0-9]++)?+(?:/[1-9][0-9]*+)?+\s*+"
-ROW = rf"(?:\(((?:{_PLAIN},)*+{_PLAIN})\)\s*+|({_PLAIN})):({_PLAIN})"
+_PLAIN = r"\s*+-?[0-9]++(?:\.[0-9]++)?+(?:/[1-9][0-9]*+)?+[^\S\n]*+"
+_KEY = rf"(?:{_PLAIN}|\s*+[A-Za-z][A-Za-z0-9_]*+\s*+)"
+_GAP = r"(?:\s++|\#[^\n]*+)*+"
+ROW = rf"(?:\(((?:{_KEY},)*+{_KEY})\)\s*+|({_KEY})):({_PLAIN})"
 
 _TOKEN = re.compile(
     rf"""[^\S\n]*+(?:
       (?P<word>{_LETTER}(?:{_LETTER}|[0-9]|\\_|{_PRIME})*+)
     | (?P<NUMBER>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    | (?P<ROWS>\{{(?:\s*+{ROW}(?:,|(?=\}})))++\s*+\}})
+    | (?P<ROWS>\{{(?:{_GAP}{ROW}{_GAP}(?:,|(?=\}})))++{_GAP}\}})
     | (?P<NEWLINE>\n)
     | (?P<skip>\#[^\n]*|{spellings.LAYOUT}|\Z)
     | (?P<sign>{_SIGN})

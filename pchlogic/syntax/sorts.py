@@ -10,6 +10,7 @@ from pchlogic.errors import InputError
 from pchlogic.syntax.arithmetic import rational_of
 from pchlogic.syntax.ground import free_symbols, ground, substitute
 from pchlogic.syntax.meaning import value_of
+from pchlogic.syntax.surface import TOO_DEEP
 from pchlogic.syntax.text import text, value_text
 from pchlogic.syntax.tree import (
     Apply,
@@ -54,17 +55,25 @@ def listed_values(expr: Expr, domains: Domains) -> tuple[Value, ...] | None:
 
 def check_size(expr: Expr) -> None:
     """Refuse a tree that is too deep, too large or of too high a degree once its `let`s are written out."""
-    level, size = [(expr, 1)], 0
+    # Level by level, each shared node once, with how often it occurs and the degree that it is raised to.
+    level, size = {id(expr): (expr, 1, 1)}, 0
     for _ in range(limits.NESTING):
-        size += len(level)
-        if size > limits.EXPANSION:
-            raise InputError(f"written out, this passes the limit of {limits.EXPANSION:,} terms")
-        level = [(child, degree * _power(node)) for node, degree in level for child in children(node)]
-        if not level:
+        below: dict[int, tuple[Expr, int, int]] = {}
+        for node, count, degree in level.values():
+            size, degree = size + count, degree * _power(node)
+            if size > limits.EXPANSION:
+                raise InputError(f"written out, this passes the limit of {limits.EXPANSION:,} terms")
+            if degree > limits.EXPONENT:
+                raise InputError(
+                    f"multiplied together, these pass the limit of {limits.EXPONENT:,} on exponents"
+                )
+            for child in children(node):
+                _, seen, highest = below.get(id(child), (child, 0, 1))
+                below[id(child)] = child, seen + count, max(highest, degree)
+        if not below:
             return
-        if max(degree for _, degree in level) > limits.EXPONENT:
-            raise InputError(f"multiplied together, these pass the limit of {limits.EXPONENT:,} on exponents")
-    raise InputError(f"this passes the limit of {limits.NESTING} levels of nesting")
+        level = below
+    raise InputError(TOO_DEEP)
 
 
 def _power(expr: Expr) -> int:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pchlogic import limits
 from pchlogic.errors import InputError, Span
 
 
@@ -66,6 +67,7 @@ class Node:
 
 GROUPS = ("parens", "brackets", "braces")
 WORDS = ("NAME", "STRING")
+TOO_DEEP = f"this passes the limit of {limits.NESTING} levels of nesting"
 
 
 @contextmanager
@@ -77,3 +79,5 @@ def blaming(node: Node) -> Iterator[None]:
         if error.span is not None:
             raise
         raise node.error(error.cause) from None
+    except RecursionError:  # a flat run such as a / b / c ... nests only once it is resolved
+        raise node.error(TOO_DEEP) from None

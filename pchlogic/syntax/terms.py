@@ -12,6 +12,7 @@ from pchlogic.syntax.resolver import Hint, Resolver
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
+    Apply,
     Compare,
     Const,
     Expr,
@@ -23,15 +24,14 @@ from pchlogic.syntax.tree import (
     Prob,
     Symbol,
     conjunction,
-    product,
 )
 
 
 def resolve(node: Node, names: Names, sort: Literal["term", "formula", "either"] = "either") -> Expr:
     """The typed tree of a whole term or formula."""
     resolver = _TermResolver(names)
-    found = {"term": resolver.number, "formula": resolver.truth, "either": resolver.expr}[sort](node)
     with blaming(node):
+        found = {"term": resolver.number, "formula": resolver.truth, "either": resolver.expr}[sort](node)
         sorts.check_size(found)
         sorts.check_symbols(found, names.domains)
     return found
@@ -175,7 +175,7 @@ class _TermResolver(Resolver):
         quantity = events.number(subjects[0])
         if isinstance(quantity, Symbol):
             raise subjects[0].error(f"{subjects[0].quoted} is one value; the variable is {quantity.variable}")
-        events.check_total(product([*guard, quantity]), node)
+        events.check_total(Apply("*", (*guard, quantity)), node)
         return Mean(quantity, given, do)
 
     def _outcomes(self, groups: list[Node]) -> tuple[Outcome, ...]:

@@ -142,9 +142,15 @@ class Tokens:
 
     def _word(self, token: Node, following: Node) -> tuple[str, ...]:
         word = token.text
+        keyword = (word,) if word.islower() else ()
         if self.first is None and following.kind not in (":=", "~", "←", "<-"):
-            return word, "NAME"
-        if word[0] == "_" and word[1:] and self.last.end == token.start and self.last is not self.first:
+            return *keyword, "NAME"
+        if (
+            word[0] == "_"
+            and word[1:]
+            and self.last.end == token.start
+            and self.last.kind in ("NAME", "sum", "prod")
+        ):
             self.ahead += [token.token("}", "}"), token.token("NAME", word[1:])]
             token.kind = "_{"
         elif (binder := _BINDER.fullmatch(word)) and self._binds(binder[2]):
@@ -160,7 +166,7 @@ class Tokens:
         elif self._is_call(word, following):
             token.kind = "FUNCTION"
         else:
-            return "NAME", word
+            return "NAME", *keyword
         return (token.kind,)
 
     def _is_call(self, word: str, following: Node) -> bool:
