@@ -69,7 +69,8 @@ def excess(first: Model, second: Model) -> tuple[Model, Model]:
     if len(pairs) != 1 or first.mechanisms != second.mechanisms:
         return first, second
     [(one, other)] = pairs
-    rows = [row for row in {**one.masses, **other.masses} if one.masses.get(row) is not other.masses.get(row)]
+    rows = [row for row, mass in one.masses.items() if other.masses.get(row) is not mass]
+    rows += itertools.filterfalse(one.masses.__contains__, other.masses)
     gaps = {row: one.masses.get(row, Fraction(0)) - other.masses.get(row, Fraction(0)) for row in rows}
     if not all(isinstance(gap, Fraction) for gap in gaps.values()) or not any(gaps.values()):
         return first, second

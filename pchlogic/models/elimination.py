@@ -6,20 +6,26 @@ is no variable at all: that is how both constants and evidence cut a network apa
 
 from __future__ import annotations
 
-import heapq
 import itertools
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from pchlogic import budget, limits
+from pchlogic.models.planning import Plan, plan
+
+if TYPE_CHECKING:
+    from pchlogic.models.dense import Array
 
 Row: TypeAlias = tuple[Any, ...]
 Weights: TypeAlias = dict[Row, Any]  # positive integers, or polynomials where masses are irrational
 Ranges: TypeAlias = Mapping[int, Sequence[Any]]
 
 _PLANNING = 40  # planning costs about as much, for each node, as passing this many rows through it
+_LONG_RUN = 100_000  # rows that take as long as importing numpy
+_ARRAY_CELLS = 64  # a smaller table gains nothing from being an array
+_FILL = 8  # nor does one with fewer entries than one in this many cells
 
 
 class Factor(NamedTuple):
@@ -32,15 +38,18 @@ class Gate(NamedTuple):
     function: Mapping[Row, Any]
 
 
+Part: TypeAlias = Factor | Gate
+
+
 def eliminate(factors: list[Factor], gates: list[Gate], ranges: Ranges, keep: Sequence[int]) -> Weights:
     """The weights of the values of `keep`, all other nodes summed out."""
     units = math.prod(len(factor.weights) for factor in factors)
-    parts: list[Factor | Gate] = [*factors, *gates]
+    parts: list[Part] = [*factors, *gates]
     if units > _PLANNING:
         sizes = {node: len(ranges[node]) for part in parts for node in part.scope}
-        order, cost = _plan([part.scope for part in parts], sizes, keep)
-        if cost < units * len(gates):  # else it is cheaper to run every unit through the gates
-            parts = _reduce(parts, order, ranges, keep)
+        planned = plan([part.scope for part in parts], sizes, keep)
+        if planned.cost < units * len(gates):  # else it is cheaper to run every unit through the gates
+            parts = _reduce(parts, planned, ranges, keep)
     return _combine(parts, ranges, keep).weights
 
 
@@ -58,55 +67,15 @@ def marginal(weights: Mapping[Row, Any], places: Sequence[int]) -> Weights:
     return result
 
 
-def _plan(
-    scopes: list[tuple[int, ...]], sizes: dict[int, int], keep: Collection[int]
-) -> tuple[list[int], int]:
-    """A greedy order of elimination, and the number of rows that it visits at most."""
-    around: dict[int, set[int]] = {node: set() for node, size in sizes.items() if size > 1}
-    for scope in scopes:
-        members = [node for node in scope if node in around]
-        for node in members:
-            around[node].update(members)
-
-    def rows(node: int) -> int:
-        return math.prod(map(sizes.__getitem__, around[node]))
-
-    def score(node: int) -> tuple[int, int, int]:
-        clique = around[node]
-        return sum(len(clique - around[other]) for other in clique), rows(node), node
-
-    scores = {node: score(node) for node in around if node not in keep}
-    heap = sorted(scores.values())
-    order, cost = [], 0
-    while heap:
-        entry = heapq.heappop(heap)
-        node = entry[2]
-        if scores.get(node) != entry:
-            continue
-        budget.tick()
-        del scores[node]
-        order.append(node)
-        cost += rows(node)
-        clique = around.pop(node)
-        for other in clique - {node}:
-            around[other] |= clique
-            around[other].remove(node)
-        for other in clique & scores.keys():
-            scores[other] = score(other)
-            heapq.heappush(heap, scores[other])
-    return order, cost + math.prod(sizes.get(node, 1) for node in keep)
-
-
-def _reduce(
-    parts: list[Factor | Gate], order: list[int], ranges: Ranges, keep: Collection[int]
-) -> list[Factor | Gate]:
-    """Sum out the nodes of `order`, one bucket at a time."""
-    last = len(order)
-    turn = {node: index for index, node in enumerate(order)}
-    buckets: list[list[Factor | Gate]] = [[] for _ in range(last + 1)]
+def _reduce(parts: list[Part], planned: Plan, ranges: Ranges, keep: Collection[int]) -> list[Part]:
+    """Sum out the nodes of the plan, one bucket at a time."""
+    last = len(planned.order)
+    turn = {node: index for index, node in enumerate(planned.order)}
+    buckets: list[list[Part | Array]] = [[] for _ in range(last + 1)]
     readers = dict.fromkeys(ranges, 0)  # how many parts still mention each node
+    whole = all(isinstance(w, int) for p in parts if isinstance(p, Factor) for w in p.weights.values())
 
-    def file(part: Factor | Gate) -> None:
+    def file(part: Part | Array) -> None:
         buckets[min([turn.get(node, last) for node in part.scope], default=last)].append(part)
         for node in part.scope:
             readers[node] += 1
@@ -119,15 +88,61 @@ def _reduce(
             for node in mentioned:
                 readers[node] -= 1
             live = [n for n in dict.fromkeys(mentioned) if (readers[n] and n in turn) or n in keep]
-            file(_combine(bucket, ranges, live))
+            if whole and planned.cost > _LONG_RUN and _dense(bucket, ranges):
+                file(_contract(bucket, ranges, live))
+            else:
+                file(_combine([_sparse(part, ranges) for part in bucket], ranges, live))
             bucket.clear()
-    return buckets[-1]
+    return [_sparse(part, ranges) for part in buckets[-1]]
 
 
-def _combine(parts: list[Factor | Gate], ranges: Ranges, keep: Sequence[int]) -> Factor:
+def _dense(bucket: list[Part | Array], ranges: Ranges) -> bool:
+    """Whether the bucket holds a large table, and nothing that would be mostly zeros as an array."""
+    largest = 0
+    for part in bucket:
+        cells = _cells(part.scope, ranges)
+        if isinstance(part, Gate):
+            if len(ranges[part.scope[-1]]) > _FILL:
+                return False
+        elif isinstance(part, Factor) and cells > _FILL * len(part.weights):
+            return False
+        else:
+            largest = max(largest, cells)
+    return largest >= _ARRAY_CELLS
+
+
+def _contract(bucket: list[Part | Array], ranges: Ranges, keep: Sequence[int]) -> Array:
+    from pchlogic.models.dense import Array
+
+    def array(part: Part | Array) -> Array:
+        if isinstance(part, Gate):
+            part = _combine([part], ranges, tuple(dict.fromkeys(part.scope)))
+        return Array.of(*part, ranges) if isinstance(part, Factor) else part
+
+    result, *waiting = sorted(map(array, bucket), key=lambda each: each.cells.size)
+    while waiting:
+        other = waiting.pop(0)
+        needed = {*keep, *(node for each in waiting for node in each.scope)}
+        _fit(
+            _cells(needed.intersection(result.scope + other.scope), ranges),
+            *other.cells.flat[:: other.cells.size // 2 + 1],
+        )
+        result = result.times(other, needed)
+    return result.onto(keep)
+
+
+def _sparse(part: Part | Array, ranges: Ranges) -> Part:
+    return part if isinstance(part, Factor | Gate) else Factor(part.scope, part.weights(ranges))
+
+
+def _cells(nodes: Iterable[int], ranges: Ranges) -> int:
+    return math.prod([len(ranges[node]) for node in set(nodes)])
+
+
+def _combine(parts: list[Part], ranges: Ranges, keep: Sequence[int]) -> Factor:
     """Multiply the parts, each factor just before a gate needs it, and drop each node after its last use."""
     waiting = [part for part in parts if isinstance(part, Factor)]
-    steps: list[Factor | Gate] = []
+    steps: list[Part] = []
     for gate in sorted((part for part in parts if isinstance(part, Gate)), key=lambda gate: gate.scope[-1]):
         inputs = set(gate.scope[:-1])
         steps += [factor for factor in waiting if not inputs.isdisjoint(factor.scope)]
@@ -185,11 +200,13 @@ def _join(first: Factor, second: Factor) -> Factor:
         matches.setdefault(key(row), []).append((rest(row), weight))
     keys = map(picker([first.scope.index(node) for node in shared]), first.weights)
     partners = list(map(matches.get, keys, itertools.repeat(())))
-    _fit(sum(map(len, partners)))
+    _fit(sum(map(len, partners)), *(next(iter(side.weights.values()), 0) for side in (first, second)))
     pairs = zip(first.weights.items(), partners, strict=True)
     weights = {row + more: weight * other for (row, weight), found in pairs for more, other in found}
     return Factor(first.scope + rest(second.scope), weights)
 
 
-def _fit(rows: int) -> None:
-    budget.fit(rows, limits.TABLE_ROWS, "rows in one table")
+def _fit(rows: int, *weights: Any) -> None:
+    """Long numbers take the room of several rows."""
+    bits = sum(weight.bit_length() for weight in weights if isinstance(weight, int))
+    budget.fit(rows, limits.TABLE_ROWS // (1 + bits // 2048), "rows in one table")

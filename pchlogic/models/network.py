@@ -11,6 +11,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 from pchlogic import budget, limits
@@ -97,7 +98,8 @@ class Network:
 
     def source(self, weights: Weights, total: int) -> tuple[int, ...]:
         """A node for each column of a new independent table, whose masses are its weights over `total`."""
-        nodes = tuple(self._node(tuple(dict.fromkeys(column))) for column in zip(*weights, strict=True))
+        columns = (map(itemgetter(place), weights) for place in range(len(next(iter(weights)))))
+        nodes = tuple(self._node(tuple(dict.fromkeys(column))) for column in columns)
         self._sources.update(dict.fromkeys(nodes, (Factor(nodes, weights), total)))
         return nodes
 

@@ -11,6 +11,7 @@ from pchlogic.models.worlds import Worlds, worlds_of
 from pchlogic.syntax.tree import Compare, Const, Outcome, Prob, Term, conjunction
 
 _LOCAL = 24  # an intervention stays if, without it, the outcome would turn on more variables than this
+_LONG_BLOCK = 4096  # or on any more, where a block of noise has more rows than this
 
 
 def laws(first: Model, second: Model, outcomes: Clue) -> tuple[Law, Law]:
@@ -24,10 +25,11 @@ def differs(first: Model, second: Model, outcomes: Clue) -> bool:
 
 def separating_term(first: Model, second: Model, clue: Clue) -> Term:
     """A probability that differs, with no conjunct and no intervention that it can do without."""
+    local = _LOCAL if all(len(block.masses) <= _LONG_BLOCK for block in first.noise) else 0
     first, second = excess(first, second)
     pair = worlds_of(first), worlds_of(second)
     clue = _fewest(first, second, clue)
-    while simpler := next((c for c in _looser(clue, pair) if differs(first, second, c)), None):
+    while simpler := next((c for c in _looser(clue, pair, local) if differs(first, second, c)), None):
         clue = _fewest(first, second, simpler)
     domains = [first.domains[outcome.variable] for outcome in clue]
     row = max(
@@ -50,7 +52,7 @@ def _fewest(first: Model, second: Model, clue: Clue) -> Clue:
     return clue
 
 
-def _looser(clue: Clue, pair: tuple[Worlds, Worlds]) -> Iterator[Clue]:
+def _looser(clue: Clue, pair: tuple[Worlds, Worlds], local: int) -> Iterator[Clue]:
     """The clue with one intervention less: in all its worlds at once, then in one of several."""
     groups = [clue]
     if len({outcome.settings for outcome in clue}) > 1:
@@ -58,9 +60,7 @@ def _looser(clue: Clue, pair: tuple[Worlds, Worlds]) -> Iterator[Clue]:
     for group in groups:
         for freed in dict.fromkeys(variable for outcome in group for variable, _ in outcome.settings):
             looser = {o: Outcome(o.variable, tuple(s for s in o.settings if s[0] != freed)) for o in group}
-            if all(
-                _ancestors(new, pair) <= max(_LOCAL, _ancestors(old, pair)) for old, new in looser.items()
-            ):
+            if all(_ancestors(new, pair) <= max(local, _ancestors(old, pair)) for old, new in looser.items()):
                 yield tuple(looser.get(outcome, outcome) for outcome in clue)
 
 

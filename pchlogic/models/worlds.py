@@ -6,7 +6,7 @@ Copies of a variable in two worlds are one node wherever their inputs are, and o
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -177,26 +177,26 @@ def mass(weight: Any, total: int) -> Real:
     return Fraction(weight, total) if isinstance(weight, int) else normal(weight.as_expr() / total)
 
 
-def _weigh(blocks: Sequence[Noise]) -> Iterable[tuple[Weights, int]]:
+def _weigh(blocks: Sequence[Noise]) -> Iterator[tuple[Weights, int]]:
     """Each block's rows of positive mass, as whole numbers or else as polynomials, with their total."""
-    irrational = {
-        m: None for block in blocks for m in block.masses.values() if not isinstance(m, Fraction | int)
-    }
+    rational = {block: set(map(type, block.masses.values())) <= {Fraction, int} for block in blocks}
+    symbolic = [block for block in blocks if not rational[block]]
     polynomials = {}
-    if irrational:
+    if symbolic:
         from sympy.polys.rings import sring
 
-        kept = [m for m in irrational if not is_zero(m)]
+        kept = list({m: None for block in symbolic for m in block.masses.values() if not is_zero(m)})
         polynomials = dict(zip(kept, sring(kept, field=True)[1], strict=True))
     for block in blocks:
-        total = math.lcm(*{m.denominator for m in block.masses.values() if isinstance(m, Fraction | int)})
-        weights = {
-            row: m.numerator * (total // m.denominator)
-            if isinstance(m, Fraction | int)
-            else polynomials.get(m, 0) * total
-            for row, m in block.masses.items()
-        }
-        yield {row: weight for row, weight in weights.items() if weight}, total
+        if rational[block]:
+            ratios = [m.as_integer_ratio() for m in block.masses.values()]
+            total = math.lcm(*{below for _, below in ratios})
+            yield (
+                {row: a * (total // b) for row, (a, b) in zip(block.masses, ratios, strict=True) if a},
+                total,
+            )
+        else:
+            yield {row: polynomials[m] for row, m in block.masses.items() if m in polynomials}, 1
 
 
 def _conjuncts(event: Quantity) -> list[Quantity]:

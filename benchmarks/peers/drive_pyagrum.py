@@ -1,0 +1,44 @@
+"""A counterfactual by pyAgrum, on a twin network that copies only the descendants of the treatment.
+
+A request holds `variables` in causal order, each as [name, parents, table, chance]: the variable is its table's
+entry for its parents, flipped with that chance. The query is P(target_{treatment=1}=1 | treatment=0, target=0).
+"""
+
+import json
+import sys
+import time
+
+import pyagrum
+
+
+def counterfactual(request):
+    network, twins = pyagrum.BayesNet(), {}
+
+    def add(name, parents, table):
+        network.add(name, 2)
+        for parent in reversed(parents):  # the last parent varies fastest
+            network.addArc(parent, name)
+        network.cpt(name).fillWith(table)
+
+    for name, parents, table, chance in request["variables"]:
+        add(f"U{name}", [], [1 - chance, chance])
+        rows = [float(entry ^ flip == value) for entry in table for flip in (0, 1) for value in (0, 1)]
+        add(name, [*parents, f"U{name}"], rows)
+        if name == request["treatment"]:
+            add(twins.setdefault(name, f"T{name}"), [], [0, 1])
+        elif any(parent in twins for parent in parents):
+            add(twins.setdefault(name, f"T{name}"), [*(twins.get(p, p) for p in parents), f"U{name}"], rows)
+    target = twins[request["target"]]
+    inference = pyagrum.LazyPropagation(network)
+    inference.setEvidence({request["treatment"]: 0, request["target"]: 0})
+    inference.addTarget(target)
+    return inference.posterior(target)[1]
+
+
+if __name__ == "__main__":
+    request, times = json.load(sys.stdin), []
+    for _ in range(3):
+        start = time.perf_counter()
+        value = counterfactual(request)
+        times.append(time.perf_counter() - start)
+    print(json.dumps({"seconds": min(times), "value": value}))
