@@ -1,0 +1,299 @@
+"""The rules of proof. A `Fact` can be made only here, and holds in every model that its frame covers and that
+meets the suppositions in `given`. docs/certificates.md states each rule.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel import premises
+from pchlogic.kernel.encoding import FALSE, Encoder, Sign
+from pchlogic.kernel.extremes import least, rays
+from pchlogic.kernel.formulas import Atom, Every, Some, shape
+from pchlogic.kernel.frame import Cell, Frame, Rejected, Setting, Table, require
+from pchlogic.kernel.polynomials import (
+    Poly,
+    Rational,
+    add,
+    constant,
+    integral,
+    multiply,
+    scale,
+    substitute,
+    subtract,
+    unknowns,
+)
+from pchlogic.kernel.worlds import completion
+from pchlogic.models.theory import Positive
+from pchlogic.syntax.meaning import RELATIONS
+from pchlogic.syntax.tree import Assignment, Compare, Const, Formula, Prob, event
+
+RULES = frozenset(
+    "assumption ranges row positive cycle part case cases suppose conclude knowledge encode "  # noqa: SIM905
+    "combine sharpen divide square rewrite absurd mean impossible inflation vertices".split()
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    says: Every | Some | Atom | Sign | tuple[Sign, ...] | Encoder
+    given: frozenset[Hashable]
+    frame: Frame
+    rule: str
+    arguments: tuple[Any, ...]
+
+    @property
+    def sign(self) -> Sign:
+        if not isinstance(self.says, Sign):
+            raise Rejected("this step needs the sign of a polynomial")
+        return self.says
+
+
+def cited(arguments: Any) -> list[Fact]:
+    if isinstance(arguments, list | tuple):
+        return [fact for argument in arguments for fact in cited(argument)]
+    return [arguments] if isinstance(arguments, Fact) else []
+
+
+def refutes(fact: Fact, goal: Formula) -> bool:
+    """Whether it shows that no model of its frame satisfies the goal."""
+    return fact.says is FALSE and all(supposed == ("goal", id(goal)) for supposed in fact.given)
+
+
+class Prover:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.samples = functools.cache(lambda index: premises.samples(frame.theory.assumptions[index]))
+
+    def _fact(self, says: Any, rule: str, *arguments: Any, given: frozenset[Hashable] | None = None) -> Fact:
+        facts = cited(arguments)
+        require(all(fact.frame is self.frame for fact in facts), "a fact from another frame")
+        if given is None:
+            given = frozenset().union(*(fact.given for fact in facts))
+        return Fact(says, given, self.frame, rule, arguments)
+
+    def _values(self, setting: Setting) -> Assignment:
+        require(len(dict(setting)) == len(setting), "a variable is given two values")
+        return tuple((variable, self.frame.theory.domains[variable][value]) for variable, value in setting)
+
+    def _table(self, poly: Poly) -> Table:
+        match list(poly.items()):
+            case [((unknown,), 1)] if (table := self.frame.table(unknown)) is not None:
+                return table
+        raise Rejected("this step needs a single table")
+
+    # Premises
+
+    def goal(self, formula: Formula) -> Fact:
+        """The formula to refute, whose provisos are among its conjuncts."""
+        return self._fact(shape(formula), "goal", formula, given=frozenset([("goal", id(formula))]))
+
+    def assumption(self, index: int) -> Fact:
+        theory = self.frame.theory
+        return self._fact(shape(premises.statement(theory, theory.assumptions[index])), "assumption", index)
+
+    def ranges(self) -> Fact:
+        return self._fact(shape(premises.ranges(self.frame.theory)), "ranges")
+
+    def row(self, index: int, stratum: int, row: Setting) -> Fact:
+        formula = self.samples(index)[stratum].conditional(self._values(row))
+        return self._fact(shape(formula), "row", index, stratum, row)
+
+    def positive(self, row: Setting) -> Fact:
+        require(self.frame.theory.says(Positive), "the theory does not assume positivity")
+        return self._fact(shape(Compare(">", Prob(event(self._values(row))), Const(0))), "positive", row)
+
+    def cycle(self) -> Fact:
+        require(any(v in later for v, later in self.frame.later.items()), "the order has no cycle")
+        return self._fact(FALSE, "cycle")
+
+    # Logic
+
+    def part(self, fact: Fact, index: int) -> Fact:
+        if isinstance(fact.says, tuple):
+            return self._fact(fact.says[index], "part", fact, index)
+        if isinstance(fact.says, Every):
+            return self._fact(shape(fact.says.parts[index]), "part", fact, index)
+        raise Rejected("only a conjunction has parts")
+
+    def case(self, fact: Fact, index: int) -> Fact:
+        if not isinstance(fact.says, Some):
+            raise Rejected("only a disjunction has cases")
+        return self._fact(
+            shape(fact.says.parts[index]), "case", fact, index, given=fact.given | {(fact, index)}
+        )
+
+    def cases(self, fact: Fact, refutations: Sequence[Fact]) -> Fact:
+        require(isinstance(fact.says, Some) and len(fact.says.parts) == len(refutations), "a case is missing")
+        require(all(refutation.says is FALSE for refutation in refutations), "a case is not refuted")
+        given = fact.given.union(*(r.given - {(fact, index)} for index, r in enumerate(refutations)))
+        return self._fact(FALSE, "cases", fact, refutations, given=given)
+
+    def suppose(self, poly: Poly, relation: str) -> Fact:
+        require(relation in ("=", "!=", ">", ">="), "no such relation")
+        sign = Sign(poly, relation)
+        return self._fact(sign, "suppose", poly, relation, given=frozenset([sign]))
+
+    def conclude(self, supposition: Fact, refutation: Fact) -> Fact:
+        require(supposition.rule == "suppose" and refutation.says is FALSE, "the supposition is not refuted")
+        relation = {"=": "!=", "!=": "=", ">": ">=", ">=": ">"}[supposition.sign.relation]
+        opposite = Sign(scale(supposition.sign.poly, -1 if ">" in relation else 1), relation)
+        return self._fact(
+            opposite, "conclude", supposition, refutation, given=refutation.given - supposition.given
+        )
+
+    # Algebra
+
+    def knowledge(self, facts: Sequence[Fact], naming: bool) -> Fact:
+        return self._fact(
+            Encoder(self.frame, [fact.sign for fact in facts], naming), "knowledge", facts, naming
+        )
+
+    def encode(self, fact: Fact, knowledge: Fact) -> Fact:
+        if not isinstance(fact.says, Atom) or not isinstance(knowledge.says, Encoder):
+            raise Rejected("only a comparison can be encoded")
+        return self._fact(knowledge.says.atom(fact.says), "encode", fact, knowledge)
+
+    def combine(self, terms: Sequence[tuple[Poly, Sequence[Fact]]], result: Poly | None) -> Fact:
+        """The sign of a sum of multipliers times products of facts; `result` may restate that sum."""
+        signs = []
+        for multiplier, facts in terms:
+            relations = {fact.sign.relation for fact in facts}
+            number = list(multiplier) == [()]
+            if "=" in relations or not multiplier:
+                continue
+            if "!=" in relations and ">=" not in relations and number:
+                signs.append("!=")
+            else:
+                require("!=" not in relations and self.frame.nonnegative(multiplier), "a term has no sign")
+                signs.append(">" if () in multiplier and ">=" not in relations else ">=")
+        require("!=" not in signs or len(signs) == 1, "the sum has no sign")
+        relation = "=" if not signs else ">" if ">" in signs else signs[0]
+        total = add(multiply(multiplier, *(fact.sign.poly for fact in facts)) for multiplier, facts in terms)
+        if result is not None:
+            require(not self.frame.normal(subtract(total, result)), "the sum is not as stated")
+        return self._fact(Sign(total if result is None else result, relation), "combine", terms, result)
+
+    def sharpen(self, weak: Fact, nonzero: Fact) -> Fact:
+        poly, relations = weak.sign.poly, (weak.sign.relation, nonzero.sign.relation)
+        require(relations == (">=", "!=") and nonzero.sign.poly in (poly, scale(poly, -1)), "it may be 0")
+        return self._fact(Sign(poly, ">"), "sharpen", weak, nonzero)
+
+    def divide(self, fact: Fact, divisor: Fact, quotient: Poly) -> Fact:
+        allowed = (">", "!=") if fact.sign.relation in ("=", "!=") else (">",)
+        require(divisor.sign.relation in allowed, "the divisor's sign is not known")
+        remainder = subtract(fact.sign.poly, multiply(divisor.sign.poly, quotient))
+        require(not self.frame.normal(remainder), "the quotient is not as stated")
+        return self._fact(Sign(quotient, fact.sign.relation), "divide", fact, divisor, quotient)
+
+    def square(self, poly: Poly) -> Fact:
+        return self._fact(Sign(multiply(poly, poly), ">="), "square", poly)
+
+    def rewrite(self, fact: Fact, equations: Sequence[tuple[Poly, Fact]]) -> Fact:
+        """Put x - e / c for each unknown x, where e = 0 is its equation and c the coefficient of x in e."""
+        images = {}
+        for x, equation in equations:
+            (((unknown,), _),) = x.items()
+            require(equation.sign.relation == "=", "only an equation can rewrite")
+            poly = equation.sign.poly
+            images[unknown] = subtract({(unknown,): 1}, scale(poly, 1 / Fraction(poly[unknown,])))
+        return self._fact(
+            Sign(substitute(fact.sign.poly, images.get), fact.sign.relation), "rewrite", fact, equations
+        )
+
+    def absurd(self, fact: Fact) -> Fact:
+        poly = self.frame.normal(fact.sign.poly)
+        require(
+            not unknowns(poly) and not RELATIONS[fact.sign.relation](poly.get((), 0), 0), "no contradiction"
+        )
+        return self._fact(FALSE, "absurd", fact)
+
+    # Probability
+
+    def mean(self, poly: Poly) -> Fact:
+        """What is not negative at any unit is not negative on average."""
+        terms = [(dict(self._table({m: 1}) if m else ()), c) for m, c in integral(poly)[1].items()]
+        sizes = {cell: self.frame.sizes[cell[0]] for cells, _ in terms for cell in cells}
+        require(least(terms, sizes) >= 0, "some unit makes this negative")
+        return self._fact(Sign(poly, ">="), "mean", poly)
+
+    def impossible(self, table: Poly) -> Fact:
+        frame = self.frame
+        require(frame.diagram is None, "with a diagram, every table is possible")
+        require(completion(self._table(table), frame.sizes, frame.later) is None, "some unit has this table")
+        return self._fact(Sign(table, "="), "impossible", table)
+
+    def sources(self) -> Mapping[str, tuple[str, ...]]:
+        """Each variable's independent causes: its latents, and the noise that its arcs share."""
+        diagram = self.frame.diagram
+        if diagram is None or self.frame.theory.single_world:
+            raise Rejected("this frame has no independent sources")
+        found = {
+            v: tuple(f"latent {n}" for n, (_, group) in enumerate(diagram.latents) if v in group)
+            for v in diagram.nodes
+        }
+        for district in Diagram(diagram.nodes, diagram.arrows, diagram.arcs).districts():
+            for variable in district if len(district) > 1 or not found[district[0]] else ():
+                found[variable] += (f"noise {district[0]}",)
+        return found
+
+    def inflation(self, terms: Sequence[tuple[Rational, Sequence[tuple[Poly, Setting]]]]) -> Fact:
+        """`mean` for a larger model that has numbered copies of each source.
+
+        A term is a weight and tables, each read from the copies that it names. They share no copy, so they
+        are independent.
+        """
+        sources = self.sources()
+        events = []
+        weights = integral({(n,): weight for n, (weight, _) in enumerate(terms)})[1]
+        for n, (_, factors) in enumerate(terms):
+            cells: dict[tuple[Cell, Setting], int] = {}
+            used: list[tuple[str, int]] = []
+            for poly, copies in factors:
+                tags = {c: tuple((s, dict(copies)[s]) for s in sources[c[0]]) for c, _ in self._table(poly)}
+                cells.update({(cell, tags[cell]): value for cell, value in self._table(poly)})
+                used += set().union(*tags.values())
+            require(len(set(used)) == len(used), "two tables of a term share a source")
+            events.append((cells, weights[n,]))
+        sizes = {copy: self.frame.sizes[copy[0][0]] for cells, _ in events for copy in cells}
+        require(least(events, sizes) >= 0, "some unit makes this negative")
+        total = add(multiply(constant(weight), *(poly for poly, _ in factors)) for weight, factors in terms)
+        return self._fact(Sign(total, ">="), "inflation", terms)
+
+    def vertices(self, poly: Poly, polytopes: Sequence[Sequence[Fact]], lemmas: Sequence[Fact]) -> Fact:
+        """What is affine on each polytope in turn, and not negative at its vertices, is not negative."""
+        left = [poly]
+        for facts in polytopes:
+            axes = sorted({x for fact in facts for x in unknowns(fact.sign.poly)})
+            require(
+                all(self.frame.table(x) is not None for x in axes), "a polytope's unknowns must be tables"
+            )
+            rows = []
+            for fact in facts:
+                require(
+                    fact.sign.relation != "!=" and max(map(len, fact.sign.poly), default=0) < 2, "not a facet"
+                )
+                whole = integral(fact.sign.poly)[1]
+                rows.append(
+                    ([whole.get(m, 0) for m in [(), *((x,) for x in axes)]], fact.sign.relation == "=")
+                )
+            corners = rays(len(axes) + 1, rows)
+            require(all(corner[0] for corner in corners), "the polytope is not bounded")
+            require(all(sum(x in axes for x in m) < 2 for rest in left for m in rest), "not affine")
+            points = [
+                {x: constant(Fraction(y, t)) for x, y in zip(axes, ys, strict=True)} for t, *ys in corners
+            ]
+            distinct = {
+                frozenset(integral(substitute(rest, p.get))[1].items()) for rest in left for p in points
+            }
+            left = [dict(rest) for rest in distinct]
+        shown = [integral(lemma.sign.poly)[1] for lemma in lemmas if lemma.sign.relation != "!="]
+        require(
+            all(self.frame.nonnegative(rest) or rest in shown for rest in left), "negative at some vertex"
+        )
+        return self._fact(Sign(poly, ">="), "vertices", poly, polytopes, lemmas)
