@@ -1,0 +1,161 @@
+"""The search within one frame: encode the atoms, solve, and split a disjunction only when a point breaks it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import TypeAlias
+
+from pchlogic import budget
+from pchlogic.engines.premises import Premises, positivity, unfold
+from pchlogic.engines.realisation import realise
+from pchlogic.engines.system import Hearsay, Point, System, Unsat, by_sign, degree, settles
+from pchlogic.engines.tasks import Task, gather, patiently, sliced
+from pchlogic.kernel.formulas import Atom, Some
+from pchlogic.kernel.polynomials import Ratio
+from pchlogic.kernel.rules import Fact
+from pchlogic.models import reals
+from pchlogic.models.scm import Model, Real
+from pchlogic.models.valuation import Undefined, holds
+from pchlogic.syntax.tree import Apply, Const, Formula, disjunction
+
+FIRST_SLICE = 0.1  # seconds for encoding, before other tasks get a turn
+CHEAP_NORMAL_FORM = 4_000  # terms
+
+
+@dataclass(frozen=True)
+class Approach:
+    """Models like the witness come arbitrarily close to this value of the term; None is minus infinity."""
+
+    value: Real | None
+
+
+@dataclass(frozen=True)
+class Witness:
+    model: Model
+    approach: Approach | None = None
+    system: System | None = None  # what it solves
+
+
+Result: TypeAlias = Witness | Unsat
+
+
+class Branches:
+    """With a `threshold`, the atom `threshold > term` is met with as small a term as can be found."""
+
+    def __init__(self, threshold: Const | None, tried: dict[str, None]) -> None:
+        self.threshold, self.tried = threshold, tried
+
+    def explore(self, state: Premises, facts: Sequence[Fact], aim: Fact | None = None) -> Task[Result]:
+        """`aim` is the atom with the threshold, if an earlier call has met it."""
+        prover = state.system.prover
+        atoms, disjunctions = unfold(prover, facts)
+        state = replace(state, pending=(*disjunctions, *state.pending))
+        for n, atom in enumerate(atoms):
+            if self._aims(atom) and aim is None:
+                aim = atoms.pop(n)
+                break
+        state = yield from self._state(state, atoms)
+        if (absurd := _identity(state.system)) is not None:
+            return absurd
+        for fact in disjunctions:
+            # A lone disjunction is the negated claim: its cases are what there is to do.
+            if len(disjunctions) == 1 or len(_parts(fact)) < 2:
+                return (yield from self._split(state, fact, aim))
+        return (yield from self._solve(state, aim))
+
+    def _aims(self, fact: Fact) -> bool:
+        term = _atom(fact).term
+        return term is self.threshold or (isinstance(term, Apply) and term.operands[0] is self.threshold)
+
+    def _state(self, state: Premises, atoms: Sequence[Fact]) -> Task[Premises]:
+        def attempt(effort: int) -> Premises | None:
+            plain = sliced(lambda: state.stating(atoms), budget.remaining() * 0.8)
+            return plain or (state.stating(atoms, naming=True) if effort > 1 else None)
+
+        self.tried["the polynomial normal form"] = None
+        return (yield from patiently(attempt, FIRST_SLICE))
+
+    def _split(self, state: Premises, fact: Fact, aim: Fact | None) -> Task[Result]:
+        prover = state.system.prover
+        rest = replace(state, pending=tuple(other for other in state.pending if other is not fact))
+        cases = [prover.case(fact, n) for n in range(len(_parts(fact)))]
+        tasks = [self.explore(rest, [case], aim) for case in cases]
+        results = yield from gather(tasks, lambda n, result: settles(result, cases[n]))
+        if not isinstance(results, list):
+            return results
+        proofs = [result for result in results if isinstance(result, Fact)]
+        return prover.cases(fact, proofs) if len(proofs) == len(results) else Hearsay.SOLVER
+
+    def _solve(self, state: Premises, aim: Fact | None) -> Task[Result]:
+        from pchlogic.engines import portfolio  # brings in numpy and HiGHS, which an identity never needs
+
+        for atom in (*state.quotients, *([aim] if aim else [])):
+            if (divisor := state.unsigned(atom)) is not None:
+                return (
+                    yield from by_sign(
+                        state.system, divisor, lambda side: self._solve(state.signed(divisor, side), aim)
+                    )
+                )  # noqa: B023
+        system = state.named().stating(positivity(state.system.prover)).system
+        if aim is not None:
+            main, *others = yield from patiently(lambda _: state.encode(aim), FIRST_SLICE)
+            system = system.plus([main, *others])
+            system = replace(system, aim=main if main in system.signs else None)
+        outcome = yield from portfolio.solve(system, self.tried)
+        if not isinstance(outcome, Point):
+            return outcome
+        model = realise(outcome)
+        for fact in state.pending:
+            if outcome.limit is not None or not satisfies(model, disjunction(_parts(fact))):
+                return (yield from self._split(state, fact, aim))
+        approach = None
+        if aim is not None and outcome.limit is not None:
+            approach = self._approach(state.encoder.term(_atom(aim).term), outcome.limit)
+        return Witness(model, approach, system)
+
+    def _approach(self, gain: Ratio, limit: Point) -> Approach | None:
+        assert self.threshold is not None
+        above, below = map(limit.at, gain.sides())
+        if limit.endless:
+            return Approach(None)
+        if reals.sign(below):
+            return Approach(reals.real_of(self.threshold) - above / below)
+        return Approach(None) if above != Fraction(0) else None
+
+
+def satisfies(model: Model, formula: Formula) -> bool:
+    try:
+        return holds(model, formula, strict=True)
+    except Undefined:
+        return False
+
+
+def _atom(fact: Fact) -> Atom:
+    assert isinstance(fact.says, Atom)
+    return fact.says
+
+
+def _parts(fact: Fact) -> tuple[Formula, ...]:
+    assert isinstance(fact.says, Some)
+    return fact.says.parts
+
+
+def _identity(system: System) -> Fact | None:
+    """A contradiction that shows in the normal form of one sign."""
+    if (absurd := system.contradiction()) is not None:
+        return absurd
+    frame = system.frame
+    for fact in system.signs:
+        poly = fact.sign.poly
+        if fact.sign.relation in ("!=", ">") and not frame.nonnegative(poly) and fact.given:
+            firsts = (sum(not value for x in m for _, value in frame.table(x) or ()) for m in poly)
+            cheap = sum(2**count for count in firsts) < CHEAP_NORMAL_FORM
+            if (
+                cheap
+                and degree(normal := frame.normal(poly)) == 0
+                and (not normal or (normal[()] < 0 and fact.sign.relation == ">"))
+            ):
+                return system.prover.absurd(fact)
+    return None

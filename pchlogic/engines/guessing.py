@@ -1,0 +1,89 @@
+"""Small random models. Whatever is not an identity fails in most of them, however large its polynomial."""
+
+import itertools
+import math
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+
+from pchlogic import budget
+from pchlogic.engines.restrictions import finite_latents
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.assembly import Law, Unit, assemble
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Markovian, Positive, Theory
+from pchlogic.syntax.tree import Assignment, Domains, Value
+
+GUESSES = 120
+MOST_CELLS = 1 << 14
+
+
+def guesses(theory: Theory, touched: Sequence[str]) -> Iterator[Model]:
+    """Models of the theory's structure, simple ones first. The same ones every time."""
+    diagram, extend = theory.structure, None
+    if diagram is not None and (latents := _latents(diagram.induced(diagram.ancestors(touched)))):
+        explicit = finite_latents(theory, latents, 2)
+        diagram, extend, theory = explicit.theory.structure, explicit.extend, explicit.theory
+    rng = random.Random(0)
+    for attempt in range(GUESSES):
+        graph = diagram.induced(diagram.ancestors(touched)) if diagram else _complete(theory, touched, rng)
+        parents = {variable: graph.parents[variable] for variable in graph.order}
+        # Full support makes every conditional exist; without it a model is shorter.
+        full = theory.says(Positive) or attempt % 3 > 0 or attempt > 20
+        laws = [_law(theory.domains, parents, group, attempt, full, rng) for group in graph.districts()]
+        model = assemble(theory.domains, parents, laws, spread=theory.says(Positive))
+        yield extend(model) if extend else model
+
+
+def _latents(diagram: Diagram) -> list[tuple[str, tuple[str, ...]]]:
+    """The latents, and one more for each arc of a district that is no clique."""
+    plain = Diagram(diagram.nodes, (), diagram.arcs)
+    loose = {
+        v
+        for group in plain.districts()
+        if any(len(plain.siblings[w]) < len(group) - 1 for w in group)
+        for v in group
+    }
+    return [*diagram.latents, *((f"U_{a}{b}", (a, b)) for a, b in diagram.arcs if a in loose)]
+
+
+def _complete(theory: Theory, touched: Sequence[str], rng: random.Random) -> Diagram:
+    pairs = tuple(itertools.combinations(rng.sample(touched, len(touched)), 2))
+    return Diagram(tuple(touched), pairs, () if theory.says(Markovian) else pairs)
+
+
+def _law(
+    domains: Domains,
+    parents: Mapping[str, tuple[str, ...]],
+    group: tuple[str, ...],
+    attempt: int,
+    full: bool,
+    rng: random.Random,
+) -> Law:
+    rows = math.prod(len(domains[variable]) for variable in group)
+    size = sum(math.prod(len(domains[p]) for p in parents[variable]) for variable in group)
+    budget.fit(size * (rows if full else 1), MOST_CELLS, "responses in a random model")
+    cells: list[tuple[str, Assignment]] = [
+        (variable, setting)
+        for variable in group
+        for setting in itertools.product(*([(p, value) for value in domains[p]] for p in parents[variable]))
+    ]
+    units: list[Unit] = [
+        {cell: rng.choice(domains[cell[0]]) for cell in cells} for _ in range(1 if full else 2 + attempt // 6)
+    ]
+    if full:
+        # Shifting every response of one unit runs through all joint values, whatever the parents.
+        shifts = itertools.product(*(range(len(domains[variable])) for variable in group))
+        units = [
+            {c: _shifted(domains[c[0]], v, shift[group.index(c[0])]) for c, v in units[0].items()}
+            for shift in shifts
+        ]
+        units += ({cell: rng.choice(domains[cell[0]]) for cell in cells} for _ in range(attempt // 8))
+    weights = [rng.randint(1, 2 + attempt // 2) for _ in units]
+    return Law(
+        group, [(Fraction(weight, sum(weights)), unit) for weight, unit in zip(weights, units, strict=True)]
+    )
+
+
+def _shifted(domain: tuple[Value, ...], value: Value, by: int) -> Value:
+    return domain[(domain.index(value) + by) % len(domain)]

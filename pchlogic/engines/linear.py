@@ -1,0 +1,106 @@
+"""The linear signs of a system as an exact linear program, whose dual solutions become proofs."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from pchlogic.engines.lp import program as lp
+from pchlogic.engines.system import Point, System, degree
+from pchlogic.kernel.frame import Cell
+from pchlogic.kernel.polynomials import Poly, add, constant, scale
+from pchlogic.kernel.rules import Fact, Prover
+
+SLACK = -1  # the unknown by which every strict inequality must hold
+
+# A bound solves one program for many objectives, so programs outlive the systems that made them.
+_programs: weakref.WeakKeyDictionary[Prover, dict[Hashable, lp.Program]] = weakref.WeakKeyDictionary()
+_MOST_PROGRAMS = 64
+
+
+@dataclass(frozen=True)
+class Peak:
+    """The largest value of a polynomial where strict inequalities are read as weak ones."""
+
+    value: Fraction | None  # None if there is none; `point` then makes the polynomial positive
+    point: Point
+    proof: Callable[[], Fact]  # that value - polynomial >= 0
+
+
+def is_linear(fact: Fact) -> bool:
+    return fact.sign.relation != "!=" and degree(fact.sign.poly) < 2
+
+
+def form(poly: Poly) -> lp.Form:
+    return {monomial[0]: c for monomial, c in poly.items() if monomial}
+
+
+class Linear:
+    """Linear facts, over their own unknowns and the given ones."""
+
+    def __init__(self, prover: Prover, facts: Sequence[Fact], unknowns: Iterable[int] = ()) -> None:
+        self.prover, self.facts, frame = prover, facts, prover.frame
+        self.system = System(prover, tuple(facts))
+        self.unknowns = sorted({*unknowns, *self.system.unknowns})
+        tables = {x: table for x in self.unknowns if (table := frame.table(x))}
+        self.reals = [x for x in self.unknowns if x not in tables]
+        self.cells: list[Cell] = sorted({cell for table in tables.values() for cell, _ in table})
+        self.strict = any(fact.sign.relation == ">" for fact in facts)
+        name = tuple(self.unknowns), *((f.sign.relation, *f.sign.poly.items()) for f in facts)
+        programs = _programs.setdefault(prover, {})
+        if name not in programs:
+            if len(programs) >= _MOST_PROGRAMS:
+                programs.clear()
+            numbers = {cell: n for n, cell in enumerate(self.cells)}
+            events = {x: tuple((numbers[cell], v) for cell, v in table) for x, table in tables.items()}
+            limits = [lp.Row({SLACK: 1}), lp.Row({SLACK: -1}, 1)] if self.strict else []
+            sizes = [frame.sizes[variable] for variable, _ in self.cells]
+            programs[name] = lp.Program(sizes, events, [*map(_row, facts), *limits])
+        self.program = programs[name]
+
+    def solve(self) -> Point | Fact:
+        """A solution, as far inside the strict inequalities as can be, or a contradiction."""
+        result = self.program.minimise({SLACK: -1} if self.strict else {})
+        assert not isinstance(result, lp.Unbounded)
+        if isinstance(result, lp.Optimum) and (result.value < 0 or not self.strict):
+            return self.point(result)
+        return self.prover.absurd(self.floor({}, result))
+
+    def maximise(self, poly: Poly) -> Peak:
+        """Needs a program that has a solution."""
+        result = self.program.minimise(form(scale(poly, -1)))
+        assert not isinstance(result, lp.Infeasible)
+        point = self.point(result)
+        if isinstance(result, lp.Unbounded):
+            slope = sum(c * result.ray.get(x, 0) for x, c in form(poly).items())
+            step = 1 + abs(point.at(poly)) / slope
+            far = {x: point.value(x) + step * result.ray.get(x, 0) for x in self.reals}
+            return Peak(None, Point(point.frame, point.laws, far), _no_proof)
+        negated = {monomial: -c for monomial, c in poly.items() if monomial}
+        return Peak(poly.get((), 0) - result.value, point, lambda: self.floor(negated, result))
+
+    def point(self, found: lp.Point[Fraction]) -> Point:
+        laws = [[(m, {self.cells[n]: v for n, v in unit.items()}) for m, unit in law] for law in found.laws]
+        reals = {x: found.values.get(x, Fraction(0)) for x in self.reals}
+        tables = {x: found.values[x] for x in self.unknowns if x not in reals}
+        return Point(self.prover.frame, laws, reals, values=dict(tables))
+
+    def floor(self, poly: Poly, dual: lp.Optimum | lp.Infeasible) -> Fact:
+        """That poly - dual.value is not negative, or positive if a strict inequality takes part."""
+        terms = [(constant(m), [fact]) for m, fact in zip(dual.multipliers, self.facts, strict=False) if m]
+        total = self.prover.combine(terms, None)
+        rest = add([poly, constant(-dual.value), scale(total.sign.poly, -1)])
+        return self.system.add(total, self.prover.mean(rest))
+
+
+def _row(fact: Fact) -> lp.Row:
+    poly, relation = fact.sign.poly, fact.sign.relation
+    return lp.Row(
+        {**form(poly), SLACK: -1} if relation == ">" else form(poly), poly.get((), 0), relation == "="
+    )
+
+
+def _no_proof() -> Fact:
+    raise AssertionError("an unbounded polynomial has no ceiling")

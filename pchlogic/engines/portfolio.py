@@ -1,0 +1,124 @@
+"""Solving one system: linear programming first, and the polynomial engines in turns on what is left."""
+
+import functools
+import pkgutil
+from dataclasses import replace
+from fractions import Fraction
+
+from pchlogic import budget
+from pchlogic.engines import multilinear, structure
+from pchlogic.engines.elimination import simplified
+from pchlogic.engines.linear import Linear, Peak, is_linear
+from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
+from pchlogic.engines.tasks import Task, patiently, race
+from pchlogic.kernel.rules import Fact
+from pchlogic.syntax.tree import Apply
+
+# What each is called in an `unknown`, where it is, and its first time slice in seconds. Those that give
+# certificates or rational witnesses come before Z3.
+ENGINES = (("Z3", "semialgebraic:solve", 1.0),)
+
+NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
+
+
+def solve(system: System, tried: dict[str, None]) -> Task[Outcome]:
+    """A contradiction, or a point that meets the signs and the demands of the frame."""
+    curved = False
+    while True:
+        outcome = yield from _convex(system, tried)
+        if outcome is None and not curved:
+            curved = True
+            yield
+            full = system.plus(structure.demands(system))
+            system = yield from patiently(lambda _: simplified(full), 0.5)  # noqa: B023
+            continue
+        if outcome is None:
+            outcome = yield from race([_engine(system, tried, *entry) for entry in ENGINES])
+        if not isinstance(outcome, Point) or not (defects := structure.defects(system, outcome)):
+            return outcome
+        system = system.plus(defects)
+        if outcome.frame.diagram is not None:
+            yield
+
+
+def _engine(system: System, tried: dict[str, None], name: str, place: str, seconds: float) -> Task[Outcome]:
+    tried[name] = None
+    engine: Engine = pkgutil.resolve_name(f"{__package__}.{place}")
+    return (yield from patiently(functools.partial(engine, system), seconds))
+
+
+def _convex(system: System, tried: dict[str, None]) -> Task[Outcome | None]:
+    """What linear programs settle: the linear signs, and one more that is linear or multilinear."""
+    if (absurd := system.contradiction()) is not None:
+        return absurd
+    if not all(_rational(system, x) for x in system.unknowns):
+        return None
+    tried["linear programming"] = None
+    flat = [fact for fact in system.signs if is_linear(fact) and fact is not system.aim]
+    linear = Linear(system.prover, flat, system.unknowns)
+    inside = linear.solve()
+    if isinstance(inside, Fact):
+        return inside
+    point = inside
+    rest = [f for f in system.signs if f is system.aim or (not is_linear(f) and not inside.meets(f))]
+    for fact in (fact for fact in rest if fact.sign.relation in (">", ">=")):
+        peak = yield from _peak(linear, inside, fact)
+        if peak is None:
+            continue
+        if peak.value is not None and (peak.value < 0 or (peak.value == 0 and fact.sign.relation == ">")):
+            return system.prover.absurd(system.add(peak.proof(), fact))
+        near = _inside(system, peak, inside)
+        if near is not None:
+            return near
+    broken = [fact for fact in system.signs if not point.meets(fact)]
+    if not broken and system.aim is None:
+        return point
+    nonzero = next((f for f in system.signs if f.sign.relation == "!=" and degree(f.sign.poly) < 2), None)
+    if nonzero is None or any(f.sign.relation == "=" for f in broken):
+        return None
+    nonzero = next((f for f in broken if f.sign.relation == "!=" and degree(f.sign.poly) < 2), nonzero)
+    if nonzero not in broken and any(degree(fact.sign.poly) > 1 for fact in system.signs):
+        return None
+    others = replace(system, signs=tuple(fact for fact in system.signs if fact is not nonzero))
+    return (yield from by_sign(system, nonzero, lambda side: solve(others.plus([side]), tried)))
+
+
+def _rational(system: System, unknown: int) -> bool:
+    return not isinstance(system.frame.meanings[unknown], Apply)
+
+
+def _peak(linear: Linear, inside: Point, fact: Fact) -> Task[Peak | None]:
+    if degree(fact.sign.poly) < 2:
+        return linear.maximise(fact.sign.poly)
+    try:
+        found = yield from patiently(lambda _: [multilinear.maximise(linear, inside, fact.sign.poly)], 2.0)
+    except budget.TooLarge:
+        return None
+    return found[0]
+
+
+def _inside(system: System, peak: Peak, inside: Point) -> Point | None:
+    """The peak if it is a solution, or else a solution on the way from it to a point inside."""
+    endless = peak.value is None and all(map(is_linear, system.signs))
+    if all(map(peak.point.meets, system.signs)) and not endless:
+        return peak.point
+    if not all(peak.point.meets(fact) for fact in system.signs if fact.sign.relation == "="):
+        return None
+    top = replace(peak.point, endless=endless)
+    convex = all(_lasting(system, fact) for fact in system.signs if fact is not system.aim)
+    if system.frame.diagram is None:
+        top, inside = (replace(point, laws=[structure.coupled(point.laws)]) for point in (top, inside))
+    convex &= all(structure.free(system.frame, law[0][1]) for law in top.laws)
+    share = NEAR if system.aim else Fraction(1, 2)
+    for _ in range(8):
+        near = top.toward(inside, share)
+        if all(map(near.meets, system.signs)):
+            return replace(near, limit=top if convex else None)
+        share = share / 2 if share > Fraction(1, 8) else share * share
+    return None
+
+
+def _lasting(system: System, fact: Fact) -> bool:
+    """Whether a sign that holds at one mixture of two points holds at almost all that are nearer the first."""
+    poly, relation = fact.sign.poly, fact.sign.relation
+    return degree(poly) < 2 or relation == "!=" or (relation != "=" and system.frame.nonnegative(poly))

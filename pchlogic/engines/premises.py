@@ -1,0 +1,199 @@
+"""From a theory and a goal to signs of polynomials, with identified probabilities put in as numbers."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from pchlogic import budget
+from pchlogic.engines.system import System, degree
+from pchlogic.kernel.encoding import Encoder
+from pchlogic.kernel.formulas import Atom, Every
+from pchlogic.kernel.frame import Frame, Setting
+from pchlogic.kernel.polynomials import Factor, unknowns
+from pchlogic.kernel.premises import Sample
+from pchlogic.kernel.rules import Fact, Prover
+from pchlogic.models.theory import Positive
+
+MOST_POSITIVE = 1 << 13  # assignments whose positivity is spelled out
+
+
+@dataclass(frozen=True)
+class Premises:
+    """The signs so far, those of them that the encoder knows, and the disjunctions still to be split."""
+
+    system: System
+    known: tuple[Fact, ...]
+    knowledge: Fact
+    pending: tuple[Fact, ...] = ()
+    # The atoms whose cleared denominators left a curved sign, each with that sign.
+    quotients: Mapping[Fact, Fact] = field(default_factory=dict)
+
+    @property
+    def encoder(self) -> Encoder:
+        assert isinstance(self.knowledge.says, Encoder)
+        return self.knowledge.says
+
+    def knowing(self, facts: Sequence[Fact]) -> Premises:
+        if not facts:
+            return self
+        known = (*self.known, *facts)
+        knowledge = self.system.prover.knowledge(known, False)
+        return replace(self, system=self.system.plus(facts), known=known, knowledge=knowledge)
+
+    def encode(self, atom: Fact, naming: bool = False) -> list[Fact]:
+        prover = self.system.prover
+        encoded = prover.encode(atom, prover.knowledge(self.known, True) if naming else self.knowledge)
+        assert isinstance(encoded.says, tuple)
+        return [prover.part(encoded, n) for n in range(len(encoded.says))]
+
+    def stating(self, atoms: Sequence[Fact], naming: bool = False) -> Premises:
+        """With the atoms. Values come first, then factors that are not zero: both simplify the others."""
+        signs = {atom: self.encode(atom, naming) for atom in atoms if _atom(atom).relation == "="}
+        state = self
+        while values := _values(state, itertools.chain(*signs.values())):
+            state = state.knowing(list(values.values()))
+            for atom, (main, *others) in signs.items():
+                if any(degree(fact.sign.poly) > 1 for fact in signs[atom]):
+                    signs[atom] = state.encode(atom, naming)
+                elif equations := [({(x,): 1}, values[x]) for x in unknowns(main.sign.poly) if x in values]:
+                    signs[atom] = [state.system.prover.rewrite(main, equations), *others]
+        signs.update((atom, state.encode(atom, naming)) for atom in atoms if atom not in signs)
+        curved = [a for a in atoms if _atom(a).relation in ("=", ">=") and degree(signs[a][0].sign.poly) > 1]
+        if curved:
+            facts = itertools.chain(state.system.signs, *signs.values())
+            nonzero = [f for f in facts if f.sign.relation in (">", "!=") and state._is_factor(f)]
+            state = state.knowing([fact for fact in nonzero if fact not in state.known])
+            signs.update((atom, state.encode(atom, naming)) for atom in curved)
+        mains = {
+            atom: facts[0] for atom, facts in signs.items() if degree(facts[0].sign.poly) > 1 and not naming
+        }
+        quotients = {**state.quotients, **{a: main for a, main in mains.items() if state.divisors(a)}}
+        return replace(state, system=state.system.plus(itertools.chain(*signs.values())), quotients=quotients)
+
+    def _is_factor(self, fact: Fact) -> bool:
+        """Whether it is worth knowing as a factor, and will not itself be encoded again."""
+        poly = fact.sign.poly
+        return bool(unknowns(poly)) and (fact.sign.relation == "!=" or self.system.frame.nonnegative(poly))
+
+    def divisors(self, atom: Fact) -> dict[Factor, int]:
+        try:
+            powers = self.encoder.term(_atom(atom).term).powers
+        except ZeroDivisionError:
+            return {}
+        return {factor: -power for factor, power in powers.items() if power < 0}
+
+    def unsigned(self, atom: Fact) -> Fact | None:
+        """That a divisor of an inequality is not zero, where its sign is still open."""
+        if _atom(atom).relation not in (">", ">="):
+            return None
+        open_ = [
+            dict(f) for f, power in self.divisors(atom).items() if power % 2 and not self.encoder.direction(f)
+        ]
+        facts = (*self.system.signs, *self.encode(atom)) if open_ else ()
+        return next((fact for fact in facts if fact.sign.relation == "!=" and fact.sign.poly in open_), None)
+
+    def signed(self, nonzero: Fact, side: Fact) -> Premises:
+        """With the sign of a divisor settled, which lowers the degree of its inequalities."""
+        return (
+            self._without([nonzero, *self.quotients.values()]).knowing([side]).stating(list(self.quotients))
+        )
+
+    def named(self) -> Premises:
+        """With an unknown for each quotient, where clearing several denominators would raise the degree."""
+        several = [
+            atom
+            for atom, main in self.quotients.items()
+            if len(self.divisors(atom)) > 1 and degree(main.sign.poly) > 2
+        ]
+        return self._without([self.quotients[atom] for atom in several]).stating(several, naming=True)
+
+    def _without(self, facts: Sequence[Fact]) -> Premises:
+        signs = tuple(fact for fact in self.system.signs if fact not in facts)
+        quotients = {atom: main for atom, main in self.quotients.items() if main not in facts}
+        return replace(self, system=replace(self.system, signs=signs), quotients=quotients)
+
+
+def unfold(prover: Prover, facts: Iterable[Fact]) -> tuple[list[Fact], list[Fact]]:
+    """The atoms and the disjunctions whose conjunction the facts are."""
+    atoms, disjunctions = [], []
+    stack = list(facts)[::-1]
+    while stack:
+        budget.tick()
+        fact = stack.pop()
+        if isinstance(fact.says, Every):
+            stack += (prover.part(fact, n) for n in reversed(range(len(fact.says.parts))))
+        elif isinstance(fact.says, Atom):
+            atoms.append(fact)
+        else:
+            disjunctions.append(fact)
+    return atoms, disjunctions
+
+
+def assumed(prover: Prover) -> Iterator[Fact]:
+    """What the theory says, positivity aside."""
+    yield prover.ranges()
+    for index in range(len(prover.frame.theory.assumptions)):
+        yield prover.assumption(index)
+        for stratum, sample in enumerate(prover.samples(index)):
+            yield from (prover.row(index, stratum, row) for row in _rows(prover.frame, sample))
+
+
+def positivity(prover: Prover) -> list[Fact]:
+    frame = prover.frame
+    if not frame.theory.says(Positive):
+        return []
+    budget.fit(math.prod(frame.sizes.values()), MOST_POSITIVE, "positive probabilities")
+    rows = itertools.product(*([(v, n) for n in range(size)] for v, size in frame.sizes.items()))
+    return unfold(prover, map(prover.positive, rows))[0]
+
+
+def _atom(fact: Fact) -> Atom:
+    assert isinstance(fact.says, Atom)
+    return fact.says
+
+
+def _values(state: Premises, facts: Iterable[Fact]) -> dict[int, Fact]:
+    """The equations that fix one more probability."""
+    found = {}
+    for fact in facts:
+        if fact.sign.relation == "=" and degree(poly := fact.sign.poly) == 1 and len(poly.keys() - {()}) == 1:
+            (unknown,) = unknowns(poly)
+            if unknown not in state.encoder.values and state.system.frame.table(unknown):
+                found[unknown] = fact
+    return found
+
+
+def _rows(frame: Frame, sample: Sample) -> Iterator[Setting]:
+    """A sample as conditionals in causal order. By Tian's factorisation each speaks of one district alone."""
+    domains = frame.theory.domains
+    order = sample.outcomes if frame.diagram is None else frame.diagram.sort(sample.outcomes)
+    margins = [sample.margin(order[:n]) for n in reversed(range(len(order) + 1))][::-1]
+    for n, variable in enumerate(order):
+        blanket = _blanket(frame, sample, order[: n + 1])
+        seen = set()
+        for values, mass in margins[n].items():
+            budget.tick()
+            for position, value in enumerate(domains[variable]):
+                share = margins[n + 1].get((*values, value), 0) / mass
+                # Rows that the diagram makes equal are cited once, unless the data tell them apart.
+                if (entry := (position, share, *(values[i] for i in blanket))) not in seen:
+                    seen.add(entry)
+                    before = ((v, domains[v].index(each)) for v, each in zip(order, values, strict=False))
+                    yield (*before, (variable, position))
+
+
+def _blanket(frame: Frame, sample: Sample, prefix: tuple[str, ...]) -> list[int]:
+    """The places of the earlier variables on which the conditional of the last one can depend."""
+    if frame.diagram is None or len(prefix) < 3:
+        return list(range(len(prefix) - 1))
+    diagram = frame.diagram.mutilated(dict(sample.do))
+    seen = {*prefix, *dict(sample.given)}
+    ancestors = set(diagram.ancestors(seen)) - set(dict(sample.do))
+    if ancestors - seen or prefix[-1] in diagram.ancestors(dict(sample.given)):
+        return list(range(len(prefix) - 1))
+    district = next(group for group in diagram.districts(seen) if prefix[-1] in group)
+    near = {*district, *(parent for member in district for parent in diagram.parents[member])}
+    return [i for i, variable in enumerate(prefix[:-1]) if variable in near]

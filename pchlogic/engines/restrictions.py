@@ -1,0 +1,121 @@
+"""Smaller theories whose models become models of the given one. They can yield witnesses, and never proofs."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.models.assembly import assemble, fresh
+from pchlogic.models.mechanisms import substituted
+from pchlogic.models.network import leaves
+from pchlogic.models.scm import Model, Noise
+from pchlogic.models.theory import Order, Positive, Theory
+from pchlogic.models.valuation import joint
+from pchlogic.syntax.tree import Outcome
+
+
+@dataclass(frozen=True)
+class Restriction:
+    theory: Theory
+    extend: Callable[[Model], Model]
+
+
+def skeleton(theory: Theory, keep: Sequence[str]) -> Restriction:
+    """One shortest path for each edge of the projection on `keep`; a hidden node on one path just copies."""
+    diagram = theory.structure
+    assert diagram is not None
+    arrows, arcs = _paths(diagram, keep)
+    nodes = {*keep, *itertools.chain(*arrows, *arcs)}
+    nodes.update(v for a in theory.assumptions if isinstance(a, Order) for v in a.variables)
+    latents = diagram.induced(nodes).latents
+    thin = Diagram(tuple(v for v in diagram.nodes if v in nodes), tuple(arrows), tuple(arcs), latents)
+    origins: dict[str, str] = {}
+    for node in thin.order if not (theory.says(Positive) or theory.says(Order)) else ():
+        if node not in keep and len(thin.parents[node]) == 1 and not thin.siblings[node]:
+            origin = origins.get(thin.parents[node][0], thin.parents[node][0])
+            if set(theory.domains[origin]) <= set(theory.domains[node]):
+                origins[node] = origin
+    kept = tuple(v for v in thin.nodes if v not in origins)
+    carriers = {v: {origins.get(p, p): Outcome(p) for p in thin.parents[v]} for v in kept}
+    small = Diagram(kept, tuple((p, v) for v in kept for p in carriers[v]), thin.arcs, latents)
+
+    def extend(model: Model) -> Model:
+        rest = {v: values for v, values in theory.domains.items() if v not in nodes}
+        idle = assemble(rest, {}, [], spread=theory.says(Positive))
+        mechanisms = {
+            v: Outcome(thin.parents[v][0]) if v in origins else substituted(model.mechanisms[v], carriers[v])
+            for v in thin.order
+        }
+        noise = (*model.noise, *idle.noise)
+        return replace(
+            model, domains=theory.domains, noise=noise, mechanisms={**mechanisms, **idle.mechanisms}
+        )
+
+    return Restriction(replace(theory, domains={v: theory.domains[v] for v in kept}, diagram=small), extend)
+
+
+def _paths(diagram: Diagram, keep: Sequence[str]) -> tuple[dict[Edge, None], dict[Edge, None]]:
+    arrows: dict[Edge, None] = {}
+    arcs: dict[Edge, None] = {}
+    plain = Diagram(diagram.nodes, (), diagram.arcs).siblings
+    trees = {variable: _tree(diagram, keep, variable) for variable in keep}
+
+    def follow(node: str, target: str) -> None:
+        while node != target:
+            arrows[node, (node := trees[target][node])] = None
+
+    for target, tree in trees.items():
+        for node in tree:
+            if node in keep:
+                follow(node, target)
+    for a, b in itertools.combinations(keep, 2):
+        left, right = ({n: None for n in trees[v] if n == v or n not in keep} for v in (a, b))
+        links = ((m, n) for m in left for n in (*diagram.siblings[m], m) if n in right)
+        for m, n in itertools.islice(links, 1):
+            follow(m, a)
+            follow(n, b)
+            if n in plain[m]:
+                arcs[m, n] = None
+    return arrows, arcs
+
+
+def _tree(diagram: Diagram, keep: Sequence[str], target: str) -> Mapping[str, str]:
+    """For each node that reaches the target through hidden nodes, its next step; nearest nodes first."""
+    steps, queue = {target: target}, [target]
+    for node in queue:
+        for parent in diagram.parents[node]:
+            if parent not in steps:
+                steps[parent] = node
+                queue += [] if parent in keep else [parent]
+    return steps
+
+
+def finite_latents(theory: Theory, latents: Sequence[tuple[str, tuple[str, ...]]], size: int) -> Restriction:
+    """Each of these latents as a variable with `size` values, in place of all latents and the arcs they cover."""
+    diagram = theory.structure
+    assert diagram is not None
+    names: list[str] = []
+    for name, _ in latents:
+        names.append(fresh(name, theory.domains, names))
+    arrows = tuple((name, child) for name, (_, group) in zip(names, latents, strict=True) for child in group)
+    own = [set(group) for latent in latents if latent not in diagram.latents for group in latent[1:]]
+    arcs = tuple(arc for arc in diagram.arcs if not any(group.issuperset(arc) for group in own))
+    larger = Diagram((*names, *diagram.nodes), (*arrows, *diagram.arrows), arcs)
+    domains = {**dict.fromkeys(names, tuple(range(size))), **theory.domains}
+
+    def extend(model: Model) -> Model:
+        # The latents are independent roots, so each can be cut off from the noise that made it.
+
+        roots = [Noise((name,), joint(model, [Outcome(name)])) for name in names]
+        mechanisms = {v: mechanism for v, mechanism in model.mechanisms.items() if v not in names}
+        return pruned(
+            replace(model, domains=theory.domains, noise=(*roots, *model.noise), mechanisms=mechanisms)
+        )
+
+    return Restriction(replace(theory, domains=domains, diagram=larger), extend)
+
+
+def pruned(model: Model) -> Model:
+    """Without the blocks of noise that nothing reads."""
+    read = {leaf.variable for mechanism in model.mechanisms.values() for leaf in leaves(mechanism)}
+    return replace(model, noise=tuple(block for block in model.noise if read.intersection(block.names)))

@@ -1,0 +1,157 @@
+"""Whether some model of a theory satisfies a ground formula: a checked witness, or a refutation.
+
+Proofs come from the projection on the variables that matter, or from the whole diagram. Witnesses may also come
+from restrictions and from random models, and every one is evaluated against the user's own theory.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from pchlogic import budget
+from pchlogic.engines.branching import Branches, Witness, satisfies
+from pchlogic.engines.framing import Footprint
+from pchlogic.engines.guessing import guesses
+from pchlogic.engines.premises import Premises, assumed, unfold
+from pchlogic.engines.realisation import Unordered
+from pchlogic.engines.restrictions import Restriction, finite_latents, skeleton
+from pchlogic.engines.system import Hearsay, System
+from pchlogic.engines.tasks import Task, finish, gather, patiently, race
+from pchlogic.graphs.diagram import Edge
+from pchlogic.kernel.certificate import Fork, Refutation
+from pchlogic.kernel.frame import Frame, require
+from pchlogic.kernel.rules import Fact, Prover, refutes
+from pchlogic.models.membership import breach
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Agrees, Data, Theory
+from pchlogic.syntax.tree import Const, Formula
+
+Decision: TypeAlias = Witness | Refutation | Hearsay
+
+LATENT_SIZES = (2, 3, 4, 6, 8)
+
+
+@dataclass(frozen=True)
+class _Goal:
+    formula: Formula
+    threshold: Const | None
+    footprint: Footprint
+
+
+class Search:
+    """Questions about one theory, which share what was encoded and solved for earlier ones."""
+
+    def __init__(self, theory: Theory, tried: dict[str, None] | None = None) -> None:
+        self.theory = theory
+        self.tried = {} if tried is None else tried
+        self._premises: dict[Hashable, Premises] = {}
+        self._restrictions: dict[Hashable, tuple[Restriction, Search]] = {}
+
+    def decide(self, formula: Formula, threshold: Const | None = None) -> Decision:
+        """The formula must hold its provisos as conjuncts. `Branches` says what a threshold does."""
+        return finish(self.task(formula, threshold))
+
+    def task(self, formula: Formula, threshold: Const | None = None) -> Task[Decision]:
+        goal = _Goal(formula, threshold, Footprint(self.theory, formula))
+        tasks = [self._ordered(goal, ())]
+        if threshold is None and not (
+            self.theory.says(Data) or self.theory.says(Agrees) or self.theory.parameters
+        ):
+            tasks.append(self._guess(goal))
+        return race(tasks, [1, 2])
+
+    def admits(self, model: Model, formula: Formula) -> bool:
+        return satisfies(model, formula) and breach(model, self.theory) is None
+
+    def _guess(self, goal: _Goal) -> Task[Decision]:
+        self.tried["random models"] = None
+        theory, touched = self.theory, goal.footprint.variables
+        thin = skeleton(theory, touched) if theory.diagram else Restriction(theory, lambda model: model)
+        streams = [map(thin.extend, guesses(thin.theory, touched))]
+        if theory.diagram and len(thin.theory.domains) < len(theory.diagram.ancestors(touched)):
+            streams.append(guesses(theory, touched))
+        for model in itertools.chain(*streams):
+            if self.admits(model, goal.formula):
+                return Witness(model)
+            yield
+        raise budget.GaveUp("no random model fits")
+
+    def _ordered(self, goal: _Goal, precedences: tuple[Edge, ...]) -> Task[Decision]:
+        try:
+            return (yield from self._projected(goal, precedences))
+        except Unordered as need:
+            a, b = need.pair
+        tasks = [self._ordered(goal, (*precedences, pair)) for pair in ((a, b), (b, a))]
+        results = yield from gather(tasks, lambda _, result: isinstance(result, Witness))
+        if not isinstance(results, list):
+            return results
+        before, after = results
+        if isinstance(before, Fork | Fact) and isinstance(after, Fork | Fact):
+            return Fork((a, b), before, after)
+        return Hearsay.SOLVER
+
+    def _projected(self, goal: _Goal, precedences: tuple[Edge, ...]) -> Task[Decision]:
+        touched, diagram = goal.footprint.variables, self.theory.structure
+        found = yield from self._framed(goal, precedences, touched)
+        if not isinstance(found, Witness) or self.admits(found.model, goal.formula):
+            return found
+        # The projection allowed more than the hidden variables or the independent latents can do.
+        yield
+        tasks = []
+        if diagram is not None and len(ancestors := diagram.ancestors(touched)) > len(touched):
+            if len(skeleton(self.theory, touched).theory.domains) < len(ancestors):
+                tasks.append(self._restricted(goal, touched, lambda: skeleton(self.theory, touched)))
+            tasks.append(self._exact(goal, precedences, ancestors))
+        if diagram is not None and diagram.latents:
+            for size in LATENT_SIZES:
+                make = functools.partial(finite_latents, self.theory, diagram.latents, size)
+                tasks.append(self._restricted(goal, size, make, delay=size - 2))
+        if not tasks:
+            raise budget.GaveUp("only a relaxation of the theory could be solved")
+        return (yield from race(tasks))
+
+    def _exact(self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str]) -> Task[Decision]:
+        found = yield from self._framed(goal, precedences, keep)
+        if isinstance(found, Witness) and not self.admits(found.model, goal.formula):
+            raise budget.GaveUp("only a relaxation of the theory could be solved")
+        return found
+
+    def _restricted(
+        self, goal: _Goal, name: Hashable, make: Callable[[], Restriction], delay: int = 0
+    ) -> Task[Decision]:
+        yield from itertools.repeat(None, delay)
+        if name not in self._restrictions:
+            restriction = make()
+            self._restrictions[name] = restriction, Search(restriction.theory, self.tried)
+        restriction, search = self._restrictions[name]
+        found = yield from search.task(goal.formula, goal.threshold)
+        if isinstance(found, Witness) and self.admits(model := restriction.extend(found.model), goal.formula):
+            return replace(found, model=model)
+        raise budget.GaveUp("no model was found with the hidden variables restricted")
+
+    def _framed(
+        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str]
+    ) -> Task[Witness | Fact | Hearsay]:
+        keep, chains = goal.footprint.layout(precedences, keep)
+        name = precedences, keep, chains and tuple(chains.items())
+        if name not in self._premises:
+            prover = Prover(Frame(self.theory, precedences, keep, chains))
+            if any(variable in later for variable, later in prover.frame.later.items()):
+                return prover.cycle()
+            self._premises[name] = yield from patiently(lambda _: _premises(prover), 2.0)
+        state = self._premises[name]
+        result = yield from Branches(goal.threshold, self.tried).explore(
+            state, [state.system.prover.goal(goal.formula)]
+        )
+        if isinstance(result, Fact):
+            require(refutes(result, goal.formula), "a proof kept a supposition")
+        return result
+
+
+def _premises(prover: Prover) -> Premises:
+    atoms, disjunctions = unfold(prover, assumed(prover))
+    return Premises(System(prover), (), prover.knowledge((), False), tuple(disjunctions)).stating(atoms)

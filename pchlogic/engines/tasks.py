@@ -1,0 +1,88 @@
+"""Taking turns. A task is a generator that pauses when it is stuck, so a hard case never starves an easy one."""
+
+import heapq
+import itertools
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import TypeAlias, TypeVar
+
+from pchlogic import budget
+
+T = TypeVar("T")
+Task: TypeAlias = Generator[None, None, T]
+
+GROWTH = 3  # of a time slice from one attempt to the next, so that restarts waste at most a half
+
+
+def finish(task: Task[T]) -> T:
+    while True:
+        try:
+            next(task)
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
+
+
+def sliced(work: Callable[[], T | None], seconds: float) -> T | None:
+    """The result, or None if it takes longer than that."""
+    try:
+        with budget.within(seconds):
+            return work()
+    except budget.OutOfTime:
+        budget.tick()
+        return None
+
+
+def patiently(work: Callable[[int], T | None], seconds: float) -> Task[T]:
+    """Try with more effort and more time, until there is a result."""
+    for effort in itertools.count():
+        result = sliced(lambda: work(effort), seconds * GROWTH ** min(effort, 20))  # noqa: B023
+        if result is not None:
+            return result
+        yield
+    raise AssertionError
+
+
+def race(tasks: Sequence[Task[T]], handicaps: Sequence[float] = ()) -> Task[T]:
+    """The result of the first task to finish. A handicap multiplies the time that a task is charged."""
+    for event in _turns(tasks, handicaps):
+        if event is not None:
+            return event[1]
+        yield
+    raise budget.GaveUp("no method applies")
+
+
+def gather(tasks: Sequence[Task[T]], decisive: Callable[[int, T], bool]) -> Task[T | list[T]]:
+    """The first decisive result, or else all the results in order."""
+    results: dict[int, T] = {}
+    for event in _turns(tasks, ()):
+        if event is None:
+            yield
+        elif decisive(*event):
+            return event[1]
+        else:
+            results[event[0]] = event[1]
+    return [results[n] for n in range(len(tasks))]
+
+
+def _turns(tasks: Sequence[Task[T]], handicaps: Sequence[float]) -> Iterator[tuple[int, T] | None]:
+    """Run whichever task has had least time; None for a pause. Ends by raising if any task gave up."""
+    queue = [(0.0, n) for n in range(len(tasks))]
+    failures = []
+    while queue:
+        budget.tick()
+        spent, n = heapq.heappop(queue)
+        start = time.monotonic()
+        try:
+            next(tasks[n])
+        except StopIteration as stop:
+            yield n, stop.value
+        except budget.GaveUp as failure:
+            budget.tick()
+            failures.append((n, failure))
+        else:
+            charge = (time.monotonic() - start) * (handicaps[n] if handicaps else 1)
+            heapq.heappush(queue, (spent + charge, n))
+            yield None
+    if failures:
+        raise min(failures)[1]

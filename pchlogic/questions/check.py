@@ -1,0 +1,77 @@
+"""`check` and `find` in a theory."""
+
+from pchlogic.documents.writer import statement_text
+from pchlogic.engines.branching import Witness
+from pchlogic.engines.search import Search
+from pchlogic.kernel.formulas import provisos
+from pchlogic.models.question import Check, Find, Question
+from pchlogic.questions.answers import Answer, Line, Options
+from pchlogic.questions.proofs import (
+    checked,
+    evidence,
+    example,
+    explaining,
+    inconsistency,
+    needed,
+    presupposed,
+)
+from pchlogic.questions.reasons import chain
+from pchlogic.syntax.ground import closure
+from pchlogic.syntax.tree import Formula, conjunction, negation
+
+
+def goal_of(claim: Formula, truth: bool) -> Formula:
+    """That a ground claim is defined and has this truth value."""
+    return conjunction([*provisos(claim), claim if truth else negation(claim)])
+
+
+def answer_find(question: Question, options: Options) -> Answer:
+    assert isinstance(question.command, Find)
+    theory, search = question.theory, Search(question.theory)
+    claim = closure(question.command.formula, theory.domains)
+    listed = presupposed(theory, claim)
+    with explaining(search):
+        found = search.decide(goal := goal_of(claim, True))
+    if isinstance(found, Witness):
+        return _witnessed("sat", search, goal, found, listed, options)
+    return Answer(
+        verdict="unsat",
+        evidence=evidence(found),
+        certificate=checked(none=found),
+        provisos=listed,
+        explanation=tuple(chain(found)),
+    )
+
+
+def answer_check(question: Question, options: Options) -> Answer:
+    assert isinstance(question.command, Check)
+    theory, search = question.theory, Search(question.theory)
+    claim = closure(question.command.formula, theory.domains)
+    listed = presupposed(theory, claim)
+    with explaining(search):
+        found = search.decide(goal := goal_of(claim, False))
+        if isinstance(found, Witness):
+            return _witnessed("invalid", search, goal, found, listed, options)
+        some = example(search, conjunction(provisos(claim)))
+    if not isinstance(some, Witness):
+        return inconsistency(theory, provisos(claim), some)
+    core, reason = needed(theory, goal, found)
+    explanation: list[Line] = [
+        ("It needs: ", statement_text(a).partition("{")[0].strip()) for a in core.assumptions
+    ]
+    if theory.assumptions and not core.assumptions:
+        explanation.append(("It needs none of the assumptions.",))
+    proof = checked(none=found)
+    return Answer(
+        verdict="valid",
+        evidence=evidence(found),
+        certificate=proof and {**proof, "example": some.model},
+        provisos=listed,
+        explanation=(*explanation, *chain(reason)),
+    )
+
+
+def _witnessed(
+    verdict: str, search: Search, goal: Formula, found: Witness, listed: tuple[Formula, ...], options: Options
+) -> Answer:
+    return Answer(verdict=verdict, evidence="witness", models=(found.model,), provisos=listed)

@@ -1,0 +1,9 @@
+"""Refutations in words."""
+
+
+def violation(theory, refutation):
+    return []
+
+
+def chain(refutation):
+    return []
