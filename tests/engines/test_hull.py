@@ -6,10 +6,14 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic.engines.lp.cone import Cone, dot
+from pchlogic.engines.lp.cone import Cone
 from pchlogic.engines.lp.hull import hull
 from pchlogic.engines.lp.program import Infeasible, Program, Row
 from pchlogic.engines.lp.rationals import null_space
+
+
+def dot(left, right):
+    return sum(a * b for a, b in zip(left, right, strict=True))
 
 
 @pytest.mark.parametrize("seed", range(25))

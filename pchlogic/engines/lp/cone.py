@@ -3,101 +3,105 @@
 Read the other way round, it gives the equations and the facets of the hull of the vectors added.
 """
 
-import operator
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from pchlogic import budget
-from pchlogic.engines.lp.pricing import Array, members
-from pchlogic.engines.lp.rationals import primitive
+from pchlogic.engines.lp.pricing import Array
 
 Vector: TypeAlias = tuple[int, ...]
 
-_RAYS = 300_000  # each is a tuple of Python integers; time runs out long before memory at this number
-
-
-def dot(left: Sequence[int], right: Sequence[int]) -> int:
-    result: int = sum(map(operator.mul, left, right))
-    return result
+_INCIDENCES = 200_000_000  # of rays with constraints, a byte each
 
 
 class Cone:
-    """The vectors y with `dot(constraint, y) >= 0` for every constraint added so far."""
+    """The vectors whose product with every constraint added so far is at least 0."""
 
     def __init__(self, dimension: int) -> None:
-        self.dimension = dimension
-        self.lines = [tuple(int(i == j) for j in range(dimension)) for i in range(dimension)]
-        self.rays: dict[Vector, int] = {}  # each with the constraints tight at it, as a bit mask
-        self._count = 0
+        self._lines: Array = np.eye(dimension, dtype=np.int64)
+        self._rays: Array = np.zeros((0, dimension), np.int64)
+        self._tight: Array = np.zeros((0, 0), bool)  # by ray and constraint
 
-    def add(self, constraint: Vector) -> None:
-        budget.fit(len(self.rays), _RAYS, "facets of a polyhedron")
-        bit = 1 << self._count
-        self._count += 1
-        slack = {ray: dot(constraint, ray) for ray in self.rays}
-        line = next((line for line in self.lines if dot(constraint, line)), None)
-        if line is not None:
-            self.lines.remove(line)
-            line = line if dot(constraint, line) > 0 else tuple(-entry for entry in line)
-            rise = dot(constraint, line)
-            self.lines = [_meet(line, rise, other, dot(constraint, other)) for other in self.lines]
-            self.rays = {_meet(line, rise, ray, slack[ray]): tight | bit for ray, tight in self.rays.items()}
-            self.rays[line] = bit - 1
+    @property
+    def lines(self) -> list[Vector]:
+        return list(map(tuple, self._lines.tolist()))
+
+    @property
+    def rays(self) -> dict[Vector, int]:
+        """Each with the constraints that are tight at it, as a bit mask."""
+        return dict(zip(map(tuple, self._rays.tolist()), _masks(self._tight), strict=True))
+
+    def add(self, constraint: Sequence[int]) -> None:
+        budget.fit(self._tight.size, _INCIDENCES, "pairs of a facet and a vertex")
+        largest = max(int(abs(part).max(initial=0)) for part in (self._rays, self._lines))
+        if largest**2 * sum(map(abs, constraint)) >= 2**62:  # what follows might overflow 64 bits
+            self._rays, self._lines = self._rays.astype(object), self._lines.astype(object)
+        normal = np.array(constraint, self._rays.dtype)
+        rays, tight, slack, tilt = self._rays, self._tight, self._rays @ normal, self._lines @ normal
+        if tilt.any():
+            at = np.flatnonzero(tilt)[0]
+            line, rise = self._lines[at] * (1 if tilt[at] > 0 else -1), abs(tilt[at])
+            self._lines = _primitive(np.delete(rise * self._lines - tilt[:, None] * line, at, axis=0))
+            self._rays = np.vstack([_primitive(rise * rays - slack[:, None] * line), line])
+            self._tight = np.ones((len(tight) + 1, tight.shape[1] + 1), bool)
+            self._tight[:-1, :-1], self._tight[-1, -1] = tight, False
             return
-        inside, outside = [r for r in slack if slack[r] > 0], [r for r in slack if slack[r] < 0]
-        new = {
-            _meet(kept, slack[kept], lost, slack[lost]): self.rays[kept] & self.rays[lost] | bit
-            for kept, lost in self._edges(inside, outside)
-        }
-        self.rays = {r: tight if slack[r] else tight | bit for r, tight in self.rays.items() if slack[r] >= 0}
-        self.rays |= new
-
-    def _edges(self, inside: Sequence[Vector], outside: Sequence[Vector]) -> Iterator[tuple[Vector, Vector]]:
-        """Two rays are adjacent if no third is tight wherever both are."""
-        if not inside or not outside:
-            return
-        rays, masks = list(self.rays), list(self.rays.values())
-        words = self._words(masks)
-        kept = set(inside)
-        needed = self.dimension - len(self.lines) - 2
-        for lost in outside:
-            budget.tick()
-            tight = self.rays[lost]
-            shared = np.bitwise_count(words & self._words([tight])).sum(axis=0, dtype=np.intp)
-            near = np.flatnonzero(shared >= needed)
-            # A ray that refutes adjacency shares more with `lost`, so it comes earlier.
-            maximal: list[int] = []
-            for index in near[np.argsort(-shared[near], kind="stable")].tolist():
-                common = masks[index] & tight
-                if rays[index] is not lost and not any(common & other == common for other in maximal):
-                    maximal.append(common)
-                    if rays[index] in kept:
-                        yield rays[index], lost
-
-    def _words(self, masks: Sequence[int]) -> Array:
-        """The masks as the columns of an array."""
-        width = self._count // 64 + 1
-        packed = b"".join(mask.to_bytes(8 * width, "little") for mask in masks)
-        return np.ascontiguousarray(np.frombuffer(packed, np.uint64).reshape(len(masks), width).T)
+        kept, lost = np.array(list(self._edges(slack)), np.intp).reshape(-1, 2).T
+        new = _primitive(slack[kept, None] * rays[lost] - slack[lost, None] * rays[kept])
+        stay = slack >= 0
+        self._rays = np.vstack([rays[stay], new])
+        last = np.concatenate([slack[stay] == 0, np.ones(len(new), bool)])
+        self._tight = np.column_stack([np.vstack([tight[stay], tight[kept] & tight[lost]]), last])
 
     def irredundant(self) -> list[int]:
-        """The numbers of the constraints that define facets, the first of each, and of those tight everywhere."""
-        faces = [0] * self._count
-        for index, tight in enumerate(self.rays.values()):
-            for constraint in members(tight):
-                faces[constraint] |= 1 << index
-        whole = (1 << len(self.rays)) - 1
+        """The numbers of the constraints that are tight everywhere, and of the first for each facet."""
+        faces, whole = _masks(self._tight.T), (1 << len(self._rays)) - 1
         facets: dict[int, int] = {}
-        for constraint in sorted(range(self._count), key=lambda c: -faces[c].bit_count()):
+        for constraint in sorted(range(len(faces)), key=lambda c: -faces[c].bit_count()):
             budget.tick()
             face = faces[constraint]
             if face != whole and not any(face & other == face for other in facets):
                 facets[face] = constraint
         return sorted([*facets.values(), *(c for c, face in enumerate(faces) if face == whole)])
 
+    def _edges(self, slack: Array) -> Iterator[tuple[int, int]]:
+        """The adjacent rays on opposite sides: no third ray is tight wherever both are."""
+        outside = np.flatnonzero(slack < 0).tolist()
+        if not outside:
+            return
+        masks, faces = _masks(self._tight), _masks(self._tight.T)
+        [inside] = _masks((slack > 0)[None])
+        padded = np.pad(self._tight, ((0, 0), (0, -self._tight.shape[1] % 64)))
+        words = np.packbits(padded, axis=1).view(np.uint64).T.copy()
+        needed = self._rays.shape[1] - len(self._lines) - 2
+        for lost in outside:
+            budget.tick()
+            shared = np.bitwise_count(words & words[:, lost, None]).sum(axis=0, dtype=np.int32)
+            shared[lost] = -1
+            [rivals] = _masks((shared >= needed)[None])
+            # Of the rays left, the one that shares most with `lost` is adjacent, and rules out its inferiors.
+            level = shared.max() + 1
+            while rivals & inside:
+                level -= 1
+                [tied] = _masks((shared == level)[None])
+                while tied := tied & rivals:
+                    ray = tied.bit_length() - 1
+                    if inside >> ray & 1:
+                        yield ray, lost
+                    others, rest = 0, masks[lost] & ~masks[ray]
+                    while rest:
+                        constraint = rest.bit_length() - 1
+                        others |= faces[constraint]
+                        rest ^= 1 << constraint
+                    rivals &= others
 
-def _meet(first: Vector, rise: int, second: Vector, fall: int) -> Vector:
-    """`second`, moved along `first` to the hyperplane at which they have the heights `rise` > 0 and `fall`."""
-    return primitive(rise * b - fall * a for a, b in zip(first, second, strict=True)) if fall else second
+
+def _masks(rows: Array) -> list[int]:
+    return [int.from_bytes(row, "little") for row in np.packbits(rows, axis=1, bitorder="little").copy()]
+
+
+def _primitive(rows: Array) -> Array:
+    divisors: Array = np.gcd.reduce(abs(rows), axis=1, keepdims=True)
+    return rows // divisors

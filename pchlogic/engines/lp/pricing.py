@@ -52,7 +52,7 @@ class Block:
         mask = self._everything
         for keeps, value in zip(self._keeps, unit, strict=True):
             mask &= keeps[value]
-        return members(mask)
+        return _members(mask)
 
     def listed(self, most: int) -> list[Unit] | None:
         """One unit of each kind that the events tell apart, unless there are more than `most`."""
@@ -182,8 +182,8 @@ class Block:
                 budget.fit(len(best), _STATES, "partial units")
                 for value, keep in enumerate(keeps):
                     possible = undecided & keep
-                    new = bound - sum(weights[index] for index in members(undecided & ~keep & cheap))
-                    new += sum(weights[index] for index in members(possible & ending[cell] & dear))
+                    new = bound - sum(weights[index] for index in _members(undecided & ~keep & cheap))
+                    new += sum(weights[index] for index in _members(possible & ending[cell] & dear))
                     left = possible & ~ending[cell]
                     key = left if cell + 1 < len(self.sizes) else possible
                     if new < (best[key][0] if key in best else limit):
@@ -212,7 +212,7 @@ def linked(events: Mapping[int, Event]) -> list[list[int]]:
     return list(groups.values())
 
 
-def members(mask: int) -> list[int]:
+def _members(mask: int) -> list[int]:
     """The places of the bits that are set."""
     found = []
     while mask:

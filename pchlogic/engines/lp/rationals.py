@@ -50,6 +50,12 @@ def null_space(rows: Sequence[Sequence[Rational]], width: int) -> list[tuple[int
     ]
 
 
+def independent(rows: Sequence[Sequence[Rational]], width: int) -> list[int]:
+    """The columns that are not combinations of earlier ones."""
+    ends = {max(j for j, entry in enumerate(vector) if entry) for vector in null_space(rows, width)}
+    return [j for j in range(width) if j not in ends]
+
+
 def solve(equations: Sequence[Mapping[int, int]], sides: Sequence[int]) -> tuple[list[int], int]:
     """Solve a square sparse system: the numerators of the unknowns, and their positive denominator."""
     rows = {i: {j: fmpq(a) for j, a in equation.items()} for i, equation in enumerate(equations)}
