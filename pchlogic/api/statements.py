@@ -7,7 +7,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -15,10 +15,12 @@ from typing import Any, TypeAlias
 from pchlogic import limits
 from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
+from pchlogic.models.scm import Model
+from pchlogic.syntax.equations import mentions
 from pchlogic.syntax.parser import only_statement
 from pchlogic.syntax.terms import arguments
 from pchlogic.syntax.text import name_text, quoted, value_text
-from pchlogic.syntax.tree import Value
+from pchlogic.syntax.tree import Domains, Value
 
 Texts: TypeAlias = str | Iterable[str]
 Variables: TypeAlias = Texts | Mapping[str, Iterable[Any]]
@@ -69,68 +71,71 @@ def data_texts(data: Tables) -> list[str]:
 def model_statements(
     variables: Variables, parameters: Texts, noise: Laws, mechanisms: Mechanisms
 ) -> list[str]:
-    lines = [*var_statements(variables), *(f"param {each}" for each in texts(parameters))]
-    lines += [_noise(names, law) for names, law in noise.items()]
-    functions = {name: rule for name, rule in mechanisms.items() if callable(rule)}
-    written = {
-        name: f"{name_text(name)} := {rule if isinstance(rule, str) else _value(rule)}"
+    declared = var_statements(variables)
+    laws = [*(f"param {each}" for each in texts(parameters)), *itertools.starmap(_noise, noise.items())]
+    bodies = {
+        name: rule if isinstance(rule, str) else _value(rule)
         for name, rule in mechanisms.items()
         if not callable(rule)
     }
-    if functions:
-        if written:
-            raise InputError("give all the mechanisms as functions, or all as text")
-        written = dict(_tabulated(functions, _ranges(variables, parameters, noise)))
-    return [*lines, *(written[name] for name in mechanisms)]
-
-
-def _ranges(variables: Variables, parameters: Texts, noise: Laws) -> dict[str, Sequence[Value]]:
-    """The values of the noise and of the declared variables, as the loader reads them."""
-    ranges: dict[str, Sequence[Value]] = dict(load("\n".join(var_statements(variables))).theory.domains)
-    idle = name_text("a mechanism")
-    lines = [*model_statements((), parameters, noise, {}), f"{idle} := 0"]
-    (model,) = load("\n".join(["model M {", *lines, "}"]), "<model>").models.values()
-    for block in model.noise:
-        for name, column in zip(block.names, zip(*block.masses, strict=True), strict=True):
-            ranges[name] = tuple(dict.fromkeys(column))
-    return ranges
+    if len(bodies) < len(mechanisms):
+        bodies |= _tabulated(mechanisms, bodies, load("\n".join(declared)).theory.domains, laws)
+    return [*declared, *laws, *(f"{name_text(name)} := {bodies[name]}" for name in mechanisms)]
 
 
 def _tabulated(
-    functions: Mapping[str, Callable[..., Any]], ranges: dict[str, Sequence[Value]]
-) -> Iterator[tuple[str, str]]:
-    """Each function is called on all values of the inputs that its arguments without a default name."""
-    inputs = {
-        name: [p.name for p in inspect.signature(rule).parameters.values() if p.default is p.empty]
-        for name, rule in functions.items()
-    }
+    mechanisms: Mechanisms, written: Mapping[str, str], declared: Domains, laws: Sequence[str]
+) -> dict[str, str]:
+    """A table for each function. The values of its inputs are those that the loader finds."""
+
+    def loaded(names: Sequence[str]) -> Model:
+        lines = [f"var {name_text(name)} in {_set(declared[name])}" for name in names if name in declared]
+        lines += [f"{name_text(name)} := {bodies[name]}" for name in names] or ["`a mechanism` := 0"]
+        return load("\n".join(["model M {", *laws, *lines, "}"]), "<model>").models["M"]
+
+    inputs = {name: _inputs(written.get(name) or rule, mechanisms) for name, rule in mechanisms.items()}
     try:
-        order = [name for name in graphlib.TopologicalSorter(inputs).static_order() if name in functions]
+        order = [name for name in graphlib.TopologicalSorter(inputs).static_order() if name in mechanisms]
     except graphlib.CycleError as error:
         raise InputError(f"the mechanisms form a cycle: {' -> '.join(error.args[1])}") from None
-    for name in order:
-        if strangers := [each for each in inputs[name] if each not in ranges]:
-            raise InputError(
-                f"the function for {name} takes `{strangers[0]}`, which is no variable and no noise"
-            )
-        choices = [ranges[each] for each in inputs[name]]
-        if math.prod(map(len, choices)) > limits.FUNCTION_ROWS:
-            raise InputError(
-                f"the function for {name} passes the limit of {limits.FUNCTION_ROWS:,} inputs: use text"
-            )
-        rows = {
-            key: value_of(functions[name](**dict(zip(inputs[name], key, strict=True))))
-            for key in itertools.product(*choices)
-        }
-        image = tuple(dict.fromkeys(rows.values()))
-        ranges.setdefault(name, (0, 1) if set(image) <= {0, 1} else image)
-        entries = {key: _value(entry) for key, entry in rows.items()}
-        body = (
-            f"table({', '.join(map(name_text, inputs[name]))}) {_table(entries)}"
-            if inputs[name]
-            else entries[()]
+    bodies, ranges = dict(written), dict(declared)
+    for block in loaded([]).noise:
+        for name, column in zip(block.names, zip(*block.masses, strict=True), strict=True):
+            ranges[name] = tuple(dict.fromkeys(column))
+    for place, name in enumerate(order):
+        if callable(function := mechanisms[name]):
+            if any(each in written and each not in ranges for each in inputs[name]):
+                ranges |= loaded(order[:place]).domains
+            rows = _rows(name, function, inputs[name], ranges)
+            image = tuple(dict.fromkeys(rows.values()))
+            ranges.setdefault(name, (0, 1) if set(image) <= {0, 1} else image)
+            table = _table({key: _value(entry) for key, entry in rows.items()})
+            heads = ", ".join(map(name_text, inputs[name]))
+            bodies[name] = f"table({heads}) {table}" if heads else _value(rows[()])
+    return bodies
+
+
+def _inputs(rule: Any, variables: Container[str]) -> list[str]:
+    """The arguments of a function that have no default, or the variables that a text names."""
+    if callable(rule):
+        return [
+            each.name for each in inspect.signature(rule).parameters.values() if each.default is each.empty
+        ]
+    words = mentions(only_statement(rule, "<mechanism>", "assume").children[1])
+    return [word.text for word in words if word.text in variables]
+
+
+def _rows(
+    name: str, function: Callable[..., Any], inputs: Sequence[str], ranges: Domains
+) -> dict[tuple[Value, ...], Value]:
+    if strangers := [each for each in inputs if each not in ranges]:
+        raise InputError(f"the function for {name} takes `{strangers[0]}`, which is no variable and no noise")
+    if math.prod(len(ranges[each]) for each in inputs) > limits.FUNCTION_ROWS:
+        raise InputError(
+            f"the function for {name} passes the limit of {limits.FUNCTION_ROWS:,} inputs: use text"
         )
-        yield name, f"{name_text(name)} := {body}"
+    keys = itertools.product(*(ranges[each] for each in inputs))
+    return {key: value_of(function(**dict(zip(inputs, key, strict=True)))) for key in keys}
 
 
 def _noise(names: str | Sequence[str], law: Any) -> str:

@@ -115,7 +115,8 @@ def _inferred(
     """A scope with all the variables, and the statements that are still to be read, the question last."""
     premises = [s for word in pieces for piece in pieces[word] for s in statements(piece, f"<{word}>", word)]
     declared = [statement for piece in declare for statement in statements(piece, "<declare>")]
-    question = only_statement(text, f"<{command}>", command)
+    place = f"<{command}>"
+    question = only_statement(text, place, command) if text.strip() else only_statement(command, place, "")
     document = _empty(values)
     loading, scope = _Loading(None, document), document.scope
     loading.run([*(statement for statement in premises if statement.kind == "edges"), *declared], scope)

@@ -43,6 +43,8 @@ from pchlogic.views.wording import (
     value_line,
 )
 
+_PROVISOS_SHOWN = 16
+
 
 @dataclass(frozen=True)
 class Items:
@@ -115,7 +117,7 @@ def card(result: Result) -> Card:
         headline=_headline(answer),
         status=result.status,
         surprise=tuple(_surprise(result)),
-        blocks=(*_body(answer), *_exhibits(question, answer), *answer.explanation),
+        blocks=(*_body(answer), *answer.explanation, *_exhibits(question, answer)),
         small_print=tuple(_small_print(question, answer)),
     )
 
@@ -155,12 +157,13 @@ def _headline(answer: Answer) -> Line:
 
 
 def _surprise(result: Result) -> Line:
-    expected = expectation(result.question, result.answer)
-    if (
-        result.ok
-        or expected is None
-        or (result.question.expectation is None and result.status is Status.UNKNOWN)
-    ):
+    """An expectation that nobody wrote is worth a word only where it fails in a file."""
+    question = result.question
+    expected = expectation(question, result.answer)
+    worth_saying = question.expectation is not None or (
+        result.status is Status.FAILED and _place(question.span)
+    )
+    if result.ok or expected is None or not worth_saying:
         return ()
     wanted: Line = ("[", *joined(expected), "]") if isinstance(expected, tuple) else (expected,)
     return (
@@ -252,7 +255,9 @@ def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:
 
 def _small_print(question: Question, answer: Answer) -> Iterator[Line]:
     if answer.provisos:
-        yield ("Provided that ", *joined(answer.provisos), ".")
+        more = len(answer.provisos) - _PROVISOS_SHOWN
+        rest = f" and {more:,} more, which --json lists." if more > 0 else "."
+        yield ("Provided that ", *joined(answer.provisos[:_PROVISOS_SHOWN]), rest)
     for note in question.theory.notes:
         yield (f"Note: {note}",)
     sentences = []

@@ -1,7 +1,8 @@
 """A picture as DOT, SVG or TikZ. The Graphviz that pygraphviz bundles lays it out.
 
-A name is only ever a label, escaped, unless it is a plain word. A label of the form `Y_{X=x}` has its subscript
-lowered. The two halves of a split node share one box: edges enter on the left and leave on the right.
+A name is only ever a label, escaped, unless it is a plain word. A label of the form `Y_{X=x}` has its
+subscript lowered. The two halves of a split node share one box: edges enter on the left and leave on the
+right.
 """
 
 import html
@@ -14,8 +15,8 @@ from typing import Any
 from pchlogic.questions.answers import Picture
 from pchlogic.syntax.latex import name_latex
 
-# Past this many nodes and edges, layers take Graphviz many seconds, and springs stand in.
-_LAYERED = 400
+# Graphviz cannot be interrupted. Past so many nodes and edges, layers give way to springs, and those to rings.
+_LAYERED, _SPRUNG = 400, 3_000
 _GRAPHVIZ = threading.Lock()  # it keeps its state in globals
 _POINTS_PER_CM = 72 / 2.54
 
@@ -26,6 +27,7 @@ _DOT_EDGES = {
     "undirected": ["dir=none"],
 }
 _TIKZ_EDGES = {"arrow": "->", "arc": "<->, dashed", "latent": "->, dashed, gray", "undirected": "-"}
+_ANCHORS = {"e": "east", "w": "west", "sw": "200"}
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,8 @@ def dot(picture: Picture) -> str:
             attributes += ["latent=true", "style=dashed", "color=gray45", "fontcolor=gray30"]
         lines.append(_statement(f'"{node.key}"', attributes))
     for index, (tail, head, kind) in enumerate(_edges(picture, nodes)):
-        ports = [f"tailport={'w' if kind == 'arc' else 'e'}"] * bool(tail.fixed) + ["headport=w"] * bool(
-            head.fixed
-        )
+        sides = zip(("tailport", "headport"), (tail, head), _ports(kind), strict=True)
+        ports = [f"{end}={side}" for end, node, side in sides if node.fixed]
         lines.append(_statement(f'"{tail.key}" -> "{head.key}"', [*_DOT_EDGES[kind], *ports, f"key={index}"]))
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
@@ -70,27 +71,24 @@ def tikz(picture: Picture) -> str:
     edges = list(_edges(picture, nodes))
     with _GRAPHVIZ:
         graph = _laid_out(picture)
-        places = {node: _point(graph.get_node(node.key).attr["pos"]) for node in numbers}
+        places = {node: graph.get_node(node.key).attr["pos"] for node in numbers}
         splines = [graph.get_edge(a.key, b.key, str(i)).attr["pos"] for i, (a, b, _) in enumerate(edges)]
     lines = []
     for node, number in numbers.items():
         label = _math(node.name) + (rf" \mid \textcolor{{red}}{{{_math(node.fixed)}}}" if node.fixed else "")
         lines.append(
-            rf"\node[variable{', dashed, gray' * node.latent}] ({number}) at {_at(places[node])} {{${label}$}}"
+            rf"\node[vertex{', dashed, gray' * node.latent}] ({number}) at {_at(places[node])} {{${label}$}}"
         )
     for (tail, head, kind), spline in zip(edges, splines, strict=True):
-        points = [_point(point) for point in spline.split() if point[0] not in "se"]
-        middle = (points[len(points) // 2] + points[(len(points) - 1) // 2]) / 2
-        centre = (places[tail] + places[head]) / 2
-        # A curve through the middle of Graphviz's spline, which keeps clear of the nodes between.
-        course = (
-            "--" if abs(middle - centre) < 0.15 else f".. controls {_at(centre + (middle - centre) * 1.5)} .."
+        # Graphviz's own curve, but from border to border of the nodes as TeX sets them.
+        stops = [_at(point) for point in spline.split() if point[0] not in "se"]
+        for end, node, side in zip((0, -1), (tail, head), _ports(kind), strict=True):
+            stops[end] = f"({numbers[node]}.{_ANCHORS[side]})" if node.fixed else f"({numbers[node]})"
+        pieces = (
+            f" .. controls {stops[i]} and {stops[i + 1]} .. {stops[i + 2]}" for i in range(1, len(stops), 3)
         )
-        start = numbers[tail] + ("" if not tail.fixed else ".west" if kind == "arc" else ".east")
-        lines.append(
-            rf"\draw[{_TIKZ_EDGES[kind]}] ({start}) {course} ({numbers[head]}{'.west' * bool(head.fixed)})"
-        )
-    style = ">=stealth, variable/.style={draw, rounded corners=3mm, minimum size=7mm}"
+        lines.append(rf"\draw[{_TIKZ_EDGES[kind]}] {stops[0]}{''.join(pieces)}")
+    style = ">=stealth, vertex/.style={draw, rounded corners=3mm, minimum size=7mm}"
     return (
         f"\\begin{{tikzpicture}}[{style}]\n"
         + "".join(f"  {line};\n" for line in lines)
@@ -116,15 +114,23 @@ def _edges(picture: Picture, nodes: dict[str, _Node]) -> Iterator[tuple[_Node, _
     return ((nodes[tail], nodes[head], kind) for kind, edges in kinds.items() for tail, head in edges)
 
 
+def _ports(kind: str) -> tuple[str, str]:
+    """Where an edge leaves and enters a split node: only arrows belong to the fixed half."""
+    return ("sw", "sw") if kind == "arc" else ("e", "w")
+
+
 def _laid_out(picture: Picture) -> Any:
     import pygraphviz
 
     graph = pygraphviz.AGraph(string=dot(picture), strict=False, directed=True)
-    if graph.number_of_nodes() + graph.number_of_edges() <= _LAYERED:
+    size = graph.number_of_nodes() + graph.number_of_edges()
+    if size <= _LAYERED:
         graph.layout("dot")
+    elif size <= _SPRUNG:
+        graph.graph_attr.update(overlap="vpsc", maxiter=30)
+        graph.layout("neato")
     else:
-        graph.graph_attr.update(overlap="scale", splines="line")
-        graph.layout("sfdp")
+        graph.layout("twopi")
     return graph
 
 
@@ -152,9 +158,6 @@ def _math(name: str) -> str:
     return spelled(stem) + (f"_{{{spelled(subscript)}}}" if subscript else "")
 
 
-def _point(position: str) -> complex:
-    return complex(*map(float, position.split(",")[:2])) / _POINTS_PER_CM
-
-
-def _at(point: complex) -> str:
-    return f"({point.real:.2f}, {point.imag:.2f})"
+def _at(position: str) -> str:
+    x, y = (float(part) / _POINTS_PER_CM for part in position.split(","))
+    return f"({x:.2f}, {y:.2f})"

@@ -15,23 +15,34 @@ from pchlogic.syntax.tree import Apply, Expr, Settings, Symbol, Value
 from pchlogic.views.terminal import printable
 
 _ELEMENT_OR_SIGN = re.compile(r"<(mi|mn|mo|mtext)\b[^>]*>[^<]*</\1>|<[^>]*>|(\S)")
+_BREAKS = "+-=≠≤≥∧∨⇒⇔"
+_SIGNS = {"-": "−"}
 _LOOSE_SUBSCRIPT = re.compile(r"(<(mi|mo)\b[^>]*>[^<]*</\2>)<msub>")
 
 
 def mathml(expr: Expr) -> str:
-    marked = _ELEMENT_OR_SIGN.sub(lambda found: _sign(found[2]) if found[2] else found[0], _MathML().at(expr))
-    return "<math>" + _LOOSE_SUBSCRIPT.sub(r"<msub>\1", marked) + "</math>"
-
-
-def _sign(character: str) -> str:
-    if character.isalpha():
-        return f"<mi>{character}</mi>"
-    return f"<mo stretchy='false'>{'−' if character == '-' else character}</mo>"
+    """Browsers never break a `math` element, so a new one starts between the terms of a formula."""
+    pieces, depth, before = [], 0, ""
+    for found in _ELEMENT_OR_SIGN.finditer(_MathML().at(expr)):
+        piece, leaf, sign = found[0], found[1], found[2]
+        if sign and sign in _BREAKS and before in (")", "]") and depth == 0:
+            pieces.append(f"<mo form='infix'>{_SIGNS.get(sign, sign)}</mo></math><wbr><math>")
+        elif sign:
+            pieces.append(
+                f"<mi>{sign}</mi>"
+                if sign.isalpha()
+                else f"<mo stretchy='false'>{_SIGNS.get(sign, sign)}</mo>"
+            )
+        else:
+            pieces.append(piece)
+            depth += 0 if leaf else -1 if piece.startswith("</") else 1
+        before = piece
+    return "<math>" + _LOOSE_SUBSCRIPT.sub(r"<msub>\1", "".join(pieces)) + "</math>"
 
 
 class _MathML(Notation):
     signs: ClassVar[Mapping[str, str]] = {
-        **{word: f"<mi>{word}</mi>" for word in ("do", "min", "max", "abs", "root", "table")},
+        **{word: f"<mtext>{word}</mtext>" for word in ("do", "min", "max", "abs", "root", "table")},
         **{word: f"<mtext>&#160;{word}&#160;</mtext>" for word in ("if", "then", "else")},
         "<": "<mo>&lt;</mo>",
         ">": "<mo>&gt;</mo>",
@@ -39,7 +50,7 @@ class _MathML(Notation):
         "<=": "≤",
         ">=": "≥",
         "|": "∣",
-        "_||_": "⫫",
+        "_||_": "<mo class='independent'>⊥⊥</mo>",
         "not": "¬",
         "and": "∧",
         "or": "∨",
@@ -53,7 +64,7 @@ class _MathML(Notation):
     }
 
     def name(self, name: str) -> str:
-        return f"<mi{' class=word' if len(name) > 1 else ''}>{escape(printable(name))}</mi>"
+        return f"<mi>{escape(printable(name))}</mi>"
 
     def symbol(self, symbol: Symbol) -> str:
         stem = symbol.name.rstrip("'")

@@ -77,7 +77,9 @@ def card_html(card: Card, diagram: Diagram | None = None) -> str:
 
 
 def line_html(line: Line) -> str:
-    return "".join(_words(part) if isinstance(part, str) else mathml(part) for part in line)
+    return "".join(
+        _words(part).replace(" ~ ", " ≈ ") if isinstance(part, str) else mathml(part) for part in line
+    )
 
 
 def block_html(block: Block) -> str:

@@ -74,20 +74,17 @@ class Terminal:
     def _exhibits(self, exhibits: Sequence[Exhibit]) -> Iterator[str]:
         """Side by side where they fit; then each new model follows on one line, to be pasted."""
         sources = [printable(model_text(exhibit.model)).splitlines() for exhibit in exhibits]
-        columns = [
-            [*source, f"# {line_text(exhibit.caption)}"] if exhibit.caption else source
-            for exhibit, source in zip(exhibits, sources, strict=True)
-        ]
-        room = self.columns - 2 * len(_INDENT) - len(_GUTTER) * (len(columns) - 1)
-        if len(columns) == 1 or sum(max(map(_width, column)) for column in columns) > room:
-            for exhibit, column in zip(exhibits, columns, strict=True):
-                if not exhibit.new:  # it may be hundreds of lines long, and the user wrote them
-                    column[:] = [f"# in model {printable(name_text(exhibit.model.name))}, {column[-1][2:]}"]
-                yield from (_INDENT + line for line in column)
+        captions = [line_text(exhibit.caption) for exhibit in exhibits]
+        rows = [*itertools.zip_longest(*sources, fillvalue=""), captions]
+        table = [_INDENT + row for row in _aligned(rows, _GUTTER)]
+        if len(exhibits) == 1 or max(map(_width, table)) + len(_INDENT) > self.columns:
+            for exhibit, source, caption in zip(exhibits, sources, captions, strict=True):
+                if exhibit.new:
+                    yield from (_INDENT + line for line in ([f"# {caption}"] if caption else []) + source)
+                else:  # it may be hundreds of lines long, and the user wrote them
+                    yield f"{_INDENT}# {caption} in model {printable(name_text(exhibit.model.name))}"
             return
-        rows = [list(row) for row in itertools.zip_longest(*sources, fillvalue="")]
-        rows.append([line_text(exhibit.caption) for exhibit in exhibits])
-        yield from (_INDENT + row for row in _aligned(rows, _GUTTER))
+        yield from table
         for exhibit, source in zip(exhibits, sources, strict=True):
             if exhibit.new:
                 yield self._paint(f"To paste: {_one_line(source)}", _FAINT)

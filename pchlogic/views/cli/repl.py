@@ -110,7 +110,7 @@ def is_unfinished(entry: str) -> bool:
 
 
 def _state(document: Document) -> tuple[object, ...]:
-    return document.scope.names, document.scope.said, document.models
+    return document.scope.names, document.scope.said, document.scope.graphs, document.models
 
 
 def converse(paths: Sequence[str], values: int | None, timeout: float) -> None:
@@ -139,7 +139,7 @@ def _typed(conversation: Conversation) -> Iterator[str]:
         prompt_continuation="...  ",
         key_bindings=keys,
         history=_history(),
-        completer=WordCompleter(conversation.words, pattern=re.compile(r":?\w+")),
+        completer=WordCompleter(conversation.words, pattern=re.compile(r"^\w+:?|^:")),  # it reads backwards
         complete_while_typing=False,
     )
     console.say("pchlogic: type :help for help, and Ctrl-D to leave.")

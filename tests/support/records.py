@@ -1,0 +1,106 @@
+"""An independent reading of the JSON that `pch run --json` prints, held against the naive evaluator."""
+
+import graphlib
+import itertools
+from fractions import Fraction
+
+from pchlogic.documents.loader import load
+from pchlogic.models import question as commands
+from pchlogic.models import theory as statements
+from pchlogic.models.scm import Model, Noise
+from pchlogic.syntax.parser import parse
+from pchlogic.syntax.tree import Outcome, Prob, Table, event, settings
+from tests.support import naive
+
+
+def is_rational(record) -> bool:
+    masses = (mass for block in record["noise"] for _, mass in block["table"])
+    return all(mass.replace("/", "", 1).isdigit() for mass in masses)
+
+
+def read_model(record) -> Model:
+    """From the tables alone, which must be total and stay in the domains."""
+    domains = {name: tuple(values) for name, values in record["variables"].items()}
+    ranges, noise = dict(domains), []
+    for block in record["noise"]:
+        masses = {tuple(row): Fraction(mass) for row, mass in block["table"]}
+        assert sum(masses.values()) == 1 and min(masses.values()) >= 0
+        noise.append(Noise(tuple(block["names"]), masses))
+        for name, column in zip(block["names"], zip(*masses, strict=True), strict=True):
+            assert name not in ranges
+            ranges[name] = set(column)
+    assert set(record["mechanisms"]) == set(domains)
+    reads = {name: mechanism["inputs"] for name, mechanism in record["mechanisms"].items()}
+    mechanisms = {}
+    for name in filter(domains.__contains__, graphlib.TopologicalSorter(reads).static_order()):
+        rows = {tuple(key): value for key, value in record["mechanisms"][name]["table"]}
+        assert set(rows) == set(itertools.product(*(ranges[each] for each in reads[name])))
+        assert set(rows.values()) <= set(domains[name])
+        mechanisms[name] = Table(tuple(map(Outcome, reads[name])), rows)
+    return Model("Read", domains, tuple(noise), mechanisms)
+
+
+def pasted(record) -> Model:
+    (model,) = load(record["source"]).models.values()
+    return model
+
+
+def assert_same(first: Model, second: Model) -> None:
+    """The same noise, and the same response of each mechanism at each unit to each setting of the rest."""
+    assert first.domains == second.domains
+    assert [(b.names, b.masses) for b in first.noise] == [(b.names, b.masses) for b in second.noise]
+    for (unit, _), (variable, table) in itertools.product(naive.units(first), first.mechanisms.items()):
+        parents = [leaf.variable for leaf in table.inputs if leaf.variable in first.domains]
+        for values in itertools.product(*(first.domains[parent] for parent in parents)):
+            do = tuple(zip(parents, values, strict=True))
+            assert naive.solve(first, unit, do)[variable] == naive.solve(second, unit, do)[variable]
+
+
+def assert_belongs(model: Model, theory) -> None:
+    if theory.diagram is not None:
+        for variable, table in model.mechanisms.items():
+            assert {leaf.variable for leaf in table.inputs} & set(model.domains) <= {
+                *theory.diagram.parents[variable]
+            }
+    for assumption in theory.assumptions:
+        match assumption:
+            case statements.Holds(formula):
+                assert naive.holds(model, formula)
+            case statements.Positive():
+                assert len(naive.layer_theory(model, 1)) == len([*itertools.product(*model.domains.values())])
+            case statements.Data(head, strata):
+                for stratum in strata:
+                    for row, mass in stratum.masses.items():
+                        cell = event(zip(head.outcomes, row, strict=True))
+                        assert (
+                            naive.evaluate(model, Prob(cell, event(stratum.given), settings(stratum.do)))
+                            == mass
+                        )
+
+
+def assert_shows(result, question) -> int:
+    """The result's models show what it says. Returns how many were read; irrational ones only paste back."""
+    sources = [pasted(record) for record in result["models"]]
+    if not sources or not all(map(is_rational, result["models"])):
+        return 0
+    models = list(map(read_model, result["models"]))
+    for model, source in zip(models, sources, strict=True):
+        assert_same(model, source)
+        assert_belongs(model, question.theory)
+    if "term" in result:
+        values = [naive.evaluate(model, parse(result["term"], model.domains)) for model in models]
+        assert values == list(map(Fraction, result["values"])) and values[0] != values[1]
+    match question.command, result["verdict"]:
+        case commands.Check(formula), "invalid":
+            assert not naive.holds(models[0], formula)
+        case commands.Find(formula), "sat":
+            assert naive.holds(models[0], formula)
+        case commands.Collapse(_, lower), "separates":
+            assert naive.layer_theory(models[0], lower) == naive.layer_theory(models[1], lower)
+        case commands.Identify(_, [statements.Distribution(_, (), ())]), "unidentifiable":
+            assert naive.layer_theory(models[0], 1) == naive.layer_theory(models[1], 1)
+        case commands.Bound(term), "sharp":
+            assert [naive.evaluate(m, term) for m in models] == [
+                Fraction(result[e]) for e in ("lower", "upper")
+            ]
+    return len(models)
