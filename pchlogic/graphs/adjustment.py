@@ -3,7 +3,7 @@
 The treatments, the outcomes and a set put to the test are disjoint.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -30,7 +30,7 @@ class Covariates:
             if node in self.forbidden:
                 return f"{node} {self.offence}"
         path = open_path(self.pruned, self.treatments, self.outcomes, nodes)
-        return path and f"the non-causal path {path} is open"
+        return f"the non-causal path {path} is open" if path else None
 
     def minimal_sets(self) -> Iterator[Nodes]:
         return minimal_separators(self.pruned, self.treatments, self.outcomes, self.forbidden)
@@ -43,7 +43,7 @@ def back_door(diagram: Diagram, treatments: Nodes, outcomes: Nodes) -> Covariate
 
 
 def general(diagram: Diagram, treatments: Nodes, outcomes: Nodes) -> Covariates:
-    """Met exactly when the adjustment formula holds in every model (Shpitser, VanderWeele and Robins 2010)."""
+    """Met exactly when the adjustment formula holds in every model (Shpitser and others 2010)."""
     forced = diagram.mutilated(into=set(treatments))
     causal = set(forced.descendants(treatments)).intersection(forced.ancestors(outcomes)) - set(treatments)
     arrows = tuple(
@@ -109,7 +109,7 @@ class FrontDoor:
         if path := open_path(self.diagram.mutilated(out_of=self.treatments), self.treatments, nodes):
             return f"the back-door path {path} into the set is open"
         path = open_path(self.diagram.mutilated(out_of=set(nodes)), nodes, self.outcomes, self.treatments)
-        return path and f"the back-door path {path} out of the set is open given the treatments"
+        return f"the back-door path {path} out of the set is open given the treatments" if path else None
 
     def minimal_sets(self) -> Iterator[Nodes]:
         """Any further minimal set lacks a node of the one just found, so the search tries each such loss."""
@@ -127,7 +127,7 @@ class FrontDoor:
                 largest = self._largest([node for node in pool if node not in banned])
                 if largest is None:
                     continue
-                found.append(nodes := self._minimal(largest))
+                found.append(nodes := shrunk(largest, self._largest))
                 yield nodes
             free = [node for node in nodes if node not in pinned]
             stack += [(banned | {node}, pinned.union(free[:index])) for index, node in enumerate(free)]
@@ -141,19 +141,21 @@ class FrontDoor:
         """The union of the front-door sets among `nodes`, which is itself one, if there are any."""
         while True:
             cut = self.diagram.mutilated(out_of=set(nodes))
-            if not set(cut.descendants(self.treatments)).isdisjoint(self.outcomes):
+            if not set(reach(self.treatments, cut.children.__getitem__)).isdisjoint(self.outcomes):
                 return None
             exposed = connected(cut, self.outcomes, self.treatments)
             if exposed.isdisjoint(nodes):
                 return tuple(nodes)
             nodes = [node for node in nodes if node not in exposed]
 
-    def _minimal(self, nodes: Nodes) -> Nodes:
-        # Dropping whole blocks, of halving size, takes few tests where few nodes are needed.
-        size = len(nodes)
-        while size:
-            for block in [set(nodes[start : start + size]) for start in range(0, len(nodes), size)]:
-                fewer = self._largest([node for node in nodes if node not in block])
-                nodes = nodes if fewer is None else fewer
-            size //= 2
-        return nodes
+
+def shrunk(nodes: Nodes, enough: Callable[[Nodes], Nodes | None]) -> Nodes:
+    """A minimal sufficient part of `nodes`. `enough` finds a sufficient part of a set, if it has one."""
+    # Dropping whole blocks, of halving size, takes few tests where few nodes are needed.
+    size = len(nodes)
+    while size:
+        for block in [set(nodes[start : start + size]) for start in range(0, len(nodes), size)]:
+            fewer = enough(tuple(node for node in nodes if node not in block))
+            nodes = nodes if fewer is None else fewer
+        size //= 2
+    return nodes

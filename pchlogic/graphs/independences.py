@@ -1,9 +1,9 @@
 """The independences that a diagram implies, as a basis from which all the others follow.
 
-A *context* of a node is an ancestral set in which it has no child. There its *blanket* (its district, with the
-district's parents) screens it off from the rest. These statements, for the contexts within one causal order,
-are the ordered local Markov property: by the semi-graphoid axioms they give every m-separation (Richardson
-2003). Without arcs there is one for each node.
+A *context* of a node is an ancestral set in which it has no child. There its *blanket* (its district, with
+the district's parents) screens it off from the rest. These statements, for the contexts within one causal
+order, are the ordered local Markov property: by the semi-graphoid axioms they give every m-separation
+(Richardson 2003). Without arcs there is one for each node.
 """
 
 from collections.abc import Collection, Iterable, Iterator

@@ -28,7 +28,7 @@ class Path:
 def open_path(
     diagram: Diagram, xs: Iterable[str], ys: Iterable[str], given: Iterable[str] = ()
 ) -> Path | None:
-    """A shortest open path from `xs` to `ys`. A node of `given` is connected to nothing, any other to itself."""
+    """A shortest open path. A node of `given` is connected to nothing, and any other to itself."""
     condition = set(given)
     targets = set(ys) - condition
     trail: _Trail = {}

@@ -1,7 +1,8 @@
-"""Verma constraints: equalities that a diagram imposes on P(v) beyond its independences (Tian and Pearl 2002).
+"""Verma constraints: equalities on P(v) that go beyond independences (Tian and Pearl 2002).
 
-The kernel of a node's district is identified. Summing out a member with no child in it leaves the kernel of the
-rest, where the node depends only on its new district and that district's parents, though the formula names more.
+The kernel of a node's district is identified. Summing out a member with no child in it leaves the kernel of
+the rest, where the node depends only on its new district and that district's parents, though the formula
+names more.
 """
 
 from collections.abc import Iterator
@@ -39,6 +40,8 @@ def _idle_arguments(diagram: Diagram) -> Iterator[tuple[Product, int]]:
         seen = {start}
         for district, earlier, plain in pending:
             parents = image(graph.parents, district)
+            if plain and not graph.ancestors(parents) & district:
+                continue  # no member causes another, so every marginal is plain too
             for barren in members(district & ~parents & ~node):
                 budget.fit(tried := tried + 1, limits.VERMA_MARGINALS, "marginals of kernels")
                 rest = district ^ 1 << barren

@@ -53,7 +53,8 @@ class Network:
         copies: dict[str, list[str]] = {variable: [] for variable in base.nodes}
         for name, outcome in self.outcomes.items():
             copies[outcome.variable].append(name)
-        causes = [(f"U_{{{', '.join(group)}}}", group) for group in (*zip(base.nodes), *base.arcs)]
+        stem = "U'" if "U" in copies else "U"
+        causes = [(f"{stem}_{{{', '.join(group)}}}", group) for group in (*zip(base.nodes), *base.arcs)]
         latents = (
             (name, tuple(copy for variable in group for copy in copies[variable]))
             for name, group in (*causes, *base.latents)
@@ -120,7 +121,7 @@ def obstacle(diagram: Diagram, claim: Independent, *, single_world: bool) -> Pat
 
 
 def swig(diagram: Diagram, world: Settings) -> tuple[Diagram, tuple[Edge, ...], Mapping[str, Outcome]]:
-    """The split graph, each split node with its fixed half, and the outcome that each random node stands for."""
+    """The split graph, each split node with its fixed half, and the outcome of each random node."""
     fixed = {variable: f"{variable}={text(value)}" for variable, value in world}
     outcomes = {
         node: relevant(diagram, Outcome(node, tuple(pair for pair in world if pair[0] != node)))

@@ -38,7 +38,7 @@ class Mismatch:
 
 
 def sound_diagram(model: Model) -> Diagram:
-    """The model's diagram, with more arcs where noise that is independent in pairs is dependent as a whole."""
+    """The model's diagram, with more arcs where noise is independent in pairs but not as a whole."""
     diagram = diagram_of(model)
     if any(len(block.names) > 2 for block in model.noise):
         while sides := dependence(model, diagram, single_world=False):
@@ -77,7 +77,7 @@ class Distributions:
         return None
 
     def not_minimal(self, diagram: Diagram) -> Screening | None:
-        """Given that P(v) is Markov to the diagram: a separation of a strictly preferred one to which it is too."""
+        """For a Markov diagram: a separation that a strictly preferred one, also Markov, has beyond it."""
         if not any(diagram.siblings.values()):
             return next(
                 (statement for statement in deletions(diagram) if not self._dependence(statement)), None

@@ -10,26 +10,28 @@ from pchlogic.graphs.calculus.steps import Calculus, Ruling
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.separation import Path
 from pchlogic.models.question import Check, Question
-from pchlogic.models.theory import Positive, Theory
-from pchlogic.questions.answers import Answer, Line, Listing, Options, Unknown
+from pchlogic.models.theory import Holds, Theory
+from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Unknown
 from pchlogic.syntax.tree import (
     Compare,
     Const,
     Formula,
     Outcome,
     Prob,
+    Symbol,
     Term,
     conjunction,
     symbol_for,
     variables,
+    walk,
 )
 
 # A step that the rules do not explain goes to the prover, but only briefly: it is a second opinion.
-_REFUTATION_SECONDS = 10
+_PROVER_SECONDS = 10
 
 
 def answer_derive(theory: Theory, diagram: Diagram, terms: Sequence[Term], options: Options) -> Answer:
-    diagram = diagram.induced(diagram.ancestors(v for term in terms for v in variables(term)))
+    diagram = diagram.induced(diagram.ancestors(_named(terms)))
     calculus = Calculus(diagram, theory.domains, theory.single_world)
     return _derived(calculus, terms[0]) if len(terms) == 1 else _checked(calculus, terms, options)
 
@@ -62,44 +64,58 @@ def _derived(calculus: Calculus, term: Term) -> Answer:
 
 def _checked(calculus: Calculus, terms: Sequence[Term], options: Options) -> Answer:
     lines: list[Line] = []
-    doubt = None
+    evidence: Evidence = "algorithm"
+    doubts = []
     for number, (before, after) in enumerate(itertools.pairwise(terms), 1):
         ruling = calculus.judge(before, after)
         if ruling.status == "licensed":
             lines.append((f"Step {number}: ", *_grounds(ruling)))
             continue
-        lines += [(f"Step {number} is not licensed by ", *_use(step)) for step in ruling.uses]
+        objections = [(f"Step {number} is not licensed by ", *_use(step)) for step in ruling.uses]
         if ruling.status == "forbidden":
-            return Answer(verdict="fails", evidence="algorithm", explanation=tuple(lines))
-        opinion = _second_opinion(calculus, Compare("=", before, after), options)
+            return Answer(verdict="fails", evidence="algorithm", explanation=(*lines, *objections))
+        claim = Compare("=", before, after)
+        opinion = _prove(calculus, claim, calculus.diagram, options)
         if opinion.verdict == "invalid":
-            lines.append((f"Step {number} is false in this model of the graph.",))
+            lines += [*objections, (f"Step {number} is false in this model of the graph.",)]
             return Answer(
                 verdict="fails", evidence=opinion.evidence, models=opinion.models, explanation=tuple(lines)
             )
-        standing = "is true, but is not" if opinion.verdict == "valid" else "could not be read as"
-        doubt = doubt or f"step {number} {standing} a use of the rules or of plain algebra; try smaller steps"
-    if doubt:
-        return Unknown(reason=doubt, explanation=tuple(lines))
+        true = opinion.verdict == "valid"
+        if true and (plain := _prove(calculus, claim, None, options)).verdict == "valid":
+            lines.append((f"Step {number}: probability algebra at these domains; it needs no graph",))
+            evidence = "solver" if plain.evidence == "solver" else evidence
+        else:
+            lines += objections
+            doubts.append(f"step {number} {'is true, but is not' if true else 'could not be read as'}")
+    if doubts:
+        reason = f"{doubts[0]} a use of the rules or of plain algebra; try smaller steps"
+        return Unknown(reason=reason, explanation=tuple(lines))
     return Answer(
-        verdict="holds", evidence="algorithm", explanation=tuple(lines), provisos=_positive(calculus, terms)
+        verdict="holds", evidence=evidence, explanation=tuple(lines), provisos=_positive(calculus, terms)
     )
 
 
-def _second_opinion(calculus: Calculus, claim: Formula, options: Options) -> Answer:
+def _prove(calculus: Calculus, claim: Formula, diagram: Diagram | None, options: Options) -> Answer:
     from pchlogic.questions.check import answer_check
 
     domains = {node: calculus.domains[node] for node in calculus.diagram.nodes}
-    theory = Theory(domains, calculus.diagram, (Positive(),), calculus.single_world)
+    theory = Theory(domains, diagram, tuple(map(Holds, _positive(calculus, [claim]))), calculus.single_world)
     try:
-        with budget.within(min(_REFUTATION_SECONDS, budget.remaining() / 2)):
+        with budget.within(min(_PROVER_SECONDS, budget.remaining() / 2)):
             return answer_check(Question(Check(claim), theory), options)
     except budget.GaveUp as doubt:
         return Unknown(reason=str(doubt))
 
 
+def _named(terms: Sequence[Term]) -> set[str]:
+    return {node.variable for term in terms for node in walk(term) if isinstance(node, Symbol)}.union(
+        *map(variables, terms)
+    )
+
+
 def _positive(calculus: Calculus, terms: Sequence[Term]) -> tuple[Formula, ...]:
-    named = calculus.diagram.sort({variable for term in terms for variable in variables(term)})
+    named = calculus.diagram.sort(_named(terms))
     joint = Prob(conjunction(Compare("=", Outcome(v), symbol_for(v, calculus.domains)) for v in named))
     return (Compare(">", joint, Const(0)),) if named else ()
 

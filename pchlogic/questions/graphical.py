@@ -1,12 +1,12 @@
 """The commands that ask about a diagram: the theory's, or in a model the model's own."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.graphs import adjustment, worlds
+from pchlogic.graphs import worlds
+from pchlogic.graphs.adjustment import Covariates, FrontDoor, back_door, general
 from pchlogic.graphs.calculus.rules import independence
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import cpdag, lost_separation
@@ -21,7 +21,13 @@ from pchlogic.models.scm import Model
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Picture
 from pchlogic.questions.derive import answer_derive, obstacle_text
-from pchlogic.syntax.tree import Domains, Independent, Outcome, symbol_for
+from pchlogic.syntax.tree import Domains, Formula, Independent, Outcome, symbol_for
+
+_CRITERIA: Mapping[str, tuple[Callable[..., Covariates | FrontDoor], Callable[..., Formula], str]] = {
+    "backdoor": (back_door, adjustment_formula, "back-door"),
+    "adjust": (general, adjustment_formula, "adjustment"),
+    "frontdoor": (FrontDoor, front_door_formula, "front-door"),
+}
 
 
 def answer_graphical(question: Question, options: Options) -> Answer:
@@ -45,7 +51,7 @@ def answer_graphical(question: Question, options: Options) -> Answer:
             found = worlds.obstacle(diagram, claim, single_world=theory.single_world)
             answer = _test([(f"The graph does not show it: {obstacle_text(found)}.",)] if found else [])
         case Equivalent(other):
-            answer = _equivalent(diagram, _over(other, theory.domains))
+            answer = _equivalent(diagram, other)
         case Adjust():
             answer = _adjust(diagram, theory.domains, command)
         case Derive(steps):
@@ -79,15 +85,6 @@ def _some(lines: Iterator[Line], what: str, most: int = limits.LISTED) -> tuple[
     except budget.GaveUp as cause:
         return found, [(f"The list of {what} is cut, and there may be more: {cause}.",)]
     return found, [] if found else [(f"There are no {what}.",)]
-
-
-def _over(diagram: Diagram, domains: Domains) -> Diagram:
-    """A graph that the user wrote in a command, which must have exactly the variables in scope."""
-    if strangers := [node for node in diagram.nodes if node not in domains]:
-        raise InputError(f"this graph has {', '.join(strangers)}, but there is no such variable here")
-    if missing := [variable for variable in domains if variable not in diagram.parents]:
-        raise InputError(f"this graph leaves out {', '.join(missing)}; a bare name is an isolated node")
-    return diagram
 
 
 def _claim(statement: Screening) -> Independent:
@@ -164,15 +161,7 @@ def _equivalent(own: Diagram, other: Diagram) -> Answer:
 
 def _adjust(diagram: Diagram, domains: Domains, command: Adjust) -> Answer:
     xs, ys, given = command.treatments, command.outcomes, command.given
-    roles = {"treatments": xs, "outcomes": ys, "set": given or ()}
-    for (first, one), (second, other) in itertools.combinations(roles.items(), 2):
-        if shared := [node for node in one if node in other]:
-            raise InputError(f"the {first} and the {second} overlap in {', '.join(shared)}")
-    build, formula, what = {
-        "backdoor": (adjustment.back_door, adjustment_formula, "back-door"),
-        "adjust": (adjustment.general, adjustment_formula, "adjustment"),
-        "frontdoor": (adjustment.FrontDoor, front_door_formula, "front-door"),
-    }[command.kind]
+    build, formula, what = _CRITERIA[command.kind]
     criterion = build(diagram, xs, ys)
     if given is None:
         sets = (
@@ -203,7 +192,7 @@ def _fits(model: Model, command: Fits) -> Answer:
             )
         ]
 
-    diagram, distributions = _over(command.diagram, model.domains), Distributions(model)
+    diagram, distributions = command.diagram, Distributions(model)
     if command.kind == "faithful":
         faults: list[Line] = []
         if extra := distributions.unfaithful(diagram):

@@ -15,7 +15,7 @@ from typing import Any
 from pchlogic.questions.answers import Picture
 from pchlogic.syntax.latex import name_latex
 
-# Graphviz cannot be interrupted. Past so many nodes and edges, layers give way to springs, and those to rings.
+# Graphviz cannot be interrupted. Past so many nodes and edges, layers give way to springs, then rings.
 _LAYERED, _SPRUNG = 400, 3_000
 _GRAPHVIZ = threading.Lock()  # it keeps its state in globals
 _POINTS_PER_CM = 72 / 2.54
@@ -80,7 +80,7 @@ def tikz(picture: Picture) -> str:
             rf"\node[vertex{', dashed, gray' * node.latent}] ({number}) at {_at(places[node])} {{${label}$}}"
         )
     for (tail, head, kind), spline in zip(edges, splines, strict=True):
-        # Graphviz's own curve, but from border to border of the nodes as TeX sets them.
+        # Graphviz's own curve, from border to border of the nodes as TeX sets them.
         stops = [_at(point) for point in spline.split() if point[0] not in "se"]
         for end, node, side in zip((0, -1), (tail, head), _ports(kind), strict=True):
             stops[end] = f"({numbers[node]}.{_ANCHORS[side]})" if node.fixed else f"({numbers[node]})"

@@ -1,8 +1,8 @@
 """A normal form for plain probability algebra: terms with the same one are equal wherever both are defined.
 
 A conditional becomes a quotient of joint probabilities, so that the chain rule, Bayes' rule and cancelling
-are arithmetic on exponents. Products are multiplied out. A sum takes in the sums below it, marginalises what it
-can, gives up the factors that it does not bind, and names its symbols canonically.
+are arithmetic on exponents. Products are multiplied out. A sum takes in the sums below it, marginalises what
+it can, gives up the factors that it does not bind, and names its symbols canonically.
 """
 
 from __future__ import annotations
@@ -155,9 +155,13 @@ def _pushed_in(bound: set[Symbol], monomial: Monomial) -> Monomial:
 
 
 def _canonical(symbols: set[Symbol], body: Monomial) -> Sum:
+    rivals = Counter(symbol.variable for symbol in symbols)
+
     def company(symbol: Symbol) -> list[tuple[int, list[str]]]:
-        joints = ((atom, power) for atom, power in body if isinstance(atom, Joint) and symbol in atom.free)
-        return sorted((power, sorted(o.variable for o in outcomes_in(atom.events))) for atom, power in joints)
+        """What tells the symbols of one variable apart."""
+        held = (pair for pair in body if rivals[symbol.variable] > 1 and symbol in pair[0].free)
+        joints = ((atom.events, power) for atom, power in held if isinstance(atom, Joint))
+        return sorted((power, sorted(o.variable for o in outcomes_in(events))) for events, power in joints)
 
     height = _height([body])
     ordered = sorted(symbols, key=lambda symbol: (symbol.variable, company(symbol), symbol.name))

@@ -1,8 +1,9 @@
 """Derives an identifiable effect by do-calculus, in steps that are each one of algebra or one of rules.
 
-A probability is first tried against the rules alone, then against a back-door set. Otherwise it follows Tian's
-algorithm, which makes the search complete: expand over ancestors by the chain rule, take each factor to the
-kernel of its district, and from there to a conditional in a larger district, which is expanded in turn.
+A probability is first tried against the rules alone, then against a back-door set. Otherwise, in the least
+projection of the diagram that still identifies it, it follows Tian's algorithm, which makes the search
+complete: expand over ancestors by the chain rule, take each factor to the kernel of its district, and from
+there to a conditional in a larger district, which is expanded in turn.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pchlogic import budget, limits
-from pchlogic.graphs.adjustment import back_door
+from pchlogic.graphs.adjustment import back_door, shrunk
 from pchlogic.graphs.calculus.factors import (
     Effect,
     Factor,
@@ -23,6 +24,8 @@ from pchlogic.graphs.calculus.factors import (
 )
 from pchlogic.graphs.calculus.rules import Shape, route, use
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.identification.kernels import Given, Regime, regimes
+from pchlogic.graphs.identification.masks import mask_of, members
 from pchlogic.graphs.independences import district, family
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.tree import (
@@ -45,7 +48,7 @@ from pchlogic.syntax.tree import (
 _LEVELS = 16
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hedge(Exception):
     """The kernel of `inner` cannot be parted from that of `outer`, so no derivation exists."""
 
@@ -81,68 +84,96 @@ class _Scope:
 
 def derivation(diagram: Diagram, domains: Domains, term: Term) -> Iterator[Term]:
     """`term`, then each next line, down to one without interventions. Raises `Hedge` if there is none."""
-    deriver = _Deriver(diagram, domains)
     taken = frozenset(node for node in walk(term) if isinstance(node, Symbol))
     scope = _Scope({symbol.variable: symbol for symbol in reversed(free_symbols(term))}, taken)
-    plain = without_means(term, lambda variable: deriver.fresh(variable, scope))
+    plain = without_means(term, lambda variable: _fresh(variable, domains, scope))
     if any(isinstance(node, Mean) for node in walk(plain)):
         raise budget.GaveUp("only the expectation of a variable, or of sums and differences, can be derived")
     scope = replace(scope, taken=frozenset(node for node in walk(plain) if isinstance(node, Symbol)))
-    level = roots = [deriver.root(prob, scope) for prob in probs_in(plain)]
+    level = roots = [_root(diagram, domains, prob, scope) for prob in probs_in(plain)]
     lines = [term, plain]
-    for depth in itertools.takewhile(lambda _: level, itertools.count()):
+    depth = 0
+    while level:
         for moves in range(max(len(tree.forms) for tree in level)):
             lines.append(with_probs(plain, (root.term(depth, moves) for root in roots)))
-        level = [part for tree in level for part in tree.parts]
+        depth, level = depth + 1, [part for tree in level for part in tree.parts]
     return (line for line, _ in itertools.groupby(lines))
+
+
+def _fresh(variable: str, domains: Domains, scope: _Scope) -> Symbol:
+    spellings = (symbol_for(variable, domains, primes) for primes in itertools.count())
+    return next(symbol for symbol in spellings if symbol not in scope.taken)
+
+
+def _root(diagram: Diagram, domains: Domains, prob: Prob, scope: _Scope) -> _Tree:
+    effect = Effect.of(diagram, Factor.of(prob))
+    if not prob.do and not any(isinstance(node, Outcome) and node.settings for node in walk(prob)):
+        return _Tree((prob,))
+    facts = [fact for fact in map(equation, effect.claims) if fact] if effect else []
+    if effect is None or not len(facts) == len(effect.claims) == len(effect.shape.outcomes):
+        raise budget.GaveUp(
+            "do-calculus derives terms of the form P(y | do(x), z), with each variable once; "
+            "`identify` takes any term"
+        )
+    values = {**scope.values, **effect.values, **{outcome.variable: value for outcome, value in facts}}
+    shape, scope = effect.shape, replace(scope, values=values)
+    if short := _Deriver(diagram, domains).shortcut(shape, scope):
+        return short
+    # A conditional effect is identifiable iff its joint is, once rule 2 has made `do` of all that it can.
+    goal = shape
+    for node in diagram.sort(shape.seen):
+        moved = Shape(goal.outcomes, goal.seen - {node}, goal.done | {node})
+        goal = goal if use(diagram, goal, moved).obstacle else moved
+    return _Deriver(_least_projection(diagram, goal), domains).query(shape, goal, scope)
+
+
+def _least_projection(diagram: Diagram, shape: Shape) -> Diagram:
+    """Without all the nodes that identification can spare. It has the same separations among the others."""
+    named = diagram.sort(shape.outcomes | shape.seen | shape.done)
+
+    def hedges(among: Diagram) -> Sequence[tuple[int, int]]:
+        return _regime(among).plan(mask_of(among.rank[node] for node in _relevant(among, shape))).hedges
+
+    if found := hedges(diagram):
+        raise Hedge(*(tuple(diagram.order[index] for index in members(mask)) for mask in found[0]))
+    others = tuple(node for node in diagram.order if node not in named)
+    needed = shrunk(others, lambda nodes: None if hedges(diagram.projection(named + nodes)) else nodes)
+    return diagram.projection(named + needed)
+
+
+def _regime(diagram: Diagram) -> Regime:
+    return regimes(diagram, [Given(diagram.nodes)])[0]
+
+
+def _relevant(diagram: Diagram, shape: Shape) -> frozenset[str]:
+    return frozenset(diagram.mutilated(into=shape.done).ancestors(shape.outcomes | shape.seen)) - shape.done
 
 
 class _Deriver:
     def __init__(self, diagram: Diagram, domains: Domains) -> None:
         self._diagram, self._domains = diagram, domains
+        self._regime = _regime(diagram)
         self._sizes = itertools.count(1)
 
-    def fresh(self, variable: str, scope: _Scope) -> Symbol:
-        spellings = (symbol_for(variable, self._domains, primes) for primes in itertools.count())
-        return next(symbol for symbol in spellings if symbol not in scope.taken)
-
-    def root(self, prob: Prob, scope: _Scope) -> _Tree:
-        effect = Effect.of(self._diagram, Factor.of(prob))
-        if effect and not effect.shape.done:
-            return _Tree((prob,))
-        facts = [fact for fact in map(equation, effect.claims) if fact] if effect else []
-        if effect is None or not len(facts) == len(effect.claims) == len(effect.shape.outcomes):
-            raise budget.GaveUp(
-                "do-calculus derives terms of the form P(y | do(x), z), with each variable once; "
-                "`identify` takes any term"
-            )
-        values = {**scope.values, **effect.values, **{outcome.variable: value for outcome, value in facts}}
-        return self._query(effect.shape, replace(scope, values=values))
-
-    def _query(self, shape: Shape, scope: _Scope) -> _Tree:
-        if short := self._shortcut(shape, scope):
-            return short
-        # A conditional effect is identifiable iff its joint is, once rule 2 has made `do` of all that it can.
-        goal = shape
-        for node in self._diagram.sort(shape.seen):
-            moved = Shape(goal.outcomes, goal.seen - {node}, goal.done | {node})
-            goal = goal if use(self._diagram, goal, moved).obstacle else moved
-        relevant = frozenset(self._diagram.mutilated(into=goal.done).ancestors(goal.outcomes | goal.seen))
-        shapes = [shape, *self._route(shape, goal)]
-        return self._tree(shapes, relevant - goal.done, scope)
+    def query(self, shape: Shape, goal: Shape, scope: _Scope) -> _Tree:
+        return self._tree([shape, *self._route(shape, goal)], _relevant(self._diagram, goal), scope)
 
     def _tree(self, shapes: Sequence[Shape], over: frozenset[str], scope: _Scope) -> _Tree:
         """Pass through `shapes`, and expand the last over an ancestral set of its world."""
         shape = shapes[-1]
         forms, scope = self._forms(shapes, scope)
-        if rest := self._shortcut(shape, scope) or (len(over) == 1 and self._factor(shape, over, scope)):
+        if rest := self.shortcut(shape, scope) or (len(over) == 1 and self._factor(shape, over, scope)):
             return replace(rest, forms=forms + rest.forms[1:])
         if shape.seen:
-            joints = (Shape(nodes, done=shape.done) for nodes in (shape.outcomes | shape.seen, shape.seen))
-            return _Tree(forms, tuple(self._tree([joint], over, scope) for joint in joints), quotient=True)
-        order = self._diagram.sort(over.intersection(self._diagram.induced(over).ancestors(shape.outcomes)))
-        if len(order) == 1:
-            return self._tree(shapes, frozenset(order), scope)
+            above, below = (
+                Shape(nodes, done=shape.done) for nodes in (shape.outcomes | shape.seen, shape.seen)
+            )
+            halves = (
+                self._tree([above], over, scope),
+                self._tree([below], _relevant(self._diagram, below), scope),
+            )
+            return _Tree(forms, halves, quotient=True)
+        order = self._diagram.sort(over)
         symbols, scope = self._bind([node for node in order if node not in shape.outcomes], scope)
         parts = [
             self._factor(
@@ -158,26 +189,16 @@ class _Deriver:
         core = frozenset(district(self._diagram, node, among))
         blanket = frozenset(family(self._diagram, core)) - {node}
         kernel = Shape(shape.outcomes, core - {node}, blanket - core)
-        host = self._host(core)
+        # The last district of Tian's descent to the core; none if the observations themselves will do.
+        steps = self._regime.plan(mask_of(self._diagram.rank[member] for member in core)).steps
+        budget.fit(len(steps), _LEVELS, "levels of nested quotients")
+        host = frozenset(self._diagram.order[index] for index in members(steps[-1].district))
+        host = frozenset() if host == core else host
         done = frozenset(family(self._diagram, host)) - host
         goal = Shape(shape.outcomes, blanket - done, done)
         return self._tree([shape, *self._route(shape, goal, via=kernel)], host, scope)
 
-    def _host(self, core: frozenset[str]) -> frozenset[str]:
-        """The last district of Tian's descent to `core`; empty if the observations themselves will do."""
-        host: frozenset[str] = frozenset()
-        ancestors = self._diagram.ancestors(core)
-        for level in itertools.count():
-            budget.fit(level, _LEVELS, "levels of nested quotients")
-            part = frozenset(district(self._diagram, min(core), set(ancestors)))
-            if part == core:
-                break
-            if part == host:
-                raise Hedge(self._diagram.sort(core), self._diagram.sort(host))
-            host, ancestors = part, self._diagram.induced(part).ancestors(core)
-        return host
-
-    def _shortcut(self, shape: Shape, scope: _Scope) -> _Tree | None:
+    def shortcut(self, shape: Shape, scope: _Scope) -> _Tree | None:
         """By the rules alone, or by them after a sum over a back-door set."""
         budget.fit(next(self._sizes), limits.DERIVATION_FACTORS, "factors in a derivation")
         shapes = [shape]
@@ -211,7 +232,7 @@ class _Deriver:
         return [shape for shape, _ in found]
 
     def _bind(self, variables: Sequence[str], scope: _Scope) -> tuple[tuple[Symbol, ...], _Scope]:
-        symbols = {variable: self.fresh(variable, scope) for variable in variables}
+        symbols = {variable: _fresh(variable, self._domains, scope) for variable in variables}
         return tuple(symbols.values()), _Scope(
             {**scope.values, **symbols}, scope.taken.union(symbols.values())
         )

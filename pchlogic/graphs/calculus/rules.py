@@ -19,7 +19,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Use:
-    """One use of a rule: the separation that it needs in a mutilated diagram, and what spoils it, if anything."""
+    """One use of a rule: the separation that it needs in a mutilated diagram, and what spoils that."""
 
     rule: str
     separation: Independent

@@ -1,8 +1,8 @@
 """Checks one step of a derivation.
 
-Factors of the two sides are paired by a guess. Each pair that a rule relates is rewritten to a common form, and
-the step is accepted if the sides then have one normal form. Every rewriting is an equality in all positive
-models of the diagram, so a bad guess can only lose a step, never admit one.
+Factors of the two sides are paired by a guess. Each pair that a rule relates is rewritten to a common form,
+and the step is accepted if the sides then have one normal form. Every rewriting is an equality in all
+positive models of the diagram, so a bad guess can only lose a step, never admit one.
 """
 
 import itertools
@@ -156,7 +156,7 @@ class Calculus:
     def _rewriting(self, first: Factor, second: Factor) -> _Rewriting | None:
         source, target = Effect.of(self.diagram, first), Effect.of(self.diagram, second)
         if source and target:
-            return self._by_rules(source, target)
+            return None if source.shape == target.shape else self._by_rules(source, target)
         if found := self._without_conditions(first, second):
             return _Rewriting((found[0], second.prob), (found[1],))
         if found := self._without_conditions(second, first):
