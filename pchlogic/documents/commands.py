@@ -12,16 +12,18 @@ from pchlogic.documents.distributions import distribution_of
 from pchlogic.documents.scope import Scope
 from pchlogic.models import question as q
 from pchlogic.models.parameters import in_range
+from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Distribution, Theory
 from pchlogic.syntax import literals
+from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import check_expansion, free_symbols
 from pchlogic.syntax.names import suggestion
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import resolve
 from pchlogic.syntax.text import name_text, text, value_text
-from pchlogic.syntax.tree import Expr, Independent, Term
+from pchlogic.syntax.tree import Expr, Independent, Term, walk
 
 _LAYERS = {"L1": 1, "L2": 2, "L3": 3}
 _TESTS = ("holds", "fails")
@@ -236,6 +238,8 @@ def expandable(node: Node, scope: Scope, sort: Literal["term", "formula", "eithe
     expr = resolve(node, scope.names, sort)
     with blaming(node):
         check_expansion(expr, scope.names.domains)
+        for radical in filter(is_radical, walk(expr)):
+            real_of(radical)  # refuses one that is no real number
     return expr
 
 

@@ -50,7 +50,8 @@ def _end(node: Node, side: str) -> Fraction | None:
 
 def declare_definition(statement: Node, scope: Scope) -> None:
     _, name, _, body = statement.children
-    define(scope.claim(name), body, scope.names)
+    define(name.text if name.text in scope.inherited else scope.claim(name), body, scope.names)
+    scope.inherited.discard(name.text)
     scope.provisional.clear()
 
 

@@ -10,6 +10,7 @@ from pchlogic import limits
 from pchlogic.documents.distributions import columns_of
 from pchlogic.documents.scope import Scope
 from pchlogic.syntax import literals, spellings
+from pchlogic.syntax.names import Names
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Value
@@ -19,53 +20,53 @@ _NOT_VARIABLES = ("positive", "markovian", "true", "false")
 
 def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[str] = ()) -> None:
     """Declare what the statements name, and widen all but the `given` domains to the values that appear."""
-    parts = [part for statement in statements for part in _speaking(statement)]
-    comparisons = [node for part in parts for node in part.walk() if node.kind == "comparison"]
-    right_sides = {node.children[2] for node in comparisons if node.children[1].kind in ("=", "!=")}
-    indices = {
-        index
-        for part in parts
-        for node in part.walk()
-        if node.kind == "subscript"
-        for index in node.children[1:]
-    }
-    words = [word for part in parts for word in _words(part)]
-    # Capitals first, so that `dose` is the symbol of `Dose` wherever that stands.
-    for word in sorted(
-        words, key=lambda word: (word in right_sides, len(word.text) > 1 and word.text.islower())
-    ):
-        if word.text in scope.names or word.text in _NOT_VARIABLES or scope.names.is_value(word.text):
+    nodes = [node for statement in statements for part in _speaking(statement) for node in part.walk()]
+    _declare(nodes, scope)
+    ranges: dict[str, tuple[int, int]] = {}
+    for variable, value, place in itertools.chain(_compared(nodes, scope), _tabled(statements, scope)):
+        if variable in given:
             continue
-        joined = (
-            word in indices
-            and word.text.isalpha()
-            and word.text.islower()
-            and not scope.names.symbol(word.text)
-        )
-        for name in word.text if joined else _pieces(word):  # y_{xz} sets X and Z
+        if not isinstance(value, int):
+            needed = f"var {name_text(variable)} in {{...}}"
+            raise place.error(f"the value {value_text(value)} needs `{needed}` (or --var)")
+        least, most = ranges.get(variable, (0, len(scope.default) - 1))
+        least, most = ranges[variable] = min(least, value), max(most, value)
+        if most - least >= limits.DOMAIN_SIZE:
+            raise place.error(f"this passes the limit of {limits.DOMAIN_SIZE:,} values")
+    scope.provisional = set(ranges)
+    for variable, (least, most) in ranges.items():
+        scope.declare(scope.places[variable], tuple(range(least, most + 1)))
+
+
+def _declare(nodes: Sequence[Node], scope: Scope) -> None:
+    names = scope.names
+    equations = [node for node in nodes if node.kind == "comparison" and node.children[1].kind in ("=", "!=")]
+    right_sides = {equation.children[2] for equation in equations}
+    indices = {index for node in nodes if node.kind == "subscript" for index in node.children[1:]}
+
+    def doubt(word: Node) -> tuple[bool, bool, bool]:
+        """Sure variables go first, so that `dose` is the symbol of `Dose` wherever that stands."""
+        return word in right_sides, "_" in word.text, len(word.text) > 1 and word.text.islower()
+
+    for word in sorted(filter(_is_name, nodes), key=doubt):
+        spelling = word.text
+        if (
+            spelling in names
+            or spelling in _NOT_VARIABLES
+            or names.is_value(spelling)
+            or names.symbol(spelling)
+        ):
+            continue
+        letters = word in indices and spelling.isalpha() and spelling.islower()  # y_{xz} sets X and Z
+        for name in spelling if letters else _pieces(word, names):
             stem = name.rstrip("'")
-            if scope.names.symbol(stem):
+            if names.symbol(stem):
                 continue
             if len(stem) > 1 and stem.islower() and word in right_sides:
                 raise word.error(
                     f"named values such as {word.quoted} need a `var` (or --var) that lists them all"
                 )
             scope.declare(word.token("NAME", stem.upper() if len(stem) == 1 else stem))
-    scope.provisional = set(scope.names.domains)
-    ranges: dict[str, tuple[int, int]] = {}
-    for variable, value, place in itertools.chain(_compared(comparisons, scope), _tabled(statements, scope)):
-        if variable in given:
-            continue
-        if not isinstance(value, int):
-            raise place.error(
-                f"the value {value_text(value)} needs `var {name_text(variable)} in {{...}}` (or --var)"
-            )
-        least, most = ranges.get(variable, (0, len(scope.default) - 1))
-        least, most = ranges[variable] = min(least, value), max(most, value)
-        if most - least >= limits.DOMAIN_SIZE:
-            raise place.error(f"this passes the limit of {limits.DOMAIN_SIZE:,} values")
-    for variable, (least, most) in ranges.items():
-        scope.declare(scope.places[variable], tuple(range(least, most + 1)))
 
 
 def _speaking(statement: Node) -> list[Node]:
@@ -78,35 +79,34 @@ def _speaking(statement: Node) -> list[Node]:
     return parts
 
 
-def _words(part: Node) -> Iterator[Node]:
-    for node in part.walk():
-        if node.kind == "NAME" or (node.kind == "FUNCTION" and node.text not in spellings.FUNCTIONS):
-            yield node
+def _is_name(node: Node) -> bool:
+    return node.kind == "NAME" or (node.kind == "FUNCTION" and node.text not in spellings.FUNCTIONS)
 
 
-def _pieces(word: Node) -> list[str]:
-    """The names in `y_x`; a longer name with an underscore is one name."""
+def _pieces(word: Node, names: Names) -> list[str]:
+    """The two names in `y_x` or `Cured_x`, or the one in `heart_rate`."""
     base, _, index = word.text.partition("_")
-    if not index or len(base.rstrip("'")) != 1:
+    if not base or not index:
         return [word.text]
-    if len(index.rstrip("'")) == 1 and index[0].isalpha():
+    if (len(index.rstrip("'")) == 1 and index[0].isalpha()) or (names.symbol(base) and names.symbol(index)):
         return [base, index]
+    if len(base.rstrip("'")) > 1 and not index.isdigit():
+        return [word.text]
     raise word.error(
-        f"{word.quoted} is ambiguous: write {base}_{{X=1}} for an intervention, "
-        "or name the variable without `_`"
+        f"{word.quoted} is ambiguous: write {base}_{{X=1}} for an intervention, or use a name without `_`"
     )
 
 
-def _compared(comparisons: Sequence[Node], scope: Scope) -> Iterator[tuple[str, Value, Node]]:
-    for comparison in comparisons:
-        for left, right in itertools.pairwise(comparison.children[::2]):
+def _compared(nodes: Sequence[Node], scope: Scope) -> Iterator[tuple[str, Value, Node]]:
+    """The values with which variables are compared, or to which they are set."""
+    for parts in (node.children for node in nodes if node.kind == "comparison"):
+        for left, relation, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
             for subject, other in ((left, right), (right, left)):
                 variable = _subject(subject.bare(), scope)
                 constant = other.bare().children[-1] if other.bare().kind == "signed" else other.bare()
                 if variable is not None and constant.kind in ("NUMBER", "STRING"):
                     value = literals.value(other)
-                    ordered = all(sign.kind not in ("=", "!=") for sign in comparison.children[1::2])
-                    if isinstance(value, int) or not ordered:
+                    if isinstance(value, int) or relation.kind in ("=", "!="):
                         yield variable, value, other
 
 

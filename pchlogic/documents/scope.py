@@ -27,6 +27,7 @@ class Scope:
     provisional: set[str] = field(default_factory=set)
     graphs: list[tuple[Diagram, Span]] = field(default_factory=list)  # one for each statement
     latents: frozenset[str] = frozenset()
+    inherited: set[str] = field(default_factory=set)  # definitions from outside, which a `let` may replace
     said: Theory = field(default_factory=lambda: Theory({}))  # all but the domains and the graph
     _theory: Theory | None = None
 
@@ -34,6 +35,7 @@ class Scope:
         other = copy.copy(self)
         other.names, other.places = self.names.copy(), dict(self.places)
         other.provisional, other.graphs = set(self.provisional), list(self.graphs)
+        other.inherited = set(self.names.definitions)
         return other
 
     def theory(self) -> Theory:

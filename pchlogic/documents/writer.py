@@ -194,7 +194,8 @@ def _mechanism(mechanism: Quantity, declared: set[str]) -> str:
     if not isinstance(mechanism, Table):
         return text(mechanism, declared)
     inputs = ", ".join(text(entry, declared) for entry in mechanism.inputs)
-    return f"table({inputs}) {_table({key: text(Const(value)) for key, value in mechanism.rows.items()})}"
+    rows = {key: text(Const(value), declared) for key, value in mechanism.rows.items()}
+    return f"table({inputs}) {_table(rows)}"
 
 
 def _data(data: t.Data) -> str:

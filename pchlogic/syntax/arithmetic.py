@@ -18,6 +18,13 @@ def is_constant(expr: Expr) -> bool:
     return all(isinstance(node, Const | Apply) for node in walk(expr))
 
 
+def is_radical(expr: Expr) -> bool:
+    match expr:
+        case Apply("sqrt" | "root") | Apply("^", (_, Const(Fraction()))):
+            return True
+    return False
+
+
 def negative(expr: Expr) -> Expr:
     match expr:
         case Apply("*", (first, *rest)) if coefficient := rational_of(first):

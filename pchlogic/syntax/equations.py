@@ -1,5 +1,7 @@
 """The right side of `:=`: a function of noise and of other variables, in which any number but 0 is true."""
 
+from collections import ChainMap
+
 from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import is_constant
 from pchlogic.syntax.events import check_rational
@@ -7,7 +9,7 @@ from pchlogic.syntax.names import Names
 from pchlogic.syntax.resolver import Hint, Resolver
 from pchlogic.syntax.sorts import check_size, listed_values
 from pchlogic.syntax.surface import Node, blaming
-from pchlogic.syntax.tree import Expr, Operator, Outcome, Quantity, Table, walk
+from pchlogic.syntax.tree import Expr, Operator, Outcome, Quantity, Table, Value, walk
 
 
 def mechanism(node: Node, names: Names, domain: Hint) -> Quantity:
@@ -34,7 +36,7 @@ def not_a_number(word: Node) -> Exception:
 class _MechanismResolver(Resolver):
     def __init__(self, names: Names) -> None:
         super().__init__(names)
-        self.domains = names.domains | names.noise
+        self.domains = ChainMap(names.domains, names.noise)
 
     def truth(self, node: Node) -> Expr:
         return self.number(node)
@@ -74,8 +76,15 @@ class _MechanismResolver(Resolver):
         match node:
             case Node("call", [Node(_, _, "table"), Node(_, inputs), table]):
                 rows = literals.rows(table, len(inputs))
-                entries = {k: literals.value(e) if isinstance(e, Node) else e for k, e, _ in rows}
+                entries = {k: self._entry(e) if isinstance(e, Node) else e for k, e, _ in rows}
                 return Table(tuple(map(self.expr, inputs)), entries)
             case Node("call"):
                 raise self.unknown_call(node)
         raise node.error(f"{node.quoted} cannot stand in a mechanism, which reads only variables and noise")
+
+    def _entry(self, node: Node) -> Value:
+        if node.kind == "NAME" and node.text in self.names:
+            raise node.error(
+                f"a table's entries are values, and {node.quoted} is {self.names.role(node.text)}"
+            )
+        return literals.value(node)

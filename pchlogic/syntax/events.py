@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from pchlogic.syntax import literals, sorts
+from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.resolver import Hint, Resolver, divides
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
@@ -200,11 +201,8 @@ class EventResolver(Resolver):
 
 
 def check_rational(expr: Expr, place: Node) -> Expr:
-    match expr:
-        case Apply("^", (_, Const(int()))):
-            return expr
-        case Apply("sqrt" | "root" | "^"):
-            raise place.error("only rational arithmetic may stand in an event or a mechanism")
+    if is_radical(expr):
+        raise place.error("only rational arithmetic may stand in an event or a mechanism")
     return expr
 
 

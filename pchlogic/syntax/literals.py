@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pchlogic import limits
 from pchlogic.syntax.scanner import ROW
-from pchlogic.syntax.surface import WORDS, Node
+from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import domain_text, name_text, value_text
 from pchlogic.syntax.tree import Value, number
 
@@ -107,10 +107,6 @@ def _plain_rows(table: Node) -> Iterator[Row]:
         parts = map(str.strip, (found[2] or found[3]).split(","))
         key = tuple([part if part[0].isalpha() else numeral(part, place) for part in parts])
         yield Row(key, numeral(found[4].strip(), place), place)
-
-
-def is_word(node: Node) -> bool:
-    return node.bare().kind in WORDS
 
 
 def outside(place: Node, found: Value, variable: str, values: tuple[Value, ...]) -> Exception:

@@ -14,13 +14,14 @@ from typing import TypeAlias, cast
 from pchlogic.syntax import literals, sorts
 from pchlogic.syntax.arithmetic import apply, negative, rational_of
 from pchlogic.syntax.names import Names, suggestion
-from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.tree import (
     Bind,
     Binder,
     Compare,
     Connective,
     Const,
+    Domains,
     Expr,
     If,
     Operator,
@@ -42,7 +43,7 @@ _TRUTHS = {"true": Const(1), "false": Const(0)}
 class Resolver(ABC):
     def __init__(self, names: Names) -> None:
         self.names = names
-        self.domains = names.domains
+        self.domains: Domains = names.domains
 
     @abstractmethod
     def name(self, node: Node, hint: Hint) -> Expr: ...
@@ -156,11 +157,10 @@ class Resolver(ABC):
     def comparison(self, parts: Sequence[Node]) -> Expr:
         sides = parts[::2]
         # A bare word may be a named value, which only the other side can tell.
-        found = {side: self.side(side, side is sides[0]) for side in sides if not self._is_loose(side)}
-        for side in sides:
-            if side not in found:
-                hint = (sorts.listed_values(other, self.domains) or () for other in found.values())
-                found[side] = self.side(side, side is sides[0], tuple(itertools.chain(*hint)))
+        found: dict[Node, Expr] = {}
+        for side in sorted(sides, key=lambda side: self._doubt(side, side is sides[0])):
+            hint = sorts.listed_values(next(iter(found.values())), self.domains) if found else None
+            found[side] = self.side(side, side is sides[0], hint or ())
         links = []
         for relation, (left, right) in zip(parts[1::2], itertools.pairwise(sides), strict=True):
             for one, other in ((left, right), (right, left)):
@@ -171,15 +171,19 @@ class Resolver(ABC):
             links.append(Compare(cast(Relation, relation.kind), found[left], found[right]))
         return conjunction(links)
 
-    def _is_loose(self, side: Node) -> bool:
-        word = side.bare()
-        if word.kind == "if":
-            return True
-        return literals.is_word(word) and (word.text not in self.domains or self.names.is_value(word.text))
+    def _doubt(self, side: Node, first: bool) -> int:
+        """How likely it is to be a named value."""
+        side = side.bare()
+        if side.kind not in WORDS:
+            return 2 * (side.kind == "if")
+        return 2 if side.text not in self.domains else 0 if first else 1
 
     def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
-        if first and node.kind == "STRING" and node.text in self.domains and node.text not in hint:
-            node = node.token("NAME", node.text)
+        if first and node.kind == "STRING" and node.text not in hint:
+            if node.text in self.domains:
+                node = node.token("NAME", node.text)
+            elif not any(isinstance(value, str) for value in hint):
+                return self.named_value(node, hint)
         return self.expr(node, hint)
 
     def comparable(self, subject: Expr, other: Expr, place: Node) -> None:

@@ -101,6 +101,7 @@ def _word(token: Node, word: str) -> Node:
         word = word.replace("\\prime", "'").replace("\\_", "_")
     if not word.isascii():
         word = unicodedata.normalize("NFC", word).replace("″", "''")
+        word = spellings.SUBSCRIPTS.sub(lambda low: "_" + unicodedata.normalize("NFKC", low[0]), word)
         for letter in word:
             if not (letter.isascii() or letter.isalnum() or f"a{letter}".isidentifier()):
                 raise _stray(token, letter)

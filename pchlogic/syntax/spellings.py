@@ -1,5 +1,6 @@
 """The spellings that people paste, each with the plain one that it stands for."""
 
+import re
 import unicodedata
 
 RESERVED = frozenset(
@@ -24,7 +25,7 @@ _SIGNS = {
     "/": r"÷ ∕ ⁄ \div",
     "^": r"**",
     "|": r"∣ │ \mid \vert",
-    "_||_": r"⊥ ⟂ ⫫ ╨ \perp \bot \indep \independent \Perp \upmodels",
+    "_||_": r"⊥ ⟂ ⫫ ╨ ∐ \amalg \perp \bot \indep \independent \Perp \upmodels",
     "and": r"& && ∧ ∩ /\ \land \wedge \cap \&",
     "or": r"|| ∨ ∪ \/ \lor \vee \cup",
     "xor": r"⊕ ⊻ \oplus \veebar",
@@ -67,6 +68,8 @@ LAYOUT = (
 )
 
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+
+SUBSCRIPTS = re.compile("[₀-₉ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ]+")
 
 # One character for one, so that offsets into the user's text stay right.
 LOOKALIKES = {

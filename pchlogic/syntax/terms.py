@@ -48,6 +48,7 @@ def define(name: str, node: Node, names: Names) -> None:
     with blaming(node):
         sorts.check_size(found)
     names.definitions[name] = found
+    names.quantities.discard(name)
     if is_quantity:
         names.quantities.add(name)
 

@@ -45,6 +45,7 @@ def _is_plain(word: str) -> bool:
         return False
     return word.isascii() or (
         word == unicodedata.normalize("NFC", word).translate(spellings.LOOKALIKES)
+        and not spellings.SUBSCRIPTS.search(word)
         and not any(letter in spellings.SIGNS or letter in spellings.WORDS for letter in word)
     )
 

@@ -26,6 +26,7 @@ class Tokens:
         end = len(source.text.rstrip())
         self.ahead = [Node("EOF", [], "", source, end, end), *reversed(list(scan(source, lead)))]
         self.lead = lead
+        self.names: set[str] = set()  # the words that have stood as names so far
         self.blocks: list[Node] = []
         self.brackets: list[Node] = []
         self.event_depth: int | None = None  # how many brackets were open where the present event began
@@ -145,15 +146,13 @@ class Tokens:
         keyword = (word,) if word.islower() else ()
         if self.first is None and following.kind not in (":=", "~", "←", "<-"):
             return *keyword, "NAME"
-        if (
-            word[0] == "_"
-            and word[1:]
-            and self.last.end == token.start
-            and self.last.kind in ("NAME", "sum", "prod")
-        ):
+        touches = self.last.kind in ("sum", "prod") or (
+            self.last.kind == "NAME" and self.last.end == token.start
+        )
+        if word[0] == "_" and word[1:] and touches:
             self.ahead += [token.token("}", "}"), token.token("NAME", word[1:])]
             token.kind = "_{"
-        elif (binder := _BINDER.fullmatch(word)) and self._binds(binder[2]):
+        elif (binder := _BINDER.fullmatch(word)) and word not in self.names and self._binds(binder[2]):
             if binder[2]:
                 self.ahead.append(token.token("NAME", binder[2]))
             token.kind = token.text = spellings.BINDERS[binder[1]]
@@ -166,6 +165,7 @@ class Tokens:
         elif self._is_call(word, following):
             token.kind = "FUNCTION"
         else:
+            self.names.add(word)
             return "NAME", *keyword
         return (token.kind,)
 

@@ -21,6 +21,7 @@ IN_A_THEORY = [
     ('check P(D=«"»low) > 0', "not closed"),
     ("var «to»", "reserved word"),
     ("check P(«Xx»=1) > 0", "did you mean `X`?"),
+    ('check P(«"Xx"»=1) > 0', "did you mean `X`?"),
     ("check P(D=«hihg») > 0", "did you mean `high`?"),
     ("check P(X=«2») > 0", "2 is not a value of X, whose domain is {0, 1}"),
     ("check P(y | do(X=«2»)) > 0", "2 is not a value of X"),
@@ -47,6 +48,7 @@ IN_A_THEORY = [
     ("var N in {0, na}; check «E[N]» > 0", "named value"),
     ("check «P(x)^P(y)» > 0", "exponent must be a rational number"),
     ("check «P(x)^(1/2)» > 0", "of numbers only"),
+    ("check «P(x) > root(1, 1, 0, 1)»", "no root number 1"),
     ("param a; check «sqrt(a)» > 0", "of numbers only"),
     ("check E[X * «sqrt(2)»] > 0", "only rational arithmetic"),
     ("check P(x) > 0 expect «sat»", "cannot answer `sat`"),
@@ -87,6 +89,7 @@ IN_A_MODEL = [
     ("var Y; Y := «2 * X - U * 2»", "outside its domain"),  # only under intervention
     ("Y := «X / U»", "divides by zero"),
     ("Y := «table(X) {0: 1}»", "no row for (1)"),
+    ("Y := table(X) {0: «U», 1: 0}", "a table's entries are values"),
     ("V ~ «{0: 0.5, 1: 0.6}»", "sum to 11/10, not 1"),
     ("V ~ «{0: sqrt(2)/2, 1: 0.29}»", "not 1"),
     ("V ~ bernoulli(«2»)", "not between 0 and 1"),

@@ -105,6 +105,15 @@ def test_a_let_keeps_its_meaning_and_its_free_symbols_can_be_bound():
     assert third.command.formula.left == parse("P(x, y)", BINARY)
 
 
+def test_a_block_may_replace_a_let_from_outside():
+    source = (
+        "let k = 1; model M { X := k; eval E[X] + j; let j = k; let k = 2 }; model N { X := k; eval E[X] }"
+    )
+    assert values(source) == [4, 1]
+    with pytest.raises(InputError, match="already a definition"):
+        load("let k = 1; let k = 2")
+
+
 def test_graph_statements_add_up(tmp_path):
     (tmp_path / "more.dot").write_text("digraph { W -> Z }")
     source = (
@@ -215,6 +224,7 @@ def test_a_document_goes_on_without_changing():
     ("claim", "options", "domains"),
     [
         ("P(y_x) <= P(Y_{X=2, z}=1)", {}, {"X": (0, 1, 2), "Y": (0, 1), "Z": (0, 1)}),
+        ("P(Cured_x=2) >= P(heart_rate=1)", {}, {"Cured": (0, 1, 2), "X": (0, 1), "heart_rate": (0, 1)}),
         ("P(y_{xz}) >= 0", {}, BINARY),
         ("P(dose) <= P(Dose=-1)", {}, {"Dose": (-1, 0, 1)}),
         ("E[Y(X=3)] >= 0", {"values": 3}, {"X": (0, 1, 2, 3), "Y": (0, 1, 2)}),

@@ -30,8 +30,18 @@ def test_the_tree_of_an_adjustment_term():
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("0.1", Fraction(1, 10)), ("-3", -3), ("1/4", Fraction(1, 4)), ("2.0", 2), ("1e-3", Fraction(1, 1000))]
-    + [("2^-2", Fraction(1, 4)), ("-2^2", -4), ("2^3^2", 512), ("1 - 2 - 3", -4), ("12 / 2 / 3", 2)],
+    [
+        ("0.1", Fraction(1, 10)),
+        ("-3", -3),
+        ("1/4", Fraction(1, 4)),
+        ("2.0", 2),
+        ("1e-3", Fraction(1, 1000)),
+        ("2^-2", Fraction(1, 4)),
+        ("-2^2", -4),
+        ("2^3^2", 512),
+        ("1 - 2 - 3", -4),
+        ("12 / 2 / 3", 2),
+    ],
 )
 def test_rational_arithmetic_is_a_constant(text, value):
     found = read(text)
@@ -73,6 +83,7 @@ SHORTHAND = [
     ("sum_Z P(Z)", "sum_z P(z)"),
     ("sum_order P(order) P(order')", "sum_{order} P(order) * P(order=order')"),
     ("P(P=1, e) E[E]", "P(`P`=1, `E`=e) * E[`E`]"),
+    ("P(low = Dose)", 'P("low" = Dose)'),
     ("P(X_1=1)", "P(X_{1}=1)"),
     ('P(Dose="low", "heart rate"=1)', "P(Dose=low, `heart rate`=1)"),
     ("X _||_ Y | Z, M", "X _||_ Y | {Z, M}"),
@@ -95,6 +106,7 @@ PASTED = [
     ("P([X←1]Y=1 ∧ [X<-0, M<-1](Y=0 ∨ Z=Y))", "P(Y_{X=1}=1, Y_{X=0, M=1}=0 or Z_{X=0, M=1}=Y_{X=0, M=1})"),
     ("P([X=1]Y=1 | do(Z:=0))", "P(Y_{X=1}=1 | do(Z=0))"),
     ("E[Y^{X=1} - Y^x]", "E[Y_{X=1} - Y_x]"),
+    (r"\sum\limits_z P(yₓ, z) + ∑ₓ E[Yₓ + X₁]", "sum_z P(y_x, z) + sum_x E[Y_x + X_1]"),
     ("E[T<-1]", "E[T < -1]"),
     ("P(Gro\u0308ße=1, उम्र=0)", "P(`Größe`=1, `उम्र`=0)"),
 ]
