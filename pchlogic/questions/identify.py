@@ -63,6 +63,8 @@ class _Inquiry:
         self.theory, self.command, self.options = theory, command, options
         self.problem = Problem.of(theory, command.term, command.sources)
         self.assuming = not all(isinstance(a, Positive | Markovian | Order) for a in theory.assumptions)
+        plain = all(plainly_possible(proviso, theory.domains) for proviso in provisos(command.term))
+        self.doubtful = self.assuming or theory.says(Order) or not plain  # whether there is a model at all
         self.obstacle: Obstacle | None = None
 
     def answer(self) -> Answer:
@@ -72,7 +74,7 @@ class _Inquiry:
             self.obstacle = obstacle
         except Unsupported:
             pass
-        if self.assuming and isinstance(conflict := self._positive_example, Inconsistent):
+        if self.doubtful and isinstance(conflict := self._positive_example, Inconsistent):
             return conflict
         for route in self._routes():
             with suppress(budget.GaveUp), budget.within(budget.remaining() * _SHARE):
@@ -92,11 +94,13 @@ class _Inquiry:
         yield self._by_parity
         from pchlogic.engines.identification.formulas import guesses, scopes
 
+        algebra: list[Route] = [partial(self._by_algebra, keep) for keep in scopes(self.problem)]
+        yield from algebra[:1]
         if self.theory.says(Holds):
-            yield from (partial(self._by_proof, guess) for guess in dict.fromkeys(guesses(self.problem)))
-        first, *others = (partial(self._by_algebra, keep) for keep in scopes(self.problem))
-        turns = [*others, self._by_perturbation] if self.assuming else [self._by_perturbation, *others]
-        yield from (first, *turns)
+            candidates = (guess for keep in scopes(self.problem) for guess in guesses(self.problem, keep))
+            yield from (partial(self._by_proof, guess) for guess in dict.fromkeys(candidates))
+        others = algebra[1:]
+        yield from [*others, self._by_perturbation] if self.assuming else [self._by_perturbation, *others]
 
     def _by_cases(self) -> Answer | None:
         """Symbols that may or may not coincide get values first."""
@@ -179,8 +183,7 @@ class _Inquiry:
         answer = Identification(
             verdict="identifiable", evidence="algorithm", estimand=estimand, explanation=explanation
         )
-        plain = all(plainly_possible(proviso, self.theory.domains) for proviso in provisos(self.command.term))
-        if plain and not self.assuming and not self.theory.says(Order):
+        if not self.doubtful:
             return answer
         from pchlogic.engines.identification.values import on_data
 
@@ -252,8 +255,11 @@ class _Inquiry:
         dice = self.problem.completed(Model("Example", {}, (), {}))
         if not breach(dice, replace(self.theory, assumptions=self.theory.assumptions + needs)):
             return dice
-        found = self._ask(Find(Const(1)), replace(theory, assumptions=theory.assumptions + needs))
-        return found.models[0] if found.verdict == "sat" else found
+        theory = replace(theory, assumptions=theory.assumptions + needs)
+        found = self._ask(Find(Const(1)), theory)
+        if found.verdict == "unsat":  # `check` says which statements conflict
+            return self._ask(Check(Const(1)), theory)
+        return found.models[0] if found.models else found
 
     @cached_property
     def _positive_example(self) -> Model | Answer:

@@ -21,8 +21,10 @@ def cores(problem: Problem, obstacle: Obstacle | None) -> Iterator[tuple[Problem
     """Problems to search for witnesses, each with the nodes whose mechanisms the sources leave open."""
     if found := obstacle and _core(problem, obstacle.atom):
         part, smaller = found
-        seen = {name for given in part.givens for name in given.variables}
-        yield part, tuple(n for n in reversed(part.diagram.order) if n in smaller.district or n not in seen)
+        # Where every source is a whole joint law, only the factor that fails can be at fault.
+        whole = all(len(g.outcomes) + len(g.do) == len(part.diagram.nodes) for g in part.givens)
+        others = () if whole else (node for node in part.diagram.order if node not in smaller.district)
+        yield part, (*reversed(smaller.district), *others)
     if len(relevant := _relevant(problem)) <= _WHOLE:
         part = problem.within(problem.diagram.induced(relevant))
         yield part, part.diagram.order[::-1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pchlogic import budget
@@ -34,6 +35,7 @@ from pchlogic.syntax.tree import (
 )
 
 _CASES = 256  # choices of the free symbols; a formula with more cases than this is of no use to a reader
+_SCOPE = 16  # variables; no prover here settles a claim about all the joint values of more
 _TERMS = 1 << 14  # of one sum that is written out; each is a tree of its own in memory
 
 
@@ -85,6 +87,9 @@ def rewritten(problem: Problem, keep: Sequence[str]) -> Term | None:
             if (found := rewriter.rewritten(term)) is None:
                 return None
             cases.append((binding, found))
+        for guess in guesses(problem, keep) if problem.theory.says(Holds) else ():
+            if all(fits(guess, binding) for binding in bindings):
+                return guess
         general = by_cases(cases, fits if len(cases) > 1 else None)
     except ZeroDivisionError:
         return None
@@ -103,23 +108,21 @@ def scopes(problem: Problem) -> list[tuple[str, ...]]:
     diagram = problem.theory.diagram
     assert diagram is not None
     sets = (said, own, set_or_selected, diagram.ancestors(set_or_selected))
-    return list(dict.fromkeys(map(diagram.sort, sets)))
+    return list(dict.fromkeys(diagram.sort(nodes) for nodes in sets if len(nodes) <= _SCOPE))
 
 
-def guesses(problem: Problem) -> Iterator[Term]:
-    """The estimands that would hold with no confounding among the variables that the assumptions name."""
-    for keep in scopes(problem):
-        visible = problem.diagram.projection(keep)
-        # A confounded covariate may come before the treatment, though no arrow says so.
-        effects = set(visible.descendants(treatments(problem.term)))
-        order = sorted(visible.order, key=effects.__contains__)
-        complete = Diagram(tuple(order), tuple(itertools.combinations(order, 2)))
-        for diagram in (complete, Diagram(visible.nodes, visible.arrows)):
-            givens = [g.among(keep) for g in problem.givens if set(keep).issuperset(dict(g.given + g.do))]
-            try:
-                yield identify(diagram, problem.term, problem.domains, givens)
-            except (Obstacle, Unsupported):
-                continue
+def guesses(problem: Problem, keep: Sequence[str]) -> Iterator[Term]:
+    """The estimands that would hold with no confounding among these variables, such as adjustment."""
+    visible = problem.diagram.projection(keep)
+    givens = [
+        given.among(keep) for given in problem.givens if set(keep).issuperset(dict(given.given + given.do))
+    ]
+    # A confounded covariate may come before the treatment, though no arrow says so.
+    effects = set(visible.descendants(treatments(problem.term)))
+    order = tuple(sorted(visible.order, key=effects.__contains__))
+    for arrows in (tuple(itertools.combinations(order, 2)), visible.arrows):
+        with suppress(Obstacle, Unsupported):
+            yield identify(Diagram(order, arrows), problem.term, problem.domains, givens)
 
 
 def _generalised(term: Term, binding: Binding) -> Term:

@@ -26,6 +26,7 @@ from pchlogic.syntax.tree import Domains, Quantity, Value
 Response: TypeAlias = tuple[int, ...]  # a position in the domain for each row of the parents' values
 Measure: TypeAlias = Mapping[Response, int]  # signed, with total 0
 Move: TypeAlias = Mapping[str, Measure]
+Combination: TypeAlias = Sequence[tuple[int, Move]]
 Kernel: TypeAlias = Sequence[Sequence[Fraction]]  # a node's law for each row of its parents' values
 
 
@@ -42,7 +43,7 @@ def realise(
     diagram: Diagram,
     domains: Domains,
     kernels: Mapping[str, Kernel],
-    combination: Sequence[tuple[int, Move]],
+    combination: Combination,
     pivot: str,
     rng: random.Random | None,
 ) -> tuple[Model, Model]:
@@ -70,10 +71,11 @@ def realise(
                 _Role(role.mass * scale / len(orders), (*role.responses, o[0]), role.move) for o in orders
             ]
         for k in parts:
-            needs[k] *= weights[k] / (shares[k] * scale)
+            needs[k] *= 2 * weights[k] / (shares[k] * scale)
 
     names: dict[str | Edge, str] = {}
-    for key in (*users, *diagram.order):
+    keys: list[str | Edge] = [*users, *diagram.order]
+    for key in keys:
         names[key] = fresh(
             "_".join(("U", key) if isinstance(key, str) else ("U", *key)), domains, names.values()
         )

@@ -179,14 +179,17 @@ def _circuits(problem: Problem, atom: Prob | Mean, hedge: Hedge) -> tuple[Circui
 
     # Keep only the part of the hedge that joins one treatment to the roots, by arrows and by arcs.
     child = _tree(hedge.roots, diagram.parents, inside.__contains__)
-    start, root = next(iter(child.items()), (hedge.forest[0], hedge.roots[0]))
+    treated = set(treatments(atom))
+    start = root = next((node for node in child if node in treated), hedge.roots[0])
+    while root in child:
+        root = child[root]
     partner = _tree([root], diagram.siblings, all_roots.__contains__)
     partner |= _tree([root, *partner], diagram.siblings, inside.__contains__)
     if len(child) + len(all_roots) < len(inside) or len(partner) + 1 < len(inside):
         return None  # the hedge runs through variables that the source does not observe
     forest = reach([start, root], lambda node: (tree[node] for tree in (child, partner) if node in tree))
     roots = [node for node in forest if node in all_roots]
-    blocked = {*treatments(atom), *forest}.difference(roots)
+    blocked = treated.union(forest).difference(roots)
     links = _links(diagram, roots, [o.variable for o in outcomes], [o.variable for o in conditions], blocked)
     if links is None:
         return None

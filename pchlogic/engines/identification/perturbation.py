@@ -14,12 +14,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pchlogic import budget
-from pchlogic.engines.identification.moves import Kernel, Measure, Move, Response, realise
+from pchlogic.engines.identification.moves import Combination, Kernel, Measure, Move, Response, realise
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.graphs.diagram import Diagram, reach
@@ -27,6 +28,7 @@ from pchlogic.graphs.identification.kernels import Given
 from pchlogic.models.mechanisms import inputs, tabulate
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import evaluate, joint
+from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Outcome, Value, settings
 
 _STARTS = 4  # the first is the simplest model; the others are random, in case it is degenerate
@@ -94,13 +96,15 @@ class _Search:
         self.district = reach([pivot], self.diagram.siblings.__getitem__)
         self.kernels = {node: self._kernel(node) for node in self.diagram.order}
 
-    def combinations(self) -> Iterator[list[tuple[int, Move]]]:
+    def combinations(self) -> Iterator[Combination]:
         """Those that no source sees; ones that only a comparison of worlds could see come first."""
         sets = self._connected_sets()
-        crossing = (self._recouplings(nodes) for nodes in sets if self.suspects.issuperset(nodes))
-        linking = self._links_across_worlds() if self.problem.theory.single_world else iter(())
-        streams = [*crossing, linking, self._null_vectors(sets)]
-        return (moves for layer in itertools.zip_longest(*streams) for moves in layer if moves)
+        streams = []
+        if layer(self.problem.term) == 3:
+            streams += [self._recouplings(nodes) for nodes in sets if self.suspects.issuperset(nodes)]
+            streams += [self._links_across_worlds()] * self.problem.theory.single_world
+        streams.append(self._null_vectors(sets))
+        return (moves for turn in itertools.zip_longest(*streams) for moves in turn if moves)
 
     def _kernel(self, node: str) -> Kernel:
         """Half a fair die, and half a function of the parents; or all a die, where moves do the rest."""
@@ -135,7 +139,7 @@ class _Search:
         """A basis of the changes to the node's law given its parents."""
         return [self._tilt(node, test, v) for test in self._tests(node) for v in range(1, self.size[node])]
 
-    def _recouplings(self, nodes: Sequence[str]) -> Iterator[list[tuple[int, Move]]]:
+    def _recouplings(self, nodes: Sequence[str]) -> Iterator[Combination]:
         """The pivot's responses to different inputs are paired anew, which no one world shows."""
         others, values = [node for node in nodes if node != self.pivot], range(1, self.size[self.pivot])
         for tilts in itertools.product(*map(self._tilts, others)):
@@ -144,27 +148,25 @@ class _Search:
                 measure = {self._response(self.pivot, test, x, y): sign for x, y, sign in pairs}
                 yield [(1, {self.pivot: measure, **dict(zip(others, tilts, strict=True))})]
 
-    def _links_across_worlds(self) -> Iterator[list[tuple[int, Move]]]:
+    def _links_across_worlds(self) -> Iterator[Combination]:
         """Two nodes are tied only where they read different values of one parent."""
-        parents = self.diagram.parents
-        for other in (node for node in self.diagram.sort(self.suspects) if node != self.pivot):
-            pair = self.pivot, other
-            for shared in (parent for parent in parents[self.pivot] if parent in parents[other]):
-                places = [parents[node].index(shared) for node in pair]
-                blind = ([t for t in self._tests(n) if not t[at]] for n, at in zip(pair, places, strict=True))
-                values = (range(1, self.size[node]) for node in (*pair, shared))
-                for s, t, a, b, read in itertools.product(*blind, *values):
-                    first, second = (
-                        [self._tilt(node, (*test[:at], v, *test[at + 1 :]), value) for v in (0, read)]
-                        for node, test, at, value in zip(pair, (s, t), places, (a, b), strict=True)
-                    )
-                    for i in (1, 0):
-                        yield [
-                            (1, {pair[0]: first[0], pair[1]: second[i]}),
-                            (-1, {pair[0]: first[1], pair[1]: second[1 - i]}),
-                        ]
+        pivot, parents = self.pivot, self.diagram.parents
+        for other in (node for node in self.diagram.sort(self.suspects) if node != pivot):
+            for shared in (parent for parent in parents[pivot] if parent in parents[other]):
+                for value in range(1, self.size[shared]):
+                    choices = (self._blind_and_reading(node, shared, value) for node in (pivot, other))
+                    for (a, b), (c, d) in itertools.product(*choices):
+                        yield [(1, {pivot: a, other: d}), (-1, {pivot: b, other: c})]
+                        yield [(1, {pivot: a, other: c}), (-1, {pivot: b, other: d})]
 
-    def _null_vectors(self, sets: Sequence[tuple[str, ...]]) -> Iterator[list[tuple[int, Move]]]:
+    def _blind_and_reading(self, node: str, parent: str, value: int) -> Iterator[tuple[Measure, Measure]]:
+        """Each tilt that ignores the parent, and the same with its sign turned where the parent has the value."""
+        at = self.diagram.parents[node].index(parent)
+        for test, own in itertools.product(self._tests(node), range(1, self.size[node])):
+            if not test[at]:
+                yield self._tilt(node, test, own), self._tilt(node, (*test[:at], value, *test[at + 1 :]), own)
+
+    def _null_vectors(self, sets: Sequence[tuple[str, ...]]) -> Iterator[Combination]:
         focuses = [f for given in self.problem.givens if (f := _Focus.of(self.diagram, given, self.pivot))]
         tilts = {node: self._tilts(node) for node in self.district}
         cells = sum(math.prod(self.size[node] for node in f.inside + f.outside) for f in focuses)
@@ -177,7 +179,7 @@ class _Search:
         moves = [
             dict(zip(s, choice, strict=True))
             for s in sets
-            for choice in itertools.product(*map(tilts.get, s))
+            for choice in itertools.product(*map(tilts.__getitem__, s))
         ]
         blocks = [np.stack([self._effect(focus, move) for move in moves], axis=1) for focus in focuses]
         rows = dict.fromkeys(tuple(row) for block in blocks for row in block.tolist())
@@ -206,7 +208,7 @@ class _Search:
         budget.tick()
         axes = focus.inside + focus.outside
         budget.fit(math.prod(self.size[node] for node in axes), _CELLS, "joint values around one district")
-        operands: list[object] = []
+        operands: list[Any] = []
         for node in focus.inside:
             scale, scope = 2 * self.size[node], (*self.diagram.parents[node], node)
             if node in move:
@@ -239,8 +241,8 @@ def _agree(problem: Problem, models: tuple[Model, Model], pivot: str) -> bool:
         return False
     actual = replace(problem.diagram, arcs=(), latents=shared)
     for focus in filter(None, (_Focus.of(actual, given, pivot) for given in problem.givens)):
-        fixed: Mapping[str, Value | None] = dict(focus.source.do)
-        choices = (problem.domains[v] if fixed.get(v) is None else [fixed[v]] for v in focus.outside)
+        fixed = {name: (value,) for name, value in focus.source.do if value is not None}
+        choices = (fixed.get(name, problem.domains[name]) for name in focus.outside)
         for values in itertools.product(*choices):
             world = settings(sorted(zip(focus.outside, values, strict=True)))
             laws = [joint(model, [Outcome(node, world) for node in focus.seen]) for model in models]

@@ -49,7 +49,7 @@ class Problem:
         if len(live) < len(domains):
             diagram, term = diagram.induced(live), _without_constants(term, domains)
         givens = (Given(source.outcomes, source.given, source.do).among(live) for source in sources)
-        return Problem(theory, diagram, tuple(givens), term)
+        return Problem(theory, diagram, _pooled(list(givens), domains), term)
 
     @property
     def domains(self) -> Domains:
@@ -99,6 +99,19 @@ class Problem:
                 noise.append(Noise((name,), dict.fromkeys(zip(values), Fraction(1, len(values)))))
                 mechanisms[variable] = Outcome(name)
         return Model(model.name, self.domains, tuple(noise), mechanisms)
+
+
+def _pooled(givens: list[Given], domains: Domains) -> tuple[Given, ...]:
+    """The arms of an experiment, given one by one, are the whole experiment."""
+    for given in givens:
+        for name in (name for name, value in given.do if value is not None):
+            *arms, whole = (
+                replace(given, do=tuple((dict(given.do) | {name: value}).items()))
+                for value in (*domains[name], None)
+            )
+            if whole not in givens and all(arm in givens for arm in arms):
+                givens.append(whole)
+    return tuple(givens)
 
 
 def _without_constants(expr: Expr, domains: Domains) -> Expr:

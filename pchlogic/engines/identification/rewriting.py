@@ -18,7 +18,18 @@ from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.formulas import Atom, Every, shape
 from pchlogic.kernel.frame import Frame, Table
-from pchlogic.kernel.polynomials import Poly, Rational, constant, multiply, scale, subtract, times, unknowns
+from pchlogic.kernel.polynomials import (
+    Monomial,
+    Poly,
+    Rational,
+    add,
+    constant,
+    multiply,
+    scale,
+    subtract,
+    times,
+    unknowns,
+)
 from pchlogic.kernel.premises import statement
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.ground import denominators, ground
@@ -46,6 +57,8 @@ from pchlogic.syntax.tree import (
 _KNOWN = 3000  # identified probabilities; elimination among more takes many seconds
 _ALL_MARGINS = 300  # up to this many, every probability of one world is on offer for a short formula
 _RATIONAL = ("+", "neg", "*", "/", "^")
+
+_Addends = Sequence[tuple[Rational, Term]]
 
 
 class Rewriter:
@@ -78,6 +91,8 @@ class Rewriter:
 
     def equal(self, first: Term, second: Term) -> bool:
         """Whether the second is defined, and equal to the first, wherever the first is defined."""
+        if any(_rational_parts(term) != [term] for term in (first, second)):
+            return False
         (a, b), (c, d) = (self.system.reduced(self._sides(term)) for term in (first, second))
         defined = (
             bool(d) and set(irreducible(d).powers) <= set(irreducible(b).powers) | self.system.divisors()
@@ -156,7 +171,8 @@ class Rewriter:
         ratio = times([irreducible(above), irreducible(below) ** -1])
         if not all(self.system.known.issuperset(unknowns(dict(factor))) for factor in ratio.powers):
             return None
-        size, sides = Fraction(ratio.scale), ([], [])
+        size = Fraction(ratio.scale)
+        sides: tuple[list[_Addends], list[_Addends]] = [], []
         for factor, power in sorted(ratio.powers.items(), key=lambda pair: sorted(pair[0])):
             addends = self._addends(dict(sorted(factor)))
             size *= Fraction(addends[0][0]) ** power
@@ -168,14 +184,14 @@ class Rewriter:
         numerator = product([number(size)] * (size != 1) + list(map(_sum, sides[0])))
         return Apply("/", (numerator, product(map(_sum, sides[1])))) if sides[1] else numerator
 
-    def _addends(self, poly: Poly) -> list[tuple[Rational, Term]]:
+    def _addends(self, poly: Poly) -> _Addends:
         """The polynomial as a short sum: greedily, take out the known probability that shortens it most."""
         words = [
             (x, scale(above, Fraction(1) / below[()]))
             for x, (above, below) in self.words
             if below.keys() == {()}
         ]
-        addends: list[tuple[Rational, Term]] = []
+        addends: dict[Monomial, Rational] = {}
         while poly:
             budget.tick()
             options = (
@@ -187,9 +203,10 @@ class Rewriter:
             best = min(options, key=lambda option: len(option[2]), default=None)
             if best is None or len(best[2]) + 1 >= len(poly):
                 break
-            addends.append((best[0], self._meaning(best[1])))
+            addends[best[1],] = best[0] + addends.get((best[1],), 0)
             poly = best[2]
-        return addends + [(c, product(map(self._meaning, monomial))) for monomial, c in poly.items()]
+        ordered = sorted(add([addends, poly]).items(), reverse=True)
+        return [(c, product(map(self._meaning, monomial))) for monomial, c in ordered]
 
     def _meaning(self, known: int) -> Term:
         meaning = self.frame.meanings[known]
@@ -197,10 +214,10 @@ class Rewriter:
         return meaning
 
 
-def _sum(addends: Sequence[tuple[Rational, Term]]) -> Term:
+def _sum(addends: _Addends) -> Term:
     parts = []
     for c, word in sorted(addends, key=lambda addend: addend[0] < 0):
-        size = number(abs(c))
+        size = number(c if c > 0 else -c)
         part = size if word == Const(1) else word if abs(c) == 1 else product([size, word])
         parts.append(part if c > 0 else Apply("neg", (part,)))
     return total(parts)

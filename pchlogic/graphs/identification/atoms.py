@@ -104,7 +104,7 @@ class Identifier:
             self._factors(atom, Worlds(self.graph, self.diagram.rank, self.distinct))
         except Obstacle as obstacle:
             return obstacle
-        except Impossible:
+        except (Impossible, Unsupported):
             pass
         return None
 

@@ -82,6 +82,8 @@ def treatments(term: Term) -> list[str]:
 
 def _by_linearity(mean: Mean) -> Term | None:
     match mean.quantity:
+        case Const() | Symbol() if mean.given is None:
+            return mean.quantity
         case Apply("+" | "neg" as operator, operands):
             return Apply(operator, tuple(replace(mean, quantity=operand) for operand in operands))
         case Apply("*", (Const() as scale, *rest)):

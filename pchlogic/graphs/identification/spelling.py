@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.graphs.identification.algebra import Conditional, Factor, Product, Sum
+from pchlogic.graphs.identification.algebra import Conditional, Factor, Product, Sum, multiply
 from pchlogic.graphs.identification.masks import members
 from pchlogic.syntax.tree import (
     Apply,
@@ -45,7 +46,7 @@ class Speller:
         """The sum over `slots` of the weight times the estimand, if one conditional can absorb it."""
         inner = estimand
         while True:
-            holders = [pair for pair in _chained(inner, slots).items() if pair[0].free & slots]
+            holders = [pair for pair in _tidied(inner, slots).items() if pair[0].free & slots]
             if len(holders) != 1 or holders[0][1] != 1:
                 return None
             holder = holders[0][0]
@@ -76,7 +77,7 @@ class Speller:
         above: list[Term] = []
         below: list[Term] = []
         # Sums go last, where they need no brackets.
-        for factor, power in sorted(_chained(estimand, slots).items(), key=lambda p: isinstance(p[0], Sum)):
+        for factor, power in sorted(_tidied(estimand, slots).items(), key=lambda p: isinstance(p[0], Sum)):
             term = self._factor(factor, slots & factor.free, weight)
             (above if power > 0 else below).extend([term] * abs(power))
         return quotient(product(above), below)
@@ -96,6 +97,33 @@ class Speller:
             return Prob(weight.event, given, world)
         outcomes = sorted(members(factor.outcomes), key=lambda slot: slot % width)
         return Prob(conjunction(self.tests[slot] for slot in outcomes), given, world)
+
+
+def _tidied(estimand: Product, apart: int) -> Product:
+    """With as few conditionals as the chain rule allows, and P(a, b | c) / P(b | c) as P(a | b, c)."""
+    estimand = _chained(estimand, apart)
+    for divisor, power in list(estimand.items()):
+        if power < 0 and isinstance(divisor, Conditional) and (divided := _divided(estimand, divisor, apart)):
+            estimand = multiply(divided, {divisor: 1})
+    return estimand
+
+
+def _divided(estimand: Product, divisor: Conditional, apart: int) -> Product | None:
+    """The estimand over the divisor, if one of its conditionals can take that in."""
+    for factor, power in estimand.items():
+        new: Factor | None = None
+        if power < 0 or divisor.free & ~factor.free:
+            continue
+        if isinstance(factor, Sum):
+            if body := _divided(_chained(factor.body, apart), divisor, apart):
+                new = replace(factor, body=body)
+        elif (
+            factor.source is divisor.source and factor.given == divisor.given and factor.free != divisor.free
+        ):
+            new = replace(factor, outcomes=factor.outcomes ^ divisor.outcomes, given=divisor.free)
+        if new:
+            return multiply({new: 1}, estimand, {factor: -1})
+    return None
 
 
 def _chained(estimand: Product, apart: int) -> Product:

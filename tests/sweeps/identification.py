@@ -1,0 +1,50 @@
+"""Audit `identify` at length, and print each question that fails or stays open.
+
+python -m tests.sweeps.identification diagrams
+python -m tests.sweeps.identification effect|sources|partial|counterfactual FIRST_SEED END_SEED
+"""
+
+import random
+import sys
+from collections import Counter
+
+from pchlogic.documents.writer import diagram_text, distribution_text
+from pchlogic.models.theory import Theory
+from tests.support.identification import all_diagrams, all_effects, audited, censuses_of, random_problem
+
+
+def every_diagram():
+    for size in (2, 3, 4):
+        for number, diagram in enumerate(all_diagrams(size)):
+            theory = Theory(dict.fromkeys(diagram.nodes, (0, 1)), diagram)
+            censuses = censuses_of(random.Random(number), theory)
+            yield from ((theory, term, [], censuses) for term in all_effects(diagram.nodes))
+
+
+def random_problems(kind, start, stop):
+    for seed in range(int(start), int(stop)):
+        theory, term, sources, rng = random_problem(seed, kind)
+        yield theory, term, sources, censuses_of(rng, theory, 2)
+
+
+def main(kind, *seeds):
+    verdicts = Counter()
+    for theory, term, sources, censuses in random_problems(kind, *seeds) if seeds else every_diagram():
+        try:
+            verdict = audited(theory, term, sources, censuses)
+        except Exception as fault:
+            verdict = f"FAULT {fault!r:.150}"
+        verdicts[verdict.split()[0]] += 1
+        if "identifiable" not in verdict and verdict != "inconsistent":
+            sizes = "".join(f"var {v} in 0..{len(d) - 1}; " for v, d in theory.domains.items() if len(d) != 2)
+            semantics = "semantics ffrcistg; " * theory.single_world
+            origin = f" from {', '.join(map(distribution_text, sources))}" if sources else ""
+            graph = diagram_text(theory.diagram).replace("\n", "; ")
+            question = f"{sizes}{semantics}{graph}; identify {term}{origin}"
+            print(f"theory T{verdicts.total()} {{ {question} }}  # {verdict}", flush=True)
+    print("#", dict(verdicts))
+    return verdicts["FAULT"]
+
+
+if __name__ == "__main__":
+    sys.exit(bool(main(*sys.argv[1:])))
