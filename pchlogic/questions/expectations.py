@@ -21,8 +21,8 @@ from pchlogic.questions.answers import (
     Tabulation,
     Unknown,
 )
-from pchlogic.syntax.ground import substitute
-from pchlogic.syntax.tree import Apply, Compare, Const, Param, Term, number, rebuild
+from pchlogic.syntax.ground import fix, substitute
+from pchlogic.syntax.tree import Apply, Compare, Const, Term, number
 
 Oracle: TypeAlias = Callable[[Question], Answer]
 
@@ -75,13 +75,9 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
                 return all(fits(row, substitute(lower, at), substitute(upper, at)) for at, row in rows)
             case Sweep(parameter=name, rows=points):
                 return all(
-                    fits(row, _put(lower, name, number(at)), _put(upper, name, number(at)))
+                    fits(row, fix(lower, name, number(at)), fix(upper, name, number(at)))
                     for at, row in points
                 )
         return False
 
     return fits(answer, lower, upper)
-
-
-def _put(term: Term, parameter: str, value: Term) -> Term:
-    return value if term == Param(parameter) else rebuild(term, lambda child: _put(child, parameter, value))

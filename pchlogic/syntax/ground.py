@@ -20,6 +20,7 @@ from pchlogic.syntax.tree import (
     Independent,
     Mean,
     Outcome,
+    Param,
     Prob,
     Symbol,
     Value,
@@ -65,6 +66,11 @@ def substitute(expr: Expr, binding: Binding) -> Expr:
     if isinstance(expr, Bind):
         binding = {symbol: value for symbol, value in binding.items() if symbol not in expr.symbols}
     return rebuild(expr, lambda child: substitute(child, binding))
+
+
+def fix(expr: Expr, parameter: str, value: Expr) -> Expr:
+    """Put a value for a parameter."""
+    return value if expr == Param(parameter) else rebuild(expr, lambda child: fix(child, parameter, value))
 
 
 def ground(expr: Expr, domains: Domains, binding: Binding | None = None) -> Expr:
