@@ -18,6 +18,7 @@ lint: .venv/.lint
 .venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q pchlogic
 	touch $@
 
 .venv/.test: .venv/.product

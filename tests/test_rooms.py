@@ -70,7 +70,9 @@ def test_the_kernel_loads_no_solver():
 @pytest.mark.parametrize("case", ["logic", "bounds"])
 def test_verify_loads_no_solver_and_no_engine(case, tmp_path):
     assert pch("run", Path(__file__).parent / "cases" / f"{case}.pch", "--certificates", tmp_path).status == 0
-    loaded = loaded_by(f"from pchlogic.views.cli import main; main(['verify', {str(tmp_path)!r}])")
+    loaded = loaded_by(
+        f"from pchlogic.views.cli import main; sys.argv[1:] = 'verify', {str(tmp_path)!r}; main()"
+    )
     assert not loaded & {*SOLVERS, "pchlogic.engines"}
 
 

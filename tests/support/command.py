@@ -6,9 +6,7 @@ import json
 from dataclasses import dataclass
 from unittest import mock
 
-import pytest
-
-from pchlogic.views.cli import main
+from pchlogic.views.cli.program import execute
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,9 @@ def pch(*arguments, stdin: str = "") -> Outcome:
         contextlib.redirect_stderr(err),
         mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")),
         mock.patch.dict("os.environ", COLUMNS="120"),
-        pytest.raises(SystemExit) as stop,
     ):
-        main([str(argument) for argument in arguments])
-    return Outcome(stop.value.code, out.getvalue(), err.getvalue())
+        status = execute([str(argument) for argument in arguments])
+    return Outcome(int(status), out.getvalue(), err.getvalue())
 
 
 def run(text: str, *options) -> Outcome:

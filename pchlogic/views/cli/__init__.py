@@ -1,54 +1,20 @@
-"""The `pch` command. Whatever goes wrong ends in a message and an exit status, never in a traceback."""
+"""The `pch` process. It sets itself up before the slow imports, which are most of a small question's time."""
 
-import io
-import json
+import gc
+import os
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
-
-import click
-
-from pchlogic.errors import InputError
-from pchlogic.questions.dispatch import Status
-from pchlogic.views.cli import asking, studies, tools
-from pchlogic.views.cli.console import complain, say
 
 
-@click.group(commands=[*asking.COMMANDS, *studies.COMMANDS, *tools.COMMANDS])
-@click.version_option(package_name="pchlogic", message="pchlogic %(version)s")
-def pch() -> None:
-    """An exact logic checker for Pearl's Causal Hierarchy.
-
-    \b
-      pch check 'P(y | do(x)) = P(y | x)' --graph 'X -> Y, X <-> Y'
-      pch examples example_07 | pch run -
-
-    Exit status: 0 all as expected, 1 an expectation failed, 2 bad input, 3 an `unknown`, 130 Ctrl-C.
-    """
-
-
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    # Commands have no short options, so that no formula that begins with a minus is taken for one.
-    words = [
-        "--help" if word == "-h" else word for word in (sys.argv[1:] if arguments is None else arguments)
-    ]
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    sys.set_int_max_str_digits(0)  # exact answers may be long; the parser limits what comes in
-    failure: dict[str, object]
+def main() -> None:
+    gc.set_threshold(100_000)  # start-up and exact arithmetic make many objects, and few cycles
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # our matrices are small, and its threads slow to start
     try:
-        sys.exit(int(pch.main(words or ["--help"], "pch", standalone_mode=False) or Status.OK))
-    except click.ClickException as error:
-        error.show()
-        status, failure = Status.BAD_INPUT, {"errors": [{"cause": error.format_message()}]}
-    except InputError as error:
-        from pchlogic.views.records import error_record
+        from pchlogic.views.cli.program import execute
 
-        complain(str(error))
-        status, failure = Status.BAD_INPUT, {"errors": [error_record(error)]}
-    except click.Abort:
-        status, failure = Status.INTERRUPTED, {"interrupted": True}
-    if "--json" in words:
-        say(json.dumps({"results": [], **failure}))
-    sys.exit(int(status))
+        status = int(execute(sys.argv[1:]))
+    except KeyboardInterrupt:
+        status = 130
+    gc.freeze()  # or the interpreter would sweep it all once more on its way out
+    sys.exit(status)
