@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pchlogic import budget
 from pchlogic.graphs.calculus.derivations import Hedge, derivation
@@ -31,9 +32,10 @@ _PROVER_SECONDS = 10
 
 
 def answer_derive(theory: Theory, diagram: Diagram, terms: Sequence[Term], options: Options) -> Answer:
-    diagram = diagram.induced(diagram.ancestors(_named(terms)))
     calculus = Calculus(diagram, theory.domains, theory.single_world)
-    return _derived(calculus, terms[0]) if len(terms) == 1 else _checked(calculus, terms, options)
+    if len(terms) > 1:
+        return _checked(calculus, terms, options)
+    return _derived(replace(calculus, diagram=diagram.induced(diagram.ancestors(_named(terms)))), terms[0])
 
 
 def obstacle_text(obstacle: Path | str) -> str:
@@ -99,8 +101,8 @@ def _checked(calculus: Calculus, terms: Sequence[Term], options: Options) -> Ans
 def _prove(calculus: Calculus, claim: Formula, diagram: Diagram | None, options: Options) -> Answer:
     from pchlogic.questions.check import answer_check
 
-    domains = {node: calculus.domains[node] for node in calculus.diagram.nodes}
-    theory = Theory(domains, diagram, tuple(map(Holds, _positive(calculus, [claim]))), calculus.single_world)
+    positive = tuple(map(Holds, _positive(calculus, [claim])))
+    theory = Theory(calculus.domains, diagram, positive, calculus.single_world)
     try:
         with budget.within(min(_PROVER_SECONDS, budget.remaining() / 2)):
             return answer_check(Question(Check(claim), theory), options)

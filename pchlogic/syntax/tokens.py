@@ -73,7 +73,7 @@ class Tokens:
             or bool(self.brackets)
             or self.lead not in ("", "graph")
             or (self.last.kind not in _COMPLETE and self.last is not self.first)
-            or following.kind in ("then", "else", "expect", "{", "ROWS")
+            or following.kind in ("then", "else", "expect", "=", "{", "ROWS")
             or self.last is self.index
         )
 

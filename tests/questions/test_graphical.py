@@ -114,8 +114,8 @@ def test_the_mediation_formula_needs_a_cross_world_independence():
 
 def test_a_printed_derivation_can_be_pasted_back():
     napkin = "graph W -> Z -> X -> Y, W <-> X, W <-> Y"
-    lines = [line[0] if len(line) == 1 else line[1] for line in answer(napkin, "derive E[Y | do(x)]").items]
-    assert answer(napkin, "derive " + " = ".join(map(text, lines))).verdict == "holds"
+    lines = words(answer(napkin, "derive E[Y | do(x)]").items)
+    assert answer(napkin, "derive " + "\n".join(lines)).verdict == "holds"
 
 
 def test_a_step_that_is_no_rule_is_refuted_or_left_unknown():

@@ -16,7 +16,7 @@ from itertools import count
 from typing import TypeAlias
 
 from pchlogic import budget, limits
-from pchlogic.graphs.calculus.factors import Factor, equation, outcomes_in
+from pchlogic.graphs.calculus.factors import Factor, equation
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.tree import Apply, Bind, Const, Expr, Prob, Symbol, Term, rebuild
 
@@ -158,10 +158,15 @@ def _canonical(symbols: set[Symbol], body: Monomial) -> Sum:
     rivals = Counter(symbol.variable for symbol in symbols)
 
     def company(symbol: Symbol) -> list[tuple[int, list[str]]]:
-        """What tells the symbols of one variable apart."""
-        held = (pair for pair in body if rivals[symbol.variable] > 1 and symbol in pair[0].free)
-        joints = ((atom.events, power) for atom, power in held if isinstance(atom, Joint))
-        return sorted((power, sorted(o.variable for o in outcomes_in(events))) for events, power in joints)
+        """What tells the symbols of one variable apart: the events around each, whatever the bound names."""
+        found = []
+        for atom, power in body if rivals[symbol.variable] > 1 else ():
+            if isinstance(atom, Joint) and symbol in atom.free:
+                marks = {
+                    s: Symbol(s.variable, str(s == symbol)) for s in atom.free if s.name.startswith("fresh ")
+                }
+                found.append((power, sorted(repr(_renamed_term(event, marks)) for event in atom.events)))
+        return sorted(found)
 
     height = _height([body])
     ordered = sorted(symbols, key=lambda symbol: (symbol.variable, company(symbol), symbol.name))
