@@ -1,0 +1,246 @@
+"""A theory and some given distributions, as separate polytopes in the probabilities of response tables.
+
+Whatever is not linear is left out, which only lets more models in. Each such loss is recorded, since it
+turns sharp bounds into outer ones.
+"""
+
+import graphlib
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pchlogic import budget
+from pchlogic.documents.writer import distribution_text
+from pchlogic.engines.lp.pricing import Block, linked
+from pchlogic.engines.symbolic.polytope import Generator, Polytope
+from pchlogic.engines.symbolic.sources import Entry, Factor, determines, entries, factors, joined, mentioned
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.encoding import Encoder, Sign
+from pchlogic.kernel.formulas import Atom, Every, shape
+from pchlogic.kernel.frame import Cell, Frame, Table, successors
+from pchlogic.kernel.polynomials import Poly, unknowns
+from pchlogic.kernel.premises import ranges, samples, statement
+from pchlogic.kernel.worlds import completion
+from pchlogic.models.theory import Data, Distribution, Markovian, Theory
+from pchlogic.syntax.ground import ground
+from pchlogic.syntax.text import name_text
+from pchlogic.syntax.tree import Formula, Param, Term, product, variables
+
+_UNITS = 50_000  # of one part; the hull of more is out of reach
+
+
+@dataclass(eq=False)
+class Part:
+    """Unknowns that share no cell, assumption or given entry with any other."""
+
+    frame: Frame
+    unknowns: list[int]
+    rows: list[Sign] = field(default_factory=list)
+    given: dict[Entry | Param, Poly] = field(default_factory=dict)
+
+    @cached_property
+    def tables(self) -> dict[int, Table]:
+        return {x: table for x in self.unknowns if (table := self.frame.table(x))}
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return sorted({cell for table in self.tables.values() for cell, _ in table})
+
+    @cached_property
+    def polytope(self) -> Polytope:
+        place = {cell: index for index, cell in enumerate(self.cells)}
+        events = [tuple((place[cell], value) for cell, value in table) for table in self.tables.values()]
+        block = Block([self.frame.sizes[variable] for variable, _ in self.cells], events)
+        if self.frame.diagram is None:
+            units = [tuple(value for _, value in unit) for unit in self._possible]
+        else:
+            units = block.listed(_UNITS) or []
+            budget.fit(len(units) or _UNITS + 1, _UNITS, "kinds of unit")
+        keys = list(self.tables)
+        kinds = dict.fromkeys(tuple(block.holding(unit)) for unit in units)
+        corners: list[Generator] = [{(): 1} | {(keys[index],): 1 for index in kind} for kind in kinds]
+        free = [x for x in self.unknowns if x not in self.tables]
+        return Polytope(corners, free, self.rows, list(self.given.values()))
+
+    @cached_property
+    def loss(self) -> str | None:
+        """Why some point of the polytope may belong to no model."""
+        frame = self.frame
+        if frame.diagram is None:
+            return None if self._one_order() else "no one causal order covers all the others"
+        names = list(dict.fromkeys(variable for variable, _ in self.cells))
+        shared = [set(names) & set(group) for _, group in frame.diagram.latents]
+        if max(map(len, shared), default=0) in (0, 1, len(names)) and all(map(self._linked, self._blocks())):
+            return None
+        return f"independences among the responses of {', '.join(map(name_text, names))} were left out"
+
+    def _blocks(self) -> Iterator[list[Cell]]:
+        place = {cell: index for index, cell in enumerate(self.cells)}
+        events = {x: tuple((place[cell], value) for cell, value in t) for x, t in self.tables.items()}
+        return (sorted({cell for x in keys for cell, _ in self.tables[x]}) for keys in linked(events))
+
+    def _linked(self, cells: Sequence[Cell]) -> bool:
+        """Whether the diagram lets these cells have any joint law."""
+        pairs = itertools.combinations(cells, 2)
+        return all(a[0] == b[0] or len(self.frame.pieces(((a, 0), (b, 0)))) == 1 for a, b in pairs)
+
+    @cached_property
+    def _possible(self) -> list[Table]:
+        """Without a diagram: the values that one unit can give the cells, in some causal order."""
+        frame = self.frame
+        units: list[Table] = [()]
+        for cell in self.cells:
+            longer = ((*unit, (cell, value)) for unit in units for value in range(frame.sizes[cell[0]]))
+            units = [unit for unit in longer if completion(unit, frame.sizes, frame.later) is not None]
+            budget.fit(len(units), _UNITS, "kinds of unit")
+        return units
+
+    def _one_order(self) -> bool:
+        """Variables that nothing sets can come as late as they may, so only the others need an order."""
+        frame = self.frame
+        moved = sorted({variable for _, world in self.cells for variable, _ in world})
+        orders = (
+            successors(frame.theory, list(itertools.pairwise(p))) for p in itertools.permutations(moved)
+        )
+        return len(moved) < 2 or any(
+            all(completion(unit, frame.sizes, later) is not None for unit in self._possible)
+            for later in orders
+            if not any(variable in later[variable] for variable in moved)
+        )
+
+
+class Setting:
+    """With `hidden`, the unmentioned ancestors of what is mentioned are kept, and not projected away."""
+
+    def __init__(self, theory: Theory, sources: Sequence[Distribution], terms: Sequence[Term], hidden: bool):
+        self.theory = theory
+        self.losses: list[str] = []
+        self.hides = False  # whether a variable that matters was projected away
+        self.factors: list[tuple[Distribution, Factor]] = []
+        premises = list(_premises(theory, sources))
+        named = {v for expr in [*terms, *premises] for v in variables(expr)}
+        named.update(v for source in sources for v in mentioned(source))
+        if hidden and theory.structure is not None:
+            named.update(theory.structure.ancestors(named))
+        self.frame = self._frame([variable for variable in theory.domains if variable in named])
+        self.encoder = Encoder(self.frame)
+        self._rows: list[Sign] = []
+        self._given: dict[Entry | Param, Poly] = {}
+        for parameter in (Param(parameter.name) for parameter in theory.parameters):
+            self._given[parameter] = {(self.frame.unknown(parameter),): 1}
+        self._give(sources)
+        if not all([self._assume(premise) for premise in premises]):  # noqa: C419 (none may be skipped)
+            self.losses.append("assumptions that are not linear were left out")
+
+    def parts(self, polys: Sequence[Poly] = ()) -> dict[int, Part]:
+        """The part of each unknown, those of `polys` included."""
+        frame = self.frame
+        forms = [*self._given.values(), *(row.poly for row in self._rows)]
+        found = sorted({x for poly in [*forms, *polys] for x in unknowns(poly)})
+        # Linking is the same for unknowns as for events: number the cells after the unknowns.
+        numbers: dict[Cell | None, int] = {}
+        links = [tuple((x, 0) for x in unknowns(form)) for form in forms]
+        for x in found:
+            cells = [cell if frame.diagram else None for cell, _ in frame.table(x) or ()]
+            links.append(((x, 0), *((~numbers.setdefault(cell, len(numbers)), 0) for cell in cells)))
+        result = {}
+        for keys in linked(dict(enumerate(links))):
+            part = Part(frame, sorted({x for key in keys for x, _ in links[key] if x >= 0}))
+            result.update(dict.fromkeys(part.unknowns, part))
+        for entry, form in self._given.items():
+            for x in unknowns(form)[:1]:
+                result[x].given[entry] = form
+        for row in self._rows:
+            for x in unknowns(row.poly)[:1]:
+                result[x].rows.append(row)
+        return result
+
+    def _frame(self, keep: Sequence[str]) -> Frame:
+        theory = self.theory
+        frame = Frame(theory, (), keep, None)
+        if frame.diagram is None and theory.says(Markovian):
+            chain = sorted(theory.domains, key=lambda variable: -len(frame.later[variable]))
+            if all(b in frame.later[a] for a, b in itertools.pairwise(chain)):
+                frame = Frame(theory, (), chain, chain)
+            else:
+                self.losses.append("`assume markovian` was left out, since the causal order is not fixed")
+        elif frame.diagram is not None and theory.structure is not None:
+            if _edges(frame.diagram) != _edges(theory.structure.induced(keep)):
+                self.hides = True
+                self.losses.append("the domains of the variables that are not mentioned were left out")
+            ordered = tuple((v, other) for v in theory.domains for other in sorted(frame.later[v]))
+            try:
+                _ = Diagram(theory.structure.nodes, theory.structure.arrows + ordered).order
+            except graphlib.CycleError:
+                self.losses.append("an `order` that runs against the graph was left out")
+        return frame
+
+    def _give(self, sources: Sequence[Distribution]) -> None:
+        """Take in the linear factors of the sources, if need be each with a law of its conditions."""
+        forms: dict[Distribution, dict[Entry, Poly | None]] = {}
+        whole: list[Distribution] = []
+        for source in sources:
+            for version in (source, *joined(source, sources)):
+                forms[version] = {
+                    entry: self._form(entry)
+                    for factor in factors(self.frame.diagram, version)
+                    for entry in entries(version, factor, self.theory.domains)
+                }
+                if None not in forms[version].values():
+                    whole.append(version)
+                    break
+        for source, found in forms.items():
+            if any(other != source and determines(other, source) for other in whole):
+                whole = [other for other in whole if other != source]
+                continue
+            self.factors += ((source, factor) for factor in factors(self.frame.diagram, source))
+            self._given.update((entry, form) for entry, form in found.items() if form is not None)
+            if source not in whole:
+                self.losses.append(f"what is not linear in {distribution_text(source)} was left out")
+
+    def _form(self, entry: Entry) -> Poly | None:
+        term = ground(product(conditional.term for conditional in entry), self.theory.domains)
+        above, below = self.encoder.term(term).sides()
+        return above if below == {(): 1} and self._linear(above) else None
+
+    def _assume(self, formula: Formula) -> bool:
+        """Take in what is linear, and tell whether that is all. Closing an open set moves no bound."""
+        match shape(formula):
+            case Every(parts):
+                return all([self._assume(part) for part in parts])  # noqa: C419 (none may be skipped)
+            case Atom() as atom:
+                signs = [
+                    sign
+                    for sign in self.encoder.atom(atom)
+                    if sign.relation != "!="
+                    and (sign.relation == "=" or not self.frame.nonnegative(sign.poly))
+                ]
+                self._rows += (sign for sign in signs if self._linear(sign.poly))
+                return all(self._linear(sign.poly) for sign in signs)
+        return False
+
+    def _linear(self, poly: Poly) -> bool:
+        meanings = (self.frame.meanings[x] for x in unknowns(poly))
+        return all(len(m) < 2 for m in poly) and all(isinstance(x, tuple | Param) for x in meanings)
+
+
+def _premises(theory: Theory, sources: Sequence[Distribution]) -> Iterator[Formula]:
+    """What the theory says, but for the numbers in tables that the formulas are to stand for."""
+    yield ranges(theory)
+    for assumption in theory.assumptions:
+        if isinstance(assumption, Data) and any(determines(s, assumption.distribution) for s in sources):
+            continue
+        yield statement(theory, assumption)
+        for sample in samples(assumption):
+            order = sample.outcomes if theory.structure is None else theory.structure.sort(sample.outcomes)
+            for length, variable in enumerate(order):
+                for values, value in itertools.product(
+                    sample.margin(order[:length]), theory.domains[variable]
+                ):
+                    yield sample.conditional(tuple(zip(order, (*values, value), strict=False)))
+
+
+def _edges(diagram: Diagram) -> object:
+    latents = {frozenset(group) for _, group in diagram.latents if len(group) > 1}
+    return set(diagram.arrows), set(map(frozenset, diagram.arcs)), latents

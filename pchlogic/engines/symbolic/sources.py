@@ -1,0 +1,146 @@
+"""Given distributions, split into the factors that a diagram makes linear.
+
+Take the variables in a causal order. The product of their conditionals over one confounded component is
+the probability of a response table of that component alone (Tian and Pearl's factorisation).
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from pchlogic import budget
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.theory import Distribution
+from pchlogic.syntax.tree import (
+    Assignment,
+    Compare,
+    Const,
+    Domains,
+    Outcome,
+    Prob,
+    Value,
+    conjunction,
+    event,
+    settings,
+    symbol_for,
+)
+
+_ENTRIES = 20_000  # of one factor; a formula in more could not be read
+
+
+@dataclass(frozen=True)
+class Step:
+    """Consecutive variables of one component, with the earlier outcomes that they do and do not depend on."""
+
+    outcomes: tuple[str, ...]
+    given: tuple[str, ...] = ()
+    idle: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conditional:
+    outcomes: Assignment
+    given: Assignment
+    do: Assignment
+
+    @property
+    def term(self) -> Prob:
+        return Prob(event(self.outcomes), event(self.given) if self.given else None, settings(self.do))
+
+
+Factor: TypeAlias = tuple[Step, ...]
+Entry: TypeAlias = tuple[Conditional, ...]  # their product is one value of a factor
+
+
+def names(part: Sequence[tuple[str, object]]) -> tuple[str, ...]:
+    return tuple(name for name, _ in part)
+
+
+def mentioned(source: Distribution) -> tuple[str, ...]:
+    return source.outcomes + names(source.given) + names(source.do)
+
+
+def factors(diagram: Diagram | None, source: Distribution) -> list[Factor]:
+    """One for each component; just one where there is no diagram, or an outcome causes a condition."""
+    given = names(source.given)
+    if diagram is None:
+        return [(Step(source.outcomes),)]
+    seen = diagram.mutilated(into=names(source.do)).projection(source.outcomes + given)
+    if len(seen.ancestors(given)) > len(given):
+        return [(Step(source.outcomes),)]
+    placed, result = list(given), {district: list[Step]() for district in seen.districts()}
+    while len(placed) < len(seen.nodes):
+        budget.tick()
+        # A component that can be finished at once gets a single, joint conditional.
+        runs = {district: _ready(seen, district, placed) for district in result}
+        district = max(runs, key=lambda d: (bool(runs[d]), set(d) <= {*placed, *runs[d]}))
+        run = runs[district]
+        near = [node for part in seen.districts(placed + run) if set(part) & set(run) for node in part]
+        pillow = {*near, *(parent for node in near for parent in seen.parents[node])}
+        earlier = placed[len(given) :]
+        result[district].append(
+            Step(
+                tuple(run),
+                tuple(node for node in earlier if node in pillow),
+                tuple(node for node in earlier if node not in pillow),
+            )
+        )
+        placed += run
+    return [tuple(steps) for steps in result.values() if steps]
+
+
+def entries(source: Distribution, factor: Factor, domains: Domains) -> Iterator[Entry]:
+    ranges: dict[str, Sequence[Value]] = {
+        name: domains[name] if value is None else [value] for name, value in source.do + source.given
+    }
+    ranges |= {name: domains[name] for step in factor for name in step.given + step.outcomes}
+    budget.fit(math.prod(map(len, ranges.values())), _ENTRIES, "entries of a given distribution")
+    do, given = names(source.do), names(source.given)
+    for values in itertools.product(*ranges.values()):
+        at = dict(zip(ranges, values, strict=True))
+        parts = ((step.outcomes, given + step.given, do) for step in factor)
+        yield tuple(Conditional(*(tuple((v, at[v]) for v in part) for part in triple)) for triple in parts)
+
+
+def typical(source: Distribution, outcomes: Sequence[str], given: Sequence[str], domains: Domains) -> Prob:
+    """A conditional within a source, with a symbol for each value that the source does not fix."""
+    fixed = {name: Const(value) for name, value in source.given + source.do if value is not None}
+    values = {name: fixed.get(name, symbol_for(name, domains)) for name in mentioned(source)}
+    above, below = (
+        [Compare("=", Outcome(name), values[name]) for name in part]
+        for part in (outcomes, (*names(source.given), *given))
+    )
+    world = tuple((name, values[name]) for name in names(source.do))
+    return Prob(conjunction(above), conjunction(below) if below else None, world)
+
+
+def determines(source: Distribution, other: Distribution) -> bool:
+    """Whether the other is a margin or a conditional of the source."""
+    known = [*((name, None) for name in source.outcomes), *source.given]
+    asked = [*((name, None) for name in other.outcomes), *other.given]
+    return (
+        set(names(source.do)) == set(names(other.do))
+        and set(names(source.given)) <= set(names(other.given))
+        and all(pair in source.do or (pair[0], None) in source.do for pair in other.do)
+        and all(pair in known or (pair[0], None) in known for pair in asked)
+    )
+
+
+def joined(source: Distribution, others: Sequence[Distribution]) -> Iterator[Distribution]:
+    """The wider distributions that a conditional makes with a law of its conditions."""
+    for other in others:
+        loose = tuple(name for name, value in source.given if value is None and name in other.outcomes)
+        rest = tuple(pair for pair in source.given if pair[0] not in loose)
+        if loose and determines(other, Distribution(loose, rest, source.do)):
+            yield Distribution(loose + source.outcomes, rest, source.do)
+
+
+def _ready(diagram: Diagram, district: Sequence[str], placed: Sequence[str]) -> list[str]:
+    """The members of a component that can follow the variables placed, with no other between."""
+    run: list[str] = []
+    for node in district:
+        if node not in placed and all(parent in placed or parent in run for parent in diagram.parents[node]):
+            run.append(node)
+    return run

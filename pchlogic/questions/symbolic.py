@@ -1,0 +1,135 @@
+"""`bound TERM from ...` and `constraints from ...`: answers that are formulas in the given distributions."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from pchlogic import budget
+from pchlogic.engines.identification.problem import Problem
+from pchlogic.engines.identification.provisos import plainly_possible, positivity, provisos
+from pchlogic.engines.symbolic.constraints import constraints
+from pchlogic.engines.symbolic.envelope import Bounds
+from pchlogic.engines.symbolic.setting import Setting
+from pchlogic.engines.symbolic.sources import typical
+from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.graphs.identification.worlds import Unsupported
+from pchlogic.models.question import Check, Constraints, Question, SymbolicBound
+from pchlogic.models.theory import Distribution, Theory
+from pchlogic.questions.answers import Answer, Envelope, Inconsistent, Line, Listing, Options, Tabulation
+from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
+from pchlogic.syntax.tree import Compare, Const, Formula, Term, conjunction
+
+Found = TypeVar("Found")
+
+
+def answer_symbolic_bound(question: Question, options: Options) -> Answer:
+    command, theory = question.command, question.theory
+    assert isinstance(command, SymbolicBound)
+    if conflict := _conflict(theory, command.term, command.sources, options):
+        return conflict
+    rows = tuple(
+        (at, _envelope(theory, substitute(command.term, at), command.sources))
+        for at in bindings(command.term, theory.domains)
+    )
+    if not free_symbols(command.term):
+        return rows[0][1]
+    verdict = "sharp" if all(row.verdict == "sharp" for _, row in rows) else "outer"
+    given = tuple(dict.fromkeys(proviso for _, row in rows for proviso in row.provisos))
+    return Tabulation(verdict=verdict, evidence="algorithm", provisos=given, rows=rows)
+
+
+def answer_constraints(question: Question, options: Options) -> Answer:
+    command, theory = question.command, question.theory
+    assert isinstance(command, Constraints)
+    if conflict := _conflict(theory, Const(0), command.sources, options):
+        return conflict
+    setting, found, losses = _best(theory, command.sources, [], constraints)
+    complete = "The list is complete: distributions that meet it come from a model of the theory."
+    if not found:
+        complete = "There are none: any such distributions come from a model of the theory."
+    return Listing(
+        verdict="value",
+        evidence="algorithm",
+        items=tuple((formula,) for formula in found),
+        provisos=_conditions(setting),
+        explanation=_reasons("There may be more constraints", losses) or ((complete,),),
+    )
+
+
+def _envelope(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Envelope:
+    def attempt(setting: Setting) -> tuple[Bounds, list[str]]:
+        bounds = Bounds(setting, ground(term, theory.domains))
+        return bounds, bounds.losses
+
+    try:
+        setting, bounds, losses = _best(theory, sources, [term], attempt)
+    except budget.GaveUp:
+        if point := _identified(theory, term, sources):
+            return point
+        raise
+    if losses and (point := _identified(theory, term, sources)):
+        return point
+    lower, upper = bounds.terms()
+    return Envelope(
+        verdict="outer" if losses else "sharp",
+        evidence="algorithm",
+        lower=lower,
+        upper=upper,
+        provisos=tuple(dict.fromkeys([*_conditions(setting), *provisos(term)])),
+        explanation=_reasons("The bounds may not be sharp", losses),
+    )
+
+
+def _identified(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Envelope | None:
+    """Outside the linear class, the diagram may still give the term's value."""
+    if theory.structure is None:
+        return None
+    problem = Problem.of(theory, term, sources)
+    try:
+        ends = (problem.estimand(problem.term),)
+    except (Obstacle, Unsupported):
+        return None
+    given = (*(positivity(source, theory.domains) for source in sources), *provisos(term))
+    return Envelope(verdict="sharp", evidence="algorithm", lower=ends, upper=ends, provisos=given)
+
+
+def _best(
+    theory: Theory,
+    sources: Sequence[Distribution],
+    terms: Sequence[Term],
+    attempt: Callable[[Setting], tuple[Found, list[str]]],
+) -> tuple[Setting, Found, list[str]]:
+    """Work among the variables that are mentioned, or with their ancestors if that is exact."""
+    setting = Setting(theory, sources, terms, hidden=False)
+    found, losses = attempt(setting)
+    if losses and setting.hides:
+        with suppress(budget.GaveUp), budget.within(min(budget.remaining() / 4, 2)):
+            wider = Setting(theory, sources, terms, hidden=True)
+            exact, lost = attempt(wider)
+            if not lost:
+                return wider, exact, lost
+    return setting, found, losses
+
+
+def _conflict(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer | None:
+    """The answer, if no model of the theory makes the term and the sources defined."""
+    if not theory.assumptions and all(plainly_possible(p, theory.domains) for p in provisos(term)):
+        return None
+    from pchlogic.questions.check import answer_check
+
+    # A truism fails to be valid only for want of a model in which its terms are defined.
+    given = (typical(source, source.outcomes[:1], (), theory.domains) for source in sources)
+    truism = conjunction(Compare("=", part, part) for part in (term, *given))
+    answer = answer_check(Question(Check(truism), theory), options)
+    return answer if isinstance(answer, Inconsistent) else None
+
+
+def _conditions(setting: Setting) -> tuple[Formula, ...]:
+    """That the conditionals in which the answer is written are defined."""
+    steps = ((source, step) for source, factor in setting.factors for step in factor)
+    terms = (typical(source, step.outcomes, step.given, setting.theory.domains) for source, step in steps)
+    return tuple(dict.fromkeys(proviso for term in terms for proviso in provisos(term)))
+
+
+def _reasons(claim: str, losses: Iterable[str]) -> tuple[Line, ...]:
+    return tuple((f"{claim}: {loss}.",) for loss in dict.fromkeys(losses))
