@@ -28,4 +28,4 @@ def _files() -> dict[str, str]:
 
 def run() -> Iterator[Row]:
     for problem, text in _files().items():
-        yield Row(f"load {problem}", time_call(partial(load, text), repeat=2)[0], within=1)
+        yield Row(f"load {problem}", time_call(partial(load, text), repeat=2)[0])

@@ -1,5 +1,6 @@
 """`explain`: the layer of a term or formula, and the polynomial form that it abbreviates."""
 
+from pchlogic.budget import TooLarge
 from pchlogic.models.question import Explain, Question
 from pchlogic.questions.answers import Line, Listing, Options
 from pchlogic.syntax.ground import free_symbols
@@ -17,9 +18,14 @@ _LAYERS = {
 def answer_explain(question: Question, options: Options) -> Listing:
     assert isinstance(question.command, Explain)
     expr = question.command.expr
-    plain, provisos = plain_form(expr, question.theory.domains)
     level = layer(expr)
-    items: list[Line] = [(f"layer: {_LAYERS[level]}",), ("polynomial form: ", plain)]
+    items: list[Line] = [(f"layer: {_LAYERS[level]}",)]
+    try:
+        plain, provisos = plain_form(expr, question.theory.domains)
+        items.append(("polynomial form: ", plain))
+    except TooLarge as reason:
+        provisos = ()
+        items.append((f"the polynomial form and its provisos are left out: {reason}",))
     if symbols := free_symbols(expr):
         distinct = len({symbol.variable for symbol in symbols}) < len(symbols)
         names = ", ".join(map(text, symbols))

@@ -34,6 +34,7 @@ from pchlogic.syntax.tree import (
     conjunction,
     disjunction,
     negation,
+    product,
     rebuild,
     total,
 )
@@ -203,17 +204,25 @@ def _powers(factors: Counter[Term]) -> list[Term]:
     return [factor if power == 1 else Apply("^", (factor, Const(power))) for factor, power in factors.items()]
 
 
-def _factors(term: Term) -> tuple[Term, ...]:
-    return term.operands if isinstance(term, Apply) and term.operator == "*" else (term,)
+def _factors(term: Term) -> list[Term]:
+    match term:
+        case Apply("*", operands):
+            return [factor for operand in operands for factor in _factors(operand)]
+        case Apply("neg", (operand,)):
+            return [Const(-1), *_factors(operand)]
+    return [term]
 
 
 def _times(terms: Iterable[Term]) -> Term:
+    """One coefficient, then each other factor once, with its power."""
     factors = [factor for term in terms for factor in _factors(term)]
     coefficient = apply("*", Const(1), *(factor for factor in factors if rational_of(factor) is not None))
-    others = [factor for factor in factors if rational_of(factor) is None]
-    if coefficient == Const(0):
+    others = _powers(Counter(factor for factor in factors if rational_of(factor) is None))
+    if coefficient == Const(0) or not others:
         return coefficient
-    return apply("*", *others) if others and coefficient == Const(1) else apply("*", coefficient, *others)
+    if coefficient == Const(-1):
+        return negative(product(others))
+    return product(others if coefficient == Const(1) else [coefficient, *others])
 
 
 def _plus(terms: Iterable[Term]) -> Term:

@@ -14,6 +14,7 @@ from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     Apply,
     Compare,
+    Connective,
     Const,
     Expr,
     If,
@@ -198,12 +199,16 @@ class _TermResolver(Resolver):
 
 
 def _event(events: EventResolver, node: Node) -> Expr:
-    match found := events.truth(node):
-        case Compare(_, Symbol(variable) as symbol, Const()):  # it would be true or false for all units alike
-            raise node.error(
-                f"{text(symbol)} stands for a value of {variable}; the variable is written {variable}"
-            )
-    return found
+    parts = [events.truth(node)]
+    for part in parts:
+        match part:
+            case Connective(_, operands):
+                parts += operands
+            case Compare(_, Symbol(variable) as symbol, Const()):  # true or false of all units alike: a slip
+                raise node.error(
+                    f"{text(symbol)} stands for a value of {variable}; the variable is written {variable}"
+                )
+    return parts[0]
 
 
 def _is_truth(expr: Expr) -> bool:

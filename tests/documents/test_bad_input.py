@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pchlogic import limits
 from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
 
@@ -38,6 +39,7 @@ IN_A_THEORY = [
     ("check P(«P(X=1)» > 0) > 0", "cannot stand inside an event"),
     ("check P(X=1 «(Y)») > 0", "inside an event, `*` or a comma"),
     ("check P(«x=1») > 0", "the variable is written X"),
+    ("check P(«Y=1 or not x=1») > 0", "the variable is written X"),
     ("check P(«y_x»=1) > 0", "is already an event"),
     ("check P(«Y_1»=1) > 0", "which variable is set"),
     ("check «1/2 P(x)» > 0", "ambiguous"),
@@ -185,3 +187,10 @@ def test_mutated_files_load_or_are_refused_with_a_span():
             assert error.span.source == source
             assert 0 <= error.span.start <= error.span.end <= len(source)
     assert 0 < loaded < 1500
+
+
+def test_the_manual_states_the_limits_that_hold():
+    page = (Path(__file__).parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
+    stated = re.findall(r"\| ([\d,]+) \|$", page.partition("| Limit |")[2], re.MULTILINE)
+    names = "TEXT_LENGTH FILE_LENGTH NESTING DOMAIN_SIZE DIGITS EXPONENT EXPANSION EVENT_CASES SWEEP_VALUES"
+    assert stated == [f"{getattr(limits, name):,}" for name in names.split()]

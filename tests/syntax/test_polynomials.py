@@ -59,3 +59,17 @@ def test_explain_gives_the_layer_the_form_and_the_provisos():
     assert answer.verdict == "L2"
     assert text(answer.items[1][1]) == "P(y_{x}) * P(x) <= P(y, x)"
     assert [text(proviso) for proviso in answer.provisos] == ["P(x) > 0"]
+
+
+def test_a_denominator_of_unknown_sign_is_cleared_by_its_square():
+    answer = answer_explain(load_question("explain", "P(Y=1) / (P(X=1) - P(X=0 | Y=0)) < 1"), Options())
+    gap = "(P(X=1) * P(Y=0) - P(X=0, Y=0))"
+    assert text(answer.items[1][1]) == f"P(Y=1) * P(Y=0) * {gap} < {gap}^2"
+
+
+def test_the_layer_is_given_even_where_the_form_is_too_long():
+    answer = answer_explain(
+        load_question("explain", "sum_{a, b} P(Y=1 | do(a), b) > 0", values=30), Options()
+    )
+    assert answer.verdict == "L2"
+    assert "left out" in answer.items[1][0]
