@@ -12,7 +12,7 @@ from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.models.elimination import Weights, marginal
-from pchlogic.models.network import Fault, Function, Network
+from pchlogic.models.network import Fault, Function, Network, leaves
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
 from pchlogic.models.worlds import mass, worlds_of
@@ -120,6 +120,12 @@ def restriction(model: Model, variables: Collection[str]) -> Model:
     return replace(
         model, domains={variable: model.domains[variable] for variable in variables}, mechanisms=kept
     )
+
+
+def pruned(model: Model) -> Model:
+    """Without the blocks of noise that nothing reads."""
+    read = {leaf.variable for mechanism in model.mechanisms.values() for leaf in leaves(mechanism)}
+    return replace(model, noise=tuple(block for block in model.noise if read.intersection(block.names)))
 
 
 def substituted(mechanism: Quantity, replacements: Mapping[str, Quantity]) -> Quantity:
