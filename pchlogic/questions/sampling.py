@@ -127,24 +127,10 @@ def width(prior: Prior, seed: int, index: int, timeout: float = 60) -> Fraction 
 
 def binomial_interval(hits: int, trials: int, level: float = 0.95) -> tuple[float, float]:
     """The Clopper-Pearson interval, which covers the true rate with at least this probability."""
-    tail = (1 - level) / 2
-    return _lower_end(hits, trials, tail), 1 - _lower_end(trials - hits, trials, tail)
+    from pchlogic.engines.binomial import interval
 
-
-def _lower_end(hits: int, trials: int, tail: float) -> float:
-    """The rate at which so many hits or more have the probability `tail`."""
-    ways = math.lgamma(trials + 1) - math.lgamma(hits + 1) - math.lgamma(trials - hits + 1)
-    low, high = 0.0, hits / trials if hits else 0.0
-    while high - low > 1e-13 * high:
-        rate = (low + high) / 2
-        chance = term = math.exp(ways + hits * math.log(rate) + (trials - hits) * math.log1p(-rate))
-        for count in range(hits, trials):  # past the mean the terms fall off fast
-            term *= (trials - count) / (count + 1) * rate / (1 - rate)
-            chance += term
-            if term <= chance * 1e-17:
-                break
-        low, high = (rate, high) if chance < tail else (low, rate)
-    return low
+    lower, upper = interval(hits, trials, 1 - Fraction(level), digits=10)
+    return float(lower), float(upper)
 
 
 def _listable(variables: int, values: int, support: int | None, family: Family) -> bool:
