@@ -18,7 +18,7 @@ from pchlogic.kernel.rules import Fact
 from pchlogic.models import reals
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import Undefined, holds
-from pchlogic.syntax.tree import Apply, Const, Formula, disjunction
+from pchlogic.syntax.tree import Apply, Formula, Term, disjunction
 
 FIRST_SLICE = 0.1  # seconds for encoding, before other tasks get a turn
 CHEAP_NORMAL_FORM = 4_000  # terms
@@ -44,7 +44,7 @@ Result: TypeAlias = Witness | Unsat
 class Branches:
     """With a `threshold`, the atom `threshold > term` is met with as small a term as can be found."""
 
-    def __init__(self, threshold: Const | None, tried: dict[str, None]) -> None:
+    def __init__(self, threshold: Term | None, tried: dict[str, None]) -> None:
         self.threshold, self.tried = threshold, tried
 
     def explore(self, state: Premises, facts: Sequence[Fact], aim: Fact | None = None) -> Task[Result]:
@@ -97,7 +97,7 @@ class Branches:
                     yield from by_sign(
                         state.system, divisor, lambda side: self._solve(state.signed(divisor, side), aim)
                     )
-                )  # noqa: B023
+                )
         system = state.named().stating(positivity(state.system.prover)).system
         if aim is not None:
             main, *others = yield from patiently(lambda _: state.encode(aim), FIRST_SLICE)

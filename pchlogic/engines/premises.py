@@ -145,8 +145,15 @@ def positivity(prover: Prover) -> list[Fact]:
     frame = prover.frame
     if not frame.theory.says(Positive):
         return []
-    budget.fit(math.prod(frame.sizes.values()), MOST_POSITIVE, "positive probabilities")
-    rows = itertools.product(*([(v, n) for n in range(size)] for v, size in frame.sizes.items()))
+    diagram, groups = frame.diagram, [frame.keep]
+    if diagram is not None:
+        # P(v) is a product of one factor for each district, which only the district and its parents move.
+        groups = [(*group, *(p for v in group for p in diagram.parents[v])) for group in diagram.districts()]
+    rows: dict[Setting, None] = {}
+    for group in groups:
+        options = [[(v, n) for n in range(size if v in group else 1)] for v, size in frame.sizes.items()]
+        budget.fit(len(rows) + math.prod(map(len, options)), MOST_POSITIVE, "positive probabilities")
+        rows.update(dict.fromkeys(itertools.product(*options)))
     return unfold(prover, map(prover.positive, rows))[0]
 
 

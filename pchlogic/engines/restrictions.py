@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.models.assembly import assemble, fresh
-from pchlogic.models.mechanisms import substituted
-from pchlogic.models.network import leaves
+from pchlogic.models.mechanisms import pruned, substituted
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Order, Positive, Theory
 from pchlogic.models.valuation import joint
@@ -113,9 +112,3 @@ def finite_latents(theory: Theory, latents: Sequence[tuple[str, tuple[str, ...]]
         )
 
     return Restriction(replace(theory, domains=domains, diagram=larger), extend)
-
-
-def pruned(model: Model) -> Model:
-    """Without the blocks of noise that nothing reads."""
-    read = {leaf.variable for mechanism in model.mechanisms.values() for leaf in leaves(mechanism)}
-    return replace(model, noise=tuple(block for block in model.noise if read.intersection(block.names)))

@@ -28,7 +28,7 @@ from pchlogic.kernel.rules import Fact, Prover, refutes
 from pchlogic.models.membership import breach
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Data, Theory
-from pchlogic.syntax.tree import Const, Formula
+from pchlogic.syntax.tree import Formula, Term
 
 Decision: TypeAlias = Witness | Refutation | Hearsay
 
@@ -38,7 +38,7 @@ LATENT_SIZES = (2, 3, 4, 6, 8)
 @dataclass(frozen=True)
 class _Goal:
     formula: Formula
-    threshold: Const | None
+    threshold: Term | None
     footprint: Footprint
 
 
@@ -51,11 +51,11 @@ class Search:
         self._premises: dict[Hashable, Premises] = {}
         self._restrictions: dict[Hashable, tuple[Restriction, Search]] = {}
 
-    def decide(self, formula: Formula, threshold: Const | None = None) -> Decision:
+    def decide(self, formula: Formula, threshold: Term | None = None) -> Decision:
         """The formula must hold its provisos as conjuncts. `Branches` says what a threshold does."""
         return finish(self.task(formula, threshold))
 
-    def task(self, formula: Formula, threshold: Const | None = None) -> Task[Decision]:
+    def task(self, formula: Formula, threshold: Term | None = None) -> Task[Decision]:
         goal = _Goal(formula, threshold, Footprint(self.theory, formula))
         tasks = [self._ordered(goal, ())]
         if threshold is None and not (

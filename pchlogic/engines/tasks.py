@@ -43,6 +43,21 @@ def patiently(work: Callable[[int], T | None], seconds: float) -> Task[T]:
     raise AssertionError
 
 
+def for_a_while(task: Task[object], seconds: float) -> Task[bool]:
+    """Whether the task finishes in about that long; if not, it can be taken up again."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        try:
+            next(task)
+        except StopIteration:
+            return True
+        except budget.GaveUp:
+            budget.tick()
+            break
+        yield
+    return False
+
+
 def race(tasks: Sequence[Task[T]], handicaps: Sequence[float] = ()) -> Task[T]:
     """The result of the first task to finish. A handicap multiplies the time that a task is charged."""
     for event in _turns(tasks, handicaps):

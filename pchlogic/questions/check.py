@@ -6,6 +6,7 @@ from pchlogic.engines.search import Search
 from pchlogic.kernel.formulas import provisos
 from pchlogic.models.question import Check, Find, Question
 from pchlogic.questions.answers import Answer, Line, Options
+from pchlogic.questions.obligations import claim_is
 from pchlogic.questions.proofs import (
     checked,
     evidence,
@@ -17,12 +18,7 @@ from pchlogic.questions.proofs import (
 )
 from pchlogic.questions.reasons import chain
 from pchlogic.syntax.ground import closure
-from pchlogic.syntax.tree import Formula, conjunction, negation
-
-
-def goal_of(claim: Formula, truth: bool) -> Formula:
-    """That a ground claim is defined and has this truth value."""
-    return conjunction([*provisos(claim), claim if truth else negation(claim)])
+from pchlogic.syntax.tree import Formula, conjunction
 
 
 def answer_find(question: Question, options: Options) -> Answer:
@@ -31,7 +27,7 @@ def answer_find(question: Question, options: Options) -> Answer:
     claim = closure(question.command.formula, theory.domains)
     listed = presupposed(theory, claim)
     with explaining(search):
-        found = search.decide(goal := goal_of(claim, True))
+        found = search.decide(goal := claim_is(claim, True))
     if isinstance(found, Witness):
         return _witnessed("sat", search, goal, found, listed, options)
     return Answer(
@@ -49,7 +45,7 @@ def answer_check(question: Question, options: Options) -> Answer:
     claim = closure(question.command.formula, theory.domains)
     listed = presupposed(theory, claim)
     with explaining(search):
-        found = search.decide(goal := goal_of(claim, False))
+        found = search.decide(goal := claim_is(claim, False))
         if isinstance(found, Witness):
             return _witnessed("invalid", search, goal, found, listed, options)
         some = example(search, conjunction(provisos(claim)))

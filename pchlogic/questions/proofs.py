@@ -76,7 +76,7 @@ def needed(theory: Theory, goal: Formula, refutation: Decision) -> tuple[Theory,
         weaker = replace(theory, assumptions=tuple(a for a in theory.assumptions if a is not assumption))
         if (found := _briefly(lambda: Search(weaker).decide(goal))) is not None and not isinstance(
             found, Witness
-        ):  # noqa: B023
+        ):
             theory, refutation = weaker, found
     return theory, refutation
 

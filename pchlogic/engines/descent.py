@@ -1,0 +1,148 @@
+"""The least value of a term: better and better witnesses, until "less than the best" is refuted.
+
+On a linear or multilinear problem each step is a Dinkelbach step, so few are needed. Where the last refutation
+does not come, probes between a sure floor and the best witness narrow the gap from both sides.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from pchlogic.engines.branching import Witness
+from pchlogic.engines.search import Decision, Search
+from pchlogic.engines.tasks import Task, for_a_while, race
+from pchlogic.kernel.formulas import Atom, shape
+from pchlogic.models import reals
+from pchlogic.models.scm import Model, Real
+from pchlogic.models.valuation import evaluate
+from pchlogic.syntax.enclosure import enclosure
+from pchlogic.syntax.tree import Compare, Formula, Param, Relation, Term, conjunction, number
+
+PATIENCE = 0.5  # seconds before the first probe
+STEPS = 6  # of descent, after which a probe goes first every other time
+MOST_STEPS = 200
+PRECISION = Fraction(1, 10**9)  # at which the narrowing stops
+
+_LEVEL = Param("the level of the bound")
+
+
+class Descent:
+    """Invariant: floor <= least value <= best <= reached, which `model` gives. None is minus infinity."""
+
+    def __init__(self, search: Search, conditions: Sequence[Formula], term: Term, model: Model) -> None:
+        self.search, self.conditions, self.term = search, conditions, term
+        self.model, self.reached = model, evaluate(model, term)
+        self.best: Real | None = self.reached
+        low = enclosure(term, search.theory.domains)[0]
+        self.floor: Real | None = low if isinstance(low, Fraction) else None
+        self.proof: Decision | None = None  # that nothing is below the floor; None if intervals show it
+        self.openness: Decision | None = None  # that nothing is at the floor either
+
+    @property
+    def attained(self) -> bool:
+        return _same(self.reached, self.floor)
+
+    @property
+    def sharp(self) -> bool:
+        return (
+            self.best is None or self.attained or (_same(self.best, self.floor) and self.openness is not None)
+        )
+
+    def run(self, report: Callable[[], None]) -> Task[None]:
+        start, steps = time.monotonic(), 0
+        while (best := self.best) is not None and not (_same(best, self.floor) and self.proof is not None):
+            steps += 1
+            closing = self._close(best)
+            if self.floor is not None and reals.sign(best - self.floor - PRECISION) < 0:
+                # Nothing is left to narrow, and a last proof is worth only a short wait.
+                yield from for_a_while(closing, 2 * PATIENCE)
+                if self.best is best or steps > MOST_STEPS:
+                    break
+            elif steps > STEPS and steps % 2:
+                yield from self._probes(best)
+            elif not (yield from for_a_while(closing, start + PATIENCE - time.monotonic())):
+                unfinished = [closing] if inspect.getgeneratorstate(closing) != inspect.GEN_CLOSED else []
+                yield from race([*unfinished, self._narrow(best, report)])
+            report()
+        if self.best is not None and _same(self.best, self.floor) and not self.attained:
+            found = yield from self._ask(reals.real_term(self.best), ">=")
+            self.openness = None if isinstance(found, Witness) else found
+
+    def _close(self, best: Real) -> Task[None]:
+        end = reals.real_term(best)
+        if not isinstance(shape(Compare(">", end, self.term)), Atom):
+            # The least of a maximum is where its branches cross, which only a level above them all can find.
+            goal = conjunction(
+                [*self.conditions, Compare(">=", _LEVEL, self.term), Compare(">", end, _LEVEL)]
+            )
+            found = yield from self.search.task(goal, end)
+            if isinstance(found, Witness):
+                values = {name: value for name, value in found.model.values.items() if name != _LEVEL.name}
+                return self._improve(replace(found, model=replace(found.model, values=values)))
+        found = yield from self._ask(end, ">")
+        if not isinstance(found, Witness):
+            self.floor, self.proof = best, found
+
+    def _narrow(self, best: Real, report: Callable[[], None]) -> Task[None]:
+        """Raise the floor, until it is close or a better witness turns up."""
+        while self.best is best and (self.floor is None or reals.sign(best - self.floor - PRECISION) >= 0):
+            yield from self._probes(best)
+            report()
+            yield
+
+    def _probes(self, best: Real) -> Task[None]:
+        top = Fraction(float(best)).limit_denominator(10**15) if not isinstance(best, Fraction) else best
+        if not isinstance(self.floor, Fraction):
+            levels = [
+                Fraction(math.floor(top - 2 * abs(top) - 1)),
+                Fraction(math.floor(top - 100 * abs(top) - 100)),
+            ]
+        else:
+            gap = top - self.floor
+            shares = ((Fraction(3, 8), Fraction(5, 8)), (Fraction(1, 16), Fraction(1, 8)))
+            levels = [_simplest(self.floor + low * gap, self.floor + high * gap) for low, high in shares]
+        yield from race([self._probe(level) for level in levels], [1, 2])
+
+    def _probe(self, level: Fraction) -> Task[None]:
+        found = yield from self._ask(number(level), ">")
+        if not isinstance(found, Witness):
+            self.floor, self.proof = level, found
+        elif isinstance(self.floor, Fraction) and isinstance(self.best, Fraction) and self.floor < self.best:
+            # An optimum is often a simple fraction that witnesses only creep up to.
+            simple = _simplest(self.floor, self.best)
+            if simple < self.best:
+                yield from for_a_while(self._ask(number(simple), ">="), PATIENCE)
+
+    def _ask(self, end: Term, relation: Relation) -> Task[Decision]:
+        goal = conjunction([*self.conditions, Compare(relation, end, self.term)])
+        found = yield from self.search.task(goal, end if relation == ">" else None)
+        if isinstance(found, Witness):
+            self._improve(found)
+        return found
+
+    def _improve(self, witness: Witness) -> None:
+        value = evaluate(witness.model, self.term)
+        if reals.sign(value - self.reached) < 0:
+            self.model, self.reached = witness.model, value
+        for candidate in [value, *([witness.approach.value] if witness.approach else [])]:
+            if self.best is not None and (candidate is None or reals.sign(candidate - self.best) < 0):
+                self.best = candidate
+        if self.best is None:
+            self.floor = None
+
+
+def _same(first: Real | None, second: Real | None) -> bool:
+    return first is not None and second is not None and reals.is_zero(first - second)
+
+
+def _simplest(low: Fraction, high: Fraction) -> Fraction:
+    """The fraction with the least denominator from `low` to `high`."""
+    if math.ceil(low) <= high:
+        return Fraction(min(max(0, math.ceil(low)), math.floor(high)))
+    whole = math.floor(low)
+    return whole + 1 / _simplest(1 / (high - whole), 1 / (low - whole))

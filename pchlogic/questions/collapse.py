@@ -1,0 +1,158 @@
+"""`collapse` by search: two models of a theory that agree on the lower layer and differ on the higher."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from pchlogic import budget
+from pchlogic.engines.branching import Witness, satisfies
+from pchlogic.engines.framing import Footprint
+from pchlogic.engines.guessing import guesses
+from pchlogic.engines.search import Search
+from pchlogic.engines.tasks import Task, finish, race
+from pchlogic.models.assembly import assemble
+from pchlogic.models.comparison import disagreement
+from pchlogic.models.membership import breach
+from pchlogic.models.question import Collapse, Question
+from pchlogic.models.reals import is_zero
+from pchlogic.models.rivals import interventional_rivals, observational_rivals
+from pchlogic.models.scm import Model
+from pchlogic.models.separation import separating_term
+from pchlogic.models.theory import Distribution, Theory
+from pchlogic.models.valuation import evaluate
+from pchlogic.questions import obligations
+from pchlogic.questions.answers import Answer, Inconsistent, Options, Separation
+from pchlogic.questions.proofs import checked, evidence, example, explaining, inconsistency, presupposed
+from pchlogic.syntax.ground import bindings, substitute
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Formula, Term, conjunction
+
+EXAMPLES = 4  # models of the theory whose rivals are searched for
+RIVALS = 6  # ready-made rivals that are tried for each
+
+
+def answer_collapse(question: Question, options: Options) -> Answer:
+    assert isinstance(question.command, Collapse)
+    return _Separator(question.theory, question.command.higher, question.command.lower).answer(question.model)
+
+
+def separate(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer:
+    """Whether models that are positive on the sources, and agree on them, can differ on the term."""
+    return replace(_Separator(theory, term, sources).answer(None), certificate=None)
+
+
+@dataclass
+class _Separator:
+    theory: Theory
+    higher: int | Term
+    lower: int | Sequence[Distribution]
+
+    def __post_init__(self) -> None:
+        self.search = Search(self.theory)
+        self.provisos = obligations.conditions_of(self.theory, self.higher)
+        positive = [] if isinstance(self.lower, int) else obligations.positive_on(self.theory, self.lower)
+        self.conditions: tuple[Formula, ...] = (*self.provisos, *positive)
+        self.top = self.higher if isinstance(self.higher, int) else layer(self.higher)
+
+    def answer(self, model: Model | None) -> Answer:
+        with explaining(self.search):
+            found = self._relative(model) if model else self._absolute()
+        return replace(found, provisos=presupposed(self.theory, conjunction(self.provisos)))
+
+    def _relative(self, model: Model) -> Answer:
+        if model.parameters:
+            raise budget.GaveUp("the rivals of a model with parameters cannot be searched")
+        if broken := [condition for condition in self.provisos if not satisfies(model, condition)]:
+            return Inconsistent(
+                conflict=(f"model {model.name}", f"proviso {text(broken[0])}"), evidence="evaluation"
+            )
+        return finish(self._widening(model, None))
+
+    def _absolute(self) -> Answer:
+        some = example(self.search, conjunction(self.conditions))
+        if not isinstance(some, Witness):
+            return inconsistency(self.theory, self.conditions, some)
+        if isinstance(self.lower, int) and self.top <= self.lower:
+            reason = (f"It belongs to L{self.lower} already.",)
+            return Answer(verdict="collapses", evidence="algorithm", explanation=(reason,))
+        tasks = [self._widening(None, some.model)]
+        if isinstance(self.lower, int):
+            tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.lower))
+        return finish(race(tasks))
+
+    def _widening(self, model: Model | None, some: Model | None) -> Task[Answer]:
+        """Agreement on the variables that the question touches may be enough, and is far cheaper."""
+        everything = tuple(self.theory.domains)
+        touched = everything
+        if not isinstance(self.higher, int) and isinstance(self.lower, int):
+            touched = Footprint(
+                self.theory, conjunction(obligations.instances(self.higher, self.theory))
+            ).variables
+        for seen in dict.fromkeys([touched, everything]):
+            if model is not None and isinstance(self.lower, int):
+                task = obligations.rival(self.theory, model, self.higher, self.lower, seen)
+            else:
+                task = obligations.pair(self.theory, self.higher, self.lower, seen)
+            found = yield from Search(task.theory, self.search.tried).task(task.goal)
+            if not isinstance(found, Witness):
+                proof = checked(none=found)
+                extra = {"seen": seen, **({"example": some} if some else {})}
+                return Answer(
+                    verdict="collapses", evidence=evidence(found), certificate=proof and {**proof, **extra}
+                )
+            first, second = (
+                task.twins.halves(found.model) if task.twins else (model, replace(found.model, name="Rival"))
+            )
+            if first is not None and (separation := self._separation(first, second)):
+                return separation
+        raise budget.GaveUp("only a relaxation of the theory could be solved")
+
+    def _by_examples(self, some: Model, lower: int) -> Task[Answer]:
+        """With one model fixed the other often follows from a construction, or from a linear program."""
+        examples = []
+        for model in itertools.islice(self._examples(some), EXAMPLES):
+            examples.append(model := replace(model, name="First"))
+            makers = [observational_rivals] * (lower == 1) + [interventional_rivals] * (self.top == 3)
+            for other, _ in itertools.chain(*(itertools.islice(make(model), RIVALS) for make in makers)):
+                if separation := self._separation(model, replace(other, name="Second")):
+                    return separation
+            yield
+        return (yield from race([self._rivalled(model) for model in examples]))
+
+    def _rivalled(self, model: Model) -> Task[Answer]:
+        found = yield from self._widening(model, None)
+        if not isinstance(found, Separation):
+            raise budget.GaveUp("the models that were tried have no rival")
+        return found
+
+    def _examples(self, some: Model) -> Iterator[Model]:
+        yield some
+        constant = assemble(self.theory.domains, {}, [])
+        for model in itertools.chain(
+            [constant], itertools.islice(guesses(self.theory, tuple(self.theory.domains)), 8)
+        ):
+            if not self.theory.parameters and self.search.admits(model, conjunction(self.conditions)):
+                yield model
+
+    def _separation(self, first: Model, second: Model) -> Separation | None:
+        """None unless, by exact evaluation, the two models show all that `separates` claims."""
+        models = first, second
+        if any(breach(m, self.theory) or not satisfies(m, conjunction(self.conditions)) for m in models):
+            return None
+        if isinstance(self.lower, int) and disagreement(first, second, self.lower) is not None:
+            return None
+        if isinstance(self.higher, int):
+            clue = disagreement(first, second, self.higher)
+            terms = [] if clue is None else [separating_term(first, second, clue)]
+        else:
+            terms = [
+                substitute(self.higher, binding) for binding in bindings(self.higher, self.theory.domains)
+            ]
+        for term in terms:
+            values = evaluate(first, term), evaluate(second, term)
+            if not is_zero(values[0] - values[1]):
+                return Separation(
+                    verdict="separates", evidence="witness", models=models, term=term, values=values
+                )
+        return None
