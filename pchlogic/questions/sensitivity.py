@@ -4,23 +4,17 @@ from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.errors import InputError
 from pchlogic.models.question import Bound, Question, Sensitivity
-from pchlogic.models.scm import Parameter
 from pchlogic.models.theory import Holds
 from pchlogic.questions.answers import Answer, Options, Sweep, Unknown
 from pchlogic.questions.bound import answer_bound
 from pchlogic.syntax.ground import fix
-from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import number
 
 
 def answer_sensitivity(question: Question, options: Options) -> Answer:
     command = question.command
     assert isinstance(command, Sensitivity)
-    [parameter] = (p for p in question.theory.parameters if p.name == command.parameter)
-    for value in command.values:
-        _admit(parameter, value)
     rows: list[tuple[Fraction, Answer]] = []
     for value in command.values:
         try:
@@ -34,12 +28,6 @@ def answer_sensitivity(question: Question, options: Options) -> Answer:
                 raise KeyboardInterrupt from None
             raise budget.Interrupted(_sweep(command, rows)) from None
     return _sweep(command, rows)
-
-
-def _admit(parameter: Parameter, value: Fraction) -> None:
-    for end, closed, sign in zip((parameter.lower, parameter.upper), parameter.closed, (1, -1), strict=True):
-        if end is not None and (sign * (value - end) < 0 or (value == end and not closed)):
-            raise InputError(f"{text(number(value))} is outside the range of {name_text(parameter.name)}")
 
 
 def _fixed(question: Question, command: Sensitivity, value: Fraction) -> Question:

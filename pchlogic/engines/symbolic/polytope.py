@@ -99,7 +99,7 @@ class Polytope:
         return [placed.get(j, 0) for j in range(self._width)]
 
 
-def _quotient(above: int, below: int) -> Rational:
+def _quotient(above: Rational, below: int) -> Rational:
     return Fraction(above, below) if above % below else above // below
 
 
@@ -120,7 +120,8 @@ def _cut(units: Sequence[Generator], free: Sequence[int], rows: Sequence[Sign]) 
     if not general and not free:
         return list(units)
     budget.fit(len(units), _MASSES, "kinds of unit under an inequality")
-    basis: list[Generator] = [*units, *({(x,): 1} for x in free)]
+    axes: list[Generator] = [{(x,): 1} for x in free]
+    basis = [*units, *axes]
     cone = Cone(len(basis))
     for index in range(len(units)):
         cone.add([int(j == index) for j in range(len(basis))])

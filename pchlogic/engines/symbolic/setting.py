@@ -162,7 +162,7 @@ class Setting:
         if frame.diagram is None and theory.says(Markovian):
             chain = sorted(theory.domains, key=lambda variable: -len(frame.later[variable]))
             if all(b in frame.later[a] for a, b in itertools.pairwise(chain)):
-                frame = Frame(theory, (), chain, chain)
+                frame = Frame(theory, (), chain, dict.fromkeys(chain, chain))
             else:
                 self.losses.append("`assume markovian` was left out, since the causal order is not fixed")
         elif frame.diagram is not None and theory.structure is not None:

@@ -82,7 +82,7 @@ class Vocabulary:
         """Positive ones first, and on either side the constant last."""
         result: list[Term] = []
         for monomial in sorted(poly, key=lambda m: (poly[m] < 0, not m, m)):
-            size = abs(poly[monomial])
+            size = max(poly[monomial], -poly[monomial])
             factors = [*([number(size)] if size != 1 else []), *(self._terms[x] for x in monomial)]
             result.append(product(factors) if poly[monomial] > 0 else Apply("neg", (product(factors),)))
         return result
@@ -127,7 +127,7 @@ def _sparsest(
     weights = list(combination)
 
     def price(part: Mapping[int, Rational]) -> tuple[int, Rational]:
-        return sum(prices[j] for j, weight in part.items() if weight), sum(map(abs, part.values()))
+        return sum(prices[j] for j, weight in part.items() if weight), sum(max(w, -w) for w in part.values())
 
     improved = True
     while improved:
