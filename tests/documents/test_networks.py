@@ -4,8 +4,10 @@ from fractions import Fraction
 
 import pytest
 
+from pchlogic.documents.loader import load
 from pchlogic.documents.networks import read_network
 from pchlogic.errors import InputError
+from pchlogic.questions.dispatch import ask
 
 HEAD = """network "test" { property author = "a; b"; }
 variable Age { type discrete [ 3 ] { <5, 5-12, 12+ }; property position = (1, 2); }
@@ -83,3 +85,13 @@ def test_refusals(read, old, new, line, cause):
     with pytest.raises(InputError) as caught:
         read((HEAD + ROWS).replace(old, new))
     assert cause in caught.value.cause and caught.value.span.line == line
+
+
+def test_a_file_can_name_the_values_of_its_network(tmp_path):
+    (tmp_path / "net.bif").write_text(HEAD + ROWS, encoding="utf-8")
+    # Nobody is 12+, so no conditional distribution could fix these rows.
+    text = """network "net.bif"
+    bound P(Y="Asy/Patch" | do(Age="12+")) expect [0.65, 0.65]
+    bound P(Age="<5" | Y=ok, X=1) expect [8/29, 8/29]
+    bound P(Y_{X=0}=ok | X=1, Age="<5", Y="Asy/Patch") expect [1/2, 1]"""
+    assert [ask(question).ok for question in load(text, directory=tmp_path).questions] == [True] * 3
