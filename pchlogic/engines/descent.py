@@ -58,7 +58,7 @@ class Descent:
         while (best := self.best) is not None and not (_same(best, self.floor) and self.proof is not None):
             steps += 1
             closing = self._close(best)
-            if self.floor is not None and reals.sign(best - self.floor - PRECISION) < 0:
+            if self._closed_in(best):
                 # Nothing is left to narrow, and a last proof is worth only a short wait.
                 yield from for_a_while(closing, 2 * PATIENCE)
                 if self.best is best or steps > MOST_STEPS:
@@ -88,9 +88,12 @@ class Descent:
         if not isinstance(found, Witness):
             self.floor, self.proof = best, found
 
+    def _closed_in(self, best: Real) -> bool:
+        return self.floor is not None and reals.sign(best - self.floor - PRECISION) < 0
+
     def _narrow(self, best: Real, report: Callable[[], None]) -> Task[None]:
         """Raise the floor, until it is close or a better witness turns up."""
-        while self.best is best and (self.floor is None or reals.sign(best - self.floor - PRECISION) >= 0):
+        while self.best is best and not self._closed_in(best):
             yield from self._probes(best)
             report()
             yield

@@ -4,7 +4,7 @@ It lies at vertices. All polytopes but the largest are projected on the probabil
 holds, and the largest is left to linear programming.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -26,7 +26,7 @@ class _Polytope:
     facets: Sequence[Facet]
 
     def proofs(self) -> list[Fact]:
-        walls = (
+        walls: Iterator[Poly] = (
             {(x,): c for x, c in zip(self.axes, facet.normal, strict=True) if c} for facet in self.facets
         )
         return [

@@ -17,21 +17,19 @@ from pchlogic.syntax.tree import Apply
 # What each is called in an `unknown`, where it is, and its first time slice in seconds. Those that give
 # certificates or rational witnesses come before Z3.
 ENGINES = (("Z3", "semialgebraic:solve", 1.0),)
+# Elimination comes before those, because it does best on the tables as the question wrote them.
+ALGEBRA = ("elimination", "polynomial.algebra:solve", 1.0)
 
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
 
-def solve(system: System, tried: dict[str, None]) -> Task[Outcome]:
+def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[Outcome]:
     """A contradiction, or a point that meets the signs and the demands of the frame."""
-    curved = False
     while True:
         outcome = yield from _convex(system, tried)
         if outcome is None and not curved:
-            curved = True
             yield
-            full = system.plus(structure.demands(system))
-            system = yield from patiently(lambda _: simplified(full), 0.5)  # noqa: B023
-            continue
+            outcome = yield from race([_engine(system, tried, *ALGEBRA), _simplified(system, tried)])
         if outcome is None:
             outcome = yield from race([_engine(system, tried, *entry) for entry in ENGINES])
         if not isinstance(outcome, Point) or not (defects := structure.defects(system, outcome)):
@@ -39,6 +37,12 @@ def solve(system: System, tried: dict[str, None]) -> Task[Outcome]:
         system = system.plus(defects)
         if outcome.frame.diagram is not None:
             yield
+
+
+def _simplified(system: System, tried: dict[str, None]) -> Task[Outcome]:
+    full = system.plus(structure.demands(system))
+    system = yield from patiently(lambda _: simplified(full), 0.5)
+    return (yield from solve(system, tried, curved=True))
 
 
 def _engine(system: System, tried: dict[str, None], name: str, place: str, seconds: float) -> Task[Outcome]:

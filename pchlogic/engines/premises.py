@@ -12,7 +12,7 @@ from pchlogic.engines.system import System, degree
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.formulas import Atom, Every
 from pchlogic.kernel.frame import Frame, Setting
-from pchlogic.kernel.polynomials import Factor, unknowns
+from pchlogic.kernel.polynomials import Factor, lone, unknowns
 from pchlogic.kernel.premises import Sample
 from pchlogic.kernel.rules import Fact, Prover
 from pchlogic.models.theory import Positive
@@ -58,7 +58,7 @@ class Premises:
             for atom, (main, *others) in signs.items():
                 if any(degree(fact.sign.poly) > 1 for fact in signs[atom]):
                     signs[atom] = state.encode(atom, naming)
-                elif equations := [({(x,): 1}, values[x]) for x in unknowns(main.sign.poly) if x in values]:
+                elif equations := [(lone(x), values[x]) for x in unknowns(main.sign.poly) if x in values]:
                     signs[atom] = [state.system.prover.rewrite(main, equations), *others]
         signs.update((atom, state.encode(atom, naming)) for atom in atoms if atom not in signs)
         curved = [a for a in atoms if _atom(a).relation in ("=", ">=") and degree(signs[a][0].sign.poly) > 1]

@@ -137,7 +137,7 @@ class Search:
         self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str]
     ) -> Task[Witness | Fact | Hearsay]:
         keep, chains = goal.footprint.layout(precedences, keep)
-        name = precedences, keep, chains and tuple(chains.items())
+        name = precedences, keep, chains is None or tuple(chains.items())
         if name not in self._premises:
             prover = Prover(Frame(self.theory, precedences, keep, chains))
             if any(variable in later for variable, later in prover.frame.later.items()):

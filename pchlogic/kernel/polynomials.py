@@ -24,6 +24,10 @@ def constant(value: Rational) -> Poly:
     return {(): value} if value else {}
 
 
+def lone(unknown: int) -> Poly:
+    return {(unknown,): 1}
+
+
 def unknowns(poly: Poly) -> list[int]:
     return sorted({unknown for monomial in poly for unknown in monomial})
 
@@ -111,8 +115,8 @@ def factored(poly: Poly) -> Ratio:
 def expand(powers: Mapping[Factor, int]) -> Poly:
     """The product of the factors whose power is positive."""
     factors = [factor for factor, power in powers.items() for _ in range(power)]
-    lone = sorted(monomial[0] for factor in factors if len(factor) == 1 for monomial, _ in factor)
-    return multiply({tuple(lone): 1}, *(dict(sorted(factor)) for factor in factors if len(factor) > 1))
+    plain = sorted(monomial[0] for factor in factors if len(factor) == 1 for monomial, _ in factor)
+    return multiply({tuple(plain): 1}, *(dict(sorted(factor)) for factor in factors if len(factor) > 1))
 
 
 def times(ratios: Iterable[Ratio]) -> Ratio:

@@ -1,11 +1,10 @@
 """`check` and `find` in a theory."""
 
-from pchlogic.documents.writer import statement_text
 from pchlogic.engines.branching import Witness
 from pchlogic.engines.search import Search
 from pchlogic.kernel.formulas import provisos
 from pchlogic.models.question import Check, Find, Question
-from pchlogic.questions.answers import Answer, Line, Options
+from pchlogic.questions.answers import Answer, Options
 from pchlogic.questions.obligations import claim_is
 from pchlogic.questions.proofs import (
     checked,
@@ -13,7 +12,7 @@ from pchlogic.questions.proofs import (
     example,
     explaining,
     inconsistency,
-    needed,
+    needs,
     presupposed,
 )
 from pchlogic.questions.reasons import chain
@@ -51,19 +50,13 @@ def answer_check(question: Question, options: Options) -> Answer:
         some = example(search, conjunction(provisos(claim)))
     if not isinstance(some, Witness):
         return inconsistency(theory, provisos(claim), some)
-    core, reason = needed(theory, goal, found)
-    explanation: list[Line] = [
-        ("It needs: ", statement_text(a).partition("{")[0].strip()) for a in core.assumptions
-    ]
-    if theory.assumptions and not core.assumptions:
-        explanation.append(("It needs none of the assumptions.",))
     proof = checked(none=found)
     return Answer(
         verdict="valid",
         evidence=evidence(found),
         certificate=proof and {**proof, "example": some.model},
         provisos=listed,
-        explanation=(*explanation, *chain(reason)),
+        explanation=tuple(needs(theory, goal, found)),
     )
 
 

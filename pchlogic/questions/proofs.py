@@ -1,28 +1,34 @@
 """What `check`, `find`, `bound` and `collapse` share: provisos, non-vacuity, evidence and conflicts."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import TypeGuard
 
 from pchlogic import budget
 from pchlogic.documents.writer import diagram_text, statement_text
 from pchlogic.engines.branching import Witness
 from pchlogic.engines.search import Decision, Search
 from pchlogic.engines.system import Hearsay
-from pchlogic.engines.tasks import sliced
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.kernel.certificate import Fork, Refutation, steps
 from pchlogic.kernel.formulas import provisos
 from pchlogic.kernel.rules import Fact
 from pchlogic.models.assembly import assemble
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.questions.answers import Evidence, Inconsistent, Line
-from pchlogic.questions.reasons import violation
+from pchlogic.questions.reasons import chain, leaves, violation
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Expr, Formula, conjunction
 
-TRIAL = 0.25  # the least time, in seconds, for one attempt to do without an assumption
+# Seconds that may go into making a set of assumptions minimal.
+FOR_A_CLAIM = 0.4
+FOR_A_CONFLICT = 4.0
+
+_SAMPLING = (
+    "Real counts seldom meet a theory's constraints exactly: "
+    "`bound TERM confidence 0.95` treats them as a sample."
+)
 
 
 def presupposed(theory: Theory, expr: Expr) -> tuple[Formula, ...]:
@@ -69,42 +75,52 @@ def example(search: Search, conditions: Formula) -> Decision:
     return search.decide(conditions)
 
 
-def needed(theory: Theory, goal: Formula, refutation: Decision) -> tuple[Theory, Decision]:
-    """The theory with only the assumptions that the refutation of the goal needs, as far as time allows."""
-    theory = replace(theory, assumptions=_cited(theory, refutation))
+def needed(theory: Theory, goal: Formula, refutation: Decision) -> tuple[Theory, Decision, bool]:
+    """Only the assumptions that the refutation of the goal needs, and whether each was shown to be needed."""
+    theory, minimal = replace(theory, assumptions=_cited(theory, refutation)), True
     for assumption in theory.assumptions:
         weaker = replace(theory, assumptions=tuple(a for a in theory.assumptions if a is not assumption))
-        if (found := _briefly(lambda: Search(weaker).decide(goal))) is not None and not isinstance(
-            found, Witness
-        ):
+        found = _briefly(weaker, goal)
+        if found is None:
+            minimal = False
+        elif not isinstance(found, Witness):
             theory, refutation = weaker, found
-    return theory, refutation
+    return theory, refutation, minimal
+
+
+def needs(theory: Theory, goal: Formula, refutation: Decision) -> list[Line]:
+    """Which assumptions a claim rests on, and how."""
+    with budget.within(min(FOR_A_CLAIM, budget.remaining() / 2)):
+        core, reason, minimal = needed(theory, goal, refutation)
+    verb = "It needs: " if minimal else "The proof uses: "
+    lines: list[Line] = [(verb, _brief(assumption)) for assumption in core.assumptions]
+    if theory.assumptions and not core.assumptions:
+        lines.append(("It needs none of the assumptions.",))
+    return [*lines, *chain(reason)]
 
 
 def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Decision) -> Inconsistent:
     """A minimal set of statements that no model meets."""
-    conditions = list(conditions)
-    core, reason = theory, refutation
-    for condition in conditions[::-1] if len(conditions) < 20 else ():
-        fewer = [other for other in conditions if other is not condition]
-        found = _briefly(lambda: Search(theory).decide(_with_provisos(fewer)))  # noqa: B023
-        if found is not None and not isinstance(found, Witness):
-            conditions, reason = fewer, found
-    goal = _with_provisos(conditions)
-    core, reason = needed(theory, goal, reason)
-    diagram = theory.diagram
-    if diagram is not None:
-        found = _briefly(lambda: Search(replace(core, diagram=None)).decide(goal))
-        diagram = diagram if found is None or isinstance(found, Witness) else None
-    conflict = [*_structure(diagram), *map(statement_text, core.assumptions)]
+    reason, diagram = refutation, theory.diagram
+    with budget.within(min(FOR_A_CONFLICT, budget.remaining() / 2)):
+        for dropped in [conditions, *([condition] for condition in conditions[::-1])]:
+            fewer = [condition for condition in conditions if condition not in dropped]
+            if len(fewer) < len(conditions) and _refutes(found := _briefly(theory, _with_provisos(fewer))):
+                conditions, reason = fewer, found
+        goal = _with_provisos(conditions)
+        core, reason, minimal = needed(theory, goal, reason)
+        if diagram is not None and _refutes(_briefly(replace(core, diagram=None), goal)):
+            diagram = None
+    conflict = [
+        *([] if diagram is None else diagram_text(diagram).splitlines()),
+        *map(_brief, core.assumptions),
+    ]
     conflict += (f"proviso {text(condition)}" for condition in conditions)
-    explanation: list[Line] = list(violation(core, reason))
-    if any(isinstance(a, Data) and a.strata and a.strata[0].size for a in core.assumptions):
-        explanation.append(
-            (
-                "Counts seldom meet a graph's constraints exactly: `bound TERM confidence 0.95` treats them as a sample.",
-            )
-        )
+    explanation = violation(reason)
+    if not minimal:
+        explanation.append(("There was no time to show that no fewer statements conflict.",))
+    if any(isinstance(a, Data) and any(s.size for s in a.strata) for a in core.assumptions):
+        explanation.append((_SAMPLING,))
     return Inconsistent(
         conflict=tuple(conflict),
         evidence=evidence(refutation),
@@ -113,20 +129,25 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
     )
 
 
+def _brief(assumption: Assumption) -> str:
+    """As written, but without the rows of a table."""
+    said = statement_text(assumption)
+    return said.partition(" {")[0] if isinstance(assumption, Data) else said
+
+
+def _refutes(found: Decision | None) -> TypeGuard[Decision]:
+    return found is not None and not isinstance(found, Witness)
+
+
 def _with_provisos(conditions: Sequence[Formula]) -> Formula:
     return conjunction([*provisos(conjunction(conditions)), *conditions])
 
 
-def _structure(diagram: Diagram | None) -> list[str]:
-    return [] if diagram is None else diagram_text(diagram).splitlines()
-
-
-def _briefly(work: Callable[[], Decision]) -> Decision | None:
-    """An explanation must not cost the answer, so it never uses up the time that is left."""
-    try:
-        return sliced(work, min(TRIAL, budget.remaining() / 4))
-    except budget.GaveUp:
-        return None
+def _briefly(theory: Theory, goal: Formula) -> Decision | None:
+    """An explanation must not cost the answer, so running out of time is no error here."""
+    with suppress(budget.GaveUp), budget.within(budget.remaining() / 2):
+        return Search(theory).decide(goal)
+    return None
 
 
 def _cited(theory: Theory, refutation: Decision) -> tuple[Assumption, ...]:
@@ -142,11 +163,3 @@ def _cited(theory: Theory, refutation: Decision) -> tuple[Assumption, ...]:
         if isinstance(a, Order | Markovian)
         or (positive if isinstance(a, Positive) else a in own and own.index(a) in indices)
     )
-
-
-def leaves(refutation: Refutation) -> Iterator[Fact]:
-    if isinstance(refutation, Fork):
-        yield from leaves(refutation.before)
-        yield from leaves(refutation.after)
-    else:
-        yield refutation
