@@ -20,8 +20,8 @@ RESPONSES = 50_000
 # A sampled model lists at most this many responses: the simplex of 4 binary variables has half as many.
 SAMPLED_RESPONSES = 1_000_000
 
-# Exact arithmetic on algebraic numbers factors polynomials, which takes seconds at this degree.
-ALGEBRAIC_DEGREE = 512
+# Exact arithmetic on algebraic numbers factors polynomials, which takes about a second at this degree.
+ALGEBRAIC_DEGREE = 256
 
 # The memory that the Z3 process may take, in megabytes; a question that needs more ends as `unknown`.
 SOLVER_MEGABYTES = 800

@@ -1,7 +1,8 @@
 """A counterfactual by pyAgrum, on a twin network that copies only the descendants of the treatment.
 
-A request holds `variables` in causal order, each as [name, parents, table, chance]: the variable is its table's
-entry for its parents, flipped with that chance. The query is P(target_{treatment=1}=1 | treatment=0, target=0).
+A request holds `variables` in causal order, each as [name, parents, table, chance]: the variable is its
+table's entry for its parents, flipped with that chance. The query is
+P(target_{treatment=1}=1 | treatment=0, target=0).
 """
 
 import json

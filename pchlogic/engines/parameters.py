@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from weakref import WeakSet
 
 from pchlogic.engines import z3_worker
 from pchlogic.engines.smtlib import Script
 from pchlogic.errors import InputError, Span
-from pchlogic.models.parameters import signs
-from pchlogic.models.reals import is_constant, real_term
+from pchlogic.models.parameters import real_at, signs
+from pchlogic.models.reals import is_constant, normal, real_term
 from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.syntax.ground import denominators
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Apply, Compare, Const, Expr, Formula, Param, disjunction, walk
+from pchlogic.syntax.tree import (
+    Apply,
+    Compare,
+    Const,
+    Expr,
+    Formula,
+    Param,
+    conjunction,
+    disjunction,
+    negation,
+    walk,
+)
 
 _admitted: WeakSet[Model] = WeakSet()
 
@@ -48,6 +59,27 @@ def admit(model: Model, span: Span | None) -> None:
                         f"{text(term)}, in {where}, is no probability at {point_text(point)}", span
                     )
     _admitted.add(model)
+
+
+def can_differ(parameters: Sequence[Parameter], first: Real, second: Real) -> bool:
+    """Whether two values differ for some values of the parameters."""
+    gap = normal(first - second)
+    possible = signs(gap, parameters)
+    if 0 not in possible or possible == {0}:
+        return 0 not in possible
+    return find_point(parameters, Compare("!=", real_term(gap), Const(0))) is not None
+
+
+def thin_points(model: Model) -> Iterator[dict[str, Real]]:
+    """A point for each set of the model's masses that some values of the parameters make zero."""
+    masses = dict.fromkeys(m for block in model.noise for m in block.masses.values() if not is_constant(m))
+    frail = [mass for mass in masses if 0 in signs(mass, model.parameters)]
+    zero = [Compare("=", real_term(mass), Const(0)) for mass in frail]
+    wanted = [disjunction(zero)]
+    while frail and (point := find_point(model.parameters, conjunction(wanted))) is not None:
+        yield point
+        vanish = (real_at(mass, point) == 0 for mass in frail)
+        wanted.append(disjunction(negation(z) if now else z for z, now in zip(zero, vanish, strict=True)))
 
 
 def point_text(point: dict[str, Real]) -> str:

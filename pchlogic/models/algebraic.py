@@ -20,6 +20,8 @@ Enclosure: TypeAlias = tuple[Fraction, Fraction]
 Polynomial: TypeAlias = tuple[int, ...]  # from the constant term up
 
 _UNKNOWN = sympy.Dummy("t")
+_PLAIN_DEGREE = 9  # a number in a larger field is left as it is written
+_CLOSE = Fraction(1, 10**40)
 
 
 def sign(number: sympy.Expr) -> int:
@@ -34,6 +36,14 @@ def sign(number: sympy.Expr) -> int:
 
 def simplest(number: sympy.Expr) -> sympy.Expr:
     """A rational as such, a quadratic irrational as a + b sqrt(c), and a sum of square roots expanded."""
+    if _degree_bound(number) > _PLAIN_DEGREE:  # only a rational that is plain to see is worth the proof
+        low, high = next(
+            enclosure for enclosure in _enclosures(number) if enclosure[1] - enclosure[0] < _CLOSE
+        )
+        near = low.limit_denominator(10**12)
+        guess = sympy.Rational(near.numerator, near.denominator)
+        above, below = map(sympy.expand, number.as_numer_denom())
+        return guess if abs(near - low) < _CLOSE and sign(above - guess * below) == 0 else above / below
     polynomial = minimal_polynomial(number)
     if len(polynomial) == 2:
         return sympy.Rational(-polynomial[0], polynomial[1])
@@ -65,6 +75,16 @@ def minimal_polynomial(number: sympy.Expr) -> Polynomial:
         enclosure = next(enclosures)
         factors = [factor for factor in factors if _may_vanish(factor, enclosure)]
     return factors[0] if factors[0][-1] > 0 else tuple(-c for c in factors[0])
+
+
+def _degree_bound(number: sympy.Expr) -> int:
+    """About the degree of the field of its roots, where they are unrelated."""
+    powers = [power for power in number.atoms(sympy.Pow) if not power.exp.is_Integer]
+    primes = {p for power in powers if power.base.is_Integer for p in sympy.factorint(power.base, limit=100)}
+    nested = math.prod(int(power.exp.q) for power in powers if not power.base.is_Integer)
+    return int(
+        2 ** len(primes) * nested * math.prod(root.poly.degree() for root in number.atoms(sympy.CRootOf))
+    )
 
 
 def _locate(number: sympy.Expr) -> tuple[int, Enclosure]:

@@ -129,16 +129,20 @@ class _Piece:
     def clue(self, layer: int) -> Clue | None:
         if layer == 3:
             return self._counterfactual()
-        if self._cases(self.causes) <= _SMALL and self._cases(self.members) <= _SMALL:
+        blocks = ((w, {block for v in self.members for block in w.reads[v]}) for w in self.pair)
+        draws = max(math.prod(len(worlds.support[block]) for block in read) for worlds, read in blocks)
+        if self._cases(self.causes) * draws <= 16 * _SMALL and self._cases(self.members) <= _SMALL:
             clue = self._interventional()
             return clue if clue is None or layer == 2 else self._observational()
-        if len(self.members) > 1:
-            for member in self.members:
-                if (clue := _Piece(self.pair, (member,)).clue(layer)) is not None:
-                    return clue
+        pivots = sorted(self.causes, key=lambda cause: -sum(cause in own for own in self.parents.values()))
+        if layer == 2 and any(map(self._agrees_by_cases, pivots[:1])):
+            return None
+        for member in self.members if len(self.members) > 1 else ():
+            if (clue := _Piece(self.pair, (member,)).clue(layer)) is not None:
+                return clue
         if layer == 1:
             return self._observational()
-        return None if any(map(self._agrees_by_cases, self.causes)) else self._interventional()
+        return None if any(map(self._agrees_by_cases, pivots[1:])) else self._interventional()
 
     def _observational(self) -> Clue | None:
         """The two divergences between the models add up to 0 if all pieces agree with their parents."""

@@ -45,10 +45,11 @@ def eliminate(factors: list[Factor], gates: list[Gate], ranges: Ranges, keep: Se
     """The weights of the values of `keep`, all other nodes summed out."""
     units = math.prod(len(factor.weights) for factor in factors)
     parts: list[Part] = [*factors, *gates]
-    if units > _PLANNING:
+    direct = units * len(gates)  # the cost of running every unit through the gates
+    if units > _PLANNING and math.prod(len(ranges[node]) for node in keep) < direct:
         sizes = {node: len(ranges[node]) for part in parts for node in part.scope}
-        planned = plan([part.scope for part in parts], sizes, keep)
-        if planned.cost < units * len(gates):  # else it is cheaper to run every unit through the gates
+        planned = plan([part.scope for part in parts], sizes, keep, direct)
+        if planned.cost < direct:
             parts = _reduce(parts, planned, ranges, keep)
     return _combine(parts, ranges, keep).weights
 

@@ -18,7 +18,7 @@ from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.models.elimination import Factor, Gate, Row, Weights, eliminate, marginal
 from pchlogic.syntax.meaning import value_of
-from pchlogic.syntax.tree import Apply, Connective, Const, Outcome, Quantity, Table, children, rebuild
+from pchlogic.syntax.tree import Apply, Connective, Const, If, Outcome, Quantity, Table, children, rebuild
 
 _NARROW = 256  # a gate stays whole if its inputs, the widest aside, have no more joint values than this
 _ASSOCIATIVE = ("+", "*", "min", "max", "and", "or")
@@ -138,6 +138,8 @@ class Network:
         nodes = dict(zip(function.leaves, inputs, strict=True))
         outer, operands = function.parts
         inner = [self.compute(operand, [nodes[leaf] for leaf in operand.leaves]) for operand in operands]
+        if isinstance(outer.quantity, If) and tuple(self.ranges[inner[0]]) in ((0,), (1,)):
+            inner[1 + self.ranges[inner[0]][0]] = inner[0]  # the branch that is never taken is not read
         return self.gate(outer, inner, values)
 
     def law(self, nodes: Sequence[int], evidence: Mapping[int, Any] | None = None) -> tuple[Weights, int]:

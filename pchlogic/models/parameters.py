@@ -8,7 +8,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from pchlogic.models.reals import is_constant, normal, parameter, sign
+from pchlogic import budget
+from pchlogic.models.reals import factored, is_constant, normal, parameter, sign
 from pchlogic.models.scm import Model, Noise, Parameter, Real
 
 _ANY = frozenset((-1, 0, 1))
@@ -25,7 +26,7 @@ def signs(real: Real, parameters: Sequence[Parameter]) -> frozenset[int]:
         return _ANY
     ranges = {parameter(each.name): each for each in parameters}
     found = frozenset((1,))
-    for factor in sympy.Mul.make_args(sympy.factor(real)):
+    for factor in sympy.Mul.make_args(factored(real)):
         base, power = (factor, 1) if is_constant(factor) else factor.as_base_exp()
         own = {each ** abs(int(power)) for each in _polynomial_signs(base, ranges) if each or power > 0}
         found = frozenset(a * b for a in found for b in own)
@@ -69,6 +70,7 @@ def _polynomial_signs(polynomial: Any, ranges: Mapping[Any, Parameter]) -> froze
         return _ANY
     moved = sympy.Poly(polynomial, *symbols)
     for symbol in symbols:  # after this each parameter runs over the positive numbers
+        budget.tick()
         each, own = ranges[symbol], sympy.Poly(moved.as_expr(), symbol)
         if each.lower is None and each.upper is None:
             return _ANY

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pchlogic import budget
 
 _SECOND_TRY = 4000  # rows a node, above which another plan may repay its making
+_HUB = 24  # a sweep does not start at a node with more neighbours
 
 
 class Plan(NamedTuple):
@@ -16,16 +17,21 @@ class Plan(NamedTuple):
     order: list[int]
 
 
-def plan(scopes: Sequence[Sequence[int]], sizes: Mapping[int, int], keep: Collection[int]) -> Plan:
-    """A sweep suits long, narrow networks; adding the fewest edges suits bushy ones."""
-    first = _greedy(scopes, sizes, keep, sweep=True)
-    if first.cost <= _SECOND_TRY * len(sizes):
+def plan(scopes: Sequence[Sequence[int]], sizes: Mapping[int, int], keep: Collection[int], most: int) -> Plan:
+    """A sweep suits long, narrow networks, and adding few edges bushy ones. A plan stops short at `most`."""
+    first = _greedy(scopes, sizes, keep, most, sweep=True)
+    if min(most, first.cost) <= _SECOND_TRY * len(sizes):
         return first
-    return min(first, _greedy(scopes, sizes, keep, sweep=False))
+    return min(first, _greedy(scopes, sizes, keep, min(most, first.cost), sweep=False))
 
 
 def _greedy(
-    scopes: Sequence[Sequence[int]], sizes: Mapping[int, int], keep: Collection[int], *, sweep: bool
+    scopes: Sequence[Sequence[int]],
+    sizes: Mapping[int, int],
+    keep: Collection[int],
+    most: int,
+    *,
+    sweep: bool,
 ) -> Plan:
     around: dict[int, set[int]] = {node: set() for node, size in sizes.items() if size > 1}
     for scope in scopes:
@@ -51,7 +57,7 @@ def _greedy(
             return sum([len(clique - around[other]) for other in clique]), rows(node), node
         if node in private or all(map(clique.issubset, map(around.__getitem__, clique))):
             return 0, rows(node), node
-        return 1, -touched[node], rows(node) if touched[node] else 0, -height[node], node
+        return 1, -touched[node], rows(node) if touched[node] else len(clique) > _HUB, -height[node], node
 
     scores = {node: score(node) for node in around if node not in keep}
     heap = sorted(scores.values())
@@ -66,6 +72,8 @@ def _greedy(
         del scores[node]
         order.append(node)
         cost += rows(node)
+        if cost >= most:
+            break
         clique = around.pop(node)
         clique.remove(node)
         for other in clique:

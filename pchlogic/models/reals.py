@@ -17,6 +17,7 @@ from pchlogic.syntax.meaning import ARITHMETIC, numeric
 from pchlogic.syntax.tree import Apply, Const, Operator, Param, Term, number, product, total
 
 _POWER_BITS = 1 << 24  # a longer number takes minutes to print
+_FACTORED = 2000  # operations
 
 
 def is_constant(real: Real) -> bool:
@@ -42,16 +43,10 @@ def normal(real: Real) -> Real:
     """The same value in lowest terms: a Fraction whenever it is rational."""
     if isinstance(real, Fraction | int):
         return real if isinstance(real, Fraction) else Fraction(real)
-    import sympy
-
-    from pchlogic.models import algebraic
+    from pchlogic.models import algebraic, quotients
 
     if real.free_symbols:
-        # Algebraic coefficients may hide a zero from `cancel`, which takes them for unknowns.
-        real = sympy.cancel(real)
-        parts = sympy.expand(sympy.numer(real)).as_coefficients_dict(*real.free_symbols).values()
-        if real.free_symbols and all(is_constant(part) and sign(part) == 0 for part in parts):
-            return Fraction(0)
+        real = quotients.lowest_terms(real)
     if not real.free_symbols:
         real = algebraic.simplest(real)
     return Fraction(int(real.p), int(real.q)) if real.is_Rational else real
@@ -79,6 +74,10 @@ def calculate(operator: Operator, operands: Sequence[Real]) -> Real:
     match operator:
         case "+":
             return normal(sympy.Add(*values))
+        case "*" if not all(map(is_constant, values)) and all(value.is_polynomial() for value in values):
+            return (
+                Fraction(0) if 0 in values else sympy.Mul(*values)
+            )  # nothing cancels, so it stays a product
         case "/":
             if is_zero(operands[1]):
                 raise ZeroDivisionError
@@ -116,8 +115,15 @@ def real_term(real: Real) -> Term:
     import sympy
 
     if real.free_symbols:
-        real = min(real, sympy.factor(real), key=sympy.count_ops)
+        real = min(real, factored(real), key=sympy.count_ops)
     return _term(real)
+
+
+def factored(function: Any) -> Any:
+    """A function of parameters as a product of powers, unless it is too long for that to be quick."""
+    import sympy
+
+    return sympy.factor(function) if sympy.count_ops(function) <= _FACTORED else function
 
 
 def _term(real: Any) -> Term:

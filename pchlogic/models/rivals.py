@@ -77,7 +77,8 @@ def interventional_rivals(model: Model) -> Iterator[Rival]:
 def _swapped(group: Population) -> Iterator[Rival]:
     if group.size > _FEW_UNITS:
         for swap in swaps(group.shape, group.types()):
-            yield reweighed(group, swap) or patched(group, swap), _clue(swap)
+            shifted = reweighed(group, swap) if group.responses <= _LOCAL_RESPONSES else None
+            yield shifted or patched(group, swap), _clue(swap)
         return
     law = group.law()
     # Units of equal mass trade places whole, so that the witness needs no more units than the model.

@@ -67,6 +67,8 @@ class Swap:
 
 def swaps(shape: Shape, types: Iterable[Type]) -> Iterator[Swap]:
     """A swap for each pair of these distinct types that has one. They are read only as far as is needed."""
+    if len(shape.listed) == 1 and set(shape.pivots(shape.listed)) <= set(shape.listed):
+        return  # a pivot cannot be the only variable that differs
     earlier: list[Type] = []
     for second in types:
         for first in earlier:
@@ -110,7 +112,7 @@ def _swap(shape: Shape, first: Type, second: Type) -> Swap | None:
             if variable != pivot
             for setting, *_ in found
         ]
-        for value in shape.domains[pivot]:
+        for value in shape.domains[pivot] if others else ():
             if any(value in (a, b) for _, a, b in own):
                 continue
             another = next(each for each in shape.domains[pivot] if each != value)

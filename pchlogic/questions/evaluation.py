@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pchlogic import budget
-from pchlogic.engines.parameters import admit, find_point, point_text
+from pchlogic.engines.parameters import admit, can_differ, find_point, point_text
 from pchlogic.errors import InputError
 from pchlogic.models.comparison import disagreement
 from pchlogic.models.membership import mismatch
@@ -72,6 +72,10 @@ def answer_compare(question: Question, options: Options) -> Answer:
         if (clue := disagreement(first, second, layer)) is not None:
             term = separating_term(first, second, clue)
             values = evaluate(first, term), evaluate(second, term)
+            if not can_differ(
+                tuple({p.name: p for p in second.parameters + first.parameters}.values()), *values
+            ):
+                raise budget.GaveUp("the models differ only where the parameters leave their ranges")
             models = first, second
             return Separation(
                 verdict=_VERDICTS[layer - 1], evidence="evaluation", models=models, term=term, values=values

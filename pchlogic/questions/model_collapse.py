@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.engines.parameters import admit
+from pchlogic.engines.parameters import admit, can_differ, point_text, thin_points
 from pchlogic.models.comparison import Clue, disagreement
 from pchlogic.models.membership import breach
+from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Collapse, Question
-from pchlogic.models.reals import is_zero
 from pchlogic.models.rivals import Rival, changeable, interventional_rivals, observational_rivals
 from pchlogic.models.scm import Model
 from pchlogic.models.separation import separating_term
@@ -60,6 +61,10 @@ def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | 
             return answer
     if found or lower == 1:
         return None
+    for point in thin_points(model):  # with fewer units there may be fewer arrows, and so more orders
+        thin = _by_rivals(question, model_at(model, point), command)
+        if thin is None or thin.verdict != "collapses":
+            return thin and replace(thin, explanation=(("This is the model at ", point_text(point)),))
     return _collapses("No two units can exchange responses unseen, so L2 fixes the law of all responses.")
 
 
@@ -79,7 +84,7 @@ def _separation(model: Model, rival: Model, clue: Clue, higher: int | Term) -> S
     except Undefined:
         return None
     for case, pair in zip(cases, values, strict=True):
-        if not is_zero(pair[0] - pair[1]):
+        if can_differ(model.parameters, *pair):
             return Separation(
                 verdict="separates", evidence="witness", models=(model, rival), term=case, values=pair
             )

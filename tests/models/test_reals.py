@@ -28,6 +28,10 @@ def real(source):
         ("root(1, -3, -1, 0, 1)^3 - root(1, -3, -1, 0, 1)", 3),
         ("root(1, 1, -3, 0, 1) + root(2, 1, -3, 0, 1) + root(3, 1, -3, 0, 1)", 0),
         ("root(2, 0, 0, -1, 0, 4)", 0),
+        (
+            "(sqrt(2) + sqrt(3) + sqrt(5) + sqrt(7)) / (sqrt(8) + sqrt(12) + sqrt(20) + sqrt(28))",
+            Fraction(1, 2),
+        ),
         ("1 / (sqrt(2) - 1) - sqrt(2)", 1),
         ("max(sqrt(2), 3/2, root(1, -3, 0, 0, 1))", Fraction(3, 2)),
         ("a * (sqrt(3 + 2 * sqrt(2)) - 1) - a * sqrt(2)", 0),

@@ -126,6 +126,12 @@ def test_masses_need_not_be_rational(mass):
     assert ask(f"model M {{ {noise}; Y := U and V; collapse L3 to L2 }}").verdict == "separates"
 
 
+@pytest.mark.parametrize(("interval", "verdict"), [("(0, 1/2)", "collapses"), ("[0, 1/2)", "separates")])
+def test_a_unit_that_vanishes_may_free_the_order(interval, verdict):
+    body = f"param p in {interval}\nU ~ {{0: 1/2 - p, 1: 1/2, 2: p}}; X := U = 1; Y := X and U = 2"
+    assert ask(f"model M {{ {body}; collapse L3 to L2 }}").verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("noise", "mechanism", "verdict"),
     [
