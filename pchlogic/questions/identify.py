@@ -14,7 +14,7 @@ from functools import cached_property, partial
 
 from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem, Witnesses
-from pchlogic.engines.identification.provisos import plainly_possible, positivity, provisos
+from pchlogic.engines.identification.provisos import positivity, provisos
 from pchlogic.errors import InputError
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.worlds import Unsupported
@@ -63,8 +63,8 @@ class _Inquiry:
         self.theory, self.command, self.options = theory, command, options
         self.problem = Problem.of(theory, command.term, command.sources)
         self.assuming = not all(isinstance(a, Positive | Markovian | Order) for a in theory.assumptions)
-        plain = all(plainly_possible(proviso, theory.domains) for proviso in provisos(command.term))
-        self.doubtful = self.assuming or theory.says(Order) or not plain  # whether there is a model at all
+        # Whether it takes a search to see that there is a model at all.
+        self.doubtful = self.assuming or theory.says(Order) or not self.problem.plainly_defined
         self.obstacle: Obstacle | None = None
 
     def answer(self) -> Answer:
@@ -128,11 +128,10 @@ class _Inquiry:
         from pchlogic.engines.identification.core import cores
         from pchlogic.engines.identification.perturbation import perturbed_witnesses
 
-        for part, suspects in cores(self.problem, self.obstacle):
-            with suppress(budget.TooLarge):
-                for witnesses in perturbed_witnesses(part, suspects):
-                    if answer := self._separated(witnesses):
-                        return answer
+        for core in cores(self.problem, self.obstacle):
+            for witnesses in perturbed_witnesses(core):
+                if answer := self._separated(witnesses):
+                    return answer
         return None
 
     def _by_algebra(self, keep: tuple[str, ...]) -> Answer | None:

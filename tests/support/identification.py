@@ -14,6 +14,7 @@ from pchlogic.models.theory import Distribution, Theory
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from pchlogic.syntax import tree
+from pchlogic.syntax.ground import substitute
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Const, Outcome
@@ -187,10 +188,8 @@ def audit_witnesses(theory, command, answer):
     values = tuple(census.value(answer.term, {}) for census in censuses)
     assert values == answer.values
     assert values[0] != values[1]
-    for census in censuses:
-        assert census.value(answer.term, {}) in [
-            census.value(command.term, binding) for binding in naive.bindings(command.term, theory.domains)
-        ]
+    bindings = naive.bindings(command.term, theory.domains)
+    assert any(answer.term == substitute(command.term, binding) for binding in bindings)
 
 
 def _audit_single_worlds(census, diagram):

@@ -1,35 +1,38 @@
 """Audit `identify` at length, and print each question that fails or stays open.
 
-python -m tests.sweeps.identification diagrams
+python -m tests.sweeps.identification diagrams PART PARTS   (0 1 for every effect at once)
 python -m tests.sweeps.identification effect|sources|partial|counterfactual FIRST_SEED END_SEED
 """
 
 import random
 import sys
 from collections import Counter
+from functools import partial
 
 from pchlogic.documents.writer import diagram_text, distribution_text
 from pchlogic.models.theory import Theory
 from tests.support.identification import all_diagrams, all_effects, audited, censuses_of, random_problem
 
 
-def every_diagram():
+def every_diagram(part, parts):
     for size in (2, 3, 4):
         for number, diagram in enumerate(all_diagrams(size)):
             theory = Theory(dict.fromkeys(diagram.nodes, (0, 1)), diagram)
             censuses = censuses_of(random.Random(number), theory)
-            yield from ((theory, term, [], censuses) for term in all_effects(diagram.nodes))
+            terms = list(all_effects(diagram.nodes))[(number + part) % parts :: parts]
+            yield from ((theory, term, [], censuses) for term in terms)
 
 
 def random_problems(kind, start, stop):
-    for seed in range(int(start), int(stop)):
+    for seed in range(start, stop):
         theory, term, sources, rng = random_problem(seed, kind)
         yield theory, term, sources, censuses_of(rng, theory, 2)
 
 
-def main(kind, *seeds):
+def main(kind, first, second):
     verdicts = Counter()
-    for theory, term, sources, censuses in random_problems(kind, *seeds) if seeds else every_diagram():
+    problems = every_diagram if kind == "diagrams" else partial(random_problems, kind)
+    for theory, term, sources, censuses in problems(int(first), int(second)):
         try:
             verdict = audited(theory, term, sources, censuses)
         except Exception as fault:

@@ -4,30 +4,42 @@ A model of a subgraph is a model of the diagram, so witnesses can be sought ther
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.diagram import Diagram, Edge, reach
-from pchlogic.graphs.identification.atoms import Identifier, Obstacle
+from pchlogic.graphs.identification.atoms import Hedge, Identifier, Obstacle
 from pchlogic.syntax.tree import Mean, Prob, variables
 
 _Link = tuple[bool, Edge]  # an arc or not
 
 
-# Up to this many nodes the diagram is searched as it stands too: small domains may identify its core.
-_WHOLE = 7
+# The most nodes among which the search goes on with every arrow, and with every edge.
+_ALL_ARROWS = 60
+_ALL_EDGES = 8
 
 
-def cores(problem: Problem, obstacle: Obstacle | None) -> Iterator[tuple[Problem, tuple[str, ...]]]:
-    """Problems to search for witnesses, each with the nodes whose mechanisms the sources leave open."""
-    if found := obstacle and _core(problem, obstacle.atom):
+@dataclass(frozen=True)
+class Core:
+    problem: Problem
+    suspects: tuple[str, ...]  # the nodes whose mechanisms the sources may leave open
+    hedges: Sequence[Hedge] = ()
+
+
+def cores(problem: Problem, obstacle: Obstacle | None) -> Iterator[Core]:
+    """The least subgraph first. In it the term's parts may cancel, or small domains identify it."""
+    relevant = problem.diagram.induced(_relevant(problem))
+    if found := obstacle and _minimal(problem, obstacle.atom):
         part, smaller = found
         # Where every source is a whole joint law, only the factor that fails can be at fault.
         whole = all(len(g.outcomes) + len(g.do) == len(part.diagram.nodes) for g in part.givens)
         others = () if whole else (node for node in part.diagram.order if node not in smaller.district)
-        yield part, (*reversed(smaller.district), *others)
-    if len(relevant := _relevant(problem)) <= _WHOLE:
-        part = problem.within(problem.diagram.induced(relevant))
-        yield part, part.diagram.order[::-1]
+        yield Core(part, (*reversed(smaller.district), *others), smaller.hedges if whole else ())
+        if len(relevant.nodes) <= _ALL_ARROWS and len(part.diagram.arrows) < len(relevant.arrows):
+            wider = Diagram(relevant.nodes, relevant.arrows, part.diagram.arcs)
+            yield Core(problem.within(wider), smaller.district[::-1])
+    if len(relevant.nodes) <= _ALL_EDGES:
+        yield Core(problem.within(relevant), relevant.order[::-1])
 
 
 def _relevant(problem: Problem) -> list[str]:
@@ -35,7 +47,7 @@ def _relevant(problem: Problem) -> list[str]:
     return reach([*variables(problem.term), *selected], problem.diagram.parents.__getitem__)
 
 
-def _core(problem: Problem, atom: Prob | Mean) -> tuple[Problem, Obstacle] | None:
+def _minimal(problem: Problem, atom: Prob | Mean) -> tuple[Problem, Obstacle] | None:
     diagram, named = problem.diagram, variables(problem.term)
     relevant = set(_relevant(problem))
 

@@ -1,9 +1,9 @@
 """The two models of a hedge, for hedges of any size.
 
-Each variable carries a bit, which is 0 at its first value. Every bit is a sum modulo 2 of parents' bits, of
-fair coins on the arcs of a spanning tree, and of biased noise. In both models the coins cancel in the sum of
-the roots' bits: in the first over the whole forest, in the second over the roots alone. Setting a node of the
-forest therefore uncovers a coin in the first model only, and paths carry that sum to the outcome.
+Each variable carries a bit: a sum modulo 2 of parents' bits, of fair coins on the arcs of a spanning tree,
+and of biased noise. In both models the coins cancel in the sum of the roots' bits: in the first over the
+whole forest, in the second over the roots alone. Setting a node of the forest therefore uncovers a coin in
+the first model only, and paths carry that sum to the outcome.
 
 Such models are linear over GF(2), so that their laws are compared by elimination, with no table listed.
 """
@@ -16,9 +16,10 @@ from fractions import Fraction
 from functools import partial
 
 from pchlogic import budget, limits
+from pchlogic.engines.identification.bits import BITS, widened
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.graphs.diagram import Diagram, reach
-from pchlogic.graphs.identification.atoms import Hedge, Obstacle, outcomes_read, within
+from pchlogic.graphs.identification.atoms import Hedge, Obstacle, outcomes_read
 from pchlogic.graphs.identification.kernels import Given
 from pchlogic.graphs.identification.masks import members
 from pchlogic.graphs.identification.queries import treatments
@@ -28,12 +29,10 @@ from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.tree import (
-    Compare,
     Connective,
     Const,
     Domains,
     Expr,
-    If,
     Mean,
     Outcome,
     Prob,
@@ -48,6 +47,8 @@ from pchlogic.syntax.tree import (
 _FAIR, _BIASED = Fraction(1, 2), Fraction(1, 4)
 _ELIMINATED = 16  # the nodes of a forest that variable elimination is sure to manage
 
+_Link = tuple[str, str, str]  # `->` or `<->`, and the two ends
+
 
 @dataclass(frozen=True)
 class Circuit:
@@ -60,17 +61,10 @@ class Circuit:
     def model(self, name: str) -> Model:
         used = {source for sources in self.inputs.values() for source in sources}
         noise = [Noise((u,), {(0,): 1 - p, (1,): p}) for u, p in self.noise.items() if u in used]
-        mechanisms: dict[str, Expr] = {}
-        for variable, sources in self.inputs.items():
-            first, *others = self.domains[variable]
-            bit = _xor([self._bit(source) for source in sources])
-            other: Expr = Const(others[0])
-            if len(others) > 1:
-                used.add(die := fresh(f"D_{variable}", self.domains, used))
-                noise.append(Noise((die,), dict.fromkeys(zip(others), Fraction(1, len(others)))))
-                other = Outcome(die)
-            mechanisms[variable] = bit if (first, *others) == (0, 1) else If(bit, other, Const(first))
-        return Model(name, self.domains, tuple(noise), mechanisms)
+        mechanisms = {
+            variable: _xor(list(map(Outcome, sources))) for variable, sources in self.inputs.items()
+        }
+        return widened(Model(name, dict.fromkeys(mechanisms, BITS), tuple(noise), mechanisms), self.domains)
 
     def relations(self, given: Given) -> list[int] | None:
         """The sums of the source's bits that no fair coin hides, each with the biased noise in it.
@@ -147,10 +141,6 @@ class Circuit:
                     forms[variable] ^= forms[source]
         return forms
 
-    def _bit(self, name: str) -> Expr:
-        domain = self.domains.get(name, (0, 1))
-        return Outcome(name) if domain == (0, 1) else Compare("!=", Outcome(name), Const(domain[0]))
-
 
 def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
     for hedge in obstacle.hedges:
@@ -173,93 +163,91 @@ def _agree(first: Circuit, second: Circuit, given: Given) -> bool:
 
 
 def _circuits(problem: Problem, atom: Prob | Mean, hedge: Hedge) -> tuple[Circuit, Circuit] | None:
-    diagram, inside, all_roots = problem.diagram, set(hedge.forest), set(hedge.roots)
-    outcomes = outcomes_read(within(children(atom)[0], atom.do))
-    conditions = outcomes_read(None if atom.given is None else within(atom.given, atom.do))
-
-    # Keep only the part of the hedge that joins one treatment to the roots, by arrows and by arcs.
+    diagram, inside, rooted, treated = (
+        problem.diagram,
+        set(hedge.forest),
+        set(hedge.roots),
+        set(treatments(atom)),
+    )
     child = _tree(hedge.roots, diagram.parents, inside.__contains__)
-    treated = set(treatments(atom))
     start = root = next((node for node in child if node in treated), hedge.roots[0])
     while root in child:
         root = child[root]
-    partner = _tree([root], diagram.siblings, all_roots.__contains__)
+    partner = _tree([root], diagram.siblings, rooted.__contains__)
     partner |= _tree([root, *partner], diagram.siblings, inside.__contains__)
-    if len(child) + len(all_roots) < len(inside) or len(partner) + 1 < len(inside):
+    if len(child) + len(rooted) < len(inside) or len(partner) + 1 < len(inside):
         return None  # the hedge runs through variables that the source does not observe
+    # Only the part of the hedge that joins one treatment to the roots, by arrows and by arcs, is needed.
     forest = reach([start, root], lambda node: (tree[node] for tree in (child, partner) if node in tree))
-    roots = [node for node in forest if node in all_roots]
-    blocked = treated.union(forest).difference(roots)
-    links = _links(diagram, roots, [o.variable for o in outcomes], [o.variable for o in conditions], blocked)
+    roots = [node for node in forest if node in rooted]
+    links = _links(diagram, atom, roots, treated.union(forest).difference(roots))
     if links is None:
         return None
 
     noise: dict[str, Fraction] = {}
-    nodes = diagram.sort({*forest, *(node for link in links for node in link), *variables(problem.term)})
+    nodes = diagram.sort({*forest, *(node for _, *ends in links for node in ends), *variables(problem.term)})
     second: dict[str, list[str]] = {node: [] for node in nodes}
 
-    def draw(name: str, p: Fraction) -> str:
-        noise[name := fresh(name, problem.domains, noise)] = p
+    def draw(p: Fraction, *readers: str) -> str:
+        noise[name := fresh("_".join(("U", *readers)), problem.domains, noise)] = p
         return name
 
-    for tail, head in links:
-        second[head].append(tail)
-    for node in nodes:
-        if node == root or (second[node] and node not in all_roots.intersection(forest)):
-            second[node].append(draw(f"U_{node}", _BIASED))
+    for kind, tail, head in links:
+        second[head].append(tail if kind == "->" else draw(_FAIR, tail, head))
+        second[tail] += second[head][-1:] if kind == "<->" else []
+    for node in dict.fromkeys([root, *(node for node in nodes if second[node] and node not in roots)]):
+        second[node].append(draw(_BIASED, node))
     first = {node: list(sources) for node, sources in second.items()}
-    for node in forest:
-        if node != root:
-            coin = draw(f"U_{node}_{partner[node]}", _FAIR)
-            first[node].append(coin)
-            first[partner[node]].append(coin)
-            second[node].append(coin)
-            (second[partner[node]] if node in all_roots else []).append(coin)
-        if node not in all_roots:
+    for node in (node for node in forest if node != root):
+        coin = draw(_FAIR, node, partner[node])
+        for sources in (first[node], first[partner[node]], second[node]):
+            sources.append(coin)
+        if node in rooted:
+            second[partner[node]].append(coin)
+        else:
             first[child[node]].insert(0, node)
-    for node in nodes:
-        if not first[node]:
-            first[node] = second[node] = [draw(f"U_{node}", _FAIR)]
+    for node in (node for node in nodes if not first[node]):
+        first[node] = second[node] = [draw(_FAIR, node)]
     return Circuit(problem.domains, noise, first), Circuit(problem.domains, noise, second)
 
 
 def _links(
-    diagram: Diagram,
-    roots: Sequence[str],
-    outcomes: Sequence[str],
-    conditions: Sequence[str],
-    blocked: Collection[str],
-) -> list[tuple[str, str]] | None:
-    """Arrows along which the sum of the roots shows in a sum of conditions and of at least one outcome."""
-    seen = [node for node in (*outcomes, *conditions) if node not in blocked]
-    ahead = _tree(seen, diagram.parents, lambda node: node not in blocked)
-    ahead |= _tree(
-        [v for v in outcomes if v not in blocked], diagram.parents, lambda node: node not in blocked
+    diagram: Diagram, atom: Prob | Mean, roots: Sequence[str], blocked: Collection[str]
+) -> list[_Link] | None:
+    """Edges along which the sum of the roots shows in a sum of conditions and of at least one outcome."""
+    outcomes, conditions = (
+        [o.variable for o in outcomes_read(part) if o.variable not in blocked]
+        for part in (children(atom)[0], atom.given)
     )
+    seen = {*outcomes, *conditions}
+
+    def passable(node: str) -> bool:
+        return node not in blocked and node not in seen
+
+    ahead = _tree(conditions, diagram.parents, passable) | _tree(outcomes, diagram.parents, passable)
     if not all(node in ahead or node in seen for node in roots):
         return None
+    carriers = reach(roots, lambda node: [ahead[node]] if node in ahead else [])
+    links = [("->", node, ahead[node]) for node in carriers if node in ahead]
 
-    def down(nodes: Iterable[str]) -> list[str]:
-        return reach(nodes, lambda node: [ahead[node]] if node in ahead else [])
-
-    carriers = down(roots)
-    links = [(node, ahead[node]) for node in carriers if node in ahead]
-    # Conditions alone may carry the sum. Then others join them one by one, each through a parent of both.
-    trail: dict[str, tuple[str, str] | None] = dict.fromkeys(carriers)
-    queue = list(carriers)
-    for node in queue:
+    # The sum may reach conditions only. A walk that is open given them then ties it to an outcome.
+    trail: dict[tuple[str, bool], tuple[tuple[str, bool], _Link] | None]
+    trail = dict.fromkeys((node, node in conditions) for node in carriers)
+    for state in (queue := list(trail)):
+        node, pointed_at = state
         if node in outcomes:
-            while (step := trail[node]) is not None:
-                links.append(step)
-                node = step[0] if step[1] == node else step[1]
+            while step := trail[state]:
+                state, link = step
+                links.append(link)
             return list(dict.fromkeys(links))
-        edges = [(p, node) for p in diagram.parents[node]] + [(node, c) for c in diagram.children[node]]
-        for edge in edges:
-            other = edge[edge[0] == node]
-            passes = node not in conditions or edge[1] == node
-            if passes and other not in trail and (other in ahead or other in seen):
-                trail[other] = edge
-                queue.append(other)
+        exits = [] if node in conditions else [((c, True), ("->", node, c)) for c in diagram.children[node]]
+        if pointed_at == (node in conditions):
+            exits += [((parent, False), ("->", parent, node)) for parent in diagram.parents[node]]
+            exits += [((other, True), ("<->", node, other)) for other in diagram.siblings[node]]
+        for following, link in exits:
+            if following not in trail and (following[0] in ahead or following[0] in seen):
+                trail[following] = state, link
+                queue.append(following)
     return None
 
 

@@ -10,8 +10,10 @@ from __future__ import annotations
 import itertools
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter, deque
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -20,16 +22,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pchlogic import budget
+from pchlogic.engines.identification.agreement import Focus, agree
+from pchlogic.engines.identification.bits import BITS, narrowed, widened
+from pchlogic.engines.identification.core import Core
 from pchlogic.engines.identification.moves import Combination, Kernel, Measure, Move, Response, realise
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.lp.rationals import null_space
-from pchlogic.graphs.diagram import Diagram, reach
-from pchlogic.graphs.identification.kernels import Given
-from pchlogic.models.mechanisms import inputs, tabulate
-from pchlogic.models.scm import Model, Real
-from pchlogic.models.valuation import evaluate, joint
+from pchlogic.graphs.diagram import reach
+from pchlogic.models.assembly import fresh
+from pchlogic.models.scm import Model
+from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Outcome, Value, settings
+from pchlogic.syntax.tree import Domains, Expr, Outcome, rebuild
 
 _STARTS = 4  # the first is the simplest model; the others are random, in case it is degenerate
 _TRIES = 150  # combinations evaluated for one start and one shared node
@@ -39,53 +43,57 @@ _ENTRIES = 3_000_000  # of the matrix, whose null space then takes a few seconds
 _Test = tuple[int, ...]  # for each parent a value, or 0 to ignore it; it holds if an odd number match
 
 
-@dataclass(frozen=True)
-class _Focus:
-    """The one factor of a source that holds a node: the law of `seen` in `inside`, with `outside` set."""
-
-    inside: tuple[str, ...]
-    outside: tuple[str, ...]
-    seen: tuple[str, ...]
-    source: Given
-
-    @staticmethod
-    def of(diagram: Diagram, source: Given, node: str) -> _Focus | None:
-        world = diagram.mutilated(into=dict(source.do))
-        observed = {*source.outcomes, *dict(source.given)}
-        active = set(world.ancestors(observed)).difference(dict(source.do))
-        if node not in active:
-            return None
-
-        def tied(member: str) -> Iterator[str]:
-            yield from world.siblings[member]
-            yield from (parent for parent in world.parents[member] if parent not in observed)
-            yield from () if member in observed else world.children[member]
-
-        inside = active if source.given else set(reach([node], lambda n: active.intersection(tied(n))))
-        outside = {parent for member in inside for parent in world.parents[member]} - inside
-        return _Focus(world.sort(inside), world.sort(outside), world.sort(inside & observed), source)
-
-
-def perturbed_witnesses(problem: Problem, suspects: Sequence[str]) -> Iterator[Witnesses]:
-    """`suspects` are the nodes of a factor that the term needs and the sources do not give."""
-    for start in range(_STARTS):
-        rng = random.Random(start)
-        for pivot in suspects:
-            search = _Search(problem, pivot, suspects, rng if start else None)
+def perturbed_witnesses(core: Core) -> Iterator[Witnesses]:
+    """Variables carry one bit each at first, which is nearly always enough and keeps the system small."""
+    problem = core.problem
+    wide = any(len(problem.domains[node]) > 2 for node in problem.diagram.nodes)
+    versions = [narrowed(problem), problem] if wide else [problem]
+    for start, version, pivot in itertools.product(range(_STARTS), versions, core.suspects):
+        with suppress(budget.TooLarge):
+            staged = _with_causes(version, pivot, everywhere=start >= _STARTS // 2)
+            search = _Search(replace(core, problem=staged), pivot, random.Random(start) if start else None)
             for moves in itertools.islice(search.combinations(), _TRIES):
-                models = realise(problem.diagram, problem.domains, search.kernels, moves, pivot, search.rng)
-                difference = problem.difference(*(partial(evaluate, model) for model in models))
-                if difference and _agree(problem, models, pivot):
-                    yield Witnesses((problem.completed(models[0]), problem.completed(models[1])), *difference)
+                plain = realise(staged.diagram, staged.domains, search.kernels, moves, pivot, search.rng)
+                first, second = (_without_causes(model, version.domains) for model in plain)
+                if version is not problem:
+                    first, second = widened(first, problem.domains), widened(second, problem.domains)
+                difference = problem.difference(partial(evaluate, first), partial(evaluate, second))
+                if difference and agree(staged, plain, pivot):
+                    yield Witnesses((problem.completed(first), problem.completed(second)), *difference)
                     break
 
 
+def _with_causes(problem: Problem, pivot: str, *, everywhere: bool) -> Problem:
+    """With a hidden bit behind each arc outside the pivot's district, or behind all, so that arcs tie too."""
+    diagram, domains = problem.diagram, dict(problem.domains)
+    moved = () if everywhere else reach([pivot], diagram.siblings.__getitem__)
+    causes = {}
+    for group in (*diagram.arcs, *(children for _, children in diagram.latents)):
+        if group[0] not in moved:
+            causes[name := fresh("_".join(("C", *group)), domains)] = group
+            domains[name] = BITS
+    arrows = (*diagram.arrows, *((name, node) for name, group in causes.items() for node in group))
+    wider = replace(diagram, nodes=(*causes, *diagram.nodes), arrows=arrows)
+    return replace(problem, theory=replace(problem.theory, domains=domains), diagram=wider)
+
+
+def _without_causes(model: Model, domains: Domains) -> Model:
+    """Each hidden bit is a function of its own noise, which its children can read instead."""
+
+    def inlined(node: Expr) -> Expr:
+        if isinstance(node, Outcome) and node.variable not in domains:
+            return model.mechanisms.get(node.variable, node)
+        return rebuild(node, inlined)
+
+    mechanisms = {name: inlined(mechanism) for name, mechanism in model.mechanisms.items() if name in domains}
+    return Model(model.name, {name: domains[name] for name in mechanisms}, model.noise, mechanisms)
+
+
 class _Search:
-    def __init__(
-        self, problem: Problem, pivot: str, suspects: Sequence[str], rng: random.Random | None
-    ) -> None:
-        self.problem, self.diagram, self.pivot, self.rng = problem, problem.diagram, pivot, rng
-        self.suspects = set(suspects)
+    def __init__(self, core: Core, pivot: str, rng: random.Random | None) -> None:
+        problem = self.problem = core.problem
+        self.diagram, self.pivot, self.rng = problem.diagram, pivot, rng
+        self.suspects, self.hedges = set(core.suspects), core.hedges
         self.size = {node: len(problem.domains[node]) for node in self.diagram.nodes}
         for node, parents in self.diagram.parents.items():
             budget.fit(math.prod(self.size[v] for v in (node, *parents)), _CELLS, "cells in one mechanism")
@@ -97,14 +105,17 @@ class _Search:
         self.kernels = {node: self._kernel(node) for node in self.diagram.order}
 
     def combinations(self) -> Iterator[Combination]:
-        """Those that no source sees; ones that only a comparison of worlds could see come first."""
-        sets = self._connected_sets()
-        streams = []
+        """Those that no source sees. The kinds take turns, the cheapest first."""
+        streams = [self._hedge_unions()]
         if layer(self.problem.term) == 3:
-            streams += [self._recouplings(nodes) for nodes in sets if self.suspects.issuperset(nodes)]
+            streams += map(self._recouplings, self._connected_sets(self.suspects))
             streams += [self._links_across_worlds()] * self.problem.theory.single_world
-        streams.append(self._null_vectors(sets))
-        return (moves for turn in itertools.zip_longest(*streams) for moves in turn if moves)
+        queue = deque([*streams, self._null_vectors()])
+        while queue:
+            with suppress(StopIteration, budget.TooLarge):
+                stream = queue.popleft()
+                yield next(stream)
+                queue.append(stream)
 
     def _kernel(self, node: str) -> Kernel:
         """Half a fair die, and half a function of the parents; or all a die, where moves do the rest."""
@@ -114,12 +125,14 @@ class _Search:
         favourites = [rng.randrange(size) if rng else sum(row) % size for row in self.rows[node]]
         return [[Fraction(1 + size * (v == best), 2 * size) for v in range(size)] for best in favourites]
 
-    def _connected_sets(self) -> list[tuple[str, ...]]:
+    def _connected_sets(self, among: Container[str]) -> list[tuple[str, ...]]:
         sets: list[tuple[str, ...]] = [(self.pivot,)]
         seen = set(sets)
         for nodes in sets:
             budget.fit(len(sets), _CELLS, "sets of confounded variables")
-            for other in (s for node in nodes for s in self.diagram.siblings[node] if s not in nodes):
+            for other in (
+                s for node in nodes for s in self.diagram.siblings[node] if s in among and s not in nodes
+            ):
                 if (larger := self.diagram.sort((*nodes, other))) not in seen:
                     seen.add(larger)
                     sets.append(larger)
@@ -138,6 +151,47 @@ class _Search:
     def _tilts(self, node: str) -> list[Measure]:
         """A basis of the changes to the node's law given its parents."""
         return [self._tilt(node, test, v) for test in self._tests(node) for v in range(1, self.size[node])]
+
+    def _hedge_unions(self) -> Iterator[Combination]:
+        """On bits and fair dice, a hedge can mimic any move of its roots in the sources that leave it whole.
+
+        Each other node is read by one child, which cancels its sign. Inclusion and exclusion over the hedges
+        then hides the move from every source, with no system to solve.
+        """
+        if (
+            self.rng
+            or not self.hedges
+            or max(self.size.values()) > 2
+            or self.pivot not in self.hedges[0].roots
+        ):
+            return
+        roots, parents, children = self.hedges[0].roots, self.diagram.parents, self.diagram.children
+        signs = Counter({frozenset(roots): 1})
+        for hedge in self.hedges:
+            for nodes, sign in list(signs.items()):
+                signs[nodes.union(hedge.forest)] -= sign
+            budget.fit(len(signs), _CELLS, "unions of hedges")
+
+        def move(nodes: frozenset[str], tests: Mapping[str, _Test]) -> Move:
+            reader = {
+                node: next((c for c in children[node] if c in nodes), None)
+                for node in nodes.difference(roots)
+            }
+            reads = {node: tests.get(node, (0,) * len(parents[node])) for node in self.diagram.sort(nodes)}
+            return {
+                node: self._tilt(
+                    node,
+                    tuple(t ^ (reader.get(p) == node) for p, t in zip(parents[node], test, strict=True)),
+                    1,
+                )
+                for node, test in reads.items()
+            }
+
+        most = max(map(len, signs))
+        for choice in itertools.product(*map(self._tests, roots)):
+            tests = dict(zip(roots, choice, strict=True))
+            # A tilt's entries are twice those of the fair die whose place it takes.
+            yield [(sign << most - len(nodes), move(nodes, tests)) for nodes, sign in signs.items() if sign]
 
     def _recouplings(self, nodes: Sequence[str]) -> Iterator[Combination]:
         """The pivot's responses to different inputs are paired anew, which no one world shows."""
@@ -160,16 +214,17 @@ class _Search:
                         yield [(1, {pivot: a, other: c}), (-1, {pivot: b, other: d})]
 
     def _blind_and_reading(self, node: str, parent: str, value: int) -> Iterator[tuple[Measure, Measure]]:
-        """Each tilt that ignores the parent, and the same with its sign turned where the parent has the value."""
+        """Each tilt that ignores the parent, and the same with its sign turned at one value of the parent."""
         at = self.diagram.parents[node].index(parent)
         for test, own in itertools.product(self._tests(node), range(1, self.size[node])):
             if not test[at]:
                 yield self._tilt(node, test, own), self._tilt(node, (*test[:at], value, *test[at + 1 :]), own)
 
-    def _null_vectors(self, sets: Sequence[tuple[str, ...]]) -> Iterator[Combination]:
-        focuses = [f for given in self.problem.givens if (f := _Focus.of(self.diagram, given, self.pivot))]
+    def _null_vectors(self) -> Iterator[Combination]:
+        focuses = [f for given in self.problem.givens if (f := Focus.of(self.diagram, given, self.pivot))]
+        sets = self._connected_sets(self.district)
         tilts = {node: self._tilts(node) for node in self.district}
-        cells = sum(math.prod(self.size[node] for node in f.inside + f.outside) for f in focuses)
+        cells = sum(focus.size(self.problem.domains) for focus in focuses)
         width = sum(math.prod(len(tilts[node]) for node in nodes) for nodes in sets)
         budget.fit(
             max(cells * width, width * width // 8), _ENTRIES, "entries in a linear system for witnesses"
@@ -189,12 +244,12 @@ class _Search:
         ]
         yield from sorted((v for v in vectors if self.suspects.issuperset(v[-1][1])), key=len)
 
-    def _effect(self, focus: _Focus, move: Move) -> NDArray[np.int64]:
+    def _effect(self, focus: Focus, move: Move) -> NDArray[np.int64]:
         """The change, up to one scale, in each entry of the source's factor."""
         change = self._law(focus, move)
         if not set(focus.inside).issuperset(move):
             change = 0 * change
-        axes = focus.inside + focus.outside
+        axes = focus.seen + focus.outside
         if focus.source.given:
             free = tuple(axes.index(node) for node in focus.seen if node in focus.source.outcomes)
             change, law = change.astype(object), self._law(focus, {}).astype(object)
@@ -204,10 +259,10 @@ class _Search:
                 change = change.take([self.problem.domains[name].index(value)], axes.index(name))
         return change.ravel()
 
-    def _law(self, focus: _Focus, move: Move) -> NDArray[np.int64]:
+    def _law(self, focus: Focus, move: Move) -> NDArray[np.int64]:
         budget.tick()
         axes = focus.inside + focus.outside
-        budget.fit(math.prod(self.size[node] for node in axes), _CELLS, "joint values around one district")
+        budget.fit(focus.size(self.problem.domains), _CELLS, "joint values around one district")
         operands: list[Any] = []
         for node in focus.inside:
             scale, scope = 2 * self.size[node], (*self.diagram.parents[node], node)
@@ -220,52 +275,6 @@ class _Search:
                     [[p.numerator * scale // p.denominator for p in row] for row in self.kernels[node]]
                 )
             operands += [table.reshape([self.size[v] for v in scope]), [axes.index(v) for v in scope]]
-        law: NDArray[np.int64] = np.einsum(*operands, list(range(len(axes))))
-        return law.sum(tuple(axes.index(v) for v in focus.inside if v not in focus.seen), keepdims=True)
-
-
-def _agree(problem: Problem, models: tuple[Model, Model], pivot: str) -> bool:
-    """The exact check. The models differ in the pivot's mechanism alone, so only its factor can differ."""
-    first, second = models
-    readers: dict[str, list[str]] = {block.names[0]: [] for block in first.noise}
-    for node in first.mechanisms:
-        for name in {*inputs(first, node), *inputs(second, node)}.intersection(readers):
-            readers[name].append(node)
-    shared = tuple((name, tuple(nodes)) for name, nodes in readers.items() if len(nodes) > 1)
-    if first.noise != second.noise or any(
-        first.mechanisms[v] != second.mechanisms[v] for v in first.mechanisms if v != pivot
-    ):
-        return False
-    private = readers.keys() - dict(shared).keys()
-    if not all(_positive(model, node, private) for model in models for node in model.mechanisms):
-        return False
-    actual = replace(problem.diagram, arcs=(), latents=shared)
-    for focus in filter(None, (_Focus.of(actual, given, pivot) for given in problem.givens)):
-        fixed = {name: (value,) for name, value in focus.source.do if value is not None}
-        choices = (fixed.get(name, problem.domains[name]) for name in focus.outside)
-        for values in itertools.product(*choices):
-            world = settings(sorted(zip(focus.outside, values, strict=True)))
-            laws = [joint(model, [Outcome(node, world) for node in focus.seen]) for model in models]
-            if _conditioned(laws[0], focus) != _conditioned(laws[1], focus):
-                return False
-    return True
-
-
-def _positive(model: Model, node: str, private: set[str]) -> bool:
-    """Whether its own noise can give the node any value, whatever else it reads."""
-    places = [place for place, name in enumerate(inputs(model, node)) if name not in private]
-    reached: dict[tuple[Value, ...], set[Value]] = {}
-    for row, value in tabulate(model, node).items():
-        reached.setdefault(tuple(row[place] for place in places), set()).add(value)
-    return all(len(values) == len(model.domains[node]) for values in reached.values())
-
-
-def _conditioned(law: Mapping[tuple[Value, ...], Real], focus: _Focus) -> dict[tuple[Value, ...], Real]:
-    given = [(focus.seen.index(name), value) for name, value in focus.source.given]
-    strata = {
-        row: tuple(row[at] for at, _ in given) for row in law if all(v in (None, row[at]) for at, v in given)
-    }
-    totals: dict[tuple[Value, ...], Real] = {}
-    for row, stratum in strata.items():
-        totals[stratum] = totals.get(stratum, 0) + law[row]
-    return {row: law[row] / totals[stratum] for row, stratum in strata.items()}
+        kept = [axis for axis, node in enumerate(axes) if node in focus.seen + focus.outside]
+        law: NDArray[np.int64] = np.einsum(*operands, kept)
+        return law

@@ -6,7 +6,9 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
+from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.kernels import Given
 from pchlogic.graphs.identification.queries import identify
@@ -55,6 +57,11 @@ class Problem:
     def domains(self) -> Domains:
         return self.theory.domains
 
+    @cached_property
+    def plainly_defined(self) -> bool:
+        """Whether the term is defined wherever each variable's own noise can give it every value."""
+        return all(plainly_possible(proviso, self.domains) for proviso in provisos(self.term))
+
     def estimand(self, term: Term) -> Term:
         return identify(self.diagram, term, self.domains, self.givens, single_world=self.theory.single_world)
 
@@ -85,6 +92,8 @@ class Problem:
                 return None
             if found is None and values[0] != values[1]:
                 found = binding, values
+                if self.plainly_defined:
+                    break
         return found
 
     def completed(self, model: Model) -> Model:
