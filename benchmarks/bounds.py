@@ -20,7 +20,7 @@ from pchlogic.models.question import Question
 from pchlogic.questions.answers import Answer, Envelope, Interval, Options
 from pchlogic.questions.dispatch import ask
 
-CAP, LONGEST_CAP, OUR_CAP = 8, 20, 30
+CAP, LONGEST_CAP, OUR_CAP = 6, 20, 30  # seconds
 SEED = 2027
 
 AUTOBOUNDS, PICI, CAUSALOPTIM = Peer("autobounds"), Peer("pici"), Peer("causaloptim", "Rscript")
