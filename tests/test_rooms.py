@@ -7,14 +7,21 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import pytest
-
-from tests.support.command import pch
+from tests.support.command import run
 
 PACKAGE = Path(__file__).parent.parent / "pchlogic"
 ROOMS = ["errors", "limits", "budget", "syntax", "graphs", "models", "documents", "kernel", "engines"]
 ROOMS += ["questions", "views", "api", "__init__", "__main__"]
 SOLVERS = {"z3", "highspy", "flint", "numpy"}
+CERTIFIED = """
+graph X -> Z -> Y, X <-> Y
+check P(y | do(x)) = sum_z P(z | x) sum_{x'} P(y | x', z) P(x')
+check P(x, y) <= P(y_x)
+check P(y | x) = P(y_x) expect invalid
+collapse L3 to L2
+assume P(Z=1, Y=1) = 1/3
+bound P(Y=1)
+"""
 SOURCES = sorted(PACKAGE.rglob("*.py"))
 
 
@@ -67,9 +74,9 @@ def test_the_kernel_loads_no_solver():
     assert not loaded_by("import " + ", ".join(kernel)) & SOLVERS
 
 
-@pytest.mark.parametrize("case", ["logic", "bounds"])
-def test_verify_loads_no_solver_and_no_engine(case, tmp_path):
-    assert pch("run", Path(__file__).parent / "cases" / f"{case}.pch", "--certificates", tmp_path).status == 0
+def test_verify_loads_no_solver_and_no_engine(tmp_path):
+    assert run(CERTIFIED, "--certificates", tmp_path).status == 0
+    assert len(list(tmp_path.iterdir())) == 5
     loaded = loaded_by(
         f"from pchlogic.views.cli import main; sys.argv[1:] = 'verify', {str(tmp_path)!r}; main()"
     )

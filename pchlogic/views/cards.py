@@ -72,6 +72,7 @@ class Exhibits:
     """One model, or two side by side."""
 
     models: tuple[Exhibit, ...]
+    folded: str = ""  # what to say in their place, where they are shown only on request
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,7 @@ def _body(answer: Answer) -> Iterator[Block]:
             yield Items("No model meets all of these:", tuple((statement,) for statement in conflict))
         case Interval():
             if answer.inner is not None:
-                yield ("Models reach ", *interval_line(*answer.inner))
+                yield ("The true range covers at least ", *interval_line(*answer.inner))
             yield from _ranges([("", None, answer)])
         case Envelope(lower=lower, upper=upper):
             yield Items("At least each of:", tuple((term,) for term in lower))
@@ -232,25 +233,30 @@ def _ranges(answers: list[tuple[str, Fraction | None, Answer]], parameter: str =
 
 
 def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:
-    captions: list[Line] = [()] * len(answer.models)
+    models, folded = answer.models, ""
+    captions: list[Line] = [()] * len(models)
     match answer, question.command:
         case Separation(term=term, values=values), _:
             captions = [(term, " = ", real_term(value)) for value in values]
-        case Interval(), _ if len(answer.models) == 2:
+        case Interval(), _ if len(models) == 2:
             ends = answer.inner or (answer.lower, answer.upper)
             captions = [() if end is None else ("reaches ", real_term(end)) for end in ends]
+            folded = "A model reaches each end"
+            if answer.inner is not None:
+                folded = "A model reaches each of these"
+            elif answer.lower == answer.upper:
+                models, folded = models[:1], "A model has this value"
         case _, Check():
-            captions = [("counterexample",)] * len(answer.models)
+            captions = [("counterexample",)] * len(models)
         case _, Find():
-            captions = [("example",)] * len(answer.models)
+            captions = [("example",)] * len(models)
     theirs = isinstance(question.command, CompareModels)
-    if answer.models:
-        yield Exhibits(
-            tuple(
-                Exhibit(model, caption, new=not theirs and model is not question.model)
-                for model, caption in zip(answer.models, captions, strict=True)
-            )
-        )
+    exhibits = tuple(
+        Exhibit(model, caption, new=not theirs and model is not question.model)
+        for model, caption in zip(models, captions, strict=False)
+    )
+    if exhibits:
+        yield Exhibits(exhibits, folded)
 
 
 def _small_print(question: Question, answer: Answer) -> Iterator[Line]:

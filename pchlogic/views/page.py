@@ -92,8 +92,9 @@ def block_html(block: Block) -> str:
         case Grid(head, rows):
             body = "".join(_row(row, "td") for row in rows)
             return f"<table>{_row(head, 'th')}{body}</table>"
-        case Exhibits(models):
-            return f"<div class='models'>{''.join(map(_exhibit, models))}</div>"
+        case Exhibits(models, folded):
+            shown = f"<div class='models'>{''.join(map(_exhibit, models))}</div>"
+            return f"<details><summary>{folded}</summary>{shown}</details>" if folded else shown
         case Ranges(ranges):
             return _plot(ranges)
         case Picture():

@@ -32,6 +32,7 @@ def line_text(line: Line) -> str:
 class Terminal:
     columns: int = 120
     colour: bool = False
+    to_unfold: str | None = "see .models"  # how the reader gets at folded models; None shows them
 
     def card(self, card: Card) -> str:
         colour = _COLOURS[card.status]
@@ -62,6 +63,8 @@ class Terminal:
                 case Grid(head, rows):
                     table = _aligned([[line_text(cell) for cell in row] for row in (head, *rows)], "  ")
                     yield from (_INDENT + row for row in table if row)
+                case Exhibits(_, folded) if folded and self.to_unfold:
+                    yield self._paint(f"{folded} ({self.to_unfold}).", _FAINT)
                 case Exhibits(models):
                     yield from self._exhibits(models)
                 case Picture():

@@ -179,6 +179,7 @@ def test_data_from_a_file_with_named_values(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "d.csv").write_text("X,Y,count\nnone,0,4\nnone,1,1\nhigh,0,2\nhigh,1,3\n")
     question = ("bound", "P(Y_{X=high}=1)", *BOW, "--var", "X in {none, high}", "--data", 'P(X, Y) "d.csv"')
+    assert "reaches 4/5" not in pch(*question).out and "reaches 4/5" in pch(*question, "--models").out
     assert "sharp: [3/10, 4/5] = [0.3, 0.8]" in pch(*question, "--plot", "p.svg").out
     assert (tmp_path / "p.svg").read_text(encoding="utf-8").rstrip().endswith("</svg>")
 

@@ -36,6 +36,7 @@ theory Napkin {
 """
 MEASURE = """<iframe width="1200" height="900" srcdoc="%s" onload="
   const page = this.contentDocument;
+  page.querySelectorAll('details').forEach(folded => folded.querySelector('summary').click());
   const boxes = css => [...page.querySelectorAll(css)].map(element => element.getBoundingClientRect());
   document.body.textContent = JSON.stringify({
     foreign: page.querySelectorAll('script, img, link, [src], [href], [onerror]').length,

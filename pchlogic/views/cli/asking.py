@@ -46,7 +46,10 @@ ONE_QUESTION = {
 
 @click.command(params=[click.Argument(["paths"], nargs=-1, required=True), flags.VALUES, *flags.RUN])
 def run(paths: Sequence[str], values: int | None, **settings: Any) -> Status:
-    """Answer the questions in files, in folders of .pch files, or (-) on standard input."""
+    """Answer the questions in files.
+
+    A folder stands for the .pch files below it, and - for standard input.
+    """
     return Run(**settings).answer(
         functools.partial(_questions, path, values) for path in files.under(paths, "*.pch")
     )

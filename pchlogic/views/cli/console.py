@@ -14,9 +14,13 @@ _BAR = 40
 _SECONDS_A_FRAME = 0.05
 
 
-def terminal() -> Terminal:
+def terminal(all_models: bool = False) -> Terminal:
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Terminal(shutil.get_terminal_size((Terminal.columns, 24)).columns, colour)
+    return Terminal(
+        shutil.get_terminal_size((Terminal.columns, 24)).columns,
+        colour,
+        None if all_models else "add --models to see",
+    )
 
 
 def say(words: str) -> None:

@@ -40,6 +40,9 @@ TIMEOUT = click.Option(
     metavar="SECONDS",
     help="For each question.",
 )
+MODELS = click.Option(
+    ["--models", "all_models"], is_flag=True, help="Also show the models that reach bounds."
+)
 VALUES = click.Option(
     ["--values"], type=click.IntRange(min=1), metavar="K", help="K values for each variable without a domain."
 )
@@ -69,6 +72,7 @@ RUN = [
     JSON,
     TIMEOUT,
     click.Option(["--quiet"], is_flag=True, help="Show only the answers that are not as expected."),
+    MODELS,
     click.Option(["--fewest-units"], is_flag=True, help="Give witnesses with provably the fewest units."),
     click.Option(["--latex"], is_flag=True, help="Print formulas and witnesses as LaTeX."),
     click.Option(["--report"], type=FILE, metavar="FILE.html", help="Write one self-contained web page."),

@@ -45,6 +45,7 @@ class Conversation:
 
     documents: list[Document]
     timeout: float
+    all_models: bool
 
     def enter(self, entry: str) -> None:
         directive, _, argument = entry.strip().partition(" ")
@@ -84,7 +85,7 @@ class Conversation:
                 self.documents.append(after)
             return after.questions
 
-        Run(timeout=self.timeout, interactive=True).answer([questions])
+        Run(timeout=self.timeout, interactive=True, all_models=self.all_models).answer([questions])
 
     def _show(self, name: str) -> None:
         document = self.documents[-1]
@@ -113,8 +114,8 @@ def _state(document: Document) -> tuple[object, ...]:
     return document.scope.names, document.scope.said, document.scope.graphs, document.models
 
 
-def converse(paths: Sequence[str], values: int | None, timeout: float) -> None:
-    conversation = Conversation([load("", values=values)], timeout)
+def converse(paths: Sequence[str], values: int | None, timeout: float, all_models: bool) -> None:
+    conversation = Conversation([load("", values=values)], timeout, all_models)
     with contextlib.suppress(EOFError):
         for path in paths:
             conversation.enter(f":load {path}")

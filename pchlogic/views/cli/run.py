@@ -28,6 +28,7 @@ class Run:
     as_json: bool = False
     latex: bool = False
     quiet: bool = False
+    all_models: bool = False
     interactive: bool = False  # where it is no slip to ask nothing
     certificates: Path | None = None
     smtlib: Path | None = None
@@ -86,7 +87,7 @@ class Run:
 
             console.say(card_latex(card(result)) + "\n")
         elif not (self.quiet and result.ok):
-            console.say(console.terminal().card(card(result)) + "\n")
+            console.say(console.terminal(self.all_models).card(card(result)) + "\n")
         self.results.append(result)
 
     def _write_files(self, result: Result) -> None:

@@ -58,12 +58,12 @@ def examples(name: str | None, as_path: bool) -> None:
             console.say(f"{entry.name:{width}}{textwrap.shorten(entry.title, room, placeholder=' ...')}")
 
 
-@click.command(params=[click.Argument(["paths"], nargs=-1), flags.VALUES, flags.TIMEOUT])
-def repl(paths: Sequence[str], values: int | None, timeout: float) -> None:
-    """Type statements and questions, after those of any files given."""
+@click.command(params=[click.Argument(["paths"], nargs=-1), flags.VALUES, flags.TIMEOUT, flags.MODELS])
+def repl(paths: Sequence[str], values: int | None, timeout: float, all_models: bool) -> None:
+    """Answer as you type, after reading any files given."""
     from pchlogic.views.cli.repl import converse
 
-    converse(paths, values, timeout)
+    converse(paths, values, timeout, all_models)
 
 
 COMMANDS = [verify, examples, repl]
