@@ -1,48 +1,28 @@
 """`bound TERM confidence 0.95`: bounds over all the models that a sample leaves plausible.
 
-Each table of counts gives way to an exact interval for every conditional of its factorisation. By the union
-bound the true model meets them all with the stated probability, and then the bounds contain the true value.
+The true model lies in the confidence region with the stated probability, and the bounds then hold.
 """
 
-import itertools
-import math
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.documents.writer import statement_text
-from pchlogic.engines.binomial import interval
-from pchlogic.engines.symbolic.sources import Conditional, Step, factors
-from pchlogic.errors import InputError
+from pchlogic.engines.regions import completed, confidence_regions
 from pchlogic.kernel.formulas import provisos
 from pchlogic.models.question import Bound, ConfidenceBound, Question
-from pchlogic.models.theory import Assumption, Data, Holds, Theory
+from pchlogic.models.theory import Data, Distribution, Theory
 from pchlogic.questions.answers import Answer, Inconsistent, Interval, Options, Tabulation
 from pchlogic.questions.bound import answer_bound
-from pchlogic.syntax.ground import closure
-from pchlogic.syntax.tree import Assignment, Compare, Formula, conjunction, number
+from pchlogic.questions.symbolic import identified
+from pchlogic.syntax.ground import Binding, bindings, closure, substitute
+from pchlogic.syntax.tree import Apply, Term, conjunction
 
-_INTERVALS = 100_000  # for one conditional distribution; no program with more rows would be solved
-_DIGITS = range(4, 13)  # of the intervals' ends: one more than the number of records has, within this range
-
-
-@dataclass(frozen=True)
-class _Rate:
-    """Given the number of records that meet its condition, the hits of a conditional are binomial."""
-
-    conditional: Conditional
-    hits: int
-    trials: int
-
-    def limits(self, risk: Fraction) -> Iterator[Formula]:
-        digits = min(max(len(str(self.trials)) + 1, _DIGITS[0]), _DIGITS[-1])
-        lower, upper = interval(self.hits, self.trials, risk, digits)
-        if lower > 0:
-            yield Compare(">=", self.conditional.term, number(lower))
-        if upper < 1:
-            yield Compare("<=", self.conditional.term, number(upper))
+_TRIAL = 1.5  # seconds for the sharp bounds of a hard problem
+_SUMMAND = 5.0  # seconds for one summand of an estimand
+_WIDER = (("The bounds may not be sharp: independences within a confounded component were left out.",),)
 
 
 def answer_confidence(question: Question, options: Options) -> Answer:
@@ -50,6 +30,7 @@ def answer_confidence(question: Question, options: Options) -> Answer:
     assert isinstance(command, ConfidenceBound)
     regions = confidence_regions(theory, command.level)
     plausible = replace(theory, assumptions=tuple(regions.get(a, a) for a in theory.assumptions))
+    sources = [a.distribution for a in theory.assumptions if isinstance(a, Data)]
     # The conditions of the intervals were seen in the sample, so they need no proviso.
     seen = set(provisos(closure(conjunction(region.formula for region in regions.values()), theory.domains)))
 
@@ -75,50 +56,63 @@ def answer_confidence(question: Question, options: Options) -> Answer:
         return answer
 
     try:
-        return labelled(answer_bound(Question(Bound(command.term), plausible, span=question.span), options))
+        return labelled(_bound(plausible, command.term, sources, options))
     except budget.Interrupted as stop:
         raise budget.Interrupted(labelled(stop.finished)) from None
 
 
-def confidence_regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
-    """For each table of counts, an assumption. All are true together with probability at least `level`."""
-    tables = [a for a in theory.assumptions if isinstance(a, Data) and all(s.size for s in a.strata)]
-    if not tables:
-        raise InputError("`confidence` needs a `data` table of counts, and this theory has none")
-    steps = {data: [s for f in factors(theory.structure, data.distribution) for s in f] for data in tables}
-    # The risk is shared among all the intervals that a sample could call for, whichever this one does.
-    count = sum(
-        _conditions(theory, data, step) * len(_cells(theory, step)) for data in tables for step in steps[data]
+def _bound(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer:
+    """Independences within a component make the problem hard. If they do, the bounds go without them."""
+    if completed(theory) is theory:
+        return answer_bound(Question(Bound(term), theory), options)
+    with suppress(budget.GaveUp), budget.within(min(_TRIAL, budget.remaining() / 4)):
+        if (exact := answer_bound(Question(Bound(term), theory), options)).verdict != "outer":
+            return exact
+    rows: list[tuple[Binding, Answer]] = []
+    for at in bindings(term, theory.domains):
+        try:
+            row = _outer(theory, substitute(term, at), sources, options)
+        except budget.Interrupted:
+            raise KeyboardInterrupt from None  # what was finished answers another question
+        if not isinstance(row, Interval) or not at:
+            return row
+        rows.append((at, row))
+    given = tuple(dict.fromkeys(proviso for _, row in rows for proviso in row.provisos))
+    return Tabulation(verdict="outer", evidence="algorithm", provisos=given, rows=tuple(rows))
+
+
+def _outer(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer:
+    row = answer_bound(Question(Bound(term), completed(theory)), options)
+    if not isinstance(row, Interval):
+        return row
+    row = replace(row, verdict="outer", models=(), inner=None, attained=(True, True), explanation=_WIDER)
+    try:
+        return _narrowed(row, theory, term, sources, options)
+    except budget.GaveUp:
+        return row
+
+
+def _narrowed(
+    row: Interval, theory: Theory, term: Term, sources: Sequence[Distribution], options: Options
+) -> Interval:
+    """An estimand says what those independences give, and each of its summands is an easy problem."""
+    point = identified(theory, term, sources)
+    if point is None:
+        return row
+    [estimand] = point.lower
+    summands = estimand.operands if isinstance(estimand, Apply) and estimand.operator == "+" else (estimand,)
+    lower = upper = Fraction(0)
+    for summand in summands:
+        with budget.within(min(_SUMMAND, budget.remaining() / 4)):
+            part = answer_bound(Question(Bound(summand), completed(theory)), options)
+        if not isinstance(part, Interval) or part.lower is None or part.upper is None:
+            return row
+        lower, upper = lower + part.lower, upper + part.upper
+    return replace(
+        row,
+        lower=lower if row.lower is None else max(lower, row.lower),
+        upper=upper if row.upper is None else min(upper, row.upper),
+        evidence="algorithm",
+        provisos=(*row.provisos, *point.provisos),
+        explanation=(("These are bounds on the estimand ", estimand, "."),),
     )
-    risk = (1 - level) / max(1, count)
-    regions: dict[Assumption, Holds] = {}
-    for data in tables:
-        rates = (rate for step in steps[data] for rate in _rates(theory, data, step))
-        regions[data] = Holds(conjunction(limit for r in rates for limit in r.limits(risk)), span=data.span)
-    return regions
-
-
-def _conditions(theory: Theory, data: Data, step: Step) -> int:
-    ranging = (name for name, value in data.distribution.do + data.distribution.given if value is None)
-    return math.prod(len(theory.domains[name]) for name in (*ranging, *step.given))
-
-
-def _cells(theory: Theory, step: Step) -> list[Assignment]:
-    """The values of a step that need an interval; of two, one implies the other's."""
-    options = [[(name, value) for value in theory.domains[name]] for name in step.outcomes]
-    budget.fit(math.prod(map(len, options)), _INTERVALS, "confidence intervals")
-    cells: list[Assignment] = list(itertools.product(*options))
-    return cells[1:] if len(cells) < 3 else cells
-
-
-def _rates(theory: Theory, data: Data, step: Step) -> Iterator[_Rate]:
-    cells = _cells(theory, step)
-    for stratum in data.strata:
-        counts: dict[Assignment, Counter[Assignment]] = {}
-        for values, mass in stratum.masses.items():
-            at = dict(zip(data.distribution.outcomes, values, strict=True))
-            given, cell = (tuple((name, at[name]) for name in part) for part in (step.given, step.outcomes))
-            counts.setdefault(given, Counter())[cell] += int(mass * (stratum.size or 0))
-        budget.fit(len(data.strata) * len(counts) * len(cells), _INTERVALS, "confidence intervals")
-        for (given, hits), cell in itertools.product(counts.items(), cells):
-            yield _Rate(Conditional(cell, stratum.given + given, stratum.do), hits[cell], hits.total())

@@ -64,10 +64,10 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Distribution]) -> En
     try:
         setting, bounds, losses = _best(theory, sources, [term], attempt)
     except budget.GaveUp:
-        if point := _identified(theory, term, sources):
+        if point := identified(theory, term, sources):
             return point
         raise
-    if losses and (point := _identified(theory, term, sources)):
+    if losses and (point := identified(theory, term, sources)):
         return point
     lower, upper = bounds.terms()
     return Envelope(
@@ -80,7 +80,7 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Distribution]) -> En
     )
 
 
-def _identified(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Envelope | None:
+def identified(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Envelope | None:
     """Outside the linear class, the diagram may still give the term's value."""
     if theory.structure is None:
         return None

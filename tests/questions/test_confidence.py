@@ -10,10 +10,11 @@ import pytest
 
 from pchlogic.documents.loader import load
 from pchlogic.engines.binomial import interval
+from pchlogic.engines.regions import confidence_regions
 from pchlogic.errors import InputError
 from pchlogic.models.theory import Data, Distribution, Stratum
 from pchlogic.models.valuation import evaluate, holds
-from pchlogic.questions.confidence import confidence_regions
+from pchlogic.questions import confidence
 from pchlogic.questions.dispatch import ask
 from tests.support import envelopes
 
@@ -99,6 +100,16 @@ def test_counts_that_miss_an_equality_still_give_an_interval():
     assert answer(f"{theory}; bound {EFFECT}").verdict == "inconsistent"
     found = answer(f"{theory}; bound {EFFECT} confidence 0.95")
     assert found.verdict == "sharp" and 0 < found.lower < found.upper < Fraction(2, 3)
+
+
+def test_the_napkin_is_bounded_through_its_estimand(monkeypatch):
+    asked = question("graph W -> Z -> X -> Y, W <-> X, W <-> Y; bound P(Y_{X=1}=1) confidence 0.95")
+    [model] = envelopes.models_of(asked.theory.diagram, asked.theory.domains, 1)
+    data = next(sampled(random.Random(0), model, ("W", "Z", "X", "Y"), 50_000))
+    monkeypatch.setattr(confidence, "_TRIAL", 0)
+    found = ask(replace(asked, theory=replace(asked.theory, assumptions=(data,)))).answer
+    assert found.verdict == "outer" and not found.models and "estimand" in found.explanation[0][0]
+    assert found.lower <= evaluate(model, asked.command.term) <= found.upper < found.lower + Fraction(1, 8)
 
 
 def test_a_sample_can_refute_a_theory():

@@ -33,7 +33,7 @@ def data_of(model, source) -> Data:
 
 
 def compare(question, envelope, model, timeout=20):
-    """The numeric bounds on the model's data, which the formulas must contain, and equal if they are sharp."""
+    """The numeric bounds on the model's data, which the formulas contain, and equal if they are sharp."""
     command, theory = question.command, question.theory
     lower = max(evaluate(model, term) for term in envelope.lower)
     upper = min(evaluate(model, term) for term in envelope.upper)

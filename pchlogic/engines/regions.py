@@ -1,0 +1,99 @@
+"""Exact confidence regions for tables of counts, as assumptions that are linear in each confounded component.
+
+A table gives way to a Clopper-Pearson interval for every conditional of its factorisation, and the union
+bound shares the risk among them.
+"""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from pchlogic import budget
+from pchlogic.engines.binomial import interval
+from pchlogic.engines.symbolic.sources import Conditional, Step, factors
+from pchlogic.errors import InputError
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.theory import Assumption, Data, Holds, Theory
+from pchlogic.syntax.tree import Assignment, Compare, Formula, conjunction, number
+
+_INTERVALS = 100_000  # for one conditional distribution; no program with more rows would be solved
+_DIGITS = range(4, 13)  # of the intervals' ends: one more than the number of records has, within this range
+
+
+@dataclass(frozen=True)
+class _Rate:
+    """Given the number of records that meet its condition, the hits of a conditional are binomial."""
+
+    conditional: Conditional
+    hits: int
+    trials: int
+
+    def limits(self, risk: Fraction) -> Iterator[Formula]:
+        digits = min(max(len(str(self.trials)) + 1, _DIGITS[0]), _DIGITS[-1])
+        lower, upper = interval(self.hits, self.trials, risk, digits)
+        if lower > 0:
+            yield Compare(">=", self.conditional.term, number(lower))
+        if upper < 1:
+            yield Compare("<=", self.conditional.term, number(upper))
+
+
+def confidence_regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
+    """For each table of counts, an assumption. All are true together with probability at least `level`."""
+    tables = [a for a in theory.assumptions if isinstance(a, Data) and all(s.size for s in a.strata)]
+    if not tables:
+        raise InputError("`confidence` needs a `data` table of counts, and this theory has none")
+    diagram = completed(theory).structure
+    steps = {data: [s for f in factors(diagram, data.distribution) for s in f] for data in tables}
+    # The risk is shared among all the intervals that a sample could call for, whichever this one does.
+    count = sum(
+        _conditions(theory, data, step) * len(_cells(theory, step)) for data in tables for step in steps[data]
+    )
+    risk = (1 - level) / max(1, count)
+    regions: dict[Assumption, Holds] = {}
+    for data in tables:
+        rates = (rate for step in steps[data] for rate in _rates(theory, data, step))
+        regions[data] = Holds(conjunction(limit for r in rates for limit in r.limits(risk)), span=data.span)
+    return regions
+
+
+def completed(theory: Theory) -> Theory:
+    """With an arc between any two variables of one component; the theory itself if that adds no model."""
+    diagram = theory.structure
+    if diagram is None:
+        return theory
+    districts = diagram.districts()
+    arcs = tuple(pair for district in districts for pair in itertools.combinations(district, 2))
+    whole = (group for _, group in diagram.latents if diagram.sort(group) in districts)
+    joined = [*diagram.arcs, *(pair for group in whole for pair in itertools.combinations(group, 2))]
+    if set(map(frozenset, joined)) == set(map(frozenset, arcs)):
+        return theory
+    return replace(theory, diagram=Diagram(diagram.nodes, diagram.arrows, arcs))
+
+
+def _conditions(theory: Theory, data: Data, step: Step) -> int:
+    ranging = (name for name, value in data.distribution.do + data.distribution.given if value is None)
+    return math.prod(len(theory.domains[name]) for name in (*ranging, *step.given))
+
+
+def _cells(theory: Theory, step: Step) -> list[Assignment]:
+    """The values of a step that need an interval; of two, one implies the other's."""
+    options = [[(name, value) for value in theory.domains[name]] for name in step.outcomes]
+    budget.fit(math.prod(map(len, options)), _INTERVALS, "confidence intervals")
+    cells: list[Assignment] = list(itertools.product(*options))
+    return cells[1:] if len(cells) < 3 else cells
+
+
+def _rates(theory: Theory, data: Data, step: Step) -> Iterator[_Rate]:
+    cells = _cells(theory, step)
+    for stratum in data.strata:
+        counts: dict[Assignment, Counter[Assignment]] = {}
+        for values, mass in stratum.masses.items():
+            at = dict(zip(data.distribution.outcomes, values, strict=True))
+            given, cell = (tuple((name, at[name]) for name in part) for part in (step.given, step.outcomes))
+            counts.setdefault(given, Counter())[cell] += int(mass * (stratum.size or 0))
+        budget.fit(len(data.strata) * len(counts) * len(cells), _INTERVALS, "confidence intervals")
+        for (given, hits), cell in itertools.product(counts.items(), cells):
+            yield _Rate(Conditional(cell, stratum.given + given, stratum.do), hits[cell], hits.total())
