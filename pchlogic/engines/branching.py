@@ -8,20 +8,20 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic import budget
+from pchlogic.engines.identities import contradiction, identity
 from pchlogic.engines.premises import Premises, positivity, unfold
 from pchlogic.engines.realisation import realise
-from pchlogic.engines.system import Hearsay, Point, System, Unsat, by_sign, degree, settles
-from pchlogic.engines.tasks import Task, gather, patiently, sliced
+from pchlogic.engines.system import Hearsay, Point, System, Unsat, by_sign, settles
+from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race, sliced
 from pchlogic.kernel.formulas import Atom, Some
 from pchlogic.kernel.polynomials import Ratio
 from pchlogic.kernel.rules import Fact
 from pchlogic.models import reals
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.valuation import Undefined, holds
+from pchlogic.models.valuation import TRUE, Undefined, Valuation
 from pchlogic.syntax.tree import Apply, Formula, Term, disjunction
 
 FIRST_SLICE = 0.1  # seconds for encoding, before other tasks get a turn
-CHEAP_NORMAL_FORM = 4_000  # terms
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,19 @@ Result: TypeAlias = Witness | Unsat
 class Branches:
     """With a `threshold`, the atom `threshold > term` is met with as small a term as can be found."""
 
-    def __init__(self, threshold: Term | None, tried: dict[str, None]) -> None:
-        self.threshold, self.tried = threshold, tried
+    def __init__(self, threshold: Term | None, tried: dict[str, None], inflating: bool = False) -> None:
+        self.threshold, self.tried, self.inflating = threshold, tried, inflating
+
+    def start(self, state: Premises, goal: Fact) -> Task[Result]:
+        def by_identity(effort: int) -> Fact:
+            if (proof := identity(state, goal)) is None:
+                raise NotApplicable
+            return proof
+
+        self.tried["the polynomial normal form"] = None
+        return (
+            yield from race([patiently(by_identity, 3 * FIRST_SLICE), self.explore(state, [goal])], [1, 3])
+        )
 
     def explore(self, state: Premises, facts: Sequence[Fact], aim: Fact | None = None) -> Task[Result]:
         """`aim` is the atom with the threshold, if an earlier call has met it."""
@@ -57,7 +68,7 @@ class Branches:
                 aim = atoms.pop(n)
                 break
         state = yield from self._state(state, atoms)
-        if (absurd := _identity(state.system)) is not None:
+        if (absurd := contradiction(state.system)) is not None:
             return absurd
         for fact in disjunctions:
             # A lone disjunction is the negated claim: its cases are what there is to do.
@@ -74,7 +85,6 @@ class Branches:
             plain = sliced(lambda: state.stating(atoms), budget.remaining() * 0.8)
             return plain or (state.stating(atoms, naming=True) if effort > 1 else None)
 
-        self.tried["the polynomial normal form"] = None
         return (yield from patiently(attempt, FIRST_SLICE))
 
     def _split(self, state: Premises, fact: Fact, aim: Fact | None) -> Task[Result]:
@@ -103,7 +113,7 @@ class Branches:
             main, *others = yield from patiently(lambda _: state.encode(aim), FIRST_SLICE)
             system = system.plus([main, *others])
             system = replace(system, aim=main if main in system.signs else None)
-        outcome = yield from portfolio.solve(system, self.tried)
+        outcome = yield from (portfolio.inflating if self.inflating else portfolio.solve)(system, self.tried)
         if not isinstance(outcome, Point):
             return outcome
         model = realise(outcome)
@@ -126,8 +136,9 @@ class Branches:
 
 
 def satisfies(model: Model, formula: Formula) -> bool:
+    """Whether a ground formula is defined and true."""
     try:
-        return holds(model, formula, strict=True)
+        return Valuation(model, strict=True).truth(formula) == TRUE
     except Undefined:
         return False
 
@@ -140,22 +151,3 @@ def _atom(fact: Fact) -> Atom:
 def _parts(fact: Fact) -> tuple[Formula, ...]:
     assert isinstance(fact.says, Some)
     return fact.says.parts
-
-
-def _identity(system: System) -> Fact | None:
-    """A contradiction that shows in the normal form of one sign."""
-    if (absurd := system.contradiction()) is not None:
-        return absurd
-    frame = system.frame
-    for fact in system.signs:
-        poly = fact.sign.poly
-        if fact.sign.relation in ("!=", ">") and not frame.nonnegative(poly) and fact.given:
-            firsts = (sum(not value for x in m for _, value in frame.table(x) or ()) for m in poly)
-            cheap = sum(2**count for count in firsts) < CHEAP_NORMAL_FORM
-            if (
-                cheap
-                and degree(normal := frame.normal(poly)) == 0
-                and (not normal or (normal[()] < 0 and fact.sign.relation == ">"))
-            ):
-                return system.prover.absurd(fact)
-    return None

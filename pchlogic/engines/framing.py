@@ -10,7 +10,7 @@ from pchlogic.engines.system import linked
 from pchlogic.graphs.diagram import Edge
 from pchlogic.kernel.frame import successors
 from pchlogic.models.theory import Agrees, Data, Holds, Markovian, Order, Theory
-from pchlogic.syntax.tree import Expr, Formula, Independent, Mean, Outcome, Prob, children, variables, walk
+from pchlogic.syntax.tree import Expr, Formula, Independent, Mean, Outcome, Prob, children, walk
 
 # A chain of n variables costs up to n! cases. Without one, impossible units are learnt one at a time, which is
 # better for long chains seen in few worlds.
@@ -23,7 +23,7 @@ FEW_WORLDS = 8
 class _Reading:
     """The variables of one probability, and those of them that it sets."""
 
-    variables: tuple[str, ...]
+    variables: frozenset[str]
     forced: frozenset[str]
     worlds: int
 
@@ -91,10 +91,13 @@ def _readings(expr: Expr) -> Iterator[_Reading]:
         if not isinstance(node, Prob | Mean | Independent):
             stack += children(node)
             continue
-        worlds = {part.settings for part in walk(node) if isinstance(part, Outcome)}
-        worlds.add(() if isinstance(node, Independent) else node.do)
+        outcomes = [part for part in walk(node) if isinstance(part, Outcome)]
+        worlds = {
+            *(outcome.settings for outcome in outcomes),
+            () if isinstance(node, Independent) else node.do,
+        }
         forced = frozenset(variable for world in worlds for variable, _ in world)
-        yield _Reading(variables(node), forced, len(worlds) - 1)
+        yield _Reading(forced.union(outcome.variable for outcome in outcomes), forced, len(worlds) - 1)
 
 
 def _assumed(theory: Theory) -> Iterator[_Reading]:
@@ -104,9 +107,13 @@ def _assumed(theory: Theory) -> Iterator[_Reading]:
                 yield from _readings(formula)
             case Data(head, strata):
                 names = (*head.outcomes, *dict(head.given), *dict(head.do))
-                yield _Reading(names, frozenset(dict(head.do)), len({stratum.do for stratum in strata}))
+                yield _Reading(
+                    frozenset(names), frozenset(dict(head.do)), len({stratum.do for stratum in strata})
+                )
             case Agrees(model, layer):
                 names = tuple(model.domains)
                 yield _Reading(
-                    names, frozenset(names if layer > 1 else ()), 3 ** len(names) if layer > 1 else 0
+                    frozenset(names),
+                    frozenset(names if layer > 1 else ()),
+                    3 ** len(names) if layer > 1 else 0,
                 )

@@ -9,6 +9,7 @@ from pchlogic import budget
 from pchlogic.engines import multilinear, structure
 from pchlogic.engines.elimination import simplified
 from pchlogic.engines.linear import Linear, Peak, is_linear
+from pchlogic.engines.polynomial import inflation
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import Task, patiently, race
 from pchlogic.kernel.rules import Fact
@@ -16,7 +17,11 @@ from pchlogic.syntax.tree import Apply
 
 # What each is called in an `unknown`, where it is, and its first time slice in seconds. Those that give
 # certificates or rational witnesses come before Z3.
-ENGINES = (("Z3", "semialgebraic:solve", 1.0),)
+ENGINES = (
+    ("products of constraints", "polynomial.products:refute", 0.5),
+    ("branch and bound", "polynomial.boxes:refute", 0.3),
+    ("Z3", "semialgebraic:solve", 1.0),
+)
 # Elimination comes before those, because it does best on the tables as the question wrote them.
 ALGEBRA = ("elimination", "polynomial.algebra:solve", 1.0)
 
@@ -37,6 +42,18 @@ def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[
         system = system.plus(defects)
         if outcome.frame.diagram is not None:
             yield
+
+
+def inflating(system: System, tried: dict[str, None]) -> Task[Outcome]:
+    """`solve`, with those inequalities of independent latents added that its points break."""
+    tried["inflation"] = None
+    while isinstance(outcome := (yield from solve(system, tried)), Point):
+        cuts = yield from patiently(lambda _: inflation.cuts(system, outcome), 2.0)  # noqa: B023
+        if not cuts:
+            break
+        system = system.plus(cuts)
+        yield
+    return outcome
 
 
 def _simplified(system: System, tried: dict[str, None]) -> Task[Outcome]:

@@ -107,6 +107,7 @@ class Search:
                 tasks.append(self._restricted(goal, touched, lambda: skeleton(self.theory, touched)))
             tasks.append(self._exact(goal, precedences, ancestors))
         if diagram is not None and diagram.latents:
+            tasks.append(self._exact(goal, precedences, touched, inflating=True))
             for size in LATENT_SIZES:
                 make = functools.partial(finite_latents, self.theory, diagram.latents, size)
                 tasks.append(self._restricted(goal, size, make, delay=size - 2))
@@ -114,8 +115,10 @@ class Search:
             raise budget.GaveUp("only a relaxation of the theory could be solved")
         return (yield from race(tasks))
 
-    def _exact(self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str]) -> Task[Decision]:
-        found = yield from self._framed(goal, precedences, keep)
+    def _exact(
+        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], inflating: bool = False
+    ) -> Task[Decision]:
+        found = yield from self._framed(goal, precedences, keep, inflating)
         if isinstance(found, Witness) and not self.admits(found.model, goal.formula):
             raise budget.GaveUp("only a relaxation of the theory could be solved")
         return found
@@ -134,7 +137,7 @@ class Search:
         raise budget.GaveUp("no model was found with the hidden variables restricted")
 
     def _framed(
-        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str]
+        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], inflating: bool = False
     ) -> Task[Witness | Fact | Hearsay]:
         keep, chains = goal.footprint.layout(precedences, keep)
         name = precedences, keep, chains is None or tuple(chains.items())
@@ -144,8 +147,8 @@ class Search:
                 return prover.cycle()
             self._premises[name] = yield from patiently(lambda _: _premises(prover), 2.0)
         state = self._premises[name]
-        result = yield from Branches(goal.threshold, self.tried).explore(
-            state, [state.system.prover.goal(goal.formula)]
+        result = yield from Branches(goal.threshold, self.tried, inflating).start(
+            state, state.system.prover.goal(goal.formula)
         )
         if isinstance(result, Fact):
             require(refutes(result, goal.formula), "a proof kept a supposition")

@@ -14,6 +14,13 @@ Task: TypeAlias = Generator[None, None, T]
 GROWTH = 3  # of a time slice from one attempt to the next, so that restarts waste at most a half
 
 
+class NotApplicable(budget.GaveUp):
+    """A task bows out, and leaves the reason for an `unknown` to the others."""
+
+    def __init__(self) -> None:
+        super().__init__("no method applies")
+
+
 def finish(task: Task[T]) -> T:
     while True:
         try:
@@ -64,7 +71,7 @@ def race(tasks: Sequence[Task[T]], handicaps: Sequence[float] = ()) -> Task[T]:
         if event is not None:
             return event[1]
         yield
-    raise budget.GaveUp("no method applies")
+    raise NotApplicable
 
 
 def gather(tasks: Sequence[Task[T]], decisive: Callable[[int, T], bool]) -> Task[T | list[T]]:
@@ -94,10 +101,10 @@ def _turns(tasks: Sequence[Task[T]], handicaps: Sequence[float]) -> Iterator[tup
             yield n, stop.value
         except budget.GaveUp as failure:
             budget.tick()
-            failures.append((n, failure))
+            failures.append((isinstance(failure, NotApplicable), n, failure))
         else:
             charge = (time.monotonic() - start) * (handicaps[n] if handicaps else 1)
             heapq.heappush(queue, (spent + charge, n))
             yield None
     if failures:
-        raise min(failures)[1]
+        raise min(failures)[2]

@@ -51,4 +51,15 @@ def completion(table: Table, sizes: Mapping[str, int], later: Mapping[str, Set[s
                         return (*(((variable, world), v) for group, v in chosen for world in group), *rest)
         return None
 
-    return extend(frozenset(names), frozenset([worlds]))
+    # A quick refusal: two worlds differ on a variable only after one that they set differently.
+    clashes = [
+        (v, set(a) ^ set(b))
+        for (v, a), (w, b) in itertools.combinations(demanded, 2)
+        if v == w and demanded[v, a] != demanded[v, b]
+    ]
+    waiting = set(names)
+    while ready := waiting - {v for v, apart in clashes if waiting.issuperset(dict(apart))}.union(
+        *map(later.__getitem__, waiting)
+    ):
+        waiting -= ready
+    return None if waiting else extend(frozenset(names), frozenset([worlds]))

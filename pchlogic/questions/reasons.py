@@ -1,6 +1,5 @@
 """Linear refutations in words: a chain of inequalities, or the testable constraint that data break."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -64,7 +63,7 @@ def chain(refutation: Decision) -> list[Line]:
     lines: list[Line] = (
         [(f"There are {len(ends)} cases to rule out. In the first:",)] if len(ends) > 1 else []
     )
-    unit = math.lcm(*(weight.denominator for weight, _ in parts))
+    unit = 1 / Fraction(integral(scale(parts[-1][1].sign.poly, parts[-1][0]))[0])
     for n, (weight, fact) in enumerate(parts, 1):
         poly = scale(fact.sign.poly, weight * unit)
         said = _formula(Sign(poly, fact.sign.relation), lambda x: _unknown(frame, x))

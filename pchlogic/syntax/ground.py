@@ -106,8 +106,12 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
         return _ground(child, domains, binding, world)
 
     match expr:
+        case Compare():
+            return Compare(expr.relation, again(expr.left), again(expr.right))
         case Symbol():
             return Const(binding[expr])
+        case Outcome() if not (world or expr.settings):
+            return expr
         case Outcome(variable, own):
             merged = {**world, **{name: again(value) for name, value in own}}
             return Outcome(variable, tuple(sorted(merged.items())))

@@ -198,19 +198,22 @@ def event(assignment: Iterable[tuple[str, Value]], do: Iterable[tuple[str, Value
 
 
 def children(expr: Expr) -> tuple[Expr, ...]:
+    # Commonest first, and without positional patterns: every pass over a large sum spends its time here.
     match expr:
+        case Compare():
+            return expr.left, expr.right
+        case Outcome():
+            return tuple([value for _, value in expr.settings]) if expr.settings else ()
         case Const() | Param() | Symbol():
             return ()
-        case Outcome(_, world):
-            return tuple(value for _, value in world)
-        case Apply(_, operands) | Connective(_, operands) | Table(operands):
-            return operands
-        case Compare(_, left, right):
-            return left, right
-        case If(condition, then, otherwise):
-            return condition, then, otherwise
+        case Apply() | Connective():
+            return expr.operands
         case Prob(body, given, do) | Mean(body, given, do):
             return body, *(value for _, value in do), *([] if given is None else [given])
+        case If(condition, then, otherwise):
+            return condition, then, otherwise
+        case Table(inputs):
+            return inputs
         case Bind(_, _, body):
             return (body,)
         case Independent(first, second, condition_set):

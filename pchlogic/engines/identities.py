@@ -1,0 +1,71 @@
+"""Refutations by normal form alone: the goal denies an equation whose two sides are the same polynomial."""
+
+from pchlogic.engines.premises import Premises
+from pchlogic.engines.system import System, false
+from pchlogic.kernel.encoding import Sign
+from pchlogic.kernel.formulas import Atom, Every, Some
+from pchlogic.kernel.frame import Frame
+from pchlogic.kernel.polynomials import Poly
+from pchlogic.kernel.rules import Fact
+from pchlogic.syntax.tree import Prob
+
+CHEAP = 4_000  # terms of a normal form that is worked out on the off chance
+
+
+def identity(state: Premises, fact: Fact) -> Fact | None:
+    """A refutation of a formula that needs none of its provisos spelled out, and no linear program."""
+    prover = state.system.prover
+    match fact.says:
+        case Every(parts):
+            return next(
+                filter(None, (identity(state, prover.part(fact, n)) for n in reversed(range(len(parts))))),
+                None,
+            )
+        case Some(parts):
+            proofs = []
+            for n in range(len(parts)):
+                if (proof := identity(state, prover.case(fact, n))) is None:
+                    return None
+                proofs.append(proof)
+            return prover.cases(fact, proofs)
+        case Atom(term, "!=") if not isinstance(term, Prob):
+            signs = (f for f in state.encode(fact) if _may_vanish(prover.frame, f.sign.poly))
+            return next((prover.absurd(f) for f in signs if not prover.frame.normal(f.sign.poly)), None)
+    return None
+
+
+def contradiction(system: System) -> Fact | None:
+    """From one sign of the goal whose normal form is a constant."""
+    frame = system.frame
+    for fact in system.signs:
+        poly, relation = fact.sign.poly, fact.sign.relation
+        if false(fact.sign):
+            return system.prover.absurd(fact)
+        if fact.given and relation in ("!=", ">") and not frame.nonnegative(poly):
+            firsts = (sum(not value for x in m for _, value in frame.table(x) or ()) for m in poly)
+            if sum(2**count for count in firsts) < CHEAP and false(Sign(frame.normal(poly), relation)):
+                return system.prover.absurd(fact)
+    return None
+
+
+def _may_vanish(frame: Frame, poly: Poly) -> bool:
+    """Whether it is 0 at one point of no special kind, which takes far less than a normal form to find out."""
+    modulus = 2**61 - 1
+
+    def chance(cell: object, value: int, size: int) -> int:
+        shares = [hash((cell, n)) for n in range(1, size)]
+        return shares[value - 1] if value else 1 - sum(shares)
+
+    total = 0
+    for monomial, c in poly.items():
+        term = c.numerator * pow(c.denominator, -1, modulus)
+        for x in monomial:
+            table = frame.table(x)
+            for factor in (
+                [hash((x,))]
+                if table is None
+                else (chance(cell, v, frame.sizes[cell[0]]) for cell, v in table)
+            ):
+                term = term * factor % modulus
+        total += term
+    return total % modulus == 0
