@@ -1,0 +1,1 @@
+"""Refutations of non-linear systems. docs/polynomial.md describes the methods."""

@@ -1,0 +1,118 @@
+"""Refutation by elimination, with a case split wherever an initial or a factor may be 0."""
+
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from pchlogic import budget
+from pchlogic.engines.linear import Linear, is_linear
+from pchlogic.engines.polynomial import products
+from pchlogic.engines.polynomial.coordinates import identities
+from pchlogic.engines.polynomial.factors import as_poly
+from pchlogic.engines.polynomial.signs import Refuted, Signs
+from pchlogic.engines.polynomial.support import Support
+from pchlogic.engines.polynomial.triangle import Triangle
+from pchlogic.engines.polynomial.walls import walls
+from pchlogic.engines.system import Point, System, degree, settles
+from pchlogic.kernel.polynomials import constant, substitute, subtract, unknowns
+from pchlogic.kernel.rules import Fact
+from pchlogic.syntax.tree import Apply
+
+SMALL = 150  # terms, in a system whose products are worth trying at once
+MOST_SPLITS = 400  # one inside another; each takes a frame of the interpreter
+
+
+def solve(system: System, effort: int) -> Fact | Point | None:
+    if any(isinstance(system.frame.meanings[x], Apply) for x in system.unknowns):
+        raise budget.GaveUp("elimination cannot speak of irrational constants")
+    triangle = _triangle(system)
+    free = [x for x in triangle.tables if x not in triangle.solved]
+    equations = [fact for fact in system.signs if fact.sign.relation == "="]
+    hidden = triangle.signs.support.coincidences(equations, free)
+    found = _Cases(system, effort).explore(triangle, [*system.signs, *hidden], 0)
+    if found is None and effort > products.LEVELS:
+        raise budget.GaveUp("elimination ends in no contradiction")
+    return found
+
+
+def _triangle(system: System) -> Triangle:
+    frame = system.frame
+    tables = [x for x in system.unknowns if frame.table(x)]
+    curved = (f.sign.poly for f in system.signs if f.sign.relation == "=" and degree(f.sign.poly) > 1)
+    uses = Counter(x for poly in curved for x in unknowns(poly))
+    goal = {x for fact in system.signs if fact.given or fact is system.aim for x in unknowns(fact.sign.poly)}
+    goal = set(unknowns(system.aim.sign.poly)) if system.aim else goal
+    asked = {x for block in system.blocks if goal.intersection(block) for x in block}
+
+    def rank(x: int) -> tuple[Any, ...]:
+        return x in asked or not frame.table(x), -len(frame.table(x) or ()), uses[x]
+
+    triangle = Triangle(Signs(system.prover, Support(system)), rank, tables)
+    order = sorted(tables, key=lambda x: (-uses[x], len(frame.table(x) or ())))
+    for x, identity in identities(system.prover, order).items():
+        triangle.enter(x, identity)
+    return triangle
+
+
+@dataclass(frozen=True)
+class _Cases:
+    system: System
+    effort: int
+
+    def explore(self, triangle: Triangle, facts: list[Fact], depth: int) -> Fact | Point | None:
+        """The generic case comes first; the other is needed only if the proof used the supposition."""
+        prover = self.system.prover
+        budget.fit(depth, MOST_SPLITS, "nested case splits")
+        try:
+            while True:
+                triangle.settle(facts)
+                if (doubt := triangle.doubt()) is None:
+                    return self._leaf(triangle)
+                supposition = prover.suppose(as_poly(doubt[0]), doubt[1])
+                found = self.explore(triangle.copy(), [supposition], depth + 1)
+                if not isinstance(found, Fact) or settles(found, supposition):
+                    return found
+                facts = [prover.conclude(supposition, found)]
+        except Refuted as refuted:
+            return refuted.proof
+
+    def _leaf(self, triangle: Triangle) -> Fact | Point | None:
+        """Linear programming on what elimination leaves, and then products."""
+        system, prover, signs = self.system, self.system.prover, triangle.signs
+        solved = (x for x in triangle.solved if system.frame.table(x))
+        sides = [triangle.reduced(wall) for wall in walls(prover, list(solved))]
+        left = System(prover).plus([*signs.known.values(), *signs.mixed, *triangle.pending, *sides])
+        equations = (solution.equation for solution in triangle.solved.values())
+        everything = system.plus([*left.signs, *equations])
+        if (absurd := everything.contradiction()) is not None:
+            return absurd
+        linear = Linear(prover, [fact for fact in everything.signs if is_linear(fact)], system.unknowns)
+        if isinstance(inside := linear.solve(), Fact):
+            return inside
+        if (point := self._completed(triangle, linear, inside)) is not None:
+            return point
+        if self.effort or sum(len(fact.sign.poly) for fact in left.signs) < SMALL:
+            return products.contradiction(left, max(0, self.effort - 1), products.ROUNDS * self.effort)
+        return None
+
+    def _completed(self, triangle: Triangle, linear: Linear, inside: Point) -> Point | None:
+        """A solution in which the unknowns that were not solved for keep their values in the linear program."""
+        system, prover = self.system, self.system.prover
+        point = inside
+        if system.aim is not None:
+            if not is_linear(aim := system.aim) and not is_linear(aim := triangle.reduced(aim)):
+                return None
+            point = linear.maximise(aim.sign.poly).point
+        values = {x: constant(point.value(x)) for x in system.unknowns if x not in triangle.solved}
+        for x, solution in triangle.solved.items():
+            line = substitute(solution.equation.sign.poly, lambda y: values.get(y) if y != x else None)  # noqa: B023
+            if line.keys() - {()} != {(x,)}:
+                return None
+            values[x] = constant(Fraction(-line.get((), 0), line[x,]))
+        at = {x: Fraction(value.get((), 0)) for x, value in values.items()}
+        if not all(map(Point(system.frame, [], values=dict(at)).meets, system.signs)):
+            return None
+        pins = [prover.suppose(subtract({(x,): 1}, value), "=") for x, value in values.items()]
+        found = Linear(prover, pins).solve()
+        return found if isinstance(found, Point) else None

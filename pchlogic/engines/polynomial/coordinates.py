@@ -1,0 +1,50 @@
+"""The identities among tables: some are coordinates, and the others are sums of those."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from pchlogic import budget
+from pchlogic.kernel.frame import Frame
+from pchlogic.kernel.polynomials import Monomial, Poly, Rational
+from pchlogic.kernel.rules import Fact, Prover
+
+Vector = dict[Monomial, Rational]
+
+
+def identities(prover: Prover, tables: Sequence[int]) -> dict[int, Fact]:
+    """For each table that earlier ones determine, the equation that says how."""
+    frame = prover.frame
+    normal = {(x,): frame.normal({(x,): 1}) for x in tables}
+    # Where leaving out a cell makes the others independent, the normal form holds products.
+    products = list(dict.fromkeys(m for poly in normal.values() for m in poly if len(m) > 1))
+    given: dict[Monomial, Poly] = {m: {m: 1} for m in [(), *((x,) for m in products for x in m), *products]}
+    ranks = {m: (_length(frame, m), m) for poly in (*given.values(), *normal.values()) for m in poly}
+    basis: dict[Monomial, tuple[Vector, Vector]] = {}  # by leading term: a normal form, and whose it is
+    found = {}
+    for monomial, poly in (given | normal).items():
+        rest: Vector = dict(poly)
+        origin: Vector = {monomial: 1}
+        while rest and (lead := max(rest, key=ranks.__getitem__)) in basis:
+            budget.tick()
+            theirs, their_origin = basis[lead]
+            share = Fraction(rest[lead], theirs[lead])
+            _take(rest, theirs, share)
+            _take(origin, their_origin, share)
+        if rest:
+            basis[lead] = rest, origin
+        else:
+            found[monomial[0]] = prover.combine([], origin)
+    return found
+
+
+def _length(frame: Frame, monomial: Monomial) -> int:
+    return sum(len(frame.table(x) or ()) for x in monomial)
+
+
+def _take(vector: Vector, other: Vector, share: Fraction) -> None:
+    times = share.numerator if share.denominator == 1 else share
+    for monomial, c in other.items():
+        if left := vector.get(monomial, 0) - times * c:
+            vector[monomial] = left
+        else:
+            del vector[monomial]

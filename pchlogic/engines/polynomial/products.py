@@ -1,0 +1,114 @@
+"""Refutation by a sum of products of constraints and squares, found by linear programming (Handelman)."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from pchlogic import budget
+from pchlogic.engines.elimination import echelon, rewritten
+from pchlogic.engines.linear import is_linear
+from pchlogic.engines.polynomial.coordinates import identities
+from pchlogic.engines.polynomial.relaxation import Relaxation
+from pchlogic.engines.polynomial.squares import squares
+from pchlogic.engines.polynomial.walls import masses, quotient_walls, walls
+from pchlogic.engines.system import ONE, System, T, degree, key, linked
+from pchlogic.kernel.polynomials import unknowns
+from pchlogic.kernel.rules import Fact
+from pchlogic.syntax.tree import Apply
+
+MOST_MASSES = 32  # of one block; a larger one is seen through its tables alone
+MOST_PRODUCTS = 6_000  # past this the exact linear program takes too long to be of use
+LEVELS = 3  # the factors that may be added to a product that the system holds
+ROUNDS = 8  # of adding squares, for each unit of effort
+
+Shape = tuple[int, ...]  # of a product: for each factor, the group of unknowns that it speaks of
+
+
+def refute(system: System, effort: int) -> Fact | None:
+    if effort > 2 * LEVELS:
+        raise budget.GaveUp("no product of constraints gives a contradiction")
+    return contradiction(system, min(effort, LEVELS), ROUNDS * (effort + 1))
+
+
+def contradiction(system: System, level: int, rounds: int) -> Fact | None:
+    if any(isinstance(system.frame.meanings[x], Apply) for x in system.unknowns):
+        raise budget.GaveUp("products cannot speak of irrational constants")
+    lift = _Lift(system)
+    relaxation = Relaxation(lift.system, [*lift.linear, *lift.curved, *lift.products(level)])
+    for _ in range(rounds + 1):
+        found = relaxation.solve()
+        if isinstance(found, Fact):
+            return found
+        if not relaxation.add(squares(system.prover, found, [w for ws in lift.walls for w in ws])):
+            break
+    return None
+
+
+class _Lift:
+    """A system in coordinates that leave no linear equation, with the linear inequalities of each group."""
+
+    def __init__(self, system: System) -> None:
+        prover = self.prover = system.prover
+        signs = [fact for fact in (*system.signs, *quotient_walls(system)) if fact.sign.relation != "!="]
+        bent = {x for fact in signs if not is_linear(fact) for x in unknowns(fact.sign.poly)}
+        units: list[int] = []
+        sides: list[Fact] = []
+        for block in system.blocks:
+            if bent.intersection(block):
+                units += (own := masses(prover, block, MOST_MASSES))
+                sides += walls(prover, own or block)
+        solved = identities(prover, list(dict.fromkeys([*units, *itertools.chain(*system.blocks)])))
+        self.system = system.plus([*sides, *solved.values()])
+        flat = (rewritten(prover, f, solved) for f in signs if is_linear(f) and f.sign.relation == "=")
+        basis = echelon(prover, flat)
+        solved |= {lead[0]: fact for lead, fact in basis.items() if lead}
+        facts = _distinct(rewritten(prover, fact, solved) for fact in (*signs, *sides))
+        self.linear = [*basis.values(), *filter(is_linear, facts)]
+        self.curved = [fact for fact in facts if not is_linear(fact)]
+        sides = [f for f in facts if degree(f.sign.poly) == 1 and f.sign.relation != "="]
+        links: dict[int, list[object]] = {x: [] for fact in facts for x in unknowns(fact.sign.poly)}
+        for fact in sides:
+            for x in unknowns(fact.sign.poly):
+                links[x].append(fact)
+        self.groups = linked(links, links.__getitem__)
+        self.homes = {x: n for n, group in enumerate(self.groups) for x in group}
+        self.walls: list[list[Fact]] = [[] for _ in self.groups]
+        for fact in sides:
+            self.walls[self.homes[unknowns(fact.sign.poly)[0]]].append(fact)
+
+    def products(self, level: int) -> Iterator[Fact]:
+        """Each curved sign times `level` factors, and the products of walls that have the same shapes."""
+        near = sorted({n for fact in self.curved for shape in self._shapes(fact) for n in shape})
+        extras = [e for n in range(level + 1) for e in itertools.combinations_with_replacement(near, n)]
+        plans: list[tuple[list[Fact], Shape]] = [([f], e) for f in self.curved for e in extras if e]
+        own = dict.fromkeys(shape for fact in self.curved for shape in self._shapes(fact))
+        shapes = dict.fromkeys(tuple(sorted(shape + extra)) for shape in own for extra in extras)
+        if level:
+            ordered = [fact for fact in self.curved if fact.sign.relation != "="]
+            plans += ((list(pair), ()) for pair in itertools.combinations_with_replacement(ordered, 2))
+        plans += (([], shape) for shape in shapes if len(shape) > 1)
+        size = sum(self._count(shape) for _, shape in plans)
+        budget.fit(size, MOST_PRODUCTS, "products of constraints")
+        for facts, shape in plans:
+            if facts and facts[0].sign.relation == "=":
+                for monomial in _choices(self.groups, shape):
+                    yield self.prover.combine([({tuple(sorted(monomial)): 1}, facts)], None)
+            else:
+                for factors in _choices(self.walls, shape):
+                    yield self.prover.combine([(ONE, [*facts, *factors])], None)
+
+    def _shapes(self, fact: Fact) -> list[Shape]:
+        return [tuple(sorted(self.homes[x] for x in monomial)) for monomial in fact.sign.poly]
+
+    def _count(self, shape: Shape) -> int:
+        return math.prod(math.comb(len(self.walls[n]) + k - 1, k) for n, k in Counter(shape).items())
+
+
+def _choices(options: Sequence[Sequence[T]], shape: Shape) -> Iterator[tuple[T, ...]]:
+    picks = (itertools.combinations_with_replacement(options[n], k) for n, k in Counter(shape).items())
+    return (sum(choice, ()) for choice in itertools.product(*picks))
+
+
+def _distinct(facts: Iterable[Fact]) -> list[Fact]:
+    return list({key(fact.sign): fact for fact in facts}.values())

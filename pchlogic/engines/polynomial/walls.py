@@ -1,0 +1,52 @@
+"""Linear inequalities that every model keeps: the factors from which products are made."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from pchlogic.engines.system import ONE, System
+from pchlogic.kernel.frame import Cell, Quotient, Rejected
+from pchlogic.kernel.polynomials import Poly, add, multiply, scale, subtract
+from pchlogic.kernel.rules import Fact, Prover
+
+
+def masses(prover: Prover, block: Sequence[int], most: int) -> list[int]:
+    """The table of each unit over the cells of a block, if they are few and none is a product."""
+    frame = prover.frame
+    cells = sorted({cell for x in block for cell, _ in frame.table(x) or ()})
+    ranges = [range(frame.sizes[variable]) for variable, _ in cells]
+    if math.prod(map(len, ranges)) > most:
+        return []
+    tables = [tuple(zip(cells, values, strict=True)) for values in itertools.product(*ranges)]
+    return list(map(frame.unknown, tables)) if len(frame.pieces(tables[0])) == 1 else []
+
+
+def walls(prover: Prover, tables: Sequence[int]) -> Iterator[Fact]:
+    """That tables are not negative, and that those over the same cells add up to at most 1."""
+    families: dict[tuple[Cell, ...], list[Poly]] = {}
+    for x in tables:
+        families.setdefault(tuple(cell for cell, _ in prover.frame.table(x) or ()), []).append({(x,): 1})
+        yield prover.combine([({(x,): 1}, [])], None)
+    for family in families.values():
+        yield prover.mean(subtract(ONE, add(family)))
+
+
+def quotient_walls(system: System) -> Iterator[Fact]:
+    """That a quotient lies between 0 and 1, where it is a conditional probability."""
+    prover, frame = system.prover, system.frame
+    facts = {(fact.sign.relation, frozenset(fact.sign.poly.items())): fact for fact in system.signs}
+    for x in system.unknowns:
+        if isinstance(quotient := frame.meanings[x], Quotient):
+            above, below = dict(quotient.numerator), dict(quotient.denominator)
+            divisor = facts.get((">", quotient.denominator))
+            definition = facts.get(("=", frozenset(subtract(multiply({(x,): 1}, below), above).items())))
+            if divisor is None or definition is None:
+                continue
+            for wall, multiple, side in (
+                ({(x,): 1}, above, 1),
+                ({(): 1, (x,): -1}, subtract(below, above), -1),
+            ):
+                with contextlib.suppress(Rejected):
+                    terms = [(ONE, [prover.mean(multiple)]), (scale(ONE, side), [definition])]
+                    yield prover.divide(prover.combine(terms, None), divisor, wall)
