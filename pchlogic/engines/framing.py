@@ -5,8 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pchlogic.engines.realisation import Unordered
-from pchlogic.engines.system import linked
+from pchlogic.engines.system import Unordered, linked
 from pchlogic.graphs.diagram import Edge
 from pchlogic.kernel.frame import successors
 from pchlogic.models.theory import Agrees, Data, Holds, Markovian, Order, Theory

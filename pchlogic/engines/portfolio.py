@@ -18,6 +18,7 @@ from pchlogic.syntax.tree import Apply
 # What each is called in an `unknown`, where it is, and its first time slice in seconds. Those that give
 # certificates or rational witnesses come before Z3.
 ENGINES = (
+    ("numeric search", "numeric.search:solve", 1.0),
     ("products of constraints", "polynomial.products:refute", 0.5),
     ("branch and bound", "polynomial.boxes:refute", 0.3),
     ("Z3", "semialgebraic:solve", 1.0),

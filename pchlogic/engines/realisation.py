@@ -8,8 +8,8 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.structure import coupled, free
-from pchlogic.engines.system import Law, Point, linked
-from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.engines.system import Law, Point, Unordered, linked
+from pchlogic.graphs.diagram import Diagram
 from pchlogic.kernel.frame import Cell, Frame, Setting, Table
 from pchlogic.kernel.worlds import completion
 from pchlogic.models import assembly
@@ -18,14 +18,6 @@ from pchlogic.models.theory import Positive
 from pchlogic.syntax.tree import Param
 
 MOST_UNITS = 100_000
-
-
-class Unordered(Exception):
-    """The search cannot go on until it is settled which of two variables comes first."""
-
-    def __init__(self, pair: Edge) -> None:
-        super().__init__(pair)
-        self.pair = pair
 
 
 def realise(point: Point) -> Model:

@@ -17,9 +17,8 @@ from pchlogic.engines.branching import Branches, Witness, satisfies
 from pchlogic.engines.framing import Footprint
 from pchlogic.engines.guessing import guesses
 from pchlogic.engines.premises import Premises, assumed, unfold
-from pchlogic.engines.realisation import Unordered
 from pchlogic.engines.restrictions import Restriction, finite_latents, skeleton
-from pchlogic.engines.system import Hearsay, System
+from pchlogic.engines.system import Hearsay, System, Unordered
 from pchlogic.engines.tasks import Task, finish, gather, patiently, race
 from pchlogic.graphs.diagram import Edge
 from pchlogic.kernel.certificate import Fork, Refutation

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.system import Law, Point, System
+from pchlogic.engines.system import Law, Point, System, Unordered
 from pchlogic.kernel.frame import Cell, Frame, Table
 from pchlogic.kernel.polynomials import subtract
 from pchlogic.kernel.rules import Fact
@@ -26,6 +26,8 @@ def defects(system: System, point: Point) -> list[Fact]:
     if frame.diagram is None:
         units = (tuple(sorted(unit.items())) for _, unit in coupled(point.laws))
         cores = dict.fromkeys(_core(frame, unit) for unit in units if not possible(frame, unit))
+        for core in cores:
+            _require_order(frame, core)
         return [system.prover.impossible({(frame.unknown(core),): 1}) for core in cores]
     broken = (table for law in point.laws if not free(frame, law[0][1]) for table in _dependences(point, law))
     return [independence(system, table) for table in itertools.islice(broken, 50)]
@@ -78,6 +80,14 @@ def coupled(laws: Sequence[Law]) -> Law:
                 mass = mass - other
         joint = merged
     return joint
+
+
+def _require_order(frame: Frame, core: Table) -> None:
+    """A long cycle of influences has many spellings, and one case distinction per link rules out them all."""
+    for ((variable, one), a), ((other, two), b) in itertools.pairwise(core) if len(core) > 4 else ():
+        causes = dict(set(one) ^ set(two))
+        if variable == other and a != b and len(causes) == 1 and variable not in frame.later[min(causes)]:
+            raise Unordered((min(causes), variable))
 
 
 def _core(frame: Frame, table: Table) -> Table:

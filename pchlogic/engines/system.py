@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 from pchlogic.engines.tasks import Task, gather
+from pchlogic.graphs.diagram import Edge
 from pchlogic.kernel.encoding import FALSE, Sign
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
 from pchlogic.kernel.polynomials import Poly, constant, integral, unknowns
@@ -23,6 +24,14 @@ Law: TypeAlias = Sequence[tuple[Real, Mapping[Cell, int]]]  # positive masses of
 T = TypeVar("T")
 
 ONE = constant(1)
+
+
+class Unordered(Exception):
+    """The search cannot go on until it is settled which of two variables comes first."""
+
+    def __init__(self, pair: Edge) -> None:
+        super().__init__(pair)
+        self.pair = pair
 
 
 class Hearsay(enum.Enum):
