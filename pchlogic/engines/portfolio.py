@@ -9,6 +9,7 @@ from pchlogic import budget
 from pchlogic.engines import multilinear, structure
 from pchlogic.engines.elimination import simplified
 from pchlogic.engines.linear import Linear, Peak, is_linear
+from pchlogic.engines.numeric import search as numeric
 from pchlogic.engines.polynomial import inflation
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import Task, patiently, race
@@ -35,6 +36,8 @@ def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[
         outcome = yield from _convex(system, tried)
         if outcome is None and not curved:
             yield
+            outcome = numeric.glance(system)
+        if outcome is None and not curved:
             outcome = yield from race([_engine(system, tried, *ALGEBRA), _simplified(system, tried)])
         if outcome is None:
             outcome = yield from race([_engine(system, tried, *entry) for entry in ENGINES])

@@ -1,0 +1,117 @@
+"""A system as arrays. A *position* gives a mass to each listed unit, and then a value to each free real."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TypeAlias
+
+import numpy as np
+
+from pchlogic import budget
+from pchlogic.engines.lp.pricing import Array
+from pchlogic.engines.system import Point, System, degree
+from pchlogic.kernel.frame import Cell
+from pchlogic.kernel.polynomials import integral
+from pchlogic.syntax.tree import Apply
+
+Units: TypeAlias = Sequence[Mapping[Cell, int]]
+
+MOST_ENTRIES = 4_000_000  # of a dense matrix, which then takes about a second to factor
+
+
+class Landscape:
+    """One row for each sign, scaled to about 1 in the middle of the simplices. `supports` follows the blocks."""
+
+    def __init__(self, system: System, supports: Sequence[Units]) -> None:
+        self.system, self.supports, frame = system, supports, system.frame
+        if any(isinstance(frame.meanings[x], Apply) for x in system.unknowns):
+            raise budget.GaveUp("the numeric search finds only rational points")
+        self.reals = [x for x in system.unknowns if frame.table(x) is None]
+        self.owners = np.repeat(np.arange(len(supports) + 1), [*map(len, supports), len(self.reals)])
+        self.is_mass = self.owners < len(supports)
+        self.width = len(self.owners)
+        longest = max(self.width, len(system.unknowns), len(system.signs))
+        budget.fit(longest * (len(system.unknowns) + len(system.signs)), MOST_ENTRIES, "numbers in a matrix")
+        self.totals = (self.owners == np.arange(len(supports))[:, None]).astype(float)
+        self.places = {x: n for n, x in enumerate(system.unknowns)}
+        self.forms = self._forms()
+
+        polys = [integral(fact.sign.poly)[1] for fact in system.signs]
+        depth, one = max(1, *map(degree, polys)), len(self.places)
+        padded = [[*map(self.places.__getitem__, m), *[one] * (depth - len(m))] for p in polys for m in p]
+        self._factors = np.array(padded)
+        self._rows = np.repeat(np.arange(len(polys)), list(map(len, polys)))
+        self._whole = np.array([c for poly in polys for c in poly.values()], object)
+        largest = [max(map(abs, poly.values())) for poly in polys]
+        self._weights = np.array([c / top for p, top in zip(polys, largest, strict=True) for c in p.values()])
+        sizes = np.bincount(self._rows, abs(self._terms(self.normalised(np.ones(self.width)))))
+        shifts = np.frexp(sizes)[1]
+        self._weights = np.ldexp(self._weights, -shifts[self._rows])
+        self._scales = [top * Fraction(2) ** int(shift) for top, shift in zip(largest, shifts, strict=True)]
+
+        relations = np.array([fact.sign.relation for fact in system.signs])
+        self.equal, self.nonzero = relations == "=", relations == "!="
+        self.strict = self.nonzero | (relations == ">")
+        self.aim = None if system.aim is None else system.signs.index(system.aim)
+
+    def _forms(self) -> Array:
+        """Each unknown as a sum of coordinates."""
+        forms = np.zeros((len(self.places), self.width))
+        for n, (block, units) in enumerate(zip(self.system.blocks, self.supports, strict=True)):
+            budget.tick()
+            columns = np.flatnonzero(self.owners == n)
+            responses = {cell: np.array([unit[cell] for unit in units]) for cell in units[0]}
+            for x in block:
+                holds = [responses[cell] == value for cell, value in self.system.frame.table(x) or ()]
+                forms[self.places[x], columns] = np.logical_and.reduce(holds)
+        forms[[self.places[x] for x in self.reals], np.flatnonzero(~self.is_mass)] = 1
+        return forms
+
+    def normalised(self, position: Array) -> Array:
+        sums = np.append(np.maximum(self.totals @ position, 1e-300), 1)
+        result: Array = position / sums[self.owners]
+        return result
+
+    def _terms(self, position: Array) -> Array:
+        result: Array = self._weights * np.append(self.forms @ position, 1)[self._factors].prod(axis=1)
+        return result
+
+    def heights(self, position: Array) -> Array:
+        return np.bincount(self._rows, self._terms(position))
+
+    def gradients(self, position: Array) -> Array:
+        """The derivatives of the rows by the unknowns."""
+        values = np.append(self.forms @ position, 1)
+        factors = values[self._factors]
+        others = np.ones_like(factors)
+        others[:, 1:] = factors[:, :-1].cumprod(axis=1)
+        others[:, :-1] *= factors[:, :0:-1].cumprod(axis=1)[:, ::-1]
+        entries = (self._rows[:, None] * len(values) + self._factors).ravel()
+        sums = np.bincount(entries, (others * self._weights[:, None]).ravel(), len(self.equal) * len(values))
+        return sums.reshape(-1, len(values))[:, :-1]
+
+    def slopes(self, position: Array) -> Array:
+        """The derivatives of the rows by the coordinates."""
+        result: Array = self.gradients(position) @ self.forms
+        return result
+
+    def exact_heights(self, numerators: Array, denominator: int) -> list[Fraction]:
+        budget.tick()
+        values = np.array([*sums_of(self.forms, numerators), denominator], object)
+        terms = self._whole * values[self._factors].prod(axis=1)
+        sums = np.add.reduceat(terms, np.flatnonzero(np.diff(self._rows, prepend=-1)))
+        below = denominator ** self._factors.shape[1]
+        return [total / (scale * below) for total, scale in zip(sums, self._scales, strict=True)]
+
+    def point(self, position: Sequence[Fraction]) -> Point | None:
+        """The exact position as a point, if it solves the system."""
+        values = iter(position)
+        laws = [[(mass, unit) for unit in units if (mass := next(values))] for units in self.supports]
+        if any(sum(m for m, _ in law) != 1 or min(m for m, _ in law) < 0 for law in laws):
+            return None
+        point = Point(self.system.frame, laws, dict(zip(self.reals, values, strict=True)))
+        return point if all(map(point.meets, self.system.signs)) else None
+
+
+def sums_of(forms: Array, numerators: Array) -> list[int]:
+    """The product of a matrix of zeros and ones with whole numbers of any size."""
+    return [sum(numerators[row].tolist()) for row in forms > 0]

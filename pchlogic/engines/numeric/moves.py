@@ -1,0 +1,161 @@
+"""Moves in floating point: onto the solutions, up the aim along them, and towards fewer units."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from highspy import Highs, HighsModelStatus, MatrixFormat, ObjSense
+
+from pchlogic import budget
+from pchlogic.engines.lp.pricing import Array
+from pchlogic.engines.numeric.landscape import Landscape
+
+SOLVED = 1e-13  # the length of a residual that counts as none
+ZERO = 1e-9  # a mass or a slack below this is taken to vanish
+_STEPS = 80
+_FAR = 1e6  # a real beyond this is on its way to infinity
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where rows are at their `levels` if `equal`, or else at least there, and `forms` have their `values`."""
+
+    land: Landscape
+    levels: Array  # minus infinity for a row that is left out
+    equal: Array
+    forms: Array
+    values: Array
+
+    def slack(self, position: Array) -> tuple[Array, Array]:
+        """Of each row over its level, and the sign that makes a row that must not vanish positive."""
+        heights = self.land.heights(position)
+        signs = np.where(self.land.nonzero & (heights < 0), -1.0, 1.0)
+        return heights * signs - self.levels, signs
+
+    def residual(self, position: Array) -> tuple[Array, Array]:
+        """And the factor of each row's slope in it: 0 for an inequality that holds."""
+        slack, signs = self.slack(position)
+        active = self.equal | (slack < 0)
+        return np.concatenate([slack[active], self.forms @ position - self.values]), signs * active
+
+    def jacobian(self, position: Array, factors: Array) -> Array:
+        return np.vstack([(self.land.slopes(position) * factors[:, None])[factors != 0], self.forms])
+
+
+def region(land: Landscape, margin: float, *, aiming: bool = False) -> Region:
+    """The solutions at which strict signs hold by the margin; the aim is one of them only if `aiming`."""
+    levels = margin * land.strict
+    if land.aim is not None and not aiming:
+        levels[land.aim] = -np.inf
+    return Region(land, levels, land.equal, land.totals, np.ones(len(land.totals)))
+
+
+def project(area: Region, position: Array, *, revive: bool = False) -> Array | None:
+    """A position of the region nearby, by Levenberg and Marquardt. Only with `revive` may units gain a mass."""
+    is_mass = area.land.is_mass
+    residual, factors = area.residual(position)
+    errors, damping = [float(np.linalg.norm(residual))], 0.1 if revive else 0.001
+    while (error := errors[-1]) > SOLVED:
+        budget.tick()
+        patience = 12 if revive else 4
+        if len(errors) > 4 * _STEPS or (len(errors) > patience and error > 0.7 * errors[-patience]):
+            return None
+        jacobian = area.jacobian(position, factors)
+        # Small masses move little, which keeps a step from running into the walls of the simplex.
+        ease = np.where(is_mass, position + revive * min(error, 0.02), 1 + position**2)
+        for _ in range(6):
+            moved = _step(jacobian, residual, position, ease, is_mass, damping * error**1.5 + 1e-14)
+            after = area.residual(moved)
+            if (new := float(np.linalg.norm(after[0]))) < error:
+                break
+            damping *= 10
+        else:
+            return None
+        position, (residual, factors), damping = moved, after, damping / 4
+        errors.append(new)
+    return position
+
+
+def _step(
+    jacobian: Array, residual: Array, position: Array, ease: Array, is_mass: Array, damping: float
+) -> Array:
+    """Masses that would turn negative stop at 0, and the others make up for it."""
+    start = moved = position
+    for _ in range(4):
+        weighted = jacobian * ease
+        gram = weighted @ jacobian.T
+        gram.flat[:: len(gram) + 1] += damping * (1 + gram.diagonal())
+        moved = start - np.linalg.solve(gram, residual + jacobian @ (start - position)) @ weighted
+        if not (negative := is_mass & (moved < 0)).any():
+            break
+        start, ease, moved = (np.where(negative, 0, each) for each in (start, ease, moved))
+    return moved
+
+
+def ascend(area: Region, position: Array) -> Array:
+    """A local maximum of the aim: linear programs in a trust region, each followed by a way back."""
+    land, radius = area.land, 1.0
+    highs = Highs()  # type: ignore[no-untyped-call]
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("presolve", "off")
+    height = land.heights(position)[land.aim]
+    for _ in range(_STEPS):
+        step, gain = _direction(highs, area, position, radius)
+        if gain < SOLVED / 100 or radius < ZERO or abs(position).max() > _FAR:
+            break
+        target = np.where(land.is_mass & (position + step < SOLVED), 0, position + step)
+        moved = project(area, target)
+        reached = -np.inf if moved is None else land.heights(moved)[land.aim]
+        if reached - height < gain / 4:
+            radius = min(radius, abs(step).max()) / 3
+        elif reached - height > gain * 3 / 4:
+            radius = min(2 * radius, 1)
+        if moved is not None and reached > height:
+            position, height = moved, reached
+    return position
+
+
+def _direction(highs: Highs, area: Region, position: Array, radius: float) -> tuple[Array, float]:
+    """The best step for the linearised rows, and what it promises. The program counts in radii."""
+    budget.tick()
+    land = area.land
+    slack, signs = area.slack(position)
+    slopes = land.slopes(position) * signs[:, None]
+    matrix = np.vstack([slopes, area.forms])
+    level = np.zeros(len(area.forms))
+    lower = np.concatenate([np.where(area.equal, 0, -np.maximum(slack, 0) / radius), level])
+    upper = np.concatenate([np.where(area.equal, 0, np.inf), level])
+    reach = np.where(land.is_mass, 1, 1 + abs(position))
+    floor = np.where(land.is_mass, np.maximum(-1, -position / radius), -reach)
+    rows, columns = np.nonzero(matrix)
+    starts = np.searchsorted(rows, np.arange(len(matrix)))
+    shape = land.width, len(matrix), len(rows), int(MatrixFormat.kRowwise), int(ObjSense.kMaximize), 0.0
+    costs = slopes[land.aim] / (abs(slopes[land.aim]).max() or 1)
+    entries = starts.astype(np.int32), columns.astype(np.int32), matrix[rows, columns]
+    highs.passModel(*shape, costs, floor, reach, lower, upper, *entries, np.zeros(land.width, np.int32))
+    highs.setOptionValue("time_limit", highs.getRunTime() + max(budget.remaining(), 0.0))
+    highs.run()
+    if highs.getModelStatus() != HighsModelStatus.kOptimal:
+        return 0 * position, 0.0
+    step = radius * np.array(highs.getSolution().col_value)
+    return step, float(slopes[land.aim] @ step)
+
+
+def thin(area: Region, position: Array, trials: int) -> Array:
+    """With the lightest units dropped, many at a time while that works."""
+    land = area.land
+    area = replace(area, levels=area.levels / 2)
+    needed, share = ~land.is_mass, 0.5
+    for _ in range(trials):
+        light = np.flatnonzero(~needed & (position > 0) & (position < 1 - ZERO))
+        if not len(light):
+            break
+        dropped = light[position[light].argsort()][: max(1, int(share * len(light)))]
+        sparse = position.copy()
+        sparse[dropped] = 0
+        if (moved := project(area, land.normalised(sparse))) is not None:
+            position = moved
+        elif len(dropped) > 1:
+            share /= 2
+        else:
+            needed[dropped] = True
+    return position

@@ -1,0 +1,111 @@
+"""The engine: from random starts to a rational solution that has few units, or a locally largest aim."""
+
+import random
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from pchlogic import budget
+from pchlogic.engines.lp.pricing import Array, Block
+from pchlogic.engines.numeric.landscape import Landscape, Units
+from pchlogic.engines.numeric.moves import SOLVED, Region, ascend, project, region, thin
+from pchlogic.engines.numeric.repair import repair
+from pchlogic.engines.structure import free
+from pchlogic.engines.system import Point, System
+from pchlogic.kernel.frame import Cell
+
+STARTS = 3  # at the least effort
+GLANCE = 0.2  # seconds
+UNITS = 800  # of a block; a larger one is sampled
+# By which strict signs hold; powers of 2, because a repair may take them as exact.
+MARGINS = (2.0**-6, 2.0**-9, 2.0**-14)
+_TRIALS = 16  # to drop units
+_BITS = 200  # of precision in a repair, at the least effort
+
+
+def solve(system: System, effort: int) -> Point | None:
+    return _search(system, STARTS * 3 ** min(effort, 8), min(effort, 4), random.Random(effort + 1))
+
+
+def glance(system: System) -> Point | None:
+    """A try so short that it can go before any attempt at a proof."""
+    if not all(free(system.frame, _cells(system, block)) for block in system.blocks):
+        return None  # the signs do not yet say which responses are independent
+    with suppress(budget.GaveUp), budget.within(GLANCE):
+        return _search(system, 2, 0, random.Random(0))
+    budget.tick()
+    return None
+
+
+def _search(system: System, starts: int, care: int, rng: random.Random) -> Point | None:
+    """More `care` allows longer fractions, and comes closer to an end that is only approached."""
+    land = Landscape(system, [_support(system, block, rng) for block in system.blocks])
+    bits = _BITS << care
+    for start in range(starts):
+        # The aim's denominators are cleared, so a climb from below 0 can end where they vanish.
+        area = region(land, MARGINS[start % len(MARGINS)], aiming=start % 2 == 1)
+        weights = [rng.gammavariate(4 if start == 0 else 1, 1) for _ in range(land.width)]
+        position = project(area, land.normalised(np.array(weights)), revive=True)
+        if position is None:
+            continue
+        if land.aim is None:
+            point = _simple(area, position, bits, rng)
+        else:
+            point = _highest(region(land, 2.0 ** -(14 + 3 * care)), position, bits, rng)
+        if point is not None:
+            return point
+    return None
+
+
+def rounded(system: System, point: Point) -> Point:
+    """A solution with simple fractions near the given one, or else that one."""
+    cells = [_cells(system, block) for block in system.blocks]
+    laws = [point.laws[point.homes[own[0]]] for own in cells]
+    land = Landscape(system, [[unit for _, unit in law] for law in laws])
+    position = np.array(
+        [*(float(m) for law in laws for m, _ in law), *(float(point.value(x)) for x in land.reals)]
+    )
+    area = region(land, 0)
+    if land.aim is None:
+        area = replace(area, levels=land.strict * abs(land.heights(position)) / 2)
+        return _simple(area, position, _BITS, random.Random(0)) or point
+    return repair(area, position, _BITS) or point
+
+
+def _simple(area: Region, position: Array, bits: int, rng: random.Random) -> Point | None:
+    sparse = thin(area, position, _TRIALS)
+    return repair(area, sparse, bits) or repair(area, position, bits) or repair(area, position, bits, rng)
+
+
+def _highest(area: Region, position: Array, bits: int, rng: random.Random) -> Point | None:
+    land = area.land
+    top = ascend(area, position)
+    if land.heights(top)[land.aim] < 100 * SOLVED:
+        return None
+    if (point := repair(area, top, bits) or repair(area, top, bits, rng)) is not None:
+        return point
+    # The top seems irrational, but a face of more dimensions has rational points close to it.
+    for share in (1e-7, 1e-4):
+        near = project(area, top + share * (position - top))
+        if near is not None and land.heights(near)[land.aim] > 0 and (point := repair(area, near, bits)):
+            return point
+    return None
+
+
+def _cells(system: System, block: Sequence[int]) -> list[Cell]:
+    return sorted({cell for x in block for cell, _ in system.frame.table(x) or ()})
+
+
+def _support(system: System, block: Sequence[int], rng: random.Random) -> Units:
+    """One unit of each kind or, if they are too many, a sample with some in each table."""
+    frame, cells = system.frame, _cells(system, block)
+    sizes = [frame.sizes[variable] for variable, _ in cells]
+    places = {cell: n for n, cell in enumerate(cells)}
+    events = [tuple((places[cell], value) for cell, value in frame.table(x) or ()) for x in block]
+    units = Block(sizes, events).listed(UNITS)
+    if units is None:
+        parts = (dict(events[n % len(events)]) for n in range(max(UNITS, 2 * len(events))))
+        units = [tuple(part.get(n, rng.randrange(size)) for n, size in enumerate(sizes)) for part in parts]
+    return [dict(zip(cells, unit, strict=True)) for unit in units]
