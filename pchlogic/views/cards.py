@@ -146,7 +146,8 @@ def _headline(answer: Answer) -> Line:
         case Evaluation(value=value) if value is not None:
             return value_line(value)
         case Interval(confidence=level):
-            ends = interval_line(answer.lower, answer.upper, answer.attained)
+            closed = answer.attained if answer.verdict == "sharp" else (True, True)
+            ends = interval_line(answer.lower, answer.upper, closed)
             return ends if level is None else (*ends, f" at confidence {float(level * 100):.10g}%")
         case Identification(estimand=estimand):
             return (estimand,)
@@ -179,8 +180,8 @@ def _body(answer: Answer) -> Iterator[Block]:
         case Inconsistent(conflict=conflict):
             yield Items("No model meets all of these:", tuple((statement,) for statement in conflict))
         case Interval():
-            if answer.inner is not None:
-                yield ("The true range covers at least ", *interval_line(*answer.inner))
+            if answer.inner is not None and answer.verdict != "sharp":
+                yield ("It is not shown to be tight. Models reach ", *interval_line(*answer.inner))
             yield from _ranges([("", None, answer)])
         case Envelope(lower=lower, upper=upper):
             yield Items("At least each of:", tuple((term,) for term in lower))
@@ -243,7 +244,9 @@ def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:
             captions = [() if end is None else ("reaches ", real_term(end)) for end in ends]
             folded = "A model reaches each end"
             if answer.inner is not None:
-                folded = "A model reaches each of these"
+                folded = (
+                    "An open end is only approached" if answer.verdict == "sharp" else "Two models show that"
+                )
             elif answer.lower == answer.upper:
                 models, folded = models[:1], "A model has this value"
         case _, Check():
@@ -268,7 +271,8 @@ def _small_print(question: Question, answer: Answer) -> Iterator[Line]:
         yield (f"Note: {note}",)
     sentences = []
     if answer.evidence is not None:
-        sentences.append(f"Rests on {EVIDENCE[answer.evidence]}.")
+        incomplete = (answer.verdict, answer.evidence) == ("outer", "algorithm")
+        sentences.append(f"Rests on {'an exact algorithm' if incomplete else EVIDENCE[answer.evidence]}.")
     if domains := domains_of(question):
         sentences.append(f"For {domains_text(domains)}.")
     if sentences:

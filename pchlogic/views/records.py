@@ -146,7 +146,7 @@ def _particulars(answer: Answer) -> Mapping[str, Any]:
 
 
 def _real(real: Real | None) -> str | None:
-    return None if real is None else str(real) if isinstance(real, Fraction) else text(real_term(real))
+    return None if real is None else text(real_term(real))
 
 
 def _value(value: Value) -> int | str:

@@ -259,3 +259,20 @@ def test_cht_widths_are_zero_where_l3_collapses(tmp_path):
     assert pch(*question, "--support", 1).json["widths"] == ["0"] * 4
     assert not {"0", None} & set(pch(*question, "--plot", tmp_path / "p.png").json["widths"])
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_files_need_no_quotes_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "g.dot").write_text("dag { X -> Y }")
+    (tmp_path / "my data (1).csv").write_text("X,Y\n0,0\n1,1\n1,0\n")
+    (tmp_path / "copy.pch").write_text(COPY % "eval P(Y=1)")
+    question = ("bound", "P(Y_{X=1}=1)", "--graph", "g.dot", "--data")
+    assert "sharp: 1/2" in pch(*question, "P(Y | do(X)) my data (1).csv").out
+    assert "say which distribution the file holds" in pch(*question, "my data (1).csv").err
+    assert "value: 1/3" in pch("copy.pch").out
+
+
+def test_an_end_is_open_only_where_that_is_shown():
+    assert "sharp: [1, inf)" in pch("bound", "1 / P(X=1)").out
+    assert "sharp: (0, 1]" in pch("bound", "P(X=1)", "--assume", "P(X=1) > 0").out
+    assert pch("bound", "1 / P(X=1)", "--json").results[0]["upper"] == "inf"

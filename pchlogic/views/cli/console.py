@@ -19,7 +19,7 @@ def terminal(all_models: bool = False) -> Terminal:
     return Terminal(
         shutil.get_terminal_size((Terminal.columns, 24)).columns,
         colour,
-        None if all_models else "add --models to see",
+        None if all_models else "see --models",
     )
 
 

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ import click
 
 from pchlogic import limits
 from pchlogic.questions.answers import Options
+from pchlogic.syntax.text import quoted
 from pchlogic.views import files
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -25,6 +27,22 @@ def _plot(_context: click.Context, _option: click.Parameter, path: Path | None) 
     if path is not None:
         files.plot_format(path)  # refused before the work, not after it
     return path
+
+
+def _graphs(_context: click.Context, _option: click.Parameter, graphs: Sequence[str]) -> list[str]:
+    """A file needs no quotes of its own here, for the shell would take them."""
+    return [quoted(graph) if "." in graph and os.path.isfile(graph) else graph for graph in graphs]
+
+
+def _tables(_context: click.Context, _option: click.Parameter, tables: Sequence[str]) -> list[str]:
+    for table in tables:
+        if os.path.isfile(table):
+            raise click.BadParameter(f"say which distribution the file holds, as in 'P(X, Y | Z) {table}'")
+    bare = (re.fullmatch(r'([^{"]*\))\s+([^\s{"|,()][^{"]*\.\w+)', table) for table in tables)
+    return [
+        f"{found[1]} {quoted(found[2])}" if found else table
+        for found, table in zip(bare, tables, strict=True)
+    ]
 
 
 PLOT = click.Option(
@@ -63,9 +81,17 @@ WORKERS = [
     click.Option(["--scheduler"], metavar="ADDRESS", help="Run on the Dask cluster of this scheduler."),
 ]
 THEORY = [
-    click.Option(["--graph"], multiple=True, metavar="GRAPH", help="Such as 'Z -> X -> Y, X <-> Y'."),
+    click.Option(
+        ["--graph"],
+        multiple=True,
+        callback=_graphs,
+        metavar="GRAPH",
+        help="Such as 'Z -> X -> Y, X <-> Y', or a file.",
+    ),
     ASSUME,
-    click.Option(["--data"], multiple=True, metavar="DATA", help="""Such as 'P(X, Y | Z) "trial.csv"'."""),
+    click.Option(
+        ["--data"], multiple=True, callback=_tables, metavar="DATA", help="Such as 'P(X, Y | Z) trial.csv'."
+    ),
     *DECLARE,
 ]
 RUN = [

@@ -29,10 +29,12 @@ def pch() -> None:
 def execute(arguments: Sequence[str]) -> Status:
     # Commands have no short options, so that no formula that begins with a minus is taken for one.
     words = ["--help" if word == "-h" else word for word in arguments]
+    if words and words[0].endswith(".pch"):
+        words.insert(0, "run")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.set_int_max_str_digits(0)  # exact answers may be long; the parser limits what comes in
+    sys.set_int_max_str_digits(100_000)  # the numbers in a certificate may be long
     failure: dict[str, object]
     try:
         return Status(pch.main(words or ["--help"], "pch", standalone_mode=False) or Status.OK)

@@ -65,8 +65,15 @@ class Run:
         try:
             step()
         except InputError as error:
-            self._errors.append(error)
-            console.complain(str(error))
+            self._refuse(error)
+        except (MemoryError, RecursionError, budget.GaveUp) as limit:
+            self._refuse(InputError(f"this is too large, or nested too deeply: {limit!r}"))
+        except Exception as fault:
+            self._refuse(InputError(_owned_up(fault)))
+
+    def _refuse(self, error: InputError) -> None:
+        self._errors.append(error)
+        console.complain(str(error))
 
     def _answer_all(self, questions: Sequence[Question]) -> None:
         options = console.options(self.timeout, self.fewest_units)
@@ -155,14 +162,20 @@ class Run:
 
 
 def _ask(question: Question, options: Options) -> Result:
+    console.show_status(
+        "  working..." if question.span is None else f"  working on line {question.span.line}..."
+    )
     try:
         return ask(question, options)
     except InputError:
         raise
-    except Exception as fault:  # a fault of ours must cost no other result, nor pass for a failed expectation
-        console.complain(traceback.format_exc())
-        return Result(
-            question, Unknown(reason=f"a fault in pchlogic, worth reporting: {fault!r}"), False, 0.0
-        )
+    except Exception as fault:
+        return Result(question, Unknown(reason=_owned_up(fault)), False, 0.0)
     finally:
         console.show_status("")
+
+
+def _owned_up(fault: Exception) -> str:
+    """A fault of ours must cost no other result, nor pass for a failed expectation."""
+    console.complain(traceback.format_exc())
+    return f"a fault in pchlogic, worth reporting: {fault!r}"
