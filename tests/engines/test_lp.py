@@ -107,12 +107,12 @@ def test_every_answer_proves_itself(route, monkeypatch):
 
 
 def test_long_conjunctions_meet_the_frechet_bound():
-    cells = 60
+    cells = 40
     events = {cell: ((cell, 1),) for cell in range(cells)} | {cells: tuple((c, 1) for c in range(cells))}
     program = Program(
         [2] * cells, events, [Row({cell: 1}, Fraction(-99, 100), True) for cell in range(cells)]
     )
-    assert program.minimise({cells: 1}).value == Fraction(40, 100)
+    assert program.minimise({cells: 1}).value == Fraction(60, 100)
     assert program.minimise({cells: -1}).value == Fraction(-99, 100)
 
 

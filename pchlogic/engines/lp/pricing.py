@@ -139,7 +139,7 @@ class Block:
         kind = float if not whole else np.int64 if sum(map(abs, weights)) + abs(limit) < 2**61 else object
         entries = np.zeros(length, kind)
         np.add.at(entries, places, np.array(weights, kind))
-        sums: list[Array] = []
+        factors: list[list[Array]] = []
         least: list[Array] = []
         for bucket in buckets:
             budget.tick()
@@ -147,16 +147,19 @@ class Block:
             # Last axes first, so that the sum grows by long contiguous runs.
             parts.sort(key=lambda part: part.shape[1:])
             parts += [least[sender].reshape(shape) for sender, shape in bucket.messages]
-            sums.append(sum(parts[1:], parts[0]))
-            least.append(sums[-1].min(axis=0, keepdims=True))
+            factors.append(parts)
+            least.append(sum(parts[1:], parts[0]).min(axis=0, keepdims=True))
         # Back through the buckets, each partial unit with the least cost of any way to finish it.
         units = np.zeros((1, len(self.sizes)), np.intp)
         costs = least[-1].reshape(1)
         if not costs[0] < limit:
             return []
-        for bucket, table in zip(buckets[::-1], sums[::-1], strict=True):
-            index: tuple[Any, ...] = (slice(None), *(units[:, cell] for cell in bucket.scope[1:]))
-            options = table[index].reshape(len(table), -1)
+        for bucket, parts in zip(buckets[::-1], factors[::-1], strict=True):
+            options = np.zeros((self.sizes[bucket.scope[0]], len(units)), kind)
+            for part in parts:
+                axes = zip(bucket.scope[1:], part.shape[1:], strict=True)
+                index: tuple[Any, ...] = (slice(None), *(units[:, cell] if n > 1 else 0 for cell, n in axes))
+                options += part[index].reshape(len(part), -1)
             options = options - options.min(axis=0) + costs
             values, parents = np.nonzero(options < limit)
             costs = options[values, parents]

@@ -205,7 +205,7 @@ class Bounds:
                 case _End(part, form, side):
                     polytope, turn = part.polytope, -side or 1
                     found = (
-                        polytope.floor(scale(dict(form), turn))
+                        polytope.floor(scale(dict(form), turn), part.swaps())
                         if side
                         else [polytope.value(dict(form)) or []]
                     )

@@ -4,7 +4,8 @@ It is held by its generators. The facets of its shadow on the given entries are 
 and with one more coordinate for a form they are the terms of that form's bounds.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
@@ -58,27 +59,20 @@ class Polytope:
             return 1 if one * other < 0 else -1
         return 0
 
-    def floor(self, form: Poly) -> list[Combination]:
+    def floor(self, form: Poly, shuffles: Iterable[Sequence[int]] = ()) -> list[Combination]:
         """The least value of a form is the largest of these, and none can be spared.
 
-        Forms that rise together have lists that match, place by place.
+        Forms that rise together have lists that match, place by place. `shuffles` are permutations of a
+        combination's places that might turn an earlier problem into this one.
         """
         for known, floor in self._floors:
             for *weights, one, other in self._relations(known, form):
                 if one * other < 0:
-                    shift, rate = self._spread(weights), _quotient(-one, other)
-                    return [
-                        [rate * a - _quotient(b, other) for a, b in zip(c, shift, strict=True)] for c in floor
-                    ]
-        points = [(_at(form, g), *row) for g, row in zip(self.generators, self._coordinates, strict=True)]
-        cone = Cone(len(self._free) + 1)
-        cone.add([1] + [0] * len(self._free))
-        # Low points first: the hulls on the way then stay near the final one in size.
-        for point in sorted(points):
-            cone.add(primitive(point))
-        floor = [self._spread([_quotient(-a, weight) for a in rest]) for weight, *rest in cone.rays if weight]
-        self._floors.append((form, floor))
-        return floor
+                    shift = self._spread([_quotient(weight, other) for weight in weights])
+                    rate = _quotient(-one, other)
+                    return [[rate * a - b for a, b in zip(c, shift, strict=True)] for c in floor]
+        self._floors.append((form, self._mirrored(form, shuffles) or self._enumerated(form)))
+        return self._floors[-1][1]
 
     def facets(self) -> Iterator[Combination]:
         """The combinations that cannot be negative, but for those that say so of one entry."""
@@ -88,6 +82,25 @@ class Polytope:
             cone.add(primitive(row[j] for j in self._free))
         plain = {sum((not row[j]) << i for i, row in enumerate(rows)) for j in range(self._width)}
         return (self._spread(ray) for ray, tight in cone.rays.items() if tight not in plain)
+
+    def _mirrored(self, form: Poly, shuffles: Iterable[Sequence[int]]) -> list[Combination] | None:
+        """The upper bounds on an effect are its lower bounds with the treatments swapped."""
+        pairs = list(zip(self.generators, self._shadow, strict=True))
+        graph = {(_at(form, generator), *row) for generator, row in pairs}
+        for (known, floor), shuffle in itertools.product(self._floors, shuffles if self._floors else ()):
+            budget.tick()
+            if graph == {(_at(known, generator), *(row[j] for j in shuffle)) for generator, row in pairs}:
+                return [[combination[j] for j in shuffle] for combination in floor]
+        return None
+
+    def _enumerated(self, form: Poly) -> list[Combination]:
+        points = [(_at(form, g), *row) for g, row in zip(self.generators, self._coordinates, strict=True)]
+        cone = Cone(len(self._free) + 1)
+        cone.add([1] + [0] * len(self._free))
+        # Low points first: the hulls on the way then stay near the final one in size.
+        for point in sorted(points):
+            cone.add(primitive(point))
+        return [self._spread([_quotient(-a, weight) for a in rest]) for weight, *rest in cone.rays if weight]
 
     def _relations(self, *forms: Poly) -> list[Vector]:
         pairs = zip(self._coordinates, self.generators, strict=True)

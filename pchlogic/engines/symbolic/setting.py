@@ -75,6 +75,16 @@ class Part:
             return None
         return f"independences among the responses of {', '.join(map(name_text, names))} were left out"
 
+    def swaps(self) -> Iterator[list[int]]:
+        """The permutations of the constant and the given entries that exchange two values of a variable."""
+        places: dict[Entry | Param, int] = {key: place for place, key in enumerate([(), *self.given])}
+        for variable in self.frame.keep:
+            for a, b in itertools.combinations(self.frame.theory.domains[variable], 2):
+                trade = {(variable, a): (variable, b), (variable, b): (variable, a)}
+                images = [k if isinstance(k, Param) else tuple(c.renamed(trade) for c in k) for k in places]
+                if all(image in places for image in images):
+                    yield [places[image] for image in images]
+
     def _blocks(self) -> Iterator[list[Cell]]:
         place = {cell: index for index, cell in enumerate(self.cells)}
         events = {x: tuple((place[cell], value) for cell, value in t) for x, t in self.tables.items()}

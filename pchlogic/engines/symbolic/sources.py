@@ -6,7 +6,7 @@ the probability of a response table of that component alone (Tian and Pearl's fa
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -48,6 +48,10 @@ class Conditional:
     @property
     def term(self) -> Prob:
         return Prob(event(self.outcomes), event(self.given) if self.given else None, settings(self.do))
+
+    def renamed(self, images: Mapping[tuple[str, Value], tuple[str, Value]]) -> "Conditional":
+        parts = (self.outcomes, self.given, self.do)
+        return Conditional(*(tuple(images.get(pair, pair) for pair in part) for part in parts))
 
 
 Factor: TypeAlias = tuple[Step, ...]
