@@ -15,13 +15,12 @@ from functools import cached_property, partial
 from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.identification.provisos import positivity, provisos
-from pchlogic.errors import InputError
-from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.graphs.identification.atoms import Obstacle, within
 from pchlogic.graphs.identification.worlds import Unsupported
 from pchlogic.models.question import Check, Command, Find, Identify, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.theory import Holds, Markovian, Order, Positive, Theory
+from pchlogic.models.theory import Distribution, Holds, Markovian, Order, Positive, Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import (
     Answer,
@@ -38,8 +37,12 @@ from pchlogic.syntax.tree import (
     Compare,
     Const,
     Formula,
+    Mean,
+    Outcome,
+    Prob,
     Term,
     variables,
+    walk,
 )
 
 _SHARE = 1 / 5  # of the time left, for a route that may not be the one to settle the question
@@ -51,11 +54,12 @@ Route = Callable[[], Answer | None]
 def answer_identify(question: Question, options: Options) -> Answer:
     command = question.command
     assert isinstance(command, Identify)
-    if question.theory.structure is None:
-        raise InputError("`identify` needs a theory with a graph", question.span)
     inquiry = _Inquiry(question.theory, command, options)
     answer = inquiry.answer()
-    return answer if isinstance(answer, Unknown) else replace(answer, provisos=inquiry.provisos)
+    if isinstance(answer, Unknown):
+        return answer
+    explanation = (*answer.explanation, *_overlaps(command.term))
+    return replace(answer, provisos=inquiry.provisos, explanation=explanation)
 
 
 class _Inquiry:
@@ -91,6 +95,8 @@ class _Inquiry:
     def _routes(self) -> Iterator[Route]:
         if self.obstacle is None:
             yield self._by_cases
+        if self.theory.says(Holds):
+            yield self._by_ignorability
         yield self._by_parity
         from pchlogic.engines.identification.formulas import guesses, scopes
 
@@ -100,7 +106,10 @@ class _Inquiry:
             candidates = (guess for keep in scopes(self.problem) for guess in guesses(self.problem, keep))
             yield from (partial(self._by_proof, guess) for guess in dict.fromkeys(candidates))
         others = algebra[1:]
-        yield from [*others, self._by_perturbation] if self.assuming else [self._by_perturbation, *others]
+        if self.assuming:
+            yield from [*others, self._by_perturbation]
+        else:
+            yield from [self._by_perturbation, *others, self._by_local_search]
 
     def _by_cases(self) -> Answer | None:
         """Symbols that may or may not coincide get values first."""
@@ -118,6 +127,13 @@ class _Inquiry:
                 return None
         return self._identified(by_cases(cases))
 
+    def _by_ignorability(self) -> Answer | None:
+        from pchlogic.engines.identification.ignorability import adjustment
+
+        estimand = adjustment(self.problem)
+        why = ("The assumptions make the treatment ignorable, which gives adjustment.",)
+        return self._identified(estimand, why) if estimand else None
+
     def _by_parity(self) -> Answer | None:
         from pchlogic.engines.identification.parity import parity_witnesses
 
@@ -133,6 +149,25 @@ class _Inquiry:
                 if answer := self._separated(witnesses):
                     return answer
         return None
+
+    def _by_local_search(self) -> Answer | None:
+        """Under selection two mechanisms may have to change together, which no linear move does."""
+        from pchlogic.engines.identification.core import cores
+        from pchlogic.questions.collapse import separate
+
+        core = next(cores(self.problem, self.obstacle), None)
+        if core is None:
+            return None
+        part = core.problem
+        domains = {node: part.domains[node] for node in part.diagram.nodes}
+        theory = Theory(domains, part.diagram, single_world=self.theory.single_world)
+        sources = [Distribution(g.outcomes, g.given, g.do) for g in part.givens if g.outcomes]
+        found = separate(theory, part.term, sources, self.options)
+        if not isinstance(found, Separation):
+            return None
+        first, second = map(part.completed, found.models)
+        difference = part.difference(partial(evaluate, first), partial(evaluate, second))
+        return self._separated(Witnesses((first, second), *difference)) if difference else None
 
     def _by_algebra(self, keep: tuple[str, ...]) -> Answer | None:
         from pchlogic.engines.identification.formulas import rewritten
@@ -269,6 +304,14 @@ class _Inquiry:
 
         handler = answer_check if isinstance(command, Check) else answer_find
         return handler(Question(command, theory), self.options)
+
+
+def _overlaps(term: Term) -> Iterator[Line]:
+    """Such a term has a meaning, but seldom the one that was meant."""
+    atoms = (within(atom, atom.do) for atom in walk(term) if isinstance(atom, Prob | Mean))
+    outcomes = (node for atom in atoms for node in walk(atom) if isinstance(node, Outcome))
+    for name in dict.fromkeys(o.variable for o in outcomes if o.variable in dict(o.settings)):
+        yield (f"{name_text(name)} is both set and read, so it just has the value that it is set to.",)
 
 
 def _braces(names: tuple[str, ...]) -> str:

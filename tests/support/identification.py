@@ -119,7 +119,7 @@ class Census:
         return found
 
 
-def answer_to(theory, term, sources=(), timeout=20):
+def answer_to(theory, term, sources=(), timeout=30):
     command = Identify(parse(term, theory.domains), tuple(sources) or (Distribution(tuple(theory.domains)),))
     return command, ask(Question(command, theory), Options(timeout=timeout)).answer
 

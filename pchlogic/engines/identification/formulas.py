@@ -95,7 +95,7 @@ def rewritten(problem: Problem, keep: Sequence[str]) -> Term | None:
         return None
     try:
         problem.estimand(general)
-    except Obstacle:  # a source may hold an intervention at some values only
+    except (Obstacle, Unsupported):  # a source may hold an intervention at some values only
         return by_cases(cases)
     return general
 

@@ -12,7 +12,6 @@ from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.kernels import Given
 from pchlogic.graphs.identification.queries import identify
-from pchlogic.kernel.frame import successors
 from pchlogic.models.assembly import fresh
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Distribution, Order, Theory
@@ -44,9 +43,12 @@ class Problem:
     def of(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Problem:
         diagram, domains = theory.structure, theory.domains
         assert diagram is not None
-        if theory.says(Order):
-            later = successors(theory, ())
-            diagram = replace(diagram, arrows=tuple((a, b) for a, b in diagram.arrows if a not in later[b]))
+        for order in (a for a in theory.assumptions if isinstance(a, Order)):
+            place = {name: index for index, name in enumerate(order.variables)}
+            forwards = (
+                edge for edge in diagram.arrows if place.get(edge[0], -1) < place.get(edge[1], len(place))
+            )
+            diagram = replace(diagram, arrows=tuple(forwards))
         live = {name for name, values in domains.items() if len(values) > 1}
         if len(live) < len(domains):
             diagram, term = diagram.induced(live), _without_constants(term, domains)
