@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from pchlogic import budget
 from pchlogic.engines.identities import contradiction, identity
@@ -39,13 +39,14 @@ class Witness:
 
 
 Result: TypeAlias = Witness | Unsat
+Method: TypeAlias = Literal["solve", "inflating", "fitting"]  # a function of `portfolio`
 
 
 class Branches:
     """With a `threshold`, the atom `threshold > term` is met with as small a term as can be found."""
 
-    def __init__(self, threshold: Term | None, tried: dict[str, None], inflating: bool = False) -> None:
-        self.threshold, self.tried, self.inflating = threshold, tried, inflating
+    def __init__(self, threshold: Term | None, tried: dict[str, None], method: Method = "solve") -> None:
+        self.threshold, self.tried, self.method = threshold, tried, method
 
     def start(self, state: Premises, goal: Fact) -> Task[Result]:
         def by_identity(effort: int) -> Fact:
@@ -113,7 +114,7 @@ class Branches:
             main, *others = yield from patiently(lambda _: state.encode(aim), FIRST_SLICE)
             system = system.plus([main, *others])
             system = replace(system, aim=main if main in system.signs else None)
-        outcome = yield from (portfolio.inflating if self.inflating else portfolio.solve)(system, self.tried)
+        outcome = yield from getattr(portfolio, self.method)(system, self.tried)
         if not isinstance(outcome, Point):
             return outcome
         model = realise(outcome)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.restrictions import finite_latents
+from pchlogic.engines.restrictions import finite_latents, separate_causes
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.assembly import Law, Unit, assemble
 from pchlogic.models.scm import Model
@@ -21,7 +21,7 @@ MOST_CELLS = 1 << 14
 def guesses(theory: Theory, touched: Sequence[str]) -> Iterator[Model]:
     """Models of the theory's structure, simple ones first. The same ones every time."""
     diagram, extend = theory.structure, None
-    if diagram is not None and (latents := _latents(diagram.induced(diagram.ancestors(touched)))):
+    if diagram is not None and (latents := separate_causes(diagram.induced(diagram.ancestors(touched)))):
         explicit = finite_latents(theory, latents, 2)
         diagram, extend, theory = explicit.theory.structure, explicit.extend, explicit.theory
     rng = random.Random(0)
@@ -33,18 +33,6 @@ def guesses(theory: Theory, touched: Sequence[str]) -> Iterator[Model]:
         laws = [_law(theory.domains, parents, group, attempt, full, rng) for group in graph.districts()]
         model = assemble(theory.domains, parents, laws, spread=theory.says(Positive))
         yield extend(model) if extend else model
-
-
-def _latents(diagram: Diagram) -> list[tuple[str, tuple[str, ...]]]:
-    """The latents, and one more for each arc of a district that is no clique."""
-    plain = Diagram(diagram.nodes, (), diagram.arcs)
-    loose = {
-        v
-        for group in plain.districts()
-        if any(len(plain.siblings[w]) < len(group) - 1 for w in group)
-        for v in group
-    }
-    return [*diagram.latents, *((f"U_{a}{b}", (a, b)) for a, b in diagram.arcs if a in loose)]
 
 
 def _complete(theory: Theory, touched: Sequence[str], rng: random.Random) -> Diagram:

@@ -12,7 +12,7 @@ from pchlogic.engines.linear import Linear, Peak, is_linear
 from pchlogic.engines.numeric import search as numeric
 from pchlogic.engines.polynomial import inflation
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
-from pchlogic.engines.tasks import Task, patiently, race
+from pchlogic.engines.tasks import NotApplicable, Task, patiently, race
 from pchlogic.kernel.rules import Fact
 from pchlogic.syntax.tree import Apply
 
@@ -27,6 +27,7 @@ ENGINES = (
 # Elimination comes before those, because it does best on the tables as the question wrote them.
 ALGEBRA = ("elimination", "polynomial.algebra:solve", 1.0)
 
+FITS = 4  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
 
@@ -58,6 +59,22 @@ def inflating(system: System, tried: dict[str, None]) -> Task[Outcome]:
         system = system.plus(cuts)
         yield
     return outcome
+
+
+def fitting(system: System, tried: dict[str, None]) -> Task[Outcome]:
+    """For a restriction of the theory, where a proof would show nothing: the numeric search alone."""
+    tried["latents with few values"] = None
+    if (absurd := system.contradiction()) is not None:
+        return absurd
+    if not system.signs:
+        return Point(system.frame, [])
+
+    def attempt(effort: int) -> Point | None:
+        if effort >= FITS:
+            raise NotApplicable
+        return numeric.solve(system, effort)
+
+    return (yield from patiently(attempt, 1.5))
 
 
 def _simplified(system: System, tried: dict[str, None]) -> Task[Outcome]:

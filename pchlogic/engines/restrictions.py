@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.models.assembly import assemble, fresh
@@ -11,6 +12,8 @@ from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Order, Positive, Theory
 from pchlogic.models.valuation import joint
 from pchlogic.syntax.tree import Outcome
+
+Latent: TypeAlias = tuple[str, tuple[str, ...]]  # a name, and the children
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,25 @@ def _tree(diagram: Diagram, keep: Sequence[str], target: str) -> Mapping[str, st
     return steps
 
 
-def finite_latents(theory: Theory, latents: Sequence[tuple[str, tuple[str, ...]]], size: int) -> Restriction:
+def separate_causes(diagram: Diagram) -> list[Latent]:
+    """The latents, and one more for each of some cliques that cover the arcs of districts that are no cliques."""
+    plain = Diagram(diagram.nodes, (), diagram.arcs)
+    siblings, cliques = plain.siblings, []
+    loose = {
+        v
+        for group in plain.districts()
+        if min(len(siblings[w]) for w in group) < len(group) - 1
+        for v in group
+    }
+    for a, b in diagram.arcs:
+        if a in loose and not any({a, b} <= set(clique) for clique in cliques):
+            cliques.append(clique := [a, b])
+            for c in siblings[a]:
+                clique += [c] if all(c in siblings[member] for member in clique) else []
+    return [*diagram.latents, *((f"U_{''.join(clique)}", tuple(clique)) for clique in cliques)]
+
+
+def finite_latents(theory: Theory, latents: Sequence[Latent], size: int) -> Restriction:
     """Each of these latents as a variable with `size` values, in place of all latents and the arcs they cover."""
     diagram = theory.structure
     assert diagram is not None
@@ -104,11 +125,10 @@ def finite_latents(theory: Theory, latents: Sequence[tuple[str, tuple[str, ...]]
 
     def extend(model: Model) -> Model:
         # The latents are independent roots, so each can be cut off from the noise that made it.
-
         roots = [Noise((name,), joint(model, [Outcome(name)])) for name in names]
         mechanisms = {v: mechanism for v, mechanism in model.mechanisms.items() if v not in names}
         return pruned(
             replace(model, domains=theory.domains, noise=(*roots, *model.noise), mechanisms=mechanisms)
         )
 
-    return Restriction(replace(theory, domains=domains, diagram=larger), extend)
+    return Restriction(replace(theory, domains=domains, diagram=larger, single_world=False), extend)

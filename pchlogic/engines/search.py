@@ -6,32 +6,32 @@ from restrictions and from random models, and every one is evaluated against the
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pchlogic import budget
-from pchlogic.engines.branching import Branches, Witness, satisfies
+from pchlogic.engines.branching import Branches, Method, Witness, satisfies
 from pchlogic.engines.framing import Footprint
 from pchlogic.engines.guessing import guesses
 from pchlogic.engines.premises import Premises, assumed, unfold
-from pchlogic.engines.restrictions import Restriction, finite_latents, skeleton
+from pchlogic.engines.restrictions import Restriction, finite_latents, separate_causes, skeleton
 from pchlogic.engines.system import Hearsay, System, Unordered
-from pchlogic.engines.tasks import Task, finish, gather, patiently, race
+from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race, seconded
 from pchlogic.graphs.diagram import Edge
 from pchlogic.kernel.certificate import Fork, Refutation
 from pchlogic.kernel.frame import Frame, require
 from pchlogic.kernel.rules import Fact, Prover, refutes
 from pchlogic.models.membership import breach
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Agrees, Data, Theory
+from pchlogic.models.theory import Agrees, Data, Order, Theory
 from pchlogic.syntax.tree import Formula, Term
 
 Decision: TypeAlias = Witness | Refutation | Hearsay
 
-LATENT_SIZES = (2, 3, 4, 6, 8)
+LATENT_SIZES = (2, 3, 4, 6, 8, 12)
+MOST_HIDDEN = 4  # variables beside the latents that a fit goes through
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,9 @@ class Search:
             self.theory.says(Data) or self.theory.says(Agrees) or self.theory.parameters
         ):
             tasks.append(self._guess(goal))
-        return race(tasks, [1, 2])
+        # Frames are exact for arcs, but only relax independent latents.
+        wait = 0.01 if self.theory.diagram and self.theory.diagram.latents else 0.1
+        return seconded(race(tasks, [1, 2]), self._fitted(goal, LATENT_SIZES), wait, 2)
 
     def admits(self, model: Model, formula: Formula) -> bool:
         return satisfies(model, formula) and breach(model, self.theory) is None
@@ -106,37 +108,52 @@ class Search:
                 tasks.append(self._restricted(goal, touched, lambda: skeleton(self.theory, touched)))
             tasks.append(self._exact(goal, precedences, ancestors))
         if diagram is not None and diagram.latents:
-            tasks.append(self._exact(goal, precedences, touched, inflating=True))
-            for size in LATENT_SIZES:
-                make = functools.partial(finite_latents, self.theory, diagram.latents, size)
-                tasks.append(self._restricted(goal, size, make, delay=size - 2))
+            tasks.append(self._exact(goal, precedences, touched, "inflating"))
         if not tasks:
             raise budget.GaveUp("only a relaxation of the theory could be solved")
         return (yield from race(tasks))
 
     def _exact(
-        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], inflating: bool = False
+        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], method: Method = "solve"
     ) -> Task[Decision]:
-        found = yield from self._framed(goal, precedences, keep, inflating)
+        found = yield from self._framed(goal, precedences, keep, method)
         if isinstance(found, Witness) and not self.admits(found.model, goal.formula):
             raise budget.GaveUp("only a relaxation of the theory could be solved")
         return found
 
     def _restricted(
-        self, goal: _Goal, name: Hashable, make: Callable[[], Restriction], delay: int = 0
+        self, goal: _Goal, name: Hashable, make: Callable[[], Restriction], fitting: bool = False
     ) -> Task[Decision]:
-        yield from itertools.repeat(None, delay)
         if name not in self._restrictions:
             restriction = make()
             self._restrictions[name] = restriction, Search(restriction.theory, self.tried)
         restriction, search = self._restrictions[name]
-        found = yield from search.task(goal.formula, goal.threshold)
+        if fitting:
+            diagram, footprint = restriction.theory.diagram, Footprint(restriction.theory, goal.formula)
+            assert diagram is not None
+            keep = diagram.ancestors(footprint.variables)
+            task = search._framed(replace(goal, footprint=footprint), (), keep, "fitting")
+        found = yield from task if fitting else search.task(goal.formula, goal.threshold)
         if isinstance(found, Witness) and self.admits(model := restriction.extend(found.model), goal.formula):
             return replace(found, model=model)
         raise budget.GaveUp("no model was found with the hidden variables restricted")
 
+    def _fitted(self, goal: _Goal, sizes: Sequence[int]) -> Task[Decision]:
+        """A witness in which the separate causes of one district are latents of these sizes, small ones first."""
+        touched, diagram = goal.footprint.variables, self.theory.structure
+        if diagram is None or not sizes or self.theory.says(Order):
+            raise NotApplicable
+        relevant = diagram.induced(diagram.ancestors(touched))
+        if len(relevant.nodes) > len(touched) + MOST_HIDDEN or not (causes := separate_causes(relevant)):
+            raise NotApplicable
+        size, *larger = sizes
+        first = self._restricted(
+            goal, (size, *causes), lambda: finite_latents(self.theory, causes, size), True
+        )
+        return (yield from seconded(first, self._fitted(goal, larger), size / 10, 1))
+
     def _framed(
-        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], inflating: bool = False
+        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], method: Method = "solve"
     ) -> Task[Witness | Fact | Hearsay]:
         keep, chains = goal.footprint.layout(precedences, keep)
         name = precedences, keep, chains is None or tuple(chains.items())
@@ -146,7 +163,7 @@ class Search:
                 return prover.cycle()
             self._premises[name] = yield from patiently(lambda _: _premises(prover), 2.0)
         state = self._premises[name]
-        result = yield from Branches(goal.threshold, self.tried, inflating).start(
+        result = yield from Branches(goal.threshold, self.tried, method).start(
             state, state.system.prover.goal(goal.formula)
         )
         if isinstance(result, Fact):

@@ -4,6 +4,7 @@ import heapq
 import itertools
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeAlias, TypeVar
 
 from pchlogic import budget
@@ -72,6 +73,25 @@ def race(tasks: Sequence[Task[T]], handicaps: Sequence[float] = ()) -> Task[T]:
             return event[1]
         yield
     raise NotApplicable
+
+
+def seconded(task: Task[T], other: Task[T], seconds: float, handicap: float) -> Task[T]:
+    """A race that the other task joins only once the first has had about that long, or has given up."""
+    while seconds > 0:
+        start = time.monotonic()
+        try:
+            next(task)
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
+        except budget.GaveUp as failure:
+            with suppress(budget.GaveUp):
+                return (yield from other)
+            budget.tick()
+            raise failure
+        seconds -= time.monotonic() - start
+        yield
+    return (yield from race([task, other], [1, handicap]))
 
 
 def gather(tasks: Sequence[Task[T]], decisive: Callable[[int, T], bool]) -> Task[T | list[T]]:
