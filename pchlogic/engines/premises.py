@@ -28,8 +28,8 @@ class Premises:
     known: tuple[Fact, ...]
     knowledge: Fact
     pending: tuple[Fact, ...] = ()
-    # The atoms whose cleared denominators left a curved sign, each with that sign.
-    quotients: Mapping[Fact, Fact] = field(default_factory=dict)
+    # The atoms whose cleared denominators left curved signs, each with those signs.
+    quotients: Mapping[Fact, Sequence[Fact]] = field(default_factory=dict)
 
     @property
     def encoder(self) -> Encoder:
@@ -67,10 +67,8 @@ class Premises:
             nonzero = [f for f in facts if f.sign.relation in (">", "!=") and state._is_factor(f)]
             state = state.knowing([fact for fact in nonzero if fact not in state.known])
             signs.update((atom, state.encode(atom, naming)) for atom in curved)
-        mains = {
-            atom: facts[0] for atom, facts in signs.items() if degree(facts[0].sign.poly) > 1 and not naming
-        }
-        quotients = {**state.quotients, **{a: main for a, main in mains.items() if state.divisors(a)}}
+        bent = {a: [f for f in facts if degree(f.sign.poly) > 1] for a, facts in signs.items() if not naming}
+        quotients = {**state.quotients, **{a: facts for a, facts in bent.items() if facts and state.divisors(a)}}
         return replace(state, system=state.system.plus(itertools.chain(*signs.values())), quotients=quotients)
 
     def _is_factor(self, fact: Fact) -> bool:
@@ -97,22 +95,22 @@ class Premises:
 
     def signed(self, nonzero: Fact, side: Fact) -> Premises:
         """With the sign of a divisor settled, which lowers the degree of its inequalities."""
-        return (
-            self._without([nonzero, *self.quotients.values()]).knowing([side]).stating(list(self.quotients))
-        )
+        atoms = list(self.quotients)
+        return self._without(atoms, nonzero).knowing([side]).stating(atoms)
 
     def named(self) -> Premises:
         """With an unknown for each quotient, where clearing several denominators would raise the degree."""
         several = [
             atom
-            for atom, main in self.quotients.items()
-            if len(self.divisors(atom)) > 1 and degree(main.sign.poly) > 2
+            for atom, facts in self.quotients.items()
+            if len(self.divisors(atom)) > 1 and any(degree(fact.sign.poly) > 2 for fact in facts)
         ]
-        return self._without([self.quotients[atom] for atom in several]).stating(several, naming=True)
+        return self._without(several).stating(several, naming=True)
 
-    def _without(self, facts: Sequence[Fact]) -> Premises:
+    def _without(self, atoms: Sequence[Fact], *more: Fact) -> Premises:
+        facts = {*more, *(fact for atom in atoms for fact in self.quotients[atom])}
         signs = tuple(fact for fact in self.system.signs if fact not in facts)
-        quotients = {atom: main for atom, main in self.quotients.items() if main not in facts}
+        quotients = {atom: curved for atom, curved in self.quotients.items() if atom not in atoms}
         return replace(self, system=replace(self.system, signs=signs), quotients=quotients)
 
 
@@ -132,13 +130,18 @@ def unfold(prover: Prover, facts: Iterable[Fact]) -> tuple[list[Fact], list[Fact
     return atoms, disjunctions
 
 
-def assumed(prover: Prover) -> Iterator[Fact]:
-    """What the theory says, positivity aside."""
-    yield prover.ranges()
-    for index in range(len(prover.frame.theory.assumptions)):
-        yield prover.assumption(index)
-        for stratum, sample in enumerate(prover.samples(index)):
-            yield from (prover.row(index, stratum, row) for row in _rows(prover.frame, sample))
+def assumed(prover: Prover) -> Iterator[list[Fact]]:
+    """What the theory says, positivity aside: each table in causal order, to simplify the next, then the rest."""
+    frame, indices = prover.frame, range(len(prover.frame.theory.assumptions))
+    rank = {} if frame.diagram is None else frame.diagram.rank
+
+    def depth(index: int) -> int:
+        return max((rank.get(v, 0) for sample in prover.samples(index) for v in sample.outcomes), default=0)
+
+    for index in sorted(filter(prover.samples, indices), key=depth):
+        strata = enumerate(prover.samples(index))
+        yield [prover.row(index, stratum, row) for stratum, sample in strata for row in _rows(frame, sample)]
+    yield [prover.ranges(), *map(prover.assumption, indices)]
 
 
 def positivity(prover: Prover) -> list[Fact]:

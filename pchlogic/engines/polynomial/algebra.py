@@ -1,6 +1,6 @@
 """Refutation by elimination, with a case split wherever an initial or a factor may be 0."""
 
-from collections import Counter
+import contextlib
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -10,15 +10,17 @@ from pchlogic.engines.linear import Linear, is_linear
 from pchlogic.engines.polynomial import products
 from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.factors import as_poly
+from pchlogic.engines.polynomial.relevance import compositions, goals, nearest, preferred
 from pchlogic.engines.polynomial.signs import Refuted, Signs
 from pchlogic.engines.polynomial.support import Support
-from pchlogic.engines.polynomial.triangle import Triangle
+from pchlogic.engines.polynomial.triangle import Swollen, Triangle
 from pchlogic.engines.polynomial.walls import walls
 from pchlogic.engines.system import Point, System, degree, settles
 from pchlogic.kernel.polynomials import constant, substitute, subtract, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.syntax.tree import Apply
 
+ROOM = 1_500  # terms in one product, at the least effort
 SMALL = 150  # terms, in a system whose products are worth trying at once
 MOST_SPLITS = 400  # one inside another; each takes a frame of the interpreter
 
@@ -26,31 +28,35 @@ MOST_SPLITS = 400  # one inside another; each takes a frame of the interpreter
 def solve(system: System, effort: int) -> Fact | Point | None:
     if any(isinstance(system.frame.meanings[x], Apply) for x in system.unknowns):
         raise budget.GaveUp("elimination cannot speak of irrational constants")
-    triangle = _triangle(system)
-    free = [x for x in triangle.tables if x not in triangle.solved]
-    equations = [fact for fact in system.signs if fact.sign.relation == "="]
-    hidden = triangle.signs.support.coincidences(equations, free)
-    found = _Cases(system, effort).explore(triangle, [*system.signs, *hidden], 0)
-    if found is None and effort > products.LEVELS:
+    if effort > products.LEVELS + 1:
         raise budget.GaveUp("elimination ends in no contradiction")
-    return found
+    system = system.plus(compositions(system))
+    near = nearest(system)
+    for part in [near, system] if len(near.signs) < len(system.signs) else [system]:
+        with contextlib.suppress(Swollen):
+            triangle = _triangle(part, ROOM * 4**effort)
+            free = [x for x in triangle.tables if x not in triangle.solved]
+            equations = [fact for fact in part.signs if fact.sign.relation == "="]
+            hidden = triangle.signs.support.coincidences(equations, free)
+            found = _Cases(part, effort, part is system).explore(triangle, [*part.signs, *hidden], 0)
+            if found is not None:
+                return found
+    return None
 
 
-def _triangle(system: System) -> Triangle:
+def _triangle(system: System, room: int) -> Triangle:
+    """Unknowns far from the goal are solved for first, and then long tables."""
     frame = system.frame
-    tables = [x for x in system.unknowns if frame.table(x)]
-    curved = (f.sign.poly for f in system.signs if f.sign.relation == "=" and degree(f.sign.poly) > 1)
-    uses = Counter(x for poly in curved for x in unknowns(poly))
-    goal = {x for fact in system.signs if fact.given or fact is system.aim for x in unknowns(fact.sign.poly)}
-    goal = set(unknowns(system.aim.sign.poly)) if system.aim else goal
+    tables = preferred(system)
+    places = {x: n for n, x in enumerate(tables)}
+    goal = {x for fact in ([system.aim] if system.aim else goals(system)) for x in unknowns(fact.sign.poly)}
     asked = {x for block in system.blocks if goal.intersection(block) for x in block}
 
     def rank(x: int) -> tuple[Any, ...]:
-        return x in asked or not frame.table(x), -len(frame.table(x) or ()), uses[x]
+        return x in asked or not frame.table(x), -len(frame.table(x) or ()), -places.get(x, 0)
 
-    triangle = Triangle(Signs(system.prover, Support(system)), rank, tables)
-    order = sorted(tables, key=lambda x: (-uses[x], len(frame.table(x) or ())))
-    for x, identity in identities(system.prover, order).items():
+    triangle = Triangle(Signs(system.prover, Support(system)), rank, tables, room)
+    for x, identity in identities(system.prover, tables).items():
         triangle.enter(x, identity)
     return triangle
 
@@ -59,6 +65,7 @@ def _triangle(system: System) -> Triangle:
 class _Cases:
     system: System
     effort: int
+    whole: bool  # false for a part of a system, on which linear programs would be wasted
 
     def explore(self, triangle: Triangle, facts: list[Fact], depth: int) -> Fact | Point | None:
         """The generic case comes first; the other is needed only if the proof used the supposition."""
@@ -68,7 +75,7 @@ class _Cases:
             while True:
                 triangle.settle(facts)
                 if (doubt := triangle.doubt()) is None:
-                    return self._leaf(triangle)
+                    return self._leaf(triangle) if self.whole else None
                 supposition = prover.suppose(as_poly(doubt[0]), doubt[1])
                 found = self.explore(triangle.copy(), [supposition], depth + 1)
                 if not isinstance(found, Fact) or settles(found, supposition):

@@ -12,15 +12,18 @@ Vector = dict[Monomial, Rational]
 
 
 def identities(prover: Prover, tables: Sequence[int]) -> dict[int, Fact]:
-    """For each table that earlier ones determine, the equation that says how."""
-    frame = prover.frame
+    return {x: prover.combine([], zero) for x, zero in dependences(prover.frame, tables).items()}
+
+
+def dependences(frame: Frame, tables: Sequence[int]) -> dict[int, Poly]:
+    """For each table that earlier ones determine, a polynomial that is always 0 and says how."""
     normal = {(x,): frame.normal({(x,): 1}) for x in tables}
     # Where leaving out a cell makes the others independent, the normal form holds products.
     products = list(dict.fromkeys(m for poly in normal.values() for m in poly if len(m) > 1))
     given: dict[Monomial, Poly] = {m: {m: 1} for m in [(), *((x,) for m in products for x in m), *products]}
     ranks = {m: (_length(frame, m), m) for poly in (*given.values(), *normal.values()) for m in poly}
     basis: dict[Monomial, tuple[Vector, Vector]] = {}  # by leading term: a normal form, and whose it is
-    found = {}
+    found: dict[int, Poly] = {}
     for monomial, poly in (given | normal).items():
         rest: Vector = dict(poly)
         origin: Vector = {monomial: 1}
@@ -33,7 +36,7 @@ def identities(prover: Prover, tables: Sequence[int]) -> dict[int, Fact]:
         if rest:
             basis[lead] = rest, origin
         else:
-            found[monomial[0]] = prover.combine([], origin)
+            found[monomial[0]] = origin
     return found
 
 

@@ -16,7 +16,7 @@ from pchlogic.engines.lp.rationals import null_space
 from pchlogic.engines.polynomial.factors import as_poly
 from pchlogic.engines.system import ONE, System, degree
 from pchlogic.kernel.frame import Cell, Frame, Rejected
-from pchlogic.kernel.polynomials import Factor, Poly, add, constant, integral, scale, subtract, unknowns
+from pchlogic.kernel.polynomials import Factor, Poly, add, constant, integral, lone, scale, subtract, unknowns
 from pchlogic.kernel.rules import Fact, Prover
 
 Units = Mapping[Cell, NDArray[Any]]  # each cell's value in each unit
@@ -37,7 +37,9 @@ class Support:
         for n, table in enumerate(tables):
             for cell, value in table:
                 self._units[cell][SAMPLES * n : SAMPLES * (n + 1)] = value
-        self._holding: dict[int, NDArray[np.bool_]] = {}
+        self._holds = {x: _holding(frame, x, self._units) for x in system.unknowns if frame.table(x)}
+        self._inside = {x: _bits(flags) for x, flags in self._holds.items()}
+        self._shares: dict[Factor, int] = {}
         self._signs: dict[Factor, Fact | None] = {}
         strict = (fact for fact in system.signs if fact.sign.relation == ">" and self._is_sum(fact.sign.poly))
         self._positive = [(fact, _bits(self._values(fact.sign.poly) > 0)) for fact in strict]
@@ -51,20 +53,22 @@ class Support:
 
     def share(self, factor: Factor) -> int:
         """How many sample units give it a value other than 0."""
-        poly = dict(factor)
-        return int(np.count_nonzero(self._values(poly))) if self._is_sum(poly) else 0
+        if factor not in self._shares:
+            poly = dict(factor)
+            self._shares[factor] = int(np.count_nonzero(self._values(poly))) if self._is_sum(poly) else 0
+        return self._shares[factor]
 
     def vanishing(self, zero: Fact, tables: Iterable[int]) -> Iterator[tuple[int, Fact]]:
         """Those of the tables that are 0 because `zero` says so of a sum that no unit makes negative."""
         poly = zero.sign.poly
         if not self._is_sum(poly) or not (weight := self._weight(poly)):
             return
-        values = self._values(poly)
+        empty = _bits(self._values(poly) == 0)
         for x in tables:
-            table: Poly = {(x,): 1}
-            if self._is_sum(table) and values[self._holds(x)].all():
+            if x in self._inside and not self._inside[x] & empty:
+                table = lone(x)
                 with contextlib.suppress(Rejected):
-                    inside = self.prover.mean(subtract(scale(poly, weight), table))
+                    inside = self._mean(subtract(scale(poly, weight), table))
                     below = self.prover.combine([(ONE, [inside]), (constant(-weight), [zero])], None)
                     yield x, squeeze(self.prover, self.prover.combine([(table, [])], None), below)
 
@@ -125,26 +129,19 @@ class Support:
         return self.prover.combine(terms, None) if all(signs.values()) else None
 
     def _mean(self, poly: Poly) -> Fact:
-        if poly and self.prover.frame.nonnegative(poly) and () not in poly:
+        if poly and self.prover.frame.nonnegative(poly):
             return self.prover.combine([(poly, [])], None)
         return self.prover.mean(poly)
 
     def _is_sum(self, poly: Poly) -> bool:
-        if degree(poly) != 1 or sum(map(abs, integral(poly)[1].values())) > MOST_WEIGHT:
-            return False
-        tables = map(self.prover.frame.table, unknowns(poly))
-        return all(table and all(cell in self._units for cell, _ in table) for table in tables)
-
-    def _holds(self, unknown: int) -> NDArray[np.bool_]:
-        if unknown not in self._holding:
-            self._holding[unknown] = _holding(self.prover.frame, unknown, self._units)
-        return self._holding[unknown]
+        linear = degree(poly) == 1 and all(monomial[0] in self._holds for monomial in poly if monomial)
+        return linear and sum(map(abs, integral(poly)[1].values())) <= MOST_WEIGHT
 
     def _values(self, poly: Poly) -> NDArray[Any]:
         """At the sample units, up to a positive factor."""
         values = np.zeros(self._count, np.int64)
         for monomial, c in integral(poly)[1].items():
-            values += c * self._holds(monomial[0]) if monomial else c
+            values += c * self._holds[monomial[0]] if monomial else c
         return values
 
 

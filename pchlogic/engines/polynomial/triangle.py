@@ -5,6 +5,7 @@ A solved unknown occurs in no equation but its own.
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -14,8 +15,12 @@ from pchlogic import budget
 from pchlogic.engines.polynomial.factors import as_poly, coefficient, factorise
 from pchlogic.engines.polynomial.signs import Signs
 from pchlogic.engines.system import ONE, degree
-from pchlogic.kernel.polynomials import Factor, Monomial, Poly, Ratio, Rational, multiply, times, unknowns
+from pchlogic.kernel.polynomials import Factor, Monomial, Poly, Ratio, Rational, lone, multiply, times, unknowns
 from pchlogic.kernel.rules import Fact
+
+
+class Swollen(Exception):
+    """The polynomials have outgrown the room that this attempt gives them."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,11 @@ class Triangle:
     signs: Signs
     rank: Callable[[int], Any]  # unknowns of low rank are solved for first
     tables: list[int]  # those not yet found to be 0
+    room: int  # the terms that a reduction may multiply out
     solved: dict[int, Solution] = field(default_factory=dict)
     pending: dict[Fact, Step] = field(default_factory=dict)
     fresh: list[Fact] = field(default_factory=list)
+    killed: set[Fact] = field(default_factory=set)  # that a table inside a zero sum is 0
     stubborn: set[Fact] = field(default_factory=set)  # equations from which no factor cancels
 
     def copy(self) -> Triangle:
@@ -76,7 +83,9 @@ class Triangle:
     def reduced(self, fact: Fact, keep: int | None = None) -> Fact:
         """Free of the solved unknowns other than `keep`."""
         held = [x for x in unknowns(fact.sign.poly) if x in self.solved and x != keep]
-        if plain := [({(x,): 1}, self.solved[x].equation) for x in held if not self.solved[x].initial.powers]:
+        if plain := [(lone(x), self.solved[x].equation) for x in held if not self.solved[x].initial.powers]:
+            sizes = {x: len(self.solved[x].equation.sign.poly) - 1 for x in held}
+            self._fit(sum(math.prod(sizes.get(x, 1) for x in monomial) for monomial in fact.sign.poly))
             fact = self.signs.prover.rewrite(fact, plain)
         for x in held:
             if self.solved[x].initial.powers:
@@ -95,9 +104,14 @@ class Triangle:
         facts, multiple = self.signs.product(solution.initial.powers, ">" in fact.sign.relation)
         cofactor = times([multiple, solution.initial**-1, Ratio(-1, {})]).sides()[0]
         while (top := coefficient(fact.sign.poly, unknown))[0]:
+            self._fit(len(fact.sign.poly) * len(solution.equation.sign.poly) // 2)
             quotient = multiply(cofactor, top[1], {(unknown,) * (top[0] - 1): 1})
             fact = self.signs.prover.combine([(ONE, [fact, *facts]), (quotient, [solution.equation])], None)
         return fact
+
+    def _fit(self, terms: int) -> None:
+        if terms > self.room:
+            raise Swollen
 
     def _absorb(self) -> None:
         while self.fresh:
@@ -140,10 +154,11 @@ class Triangle:
 
     def _solve(self, unknown: int, equation: Fact) -> None:
         poly = equation.sign.poly
-        if degree(poly) == 1:
+        if degree(poly) == 1 and equation not in self.killed:
             zeros = dict(self.signs.support.vanishing(equation, self.tables))
             self.tables = [x for x in self.tables if x not in zeros]
             self.fresh += zeros.values()
+            self.killed.update(zeros.values())
         self.enter(unknown, equation)
         for x, solution in list(self.solved.items()):
             if x != unknown and unknown in solution.unknowns:
@@ -190,8 +205,8 @@ class Triangle:
         nonzero = prover.suppose(rest, "!=")
         zero = prover.divide(equation, nonzero, poly)
         inside = self.signs.support.vanishing(zero, unknowns(multiply(rest, poly)))
-        gone = [({(x,): 1}, fact) for x, fact in inside]
+        gone = [(lone(x), fact) for x, fact in inside]
         left, zero = prover.rewrite(nonzero, gone), prover.rewrite(zero, gone)
         for x in unknowns(zero.sign.poly)[:1]:
-            left = prover.rewrite(left, [({(x,): 1}, zero)])
+            left = prover.rewrite(left, [(lone(x), zero)])
         return None if left.sign.poly else prover.conclude(nonzero, prover.absurd(left))

@@ -1,0 +1,76 @@
+"""Which facts an elimination starts from: the equations near the goal, and the consistency of worlds."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pchlogic.engines.polynomial.coordinates import dependences
+from pchlogic.engines.structure import possible
+from pchlogic.engines.system import System, degree
+from pchlogic.kernel.polynomials import lone, unknowns
+from pchlogic.kernel.rules import Fact
+
+TOLERANCE = 2  # an unknown counts as among the rarest of an equation up to this ratio
+FEW = 8  # curved equations; among no more it is not worth choosing
+
+
+def is_bent(fact: Fact) -> bool:
+    return fact.sign.relation == "=" and degree(fact.sign.poly) > 1
+
+
+def goals(system: System) -> list[Fact]:
+    """The signs that most likely deny the claim: those of the goal that are not evident, or else its last."""
+    others = [fact for fact in system.signs if fact.sign.relation != "=" and fact.given]
+    unsure = [fact for fact in others if not system.frame.nonnegative(fact.sign.poly)]
+    return unsure or others[-1:]
+
+
+def nearest(system: System) -> System:
+    """With only those curved equations that the goal calls on, through tables that few equations hold.
+
+    A table calls on the equations in which it is among the rarest, and on the tables that it is a sum of.
+    """
+    equations = {fact: unknowns(fact.sign.poly) for fact in filter(is_bent, system.signs)}
+    if len(equations) <= FEW:
+        return system
+    uses = Counter(itertools.chain(*equations.values()))
+    calls: dict[int, list[Fact]] = {}
+    for fact, held in equations.items():
+        rarest = min(map(uses.__getitem__, held))
+        for x in held:
+            if uses[x] <= TOLERANCE * rarest:
+                calls.setdefault(x, []).append(fact)
+    sums = dependences(system.frame, preferred(system))
+    queue = [x for fact in goals(system) for x in unknowns(fact.sign.poly)]
+    seen, near = set(), set()
+    for x in queue:
+        if x not in seen:
+            seen.add(x)
+            near.update(calls.get(x, ()))
+            queue += itertools.chain(unknowns(sums.get(x, {})), *map(equations.__getitem__, calls.get(x, ())))
+    signs = (fact for fact in system.signs if fact in near or fact not in equations)
+    return replace(system, signs=tuple(signs))
+
+
+def preferred(system: System) -> list[int]:
+    """The tables, with those first that make the best coordinates: short ones that many equations hold."""
+    frame = system.frame
+    uses = Counter(x for fact in filter(is_bent, system.signs) for x in unknowns(fact.sign.poly))
+    return sorted(filter(frame.table, system.unknowns), key=lambda x: (-uses[x], len(frame.table(x) or ())))
+
+
+def compositions(system: System) -> Iterator[Fact]:
+    """Without a diagram: that setting variables to the values that they take anyway changes nothing."""
+    frame = system.frame
+    if frame.diagram is not None:
+        return
+    cells = dict.fromkeys(cell for x in system.unknowns for cell, _ in frame.table(x) or ())
+    for plain, forced in itertools.permutations(cells, 2):
+        (variable, world), (other, larger) = plain, forced
+        if variable == other and set(world) < set(larger):
+            extra = (((name, world), value) for name, value in larger if (name, value) not in world)
+            anyway = [(cell, value) for cell, value in extra if cell in cells and cell[0] not in frame.later[variable]]
+            for a, b in itertools.permutations(range(frame.sizes[variable]), 2):
+                if not possible(frame, table := tuple(sorted([*anyway, (plain, a), (forced, b)]))):
+                    yield system.prover.impossible(lone(frame.unknown(table)))
