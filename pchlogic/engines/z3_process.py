@@ -51,7 +51,7 @@ def main() -> None:
         try:
             reply = solve(*json.loads(requests.get()))
         except z3.Z3Exception as error:
-            reply = {"reason": str(error)}
+            reply = {"reason": error.value.decode() if isinstance(error.value, bytes) else str(error)}
         print(json.dumps(reply), flush=True)
 
 

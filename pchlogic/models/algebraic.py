@@ -30,7 +30,7 @@ def sign(number: sympy.Expr) -> int:
     if low <= 0 <= high and minimal_polynomial(number) == (0, 1):
         return 0
     while low <= 0 <= high:
-        low, high = next(enclosures)
+        low, _ = next(enclosures)
     return 1 if low > 0 else -1
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -27,6 +28,7 @@ Clue: TypeAlias = tuple[Outcome, ...]  # outcomes whose joint law is not the sam
 Law: TypeAlias = tuple[Weights, int]
 
 _SMALL = 4096  # a piece with more cases than this is probed, and split by cases, before they are all listed
+_LIKELY = 4  # pivots that are tried before the probes
 
 
 def disagreement(first: Model, second: Model, layer: int) -> Clue | None:
@@ -134,15 +136,19 @@ class _Piece:
         if self._cases(self.causes) * draws <= 16 * _SMALL and self._cases(self.members) <= _SMALL:
             clue = self._interventional()
             return clue if clue is None or layer == 2 else self._observational()
-        pivots = sorted(self.causes, key=lambda cause: -sum(cause in own for own in self.parents.values()))
-        if layer == 2 and any(map(self._agrees_by_cases, pivots[:1])):
+        one, other = (worlds.functions for worlds in self.pair)
+        votes = Counter(
+            p for v in self.members if one[v].quantity != other[v].quantity for p in self.parents[v]
+        )
+        pivots = sorted(self.causes, key=lambda cause: -votes[cause])
+        if layer == 2 and any(map(self._agrees_by_cases, pivots[:_LIKELY])):
             return None
         for member in self.members if len(self.members) > 1 else ():
             if (clue := _Piece(self.pair, (member,)).clue(layer)) is not None:
                 return clue
         if layer == 1:
             return self._observational()
-        return None if any(map(self._agrees_by_cases, pivots[1:])) else self._interventional()
+        return None if any(map(self._agrees_by_cases, pivots[_LIKELY:])) else self._interventional()
 
     def _observational(self) -> Clue | None:
         """The two divergences between the models add up to 0 if all pieces agree with their parents."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from pchlogic import budget
 from pchlogic.graphs.diagram import reach
 from pchlogic.models.comparison import Clue, Law, differing, excess
 from pchlogic.models.scm import Model
@@ -29,7 +30,7 @@ def separating_term(first: Model, second: Model, clue: Clue) -> Term:
     first, second = excess(first, second)
     pair = worlds_of(first), worlds_of(second)
     clue = _fewest(first, second, clue)
-    while simpler := next((c for c in _looser(clue, pair, local) if differs(first, second, c)), None):
+    while simpler := next((c for c in _looser(clue, pair, local) if _still_differs(first, second, c)), None):
         clue = _fewest(first, second, simpler)
     domains = [first.domains[outcome.variable] for outcome in clue]
     row = max(
@@ -40,6 +41,13 @@ def separating_term(first: Model, second: Model, clue: Clue) -> Term:
     outcomes = [Outcome(outcome.variable) if world else outcome for outcome in clue]
     tests = (Compare("=", outcome, Const(value)) for outcome, value in zip(outcomes, row, strict=True))
     return Prob(conjunction(tests), None, world)
+
+
+def _still_differs(first: Model, second: Model, outcomes: Clue) -> bool:
+    try:
+        return differs(first, second, outcomes)
+    except budget.TooLarge:  # a longer term will do
+        return False
 
 
 def _fewest(first: Model, second: Model, clue: Clue) -> Clue:

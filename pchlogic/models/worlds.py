@@ -9,7 +9,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
@@ -23,6 +23,7 @@ _QUERY_ROWS = 64  # a query of its own costs about as much as this many rows of 
 _CACHED_ROWS = 500_000
 
 _cache: WeakKeyDictionary[Model, Worlds] = WeakKeyDictionary()
+_functions: WeakValueDictionary[int, Function] = WeakValueDictionary()  # each keeps its key's object alive
 
 
 def worlds_of(model: Model) -> Worlds:
@@ -33,7 +34,7 @@ class Worlds:
     def __init__(self, model: Model) -> None:
         self.network = Network()
         self.domains = model.domains
-        self.functions = {variable: Function(mechanism) for variable, mechanism in model.mechanisms.items()}
+        self.functions = {variable: _function(mechanism) for variable, mechanism in model.mechanisms.items()}
         self.inputs = {v: tuple(leaf.variable for leaf in f.leaves) for v, f in self.functions.items()}
         self.parents = {v: tuple(n for n in names if n in model.domains) for v, names in self.inputs.items()}
         self.blocks = {name: block for block in model.noise for name in block.names}
@@ -175,6 +176,12 @@ class Worlds:
 
 def mass(weight: Any, total: int) -> Real:
     return Fraction(weight, total) if isinstance(weight, int) else normal(weight.as_expr() / total)
+
+
+def _function(mechanism: Quantity) -> Function:
+    """Models with a mechanism in common, such as a model and its witness, fill in one table between them."""
+    known = _functions.get(id(mechanism))
+    return _functions.setdefault(id(mechanism), Function(mechanism)) if known is None else known
 
 
 def _weigh(blocks: Sequence[Noise]) -> Iterator[tuple[Weights, int]]:

@@ -110,6 +110,22 @@ def test_the_witness_for_two_coins_is_as_small_as_the_paper_s():
     assert text(answer.term) == "P(Y=1, Y_{X=1}=1)" and len(model_text(answer.models[1])) < 120
 
 
+@pytest.mark.parametrize("lower", [1, 2])
+@pytest.mark.parametrize("faces", [2, 30])
+def test_a_witness_with_named_values_can_be_pasted_back(lower, faces):
+    model = load(
+        f"""model M {{
+          var Dose in {{none, low, high}}; var State in {{sick, well}}
+          U ~ {{none: 1/2, low: 1/6, high: 1/3}}; W ~ uniform(1..{faces})
+          Dose := U; State := if Dose = high or W = 1 and U != low then well else sick
+        }}"""
+    ).models["M"]
+    answer = collapse(model, lower)
+    assert_witness(model, answer, lower)
+    pasted = load(model_text(answer.models[1])).models["Witness"]
+    assert naive.layer_theory(pasted, 3) == naive.layer_theory(answer.models[1], 3)
+
+
 def test_a_full_simplex_keeps_its_mechanisms():
     domains = dict.fromkeys("XYZ", (0, 1))
     units = [dict(zip(tree(domains)[1], row, strict=True)) for row in itertools.product((0, 1), repeat=7)]
