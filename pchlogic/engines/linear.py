@@ -6,18 +6,23 @@ import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any, TypeVar
 
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.system import Point, System, degree
 from pchlogic.kernel.frame import Cell
-from pchlogic.kernel.polynomials import Poly, add, constant, scale
+from pchlogic.kernel.polynomials import Poly, add, constant, integral, scale
 from pchlogic.kernel.rules import Fact, Prover
+
+T = TypeVar("T")
 
 SLACK = -1  # the unknown by which every strict inequality must hold
 
 # A bound solves one program for many objectives, so programs outlive the systems that made them.
-_programs: weakref.WeakKeyDictionary[Prover, dict[Hashable, lp.Program]] = weakref.WeakKeyDictionary()
-_MOST_PROGRAMS = 64
+_programs: weakref.WeakKeyDictionary[Prover, dict[Hashable, tuple[lp.Program, dict[Hashable, Any]]]] = (
+    weakref.WeakKeyDictionary()
+)
+_MOST_PROGRAMS = 256
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,22 @@ class Linear:
             events = {x: tuple((numbers[cell], v) for cell, v in table) for x, table in tables.items()}
             limits = [lp.Row({SLACK: 1}), lp.Row({SLACK: -1}, 1)] if self.strict else []
             sizes = [frame.sizes[variable] for variable, _ in self.cells]
-            programs[name] = lp.Program(sizes, events, [*map(_row, facts), *limits])
-        self.program = programs[name]
+            programs[name] = lp.Program(sizes, events, [*map(_row, facts), *limits]), {}
+        self.program, self._memory = programs[name]
+
+    def remembered(self, question: Hashable, work: Callable[[], T]) -> T:
+        """Something about this program that is worked out only once."""
+        if question not in self._memory:
+            self._memory[question] = work()
+        result: T = self._memory[question]
+        return result
+
+    def _minimise(self, objective: lp.Form) -> lp.Optimum | lp.Infeasible | lp.Unbounded:
+        return self.remembered(frozenset(objective.items()), lambda: self.program.minimise(objective))
 
     def solve(self) -> Point | Fact:
         """A solution, as far inside the strict inequalities as can be, or a contradiction."""
-        result = self.program.minimise({SLACK: -1} if self.strict else {})
+        result = self._minimise({SLACK: -1} if self.strict else {})
         assert not isinstance(result, lp.Unbounded)
         if isinstance(result, lp.Optimum) and (result.value < 0 or not self.strict):
             return self.point(result)
@@ -70,7 +85,8 @@ class Linear:
 
     def maximise(self, poly: Poly) -> Peak:
         """Needs a program that has a solution."""
-        result = self.program.minimise(form(scale(poly, -1)))
+        size, negated = integral({monomial: -c for monomial, c in poly.items() if monomial})
+        result = self._minimise(form(negated))
         assert not isinstance(result, lp.Infeasible)
         point = self.point(result)
         if isinstance(result, lp.Unbounded):
@@ -78,8 +94,11 @@ class Linear:
             step = 1 + abs(point.at(poly)) / slope
             far = {x: point.value(x) + step * result.ray.get(x, 0) for x in self.reals}
             return Peak(None, Point(point.frame, point.laws, far), _no_proof)
-        negated = {monomial: -c for monomial, c in poly.items() if monomial}
-        return Peak(poly.get((), 0) - result.value, point, lambda: self.floor(negated, result))
+        return Peak(
+            poly.get((), 0) - size * result.value,
+            point,
+            lambda: self.prover.combine([(constant(size), [self.floor(negated, result)])], None),
+        )
 
     def point(self, found: lp.Point[Fraction]) -> Point:
         laws = [[(m, {self.cells[n]: v for n, v in unit.items()}) for m, unit in law] for law in found.laws]

@@ -4,16 +4,21 @@ It lies at vertices. All polytopes but the largest are projected on the probabil
 holds, and the largest is left to linear programming.
 """
 
-from collections.abc import Iterator, Sequence
+import functools
+import itertools
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.linear import Linear, Peak
-from pchlogic.engines.lp.hull import Facet, Hull, hull
+from pchlogic.engines.lp.hull import Hull, hull
 from pchlogic.engines.system import Point, degree, linked
-from pchlogic.kernel.polynomials import Poly, constant, substitute, subtract, unknowns
+from pchlogic.kernel.polynomials import Monomial, Poly, at_vertex, constant, integral, subtract, unknowns
 from pchlogic.kernel.rules import Fact
+
+_Corner = tuple[dict[Monomial, int], tuple[int, ...]]  # what is left, and at which vertex of each polytope
 
 MOST_CORNERS = 200_000
 
@@ -22,16 +27,15 @@ MOST_CORNERS = 200_000
 class _Polytope:
     linear: Linear
     axes: list[int]
-    vertices: Sequence[Point]
-    facets: Sequence[Facet]
+    shape: Hull
+    below: int  # the common denominator of its vertices
 
     def proofs(self) -> list[Fact]:
-        walls: Iterator[Poly] = (
-            {(x,): c for x, c in zip(self.axes, facet.normal, strict=True) if c} for facet in self.facets
-        )
-        return [
-            self.linear.floor(wall, facet.optimum) for wall, facet in zip(walls, self.facets, strict=True)
-        ]
+        facts = []
+        for facet in itertools.chain(self.shape.facets, *self.shape.equations):
+            wall: Poly = {(x,): c for x, c in zip(self.axes, facet.normal, strict=True) if c}
+            facts.append(self.linear.floor(wall, facet.optimum))
+        return facts
 
 
 def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
@@ -43,15 +47,24 @@ def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
         return None
     *others, (last, last_axes) = sorted(parts, key=lambda part: len(part[1]))
     polytopes = [_project(*part) for part in others]
-    corners = _corners(polytopes, poly)
-    # One projection is cheaper than a linear program for each of very many corners.
-    if len(corners) > 4 ** len(last_axes) // 4:
+    # The constant is left out, so that the next step of a descent finds all this done.
+    size, whole = integral({monomial: c for monomial, c in poly.items() if monomial})
+
+    def reduced() -> tuple[bool, list[_Corner]]:
+        corners: list[_Corner] = functools.reduce(_corners, polytopes, [(whole, ())])
+        # One projection is cheaper than a linear program for each of very many corners.
+        many = len(corners) > 4 ** len(last_axes) // 4
+        return many, _corners(corners, _project(last, last_axes)) if many else corners
+
+    projected, corners = linear.remembered(("corners", frozenset(whole.items())), reduced)
+    if projected:
         polytopes.append(_project(last, last_axes))
-        corners = _corners(polytopes[-1:], poly, corners)
-    peaks = [(last.maximise(rest) if degree(rest) else None, rest, points) for rest, points in corners]
-    peak, rest, points = max(peaks, key=lambda entry: _height(entry[0], entry[1]))
-    value = _height(peak, rest)
-    chosen = [*points, *([peak.point] if peak else [])]
+    peaks = [(last.maximise(rest) if degree(rest) else None, rest, picks) for rest, picks in corners]
+    peak, rest, picks = max(peaks, key=lambda entry: _height(entry[0], entry[1]))
+    highest = _height(peak, rest)
+    value = poly.get((), 0) + size * highest / math.prod(polytope.below for polytope in polytopes)
+    chosen = [p.linear.point(p.shape.vertices[n].point) for p, n in zip(polytopes, picks, strict=True)]
+    chosen += [peak.point] if peak else []
     moved = {cell for point in chosen for cell in point.homes}
     laws = [law for law in inside.laws if moved.isdisjoint(law[0][1])] + [
         law for p in chosen for law in p.laws
@@ -60,7 +73,7 @@ def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
     def proof() -> Fact:
         prover = linear.prover
         lemmas = [
-            prover.combine([(constant(1), [top.proof()]), (constant(value - _height(top, rest)), [])], None)
+            prover.combine([(constant(1), [top.proof()]), (constant(highest - _height(top, rest)), [])], None)
             for top, rest, _ in peaks
             if top is not None
         ]
@@ -98,24 +111,19 @@ def _parts(linear: Linear, poly: Poly) -> list[tuple[Linear, list[int]]] | None:
 
 
 def _project(linear: Linear, axes: list[int]) -> _Polytope:
-    shape = hull(linear.program, [{x: 1} for x in axes])
+    shape = linear.remembered(("hull", *axes), lambda: hull(linear.program, [{x: 1} for x in axes]))
     assert isinstance(shape, Hull)
-    facets = [*shape.facets, *(facet for pair in shape.equations for facet in pair)]
-    return _Polytope(linear, axes, [linear.point(vertex.point) for vertex in shape.vertices], facets)
+    below = math.lcm(*(y.denominator for vertex in shape.vertices for y in vertex.coordinates))
+    return _Polytope(linear, axes, shape, below)
 
 
-def _corners(
-    polytopes: Sequence[_Polytope], poly: Poly, start: Sequence[tuple[Poly, list[Point]]] = ()
-) -> Sequence[tuple[Poly, list[Point]]]:
-    """The distinct polynomials that are left at the vertices, each with the points that give it."""
-    corners = start or [(poly, [])]
-    for polytope in polytopes:
-        budget.fit(len(corners) * len(polytope.vertices), MOST_CORNERS, "combinations of vertices")
-        found = {}
-        for vertex in polytope.vertices:
-            values = {x: constant(vertex.value(x)) for x in polytope.axes}
-            for rest, points in corners:
-                left = substitute(rest, values.get)
-                found[frozenset(left.items())] = left, [*points, vertex]
-        corners = list(found.values())
-    return corners
+def _corners(corners: Sequence[_Corner], polytope: _Polytope) -> list[_Corner]:
+    """The distinct polynomials that are left at the vertices of one more polytope."""
+    budget.fit(len(corners) * len(polytope.shape.vertices), MOST_CORNERS, "combinations of vertices")
+    found: dict[Hashable, _Corner] = {}
+    for n, vertex in enumerate(polytope.shape.vertices):
+        whole = {x: int(y * polytope.below) for x, y in zip(polytope.axes, vertex.coordinates, strict=True)}
+        for rest, picks in corners:
+            left = at_vertex(rest, whole, polytope.below)
+            found[frozenset(left.items())] = left, (*picks, n)
+    return list(found.values())

@@ -68,7 +68,10 @@ class Premises:
             state = state.knowing([fact for fact in nonzero if fact not in state.known])
             signs.update((atom, state.encode(atom, naming)) for atom in curved)
         bent = {a: [f for f in facts if degree(f.sign.poly) > 1] for a, facts in signs.items() if not naming}
-        quotients = {**state.quotients, **{a: facts for a, facts in bent.items() if facts and state.divisors(a)}}
+        quotients = {
+            **state.quotients,
+            **{a: facts for a, facts in bent.items() if facts and state.divisors(a)},
+        }
         return replace(state, system=state.system.plus(itertools.chain(*signs.values())), quotients=quotients)
 
     def _is_factor(self, fact: Fact) -> bool:

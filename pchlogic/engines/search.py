@@ -172,5 +172,8 @@ class Search:
 
 
 def _premises(prover: Prover) -> Premises:
-    atoms, disjunctions = unfold(prover, assumed(prover))
-    return Premises(System(prover), (), prover.knowledge((), False), tuple(disjunctions)).stating(atoms)
+    state = Premises(System(prover), (), prover.knowledge((), False))
+    for facts in assumed(prover):
+        atoms, disjunctions = unfold(prover, facts)
+        state = replace(state, pending=(*state.pending, *disjunctions)).stating(atoms)
+    return state

@@ -47,6 +47,7 @@ class Encoder:
         self.frame, self.naming = frame, naming
         self.values: dict[int, Poly] = {}
         self.directions: dict[Factor, int] = {}  # of non-zero factors: 1, -1, or 0 if it could be either
+        self._terms: dict[int, tuple[Term, Ratio]] = {}
         for sign in known:
             nonconstant = sign.poly.keys() - {()}
             if sign.relation == "=" and len(nonconstant) == 1 and len(monomial := min(nonconstant)) == 1:
@@ -63,6 +64,11 @@ class Encoder:
 
     def term(self, term: Term) -> Ratio:
         """Raises ZeroDivisionError if a denominator is zero in every model."""
+        if id(term) not in self._terms:
+            self._terms[id(term)] = term, self._ratio(term)  # holding the term keeps its id from being reused
+        return self._terms[id(term)][1]
+
+    def _ratio(self, term: Term) -> Ratio:
         match term:
             case Const(value):
                 return Ratio(numeric(value), {})

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from pchlogic.graphs.diagram import Diagram, Edge, reach
-from pchlogic.kernel.polynomials import Factor, Poly, Ratio, add, multiply, substitute
+from pchlogic.kernel.polynomials import Factor, Poly, Ratio, add, multiply, substitute, unknowns
 from pchlogic.models.theory import Markovian, Order, Theory
 from pchlogic.syntax.tree import Expr
 
@@ -116,20 +116,25 @@ class Frame:
 
     def marginalised(self, poly: Poly) -> Poly:
         """An equal polynomial, where terms that run through all values of one cell are merged."""
-        left = dict(poly)
-        merged: list[Poly] = []
-        for monomial, c in poly.items():
-            choices = (
-                (i, t, j) for i, x in enumerate(monomial) if (t := self.table(x)) for j in range(len(t))
-            )
-            for i, table, j in choices if monomial in left else ():
-                cell, others = table[j][0], monomial[:i] + monomial[i + 1 :]
-                varied = ((*table[:j], (cell, v), *table[j + 1 :]) for v in range(self.sizes[cell[0]]))
-                family = [tuple(sorted((*others, self._numbers.get(t, -1)))) for t in varied]
-                if all(left.get(member) == c for member in family):
-                    merged.append(multiply({others: c}, self.product(table[:j] + table[j + 1 :])))
-                    for member in family:
-                        del left[member]
+        present = {table: x for x in unknowns(poly) if (table := self.table(x))}
+        families: dict[int, list[tuple[list[int], Table]]] = {}
+        for table, x in present.items():
+            for j, cell in ((j, cell) for j, (cell, value) in enumerate(table) if value == 0):
+                varied = [(*table[:j], (cell, v), *table[j + 1 :]) for v in range(self.sizes[cell[0]])]
+                if all(member in present for member in varied):
+                    families.setdefault(x, []).append(
+                        ([present[t] for t in varied], table[:j] + table[j + 1 :])
+                    )
+        left, merged = dict(poly), []
+        for monomial, c in poly.items() if families else ():
+            for i, (family, rest) in (
+                (i, entry) for i, x in enumerate(monomial) for entry in families.get(x, ())
+            ):
+                others = monomial[:i] + monomial[i + 1 :]
+                if all(left.get(tuple(sorted((*others, x)))) == c for x in reversed(family)):
+                    merged.append(multiply({others: c}, self.product(rest)))
+                    for x in family:
+                        del left[tuple(sorted((*others, x)))]
                     break
         return self.marginalised(add([left, *merged])) if merged else poly
 

@@ -70,6 +70,17 @@ def substitute(poly: Poly, image: Callable[[int], Poly | None]) -> Poly:
     return add([kept, add(changed)]) if cofactors else poly
 
 
+def at_vertex(poly: Mapping[Monomial, int], vertex: Mapping[int, int], below: int) -> dict[Monomial, int]:
+    """`below` times what is left of a polynomial that is affine in some unknowns, where they are `vertex / below`."""
+    result: dict[Monomial, int] = {}
+    for monomial, c in poly.items():
+        axis = next(filter(vertex.__contains__, monomial), None)
+        rest = monomial if axis is None else tuple([x for x in monomial if x != axis])
+        result[rest] = result.get(rest, 0) + c * (below if axis is None else vertex[axis])
+    budget.tick()
+    return {monomial: c for monomial, c in result.items() if c}
+
+
 def integral(poly: Poly) -> tuple[Rational, dict[Monomial, int]]:
     """A positive number and a polynomial with coprime whole coefficients, whose product is `poly`."""
     below = math.lcm(*(c.denominator for c in poly.values()))

@@ -20,6 +20,7 @@ from pchlogic.kernel.polynomials import (
     Poly,
     Rational,
     add,
+    at_vertex,
     constant,
     integral,
     multiply,
@@ -267,7 +268,7 @@ class Prover:
 
     def vertices(self, poly: Poly, polytopes: Sequence[Sequence[Fact]], lemmas: Sequence[Fact]) -> Fact:
         """What is affine on each polytope in turn, and not negative at its vertices, is not negative."""
-        left = [poly]
+        left = [integral(poly)[1]]
         for facts in polytopes:
             axes = sorted({x for fact in facts for x in unknowns(fact.sign.poly)})
             require(
@@ -284,16 +285,13 @@ class Prover:
                 )
             corners = rays(len(axes) + 1, rows)
             require(all(corner[0] for corner in corners), "the polytope is not bounded")
-            require(all(sum(x in axes for x in m) < 2 for rest in left for m in rest), "not affine")
-            points = [
-                {x: constant(Fraction(y, t)) for x, y in zip(axes, ys, strict=True)} for t, *ys in corners
-            ]
-            distinct = {
-                frozenset(integral(substitute(rest, p.get))[1].items()) for rest in left for p in points
-            }
-            left = [dict(rest) for rest in distinct]
-        shown = [integral(lemma.sign.poly)[1] for lemma in lemmas if lemma.sign.relation != "!="]
-        require(
-            all(self.frame.nonnegative(rest) or rest in shown for rest in left), "negative at some vertex"
-        )
+            near = set(axes).__contains__
+            require(all(sum(map(near, m)) < 2 for rest in left for m in rest), "not affine")
+            rests = (
+                at_vertex(rest, dict(zip(axes, ys, strict=True)), t) for t, *ys in corners for rest in left
+            )
+            left = list({frozenset(rest.items()): rest for rest in rests}.values())
+        shown = {frozenset(integral(f.sign.poly)[1].items()) for f in lemmas if f.sign.relation != "!="}
+        doubtful = (integral(rest)[1] for rest in left if not self.frame.nonnegative(rest))
+        require(all(frozenset(rest.items()) in shown for rest in doubtful), "negative at some vertex")
         return self._fact(Sign(poly, ">="), "vertices", poly, polytopes, lemmas)
