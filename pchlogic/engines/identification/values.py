@@ -17,8 +17,8 @@ from pchlogic.kernel.premises import Sample, samples
 from pchlogic.models.reals import calculate, real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Data
-from pchlogic.models.valuation import Undefined, evaluate
-from pchlogic.syntax.ground import Binding, substitute
+from pchlogic.models.valuation import Undefined, Valuation
+from pchlogic.syntax.ground import Binding, ground, substitute
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.tree import (
     Apply,
@@ -55,8 +55,8 @@ def on_data(problem: Problem, estimand: Term, model: Model) -> tuple[tuple[Bindi
         terms = [substitute(problem.term, binding) for binding in bindings]
 
     def value(term: Term) -> Real | None:
-        try:
-            return evaluate(model, term)
+        try:  # strictly: a factor 0 says nothing of a quotient that grows without bound
+            return Valuation(model, strict=True).value(ground(term, problem.domains))
         except Undefined:
             return None
 
