@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from pchlogic import limits
-from pchlogic.documents.files import read_text
+from pchlogic.documents.files import NOWHERE, read_text
 from pchlogic.documents.scope import Scope, acyclic_union
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram, Edge
@@ -56,6 +56,8 @@ def declare_definition(statement: Node, scope: Scope) -> None:
 
 
 def file_of(node: Node, directory: Path) -> Path:
+    if directory == NOWHERE:
+        raise node.error("this text must be whole in itself, so it cannot name a file")
     if "\0" in node.text:
         raise node.error("this is not the name of a file")
     return directory / node.text

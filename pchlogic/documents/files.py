@@ -8,6 +8,8 @@ import webencodings
 from pchlogic import limits
 from pchlogic.errors import InputError
 
+NOWHERE = Path("\0")  # the directory of a text that may name no file
+
 
 def read_text(path: Path, most: int = limits.FILE_LENGTH, *, errors: str = "strict") -> str:
     try:

@@ -9,6 +9,8 @@ from pchlogic.kernel.frame import Frame, Quotient, Rejected, Unknown, require
 from pchlogic.kernel.polynomials import Poly, add
 from pchlogic.kernel.rules import RULES, Fact, Prover, cited, refutes
 from pchlogic.models.theory import Theory
+from pchlogic.syntax.parser import parse
+from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Formula, Param
 
 
@@ -45,35 +47,31 @@ def write(refutation: Refutation) -> dict[str, Any]:
         }
     frame = refutation.frame
     lines = {fact: n for n, fact in enumerate(steps(refutation))}
-    numbers: dict[int, int] = {}
-    meanings: list[Any] = []
 
-    def unknown(x: int) -> int:
-        if x not in numbers:
-            match frame.meanings[x]:
-                case Quotient(above, below):
-                    meanings.append({"quotient": plain([dict(sorted(above)), dict(sorted(below))])})
-                case Param(name):
-                    meanings.append({"parameter": name})
-                case table:
-                    meanings.append({"table": plain(table)})
-            numbers[x] = len(numbers)
-        return numbers[x]
+    def unknown(meaning: Unknown) -> dict[str, Any]:
+        match meaning:
+            case Quotient(above, below):
+                return {"quotient": plain([dict(sorted(above)), dict(sorted(below))])}
+            case Param(name):
+                return {"parameter": name}
+            case tuple():
+                return {"table": plain(meaning)}
+        return {"constant": text(meaning)}
 
     def plain(data: Any) -> Any:
         match data:
             case Fact():
                 return {"step": lines[data]}
             case dict():
-                return {
-                    "polynomial": [[str(c), list(map(unknown, monomial))] for monomial, c in data.items()]
-                }
+                return {"polynomial": [[str(c), list(monomial)] for monomial, c in data.items()]}
             case Fraction():
                 return {"number": str(data)}
         return list(map(plain, data)) if isinstance(data, list | tuple) else data
 
     chains = None if frame.chains is None else {v: list(chain) for v, chain in frame.chains.items()}
     body = [[fact.rule, *([] if fact.rule == "goal" else plain(fact.arguments))] for fact in lines]
+    # All of them, in order: the form that `encode` gives a polynomial turns on how unknowns are numbered.
+    meanings = list(map(unknown, frame.meanings))
     return {"keep": list(frame.keep), "chains": chains, "unknowns": meanings, "steps": body}
 
 
@@ -124,6 +122,8 @@ def _polynomial(terms: list[Any], numbers: list[int]) -> Poly:
 def _meaning(frame: Frame, kind: str, data: Any) -> Unknown:
     if kind == "parameter":
         return Param(data)
+    if kind == "constant":
+        return parse(data, {})
     if kind == "quotient":
         return Quotient(*(frozenset(side.items()) for side in data))
     require(kind == "table" and len(dict(data)) == len(data), "a table gives a cell two values")

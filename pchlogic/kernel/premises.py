@@ -9,7 +9,7 @@ from typing import TypeAlias
 from pchlogic import budget
 from pchlogic.kernel.formulas import provisos
 from pchlogic.kernel.frame import require
-from pchlogic.models.reals import real_term
+from pchlogic.models.reals import is_constant, real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Theory
 from pchlogic.models.valuation import joint
@@ -57,9 +57,11 @@ class Sample:
         """That the last entry of the row has its known probability given the others."""
         names, values = zip(*row, strict=True)
         require(values[:-1] in self.margin(names[:-1]), "the condition has no mass in the data")
-        share = self.margin(names).get(values, Fraction(0)) / self.margin(names[:-1])[values[:-1]]
+        mass, whole = self.margin(names).get(values, Fraction(0)), self.margin(names[:-1])[values[:-1]]
         above, below = (Prob(event(self.given + part, self.do)) for part in (row, row[:-1]))
-        equation = Compare("=", Apply("/", (above, below)), real_term(share))
+        if not is_constant(whole):  # it is a model's, and may be 0 for some values of the parameters
+            return Compare("=", above, real_term(mass))
+        equation = Compare("=", Apply("/", (above, below)), real_term(mass / whole))
         return conjunction([equation, Compare(">", below, Const(0))])
 
 

@@ -17,7 +17,7 @@ from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.comparison import disagreement
 from pchlogic.models.confounding import dependence
 from pchlogic.models.mechanisms import components, influences, restriction
-from pchlogic.models.parameters import in_range, signs
+from pchlogic.models.parameters import in_range, model_at, signs
 from pchlogic.models.reals import calculate, is_zero, real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.separation import separating_term
@@ -68,7 +68,7 @@ def _tests(model: Model, theory: Theory) -> Iterator[tuple[Test, Span | None]]:
         yield partial(_arrows, model, theory.diagram), span
         yield partial(_unconfounded, model, theory.diagram, theory.single_world), span
     for assumption in theory.assumptions:
-        yield partial(_assumption, model, assumption, theory.single_world), assumption.span
+        yield partial(_assumption, model, assumption, theory), assumption.span
 
 
 def _signature(model: Model, theory: Theory) -> str | None:
@@ -81,7 +81,7 @@ def _signature(model: Model, theory: Theory) -> str | None:
     return mismatch(model.domains, theory.domains)
 
 
-def _assumption(model: Model, assumption: Assumption, single_world: bool) -> str | None:
+def _assumption(model: Model, assumption: Assumption, theory: Theory) -> str | None:
     match assumption:
         case Holds(formula):
             return _formula(model, formula)
@@ -90,11 +90,12 @@ def _assumption(model: Model, assumption: Assumption, single_world: bool) -> str
         case Positive():
             return _positive(model)
         case Markovian():
-            return _unconfounded(model, Diagram(tuple(model.domains)), single_world)
+            return _unconfounded(model, Diagram(tuple(model.domains)), theory.single_world)
         case Agrees(other, layer):
             return mismatch(model.domains, other.domains) or _agrees(model, other, layer)
-        case Order(variables):
-            return _order(model, variables)
+        case Order():
+            said = theory.assumptions[: theory.assumptions.index(assumption) + 1]
+            return _order(model, [a.variables for a in said if isinstance(a, Order)])
     assert_never(assumption)
 
 
@@ -114,15 +115,18 @@ def _unconfounded(model: Model, diagram: Diagram, single_world: bool) -> str | N
     return f"{left} and {right} are confounded: their responses are not independent"
 
 
-def _order(model: Model, variables: Sequence[str]) -> str | None:
+def _order(model: Model, orders: Sequence[Sequence[str]]) -> str | None:
+    """One causal order must serve all the statements."""
     earlier = {variable: list(parents) for variable, parents in worlds_of(model).parents.items()}
-    listed = dict(zip(variables[1:], variables, strict=False))
+    listed = [pair for variables in orders for pair in itertools.pairwise(variables)]
     while True:
-        graph = {v: parents + ([listed[v]] if v in listed else []) for v, parents in earlier.items()}
+        graph = {v: parents + [a for a, b in listed if b == v] for v, parents in earlier.items()}
         try:
             graphlib.TopologicalSorter(graph).prepare()
         except graphlib.CycleError as error:
-            arrows = [(a, b) for a, b in itertools.pairwise(error.args[1]) if listed.get(b) != a]
+            arrows = [(a, b) for a, b in itertools.pairwise(error.args[1]) if (a, b) not in listed]
+            if not arrows:
+                return "this order contradicts an earlier one"
             idle = next(((a, b) for a, b in arrows if not influences(model, a, b)), None)
             if idle is None:
                 return " and ".join(f"{b} responds to {a}" for a, b in arrows) + ", against this order"
@@ -140,6 +144,8 @@ def _formula(model: Model, formula: Formula) -> str | None:
 
 def _agrees(model: Model, other: Model, layer: int) -> str | None:
     part = restriction(model, other.domains)
+    if other.parameters and all(each.name in model.values for each in other.parameters):
+        other = model_at(other, model.values)
     clue = disagreement(part, other, layer)
     if clue is None:
         return None

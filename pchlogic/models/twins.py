@@ -1,4 +1,4 @@
-"""Two models of a theory as one model of a theory with two copies of each variable."""
+"""Two models of a theory as one model of a theory with two copies of each variable and parameter."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,7 +7,9 @@ from typing import assert_never
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.assembly import fresh
 from pchlogic.models.mechanisms import pruned, restriction
-from pchlogic.models.scm import Model
+from pchlogic.models.parameters import model_at
+from pchlogic.models.reals import parameter
+from pchlogic.models.scm import Model, Parameter
 from pchlogic.models.theory import (
     Agrees,
     Assumption,
@@ -20,7 +22,18 @@ from pchlogic.models.theory import (
     Theory,
 )
 from pchlogic.syntax.ground import closure
-from pchlogic.syntax.tree import Compare, Const, Expr, Mean, Outcome, Prob, Symbol, conjunction, rebuild
+from pchlogic.syntax.tree import (
+    Compare,
+    Const,
+    Expr,
+    Mean,
+    Outcome,
+    Param,
+    Prob,
+    Symbol,
+    conjunction,
+    rebuild,
+)
 
 
 class Twins:
@@ -29,6 +42,8 @@ class Twins:
     def __init__(self, single: Theory) -> None:
         self.single = single
         self.names = {v: fresh(f"{v} again", single.domains) for v in single.domains}
+        taken = [p.name for p in single.parameters]
+        self.parameters = {name: fresh(f"{name} again", taken) for name in taken}
         diagram = single.diagram
         if diagram is not None:
             arrows, arcs = (
@@ -48,16 +63,23 @@ class Twins:
             domains={**single.domains, **{self.names[v]: domain for v, domain in single.domains.items()}},
             diagram=diagram,
             assumptions=(*own, *map(self._copy, own)),
+            parameters=(*single.parameters, *map(self._again, single.parameters)),
         )
 
     def second(self, expr: Expr) -> Expr:
         """What a ground term or formula says of the first model, said of the second."""
-        return _renamed(expr, self.names)
+        return _renamed(expr, self.names | self.parameters)
 
     def halves(self, model: Model) -> tuple[Model, Model]:
         back = {copy: variable for variable, copy in self.names.items()}
         first, second = pruned(restriction(model, self.names)), pruned(restriction(model, back))
-        return replace(first, name="First"), replace(_renamed_model(second, back), name="Second")
+        mine = {name: model.values[name] for name in self.parameters}
+        yours = {name: model.values[copy] for name, copy in self.parameters.items()}
+        second = replace(_renamed_model(second, back), name="Second", values=yours)
+        return replace(first, name="First", values=mine), second
+
+    def _again(self, each: Parameter) -> Parameter:
+        return replace(each, name=self.parameters[each.name])
 
     def _spelled(self, assumption: Assumption) -> Assumption:
         """Without symbols, and about one copy alone."""
@@ -88,6 +110,9 @@ class Twins:
                 )
                 return Data(head, tuple(copies))
             case Agrees(model, layer):
+                if own := model.parameters:
+                    moved = model_at(model, {p.name: parameter(self.parameters[p.name]) for p in own})
+                    model = replace(moved, parameters=tuple(map(self._again, own)), values={})
                 return Agrees(_renamed_model(model, {v: names[v] for v in model.domains}), layer)
             case Order(variables):
                 return Order(tuple(names[v] for v in variables))
@@ -97,6 +122,8 @@ class Twins:
 
 
 def _renamed(expr: Expr, names: Mapping[str, str]) -> Expr:
+    if isinstance(expr, Param):
+        return Param(names[expr.name])
     changed = rebuild(expr, lambda child: _renamed(child, names))
     if isinstance(changed, Outcome):
         world = tuple(sorted((names[variable], value) for variable, value in changed.settings))

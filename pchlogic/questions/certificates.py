@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pchlogic import budget
+from pchlogic.documents.files import NOWHERE
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import model_text, question_text
+from pchlogic.errors import InputError
 from pchlogic.kernel import certificate as proofs
 from pchlogic.kernel.formulas import provisos
 from pchlogic.kernel.frame import Rejected, require
@@ -101,14 +103,16 @@ def verify(data: Any) -> None:
     require(isinstance(data, dict) and data.get("format") == FORMAT, "this is not a pchlogic certificate")
     require(data.get("version") == VERSION, f"this release reads version {VERSION} of the format")
     try:
-        questions = load(data["problem"], "problem").questions
+        questions = load(data["problem"], "problem", directory=NOWHERE).questions
         require(len(questions) == 1, "the problem must hold exactly one command")
         _Audit(questions[0], data).run()
     except Undefined as undefined:
         raise Rejected(f"{text(undefined.denominator)} is 0 in one of its models") from None
     except budget.GaveUp as cause:
         raise Rejected(f"it could not be checked: {cause}") from None
-    except (AttributeError, LookupError, TypeError) as error:
+    except (Rejected, InputError):
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise Rejected("it is malformed") from error
 
 
@@ -181,7 +185,7 @@ class _Audit:
         require(len(self.data["models"]) == count, f"it must hold {count} of the theory's models")
         models = []
         for entry in self.data["models"]:
-            (model,) = load(entry["source"], "model").models.values()
+            (model,) = load(entry["source"], "model", directory=NOWHERE).models.values()
             model = replace(model, values={p: self.real(value) for p, value in entry["parameters"].items()})
             own = self.question.model
             require(
@@ -244,9 +248,9 @@ class _Audit:
             )
 
     def separated(self, first: Model, second: Model, higher: int | Term) -> None:
-        term = parse(
-            self.data["term"], first.domains, [p.name for p in (*self.theory.parameters, *first.parameters)]
-        )
+        # Two models may differ in a parameter and in no probability, so a layer's term can hold none.
+        parameters = () if isinstance(higher, int) else (*self.theory.parameters, *first.parameters)
+        term = parse(self.data["term"], first.domains, [p.name for p in parameters])
         if isinstance(higher, int):
             require(layer(term) <= higher, f"the term is not in L{higher}")
         else:
@@ -255,6 +259,6 @@ class _Audit:
         values = [evaluate(model, term, strict=True) for model in (first, second)]
         stated = map(self.real, self.data["values"])
         require(
-            all(is_zero(a - b) for a, b in zip(values, stated, strict=False)), "the values are not as stated"
+            all(is_zero(a - b) for a, b in zip(values, stated, strict=True)), "the values are not as stated"
         )
         require(not is_zero(values[0] - values[1]), "the models agree on the term")

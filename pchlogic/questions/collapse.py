@@ -26,7 +26,7 @@ from pchlogic.questions.proofs import checked, evidence, example, explaining, in
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Formula, Term, conjunction
+from pchlogic.syntax.tree import Formula, Param, Term, conjunction, walk
 
 EXAMPLES = 4  # models of the theory whose rivals are searched for
 RIVALS = 6  # ready-made rivals that are tried for each
@@ -73,7 +73,9 @@ class _Separator:
         some = example(self.search, conjunction(self.conditions))
         if not isinstance(some, Witness):
             return inconsistency(self.theory, self.conditions, some)
-        if isinstance(self.lower, int) and self.top <= self.lower:
+        # A parameter is in no layer: two models may agree on every probability, and differ in it.
+        loose = not isinstance(self.higher, int) and any(isinstance(n, Param) for n in walk(self.higher))
+        if isinstance(self.lower, int) and self.top <= self.lower and not loose:
             reason = (f"It belongs to L{self.lower} already.",)
             return Answer(verdict="collapses", evidence="algorithm", explanation=(reason,))
         tasks = [self._widening(None, some.model)]
