@@ -30,16 +30,14 @@ def sign(number: sympy.Expr) -> int:
     if low <= 0 <= high and minimal_polynomial(number) == (0, 1):
         return 0
     while low <= 0 <= high:
-        low, _ = next(enclosures)
+        low, high = next(enclosures)
     return 1 if low > 0 else -1
 
 
 def simplest(number: sympy.Expr) -> sympy.Expr:
     """A rational as such, a quadratic irrational as a + b sqrt(c), and a sum of square roots expanded."""
     if _degree_bound(number) > _PLAIN_DEGREE:  # only a rational that is plain to see is worth the proof
-        low, high = next(
-            enclosure for enclosure in _enclosures(number) if enclosure[1] - enclosure[0] < _CLOSE
-        )
+        low = next(low for low, high in _enclosures(number) if high - low < _CLOSE)
         near = low.limit_denominator(10**12)
         guess = sympy.Rational(near.numerator, near.denominator)
         above, below = map(sympy.expand, number.as_numer_denom())
