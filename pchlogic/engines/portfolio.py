@@ -37,8 +37,6 @@ def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[
         outcome = yield from _convex(system, tried)
         if outcome is None and not curved:
             yield
-            outcome = numeric.glance(system)
-        if outcome is None and not curved:
             outcome = yield from race([_engine(system, tried, *ALGEBRA), _simplified(system, tried)])
         if outcome is None:
             outcome = yield from race([_engine(system, tried, *entry) for entry in ENGINES])
@@ -78,6 +76,9 @@ def fitting(system: System, tried: dict[str, None]) -> Task[Outcome]:
 
 
 def _simplified(system: System, tried: dict[str, None]) -> Task[Outcome]:
+    if (point := numeric.glance(system)) is not None:
+        return point
+    yield
     full = system.plus(structure.demands(system))
     system = yield from patiently(lambda _: simplified(full), 0.5)
     return (yield from solve(system, tried, curved=True))

@@ -21,7 +21,6 @@ from pchlogic.kernel.rules import Fact
 from pchlogic.syntax.tree import Apply
 
 ROOM = 1_500  # terms in one product, at the least effort
-SMALL = 150  # terms, in a system whose products are worth trying at once
 MOST_SPLITS = 400  # one inside another; each takes a frame of the interpreter
 
 
@@ -99,8 +98,8 @@ class _Cases:
             return inside
         if (point := self._completed(triangle, linear, inside)) is not None:
             return point
-        if self.effort or sum(len(fact.sign.poly) for fact in left.signs) < SMALL:
-            return products.contradiction(left, max(0, self.effort - 1), products.ROUNDS * self.effort)
+        if self.effort:
+            return products.contradiction(left, self.effort - 1, products.ROUNDS * self.effort)
         return None
 
     def _completed(self, triangle: Triangle, linear: Linear, inside: Point) -> Point | None:

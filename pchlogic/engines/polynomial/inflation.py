@@ -27,6 +27,7 @@ class Copy(NamedTuple):
     reads: Setting  # which copy of each of its sources
 
 
+Marks: TypeAlias = Mapping[Cell, Sequence[int]]  # the values that are told apart; the others count as one
 Event: TypeAlias = tuple[tuple[Copy, int], ...]
 
 
@@ -41,8 +42,8 @@ def cuts(system: System, point: Point) -> list[Fact]:
     scopes = {frozenset(cell for cell, _ in frame.table(x) or ()) for x in system.unknowns}
     for block in system.blocks:
         cells = sorted({cell for x in block for cell, _ in frame.table(x) or ()})
-        for copies in _inflations(cells, sources):
-            events = list(itertools.islice(_events(frame, copies, scopes), MOST_EVENTS + 1))
+        for copies, marks in itertools.product(_inflations(cells, sources), _gradings(point, cells)):
+            events = list(itertools.islice(_events(copies, marks, scopes), MOST_EVENTS + 1))
             if len(events) <= MOST_EVENTS and (cut := _cut(system, point, copies, events)) is not None:
                 return [cut]
     return []
@@ -70,8 +71,18 @@ def _inflations(cells: Sequence[Cell], sources: Mapping[str, tuple[str, ...]]) -
         ]
 
 
-def _events(frame: Frame, copies: Sequence[Copy], scopes: set[frozenset[Cell]]) -> Iterator[Event]:
-    """Those whose probability the original's tables give. First values follow from the others."""
+def _gradings(point: Point, cells: Sequence[Cell]) -> list[Marks]:
+    """Each cell's likeliest value against the rest, and then all the values that it takes."""
+    coarse, fine = {}, {}
+    for cell in cells:
+        masses = {v: point.probability(((cell, v),)) for v in range(point.frame.sizes[cell[0]])}
+        taken = sorted((v for v in masses if masses[v]), key=lambda v: -float(masses[v]))
+        coarse[cell], fine[cell] = taken[:1], taken[:-1] or taken
+    return [coarse] if coarse == fine else [coarse, fine]
+
+
+def _events(copies: Sequence[Copy], marks: Marks, scopes: set[frozenset[Cell]]) -> Iterator[Event]:
+    """Those on marked values whose probability the original's tables give."""
     stack: list[tuple[tuple[Copy, ...], int]] = [((), 0)]
     while stack:
         budget.tick()
@@ -80,7 +91,7 @@ def _events(frame: Frame, copies: Sequence[Copy], scopes: set[frozenset[Cell]]) 
             larger = (*chosen, copies[n])
             if all(_original(part, scopes) for part in _parts(larger)):
                 stack.append((larger, n + 1))
-                for values in itertools.product(*(range(1, frame.sizes[c.cell[0]]) for c in larger)):
+                for values in itertools.product(*(marks[c.cell] for c in larger)):
                     yield tuple(zip(larger, values, strict=True))
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -114,12 +114,19 @@ class Triangle:
             raise Swollen
 
     def _absorb(self) -> None:
-        while self.fresh:
+        """Linear equations are solved at once: they cost nothing, and may end the case."""
+        queues: tuple[list[Fact], ...] = ([], [], [])
+        while self.fresh or any(queues):
             budget.tick()
-            fact = self.reduced(self.fresh.pop())
+            for fact in self.fresh:
+                queues[1 if fact.sign.relation != "=" else 2 * (degree(fact.sign.poly) > 1)].append(fact)
+            self.fresh.clear()
+            fact = self.reduced(next(filter(None, queues)).pop())
             if fact.sign.relation != "=":
                 self.fresh += self.signs.learn(fact)
-            elif (fact := self.signs.stripped(fact)).sign.poly:
+            elif degree((fact := self.signs.stripped(fact)).sign.poly) == 1:
+                self._solve(min(unknowns(fact.sign.poly), key=self.rank), fact)
+            elif fact.sign.poly:
                 self.pending[fact] = self._step(fact.sign.poly)
 
     def _step(self, poly: Poly) -> Step:
@@ -158,6 +165,7 @@ class Triangle:
             zeros = dict(self.signs.support.vanishing(equation, self.tables))
             self.tables = [x for x in self.tables if x not in zeros]
             self.fresh += zeros.values()
+            self.fresh += map(self.signs.known.__getitem__, self._holding(zeros.keys()))
             self.killed.update(zeros.values())
         self.enter(unknown, equation)
         for x, solution in list(self.solved.items()):
@@ -176,8 +184,7 @@ class Triangle:
     def _refresh(self) -> bool:
         """Bring the signs up to date with the solutions, and the equations with the signs."""
         signs = self.signs
-        stale = [f for f in signs.known if any(x in self.solved for monomial, _ in f for x in monomial)]
-        self.fresh += map(signs.known.pop, stale)
+        self.fresh += [signs.known.pop(factor) for factor in self._holding(self.solved.keys())]
         mixed, signs.mixed = signs.mixed, []
         for fact in mixed:
             self.fresh += signs.learn(self.reduced(fact))
@@ -185,6 +192,9 @@ class Triangle:
             del self.pending[fact]
             self.fresh.append(fact)
         return bool(self.fresh)
+
+    def _holding(self, held: Set[int]) -> list[Factor]:
+        return [f for f in self.signs.known if any(x in held for monomial, _ in f for x in monomial)]
 
     def _cancel(self) -> bool:
         """From f g = 0 to g = 0, where g is 0 whenever the probability f is: this spares a split on f."""
