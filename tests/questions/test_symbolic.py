@@ -81,6 +81,7 @@ def test_the_effect_among_compliers_is_the_wald_ratio():
         (f"{MEDIATION}; semantics ffrcistg", DIRECT, "P(M, Y | X)", "sharp", 4),
         (MEDIATION, DIRECT, "P(M, Y | X)", "sharp", 1),
         ("graph X -> M -> Y", BENEFIT, "P(X, M, Y)", "sharp", 1),
+        ("graph X -> M -> Y", BENEFIT, "P(X, Y)", "sharp", 2),
         ("graph Z -> X -> Y, Z -> Y", BENEFIT, "P(Z, X, Y)", "sharp", 4),
         ("graph X -> Y", "P(Y_{X=0}=0 | X=1, Y=1)", "P(X, Y)", "sharp", 2),
         ("graph X -> Y", f"(P(Y=1) - 1/2) * {BENEFIT}", "P(X, Y)", "sharp", 1),
@@ -111,7 +112,7 @@ def test_other_tables_are_used_as_numbers():
 @pytest.mark.parametrize(
     "source",
     [
-        f"graph X -> M -> Y; bound {BENEFIT} from P(X, Y)",
+        f"var X, Y in 0..2; graph X -> M -> Y; bound {BENEFIT} from P(X, Y)",
         f"var X, Y; assume Y_x _||_ X; bound {BENEFIT} from P(X, Y)",
         f"var X, Y; assume markovian; bound {BENEFIT} from P(X, Y)",
         "var X, Y; bound P(Y_{X=1} > Y_{X=0}) + P(X_{Y=1} > X_{Y=0}) from P(X, Y)",

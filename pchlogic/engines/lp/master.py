@@ -65,7 +65,6 @@ class Master:
         """Add the rows `form + constant = 0`, less a slack column where they are not equalities."""
         added: dict[int, list[tuple[int, int]]] = {}
         for form, constant, equal in rows:
-            budget.tick()
             self.declare(form)
             row = len(self.sides)
             whole, factor = integers(form.values())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Generic, TypeAlias, TypeVar
 
+from pchlogic import budget
 from pchlogic.engines.lp.master import Master
 from pchlogic.engines.lp.pricing import Event
 from pchlogic.engines.lp.rationals import Rational, integers
@@ -82,6 +83,7 @@ class Program:
         self.add(rows)
 
     def add(self, rows: Iterable[Row]) -> None:
+        budget.tick()
         new = list(rows)
         self.rows += new
         self._master.extend((row.form, row.constant, row.equal) for row in new)

@@ -79,16 +79,17 @@ class Search:
         self._copy()
         signs = [column.sign for column in self._master.columns]
         self._highs.changeColsCost(len(costs), _range(len(costs)), np.array(costs, float))
-        self._shift(shifts, [shifts.get(~row, 0.0) for row in range(self._rows)], signs)
         self._open(None)
         self._strategy = _DUAL
-        optimal, infeasible = self._run(), False
-        if self._highs.getModelStatus() == HighsModelStatus.kInfeasible:
-            self._price({}, 1, 1)
-            infeasible = self._run() and self._violated()
-        proposal = Proposal(self._basis(), optimal, infeasible)
-        self._shift(dict.fromkeys(shifts, 0.0), self._sides(0), signs)
-        return proposal
+        try:
+            self._shift(shifts, [shifts.get(~row, 0.0) for row in range(self._rows)], signs)
+            optimal, infeasible = self._run(), False
+            if self._highs.getModelStatus() == HighsModelStatus.kInfeasible:
+                self._price({}, 1, 1)
+                infeasible = self._run() and self._violated()
+            return Proposal(self._basis(), optimal, infeasible)
+        finally:  # the program may be solved again after a time-out
+            self._shift(dict.fromkeys(shifts, 0.0), self._sides(0), signs)
 
     def solution(self) -> tuple[list[float], list[float]]:
         """The values of the columns, and the duals of the scaled rows."""

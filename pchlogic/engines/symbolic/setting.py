@@ -6,8 +6,9 @@ turns sharp bounds into outer ones.
 
 import graphlib
 import itertools
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pchlogic import budget
@@ -22,7 +23,7 @@ from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, unknowns
 from pchlogic.kernel.premises import ranges, samples, statement
 from pchlogic.kernel.worlds import completion
-from pchlogic.models.theory import Data, Distribution, Markovian, Theory
+from pchlogic.models.theory import Data, Distribution, Markovian, Positive, Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Formula, Param, Term, product, variables
@@ -176,7 +177,7 @@ class Setting:
             else:
                 self.losses.append("`assume markovian` was left out, since the causal order is not fixed")
         elif frame.diagram is not None and theory.structure is not None:
-            if _edges(frame.diagram) != _edges(theory.structure.induced(keep)):
+            if _edges(frame.diagram) != _edges(_realisable(theory, theory.structure, keep)):
                 self.hides = True
                 self.losses.append("the domains of the variables that are not mentioned were left out")
             ordered = tuple((v, other) for v in theory.domains for other in sorted(frame.later[v]))
@@ -249,6 +250,16 @@ def _premises(theory: Theory, sources: Sequence[Distribution]) -> Iterator[Formu
                     sample.margin(order[:length]), theory.domains[variable]
                 ):
                     yield sample.conditional(tuple(zip(order, (*values, value), strict=False)))
+
+
+def _realisable(theory: Theory, diagram: Diagram, keep: Sequence[str]) -> Diagram:
+    """The edges among `keep` that can be had if each other variable is constant, or encodes its parents."""
+    passing = set(keep)
+    for variable in () if theory.says(Positive) else diagram.order:
+        sizes = [len(theory.domains[parent]) for parent in diagram.parents[variable] if parent in passing]
+        if sizes and math.prod(sizes) <= len(theory.domains[variable]):
+            passing.add(variable)
+    return replace(diagram.induced(keep), arrows=diagram.induced(passing).projection(keep).arrows)
 
 
 def _edges(diagram: Diagram) -> object:

@@ -1,6 +1,7 @@
 """Combinations of given entries, made short and written as terms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -8,7 +9,7 @@ from pchlogic import budget
 from pchlogic.engines.symbolic.polytope import Combination
 from pchlogic.engines.symbolic.sources import Entry
 from pchlogic.kernel.polynomials import Monomial, Poly, Rational, add, scale
-from pchlogic.syntax.tree import Apply, Const, Domains, Param, Term, number, product, total
+from pchlogic.syntax.tree import Apply, Assignment, Const, Domains, Param, Term, number, product, total
 
 
 class Vocabulary:
@@ -20,6 +21,8 @@ class Vocabulary:
         self._terms: list[Term] = []
         self._divisors: dict[int, Poly] = {}
         self._monomials: dict[Entry | Param, Monomial] = {}
+        self._entries: dict[Monomial, Entry | Param] = {}
+        self._margins: dict[Monomial, list[tuple[list[Monomial], Monomial]]] = {}
 
     def word(self, term: Term) -> Poly:
         if term not in self._numbers:
@@ -44,20 +47,16 @@ class Vocabulary:
         # Of two equally short formulas, prefer the one that avoids first values: P(Y=1) to 1 - P(Y=0).
         prices = [100 + self._firsts(entry) for entry in given]
         # The constant is free at first, since it would stop two tables from changing together.
-        lines = [{j: entry for j, entry in enumerate(zero) if entry} for zero in zeros]
-        keys: list[Entry | Param] = [(), *given]
-        for key in keys:
-            self._monomial(key)
+        passes = [[_Line(zero, [constant, *prices]) for zero in zeros] for constant in (0, 30)]
+        monomials = [(), *map(self._monomial, given)]
         polys = []
         for combination in combinations:
             budget.tick()
-            sparse = zip(
-                keys,
-                _sparsest(_sparsest(combination, lines, [0, *prices]), lines, [30, *prices]),
-                strict=True,
-            )
-            merged = self._merged({key: weight for key, weight in sparse if weight})
-            polys.append(add({self._monomial(key): weight} for key, weight in merged.items()))
+            weights = list(combination)
+            for lines in passes:
+                while sum(line.shorten(weights) for line in lines):
+                    pass
+            polys.append(self._merged({m: w for m, w in zip(monomials, weights, strict=True) if w}))
         return polys
 
     def term(self, poly: Poly) -> Term:
@@ -91,54 +90,63 @@ class Vocabulary:
         if key not in self._monomials:
             terms = [key] if isinstance(key, Param) else [conditional.term for conditional in key]
             self._monomials[key] = tuple(sorted(x for term in terms for (x,) in self.word(term)))
+            self._entries[self._monomials[key]] = key
         return self._monomials[key]
 
     def _firsts(self, entry: Entry | Param) -> int:
         outcomes = () if isinstance(entry, Param) else entry[-1].outcomes
         return sum(value == self.domains[variable][0] for variable, value in outcomes)
 
-    def _merged(self, weights: dict[Entry | Param, Rational]) -> dict[Entry | Param, Rational]:
+    def _merged(self, poly: dict[Monomial, Rational]) -> Poly:
         """Entries that run through all values of one outcome of their last conditional become one."""
-        for entry, weight in weights.items():
-            if isinstance(entry, Param) or not entry:
-                continue
-            last = entry[-1]
-            for at, (variable, _) in enumerate(last.outcomes):
-                before, after = last.outcomes[:at], last.outcomes[at + 1 :]
-                varied = ((*before, (variable, value), *after) for value in self.domains[variable])
-                family = [(*entry[:-1], replace(last, outcomes=outcomes)) for outcomes in varied]
-                if all(weights.get(member) == weight for member in family):
-                    rest = {key: other for key, other in weights.items() if key not in family}
-                    margin = entry[:-1] + (
-                        (replace(last, outcomes=before + after),) if before + after else ()
-                    )
-                    rest[margin] = rest.get(margin, 0) + weight
-                    return self._merged(rest)
-        return weights
+        for monomial, weight in poly.items():
+            if monomial not in self._margins:
+                self._margins[monomial] = list(self._families(self._entries.get(monomial, ())))
+            for family, margin in self._margins[monomial]:
+                if all(poly.get(member) == weight for member in family):
+                    rest = {other: poly[other] for other in poly if other not in family}
+                    return self._merged(dict(add([rest, {margin: weight}])))
+        return poly
+
+    def _families(self, entry: Entry | Param) -> Iterator[tuple[list[Monomial], Monomial]]:
+        """For each outcome of the last conditional: the entries that differ in it alone, and their sum."""
+        if isinstance(entry, Param) or not entry:
+            return
+        *earlier, last = entry
+
+        def with_outcomes(outcomes: Assignment) -> Monomial:
+            return self._monomial((*earlier, replace(last, outcomes=outcomes)) if outcomes else (*earlier,))
+
+        for at, (variable, _) in enumerate(last.outcomes):
+            before, after = last.outcomes[:at], last.outcomes[at + 1 :]
+            family = [with_outcomes((*before, (variable, v), *after)) for v in self.domains[variable]]
+            yield family, with_outcomes(before + after)
 
 
-def _sparsest(
-    combination: Combination, lines: Sequence[Mapping[int, Rational]], prices: Sequence[int]
-) -> list[Rational]:
-    """Add multiples of the lines while that lowers the price of the entries used, or failing that their size.
+class _Line:
+    """A combination that is always zero, so that any multiple of it may be added to another.
 
-    Where the lines share only the constant, as those that normalise a table do, no form has fewer entries.
+    Where lines share only the constant, as those that normalise tables do, using each in turn leaves
+    the fewest entries possible.
     """
-    weights = list(combination)
 
-    def price(part: Mapping[int, Rational]) -> tuple[int, Rational]:
-        return sum(prices[j] for j, weight in part.items() if weight), sum(max(w, -w) for w in part.values())
+    def __init__(self, zero: Combination, prices: Sequence[int]) -> None:
+        self._places = [place for place, entry in enumerate(zero) if entry]
+        self._entries = [zero[place] for place in self._places]
+        self._prices = [prices[place] for place in self._places]
+        self._best: dict[tuple[Rational, ...], tuple[Rational, ...]] = {}
 
-    improved = True
-    while improved:
-        improved = False
-        for line in lines:
-            present = {j: weights[j] for j in line}
-            steps = {weights[j] * a if abs(a) == 1 else Fraction(weights[j], a) for j, a in line.items()}
-            options = ({j: weights[j] - step * a for j, a in line.items()} for step in sorted(steps) if step)
-            best = min([present, *options], key=price)
-            if best is not present:
-                improved = True
-                for j, weight in best.items():
-                    weights[j] = weight
-    return weights
+    def shorten(self, weights: list[Rational]) -> bool:
+        """Lower the price of the entries used, or failing that their size; tell whether that was possible."""
+        present = tuple([weights[place] for place in self._places])
+        if present not in self._best:
+            pairs = list(zip(present, self._entries, strict=True))
+            steps = sorted({w * a if a in (1, -1) else Fraction(w, a) for w, a in pairs if w})
+            options = (tuple([w - step * a for w, a in pairs]) for step in steps)
+            self._best[present] = min([present, *options], key=self._price)
+        for place, weight in zip(self._places, self._best[present], strict=True):
+            weights[place] = weight
+        return self._best[present] != present
+
+    def _price(self, weights: Sequence[Rational]) -> tuple[int, Rational]:
+        return sum(itertools.compress(self._prices, weights)), sum(max(w, -w) for w in weights)
