@@ -37,9 +37,12 @@ class Footprint:
         self.variables = tuple(variable for variable in theory.domains if variable in touched)
 
     def layout(
-        self, precedences: Sequence[Edge], keep: Sequence[str]
+        self, precedences: Sequence[Edge], keep: Sequence[str], *, chained: bool = False
     ) -> tuple[tuple[str, ...], dict[str, tuple[str, ...]] | None]:
-        """The kept variables and their chains. Raises `Unordered` while the order leaves too much open."""
+        """The kept variables and their chains. Raises `Unordered` while the order leaves too much open.
+
+        Long chains are left out, unless `chained`.
+        """
         theory, later = self.theory, successors(self.theory, precedences)
         if any(variable in after for variable, after in later.items()):
             return tuple(keep), None
@@ -57,7 +60,7 @@ class Footprint:
             groups = linked(keep, lambda v: (n for n, names in enumerate(together) if v in names))
             longest = max((len(forced.intersection(group)) for group in groups), default=0)
             crowded = sum(reading.worlds for reading in self.readings) > FEW_WORLDS
-            if longest > (LONG_CHAIN if crowded else SHORT_CHAIN):
+            if not chained and longest > (LONG_CHAIN if crowded else SHORT_CHAIN):
                 return tuple(keep), None
         chains = {}
         for group in groups:

@@ -1,17 +1,19 @@
 """Smaller theories whose models become models of the given one. They can yield witnesses, and never proofs."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.kernel.premises import samples
 from pchlogic.models.assembly import assemble, fresh
 from pchlogic.models.mechanisms import pruned, substituted
+from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise
-from pchlogic.models.theory import Order, Positive, Theory
+from pchlogic.models.theory import Assumption, Data, Holds, Order, Positive, Theory
 from pchlogic.models.valuation import joint
-from pchlogic.syntax.tree import Outcome
+from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Prob, conjunction, event, product
 
 Latent: TypeAlias = tuple[str, tuple[str, ...]]  # a name, and the children
 
@@ -110,6 +112,16 @@ def separate_causes(diagram: Diagram) -> list[Latent]:
     return [*diagram.latents, *((f"U_{''.join(clique)}", tuple(clique)) for clique in cliques)]
 
 
+def equations(assumption: Assumption) -> Iterator[Formula]:
+    """What its samples say, without a quotient. Their masses add up to 1, so missing rows need no mention."""
+    for sample in samples(assumption):
+        condition = Prob(event(sample.given, sample.do)) if sample.given else Const(1)
+        yield Compare(">", condition, Const(0))
+        for values, mass in sample.margin(sample.outcomes).items():
+            row = event((*sample.given, *zip(sample.outcomes, values, strict=True)), sample.do)
+            yield Compare("=", Prob(row), product([real_term(mass), condition]))
+
+
 def finite_latents(theory: Theory, latents: Sequence[Latent], size: int) -> Restriction:
     """Each of these latents as a variable with `size` values, in place of all latents and the arcs they cover."""
     diagram = theory.structure
@@ -131,4 +143,7 @@ def finite_latents(theory: Theory, latents: Sequence[Latent], size: int) -> Rest
             replace(model, domains=theory.domains, noise=(*roots, *model.noise), mechanisms=mechanisms)
         )
 
-    return Restriction(replace(theory, domains=domains, diagram=larger, single_world=False), extend)
+    # Latents identify nothing, and conditionals would only be longer than the joint masses.
+    said = (Holds(conjunction(equations(a))) if isinstance(a, Data) else a for a in theory.assumptions)
+    explicit = replace(theory, domains=domains, diagram=larger, assumptions=tuple(said), single_world=False)
+    return Restriction(explicit, extend)

@@ -2,13 +2,15 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines import z3_worker
-from pchlogic.engines.smtlib import Script, applied, numeral
+from pchlogic.engines.numeric.search import rounded
+from pchlogic.engines.smtlib import Script, applied, polynomial
 from pchlogic.engines.system import Hearsay, Outcome, Point, System
 from pchlogic.kernel.frame import Cell, Frame, Quotient
-from pchlogic.kernel.polynomials import Monomial, Poly, Rational, integral
+from pchlogic.kernel.polynomials import Monomial, Rational, integral
 from pchlogic.models import reals
 from pchlogic.syntax.tree import Expr, Param
 
@@ -16,6 +18,7 @@ Kind = tuple[Mapping[Cell, int], frozenset[int]]  # a unit, and the tables that 
 
 MOST_UNITS = 1 << 17
 MOST_KINDS = 5_000
+SIMPLE = 100  # a solution with a larger denominator is rounded
 
 
 def solve(system: System, effort: int) -> Outcome:
@@ -24,24 +27,24 @@ def solve(system: System, effort: int) -> Outcome:
     if values is None:
         return Hearsay.SOLVER
     laws = [[(values[name], unit) for name, unit in law if reals.sign(values[name])] for law in encoding.laws]
-    return Point(system.frame, laws, {x: values[name] for x, name in encoding.reals.items()})
+    point = Point(system.frame, laws, {x: values[name] for x, name in encoding.reals.items()})
+    if all(isinstance(value, Fraction) and value.denominator <= SIMPLE for value in values.values()):
+        return point
+    return rounded(system, point)
 
 
 class Encoding:
-    """A system as SMT-LIB. Other polynomials over its unknowns can be asserted if they are in `watched`."""
+    """A system as SMT-LIB."""
 
-    def __init__(self, system: System, watched: Sequence[Poly] = (), script: Script | None = None) -> None:
-        self.script = script or Script(_no_leaf)
-        prefix = f"m{len(self.script.lines)}_" if script else ""
-        frame = system.frame
-        polys = [*(fact.sign.poly for fact in system.signs), *watched]
+    def __init__(self, system: System) -> None:
+        self.script, frame = Script(_no_leaf), system.frame
         self.laws: list[list[tuple[str, Mapping[Cell, int]]]] = []
         self.reals: dict[int, str] = {}
         self.texts: dict[int, str] = {}
         for block in system.blocks:
             named = [
-                (self.script.declare(f"{prefix}p{len(self.laws)}_{n}"), kind)
-                for n, kind in enumerate(kinds(system, block, polys))
+                (self.script.declare(f"p{len(self.laws)}_{n}"), kind)
+                for n, kind in enumerate(kinds(system, block))
             ]
             self.laws.append([(name, unit) for name, (unit, _) in named])
             self.script.require(f"(= 1.0 {applied('+', (name for name, _ in named), '0.0')})")
@@ -52,25 +55,18 @@ class Encoding:
         for x in system.unknowns:
             meaning = frame.meanings[x]
             if isinstance(meaning, Param | Quotient):
-                self.texts[x] = self.reals[x] = self.script.declare(f"{prefix}r{x}")
+                self.texts[x] = self.reals[x] = self.script.declare(f"r{x}")
             elif not isinstance(meaning, tuple):
                 self.texts[x] = self.script.term(meaning)
         self.names = [*(name for law in self.laws for name, _ in law), *self.reals.values()]
-        self.conditions = [
-            f"({'distinct' if f.sign.relation == '!=' else f.sign.relation} {self.text(integral(f.sign.poly)[1])} 0.0)"
-            for f in system.signs
-        ]
-        if script is None:
-            self.script.require(applied("and", self.conditions, "true"))
-
-    def text(self, poly: Poly) -> str:
-        budget.tick()
-        return applied(
-            "+", (applied("*", [numeral(c), *map(self.texts.__getitem__, m)]) for m, c in poly.items()), "0.0"
-        )
+        for sign in (fact.sign for fact in system.signs):
+            relation = "distinct" if sign.relation == "!=" else sign.relation
+            self.script.require(
+                f"({relation} {polynomial(integral(sign.poly)[1], self.texts.__getitem__)} 0.0)"
+            )
 
 
-def kinds(system: System, block: Sequence[int], polys: Sequence[Poly]) -> list[Kind]:
+def kinds(system: System, block: Sequence[int]) -> list[Kind]:
     """One unit of the block for each way to move the polynomials, less those that an equation gives no mass."""
     frame = system.frame
     empty = {
@@ -84,14 +80,14 @@ def kinds(system: System, block: Sequence[int], polys: Sequence[Poly]) -> list[K
     # Mass can move between two units unnoticed if every coefficient of every derivative rates them alike.
     forms: dict[tuple[int, Monomial], dict[int, Rational]] = {}
     members = set(block)
-    for n, poly in enumerate(polys):
-        for monomial, c in poly.items():
+    for n, fact in enumerate(system.signs):
+        for monomial, c in fact.sign.poly.items():
             for x in members.intersection(monomial):
                 at = monomial.index(x)
                 forms.setdefault((n, monomial[:at] + monomial[at + 1 :]), {})[x] = c * monomial.count(x)
     distinct = list({frozenset(integral({(x,): c for x, c in f.items()})[1].items()) for f in forms.values()})
     found: dict[tuple[int, ...], Kind] = {}
-    for unit, tables in _units(frame, block, empty):
+    for unit, tables in units(frame, block, empty):
         budget.fit(len(found), MOST_KINDS, "kinds of unit for the solver")
         found.setdefault(
             tuple(sum(c for (x,), c in form if x in tables) for form in distinct), (unit, tables)
@@ -99,7 +95,7 @@ def kinds(system: System, block: Sequence[int], polys: Sequence[Poly]) -> list[K
     return list(found.values())
 
 
-def _units(frame: Frame, block: Sequence[int], empty: set[int]) -> list[Kind]:
+def units(frame: Frame, block: Sequence[int], empty: set[int]) -> list[Kind]:
     """A unit for each set of tables that can hold together, built one cell at a time."""
     tables = {x: dict(frame.table(x) or ()) for x in block}
     cells = list(dict.fromkeys(itertools.chain(*(tables[x] for x in block))))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 
 from pchlogic import budget
+from pchlogic.kernel.polynomials import Poly
 from pchlogic.models.reals import real_of, real_term
 from pchlogic.models.scm import Parameter, Real
 from pchlogic.syntax.meaning import numeric
@@ -27,6 +28,17 @@ def applied(operator: str, operands: Iterable[str], empty: str = "") -> str:
     return f"({operator} {' '.join(parts)})" if len(parts) > 1 else parts[0] if parts else empty
 
 
+def polynomial(poly: Poly, name: Callable[[int], str]) -> str:
+    budget.tick()
+    factors = ([*([] if c == 1 else [numeral(c)]), *map(name, monomial)] for monomial, c in poly.items())
+    return applied("+", (applied("*", each, "1.0") for each in factors), "0.0")
+
+
+def remark(words: str) -> str:
+    """A comment, which no line break in a user's value can end."""
+    return f"; {' '.join(words.split())}"
+
+
 class Script:
     """Declarations and assertions, built up in order.
 
@@ -45,6 +57,9 @@ class Script:
     def declare(self, name: str) -> str:
         self.lines.append(f"(declare-const {name} Real)")
         return name
+
+    def remark(self, words: str) -> None:
+        self.lines.append(remark(words))
 
     def require(self, condition: str) -> None:
         self.lines.append(f"(assert {condition})")

@@ -39,11 +39,11 @@ def demands(system: System) -> list[Fact]:
     groups = [sorted({c for x in block for c, _ in frame.table(x) or ()}) for block in system.blocks]
     if frame.diagram is None:
         cores: list[Table] = []
-        for table in _tables(frame, sorted(itertools.chain(*groups)), 0):
+        for table in partial_tables(frame, sorted(itertools.chain(*groups)), 0):
             if not any(set(core) <= set(table) for core in cores) and not possible(frame, table):
                 cores.append(table)
         return [system.prover.impossible({(frame.unknown(core),): 1}) for core in cores]
-    tables = (table for cells in groups if not free(frame, cells) for table in _tables(frame, cells, 1))
+    tables = (table for cells in groups if not free(frame, cells) for table in partial_tables(frame, cells, 1))
     return [independence(system, table) for table in tables if len(frame.pieces(table)) > 1]
 
 
@@ -99,7 +99,7 @@ def _core(frame: Frame, table: Table) -> Table:
     return table
 
 
-def _tables(frame: Frame, cells: Sequence[Cell], first: int) -> list[Table]:
+def partial_tables(frame: Frame, cells: Sequence[Cell], first: int) -> list[Table]:
     """The tables over some of the cells that avoid values below `first`, short ones first."""
     options = [[(), *(((cell, v),) for v in range(first, frame.sizes[cell[0]]))] for cell in cells]
     if math.prod(map(len, options)) > MOST_LISTED:

@@ -2,9 +2,10 @@
 
 from pchlogic.engines.branching import Witness
 from pchlogic.engines.search import Search
+from pchlogic.engines.tidying import tidied
 from pchlogic.kernel.formulas import provisos
 from pchlogic.models.question import Check, Find, Question
-from pchlogic.questions.answers import Answer, Options
+from pchlogic.questions.answers import Answer, Line, Options
 from pchlogic.questions.obligations import claim_is
 from pchlogic.questions.proofs import (
     checked,
@@ -63,4 +64,13 @@ def answer_check(question: Question, options: Options) -> Answer:
 def _witnessed(
     verdict: str, search: Search, goal: Formula, found: Witness, listed: tuple[Formula, ...], options: Options
 ) -> Answer:
-    return Answer(verdict=verdict, evidence="witness", models=(found.model,), provisos=listed)
+    model = tidied(found.model, lambda other: search.admits(other, goal))
+    explanation: tuple[Line, ...] = ()
+    if options.fewest_units:
+        from pchlogic.engines.fewest import fewest  # brings in numpy
+
+        least = fewest(search, goal, model)
+        model, explanation = least.model, ((least.summary,),)
+    return Answer(
+        verdict=verdict, evidence="witness", models=(model,), provisos=listed, explanation=explanation
+    )

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -60,18 +59,14 @@ def _search(system: System, starts: int, care: int, rng: random.Random) -> Point
 
 
 def rounded(system: System, point: Point) -> Point:
-    """A solution with simple fractions near the given one, or else that one."""
-    cells = [_cells(system, block) for block in system.blocks]
-    laws = [point.laws[point.homes[own[0]]] for own in cells]
-    land = Landscape(system, [[unit for _, unit in law] for law in laws])
-    position = np.array(
-        [*(float(m) for law in laws for m, _ in law), *(float(point.value(x)) for x in land.reals)]
-    )
-    area = region(land, 0)
-    if land.aim is None:
-        area = replace(area, levels=land.strict * abs(land.heights(position)) / 2)
-        return _simple(area, position, _BITS, random.Random(0)) or point
-    return repair(area, position, _BITS) or point
+    """A rational solution with simple fractions near the given one, or else that one."""
+    laws = [point.laws[point.homes[_cells(system, block)[0]]] for block in system.blocks]
+    with suppress(budget.GaveUp, OverflowError), budget.within(GLANCE):
+        land = Landscape(system, [[unit for _, unit in law] for law in laws])
+        position = np.array([*(m for law in laws for m, _ in law), *map(point.value, land.reals)], float)
+        area = region(land, 2.0 ** np.frexp(abs(land.heights(position))[land.strict].min(initial=1))[1] / 4)
+        return (_simple if land.aim is None else _highest)(area, position, _BITS, random.Random(0)) or point
+    return point
 
 
 def _simple(area: Region, position: Array, bits: int, rng: random.Random) -> Point | None:

@@ -1,0 +1,140 @@
+"""A witness with the fewest units: Z3 is asked for one with 1 unit, then with 2, and so on.
+
+A unit is a joint value of all the noise that has positive mass. Independent districts multiply their numbers.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pchlogic import budget
+from pchlogic.engines import z3_worker
+from pchlogic.engines.framing import Footprint
+from pchlogic.engines.realisation import realise
+from pchlogic.engines.search import Search
+from pchlogic.engines.smtlib import applied
+from pchlogic.engines.system import Point
+from pchlogic.engines.transcription import Transcript, frames, premises
+from pchlogic.kernel.frame import Cell, Frame
+from pchlogic.models import reals
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Positive
+from pchlogic.syntax.tree import Formula, conjunction
+
+SHARE = 0.8  # of the time that is left, so that the answer is never lost to this search
+
+
+@dataclass(frozen=True)
+class Fewest:
+    model: Model
+    least: int  # no witness has fewer units
+    doubt: str | None = None  # why the model may have more than it needs
+
+    @property
+    def summary(self) -> str:
+        count = unit_count(self.model)
+        has = f"The witness has {count} unit{'s' * (count != 1)}."
+        if self.doubt is not None:
+            return f"{has} It needs at least {self.least}, but that it needs more could not be shown: {self.doubt}."
+        return f"{has} Fewer are impossible{', which rests on Z3' * (count > 1)}."
+
+
+def unit_count(model: Model) -> int:
+    return math.prod(sum(not reals.is_zero(mass) for mass in block.masses.values()) for block in model.noise)
+
+
+def fewest(search: Search, goal: Formula, model: Model) -> Fewest:
+    """`model` is a witness of the goal, and is kept unless one with fewer units is found."""
+    theory = search.theory
+    footprint, positive = Footprint(theory, goal), theory.says(Positive)
+    least = math.prod(map(len, theory.domains.values())) if positive else 1  # a unit gives one assignment
+    try:
+        with budget.within(SHARE * budget.remaining()):
+            while least < unit_count(model):
+                covering = frames(footprint, tuple(theory.domains) if positive else footprint.variables)
+                relaxed = False
+                for point in filter(None, (_solve(frame, goal, least) for frame in covering)):
+                    if unit_count(small := realise(point)) <= least and search.admits(small, goal):
+                        return Fewest(small, least)
+                    relaxed = True
+                if relaxed:
+                    return Fewest(model, least, "only a relaxation of the theory could be solved")
+                least += 1
+    except budget.GaveUp as cause:
+        return Fewest(model, least, str(cause))
+    return Fewest(model, least)
+
+
+def _solve(frame: Frame, goal: Formula, most: int) -> Point | None:
+    """Each group of cells has `most` units, whose responses are Booleans and whose masses are reals."""
+    script = Transcript()
+    script.enter(frame, "")
+    script.require(script.formula(conjunction([goal, *premises(frame)])))
+    groups = _groups(frame, sorted({cell for table in script.tables.values() for cell, _ in table}))
+    masses = [script.simplex(f"p{g}_", most) for g in range(len(groups))]
+    responses: dict[tuple[str, Cell], str] = {}
+    for cells, own in zip(groups, masses, strict=True):
+        script.independences(cells)
+        for heavier, lighter in itertools.pairwise(own):
+            script.require(f"(>= {heavier} {lighter})")
+        for mass, (n, cell) in itertools.product(own, enumerate(cells)):
+            responses[mass, cell] = _response(script, f"{mass}_c{n}", frame.sizes[cell[0]])
+        for x, table in script.tables.items():
+            if table[0][0] in cells:
+                budget.tick()
+                tests = {m: applied("and", (f"{responses[m, c]}_{v}" for c, v in table)) for m in own}
+                total = applied("+", (f"(ite {test} {mass} 0.0)" for mass, test in tests.items()))
+                script.require(f"(= {script.name(x)} {total})")
+    cases = (
+        applied(
+            "and", (f"(= {own[n]} 0.0)" for own, n in zip(masses, sizes, strict=True) if n < most), "true"
+        )
+        for sizes in _sizes(len(groups), most)
+    )
+    script.require(applied("or", cases))
+    names = [*itertools.chain(*masses), *responses.values(), *script.parameters.values()]
+    values = z3_worker.solve(str(script), names)
+    if values is None:
+        return None
+    laws = [
+        [
+            (values[m], {cell: int(values[responses[m, cell]]) for cell in cells})
+            for m in own
+            if reals.sign(values[m])
+        ]
+        for cells, own in zip(groups, masses, strict=True)
+    ]
+    return Point(frame, laws, {frame.unknown(p): values[name] for p, name in script.parameters.items()})
+
+
+def _groups(frame: Frame, cells: Sequence[Cell]) -> list[list[Cell]]:
+    """Sets of cells whose laws are independent in every model."""
+    assert frame.diagram is not None
+    present = {variable for variable, _ in cells}
+    districts = [tuple(present)] if frame.theory.single_world and cells else frame.diagram.districts(present)
+    return [[cell for cell in cells if cell[0] in district] for district in districts]
+
+
+def _response(script: Transcript, name: str, size: int) -> str:
+    """A real that holds the position of a value, and a test `name_v` for each position."""
+    flags = [f"{name}_b{v}" for v in range(size - 1)]
+    script.lines += (f"(declare-const {flag} Bool)" for flag in flags)
+    for v in range(size):
+        test = applied("and", [*(f"(not {flag})" for flag in flags[:v]), *flags[v : v + 1]], "true")
+        script.lines.append(f"(define-fun {name}_{v} () Bool {test})")
+    position = f"{size - 1}.0"
+    for v in reversed(range(size - 1)):
+        position = f"(ite {flags[v]} {v}.0 {position})"
+    script.require(f"(= {script.declare(name)} {position})")
+    return name
+
+
+def _sizes(groups: int, most: int) -> Iterator[tuple[int, ...]]:
+    """Numbers of units for the groups whose product is at most `most`; every other choice is below one of them."""
+    budget.tick()
+    if groups < 2 or most == 1:
+        yield (most,) * groups
+        return
+    for rest in sorted({most // first for first in range(1, most + 1)}):
+        yield from ((most // rest, *sizes) for sizes in _sizes(groups - 1, rest))

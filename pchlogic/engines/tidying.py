@@ -1,0 +1,140 @@
+"""A shorter witness: fewer values of the noise, simpler masses, and constant variables where those will do."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+from pchlogic import budget
+from pchlogic.models.expressions import mechanism_for
+from pchlogic.models.mechanisms import inputs, pruned, tabulate
+from pchlogic.models.scm import Model, Noise
+from pchlogic.syntax.tree import Const, Value
+
+Row = tuple[Value, ...]
+
+# Each trial is an exact evaluation. The count, not the clock, ends the work on a small claim.
+TRIALS = 16
+SECONDS = 0.1
+_DENOMINATORS = (4, 10, 100)
+
+
+def tidied(model: Model, admits: Callable[[Model], bool]) -> Model:
+    """A model that `admits` accepts and that is no longer than the given one, which it must accept too."""
+    best, trials = model, itertools.count(1)
+
+    def attempt(candidates: Iterator[Model]) -> bool:
+        nonlocal best
+        found = next(filter(admits, itertools.takewhile(lambda _: next(trials) <= TRIALS, candidates)), None)
+        best = found or best
+        return found is not None
+
+    try:
+        with budget.within(min(SECONDS, budget.remaining() / 4)):
+            for names in [block.names for block in model.noise if _rational(block)]:
+                while attempt(_varied(best, names, _sparser)):
+                    pass
+                attempt(_varied(best, names, _rounder))
+            for variable in reversed(list(model.mechanisms)):
+                attempt(_constant(best, variable))
+    except budget.GaveUp:
+        pass
+    if best is model:
+        return model
+    try:
+        with budget.within(min(SECONDS, budget.remaining() / 4)):
+            return short if admits(short := _rewritten(best)) else model
+    except budget.GaveUp:
+        return model
+
+
+def _rational(block: Noise) -> bool:
+    return all(isinstance(mass, Fraction) for mass in block.masses.values())
+
+
+def _varied(
+    model: Model,
+    names: tuple[str, ...],
+    vary: Callable[[dict[Row, Fraction]], Iterator[Mapping[Row, int | Fraction]]],
+) -> Iterator[Model]:
+    """With other weights on the rows of one block."""
+    block = next(block for block in model.noise if block.names == names)
+    for weights in vary({row: Fraction(mass) for row, mass in block.masses.items() if mass}):
+        total = sum(weights.values())
+        other = Noise(names, {row: Fraction(weights.get(row, 0), total) for row in block.masses})
+        yield replace(model, noise=tuple(other if each is block else each for each in model.noise))
+
+
+def _sparser(masses: dict[Row, Fraction]) -> Iterator[dict[Row, Fraction]]:
+    """Each half of the rows alone, then all but one of the lightest."""
+    rows = sorted(masses, key=masses.__getitem__)
+    half = len(rows) // 2
+    kept = [rows[half:], rows[:half]] if half else []
+    kept += [rows[:n] + rows[n + 1 :] for n in range(2) if len(rows) > 2]
+    return ({row: masses[row] for row in part} for part in dict.fromkeys(map(tuple, kept)))
+
+
+def _rounder(masses: dict[Row, Fraction]) -> Iterator[dict[Row, int]]:
+    """Equal weights, then whole ones near the masses, as long as they lower the common denominator."""
+    common = math.lcm(*(mass.denominator for mass in masses.values()))
+    for grid in (len(masses), *(grid for grid in _DENOMINATORS if grid > len(masses))):
+        if grid < common:
+            weights = {row: max(1, math.floor(mass * grid)) for row, mass in masses.items()}
+            while excess := sum(weights.values()) - grid:
+                step = 1 if excess < 0 else -1
+                movable = (row for row in weights if weights[row] + step > 0)
+                weights[max(movable, key=lambda row: step * (masses[row] * grid - weights[row]))] += step
+            yield weights
+
+
+def _constant(model: Model, variable: str) -> Iterator[Model]:
+    if not isinstance(model.mechanisms[variable], Const):
+        yield pruned(
+            replace(model, mechanisms={**model.mechanisms, variable: Const(model.domains[variable][0])})
+        )
+
+
+def _rewritten(model: Model) -> Model:
+    """Without rows of mass 0, and with the values of noise merged that no mechanism tells apart."""
+    reads = {v: inputs(model, v) for v in model.mechanisms}
+    changed = [block for block in model.noise if not all(block.masses.values())]
+    names = [name for block in changed for name in block.names]
+    tables = {v: tabulate(model, v) for v in reads if set(names).intersection(reads[v])}
+    ranges = dict(model.domains)
+    for block in model.noise:
+        for place, name in enumerate(block.names):
+            ranges[name] = tuple(dict.fromkeys(row[place] for row, mass in block.masses.items() if mass))
+    tables = {
+        v: {
+            key: x
+            for key, x in table.items()
+            if all(k in ranges[n] for n, k in zip(reads[v], key, strict=True))
+        }
+        for v, table in tables.items()
+    }
+    numbers: dict[str, dict[Value, int]] = {}
+    for name in names:
+        places = {v: reads[v].index(name) for v in tables if name in reads[v]}
+        kinds: dict[tuple[Value, ...], int] = {}
+        for value in ranges[name]:
+            budget.tick()
+            effect = tuple(x for v, at in places.items() for key, x in tables[v].items() if key[at] == value)
+            numbers.setdefault(name, {})[value] = kinds.setdefault(effect, len(kinds))
+        ranges[name] = tuple(kinds.values())
+
+    def renamed(among: tuple[str, ...], row: Row) -> Row:
+        return tuple(numbers[n][x] if n in numbers else x for n, x in zip(among, row, strict=True))
+
+    mechanisms = dict(model.mechanisms)
+    for v, table in tables.items():
+        rows = {renamed(reads[v], key): x for key, x in table.items()}
+        mechanisms[v] = mechanism_for(reads[v], rows, ranges, model.domains[v])
+    noise = [block for block in model.noise if block not in changed]
+    for block in changed:
+        masses: dict[Row, Fraction] = {}
+        for row, mass in block.masses.items():
+            if mass:
+                masses[renamed(block.names, row)] = masses.get(renamed(block.names, row), Fraction(0)) + mass
+        noise.append(Noise(block.names, masses))
+    return pruned(replace(model, noise=tuple(noise), mechanisms=mechanisms))

@@ -1,0 +1,156 @@
+"""A whole question as SMT-LIB, for a solver to decide with no help from the other engines."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from pchlogic import budget
+from pchlogic.engines import structure
+from pchlogic.engines.framing import LONG_CHAIN, Footprint
+from pchlogic.engines.restrictions import equations
+from pchlogic.engines.semialgebraic import MOST_KINDS, units
+from pchlogic.engines.smtlib import Script, applied, polynomial
+from pchlogic.engines.system import Unordered, linked
+from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.kernel.encoding import Encoder
+from pchlogic.kernel.frame import Cell, Frame, Table
+from pchlogic.kernel.premises import ranges, statement
+from pchlogic.models.theory import Markovian, Positive, Theory
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Compare, Const, Expr, Formula, Param, Prob, conjunction, event
+
+MOST_ORDERS = 720
+MOST_ROWS = 1 << 13  # assignments whose positivity is spelled out
+
+
+def transcribe(theory: Theory, goal: Formula) -> str | None:
+    """Assertions that can be met exactly if a model of the theory satisfies the goal; None if there are none."""
+    footprint = Footprint(theory, goal)
+    if not _describable(theory, footprint.variables):
+        return None
+    script, cases = Transcript(), []
+    for n, frame in enumerate(frames(footprint, footprint.variables), 1):
+        script.enter(frame, f"f{n}_")
+        claim = script.formula(conjunction([goal, *premises(frame)]))
+        blocks = linked(script.tables, lambda x: (cell for cell, _ in script.tables[x]))
+        for b, block in enumerate(blocks):
+            _all_kinds(script, block, f"f{n}_b{b}_u")
+        script.remark("The theory and the goal:")
+        script.lines.append(f"(define-fun f{n} () Bool {claim})")
+        cases.append(f"f{n}")
+    script.require(applied("or", cases, "false"))
+    return str(script)
+
+
+def frames(footprint: Footprint, variables: Sequence[str]) -> list[Frame]:
+    """Frames with diagrams and without hidden variables, which together cover all models."""
+    theory = footprint.theory
+    keep = variables if theory.diagram is None else theory.diagram.ancestors(variables)
+    found: list[Frame] = []
+    waiting: list[tuple[Edge, ...]] = [()]
+    while waiting:
+        budget.fit(len(found), MOST_ORDERS, "causal orders")
+        precedences = waiting.pop()
+        try:
+            frame = Frame(theory, precedences, *footprint.layout(precedences, keep, chained=True))
+        except Unordered as need:
+            waiting += [(*precedences, pair) for pair in ((need.pair[1], need.pair[0]), need.pair)]
+        else:
+            found += [] if any(v in later for v, later in frame.later.items()) else [frame]
+    return found
+
+
+def premises(frame: Frame) -> Iterator[Formula]:
+    """All that the theory says beside its structure."""
+    theory = frame.theory
+    yield ranges(theory)
+    for assumption in theory.assumptions:
+        yield statement(theory, assumption)
+        yield from equations(assumption)
+    if theory.says(Positive):
+        budget.fit(math.prod(frame.sizes.values()), MOST_ROWS, "positive probabilities")
+        rows = itertools.product(*([(v, value) for value in theory.domains[v]] for v in frame.keep))
+        yield from (Compare(">", Prob(event(row)), Const(0)) for row in rows if row)
+
+
+class Transcript(Script):
+    """A script in which each table of the current frame is a real, which the caller ties to units."""
+
+    def __init__(self) -> None:
+        super().__init__(self._leaf)
+        self.parameters: dict[Param, str] = {}
+
+    def enter(self, frame: Frame, prefix: str) -> None:
+        self.frame, self._prefix = frame, prefix
+        self.tables: dict[int, Table] = {}
+        self._named.clear()  # a root of a probability belongs to its frame
+        assert frame.diagram is not None
+        arrows = ", ".join(f"{tail} -> {head}" for tail, head in frame.diagram.arrows)
+        self.remark(f"Models in which mechanisms read at most along: {arrows or 'no arrow'}")
+
+    def name(self, unknown: int) -> str:
+        name = f"{self._prefix}t{unknown}"
+        if unknown not in self.tables:
+            table = self.tables[unknown] = self.frame.table(unknown) or ()
+            domains = self.frame.theory.domains
+            parts = (
+                event([(variable, domains[variable][v])], sorted((p, domains[p][w]) for p, w in setting))
+                for (variable, setting), v in table
+            )
+            self.remark(text(Prob(conjunction(parts))))
+            self.declare(name)
+        return name
+
+    def independences(self, cells: Sequence[Cell]) -> list[int]:
+        """Assert what the diagram says of the joint law of these cells; the tables that this names."""
+        frame, named = self.frame, []
+        if structure.free(frame, cells):
+            return []
+        budget.fit(math.prod(frame.sizes[v] for v, _ in cells), structure.MOST_LISTED, "independences")
+        for table in structure.partial_tables(frame, sorted(cells), 1):
+            if len(pieces := frame.pieces(table)) > 1:
+                whole, *parts = map(frame.unknown, [table, *pieces])
+                self.require(f"(= {self.name(whole)} {applied('*', map(self.name, parts))})")
+                named += [whole, *parts]
+        return named
+
+    def simplex(self, prefix: str, count: int) -> list[str]:
+        masses = [self.declare(f"{prefix}{n}") for n in range(count)]
+        self.require(f"(and (= 1.0 {applied('+', masses)}) {' '.join(f'(>= {m} 0.0)' for m in masses)})")
+        return masses
+
+    def _leaf(self, leaf: Expr) -> str:
+        if not isinstance(leaf, Param):
+            return polynomial(Encoder(self.frame).term(leaf).sides()[0], self.name)
+        if leaf not in self.parameters:
+            self.remark(f"The parameter {leaf.name}")
+            self.parameters[leaf] = self.declare(f"a{len(self.parameters)}")
+        return self.parameters[leaf]
+
+
+def _all_kinds(script: Transcript, block: Sequence[int], prefix: str) -> None:
+    """Tie the tables to the masses of all the kinds of unit that they tell apart."""
+    cells = list({cell: None for x in block for cell, _ in script.tables[x]})
+    block = list(dict.fromkeys([*block, *script.independences(cells)]))
+    kinds = units(script.frame, block, set())
+    budget.fit(len(kinds), MOST_KINDS, "kinds of unit for the solver")
+    script.remark("The masses of the kinds of unit in one independent block:")
+    masses = script.simplex(prefix, len(kinds))
+    for x in block:
+        budget.tick()
+        inside = (mass for mass, (_, tables) in zip(masses, kinds, strict=True) if x in tables)
+        script.require(f"(= {script.name(x)} {applied('+', inside, '0.0')})")
+
+
+def _describable(theory: Theory, touched: Sequence[str]) -> bool:
+    """Whether frames say all that the structure does. They cannot say that two latents are independent."""
+    diagram = theory.structure
+    if diagram is None:
+        return not theory.says(Markovian) or len(theory.domains) <= LONG_CHAIN
+    diagram = diagram.induced(diagram.ancestors(touched))
+    arcs = Diagram(diagram.nodes, (), diagram.arcs).siblings
+    return all(
+        any(set(district) <= set(group) for _, group in diagram.latents)
+        or all(set(diagram.siblings[v]) == set(arcs[v]) for v in district)
+        for district in diagram.districts()
+    )
