@@ -1,22 +1,23 @@
 """Refutation by elimination, with a case split wherever an initial or a factor may be 0."""
 
 import contextlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 from pchlogic import budget
 from pchlogic.engines.linear import Linear, is_linear
 from pchlogic.engines.polynomial import products
+from pchlogic.engines.polynomial.completion import completed
 from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.factors import as_poly
 from pchlogic.engines.polynomial.relevance import compositions, goals, nearest, preferred
 from pchlogic.engines.polynomial.signs import Refuted, Signs
-from pchlogic.engines.polynomial.support import Support
+from pchlogic.engines.polynomial.support import Support, squeeze
 from pchlogic.engines.polynomial.triangle import Swollen, Triangle
 from pchlogic.engines.polynomial.walls import walls
-from pchlogic.engines.system import Point, System, degree, settles
-from pchlogic.kernel.polynomials import constant, substitute, subtract, unknowns
+from pchlogic.engines.system import Point, System, settles
+from pchlogic.kernel.polynomials import unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.syntax.tree import Apply
 
@@ -74,7 +75,7 @@ class _Cases:
             while True:
                 triangle.settle(facts)
                 if (doubt := triangle.doubt()) is None:
-                    return self._leaf(triangle) if self.whole else None
+                    return self._leaf(triangle, depth) if self.whole else None
                 supposition = prover.suppose(as_poly(doubt[0]), doubt[1])
                 found = self.explore(triangle.copy(), [supposition], depth + 1)
                 if not isinstance(found, Fact) or settles(found, supposition):
@@ -83,7 +84,7 @@ class _Cases:
         except Refuted as refuted:
             return refuted.proof
 
-    def _leaf(self, triangle: Triangle) -> Fact | Point | None:
+    def _leaf(self, triangle: Triangle, depth: int) -> Fact | Point | None:
         """Linear programming on what elimination leaves, and then products."""
         system, prover, signs = self.system, self.system.prover, triangle.signs
         solved = (x for x in triangle.solved if system.frame.table(x))
@@ -96,29 +97,23 @@ class _Cases:
         linear = Linear(prover, [fact for fact in everything.signs if is_linear(fact)], system.unknowns)
         if isinstance(inside := linear.solve(), Fact):
             return inside
-        if (point := self._completed(triangle, linear, inside)) is not None:
+        if (point := completed(system, triangle, linear, inside)) is not None or not self.effort:
             return point
-        if self.effort:
-            return products.contradiction(left, self.effort - 1, products.ROUNDS * self.effort)
-        return None
+        if pins := list(
+            _pinned(
+                linear, inside, [x for f in left.signs if not is_linear(f) for x in unknowns(f.sign.poly)]
+            )
+        ):
+            return self.explore(triangle, pins, depth + 1)
+        return products.contradiction(left, self.effort - 1, products.ROUNDS * self.effort)
 
-    def _completed(self, triangle: Triangle, linear: Linear, inside: Point) -> Point | None:
-        """A solution in which the unknowns that were not solved for keep their values in the linear program."""
-        system, prover = self.system, self.system.prover
-        point = inside
-        if system.aim is not None:
-            if not is_linear(aim := system.aim) and not is_linear(aim := triangle.reduced(aim)):
-                return None
-            point = linear.maximise(aim.sign.poly).point
-        values = {x: constant(point.value(x)) for x in system.unknowns if x not in triangle.solved}
-        for x, solution in triangle.solved.items():
-            line = substitute(solution.equation.sign.poly, lambda y: values.get(y) if y != x else None)  # noqa: B023
-            if line.keys() - {()} != {(x,)}:
-                return None
-            values[x] = constant(Fraction(-line.get((), 0), line[x,]))
-        at = {x: Fraction(value.get((), 0)) for x, value in values.items()}
-        if not all(map(Point(system.frame, [], values=dict(at)).meets, system.signs)):
-            return None
-        pins = [prover.suppose(subtract({(x,): 1}, value), "=") for x, value in values.items()]
-        found = Linear(prover, pins).solve()
-        return found if isinstance(found, Point) else None
+
+def _pinned(linear: Linear, inside: Point, candidates: Iterable[int]) -> Iterator[Fact]:
+    """The values of those unknowns that the linear facts leave no room to move."""
+    points = [inside]
+    for x in dict.fromkeys(candidates):
+        if all(point.value(x) == inside.value(x) for point in points):
+            high, low = (linear.maximise({(x,): side}) for side in (1, -1))
+            points += [high.point, low.point]
+            if high.value is not None and low.value == -high.value:
+                yield squeeze(linear.prover, high.proof(), low.proof())

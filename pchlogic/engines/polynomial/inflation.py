@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 from pchlogic import budget
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.system import Point, System, linked
-from pchlogic.kernel.frame import Cell, Frame, Setting, Table
+from pchlogic.kernel.frame import Cell, Setting, Table
 from pchlogic.kernel.polynomials import integral
 from pchlogic.kernel.rules import Fact
 

@@ -70,7 +70,11 @@ def compositions(system: System) -> Iterator[Fact]:
         (variable, world), (other, larger) = plain, forced
         if variable == other and set(world) < set(larger):
             extra = (((name, world), value) for name, value in larger if (name, value) not in world)
-            anyway = [(cell, value) for cell, value in extra if cell in cells and cell[0] not in frame.later[variable]]
+            anyway = [
+                (cell, value)
+                for cell, value in extra
+                if cell in cells and cell[0] not in frame.later[variable]
+            ]
             for a, b in itertools.permutations(range(frame.sizes[variable]), 2):
                 if not possible(frame, table := tuple(sorted([*anyway, (plain, a), (forced, b)]))):
                     yield system.prover.impossible(lone(frame.unknown(table)))

@@ -124,6 +124,8 @@ class Support:
     def _product_sign(self, poly: Poly) -> Fact | None:
         if not self.prover.frame.nonnegative(poly):
             return None
+        if degree(poly) == len(poly) == 1:  # a table that came after the samples were drawn
+            return self._mean(poly)
         signs = {x: self.sign(frozenset([((x,), 1)])) for x in unknowns(poly)}
         terms = [(constant(c), [sign for x in m if (sign := signs[x])]) for m, c in poly.items()]
         return self.prover.combine(terms, None) if all(signs.values()) else None
@@ -148,7 +150,8 @@ class Support:
 def squeeze(prover: Prover, weak: Fact, opposite: Fact) -> Fact:
     """That a polynomial is 0, where neither it nor its opposite is negative."""
     nonzero = prover.suppose(weak.sign.poly, "!=")
-    total = prover.combine([(ONE, [prover.sharpen(weak, nonzero)]), (ONE, [opposite])], None)
+    strict = prover.sharpen(weak, nonzero) if weak.sign.relation == ">=" else weak
+    total = prover.combine([(ONE, [strict]), (ONE, [opposite])], None)
     return prover.conclude(nonzero, prover.absurd(total))
 
 

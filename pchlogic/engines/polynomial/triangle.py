@@ -15,7 +15,17 @@ from pchlogic import budget
 from pchlogic.engines.polynomial.factors import as_poly, coefficient, factorise
 from pchlogic.engines.polynomial.signs import Signs
 from pchlogic.engines.system import ONE, degree
-from pchlogic.kernel.polynomials import Factor, Monomial, Poly, Ratio, Rational, lone, multiply, times, unknowns
+from pchlogic.kernel.polynomials import (
+    Factor,
+    Monomial,
+    Poly,
+    Ratio,
+    Rational,
+    lone,
+    multiply,
+    times,
+    unknowns,
+)
 from pchlogic.kernel.rules import Fact
 
 
