@@ -1,7 +1,7 @@
 """The maximum of a polynomial that is affine on each of several independent polytopes.
 
-It lies at vertices. All polytopes but the largest are projected on the probabilities that the polynomial
-holds, and the largest is left to linear programming.
+It lies at vertices. Polytopes are projected on the probabilities that the polynomial holds, until what is left
+at their vertices is linear.
 """
 
 import functools
@@ -45,20 +45,26 @@ def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
     parts = _parts(linear, poly)
     if parts is None:
         return None
-    *others, (last, last_axes) = sorted(parts, key=lambda part: len(part[1]))
-    polytopes = [_project(*part) for part in others]
+    parts.sort(key=lambda part: -len(part[1]))
+    apart = _apart([axes for _, axes in parts], poly)
+    final = [part for n, part in enumerate(parts) if n in apart]
+    polytopes = [_project(*part) for n, part in reversed(list(enumerate(parts))) if n not in apart]
+    facts, among = (
+        [f for part, _ in final for f in part.facts],
+        [x for part, _ in final for x in part.unknowns],
+    )
+    last = Linear(linear.prover, facts, among)
     # The constant is left out, so that the next step of a descent finds all this done.
     size, whole = integral({monomial: c for monomial, c in poly.items() if monomial})
 
     def reduced() -> tuple[bool, list[_Corner]]:
         corners: list[_Corner] = functools.reduce(_corners, polytopes, [(whole, ())])
-        # One projection is cheaper than a linear program for each of very many corners.
-        many = len(corners) > 4 ** len(last_axes) // 4
-        return many, _corners(corners, _project(last, last_axes)) if many else corners
+        # Projections are cheaper than a linear program for each of very many corners.
+        many = len(corners) > math.prod(4 ** (len(axes) - 1) for _, axes in final)
+        return many, functools.reduce(_corners, (_project(*part) for part in final if many), corners)
 
     projected, corners = linear.remembered(("corners", frozenset(whole.items())), reduced)
-    if projected:
-        polytopes.append(_project(last, last_axes))
+    polytopes += [_project(*part) for part in final if projected]
     peaks = [(last.maximise(rest) if degree(rest) else None, rest, picks) for rest, picks in corners]
     peak, rest, picks = max(peaks, key=lambda entry: _height(entry[0], entry[1]))
     highest = _height(peak, rest)
@@ -108,6 +114,17 @@ def _parts(linear: Linear, poly: Poly) -> list[tuple[Linear, list[int]]] | None:
         )
         for group in groups
     ]
+
+
+def _apart(axes: Sequence[Sequence[int]], poly: Poly) -> set[int]:
+    """Polytopes, early ones first, of which no term holds two: one linear program serves them all."""
+    home = {x: n for n, group in enumerate(axes) for x in group}
+    together = {frozenset(home[x] for x in monomial) for monomial in poly}
+    chosen: set[int] = set()
+    for n in range(len(axes)):
+        if not any(n in term and term & chosen for term in together):
+            chosen.add(n)
+    return chosen
 
 
 def _project(linear: Linear, axes: list[int]) -> _Polytope:
