@@ -1,7 +1,7 @@
 """From an elimination and a linear program over what it leaves, back to a solution of the whole system.
 
-The free unknowns move along a path from the program's optimum inward, and the solved ones follow. All are then
-rational functions of one small number, so it can be decided exactly whether solutions approach the optimum.
+The free unknowns move along a path from the program's optimum inward, and the solved ones follow. All
+are then rational functions of one small number, so whether solutions approach the optimum is decided exactly.
 """
 
 from collections.abc import Iterator, Mapping
@@ -75,6 +75,8 @@ def _followed(triangle: Triangle, line: Path) -> Path | None:
     path = dict(line)
     for x, solution in triangle.solved.items():
         poly = solution.equation.sign.poly
+        if any(other not in line for other in unknowns(poly)):  # a table that the system does not hold
+            return None
         initial = _value(coefficient(poly, x)[1], line)
         if not initial.scale:
             return None

@@ -89,10 +89,10 @@ class Support:
         monomials = [(), *((x,) for x in tables)]
         for vector in null_space((columns @ columns.T).astype(int).tolist(), len(monomials)):
             poly = {monomial: c for monomial, c in zip(monomials, vector, strict=True) if c}
-            weight = sum(map(abs, vector))
+            size = sum(abs(c) for c in vector)
             with contextlib.suppress(Rejected):
-                means = [prover.mean(add([scale(poly, s), scale(none.sign.poly, weight)])) for s in (1, -1)]
-                sides = (prover.combine([(ONE, [mean]), (constant(-weight), [none])], None) for mean in means)
+                means = [prover.mean(add([scale(poly, s), scale(none.sign.poly, size)])) for s in (1, -1)]
+                sides = (prover.combine([(ONE, [mean]), (constant(-size), [none])], None) for mean in means)
                 yield squeeze(prover, *sides)
 
     def _weight(self, poly: Poly) -> Fraction:
@@ -113,7 +113,7 @@ class Support:
                 return prover.combine([(ONE, [self._mean(subtract(poly, ONE))]), (ONE, [])], None)
         for fact, where in self._positive:
             if not where & empty:
-                part = constant(Fraction(1, sum(map(abs, fact.sign.poly.values()))))
+                part = constant(Fraction(1, sum(max(c, -c) for c in fact.sign.poly.values())))
                 with contextlib.suppress(Rejected):
                     rest = self._mean(subtract(poly, scale(fact.sign.poly, part[()])))
                     return prover.combine([(ONE, [rest]), (part, [fact])], None)
