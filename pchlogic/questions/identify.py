@@ -144,11 +144,8 @@ class _Inquiry:
         from pchlogic.engines.identification.core import cores
         from pchlogic.engines.identification.perturbation import perturbed_witnesses
 
-        for core in cores(self.problem, self.obstacle):
-            for witnesses in perturbed_witnesses(core):
-                if answer := self._separated(witnesses):
-                    return answer
-        return None
+        pairs = perturbed_witnesses(cores(self.problem, self.obstacle))
+        return next(filter(None, map(self._separated, pairs)), None)
 
     def _by_local_search(self) -> Answer | None:
         """Under selection two mechanisms may have to change together, which no linear move does."""

@@ -149,6 +149,12 @@ def test_witnesses_meet_the_assumptions_and_the_data():
         assert naive.evaluate(model, answer.term) == value
 
 
+def test_an_assumption_about_one_arm_leaves_the_other_open():
+    theory = "graph Z -> Y, X -> Y, Z <-> X, X <-> Y; assume P(Y_{X=0}=1 | X=1) = P(Y_{X=0}=1 | X=0)"
+    assert text(asked(theory, "P(Y_{X=0}=1 | X=1)")[1].estimand) == "P(Y=1 | X=0)"
+    assert asked(theory, "P(y_x | x')")[1].verdict == "unidentifiable"
+
+
 def test_a_sample_of_all_small_diagrams():
     rng, verdicts = random.Random(0), Counter()
     for diagram in [

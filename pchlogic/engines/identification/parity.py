@@ -96,24 +96,10 @@ class Circuit:
     def _mean(self, atom: Prob | Mean) -> Fraction:
         quantity = Connective("and", (atom.event,)) if isinstance(atom, Prob) else atom.quantity
         outcomes = list(dict.fromkeys(outcomes_read(quantity)))
-        forms = []
-        for outcome in outcomes:
-            if (
-                len(self.domains[outcome.variable]) > 2
-                and sum(o.variable == outcome.variable for o in outcomes) > 1
-            ):
-                raise budget.GaveUp("two worlds share the die of one variable")
-            if outcome.variable in dict(outcome.settings) or not all(
-                isinstance(v, Const) for _, v in outcome.settings
-            ):
-                raise budget.GaveUp(
-                    "the witnesses of a large hedge are evaluated under plain interventions only"
-                )
-            ones = {
-                name: int(v != Const(self.domains[name][0])) << len(self.noise)
-                for name, v in outcome.settings
-            }
-            forms.append(self._forms(ones)[outcome.variable])
+        wide = [outcome.variable for outcome in outcomes if len(self.domains[outcome.variable]) > 2]
+        if len(set(wide)) < len(wide):
+            raise budget.GaveUp("two worlds share the die of one variable")
+        forms = list(map(self._form, outcomes))
         law = {0: Fraction(1)}
         for index, p in enumerate([*self.noise.values(), Fraction(1)]):
             if flip := sum((form >> index & 1) << place for place, form in enumerate(forms)):
@@ -130,6 +116,14 @@ class Circuit:
                 budget.fit(len(rows), limits.EXPANSION, "joint values of the outcomes")
             mean += mass * sum(numeric(value_of(quantity, row.__getitem__)) for row in rows) / len(rows)
         return mean
+
+    def _form(self, outcome: Outcome) -> int:
+        """The place after the last noise holds the constant 1."""
+        world = dict(outcome.settings)
+        if outcome.variable in world or not all(isinstance(value, Const) for value in world.values()):
+            raise budget.GaveUp("a large hedge is evaluated under plain interventions only")
+        bits = {name: value != Const(self.domains[name][0]) for name, value in world.items()}
+        return self._forms({name: bit << len(self.noise) for name, bit in bits.items()})[outcome.variable]
 
     def _forms(self, forced: Mapping[str, int]) -> dict[str, int]:
         """Each bit as a mask over the noise."""

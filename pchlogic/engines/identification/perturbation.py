@@ -11,7 +11,7 @@ import itertools
 import math
 import random
 from collections import Counter, deque
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -36,31 +36,36 @@ from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Domains, Expr, Outcome, rebuild
 
 _STARTS = 4  # the first is the simplest model; the others are random, in case it is degenerate
-_TRIES = 150  # combinations evaluated for one start and one shared node
+_TRIES = 100  # combinations evaluated for one start and one shared node
 _CELLS = 1 << 13  # joint values of the variables around the perturbed district
 _ENTRIES = 3_000_000  # of the matrix, whose null space then takes a few seconds
 
 _Test = tuple[int, ...]  # for each parent a value, or 0 to ignore it; it holds if an odd number match
 
 
-def perturbed_witnesses(core: Core) -> Iterator[Witnesses]:
+def perturbed_witnesses(cores: Iterable[Core]) -> Iterator[Witnesses]:
     """Variables carry one bit each at first, which is nearly always enough and keeps the system small."""
-    problem = core.problem
-    wide = any(len(problem.domains[node]) > 2 for node in problem.diagram.nodes)
-    versions = [narrowed(problem), problem] if wide else [problem]
-    for start, version, pivot in itertools.product(range(_STARTS), versions, core.suspects):
-        with suppress(budget.TooLarge):
-            staged = _with_causes(version, pivot, everywhere=start >= _STARTS // 2)
-            search = _Search(replace(core, problem=staged), pivot, random.Random(start) if start else None)
-            for moves in itertools.islice(search.combinations(), _TRIES):
-                plain = realise(staged.diagram, staged.domains, search.kernels, moves, pivot, search.rng)
-                first, second = (_without_causes(model, version.domains) for model in plain)
-                if version is not problem:
-                    first, second = widened(first, problem.domains), widened(second, problem.domains)
-                difference = problem.difference(partial(evaluate, first), partial(evaluate, second))
-                if difference and agree(staged, plain, pivot):
-                    yield Witnesses((problem.completed(first), problem.completed(second)), *difference)
-                    break
+    for start, core in itertools.product(range(_STARTS), cores):
+        problem = core.problem
+        wide = any(len(problem.domains[node]) > 2 for node in problem.diagram.nodes)
+        for version, pivot in itertools.product([narrowed(problem)] * wide + [problem], core.suspects):
+            with suppress(budget.TooLarge):
+                if witnesses := _attempt(core, version, pivot, start):
+                    yield witnesses
+
+
+def _attempt(core: Core, version: Problem, pivot: str, start: int) -> Witnesses | None:
+    problem, staged = core.problem, _with_causes(version, pivot, everywhere=start >= _STARTS // 2)
+    search = _Search(replace(core, problem=staged), pivot, random.Random(start) if start else None)
+    for moves in itertools.islice(search.combinations(), _TRIES):
+        plain = realise(staged.diagram, staged.domains, search.kernels, moves, pivot, search.rng)
+        first, second = (_without_causes(model, version.domains) for model in plain)
+        if version is not problem:
+            first, second = widened(first, problem.domains), widened(second, problem.domains)
+        difference = problem.difference(partial(evaluate, first), partial(evaluate, second))
+        if difference and agree(staged, plain, pivot):
+            return Witnesses((problem.completed(first), problem.completed(second)), *difference)
+    return None
 
 
 def _with_causes(problem: Problem, pivot: str, *, everywhere: bool) -> Problem:
