@@ -1,5 +1,7 @@
 """Refutations by normal form alone: the goal denies an equation whose two sides are the same polynomial."""
 
+import math
+
 from pchlogic.engines.premises import Premises
 from pchlogic.engines.system import System, false
 from pchlogic.kernel.encoding import Sign
@@ -42,8 +44,10 @@ def contradiction(system: System) -> Fact | None:
         if false(fact.sign):
             return system.prover.absurd(fact)
         if fact.given and relation in ("!=", ">") and not frame.nonnegative(poly):
-            firsts = (sum(not value for x in m for _, value in frame.table(x) or ()) for m in poly)
-            if sum(2**count for count in firsts) < CHEAP and false(Sign(frame.normal(poly), relation)):
+            firsts = (
+                [frame.sizes[v] for x in m for (v, _), n in frame.table(x) or () if not n] for m in poly
+            )
+            if sum(map(math.prod, firsts)) < CHEAP and false(Sign(frame.normal(poly), relation)):
                 return system.prover.absurd(fact)
     return None
 

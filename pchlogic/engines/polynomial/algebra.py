@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from pchlogic import budget
+from pchlogic.engines.elimination import echelon
 from pchlogic.engines.linear import Linear, is_linear
 from pchlogic.engines.polynomial import products
 from pchlogic.engines.polynomial.completion import completed
 from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.factors import as_poly
-from pchlogic.engines.polynomial.relevance import compositions, goals, nearest, preferred
+from pchlogic.engines.polynomial.relevance import compositions, goals, is_bent, nearest, preferred
 from pchlogic.engines.polynomial.signs import Refuted, Signs
 from pchlogic.engines.polynomial.support import Support, squeeze
 from pchlogic.engines.polynomial.triangle import Swollen, Triangle
@@ -37,7 +38,7 @@ def solve(system: System, effort: int) -> Fact | Point | None:
             triangle = _triangle(part, ROOM * 4**effort)
             free = [x for x in triangle.tables if x not in triangle.solved]
             equations = [fact for fact in part.signs if fact.sign.relation == "="]
-            hidden = triangle.signs.support.coincidences(equations, free)
+            hidden = [*triangle.signs.support.coincidences(equations, free), *_flat(triangle, equations)]
             found = _Cases(part, effort, part is system).explore(triangle, [*part.signs, *hidden], 0)
             if found is not None:
                 return found
@@ -59,6 +60,12 @@ def _triangle(system: System, room: int) -> Triangle:
     for x, identity in identities(system.prover, tables).items():
         triangle.enter(x, identity)
     return triangle
+
+
+def _flat(triangle: Triangle, equations: list[Fact]) -> list[Fact]:
+    """The linear equations that are sums of curved ones."""
+    curved = (triangle.reduced(fact) for fact in equations if is_bent(fact))
+    return [fact for lead, fact in echelon(triangle.signs.prover, curved).items() if len(lead) < 2]
 
 
 @dataclass(frozen=True)
@@ -94,17 +101,17 @@ class _Cases:
         everything = system.plus([*left.signs, *equations])
         if (absurd := everything.contradiction()) is not None:
             return absurd
-        linear = Linear(prover, [fact for fact in everything.signs if is_linear(fact)], system.unknowns)
+        linear = Linear(prover, list(filter(is_linear, everything.signs)), system.unknowns)
+        flat = filter(is_linear, system.signs)
         if isinstance(inside := linear.solve(), Fact):
             return inside
-        if (point := completed(system, triangle, linear, inside)) is not None or not self.effort:
+        if (point := completed(system, triangle, linear, inside)) is not None:
             return point
-        if pins := list(
-            _pinned(
-                linear, inside, [x for f in left.signs if not is_linear(f) for x in unknowns(f.sign.poly)]
-            )
-        ):
+        bent = (x for fact in left.signs if not is_linear(fact) for x in unknowns(fact.sign.poly))
+        if any(f.sign.relation == "=" for f in flat) and (pins := list(_pinned(linear, inside, bent))):
             return self.explore(triangle, pins, depth + 1)
+        if not self.effort:
+            return None
         return products.contradiction(left, self.effort - 1, products.ROUNDS * self.effort)
 
 

@@ -1,7 +1,7 @@
 """Inequalities that independent latents impose, by inflation (Wolfe, Spekkens and Fritz).
 
-An *inflation* has two copies of each source, and copies of the cells that read them. Some sets of these copies
-must have a law that is a product of margins of the original. If no joint law has them all, the dual of that
+An *inflation* has two copies of each source, and copies of the cells that read them. Some sets of them must
+have a law that is a product of margins of the original. If no joint law has all these, the dual of that
 linear program is a polynomial inequality, which the kernel's rule `inflation` checks.
 """
 
@@ -15,7 +15,7 @@ from pchlogic import budget
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.system import Point, System, linked
 from pchlogic.kernel.frame import Cell, Setting, Table
-from pchlogic.kernel.polynomials import integral
+from pchlogic.kernel.polynomials import Poly, integral, lone
 from pchlogic.kernel.rules import Fact
 
 MOST_EVENTS = 3_000  # rows of one linear program
@@ -134,10 +134,10 @@ def _cut(system: System, point: Point, copies: Sequence[Copy], events: Sequence[
     best = program.minimise({SHARE: -1})
     if not isinstance(best, lp.Optimum) or best.value == -1:
         return None
-    weights = {(n,): -m for n, m in enumerate(best.multipliers[: len(rows)]) if m}
+    weights: Poly = {(n,): -m for n, m in enumerate(best.multipliers[: len(rows)]) if m}
     offset = sum(weight * rows[n].constant for (n,), weight in weights.items()) - best.value
     terms = [
-        (weight, [({(frame.unknown(table),): 1}, reads) for n in name for table, reads in tables[n]])
+        (weight, [(lone(frame.unknown(table)), reads) for n in name for table, reads in tables[n]])
         for name, weight in integral({**weights, (): offset} if offset else weights)[1].items()
     ]
     return system.prover.inflation(terms)

@@ -51,12 +51,15 @@ class _Lift:
     def __init__(self, system: System) -> None:
         prover = self.prover = system.prover
         signs = [fact for fact in (*system.signs, *quotient_walls(system)) if fact.sign.relation != "!="]
-        bent = {x for fact in signs if not is_linear(fact) for x in unknowns(fact.sign.poly)}
+        monomials = {m for fact in signs if not is_linear(fact) for m in fact.sign.poly}
         units: list[int] = []
         sides: list[Fact] = []
         for block in system.blocks:
-            if bent.intersection(block):
-                units += (own := masses(prover, block, MOST_MASSES))
+            members = set(block)
+            if power := max((sum(x in members for x in m) for m in monomials), default=0):
+                own = masses(prover, block, MOST_MASSES)
+                own = own if math.comb(len(own) + power - 1, power) <= MOST_PRODUCTS // 4 else []
+                units += own
                 sides += walls(prover, own or block)
         solved = identities(prover, list(dict.fromkeys([*units, *itertools.chain(*system.blocks)])))
         self.system = system.plus([*sides, *solved.values()])

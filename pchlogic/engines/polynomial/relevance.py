@@ -43,7 +43,8 @@ def nearest(system: System) -> System:
                 calls.setdefault(x, []).append(fact)
     sums = dependences(system.frame, preferred(system))
     queue = [x for fact in goals(system) for x in unknowns(fact.sign.poly)]
-    seen, near = set(), set()
+    seen: set[int] = set()
+    near: set[Fact] = set()
     for x in queue:
         if x not in seen:
             seen.add(x)
@@ -68,13 +69,10 @@ def compositions(system: System) -> Iterator[Fact]:
     cells = dict.fromkeys(cell for x in system.unknowns for cell, _ in frame.table(x) or ())
     for plain, forced in itertools.permutations(cells, 2):
         (variable, world), (other, larger) = plain, forced
+        later = frame.later[variable]
         if variable == other and set(world) < set(larger):
-            extra = (((name, world), value) for name, value in larger if (name, value) not in world)
-            anyway = [
-                (cell, value)
-                for cell, value in extra
-                if cell in cells and cell[0] not in frame.later[variable]
-            ]
+            extra = (((v, world), value) for v, value in larger if (v, value) not in world and v not in later)
+            anyway = [(cell, value) for cell, value in extra if cell in cells]
             for a, b in itertools.permutations(range(frame.sizes[variable]), 2):
                 if not possible(frame, table := tuple(sorted([*anyway, (plain, a), (forced, b)]))):
                     yield system.prover.impossible(lone(frame.unknown(table)))

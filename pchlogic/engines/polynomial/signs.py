@@ -54,7 +54,7 @@ class Signs:
         return []
 
     def stripped(self, fact: Fact, keep: int | None = None) -> Fact:
-        """With whole coprime coefficients, and without the factors that can go, but for those that hold `keep`."""
+        """With coprime coefficients, and without its non-zero factors, but for those that hold `keep`."""
         if false(fact.sign):
             raise Refuted(self.prover.absurd(fact))
         if not degree(fact.sign.poly):
@@ -70,7 +70,7 @@ class Signs:
             return fact
         facts, product = self.product(idle, ordered)
         rest = times([ratio, product**-1])
-        divisor = self.prover.combine([(constant(abs(rest.scale)), facts)], None)
+        divisor = self.prover.combine([(constant(max(rest.scale, -rest.scale)), facts)], None)
         fact = self.prover.divide(fact, divisor, scale(expand(rest.powers), 1 if rest.scale > 0 else -1))
         if false(fact.sign):
             raise Refuted(self.prover.absurd(fact))

@@ -1,4 +1,4 @@
-"""Elimination in Wu's manner: each equation is solved for an unknown whose coefficient, its *initial*, is not 0.
+"""Wu's elimination: each equation is solved for an unknown whose coefficient, its *initial*, is not 0.
 
 A solved unknown occurs in no equation but its own.
 """
@@ -146,7 +146,7 @@ class Triangle:
             factor = min(powers, key=self._doubtfulness)
             return Step((2, False, self._doubtfulness(factor), len(poly)), None, (factor,), held)
         initials: dict[int, dict[Monomial, Rational]] = {x: {} for x in held}
-        squared = set()
+        squared: set[int] = set()
         for monomial, c in poly.items():
             for n, x in enumerate(monomial):
                 initials[x][monomial[:n] + monomial[n + 1 :]] = c

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pchlogic.engines.system import ONE, System
 from pchlogic.kernel.frame import Cell, Quotient, Rejected
-from pchlogic.kernel.polynomials import Poly, add, multiply, scale, subtract
+from pchlogic.kernel.polynomials import Poly, add, lone, multiply, scale, subtract
 from pchlogic.kernel.rules import Fact, Prover
 
 
@@ -26,8 +26,8 @@ def walls(prover: Prover, tables: Sequence[int]) -> Iterator[Fact]:
     """That tables are not negative, and that those over the same cells add up to at most 1."""
     families: dict[tuple[Cell, ...], list[Poly]] = {}
     for x in tables:
-        families.setdefault(tuple(cell for cell, _ in prover.frame.table(x) or ()), []).append({(x,): 1})
-        yield prover.combine([({(x,): 1}, [])], None)
+        families.setdefault(tuple(cell for cell, _ in prover.frame.table(x) or ()), []).append(lone(x))
+        yield prover.combine([(lone(x), [])], None)
     for family in families.values():
         yield prover.mean(subtract(ONE, add(family)))
 
@@ -40,12 +40,12 @@ def quotient_walls(system: System) -> Iterator[Fact]:
         if isinstance(quotient := frame.meanings[x], Quotient):
             above, below = dict(quotient.numerator), dict(quotient.denominator)
             divisor = facts.get((">", quotient.denominator))
-            definition = facts.get(("=", frozenset(subtract(multiply({(x,): 1}, below), above).items())))
+            definition = facts.get(("=", frozenset(subtract(multiply(lone(x), below), above).items())))
             if divisor is None or definition is None:
                 continue
             for wall, multiple, side in (
-                ({(x,): 1}, above, 1),
-                ({(): 1, (x,): -1}, subtract(below, above), -1),
+                (lone(x), above, 1),
+                (subtract(ONE, lone(x)), subtract(below, above), -1),
             ):
                 with contextlib.suppress(Rejected):
                     terms = [(ONE, [prover.mean(multiple)]), (scale(ONE, side), [definition])]
