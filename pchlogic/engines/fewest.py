@@ -36,7 +36,8 @@ class Fewest:
         count = unit_count(self.model)
         has = f"The witness has {count} unit{'s' * (count != 1)}."
         if self.doubt is not None:
-            return f"{has} It needs at least {self.least}, but that it needs more could not be shown: {self.doubt}."
+            known = f"It needs at least {self.least}. " * (self.least > 1)
+            return f"{has} {known}That fewer are impossible could not be shown: {self.doubt}."
         return f"{has} Fewer are impossible{', which rests on Z3' * (count > 1)}."
 
 
@@ -54,7 +55,7 @@ def fewest(search: Search, goal: Formula, model: Model) -> Fewest:
             while least < unit_count(model):
                 covering = frames(footprint, tuple(theory.domains) if positive else footprint.variables)
                 relaxed = False
-                for point in filter(None, (_solve(frame, goal, least) for frame in covering)):
+                for point in (point for frame in covering for point in _points(frame, goal, least)):
                     if unit_count(small := realise(point)) <= least and search.admits(small, goal):
                         return Fewest(small, least)
                     relaxed = True
@@ -66,16 +67,28 @@ def fewest(search: Search, goal: Formula, model: Model) -> Fewest:
     return Fewest(model, least)
 
 
-def _solve(frame: Frame, goal: Formula, most: int) -> Point | None:
-    """Each group of cells has `most` units, whose responses are Booleans and whose masses are reals."""
+def _points(frame: Frame, goal: Formula, count: int) -> Iterator[Point]:
+    """Solutions with that many units, one for each way to share them out among independent groups."""
     script = Transcript()
     script.enter(frame, "")
-    script.require(script.formula(conjunction([goal, *premises(frame)])))
+    script.require(script.claim(conjunction([goal, *premises(frame)])))
     groups = _groups(frame, sorted({cell for table in script.tables.values() for cell, _ in table}))
-    masses = [script.simplex(f"p{g}_", most) for g in range(len(groups))]
+    for cells in groups:
+        script.independences(cells)
+    common = script.lines
+    for sizes in _factorisations(count, len(groups)):
+        script.lines = list(common)
+        if (point := _solve(script, groups, sizes)) is not None:
+            yield point
+
+
+def _solve(script: Transcript, groups: Sequence[Sequence[Cell]], sizes: Sequence[int]) -> Point | None:
+    """The responses of the units are Booleans, and their masses reals."""
+    frame = script.frame
+    masses = [script.simplex(f"p{g}_", size) for g, size in enumerate(sizes)]
     responses: dict[tuple[str, Cell], str] = {}
     for cells, own in zip(groups, masses, strict=True):
-        script.independences(cells)
+        script.require(f"(> {own[-1]} 0.0)")
         for heavier, lighter in itertools.pairwise(own):
             script.require(f"(>= {heavier} {lighter})")
         for mass, (n, cell) in itertools.product(own, enumerate(cells)):
@@ -86,23 +99,12 @@ def _solve(frame: Frame, goal: Formula, most: int) -> Point | None:
                 tests = {m: applied("and", (f"{responses[m, c]}_{v}" for c, v in table)) for m in own}
                 total = applied("+", (f"(ite {test} {mass} 0.0)" for mass, test in tests.items()))
                 script.require(f"(= {script.name(x)} {total})")
-    cases = (
-        applied(
-            "and", (f"(= {own[n]} 0.0)" for own, n in zip(masses, sizes, strict=True) if n < most), "true"
-        )
-        for sizes in _sizes(len(groups), most)
-    )
-    script.require(applied("or", cases))
     names = [*itertools.chain(*masses), *responses.values(), *script.parameters.values()]
     values = z3_worker.solve(str(script), names)
     if values is None:
         return None
     laws = [
-        [
-            (values[m], {cell: int(values[responses[m, cell]]) for cell in cells})
-            for m in own
-            if reals.sign(values[m])
-        ]
+        [(values[m], {cell: int(values[responses[m, cell]]) for cell in cells}) for m in own]
         for cells, own in zip(groups, masses, strict=True)
     ]
     return Point(frame, laws, {frame.unknown(p): values[name] for p, name in script.parameters.items()})
@@ -130,11 +132,11 @@ def _response(script: Transcript, name: str, size: int) -> str:
     return name
 
 
-def _sizes(groups: int, most: int) -> Iterator[tuple[int, ...]]:
-    """Numbers of units for the groups whose product is at most `most`; every other choice is below one of them."""
-    budget.tick()
-    if groups < 2 or most == 1:
-        yield (most,) * groups
+def _factorisations(number: int, length: int) -> Iterator[tuple[int, ...]]:
+    if number == 1:
+        yield (1,) * length
         return
-    for rest in sorted({most // first for first in range(1, most + 1)}):
-        yield from ((most // rest, *sizes) for sizes in _sizes(groups - 1, rest))
+    for place, first in itertools.product(reversed(range(length)), range(number, 1, -1)):
+        if number % first == 0:
+            rests = _factorisations(number // first, length - place - 1)
+            yield from ((*(1,) * place, first, *rest) for rest in rests)

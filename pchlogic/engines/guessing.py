@@ -16,6 +16,7 @@ from pchlogic.syntax.tree import Assignment, Domains, Value
 
 GUESSES = 120
 MOST_CELLS = 1 << 14
+_DRAWS = 5
 
 
 def guesses(theory: Theory, touched: Sequence[str]) -> Iterator[Model]:
@@ -29,7 +30,7 @@ def guesses(theory: Theory, touched: Sequence[str]) -> Iterator[Model]:
         graph = diagram.induced(diagram.ancestors(touched)) if diagram else _complete(theory, touched, rng)
         parents = {variable: graph.parents[variable] for variable in graph.order}
         # Full support makes every conditional exist; without it a model is shorter.
-        full = theory.says(Positive) or attempt % 3 > 0 or attempt > 20
+        full = theory.says(Positive) or attempt % 3 < 2 or attempt > 20
         laws = [_law(theory.domains, parents, group, attempt, full, rng) for group in graph.districts()]
         model = assemble(theory.domains, parents, laws, spread=theory.says(Positive))
         yield extend(model) if extend else model
@@ -56,9 +57,7 @@ def _law(
         for variable in group
         for setting in itertools.product(*([(p, value) for value in domains[p]] for p in parents[variable]))
     ]
-    units: list[Unit] = [
-        {cell: rng.choice(domains[cell[0]]) for cell in cells} for _ in range(1 if full else 2 + attempt // 6)
-    ]
+    units: list[Unit] = [_lively(domains, cells, rng)]
     if full:
         # Shifting every response of one unit runs through all joint values, whatever the parents.
         shifts = itertools.product(*(range(len(domains[variable])) for variable in group))
@@ -66,11 +65,31 @@ def _law(
             {c: _shifted(domains[c[0]], v, shift[group.index(c[0])]) for c, v in units[0].items()}
             for shift in shifts
         ]
-        units += ({cell: rng.choice(domains[cell[0]]) for cell in cells} for _ in range(attempt // 8))
+    extra = attempt // 8 if full else 1 + attempt // 6
+    units += ({cell: rng.choice(domains[cell[0]]) for cell in cells} for _ in range(extra))
     weights = [rng.randint(1, 2 + attempt // 2) for _ in units]
+    weights[0] += rows * full  # equal weights would hide every arrow
     return Law(
         group, [(Fraction(weight, sum(weights)), unit) for weight, unit in zip(weights, units, strict=True)]
     )
+
+
+def _lively(domains: Domains, cells: Sequence[tuple[str, Assignment]], rng: random.Random) -> Unit:
+    """Of a few random units, one in which the most arrows have an effect."""
+
+    def effects(unit: Unit) -> int:
+        return len(
+            {
+                (variable, parent)
+                for (variable, setting), value in unit.items()
+                for n, (parent, _) in enumerate(setting)
+                if value != unit[variable, (*setting[:n], (parent, domains[parent][0]), *setting[n + 1 :])]
+            }
+        )
+
+    count = max(1, min(_DRAWS, 64 // len(cells)))  # a long table heeds all its inputs anyway
+    units = [{cell: rng.choice(domains[cell[0]]) for cell in cells} for _ in range(count)]
+    return max(units, key=effects) if count > 1 else units[0]
 
 
 def _shifted(domain: tuple[Value, ...], value: Value, by: int) -> Value:

@@ -1,4 +1,4 @@
-"""Smaller theories whose models become models of the given one. They can yield witnesses, and never proofs."""
+"""Smaller theories whose models become models of the given one. They yield witnesses, and never proofs."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -35,7 +35,11 @@ def skeleton(theory: Theory, keep: Sequence[str]) -> Restriction:
     thin = Diagram(tuple(v for v in diagram.nodes if v in nodes), tuple(arrows), tuple(arcs), latents)
     origins: dict[str, str] = {}
     for node in thin.order if not (theory.says(Positive) or theory.says(Order)) else ():
-        if node not in keep and len(thin.parents[node]) == 1 and not thin.siblings[node]:
+        if (
+            node not in keep
+            and len(thin.parents[node]) == 1 == len(thin.children[node])
+            and not thin.siblings[node]
+        ):
             origin = origins.get(thin.parents[node][0], thin.parents[node][0])
             if set(theory.domains[origin]) <= set(theory.domains[node]):
                 origins[node] = origin
@@ -95,9 +99,10 @@ def _tree(diagram: Diagram, keep: Sequence[str], target: str) -> Mapping[str, st
 
 
 def separate_causes(diagram: Diagram) -> list[Latent]:
-    """The latents, and one more for each of some cliques that cover the arcs of districts that are no cliques."""
+    """The latents, and more for cliques that cover the arcs of each district that is no clique."""
     plain = Diagram(diagram.nodes, (), diagram.arcs)
-    siblings, cliques = plain.siblings, []
+    siblings = plain.siblings
+    cliques: list[list[str]] = []
     loose = {
         v
         for group in plain.districts()
@@ -123,7 +128,7 @@ def equations(assumption: Assumption) -> Iterator[Formula]:
 
 
 def finite_latents(theory: Theory, latents: Sequence[Latent], size: int) -> Restriction:
-    """Each of these latents as a variable with `size` values, in place of all latents and the arcs they cover."""
+    """These latents as variables with `size` values, in place of all latents and the arcs they cover."""
     diagram = theory.structure
     assert diagram is not None
     names: list[str] = []

@@ -7,7 +7,7 @@ from fractions import Fraction
 from pchlogic import budget
 from pchlogic.engines import z3_worker
 from pchlogic.engines.numeric.search import rounded
-from pchlogic.engines.smtlib import Script, applied, polynomial
+from pchlogic.engines.smtlib import Script, applied, sign_text
 from pchlogic.engines.system import Hearsay, Outcome, Point, System
 from pchlogic.kernel.frame import Cell, Frame, Quotient
 from pchlogic.kernel.polynomials import Monomial, Rational, integral
@@ -59,15 +59,12 @@ class Encoding:
             elif not isinstance(meaning, tuple):
                 self.texts[x] = self.script.term(meaning)
         self.names = [*(name for law in self.laws for name, _ in law), *self.reals.values()]
-        for sign in (fact.sign for fact in system.signs):
-            relation = "distinct" if sign.relation == "!=" else sign.relation
-            self.script.require(
-                f"({relation} {polynomial(integral(sign.poly)[1], self.texts.__getitem__)} 0.0)"
-            )
+        for fact in system.signs:
+            self.script.require(sign_text(fact.sign, self.texts.__getitem__))
 
 
 def kinds(system: System, block: Sequence[int]) -> list[Kind]:
-    """One unit of the block for each way to move the polynomials, less those that an equation gives no mass."""
+    """One unit of the block for each way to move the polynomials, less those that must have no mass."""
     frame = system.frame
     empty = {
         x

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.kernel.polynomials import Poly
+from pchlogic.kernel.encoding import Sign
+from pchlogic.kernel.polynomials import Poly, integral
 from pchlogic.models.reals import real_of, real_term
 from pchlogic.models.scm import Parameter, Real
 from pchlogic.syntax.meaning import numeric
@@ -32,6 +33,11 @@ def polynomial(poly: Poly, name: Callable[[int], str]) -> str:
     budget.tick()
     factors = ([*([] if c == 1 else [numeral(c)]), *map(name, monomial)] for monomial, c in poly.items())
     return applied("+", (applied("*", each, "1.0") for each in factors), "0.0")
+
+
+def sign_text(sign: Sign, name: Callable[[int], str]) -> str:
+    relation = "distinct" if sign.relation == "!=" else sign.relation
+    return f"({relation} {polynomial(integral(sign.poly)[1], name)} 0.0)"
 
 
 def remark(words: str) -> str:

@@ -1,8 +1,10 @@
-"""A shorter witness: fewer values of the noise, simpler masses, and constant variables where those will do."""
+"""A shorter witness: fewer values of noise, simpler masses, and constant variables where they will do."""
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -10,43 +12,46 @@ from pchlogic import budget
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.mechanisms import inputs, pruned, tabulate
 from pchlogic.models.scm import Model, Noise
-from pchlogic.syntax.tree import Const, Value
+from pchlogic.syntax.tree import Const, Outcome, Value, negation
 
 Row = tuple[Value, ...]
 
-# Each trial is an exact evaluation. The count, not the clock, ends the work on a small claim.
+# Each trial is an exact evaluation. On a small claim the count ends the work, and on a large one the clock.
 TRIALS = 16
-SECONDS = 0.1
+CPU_SECONDS = 0.015
+SECONDS = 0.2  # for one trial that is far slower than that
+_MOST_ROWS = 500_000  # that are read to rewrite the mechanisms of one noise
 _DENOMINATORS = (4, 10, 100)
 
 
 def tidied(model: Model, admits: Callable[[Model], bool]) -> Model:
     """A model that `admits` accepts and that is no longer than the given one, which it must accept too."""
-    best, trials = model, itertools.count(1)
+    best, trials, end = model, itertools.count(1), time.thread_time() + CPU_SECONDS
 
     def attempt(candidates: Iterator[Model]) -> bool:
         nonlocal best
-        found = next(filter(admits, itertools.takewhile(lambda _: next(trials) <= TRIALS, candidates)), None)
+        allowed = itertools.takewhile(
+            lambda _: next(trials) <= TRIALS and time.thread_time() < end, candidates
+        )
+        found = next(filter(admits, allowed), None)
         best = found or best
         return found is not None
 
-    try:
-        with budget.within(min(SECONDS, budget.remaining() / 4)):
-            for names in [block.names for block in model.noise if _rational(block)]:
-                while attempt(_varied(best, names, _sparser)):
-                    pass
-                attempt(_varied(best, names, _rounder))
-            for variable in reversed(list(model.mechanisms)):
-                attempt(_constant(best, variable))
-    except budget.GaveUp:
-        pass
-    if best is model:
-        return model
-    try:
-        with budget.within(min(SECONDS, budget.remaining() / 4)):
-            return short if admits(short := _rewritten(best)) else model
-    except budget.GaveUp:
-        return model
+    with suppress(budget.GaveUp), budget.within(min(SECONDS, budget.remaining() / 4)):
+        # Late noise first: conditions seldom need it.
+        blocks = [block.names for block in reversed(model.noise) if _rational(block)]
+        for names in blocks:
+            while attempt(_varied(best, names, _sparser)):
+                pass
+        for names in blocks:
+            attempt(_varied(best, names, _rounder))
+        for variable in reversed(list(model.mechanisms)):
+            attempt(_constant(best, variable))
+        negated = [b for b in best.noise if negation(Outcome(b.names[0])) in best.mechanisms.values()]
+        changed = [b for b in best.noise if _rational(b) and (b in negated or not all(b.masses.values()))]
+        if (changed or best is not model) and admits(short := _rewritten(best, changed)):
+            return short
+    return model
 
 
 def _rational(block: Noise) -> bool:
@@ -95,10 +100,9 @@ def _constant(model: Model, variable: str) -> Iterator[Model]:
         )
 
 
-def _rewritten(model: Model) -> Model:
-    """Without rows of mass 0, and with the values of noise merged that no mechanism tells apart."""
+def _rewritten(model: Model, changed: Sequence[Noise]) -> Model:
+    """These blocks without rows of mass 0, and their values numbered by the effects that they have."""
     reads = {v: inputs(model, v) for v in model.mechanisms}
-    changed = [block for block in model.noise if not all(block.masses.values())]
     names = [name for block in changed for name in block.names]
     tables = {v: tabulate(model, v) for v in reads if set(names).intersection(reads[v])}
     ranges = dict(model.domains)
@@ -116,11 +120,18 @@ def _rewritten(model: Model) -> Model:
     numbers: dict[str, dict[Value, int]] = {}
     for name in names:
         places = {v: reads[v].index(name) for v in tables if name in reads[v]}
-        kinds: dict[tuple[Value, ...], int] = {}
-        for value in ranges[name]:
-            budget.tick()
-            effect = tuple(x for v, at in places.items() for key, x in tables[v].items() if key[at] == value)
-            numbers.setdefault(name, {})[value] = kinds.setdefault(effect, len(kinds))
+        budget.fit(len(ranges[name]) * sum(len(tables[v]) for v in places), _MOST_ROWS, "rows")
+        effects = {
+            value: tuple(
+                model.domains[v].index(x)
+                for v, at in places.items()
+                for key, x in tables[v].items()
+                if key[at] == value
+            )
+            for value in ranges[name]
+        }
+        kinds = {effect: n for n, effect in enumerate(sorted(set(effects.values())))}
+        numbers[name] = {value: kinds[effect] for value, effect in effects.items()}
         ranges[name] = tuple(kinds.values())
 
     def renamed(among: tuple[str, ...], row: Row) -> Row:
@@ -136,5 +147,5 @@ def _rewritten(model: Model) -> Model:
         for row, mass in block.masses.items():
             if mass:
                 masses[renamed(block.names, row)] = masses.get(renamed(block.names, row), Fraction(0)) + mass
-        noise.append(Noise(block.names, masses))
+        noise.append(Noise(block.names, dict(sorted(masses.items()))))
     return pruned(replace(model, noise=tuple(noise), mechanisms=mechanisms))

@@ -9,11 +9,12 @@ from pchlogic.engines import structure
 from pchlogic.engines.framing import LONG_CHAIN, Footprint
 from pchlogic.engines.restrictions import equations
 from pchlogic.engines.semialgebraic import MOST_KINDS, units
-from pchlogic.engines.smtlib import Script, applied, polynomial
+from pchlogic.engines.smtlib import Script, applied, polynomial, sign_text
 from pchlogic.engines.system import Unordered, linked
 from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.kernel.encoding import Encoder
-from pchlogic.kernel.frame import Cell, Frame, Table
+from pchlogic.kernel.formulas import Every, Some, shape
+from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
 from pchlogic.kernel.premises import ranges, statement
 from pchlogic.models.theory import Markovian, Positive, Theory
 from pchlogic.syntax.text import text
@@ -24,14 +25,14 @@ MOST_ROWS = 1 << 13  # assignments whose positivity is spelled out
 
 
 def transcribe(theory: Theory, goal: Formula) -> str | None:
-    """Assertions that can be met exactly if a model of the theory satisfies the goal; None if there are none."""
+    """Assertions that can be met exactly if a model of the theory satisfies the goal, where such exist."""
     footprint = Footprint(theory, goal)
     if not _describable(theory, footprint.variables):
         return None
     script, cases = Transcript(), []
     for n, frame in enumerate(frames(footprint, footprint.variables), 1):
         script.enter(frame, f"f{n}_")
-        claim = script.formula(conjunction([goal, *premises(frame)]))
+        claim = script.claim(conjunction([goal, *premises(frame)]))
         blocks = linked(script.tables, lambda x: (cell for cell, _ in script.tables[x]))
         for b, block in enumerate(blocks):
             _all_kinds(script, block, f"f{n}_b{b}_u")
@@ -42,22 +43,22 @@ def transcribe(theory: Theory, goal: Formula) -> str | None:
     return str(script)
 
 
-def frames(footprint: Footprint, variables: Sequence[str]) -> list[Frame]:
+def frames(footprint: Footprint, variables: Sequence[str]) -> Iterator[Frame]:
     """Frames with diagrams and without hidden variables, which together cover all models."""
-    theory = footprint.theory
+    theory, count = footprint.theory, itertools.count(1)
     keep = variables if theory.diagram is None else theory.diagram.ancestors(variables)
-    found: list[Frame] = []
     waiting: list[tuple[Edge, ...]] = [()]
     while waiting:
-        budget.fit(len(found), MOST_ORDERS, "causal orders")
+        budget.tick()
         precedences = waiting.pop()
         try:
             frame = Frame(theory, precedences, *footprint.layout(precedences, keep, chained=True))
         except Unordered as need:
             waiting += [(*precedences, pair) for pair in ((need.pair[1], need.pair[0]), need.pair)]
         else:
-            found += [] if any(v in later for v, later in frame.later.items()) else [frame]
-    return found
+            budget.fit(next(count), MOST_ORDERS, "causal orders")
+            if not any(variable in later for variable, later in frame.later.items()):
+                yield frame
 
 
 def premises(frame: Frame) -> Iterator[Formula]:
@@ -88,10 +89,24 @@ class Transcript(Script):
         arrows = ", ".join(f"{tail} -> {head}" for tail, head in frame.diagram.arrows)
         self.remark(f"Models in which mechanisms read at most along: {arrows or 'no arrow'}")
 
+    def claim(self, formula: Formula) -> str:
+        """The formula with its denominators cleared, so it must hold its provisos as conjuncts."""
+        match shape(formula):
+            case Every(parts):
+                return applied("and", map(self.claim, parts), "true")
+            case Some(parts):
+                return applied("or", map(self.claim, parts), "false")
+            case atom:
+                return applied("and", (sign_text(sign, self.name) for sign in Encoder(self.frame).atom(atom)))
+
     def name(self, unknown: int) -> str:
+        table = self.frame.meanings[unknown]
+        if not isinstance(table, tuple):
+            assert not isinstance(table, Quotient)
+            return self.term(table)
         name = f"{self._prefix}t{unknown}"
         if unknown not in self.tables:
-            table = self.tables[unknown] = self.frame.table(unknown) or ()
+            self.tables[unknown] = table
             domains = self.frame.theory.domains
             parts = (
                 event([(variable, domains[variable][v])], sorted((p, domains[p][w]) for p, w in setting))

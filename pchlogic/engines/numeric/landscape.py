@@ -19,7 +19,7 @@ MOST_ENTRIES = 4_000_000  # of a dense matrix, which then takes about a second t
 
 
 class Landscape:
-    """One row for each sign, scaled to about 1 in the middle of the simplices. `supports` follows the blocks."""
+    """A row for each sign, scaled to about 1 amid the simplices. `supports` lists units for each block."""
 
     def __init__(self, system: System, supports: Sequence[Units]) -> None:
         self.system, self.supports, frame = system, supports, system.frame

@@ -17,7 +17,7 @@ _FAR = 1e6  # a real beyond this is on its way to infinity
 
 @dataclass(frozen=True)
 class Region:
-    """Where rows are at their `levels` if `equal`, or else at least there, and `forms` have their `values`."""
+    """Where rows reach their `levels`, exactly if `equal`, and `forms` have their `values`."""
 
     land: Landscape
     levels: Array  # minus infinity for a row that is left out
@@ -50,7 +50,7 @@ def region(land: Landscape, margin: float, *, aiming: bool = False) -> Region:
 
 
 def project(area: Region, position: Array, *, revive: bool = False) -> Array | None:
-    """A position of the region nearby, by Levenberg and Marquardt. Only with `revive` may units gain a mass."""
+    """A nearby position of the region, by Levenberg-Marquardt. A mass of 0 stays so, unless `revive`."""
     is_mass = area.land.is_mass
     residual, factors = area.residual(position)
     errors, damping = [float(np.linalg.norm(residual))], 0.1 if revive else 0.001
@@ -97,14 +97,14 @@ def ascend(area: Region, position: Array) -> Array:
     highs = Highs()  # type: ignore[no-untyped-call]
     highs.setOptionValue("output_flag", False)
     highs.setOptionValue("presolve", "off")
-    height = land.heights(position)[land.aim]
+    height = float(land.heights(position)[land.aim])
     for _ in range(_STEPS):
         step, gain = _direction(highs, area, position, radius)
         if gain < SOLVED / 100 or radius < ZERO or abs(position).max() > _FAR:
             break
         target = np.where(land.is_mass & (position + step < SOLVED), 0, position + step)
         moved = project(area, target)
-        reached = -np.inf if moved is None else land.heights(moved)[land.aim]
+        reached = -np.inf if moved is None else float(land.heights(moved)[land.aim])
         if reached - height < gain / 4:
             radius = min(radius, abs(step).max()) / 3
         elif reached - height > gain * 3 / 4:

@@ -1,8 +1,8 @@
 """From a solution in floats to a rational one.
 
-As many probabilities as the equations leave free are pinned to simple fractions. That isolates a solution, which
-Newton's method works out to many digits, and continued fractions recognise. It is rational if the equations are
-linear in each group of unknowns once the earlier groups are known, so pins go to the groups in order.
+As many probabilities as the equations leave free are pinned to simple fractions. That isolates a solution,
+which Newton's method works out to many digits, and continued fractions recognise. It is rational if the
+equations are linear in each group of unknowns once the earlier groups are known, so pins go in that order.
 """
 
 import random
@@ -25,7 +25,7 @@ _LOSS = 1e-12  # of the aim, that rounding may cost
 
 
 def repair(area: Region, position: Array, bits: int, rng: random.Random | None = None) -> Point | None:
-    """A solution on the same face, with an aim as large. `bits` limits the precision; `rng` varies the pins."""
+    """A solution on the same face, with an aim as large. `bits` caps the precision; `rng` varies pins."""
     land = area.land
     position = np.where(land.is_mass & (position < ZERO), 0, position)
     tight = area.equal | (area.slack(position)[0] < ZERO)
