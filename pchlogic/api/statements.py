@@ -7,7 +7,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -16,6 +16,7 @@ from pchlogic import limits
 from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
 from pchlogic.models.scm import Model
+from pchlogic.syntax import literals
 from pchlogic.syntax.equations import mentions
 from pchlogic.syntax.parser import only_statement
 from pchlogic.syntax.terms import arguments
@@ -24,7 +25,7 @@ from pchlogic.syntax.tree import Domains, Value
 
 Texts: TypeAlias = str | Iterable[str]
 Variables: TypeAlias = Texts | Mapping[str, Iterable[Any]]
-Edges: TypeAlias = str | Iterable[str | tuple[str, str]]
+Edges: TypeAlias = str | Iterable[str | tuple[str, ...]]
 Tables: TypeAlias = Texts | Mapping[str, Any]
 Laws: TypeAlias = Mapping[Any, Any]
 Mechanisms: TypeAlias = Mapping[str, str | int | Callable[..., Any]]
@@ -58,8 +59,19 @@ def var_statements(variables: Variables) -> list[str]:
 
 
 def graph_texts(graph: Edges) -> list[str]:
-    parts = [graph] if isinstance(graph, str) else graph
-    return [part if isinstance(part, str) else " -> ".join(map(name_text, part)) for part in parts]
+    if isinstance(graph, str):
+        return [graph]
+    if isinstance(graph, Mapping):
+        raise InputError("a mapping could list parents or children: give the graph as (parent, child) pairs")
+    if hasattr(graph, "edges"):  # of networkx, which would iterate over its nodes alone
+        if not hasattr(graph, "successors"):
+            raise InputError("the graph must be directed")
+        network: Any = graph
+        return graph_texts([(node,) for node in network] + [edge[:2] for edge in network.edges])
+    return [
+        part if isinstance(part, str) else " -> ".join(name_text(str(node)) for node in part)
+        for part in graph
+    ]
 
 
 def data_texts(data: Tables) -> list[str]:
@@ -144,11 +156,14 @@ def _noise(names: str | Sequence[str], law: Any) -> str:
         return f"{left} ~ {_table(law)}"
     if isinstance(law, str):
         return f"{left} ~ {law}"
-    return (
-        f"{left} ~ uniform({_set(law)})"
-        if isinstance(law, Iterable)
-        else f"{left} ~ bernoulli({_value(law)})"
-    )
+    if not isinstance(law, Iterable):
+        return f"{left} ~ bernoulli({_value(law)})"
+    values = _listed(law)
+    if all(not isinstance(v, str) and 0 <= v <= 1 for v in values) and not set(values) <= {0, 1}:
+        raise InputError(
+            f"is this list for {left} of values or of probabilities? Map each value to its probability"
+        )
+    return f"{left} ~ uniform({_set(values)})"
 
 
 def _data(head: str, rows: Any) -> str:
@@ -164,13 +179,18 @@ def _counts(head: str, rows: Any) -> Mapping[Any, Any]:
         raise distribution.error("data are named by a distribution, such as P(X, Y | Z)")
     items = sorted(itertools.chain(*arguments(distribution)), key=lambda item: item.start)
     columns = [item.text for item in items if item.kind != "comparison"]
+    fixed = {
+        item.children[0].text: literals.value(item.children[-1])
+        for item in items
+        if item.kind == "comparison"
+    }
     counts: Counter[Any] = Counter()
     for record in rows.to_dict("records") if hasattr(rows, "columns") else rows:
         if not isinstance(record, Mapping):
             counts[_key(record)] += 1
         elif missing := [column for column in columns if column not in record]:
             raise InputError(f"a record for {head} has no `{missing[0]}`")
-        else:
+        elif all(value_of(record.get(name, wanted)) == wanted for name, wanted in fixed.items()):
             counts[tuple(record[c] for c in columns)] += 1 if "count" in columns else record.get("count", 1)
     return counts
 
@@ -188,9 +208,15 @@ def _table(rows: Mapping[Any, Any]) -> str:
     return "{" + ",\n".join(lines) + "}"
 
 
+def _listed(values: Iterable[Any]) -> list[Value]:
+    listed = list(
+        map(value_of, itertools.islice(values, limits.DOMAIN_SIZE + 1))
+    )  # one more is refused later
+    return sorted(listed, key=lambda v: (isinstance(v, str), v)) if isinstance(values, Set) else listed
+
+
 def _set(values: Iterable[Any]) -> str:
-    listed = list(itertools.islice(values, limits.DOMAIN_SIZE + 1))
-    return "{" + ", ".join(map(_value, sorted(listed, key=repr) if isinstance(values, set) else listed)) + "}"
+    return values if isinstance(values, str) else "{" + ", ".join(map(_value, _listed(values))) + "}"
 
 
 def _value(given: Any) -> str:

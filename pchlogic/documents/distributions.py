@@ -59,8 +59,11 @@ def data_of(statement: Node, names: Names, directory: Path) -> Data:
     if table.kind == "STRING":
         from pchlogic.documents.tables import read_counts
 
+        entries = distribution.given + distribution.do
+        fixed = [(name, names.domains[name], value) for name, value in entries if value is not None]
         with blaming(table):
-            weights: Weights = read_counts(file_of(table, directory), {c: names.domains[c] for c in columns})
+            domains = {column: names.domains[column] for column in columns}
+            weights: Weights = read_counts(file_of(table, directory), domains, fixed)
     else:
         weights = _inline(table, columns, names)
     return Data(distribution, _strata(distribution, columns, weights, statement), span=statement.span)

@@ -23,6 +23,7 @@ from pchlogic.errors import InputError, Span
 from pchlogic.syntax.tree import Domains, Value, number
 
 Weight: TypeAlias = int | Fraction
+Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain, and its value in the head
 
 # Blanks separate only where nothing else does, since any title is a row of words.
 _DELIMITERS = (",;\t|", " ")
@@ -69,22 +70,29 @@ class _Sheet:
         return InputError(cause, span)
 
 
-def read_counts(path: str | Path, columns: Domains) -> dict[tuple[Value, ...], Weight]:
-    """The weight of each tuple of values, in the order of `columns`. Only counts are ints."""
+def read_counts(
+    path: str | Path, columns: Domains, fixed: Sequence[Fixed] = ()
+) -> dict[tuple[Value, ...], Weight]:
+    """The weight of each tuple of values, in the order of `columns`. Only counts are ints.
+
+    A `fixed` variable needs no column; if it has one, the rows with another value are left out.
+    """
     # A letter in an older encoding does no harm in a title or a spare column, and matches no value.
     sheet = _find_header(str(path), read_text(Path(path), errors="replace"), tuple(columns))
     rows = sheet.rows()
     line, header = next(rows)
     weights: dict[tuple[Value, ...], Weight] = {}
     try:
-        layout = _Layout(header, columns)
+        layout = _Layout(header, columns, fixed)
         for line, row in rows:  # noqa: B007 (an error reports it)
-            if layout.holds_data(row):
+            if layout.holds_data(row) and (not fixed or layout.selects(row)):
                 key = layout.values(row)
                 weights[key] = weights.get(key, 0) + layout.weight(row)
         line = sheet.top + 1
         if not weights:
-            raise InputError("there are no rows below the header")
+            raise InputError(
+                "there are no rows below the header" + " with the values that are fixed" * bool(fixed)
+            )
         if max(weights.values()) == 1:
             layout.refuse_lookalike(_LIKE_COUNT_IF_NO_ROW_REPEATS)
     except InputError as error:
@@ -95,7 +103,7 @@ def read_counts(path: str | Path, columns: Domains) -> dict[tuple[Value, ...], W
 class _Layout:
     """Which column holds what. Each distinct cell of a column is interpreted once."""
 
-    def __init__(self, header: Sequence[str], columns: Domains) -> None:
+    def __init__(self, header: Sequence[str], columns: Domains, fixed: Sequence[Fixed]) -> None:
         self.titles = [_tidy(cell) for cell in header]
         self.named = max((place + 1 for place, title in enumerate(self.titles) if title), default=0)
         # Letter case counts only where it tells two variables apart.
@@ -103,6 +111,11 @@ class _Layout:
         places = [self._place(name) for name in columns]
         self.pick = itemgetter(*places, places[0])  # a tuple even for one column; `map` drops the repeat
         self.readers = [cache(partial(_value, name, domain)) for name, domain in columns.items()]
+        self.tests = [
+            (place, cache(partial(_value, name, domain)), value)
+            for name, domain, value in fixed
+            if (place := self._take([_tidy(name)], exact=name)) is not None
+        ]
         counts = self._take(_COUNT)
         self.weighs = self._take(_PROBABILITY) if counts is None else counts
         self.weigh = cache(_probability if counts is None else _count)
@@ -141,6 +154,9 @@ class _Layout:
         if len(row) != width and (len(row) < self.named or "".join(row[width:]).strip()):
             raise InputError(f"this row has {len(row)} cell{'s' * (len(row) > 1)}, the header {self.named}")
         return True
+
+    def selects(self, row: Sequence[str]) -> bool:
+        return all(read(row[place]) == value for place, read, value in self.tests)
 
     def values(self, row: Sequence[str]) -> tuple[Value, ...]:
         return tuple(map(call, self.readers, self.pick(row)))

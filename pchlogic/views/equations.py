@@ -1,13 +1,14 @@
 """A model as a paper sets it: a law for each noise, and an assignment for each variable."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise
 from pchlogic.questions.answers import Line
-from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Table
+from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Symbol, Table, rebuild
 from pchlogic.views.cards import Grid
 from pchlogic.views.wording import joined
 
@@ -20,20 +21,41 @@ class Equation:
 
 
 def equations(model: Model) -> Iterator[Equation]:
+    names = [name for noise in model.noise for name in noise.names]
+    shown = {name: _subscripted(name) for name in names}
+    if len(set(shown.values())) < len(names) or any(
+        each.variable in model.domains for each in shown.values()
+    ):
+        shown = {name: Outcome(name) for name in names}
+
+    def renamed(expr: Expr) -> Expr:
+        return shown.get(expr.variable, expr) if isinstance(expr, Outcome) else rebuild(expr, renamed)
+
     for noise in model.noise:
-        yield Equation(joined(map(Outcome, noise.names)), True, _law(noise))
+        columns = [shown[name] for name in noise.names]
+        yield Equation(joined(columns), True, _law(noise, columns))
     for variable, mechanism in model.mechanisms.items():
-        yield Equation((Outcome(variable),), False, _mechanism(variable, mechanism))
+        yield Equation((Outcome(variable),), False, _mechanism(variable, renamed(mechanism)))
 
 
-def _law(noise: Noise) -> Line | Grid:
+def _subscripted(name: str) -> Outcome:
+    """Noise is never intervened on, so U1 and U_X_Y can be set with subscripts and mean nothing else."""
+    found = re.fullmatch(r"([^\W\d_])(\d+|(?:_[^\W_]+)+)", name)
+    if found is None:
+        return Outcome(name)
+    return Outcome(
+        found[1], tuple((index, Symbol(index, index)) for index in found[2].lstrip("_").split("_"))
+    )
+
+
+def _law(noise: Noise, columns: Sequence[Outcome]) -> Line | Grid:
     masses = noise.masses
     if list(masses) == [(0,), (1,)]:
         return ("Bernoulli(", real_term(masses[1,]), ")")
     if len(noise.names) == 1 and all(mass == Fraction(1, len(masses)) for mass in masses.values()):
         return ("Uniform{", *joined(Const(value) for (value,) in masses), "}")
     rows = tuple((*((Const(value),) for value in key), (real_term(mass),)) for key, mass in masses.items())
-    return Grid((*((Outcome(name),) for name in noise.names), ("probability",)), rows)
+    return Grid((*((column,) for column in columns), ("probability",)), rows)
 
 
 def _mechanism(variable: str, mechanism: Expr) -> Line | Grid:

@@ -64,7 +64,8 @@ class _MathML(Notation):
     }
 
     def name(self, name: str) -> str:
-        return f"<mi>{escape(printable(name))}</mi>"
+        tag = "mn" if name.isdigit() else "mi"
+        return f"<{tag}>{escape(printable(name))}</{tag}>"
 
     def symbol(self, symbol: Symbol) -> str:
         stem = symbol.name.rstrip("'")

@@ -14,7 +14,7 @@ from pchlogic.views.terminal import printable
 def card_latex(card: Card) -> str:
     verdict = rf"\textbf{{{_words(card.verdict)}}}" + (f": {_line(card.headline)}" if card.headline else "")
     parts = [
-        rf"\noindent {_line(card.question)}" + (f"\\\\\n{verdict}" if card.verdict else ""),
+        rf"\medskip\noindent {_line(card.question)}" + (f"\\\\\n{verdict}" if card.verdict else ""),
         *([f"but {_line(card.surprise)}"] if card.surprise else []),
         *filter(None, map(_block, card.blocks)),
         rf"{{\footnotesize {' '.join(map(_line, card.small_print))}}}",
@@ -28,7 +28,7 @@ def model_latex(model: Model) -> str:
     for equation in equations(model):
         right = _array(equation.right) if isinstance(equation.right, Grid) else _math(equation.right)
         sign = r"\sim" if equation.drawn else r"\leftarrow"
-        rows.append(f"  {_math(equation.left)} &{sign} {right}")
+        rows.append(f"  {_math(equation.left)} &{sign} \\textstyle {right}")
     return _environment("aligned", "[t]", rows)
 
 
@@ -63,7 +63,9 @@ def _side_by_side(exhibits: Sequence[Exhibit]) -> str:
         "\\hline\n" + row(_math(exhibit.caption) for exhibit in exhibits),
     ]
     columns = r"@{\qquad}".join("l" * len(exhibits))
-    return "\\[\n" + _environment("array", f"{{{columns}}}", rows) + "\n\\]"
+    return (
+        "\\[\\renewcommand{\\arraystretch}{1.3}\n" + _environment("array", f"{{{columns}}}", rows) + "\n\\]"
+    )
 
 
 def _array(grid: Grid) -> str:

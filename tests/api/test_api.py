@@ -70,6 +70,7 @@ def test_text_and_functions_mix():
     ("arguments", "cause"),
     [
         ({"mechanisms": {"X": lambda Y: Y, "Y": lambda X: X}}, "form a cycle"),
+        ({"noise": {"U": [0.2, 0.8]}, "mechanisms": {"X": "U"}}, "of values or of probabilities"),
         ({"mechanisms": {"X": lambda U: U}}, "takes `U`"),
         ({"mechanisms": {"X": lambda: None}}, "neither a finite number nor a string"),
         ({"noise": {"U": {0: 0.5, 1: 0.4}}, "mechanisms": {"X": lambda U: U}}, "9/10"),
@@ -201,3 +202,22 @@ def test_a_notebook(tmp_path, capsys):
     )
     with pytest.raises(Exception, match=r"never closed\n  check P\(\n         \^"):
         cell("", "check P(")
+
+
+def test_records_outside_a_fixed_stratum_are_left_out():
+    records = [{"S": 1, "Y": 1}, {"S": 1, "Y": 0}, {"S": 0, "Y": 0}]
+    assert pchlogic.bound("P(Y=1 | S=1)", data={"P(Y | S=1)": records}).lower == Fraction(1, 2)
+
+
+class Digraph(list):
+    """The part of a networkx graph that is read: it iterates over its nodes."""
+
+    edges = (("X", "Y"),)
+    successors = None
+
+
+def test_a_graph_object_keeps_its_edges():
+    graph = Theory(graph=Digraph("XYZ")).graph
+    assert (graph.nodes, graph.arrows) == (("X", "Y", "Z"), (("X", "Y"),))
+    with pytest.raises(InputError, match="parents or children"):
+        Theory(graph={"X": ["Y"], "Y": []})

@@ -276,3 +276,10 @@ def test_an_end_is_open_only_where_that_is_shown():
     assert "sharp: [1, inf)" in pch("bound", "1 / P(X=1)").out
     assert "sharp: (0, 1]" in pch("bound", "P(X=1)", "--assume", "P(X=1) > 0").out
     assert pch("bound", "1 / P(X=1)", "--json").results[0]["upper"] == "inf"
+
+
+@pytest.mark.parametrize("condition", ["S=1", "do(S=1)"])
+def test_rows_outside_a_fixed_stratum_are_left_out(condition, tmp_path):
+    (tmp_path / "d.csv").write_text("s,Y\n1,1\n1,0\n0,0\n0,NA\n")
+    outcome = pch("bound", f"P(Y=1 | {condition})", "--data", f'P(Y | {condition}) "{tmp_path / "d.csv"}"')
+    assert "sharp: 1/2" in outcome.out

@@ -100,7 +100,7 @@ def test_mathml_is_well_formed_and_loses_nothing(formula, letters):
 def test_latex_keeps_values_as_text():
     shown = "\n".join(line for line in run(SOURCE, "--latex").out.splitlines() if not line.startswith("%"))
     assert r"\textbackslash{}input\{x\} 100\% \$\&\#" in shown and r"\input" not in shown
-    assert r"\sim \text{Bernoulli(}\frac{1}{2}" in shown
+    assert r"U_{\text{1}} &\sim \textstyle \text{Bernoulli(}\frac{1}{2}" in shown
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on the PATH")
