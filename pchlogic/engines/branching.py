@@ -14,7 +14,7 @@ from pchlogic.engines.realisation import realise
 from pchlogic.engines.system import Hearsay, Point, System, Unsat, by_sign, settles
 from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race, sliced
 from pchlogic.kernel.formulas import Atom, Some
-from pchlogic.kernel.polynomials import Ratio
+from pchlogic.kernel.polynomials import Ratio, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.models import reals
 from pchlogic.models.scm import Model, Real
@@ -129,7 +129,8 @@ class Branches:
     def _approach(self, gain: Ratio, limit: Point) -> Approach | None:
         assert self.threshold is not None
         above, below = map(limit.at, gain.sides())
-        if limit.endless:
+        # Only parameters grow without end, and one in the denominator may hold the quotient back.
+        if limit.endless and all(limit.frame.table(x) for x in unknowns(gain.sides()[1])):
             return Approach(None)
         if reals.sign(below):
             return Approach(reals.real_of(self.threshold) - above / below)

@@ -142,7 +142,7 @@ def _peak(linear: Linear, inside: Point, fact: Fact) -> Task[Peak | None]:
 
 def _inside(system: System, peak: Peak, inside: Point) -> Point | None:
     """The peak if it is a solution, or else a solution on the way from it to a point inside."""
-    endless = peak.value is None and all(map(is_linear, system.signs))
+    endless = peak.value is None and all(is_linear(f) or f.sign.relation == "!=" for f in system.signs)
     if all(map(peak.point.meets, system.signs)) and not endless:
         return peak.point
     if not all(peak.point.meets(fact) for fact in system.signs if fact.sign.relation == "="):

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from pchlogic.graphs.diagram import Edge
+from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.frame import Frame, Quotient, Rejected, Unknown, require
 from pchlogic.kernel.polynomials import Poly, add
 from pchlogic.kernel.rules import RULES, Fact, Prover, cited, refutes
@@ -12,6 +13,8 @@ from pchlogic.models.theory import Theory
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Formula, Param
+
+LONGEST = 100_000  # factors and bits in one term; a few dozen squarings would otherwise fill the memory
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,10 @@ def replay(proof: Any, theory: Theory, goal: Formula, precedences: tuple[Edge, .
             require(rule in RULES or rule == "goal", "there is no such rule")
             given = [goal] if rule == "goal" else _read(arguments, numbers, facts)
             facts.append(getattr(prover, rule)(*given))
+            for monomial, c in said.poly.items() if isinstance(said := facts[-1].says, Sign) else ():
+                require(
+                    len(monomial) + (c.numerator * c.denominator).bit_length() < LONGEST, "a term is too long"
+                )
         require(refutes(facts[-1], goal), "the proof does not end in a contradiction free of suppositions")
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise Rejected(place + (str(error) if isinstance(error, Rejected) else "it is malformed")) from error
