@@ -108,10 +108,14 @@ def _narrowed(
         if not isinstance(part, Interval) or part.lower is None or part.upper is None:
             return row
         lower, upper = lower + part.lower, upper + part.upper
+    lower = lower if row.lower is None else max(lower, row.lower)
+    upper = upper if row.upper is None else min(upper, row.upper)
+    if lower > upper:  # the sample speaks against the independences
+        return row
     return replace(
         row,
-        lower=lower if row.lower is None else max(lower, row.lower),
-        upper=upper if row.upper is None else min(upper, row.upper),
+        lower=lower,
+        upper=upper,
         evidence="algorithm",
         provisos=(*row.provisos, *point.provisos),
         explanation=(("These are bounds on the estimand ", estimand, "."),),
