@@ -106,7 +106,7 @@ def test_the_prover_agrees_with_the_solver_free_collapse():
         ("graph A <-> B <-> C; find P(A=1, B=1) > P(A=1) P(B=1)", True),
         ("graph X -> M, X -> Y; find P(M_{X=0}=1, Y_{X=1}=1) > P(M_{X=0}=1) P(Y_{X=1}=1)", False),
         (
-            "graph X -> Y; semantics ffrcistg; find not X _||_ {Y_{X=0}, Y_{X=1}}",
+            "graph X -> Y; semantics ffrcistg; find P(X=1) = 1/2 and P(X=1 iff Y_{X=0} = Y_{X=1}) = 1",
             True,
         ),
         (f"{COUNTS}; find P(Y_{{X=1}}=1) >= 7/10", True),
