@@ -62,7 +62,7 @@ class Survey:
     trials: tuple[Trial, ...]
     largest_holding: tuple[Diagram, ...]  # it holds on these, and on none with one more edge
     smallest_failing: tuple[Diagram, ...]  # it fails on these, and on none with one edge less
-    failure: Result | None  # on the first of `smallest_failing`
+    failure: Result | None = None  # on the first of `smallest_failing`
 
     def where(self, standing: Standing) -> tuple[Diagram, ...]:
         return tuple(trial.diagram for trial in self.trials if trial.standing == standing)
@@ -150,19 +150,24 @@ def search(
     family = Diagrams(tuple(question.theory.domains), anonymous, confounding)
     masks = family.masks(max_edges)
 
-    def survey(rows: Sequence[tuple[int, str, Standing]], finished: bool) -> Survey:
+    def survey(rows: Sequence[tuple[int, str, Standing]]) -> Survey:
         holding = dict.fromkeys(mask for mask, _, standing in rows if standing == "holds")
         failing = dict.fromkeys(mask for mask, _, standing in rows if standing == "fails")
         largest = [family.diagram(m) for m in holding if not any(n in holding for n in family.larger(m))]
         smallest = [family.diagram(m) for m in failing if not any(n in failing for n in family.smaller(m))]
         trials = tuple(Trial(family.diagram(mask), verdict, standing) for mask, verdict, standing in rows)
-        failure = ask(_under(question, smallest[0]), options) if smallest and finished else None
-        return Survey(question, len(masks), trials, tuple(largest), tuple(smallest), failure)
+        return Survey(question, len(masks), trials, tuple(largest), tuple(smallest))
 
     try:
-        return survey(parallel_map(functools.partial(_try, question, options, family), masks, workers), True)
+        rows = parallel_map(functools.partial(_try, question, options, family), masks, workers)
     except budget.Interrupted as stop:
-        raise budget.Interrupted(survey(stop.finished, False)) from None
+        raise budget.Interrupted(survey(stop.finished)) from None
+    try:
+        whole = survey(rows)
+        failures = (ask(_under(question, diagram), options) for diagram in whole.smallest_failing)
+        return replace(whole, failure=next(failures, None))
+    except KeyboardInterrupt:
+        raise budget.Interrupted(survey(rows)) from None
 
 
 def _try(question: Question, options: Options, family: Diagrams, mask: int) -> tuple[int, str, Standing]:

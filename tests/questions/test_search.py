@@ -5,6 +5,7 @@ import itertools
 
 import pytest
 
+from pchlogic.questions.dispatch import ask
 from pchlogic.questions.search import Diagrams
 from tests.support.command import pch
 
@@ -84,3 +85,17 @@ def test_further_nodes_and_a_largest_number_of_edges():
 def test_refusals(question, nodes, cause):
     outcome = pch("search", question, "--nodes", nodes)
     assert outcome.status == 2 and cause in outcome.err
+
+
+@pytest.mark.parametrize("answers", [4, 6])
+def test_ctrl_c_keeps_the_diagrams_that_are_finished(answers, monkeypatch):
+    calls = itertools.count()
+
+    def interrupted(question, options):
+        if next(calls) == answers:
+            raise KeyboardInterrupt
+        return ask(question, options)
+
+    monkeypatch.setattr("pchlogic.questions.search.ask", interrupted)
+    outcome = pch("search", "separated X _||_ Y", "--nodes", 2, "--jobs", 1, "--json")
+    assert (outcome.status, outcome.json["diagrams"], outcome.json["holds"]) == (130, answers, ["X, Y"])

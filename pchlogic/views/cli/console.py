@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from pchlogic.errors import InputError
 from pchlogic.questions.answers import Options
 from pchlogic.views.terminal import Terminal, printable
 
@@ -15,7 +16,8 @@ _SECONDS_A_FRAME = 0.05
 
 
 def terminal(all_models: bool = False) -> Terminal:
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    watched = sys.stdout is not None and sys.stdout.isatty()
+    colour = watched and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return Terminal(
         shutil.get_terminal_size((Terminal.columns, 24)).columns,
         colour,
@@ -27,9 +29,11 @@ def say(words: str) -> None:
     """Print. Once the reader has gone, go on in silence: the files and the exit status are still wanted."""
     try:
         print(words, flush=True)
-    except BrokenPipeError:
+    except OSError as error:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"cannot write the output: {error.strerror}") from None
 
 
 def complain(words: str) -> None:
