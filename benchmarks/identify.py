@@ -114,7 +114,7 @@ def run() -> Iterator[Row]:
         assert verdict == "identifiable"
         memory = megabytes(effect)
         for peer in PEERS:
-            theirs = peer.run(vars(effect), cap=20)
+            theirs = peer.run(vars(effect), cap=10)
             yield Row(
                 f"{name}, {size} nodes",
                 seconds,
