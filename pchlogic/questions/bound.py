@@ -6,31 +6,33 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.branching import Witness
 from pchlogic.engines.descent import Descent
-from pchlogic.engines.search import Search
-from pchlogic.engines.tasks import finish, gather
+from pchlogic.engines.search import Decision, Search
+from pchlogic.engines.tasks import NotApplicable, Task, finish, gather
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.scm import Model, Real
 from pchlogic.questions.answers import Answer, Interval, Options, Tabulation
-from pchlogic.questions.obligations import conditions_of, facing, instances
+from pchlogic.questions.obligations import beyond, conditions_of, facing, instances
 from pchlogic.questions.proofs import checked, evidence, example, explaining, inconsistency, presupposed
+from pchlogic.syntax.enclosure import enclosure
 from pchlogic.syntax.ground import bindings, free_symbols
-from pchlogic.syntax.tree import Formula, Term, conjunction
+from pchlogic.syntax.tree import Formula, Term, conjunction, number
 
 
 def answer_bound(question: Question, options: Options) -> Answer:
     assert isinstance(question.command, Bound)
     theory, term = question.theory, question.command.term
     search, conditions = Search(theory), conditions_of(theory, term)
+    terms = instances(term, theory)
     with explaining(search):
-        some = example(search, conjunction(conditions))
+        some = example(search, conjunction(conditions), _low_model(search, conditions, terms[0]))
     if not isinstance(some, Witness):
         return inconsistency(theory, conditions, some)
     listed = presupposed(theory, conjunction(conditions))
-    terms = instances(term, theory)
     rows = []
     for n, instance in enumerate(terms):
         with budget.within(budget.remaining() / (len(terms) - n)):
@@ -46,6 +48,17 @@ def answer_bound(question: Question, options: Options) -> Answer:
         provisos=listed,
         rows=tuple(zip(bindings(term, theory.domains), rows, strict=True)),
     )
+
+
+def _low_model(search: Search, conditions: Sequence[Formula], term: Term) -> Task[Decision]:
+    """A first model that is already a step of the descent, so that its linear program is not solved in vain."""
+    highest = enclosure(term, search.theory.domains)[1]
+    if isinstance(highest, Fraction):
+        ceiling = number(highest + 1)
+        found = yield from search.task(beyond(conditions, ceiling, ">", term), ceiling)
+        if isinstance(found, Witness):
+            return found
+    raise NotApplicable
 
 
 def _interval(

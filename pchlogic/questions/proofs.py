@@ -10,6 +10,7 @@ from pchlogic.documents.writer import diagram_text, statement_text
 from pchlogic.engines.branching import Witness
 from pchlogic.engines.search import Decision, Search
 from pchlogic.engines.system import Hearsay
+from pchlogic.engines.tasks import Task, finish, race
 from pchlogic.kernel.certificate import Fork, Refutation, steps
 from pchlogic.kernel.formulas import provisos
 from pchlogic.kernel.rules import Fact
@@ -65,14 +66,14 @@ def explaining(search: Search) -> Iterator[None]:
         raise type(cause)(f"{cause}. Tried: {tried}. What may help: {'; '.join(advice)}") from None
 
 
-def example(search: Search, conditions: Formula) -> Decision:
+def example(search: Search, conditions: Formula, *shortcuts: Task[Decision]) -> Decision:
     """A model of the theory that meets the conditions, without which an answer might be vacuous."""
     theory = search.theory
     if not (theory.says(Data) or theory.says(Agrees) or theory.parameters):
         coins = assemble(theory.domains, {}, [], spread=True)
         if search.admits(coins, conditions):
             return Witness(coins)
-    return search.decide(conditions)
+    return finish(race([*shortcuts, search.task(conditions)]))
 
 
 def needed(theory: Theory, goal: Formula, refutation: Decision) -> tuple[Theory, Decision, bool]:
