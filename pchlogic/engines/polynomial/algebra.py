@@ -8,29 +8,30 @@ from typing import Any
 from pchlogic import budget
 from pchlogic.engines.elimination import echelon
 from pchlogic.engines.linear import Linear, is_linear
-from pchlogic.engines.polynomial import products
+from pchlogic.engines.polynomial import boxes, products
 from pchlogic.engines.polynomial.completion import completed
 from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.factors import as_poly
+from pchlogic.engines.polynomial.relaxation import require_rational
 from pchlogic.engines.polynomial.relevance import compositions, goals, is_bent, nearest, preferred
 from pchlogic.engines.polynomial.signs import Refuted, Signs
 from pchlogic.engines.polynomial.support import Support, squeeze
 from pchlogic.engines.polynomial.triangle import Swollen, Triangle
 from pchlogic.engines.polynomial.walls import walls
 from pchlogic.engines.system import Point, System, settles
+from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel.polynomials import unknowns
 from pchlogic.kernel.rules import Fact
-from pchlogic.syntax.tree import Apply
 
 ROOM = 1_500  # terms in one product, at the least effort
+MOST_EFFORT = 6
 MOST_SPLITS = 400  # one inside another; each takes a frame of the interpreter
 
 
 def solve(system: System, effort: int) -> Fact | Point | None:
-    if any(isinstance(system.frame.meanings[x], Apply) for x in system.unknowns):
-        raise budget.GaveUp("elimination cannot speak of irrational constants")
-    if effort > products.LEVELS + 1:
-        raise budget.GaveUp("elimination ends in no contradiction")
+    require_rational(system)
+    if effort > MOST_EFFORT:
+        raise NotApplicable
     system = system.plus(compositions(system))
     near = nearest(system)
     for part in [near, system] if len(near.signs) < len(system.signs) else [system]:
@@ -95,7 +96,8 @@ class _Cases:
         """Linear programming on what elimination leaves, and then products."""
         system, prover, signs = self.system, self.system.prover, triangle.signs
         solved = (x for x in triangle.solved if system.frame.table(x))
-        sides = [triangle.reduced(wall) for wall in walls(prover, list(solved))]
+        positive = (fact for fact in system.signs if is_linear(fact) and fact.sign.relation == ">")
+        sides = map(triangle.reduced, [*walls(prover, list(solved)), *positive])
         left = System(prover).plus([*signs.known.values(), *signs.mixed, *triangle.pending, *sides])
         equations = (solution.equation for solution in triangle.solved.values())
         everything = system.plus([*left.signs, *equations])
@@ -112,7 +114,11 @@ class _Cases:
             return self.explore(triangle, pins, depth + 1)
         if not self.effort:
             return None
-        return products.contradiction(left, self.effort - 1, products.ROUNDS * self.effort)
+        for engine in (products.refute, boxes.refute):
+            with contextlib.suppress(NotApplicable, budget.TooLarge):
+                if (proof := engine(left, self.effort - 1)) is not None:
+                    return proof
+        return None
 
 
 def _pinned(linear: Linear, inside: Point, candidates: Iterable[int]) -> Iterator[Fact]:

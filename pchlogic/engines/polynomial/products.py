@@ -9,13 +9,13 @@ from pchlogic import budget
 from pchlogic.engines.elimination import echelon, rewritten
 from pchlogic.engines.linear import is_linear
 from pchlogic.engines.polynomial.coordinates import identities
-from pchlogic.engines.polynomial.relaxation import Relaxation
+from pchlogic.engines.polynomial.relaxation import Relaxation, require_rational
 from pchlogic.engines.polynomial.squares import squares
 from pchlogic.engines.polynomial.walls import masses, quotient_walls, walls
 from pchlogic.engines.system import ONE, System, T, degree, key, linked
+from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel.polynomials import unknowns
 from pchlogic.kernel.rules import Fact
-from pchlogic.syntax.tree import Apply
 
 MOST_MASSES = 32  # of one block; a larger one is seen through its tables alone
 MOST_PRODUCTS = 6_000  # past this the exact linear program takes too long to be of use
@@ -27,16 +27,11 @@ Shape = tuple[int, ...]  # of a product: for each factor, the group of unknowns 
 
 def refute(system: System, effort: int) -> Fact | None:
     if effort > 2 * LEVELS:
-        raise budget.GaveUp("no product of constraints gives a contradiction")
-    return contradiction(system, min(effort, LEVELS), ROUNDS * (effort + 1))
-
-
-def contradiction(system: System, level: int, rounds: int) -> Fact | None:
-    if any(isinstance(system.frame.meanings[x], Apply) for x in system.unknowns):
-        raise budget.GaveUp("products cannot speak of irrational constants")
+        raise NotApplicable
+    require_rational(system)
     lift = _Lift(system)
-    relaxation = Relaxation(lift.system, [*lift.linear, *lift.curved, *lift.products(level)])
-    for _ in range(rounds + 1):
+    relaxation = Relaxation(lift.system, [*lift.linear, *lift.curved, *lift.products(min(effort, LEVELS))])
+    for _ in range(ROUNDS * (effort + 1)):
         found = relaxation.solve()
         if isinstance(found, Fact):
             return found

@@ -7,8 +7,10 @@ from pchlogic import budget
 from pchlogic.engines.linear import SLACK
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.system import ONE, System, key
+from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel.polynomials import Monomial, Poly, add, constant, scale
 from pchlogic.kernel.rules import Fact
+from pchlogic.syntax.tree import Apply
 
 Moments = Mapping[Monomial, float]
 
@@ -69,5 +71,7 @@ class Relaxation:
         return self.prover.combine([(ONE, [total]), (ONE, [rest])], None)
 
 
-def rate(poly: Poly, moments: Moments) -> float:
-    return sum(float(c) * moments[monomial] for monomial, c in poly.items())
+def require_rational(system: System) -> None:
+    """A linear program would read an irrational constant as a free unknown."""
+    if any(isinstance(system.frame.meanings[x], Apply) for x in system.unknowns):
+        raise NotApplicable

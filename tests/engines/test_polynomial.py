@@ -1,0 +1,185 @@
+"""The polynomial engines, each alone: proofs replay from JSON, and near misses are never refuted."""
+
+import itertools
+import json
+import random
+from fractions import Fraction
+
+import pytest
+
+from pchlogic import budget
+from pchlogic.documents.loader import load
+from pchlogic.engines import portfolio
+from pchlogic.engines.polynomial import algebra, boxes, products
+from pchlogic.engines.polynomial.coordinates import dependences
+from pchlogic.engines.polynomial.factors import factorise
+from pchlogic.engines.premises import Premises, assumed, positivity, unfold
+from pchlogic.engines.system import Point, System
+from pchlogic.kernel import certificate
+from pchlogic.kernel.polynomials import add, multiply, unknowns
+from pchlogic.kernel.rules import Fact
+from pchlogic.questions.answers import Options
+from pchlogic.questions.certificates import certificate_of, verify
+from pchlogic.questions.dispatch import ask
+from tests.support.frames import grounded, prover_of, table
+
+TRIANGLE = "latent U -> A, B\nlatent V -> B, C\nlatent W -> A, C\n"
+PLAIN = "graph X <-> Y <-> Z <-> X\n"
+WALD = "(E[Y | Z=1] - E[Y | Z=0]) / (E[X | Z=1] - E[X | Z=0])"
+LATE = f"check E[Y_{{X=1}} - Y_{{X=0}} | X_{{Z=1}} > X_{{Z=0}}] = {WALD}"
+NO_DEFIERS = "assume P(X_{Z=1} < X_{Z=0}) = 0\n"
+EFFECT = "bound P(Y_{X=1}=1) - P(Y_{X=0}=1)"
+
+
+def answered(text):
+    (question,) = load(text).questions
+    answer = ask(question, Options(timeout=120)).answer
+    verify(json.loads(json.dumps(certificate_of(question, answer))))
+    return answer
+
+
+@pytest.fixture
+def without_z3(monkeypatch):
+    monkeypatch.setattr(portfolio, "ENGINES", tuple(e for e in portfolio.ENGINES if e[0] != "Z3"))
+
+
+def refutes(engine, theory, conjunction, efforts=2):
+    """Whether one engine refutes a conjunction; its proof must then replay."""
+    prover = prover_of(theory)
+    goal = grounded(prover, conjunction)
+    atoms, _ = unfold(prover, [*itertools.chain(*assumed(prover)), prover.goal(goal)])
+    state = Premises(System(prover), (), prover.knowledge((), False)).stating([*atoms, *positivity(prover)])
+    for effort in range(efforts):
+        try:
+            found = engine(state.system, effort)
+        except budget.GaveUp:
+            return False
+        if isinstance(found, Point):
+            assert all(map(found.meets, state.system.signs))
+            return False
+        if isinstance(found, Fact):
+            certificate.replay(json.loads(json.dumps(certificate.write(found))), prover.frame.theory, goal)
+            return True
+    return False
+
+
+def test_factors_multiply_back_and_are_all_found():
+    rng = random.Random(0)
+    for _ in range(40):
+        lines = [
+            {(): rng.randint(1, 3), (x,): 1, (x + 1,): rng.choice([-2, 2])}
+            for x in rng.choices(range(3), k=3)
+        ]
+        poly = multiply({(0,): Fraction(-2, 3)}, *lines)
+        ratio = factorise(poly)
+        assert ratio.sides() == (poly, {(): 1})
+        assert sum(ratio.powers.values()) == 4
+
+
+def test_dependences_hold_products_where_a_margin_factors():
+    prover = prover_of("graph A <-> B <-> C")
+    both = [table(prover, ("A", 1), ("B", b), ("C", 1)) for b in (1, 0)]
+    ends = multiply(table(prover, ("A", 1)), table(prover, ("C", 1)))
+    found = dependences(prover.frame, [x for poly in both for x in unknowns(poly)])
+    assert list(found.values()) == [add([*both, {m: -c for m, c in ends.items()}])]
+
+
+CONFIRMS = "X _||_ Z | Y and P(Y=1 | X=1) > P(Y=1) and P(Z=1 | Y=1) > P(Z=1) and P(Z=1 | X=1) {} P(Z=1)"
+DEPENDENT = "P(X=1, Y=1) != P(X=1) P(Y=1)"
+COVARIANCE = "P(X=1, Y=1) - P(X=1) P(Y=1)"
+QUINTIC = "P(X=1)^3 * P(Y=1) * (1 - P(X=1) - P(Y=1)^2)"  # its maximum is 0.021466...
+
+
+@pytest.mark.parametrize(
+    ("engine", "theory", "impossible", "possible"),
+    [
+        (algebra.solve, PLAIN, CONFIRMS.format("<="), CONFIRMS.format(">")),
+        (algebra.solve, PLAIN, f"X _||_ Y | Z and X _||_ Z and {DEPENDENT}", f"X _||_ Y | Z and {DEPENDENT}"),
+        (
+            algebra.solve,
+            PLAIN,
+            f"X _||_ Y | Z and X _||_ Z | Y and {DEPENDENT} and forall y, z: P(y, z) > 0",
+            f"X _||_ Y | Z and X _||_ Z | Y and {DEPENDENT} and P(Y=0, Z=0) > 0",
+        ),
+        (algebra.solve, PLAIN, "P(X=1) * (1 - P(X=1))^2 > 4/27", "P(X=1) * (1 - P(X=1))^2 >= 4/27"),
+        (products.refute, PLAIN, f"{COVARIANCE} > 1/4", f"{COVARIANCE} >= 1/4"),
+        (products.refute, "var X in 0..3\ngraph X", "E[X*X] < E[X]^2", "E[X*X] <= E[X]^2"),
+        (
+            products.refute,
+            "var X in 0..2\ngraph X <-> Y",
+            "E[X*Y]^2 > E[X*X] E[Y*Y]",
+            "E[X*Y]^2 > E[X] E[Y*Y]",
+        ),
+        (boxes.refute, "graph X, Y", f"{QUINTIC} > 0.023", f"{QUINTIC} > 0.021"),
+        (boxes.refute, PLAIN, f"{COVARIANCE} > 0.26", f"{COVARIANCE} > 0.24"),
+    ],
+)
+def test_an_engine_refutes_the_impossible_and_not_its_neighbour(engine, theory, impossible, possible):
+    assert refutes(engine, theory, impossible)
+    assert not refutes(engine, theory, possible)
+
+
+@pytest.mark.parametrize(
+    ("theory", "assumption", "claim"),
+    [
+        (
+            "var X, Y, Z, W\n",
+            "assume Y_x _||_ X | {Z, W}\n",
+            "check P(y_x) = sum_{z, w} P(y | x, z, w) P(z, w)",
+        ),
+        (
+            "var X, Y\nvar Z in 0..2\n",
+            "assume Y_x _||_ X | Z\n",
+            "check P(y_x) = sum_z P(y, x, z) / P(x | z)",
+        ),
+        (
+            "var A, L, B, Y\norder A, L, B, Y\nassume Y_{a, b} _||_ A\n",
+            "assume Y_{a, b} _||_ B | {A, L}\n",
+            "check P(Y=1 | do(A=1, B=0)) = sum_l P(Y=1 | A=1, l, B=0) P(l | A=1)",
+        ),
+        ("var X, Y, Z, W\n", "assume X _||_ {Y, W} | Z\n", "check X _||_ Y | {Z, W}"),
+        ("var Y in 0..2\ngraph Z -> X -> Y, X <-> Y\n", NO_DEFIERS, LATE),
+        (
+            "var X, Y, Z\n",
+            "assume X _||_ Z\n",
+            "check (forall z: P(Y=1 | X=1, z) > P(Y=1 | X=0, z)) implies P(Y=1 | X=1) > P(Y=1 | X=0)",
+        ),
+    ],
+)
+def test_a_classic_is_certified_and_needs_its_assumption(without_z3, theory, assumption, claim):
+    answer = answered(theory + assumption + claim)
+    assert (answer.verdict, answer.evidence) == ("valid", "certificate")
+    assert answered(theory + claim).verdict == "invalid"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_selection_on_the_outcome_has_its_closed_form(without_z3, seed):
+    """The data fix P(x | y), and P(Y=1) ranges from P(Y=1, S=1) to 1 - P(Y=0, S=1)."""
+    rng = random.Random(seed)
+    seen = {(x, y): Fraction(rng.randint(1, 20), 100) for x in (0, 1) for y in (0, 1)}
+    rows = "".join(f"assume P(X={x}, Y={y}, S=1) = {mass}\n" for (x, y), mass in seen.items())
+    answer = answered(f"graph X -> Y -> S, X <-> Y\n{rows}{EFFECT}")
+    zero, one = (seen[0, y] + seen[1, y] for y in (0, 1))
+    agreement = [q * seen[1, 1] / one + (1 - q) * seen[0, 0] / zero for q in (one, 1 - zero)]
+    assert (answer.verdict, answer.lower, answer.upper) == ("sharp", min(agreement) - 1, max(agreement))
+
+
+def test_a_selected_sample_alone_leaves_open_ends(without_z3):
+    data = "data P(X, Y | S=1) {(0,0): 3, (0,1): 1, (1,0): 2, (1,1): 4}"
+    answer = answered(f"graph X -> Y -> S, X <-> Y\n{data}\n{EFFECT}")
+    assert (answer.verdict, answer.lower, answer.upper) == ("sharp", Fraction(-2, 5), Fraction(4, 5))
+    assert answer.attained == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("theory", "formula", "verdict"),
+    [
+        (TRIANGLE, "P(A=B, B=C) > 0.95 and P(A=1) = 1/2", "unsat"),
+        (TRIANGLE, "P(A=B, B=C) = 1/2 and P(A=1) = 1/2", "sat"),
+        (TRIANGLE, "P(A + B + C = 1) = 1 and P(A=1) = 1/3 and P(B=1) = 1/3", "unsat"),
+        (TRIANGLE, "P(A + B + C = 1) = 1 and P(A=1) = 1/3 and P(B=1) = 2/3", "sat"),
+        ("var A, B, C in 0..2\n" + TRIANGLE, "P(A=B, B=C) = 1 and P(A=1) = 1/3 and P(A=2) = 1/3", "unsat"),
+    ],
+)
+def test_inflation_tells_what_three_latents_can_do(without_z3, theory, formula, verdict):
+    assert answered(f"{theory}find {formula}").verdict == verdict
