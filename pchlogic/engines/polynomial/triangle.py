@@ -21,6 +21,7 @@ from pchlogic.kernel.polynomials import (
     Poly,
     Ratio,
     Rational,
+    constant,
     lone,
     multiply,
     times,
@@ -137,7 +138,15 @@ class Triangle:
             elif degree((fact := self.signs.stripped(fact)).sign.poly) == 1:
                 self._solve(min(unknowns(fact.sign.poly), key=self.rank), fact)
             elif fact.sign.poly:
+                self._learn_product(fact)
                 self.pending[fact] = self._step(fact.sign.poly)
+
+    def _learn_product(self, equation: Fact) -> None:
+        """Where a product equals a number other than 0, none of its factors is 0."""
+        poly = equation.sign.poly
+        if () in poly and sum(factorise({m: c for m, c in poly.items() if m}).powers.values()) > 1:
+            terms = [(constant(-poly[()]), [equation]), (constant(poly[()] ** 2), [])]
+            self.fresh += self.signs.learn(self.signs.prover.combine(terms, None))
 
     def _step(self, poly: Poly) -> Step:
         held = frozenset(unknowns(poly))
