@@ -7,7 +7,7 @@ and the general search for two models comes last. Routes import what they need, 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,6 +15,7 @@ from functools import cached_property, partial
 from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.identification.provisos import positivity, provisos
+from pchlogic.errors import InputError
 from pchlogic.graphs.identification.atoms import Obstacle, within
 from pchlogic.graphs.identification.worlds import Unsupported
 from pchlogic.models.question import Check, Command, Find, Identify, Question
@@ -150,7 +151,6 @@ class _Inquiry:
     def _by_local_search(self) -> Answer | None:
         """Under selection two mechanisms may have to change together, which no linear move does."""
         from pchlogic.engines.identification.core import cores
-        from pchlogic.questions.collapse import separate
 
         core = next(cores(self.problem, self.obstacle), None)
         if core is None:
@@ -159,7 +159,7 @@ class _Inquiry:
         domains = {node: part.domains[node] for node in part.diagram.nodes}
         theory = Theory(domains, part.diagram, single_world=self.theory.single_world)
         sources = [Distribution(g.outcomes, g.given, g.do) for g in part.givens if g.outcomes]
-        found = separate(theory, part.term, sources, self.options)
+        found = self._search(theory, part.term, sources)
         if not isinstance(found, Separation):
             return None
         first, second = map(part.completed, found.models)
@@ -188,12 +188,10 @@ class _Inquiry:
         return replace(answer, evidence="solver") if proof.evidence == "solver" else answer
 
     def _by_search(self) -> Answer:
-        from pchlogic.questions.collapse import separate
-
         example = self._positive_example
         if isinstance(example, Inconsistent):
             return example
-        answer = separate(self.theory, self.command.term, self.command.sources, self.options)
+        answer = self._search(self.theory, self.command.term, self.command.sources)
         if isinstance(answer, Separation):
             return replace(answer, verdict="unidentifiable", explanation=self._obstacle_lines())
         if answer.verdict != "collapses":
@@ -295,6 +293,14 @@ class _Inquiry:
     @cached_property
     def _positive_example(self) -> Model | Answer:
         return self._example(self._positive_theory)
+
+    def _search(self, theory: Theory, term: Term, sources: Sequence[Distribution]) -> Answer:
+        from pchlogic.questions.collapse import separate
+
+        try:
+            return separate(theory, term, sources, self.options)
+        except InputError as limit:  # the search writes the sources out, which the user did not ask for
+            raise budget.TooLarge(f"the search for two models is too large: {limit.cause}") from None
 
     def _ask(self, command: Command, theory: Theory) -> Answer:
         from pchlogic.questions.check import answer_check, answer_find

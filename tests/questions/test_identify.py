@@ -127,6 +127,7 @@ def test_any_kind_of_term_gets_an_estimand(theory, query):
         (f"var X, Y in 0..2; {TWO_HEDGES}", EACH_HEDGE, "under do(X)"),
         ("graph X -> L -> M -> Y, L -> Y, X -> Y", "P(Y_{X=1, M_{X=0}}=1)", "responses of {L}"),
         (f"semantics ffrcistg; {MEDIATION}", "P(Y_{X=1, M_{X=0}}=1)", "responses of {M, Y}"),
+        ("var X, Y in 0..12; graph X -> Y", "P(Y_{X=9} > Y_{X=11})", "differ at X"),
         (BACK_DOOR, "P(y | do(x)) from P(X, Y)", "hedge"),
         ("graph X -> Y", "P(y) from P(Y | X)", "No given distribution"),
         (f"{BOW}; assume positive; order X, Y", "P(y | do(x))", "hedge"),
@@ -190,8 +191,9 @@ def test_the_routes_for_large_diagrams_hold_on_small_ones(monkeypatch):
     for seed in range(100, 125):
         theory, term, sources, rng = random_problem(seed, "effect")
         assert "identifiable" in audited(theory, term, sources, censuses_of(rng, theory))
-    question, answer = asked(TWO_HEDGES, EACH_HEDGE)
-    audit_witnesses(question.theory, question.command, answer)
+    for case in ((TWO_HEDGES, EACH_HEDGE), (f"var Y in 0..3; {BOW}", "E[Y_{X=1} - 2 * Y_{X=0}]")):
+        question, answer = asked(*case)
+        audit_witnesses(question.theory, question.command, answer)
 
 
 @pytest.mark.parametrize("listed", [0, 256])
@@ -209,8 +211,9 @@ def test_a_thousand_nodes():
     nodes = [f"V{i}" for i in range(1000)]
     chain = f"graph {' -> '.join(nodes)}"
     assert text(asked(chain, "P(v999 | do(v0))")[1].estimand) == "P(v999 | v0)"
-    answer = asked(f"{chain}, {' <-> '.join([*nodes[:-1:2], *nodes[::-2]])}", "P(V999=1 | do(V998=1))")[1]
-    assert answer.values == (Fraction(1, 2), Fraction(1, 4))
+    hedge = f"{chain}, {' <-> '.join([*nodes[-2::-2], *nodes[1::2]])}"
+    assert asked(hedge, "P(V999=1 | do(V998=1))")[1].values == (Fraction(1, 2), Fraction(1, 4))
+    assert asked(hedge, "E[V999_{V998=1} - V999_{V998=0}]")[1].values == (0, Fraction(1, 2))
 
 
 def test_values_on_data():

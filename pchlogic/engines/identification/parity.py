@@ -10,6 +10,8 @@ Such models are linear over GF(2), so that their laws are compared by eliminatio
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -21,7 +23,6 @@ from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.identification.atoms import Hedge, Obstacle, outcomes_read
 from pchlogic.graphs.identification.kernels import Given
-from pchlogic.graphs.identification.masks import members
 from pchlogic.graphs.identification.queries import treatments
 from pchlogic.models.assembly import fresh
 from pchlogic.models.scm import Model, Noise, Real
@@ -37,7 +38,6 @@ from pchlogic.syntax.tree import (
     Outcome,
     Prob,
     Term,
-    Value,
     children,
     number,
     rebuild,
@@ -46,6 +46,7 @@ from pchlogic.syntax.tree import (
 
 _FAIR, _BIASED = Fraction(1, 2), Fraction(1, 4)
 _ELIMINATED = 16  # the nodes of a forest that variable elimination is sure to manage
+_LISTED = 14  # the variables of a term whose joint law is quick to list
 
 _Link = tuple[str, str, str]  # `->` or `<->`, and the two ends
 
@@ -96,9 +97,6 @@ class Circuit:
     def _mean(self, atom: Prob | Mean) -> Fraction:
         quantity = Connective("and", (atom.event,)) if isinstance(atom, Prob) else atom.quantity
         outcomes = list(dict.fromkeys(outcomes_read(quantity)))
-        wide = [outcome.variable for outcome in outcomes if len(self.domains[outcome.variable]) > 2]
-        if len(set(wide)) < len(wide):
-            raise budget.GaveUp("two worlds share the die of one variable")
         forms = list(map(self._form, outcomes))
         law = {0: Fraction(1)}
         for index, p in enumerate([*self.noise.values(), Fraction(1)]):
@@ -106,16 +104,18 @@ class Circuit:
                 budget.fit(len(law), limits.EXPANSION, "joint values of the outcomes")
                 keys = {*law, *(bits ^ flip for bits in law)}
                 law = {bits: (1 - p) * law.get(bits, 0) + p * law.get(bits ^ flip, 0) for bits in keys}
+        names = list(dict.fromkeys(outcome.variable for outcome in outcomes))
+        faces = [self.domains[name][1:] for name in names]
+        budget.fit(len(law) * (throws := math.prod(map(len, faces))), limits.EXPANSION, "joint values")
         mean = Fraction(0)
-        for bits, mass in law.items():
-            rows: list[dict[Outcome, Value]] = [{o: self.domains[o.variable][0] for o in outcomes}]
-            for outcome in (outcomes[place] for place in members(bits)):
-                rows = [
-                    {**row, outcome: value} for row in rows for value in self.domains[outcome.variable][1:]
-                ]
-                budget.fit(len(rows), limits.EXPANSION, "joint values of the outcomes")
-            mean += mass * sum(numeric(value_of(quantity, row.__getitem__)) for row in rows) / len(rows)
-        return mean
+        for (bits, mass), throw in itertools.product(law.items(), itertools.product(*faces)):
+            die = dict(zip(names, throw, strict=True))
+            row = {
+                o: die[o.variable] if bits >> i & 1 else self.domains[o.variable][0]
+                for i, o in enumerate(outcomes)
+            }
+            mean += mass * numeric(value_of(quantity, row.__getitem__))
+        return mean / throws
 
     def _form(self, outcome: Outcome) -> int:
         """The place after the last noise holds the constant 1."""
@@ -137,12 +137,13 @@ class Circuit:
 
 
 def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
-    for hedge in obstacle.hedges:
-        circuits = _circuits(problem, obstacle.atom, hedge)
+    for hedge, direct in itertools.product(obstacle.hedges, (False, True)):
+        circuits = _circuits(problem, obstacle.atom, hedge, direct)
         if circuits and all(_agree(*circuits, given) for given in problem.givens):
             first, second = circuits[0].model("First"), circuits[1].model("Second")
             models = problem.completed(first), problem.completed(second)
             tangled = sum(p == _FAIR for p in circuits[0].noise.values()) > _ELIMINATED
+            tangled &= len(variables(problem.term)) <= _LISTED
             valuations = [
                 c.value if tangled else partial(evaluate, m) for c, m in zip(circuits, models, strict=True)
             ]
@@ -156,7 +157,10 @@ def _agree(first: Circuit, second: Circuit, given: Given) -> bool:
     return one is not None and other is not None and len(one) == len(other) == len(_basis(one + other))
 
 
-def _circuits(problem: Problem, atom: Prob | Mean, hedge: Hedge) -> tuple[Circuit, Circuit] | None:
+def _circuits(
+    problem: Problem, atom: Prob | Mean, hedge: Hedge, direct: bool
+) -> tuple[Circuit, Circuit] | None:
+    """With `direct` both add the treatment to the sum, so that a contrast of its values differs too."""
     diagram, inside, rooted, treated = (
         problem.diagram,
         set(hedge.forest),
@@ -200,6 +204,10 @@ def _circuits(problem: Problem, atom: Prob | Mean, hedge: Hedge) -> tuple[Circui
             second[partner[node]].append(coin)
         else:
             first[child[node]].insert(0, node)
+    for inputs in (first, second) if direct and child.get(start) == root else ():
+        inputs[root] = (
+            [n for n in inputs[root] if n != start] if start in inputs[root] else [start, *inputs[root]]
+        )
     for node in (node for node in nodes if not first[node]):
         first[node] = second[node] = [draw(_FAIR, node)]
     return Circuit(problem.domains, noise, first), Circuit(problem.domains, noise, second)

@@ -33,7 +33,7 @@ from pchlogic.models.assembly import fresh
 from pchlogic.models.scm import Model
 from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Domains, Expr, Outcome, rebuild
+from pchlogic.syntax.tree import Const, Domains, Expr, Outcome, rebuild, walk
 
 _STARTS = 4  # the first is the simplest model; the others are random, in case it is degenerate
 _TRIES = 100  # combinations evaluated for one start and one shared node
@@ -106,6 +106,12 @@ class _Search:
             node: list(itertools.product(*(range(self.size[parent]) for parent in parents)))
             for node, parents in self.diagram.parents.items()
         }
+        named = {node.value for node in walk(problem.term) if isinstance(node, Const)}
+        # The values after the first, those that the term names before the others.
+        self.values = {
+            node: [v for _, v in sorted((problem.domains[node][v] not in named, v) for v in range(1, size))]
+            for node, size in self.size.items()
+        }
         self.district = reach([pivot], self.diagram.siblings.__getitem__)
         self.kernels = {node: self._kernel(node) for node in self.diagram.order}
 
@@ -144,7 +150,8 @@ class _Search:
         return sets
 
     def _tests(self, node: str) -> list[_Test]:
-        return sorted(self.rows[node], key=lambda test: sum(map(bool, test)))
+        tests = itertools.product(*([0, *self.values[parent]] for parent in self.diagram.parents[node]))
+        return sorted(tests, key=lambda test: sum(map(bool, test)))
 
     def _response(self, node: str, test: _Test, passed: int, failed: int) -> Response:
         matches = (sum(0 < a == b for a, b in zip(test, row, strict=True)) for row in self.rows[node])
@@ -155,7 +162,7 @@ class _Search:
 
     def _tilts(self, node: str) -> list[Measure]:
         """A basis of the changes to the node's law given its parents."""
-        return [self._tilt(node, test, v) for test in self._tests(node) for v in range(1, self.size[node])]
+        return [self._tilt(node, test, v) for test in self._tests(node) for v in self.values[node]]
 
     def _hedge_unions(self) -> Iterator[Combination]:
         """On bits and fair dice, a hedge can mimic any move of its roots in the sources that leave it whole.
@@ -200,7 +207,7 @@ class _Search:
 
     def _recouplings(self, nodes: Sequence[str]) -> Iterator[Combination]:
         """The pivot's responses to different inputs are paired anew, which no one world shows."""
-        others, values = [node for node in nodes if node != self.pivot], range(1, self.size[self.pivot])
+        others, values = [node for node in nodes if node != self.pivot], self.values[self.pivot]
         for tilts in itertools.product(*map(self._tilts, others)):
             for test, a, b in itertools.product(self._tests(self.pivot)[1:], values, values):
                 pairs = ((a, b, 1), (0, 0, 1), (a, 0, -1), (0, b, -1))
@@ -212,7 +219,7 @@ class _Search:
         pivot, parents = self.pivot, self.diagram.parents
         for other in (node for node in self.diagram.sort(self.suspects) if node != pivot):
             for shared in (parent for parent in parents[pivot] if parent in parents[other]):
-                for value in range(1, self.size[shared]):
+                for value in self.values[shared]:
                     choices = (self._blind_and_reading(node, shared, value) for node in (pivot, other))
                     for (a, b), (c, d) in itertools.product(*choices):
                         yield [(1, {pivot: a, other: d}), (-1, {pivot: b, other: c})]
@@ -221,7 +228,7 @@ class _Search:
     def _blind_and_reading(self, node: str, parent: str, value: int) -> Iterator[tuple[Measure, Measure]]:
         """Each tilt that ignores the parent, and the same with its sign turned at one value of the parent."""
         at = self.diagram.parents[node].index(parent)
-        for test, own in itertools.product(self._tests(node), range(1, self.size[node])):
+        for test, own in itertools.product(self._tests(node), self.values[node]):
             if not test[at]:
                 yield self._tilt(node, test, own), self._tilt(node, (*test[:at], value, *test[at + 1 :]), own)
 
