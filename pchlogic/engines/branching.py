@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from pchlogic import budget
@@ -123,10 +122,10 @@ class Branches:
                 return (yield from self._split(state, fact, aim))
         approach = None
         if aim is not None and outcome.limit is not None:
-            approach = self._approach(state.encoder.term(_atom(aim).term), outcome.limit)
+            approach = self._approach(state.encoder.term(_atom(aim).term), outcome, outcome.limit)
         return Witness(model, approach, system)
 
-    def _approach(self, gain: Ratio, limit: Point) -> Approach | None:
+    def _approach(self, gain: Ratio, near: Point, limit: Point) -> Approach | None:
         assert self.threshold is not None
         above, below = map(limit.at, gain.sides())
         # Only parameters grow without end, and one in the denominator may hold the quotient back.
@@ -134,7 +133,8 @@ class Branches:
             return Approach(None)
         if reals.sign(below):
             return Approach(reals.real_of(self.threshold) - above / below)
-        return Approach(None) if above != Fraction(0) else None
+        # At a pole the gain keeps the sign that it has nearby only if its numerator does.
+        return Approach(None) if reals.sign(above * near.at(gain.sides()[0])) > 0 else None
 
 
 def satisfies(model: Model, formula: Formula) -> bool:

@@ -19,6 +19,7 @@ from pchlogic.kernel.polynomials import (
     substitute,
     times,
 )
+from pchlogic.syntax.ground import denominators
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Outcome, Quantity, Value
 
@@ -38,7 +39,7 @@ def summands(quantity: Quantity) -> Iterator[tuple[Quantity, ...]]:
                 yield from summands(operand)
         case Apply("neg", (operand,)):
             yield from ((Const(-1), *factors) for factors in summands(operand))
-        case Apply("*", operands):
+        case Apply("*", operands) if not denominators(quantity):  # a factor may guard a division
             yield from (sum(choice, ()) for choice in itertools.product(*map(summands, operands)))
         case _:
             yield (quantity,)

@@ -183,3 +183,8 @@ def test_a_selected_sample_alone_leaves_open_ends(without_z3):
 )
 def test_inflation_tells_what_three_latents_can_do(without_z3, theory, formula, verdict):
     assert answered(f"{theory}find {formula}").verdict == verdict
+
+
+def test_factors_with_long_coefficients():
+    parts = [{(0,): 10**30, (1,): 1}, {(0,): 3, (1,): 7}, {(0,): 1, (1,): 10**40}]
+    assert factorise(multiply(*parts)).powers == {frozenset(part.items()): 1 for part in parts}

@@ -52,6 +52,10 @@ def test_corners(text, verdict):
     assert Audit(60).run(*load(text).questions).verdict == verdict
 
 
+def test_a_factor_that_guards_a_division_stays_whole():
+    assert ask(*load("var X, Y; check E[(1 - (X=0)) * (Y / X + 1)] <= 2").questions).ok
+
+
 @pytest.mark.parametrize(
     ("command", "verdict"),
     [("find P(X=1) = 0", "sat"), ("check P(X=1) = p", "valid"), ("collapse p to L1", "collapses")],

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from flint import fmpz_mpoly_ctx
+from flint import fmpq_mpoly_ctx
 
 from pchlogic import budget
 from pchlogic.kernel.polynomials import (
@@ -95,7 +95,7 @@ def irreducible(poly: Poly) -> Ratio:
     if not quantities:
         return Ratio(poly.get((), 0), {})
     content, whole = integral(poly)
-    ring = fmpz_mpoly_ctx.get(("x", len(quantities)), "lex")
+    ring = fmpq_mpoly_ctx.get(("x", len(quantities)), "lex")
     sign, factors = ring.from_dict({tuple(map(m.count, quantities)): c for m, c in whole.items()}).factor()
     parts = [Ratio(content * int(sign), {})]
     for factor, power in factors:

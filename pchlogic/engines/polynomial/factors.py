@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 
-from flint import fmpz_mpoly_ctx
+from flint import fmpq_mpoly_ctx
 
 from pchlogic import budget
 from pchlogic.kernel.polynomials import Factor, Monomial, Poly, Ratio, Rational, factored, times, unknowns
@@ -43,7 +43,8 @@ def _split(factor: Factor) -> Ratio:
         for x in monomial:
             exponents[places[x]] += 1
         terms[tuple(exponents)] = c
-    unit, parts = fmpz_mpoly_ctx.get(("x", len(names))).from_dict(terms).factor()
+    # Over the integers python-flint overflows while sorting factors with long coefficients.
+    unit, parts = fmpq_mpoly_ctx.get(("x", len(names))).from_dict(terms).factor()
     if [power for _, power in parts] == [1]:
         return Ratio(1, {factor: 1})
     ratios = [Ratio(int(unit), {})]
