@@ -119,6 +119,8 @@ def _turns(tasks: Sequence[Task[T]], handicaps: Sequence[float]) -> Iterator[tup
             next(tasks[n])
         except StopIteration as stop:
             yield n, stop.value
+        except OverflowError:
+            failures.append((False, n, budget.TooLarge("its numbers are too long for a search in floats")))
         except budget.GaveUp as failure:
             budget.tick()
             failures.append((isinstance(failure, NotApplicable), n, failure))

@@ -8,6 +8,7 @@ import pytest
 
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import model_text
+from pchlogic.engines.tasks import finish, patiently, race
 from pchlogic.questions.answers import Options
 from pchlogic.questions.collapse import answer_collapse
 from pchlogic.questions.dispatch import ask
@@ -50,6 +51,10 @@ def test_generated_claims():
 )
 def test_corners(text, verdict):
     assert Audit(60).run(*load(text).questions).verdict == verdict
+
+
+def test_an_engine_whose_floats_overflow_leaves_the_question_to_the_others():
+    assert finish(race([patiently(lambda _: float(10**400), 1), patiently(lambda _: "exact", 1)])) == "exact"
 
 
 def test_a_factor_that_guards_a_division_stays_whole():
