@@ -123,6 +123,7 @@ def test_any_kind_of_term_gets_an_estimand(theory, query):
         ("graph A -> B -> C, A <-> B, C <-> D", "P(d | do(a), c)", "hedge"),
         ("graph A -> B -> C, A <-> B, C <-> D", "P(d | C_{A=1}=1, A=0)", "differ at A"),
         ("graph C -> W -> B -> X -> D -> Y, W -> Y, X <-> W <-> B <-> C <-> D", "P(y | do(x))", "hedge"),
+        ("graph B -> A -> D -> F, B -> F, A <-> B <-> F <-> D", "P(A=1, F_{A=0}=f)", "differ at A"),
         (TWO_HEDGES, EACH_HEDGE, "under do(W)"),
         (f"var X, Y in 0..2; {TWO_HEDGES}", EACH_HEDGE, "under do(X)"),
         ("graph X -> L -> M -> Y, L -> Y, X -> Y", "P(Y_{X=1, M_{X=0}}=1)", "responses of {L}"),

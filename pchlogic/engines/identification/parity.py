@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -24,12 +24,14 @@ from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.identification.atoms import Hedge, Obstacle, outcomes_read
 from pchlogic.graphs.identification.kernels import Given
 from pchlogic.graphs.identification.queries import treatments
+from pchlogic.graphs.identification.worlds import Unsupported
 from pchlogic.models.assembly import fresh
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.tree import (
+    Compare,
     Connective,
     Const,
     Domains,
@@ -137,8 +139,8 @@ class Circuit:
 
 
 def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
-    for hedge, direct in itertools.product(obstacle.hedges, (False, True)):
-        circuits = _circuits(problem, obstacle.atom, hedge, direct)
+    for (atom, hedge), direct in itertools.product(_hedges(problem, obstacle), (False, True)):
+        circuits = _circuits(problem, atom, hedge, direct)
         if circuits and all(_agree(*circuits, given) for given in problem.givens):
             first, second = circuits[0].model("First"), circuits[1].model("Second")
             models = problem.completed(first), problem.completed(second)
@@ -150,6 +152,21 @@ def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
             if difference := problem.difference(*valuations):
                 return Witnesses(models, *difference)
     return None
+
+
+def _hedges(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Prob | Mean, Hedge]]:
+    """Where worlds clash, one outcome may have a hedge of its own, which no small domain can undo."""
+    atom = obstacle.atom
+    yield from ((atom, hedge) for hedge in obstacle.hedges)
+    for outcome in outcomes_read(children(atom)[0]) if obstacle.clash else ():
+        if outcome.settings:
+            alone = Prob(Compare("=", outcome, Const(problem.domains[outcome.variable][0])), None, atom.do)
+            try:
+                problem.estimand(alone)
+            except Obstacle as own:
+                yield from ((alone, hedge) for hedge in own.hedges)
+            except Unsupported:
+                continue
 
 
 def _agree(first: Circuit, second: Circuit, given: Given) -> bool:
