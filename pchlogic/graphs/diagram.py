@@ -8,11 +8,12 @@ from __future__ import annotations
 import graphlib
 import heapq
 import itertools
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
+Node = TypeVar("Node")
 Edge: TypeAlias = tuple[str, str]
 Neighbours: TypeAlias = Mapping[str, tuple[str, ...]]
 
@@ -126,7 +127,7 @@ class Diagram:
         return {node: tuple(others) for node, others in found.items()}
 
 
-def reach(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> list[str]:
+def reach(start: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
     """The nodes of `start` and all that can be reached from them, nearest first."""
     found = list(dict.fromkeys(start))
     seen = set(found)
@@ -136,3 +137,24 @@ def reach(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> list[st
                 seen.add(other)
                 found.append(other)
     return found
+
+
+def linked(items: Iterable[Node], links: Callable[[Node], Iterable[Hashable]]) -> list[list[Node]]:
+    """The classes of items that share a link, directly or through others, in order of appearance."""
+    listed = list(items)
+    roots = list(range(len(listed)))
+    owners: dict[Hashable, int] = {}
+
+    def root(n: int) -> int:
+        while roots[n] != n:
+            roots[n] = roots[roots[n]]
+            n = roots[n]
+        return n
+
+    for n, item in enumerate(listed):
+        for link in links(item):
+            roots[root(n)] = root(owners.setdefault(link, n))
+    classes: dict[int, list[Node]] = {}
+    for n, item in enumerate(listed):
+        classes.setdefault(root(n), []).append(item)
+    return list(classes.values())

@@ -9,9 +9,9 @@ from typing import TypeAlias, TypeVar
 
 from pchlogic import budget
 from pchlogic.models.expressions import mechanism_for
-from pchlogic.models.network import leaves
 from pchlogic.models.reals import normal
 from pchlogic.models.scm import Model, Noise, Real
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import Assignment, Const, Domains, Outcome, Quantity, Value
 
 # A variable's response to values of all its parents, in their order. A missing entry means "anything".
@@ -88,7 +88,7 @@ def realise(
         table = {(*key, u): value for u, response in enumerate(responses) for key, value in response.items()}
         ranges = {**{p: domains[p] for p in parents[variable]}, source: tuple(range(len(responses)))}
         mechanisms[variable] = mechanism_for((*parents[variable], source), table, ranges, domains[variable])
-        if Outcome(source) in leaves(mechanisms[variable]):
+        if Outcome(source) in outcomes_in(mechanisms[variable]):
             sources[variable] = source
     if not sources:
         return [], mechanisms

@@ -10,12 +10,13 @@ from typing import Any
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.models.elimination import Weights, marginal
-from pchlogic.models.network import Fault, Function, Network, leaves
+from pchlogic.models.network import Fault, Function, Network
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
 from pchlogic.models.worlds import mass, worlds_of
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import Assignment, Domains, Outcome, Quantity, Value, rebuild
 
 _FEW_INPUTS = 1024  # up to this many joint values of the inputs are simply listed
@@ -85,16 +86,7 @@ def diagram_of(model: Model) -> Diagram:
 
 def components(model: Model) -> list[tuple[str, ...]]:
     """The variables, in causal order, grouped so that no two groups read the same block of noise."""
-    worlds = worlds_of(model)
-    unvisited = dict(worlds.readers)
-    leader: dict[str, str] = {}
-    groups: dict[str, list[str]] = {}
-    for variable in model.mechanisms:
-        if variable not in leader:
-            linked = reach([variable], lambda v: [r for b in worlds.reads[v] for r in unvisited.pop(b, ())])
-            leader.update(dict.fromkeys(linked, variable))
-        groups.setdefault(leader[variable], []).append(variable)
-    return list(map(tuple, groups.values()))
+    return list(map(tuple, linked(model.mechanisms, worlds_of(model).reads.__getitem__)))
 
 
 def influences(model: Model, cause: str, variable: str) -> bool:
@@ -124,7 +116,7 @@ def restriction(model: Model, variables: Collection[str]) -> Model:
 
 def pruned(model: Model) -> Model:
     """Without the blocks of noise that nothing reads."""
-    read = {leaf.variable for mechanism in model.mechanisms.values() for leaf in leaves(mechanism)}
+    read = {leaf.variable for mechanism in model.mechanisms.values() for leaf in outcomes_in(mechanism)}
     return replace(model, noise=tuple(block for block in model.noise if read.intersection(block.names)))
 
 

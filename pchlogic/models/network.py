@@ -16,9 +16,11 @@ from typing import Any
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
+from pchlogic.graphs.diagram import reach
 from pchlogic.models.elimination import Factor, Gate, Row, Weights, eliminate, marginal
 from pchlogic.syntax.meaning import value_of
-from pchlogic.syntax.tree import Apply, Connective, Const, If, Outcome, Quantity, Table, children, rebuild
+from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.tree import Apply, Connective, If, Outcome, Quantity, Table, rebuild
 
 _NARROW = 256  # a gate stays whole if its inputs, the widest aside, have no more joint values than this
 _ASSOCIATIVE = ("+", "*", "min", "max", "and", "or")
@@ -31,25 +33,12 @@ class Fault:
     cause: str
 
 
-def leaves(quantity: Quantity) -> tuple[Outcome, ...]:
-    """The distinct outcomes that a quantity reads, from left to right."""
-    found: dict[Outcome, None] = {}
-    stack = [quantity]
-    while stack:
-        node = stack.pop()
-        if isinstance(node, Outcome):
-            found[node] = None
-        elif not isinstance(node, Const):
-            stack.extend(reversed(children(node)))
-    return tuple(found)
-
-
 class Function(dict[Row, Any]):
     """A quantity as a table over the values of its leaves, filled in on demand."""
 
     def __init__(self, quantity: Quantity) -> None:
         self.quantity = quantity
-        self.leaves = leaves(quantity)
+        self.leaves = outcomes_in(quantity)
         if isinstance(quantity, Table) and quantity.inputs == self.leaves:
             self.update(quantity.rows)
 
@@ -147,7 +136,7 @@ class Network:
         evidence = evidence or {}
         if any(value not in self.ranges[node] for node, value in evidence.items()):
             return {}, 1
-        reached = self.ancestors([*nodes, *evidence])
+        reached = reach([*nodes, *evidence], lambda n: self._gates[n].scope if n in self._gates else ())
         ranges = {node: (evidence[node],) if node in evidence else self.ranges[node] for node in reached}
         sources = {id(source): source for node in reached if (source := self._sources.get(node))}.values()
         factors = [_restrict(factor, ranges, evidence) for factor, _ in sources]
@@ -157,17 +146,6 @@ class Network:
         if len(keep) < len(nodes):
             weights = marginal(weights, [keep.index(node) for node in nodes])
         return weights, math.prod(total for _, total in sources)
-
-    def ancestors(self, nodes: Iterable[int]) -> list[int]:
-        found = list(dict.fromkeys(nodes))
-        seen = set(found)
-        for node in found:
-            if node in self._gates:
-                for other in self._gates[node].scope:
-                    if other not in seen:
-                        seen.add(other)
-                        found.append(other)
-        return found
 
     def _node(self, values: Sequence[Any]) -> int:
         node = next(self._numbers)

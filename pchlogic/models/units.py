@@ -15,11 +15,11 @@ from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.assembly import Law, Unit, fresh, realise
 from pchlogic.models.elimination import picker
 from pchlogic.models.expressions import mechanism_for
-from pchlogic.models.network import leaves
 from pchlogic.models.reals import calculate, is_constant, normal, sign
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.swaps import Shape, Swap, Type
 from pchlogic.models.worlds import worlds_of
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import If, Quantity, Value, event
 
 Draw: TypeAlias = tuple[Value, ...]  # a row of each block of noise, one after the other
@@ -171,7 +171,7 @@ def revised(model: Model, mechanisms: Mapping[str, Quantity], noise: Iterable[No
     """The model with these mechanisms for its own, in a causal order, and the noise that they read."""
     inputs = {
         **worlds_of(model).inputs,
-        **{v: [leaf.variable for leaf in leaves(f)] for v, f in mechanisms.items()},
+        **{v: [leaf.variable for leaf in outcomes_in(f)] for v, f in mechanisms.items()},
     }
     arrows = tuple((name, variable) for variable, names in inputs.items() for name in names if name in inputs)
     read = {name for names in inputs.values() for name in names}

@@ -17,6 +17,7 @@ from pchlogic.models.elimination import Row, Weights, marginal
 from pchlogic.models.network import Fault, Function, Network
 from pchlogic.models.reals import is_zero, normal
 from pchlogic.models.scm import Model, Noise, Real
+from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Outcome, Quantity, Settings
 
 _QUERY_ROWS = 64  # a query of its own costs about as much as this many rows of a joint law
@@ -119,7 +120,7 @@ class Worlds:
 
     def probability(self, event: Quantity) -> Real:
         evidence: dict[int, Any] = {}
-        for test in _conjuncts(event):
+        for test in conjuncts(event):
             match test:
                 case Compare("=", Outcome() as outcome, Const(value)):
                     if evidence.setdefault(self.node(outcome), value) != value:
@@ -204,9 +205,3 @@ def _weigh(blocks: Sequence[Noise]) -> Iterator[tuple[Weights, int]]:
             )
         else:
             yield {row: polynomials[m] for row, m in block.masses.items() if m in polynomials}, 1
-
-
-def _conjuncts(event: Quantity) -> list[Quantity]:
-    if isinstance(event, Connective) and event.connector == "and":
-        return [test for operand in event.operands for test in _conjuncts(operand)]
-    return [event]

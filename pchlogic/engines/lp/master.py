@@ -10,8 +10,9 @@ from enum import Enum
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.lp.pricing import Block, Event, Unit, linked
+from pchlogic.engines.lp.pricing import Block, Event, Unit
 from pchlogic.engines.lp.rationals import Rational, integers
+from pchlogic.graphs.diagram import linked
 
 _LISTED = 300  # a block with more kinds of unit than this is quicker to price than to list
 _BATCH = 60  # the units that a block offers in one round
@@ -34,7 +35,8 @@ class Column:
 
 class Master:
     def __init__(self, sizes: Mapping[int, int] | Sequence[int], events: Mapping[int, Event]) -> None:
-        self.groups = [[key for key, event in events.items() if not event], *linked(events)]
+        blocks = linked(filter(events.get, events), lambda key: (cell for cell, _ in events[key]))
+        self.groups = [[key for key, event in events.items() if not event], *blocks]
         self.cells = [sorted({cell for key in group for cell, _ in events[key]}) for group in self.groups]
         self.sides: list[Fraction] = [Fraction(1)] * len(self.groups)
         self.factors = [1] * len(self.groups)  # what each row was multiplied by to make it whole

@@ -6,7 +6,7 @@ after another, and merges the partial units that leave the same events undecided
 
 import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -193,26 +193,6 @@ class Block:
                         best[key] = new, left, (*unit, value)
             states = list(best.values()) if beam is None else heapq.nsmallest(beam, best.values())
         return [unit for _, _, unit in sorted(states)]
-
-
-def linked(events: Mapping[int, Event]) -> list[list[int]]:
-    """The keys of the non-empty events, grouped so that no two groups share a cell."""
-    leader: dict[int, int] = {}
-
-    def find(cell: int) -> int:
-        while leader.setdefault(cell, cell) != cell:
-            leader[cell] = leader[leader[cell]]
-            cell = leader[cell]
-        return cell
-
-    for event in events.values():
-        for cell, _ in event[1:]:
-            leader[find(cell)] = find(event[0][0])
-    groups: dict[int, list[int]] = {}
-    for key, event in events.items():
-        if event:
-            groups.setdefault(find(event[0][0]), []).append(key)
-    return list(groups.values())
 
 
 def _members(mask: int) -> list[int]:

@@ -7,16 +7,16 @@ turns sharp bounds into outer ones.
 import graphlib
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pchlogic import budget
 from pchlogic.documents.writer import distribution_text
-from pchlogic.engines.lp.pricing import Block, linked
+from pchlogic.engines.lp.pricing import Block
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
 from pchlogic.engines.symbolic.sources import Entry, Factor, determines, entries, factors, joined, mentioned
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.formulas import Atom, Every, shape
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
@@ -87,9 +87,8 @@ class Part:
                     yield [places[image] for image in images]
 
     def _blocks(self) -> Iterator[list[Cell]]:
-        place = {cell: index for index, cell in enumerate(self.cells)}
-        events = {x: tuple((place[cell], value) for cell, value in t) for x, t in self.tables.items()}
-        return (sorted({cell for x in keys for cell, _ in self.tables[x]}) for keys in linked(events))
+        blocks = linked(self.tables.values(), lambda table: (cell for cell, _ in table))
+        return (sorted({cell for table in tables for cell, _ in table}) for tables in blocks)
 
     def _linked(self, cells: Sequence[Cell]) -> bool:
         """Whether the diagram lets these cells have any joint law."""
@@ -141,23 +140,23 @@ class Setting:
         for parameter in (Param(parameter.name) for parameter in theory.parameters):
             self._given[parameter] = {(self.frame.unknown(parameter),): 1}
         self._give(sources)
-        if not all([self._assume(premise) for premise in premises]):  # noqa: C419 (none may be skipped)
+        if not self._assume_all(premises):
             self.losses.append("assumptions that are not linear were left out")
 
     def parts(self, polys: Sequence[Poly] = ()) -> dict[int, Part]:
         """The part of each unknown, those of `polys` included."""
         frame = self.frame
         forms = [*self._given.values(), *(row.poly for row in self._rows)]
-        found = sorted({x for poly in [*forms, *polys] for x in unknowns(poly)})
-        # Linking is the same for unknowns as for events: number the cells after the unknowns.
-        numbers: dict[Cell | None, int] = {}
-        links = [tuple((x, 0) for x in unknowns(form)) for form in forms]
-        for x in found:
-            cells = [cell if frame.diagram else None for cell, _ in frame.table(x) or ()]
-            links.append(((x, 0), *((~numbers.setdefault(cell, len(numbers)), 0) for cell in cells)))
+        found = dict.fromkeys(x for poly in [*forms, *polys] for x in unknowns(poly))
+        holders: dict[int, list[Hashable]] = {x: [] for x in found}
+        for index, form in enumerate(forms):
+            for x in unknowns(form):
+                holders[x].append(index)
+        for x in found:  # without a diagram, all the tables share one causal order
+            holders[x] += (cell if frame.diagram else None for cell, _ in frame.table(x) or ())
         result = {}
-        for keys in linked(dict(enumerate(links))):
-            part = Part(frame, sorted({x for key in keys for x, _ in links[key] if x >= 0}))
+        for members in linked(found, holders.__getitem__):
+            part = Part(frame, sorted(members))
             result.update(dict.fromkeys(part.unknowns, part))
         for entry, form in self._given.items():
             for x in unknowns(form)[:1]:
@@ -215,11 +214,15 @@ class Setting:
         above, below = self.encoder.term(term).sides()
         return above if below == {(): 1} and self._linear(above) else None
 
+    def _assume_all(self, formulas: Iterable[Formula]) -> bool:
+        taken = [self._assume(formula) for formula in formulas]
+        return all(taken)
+
     def _assume(self, formula: Formula) -> bool:
         """Take in what is linear, and tell whether that is all. Closing an open set moves no bound."""
         match shape(formula):
             case Every(parts):
-                return all([self._assume(part) for part in parts])  # noqa: C419 (none may be skipped)
+                return self._assume_all(parts)
             case Atom() as atom:
                 signs = [
                     sign

@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 
 from pchlogic.graphs.calculus.rules import Shape
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.worlds import relevant
+from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Apply,
     Bind,
     Compare,
-    Connective,
     Const,
     Expr,
     Mean,
     Outcome,
     Prob,
-    Settings,
     Symbol,
     Term,
-    children,
     conjunction,
     product,
     rebuild,
@@ -39,8 +37,8 @@ class Factor:
 
     @staticmethod
     def of(prob: Prob) -> Factor:
-        given = () if prob.given is None else _conjuncts(under(prob.given, prob.do))
-        return Factor(_conjuncts(under(prob.event, prob.do)), given)
+        given = () if prob.given is None else _tests(under(prob.given, prob.do))
+        return Factor(_tests(under(prob.event, prob.do)), given)
 
     @property
     def prob(self) -> Prob:
@@ -57,7 +55,7 @@ class Effect:
 
     @staticmethod
     def of(diagram: Diagram, factor: Factor) -> Effect | None:
-        outcomes = outcomes_in(factor.claims + factor.given)
+        outcomes = outcomes_in(*factor.claims, *factor.given)
         world = dict(pair for outcome in outcomes for pair in outcome.settings)
         full = tuple(sorted(world.items()))
         for outcome in outcomes:
@@ -65,7 +63,7 @@ class Effect:
             if outcome != lifted and relevant(diagram, outcome) != relevant(diagram, lifted):
                 return None
         seen = {fact[0].variable: fact[1] for fact in map(equation, factor.given) if fact}
-        claimed = frozenset(outcome.variable for outcome in outcomes_in(factor.claims))
+        claimed = frozenset(outcome.variable for outcome in outcomes_in(*factor.claims))
         disjoint = len({*claimed, *seen, *world}) == len(claimed) + len(factor.given) + len(world)
         if not disjoint or not all(is_value(variable, value) for variable, value in full):
             return None
@@ -88,26 +86,6 @@ def equation(event: Expr) -> tuple[Outcome, Expr] | None:
         case Compare("=", Outcome(variable) as outcome, value) if is_value(variable, value):
             return outcome, value
     return None
-
-
-def outcomes_in(events: Iterable[Expr]) -> tuple[Outcome, ...]:
-    """Those that the events test, and not those within subscripts."""
-    found = ([event] if isinstance(event, Outcome) else outcomes_in(children(event)) for event in events)
-    return tuple(dict.fromkeys(outcome for group in found for outcome in group))
-
-
-def map_outcomes(event: Expr, change: Callable[[Outcome], Expr]) -> Expr:
-    if isinstance(event, Outcome):
-        return change(event)
-    return rebuild(event, lambda child: map_outcomes(child, change))
-
-
-def under(quantity: Expr, world: Settings) -> Expr:
-    def moved(outcome: Outcome) -> Outcome:
-        own = {variable: under(value, world) for variable, value in outcome.settings}
-        return Outcome(outcome.variable, tuple(sorted({**dict(world), **own}.items())))
-
-    return map_outcomes(quantity, moved)
 
 
 def probs_in(term: Term) -> list[Prob]:
@@ -153,10 +131,12 @@ def unnested(prob: Prob) -> Term:
     return Bind("sum", tuple(symbols.values()), Factor(tuple(claims), factor.given).prob)
 
 
-def _conjuncts(event: Expr) -> tuple[Expr, ...]:
-    match event:
-        case Connective("and", operands):
-            return tuple(part for operand in operands for part in _conjuncts(operand))
+def _tests(event: Expr) -> tuple[Expr, ...]:
+    return tuple(map(_outcome_first, conjuncts(event)))
+
+
+def _outcome_first(test: Expr) -> Expr:
+    match test:
         case Compare("=", Const() | Symbol() as value, Outcome() as outcome):
-            return (Compare("=", outcome, value),)
-    return (event,)
+            return Compare("=", outcome, value)
+    return test

@@ -15,10 +15,7 @@ from pchlogic.graphs.calculus.factors import (
     Effect,
     Factor,
     equation,
-    map_outcomes,
-    outcomes_in,
     probs_in,
-    under,
     unnested,
     with_probs,
     without_means,
@@ -26,6 +23,7 @@ from pchlogic.graphs.calculus.factors import (
 from pchlogic.graphs.calculus.rules import Use, moves, route, use
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.worlds import obstacle, relevant
+from pchlogic.syntax.outcomes import map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Bind,
     Compare,
@@ -187,14 +185,14 @@ class Calculus:
         """The potential-outcome rule: a condition that is independent of the claims may go."""
 
         def topic(event: Expr) -> Hashable:
-            return tuple(_label(relevant(self.diagram, outcome)) for outcome in outcomes_in([event]))
+            return tuple(_label(relevant(self.diagram, outcome)) for outcome in outcomes_in(event))
 
         wanted = set(map(topic, shorter.given))
         kept = tuple(event for event in longer.given if topic(event) in wanted)
         dropped = [event for event in longer.given if event not in kept]
         if not dropped or len(kept) != len(shorter.given) or not all(map(equation, kept)):
             return None
-        claim = Independent(outcomes_in(longer.claims), outcomes_in(dropped), outcomes_in(kept))
+        claim = Independent(outcomes_in(*longer.claims), outcomes_in(*dropped), outcomes_in(*kept))
         blocked = obstacle(self.diagram, claim, single_world=self.single_world)
         return Factor(longer.claims, kept).prob, Use("independence", claim, obstacle=blocked)
 
@@ -235,7 +233,7 @@ def _flat(term: Term) -> Term:
 
 
 def _subject(factor: Factor) -> frozenset[str]:
-    return frozenset(outcome.variable for outcome in outcomes_in(factor.claims))
+    return frozenset(outcome.variable for outcome in outcomes_in(*factor.claims))
 
 
 def _label(outcome: Outcome) -> Hashable:
@@ -244,7 +242,7 @@ def _label(outcome: Outcome) -> Hashable:
 
 def _outline(factor: Factor) -> Hashable:
     """A factor without its values, which renaming may change."""
-    return tuple(frozenset(map(_label, outcomes_in(events))) for events in (factor.claims, factor.given))
+    return tuple(frozenset(map(_label, outcomes_in(*events))) for events in (factor.claims, factor.given))
 
 
 def _unmatched(own: Sequence[Factor], other: Sequence[Factor]) -> list[int]:
