@@ -3,11 +3,12 @@
 import math
 
 from pchlogic.engines.premises import Premises
+from pchlogic.engines.structure import free
 from pchlogic.engines.system import System, false
 from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.formulas import Atom, Every, Some
-from pchlogic.kernel.frame import Frame
-from pchlogic.kernel.polynomials import Poly
+from pchlogic.kernel.frame import Frame, Table
+from pchlogic.kernel.polynomials import Poly, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.syntax.tree import Prob
 
@@ -55,21 +56,31 @@ def contradiction(system: System) -> Fact | None:
 def _may_vanish(frame: Frame, poly: Poly) -> bool:
     """Whether it is 0 at one point of no special kind, which takes far less than a normal form to find out."""
     modulus = 2**61 - 1
+    groups = [frame.keep] if frame.diagram is None else frame.diagram.districts()
+    homes = {variable: group for group in groups for variable in group}
+    shares = {group: hash((group, 0)) * free(frame, ((v, ()) for v in group)) for group in groups}
 
     def chance(cell: object, value: int, size: int) -> int:
-        shares = [hash((cell, n)) for n in range(1, size)]
-        return shares[value - 1] if value else 1 - sum(shares)
+        others = [hash((cell, n)) for n in range(1, size)]
+        return others[value - 1] if value else 1 - sum(others)
 
+    def probability(table: Table) -> int:
+        """Where the frame allows it, responses are dependent: they come from a mixture of two laws."""
+        product = 1
+        for group in dict.fromkeys(homes[variable] for (variable, _), _ in table):
+            share = shares[group]
+            first, second = (
+                math.prod(chance((c, law), v, frame.sizes[c[0]]) for c, v in table if c[0] in group)
+                for law in (0, 1)
+            )
+            product = product * (share * first + (1 - share) * second) % modulus
+        return product
+
+    values = {x: probability(t) if (t := frame.table(x)) else hash((x,)) for x in unknowns(poly)}
     total = 0
     for monomial, c in poly.items():
         term = c.numerator * pow(c.denominator, -1, modulus)
         for x in monomial:
-            table = frame.table(x)
-            for factor in (
-                [hash((x,))]
-                if table is None
-                else (chance(cell, v, frame.sizes[cell[0]]) for cell, v in table)
-            ):
-                term = term * factor % modulus
+            term = term * values[x] % modulus
         total += term
     return total % modulus == 0

@@ -12,7 +12,7 @@ from pchlogic.engines.linear import Linear, Peak, is_linear
 from pchlogic.engines.numeric import search as numeric
 from pchlogic.engines.polynomial import inflation
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
-from pchlogic.engines.tasks import NotApplicable, Task, patiently, race
+from pchlogic.engines.tasks import NotApplicable, Task, patiently, race, sliced
 from pchlogic.kernel.rules import Fact
 from pchlogic.syntax.tree import Apply
 
@@ -27,12 +27,18 @@ ENGINES = (
 # Elimination comes before those, because it does best on the tables as the question wrote them.
 ALGEBRA = ("elimination", "polynomial.algebra:solve", 1.0)
 
+MANY = 8  # curved signs
 FITS = 4  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
 
 def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[Outcome]:
     """A contradiction, or a point that meets the signs and the demands of the frame."""
+    if not curved and sum(degree(f.sign.poly) > 1 for f in system.signs) > MANY:
+        # A linear program over all these tables would cost more than the proof.
+        glance = pkgutil.resolve_name(f"{__package__}.polynomial.algebra:glance")
+        if isinstance(proof := sliced(lambda: glance(system), ALGEBRA[2]), Fact):
+            return proof
     while True:
         outcome = yield from _convex(system, tried)
         if outcome is None and not curved:

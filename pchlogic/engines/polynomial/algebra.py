@@ -3,19 +3,17 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from pchlogic import budget
-from pchlogic.engines.elimination import echelon
 from pchlogic.engines.linear import Linear, is_linear
 from pchlogic.engines.polynomial import boxes, products
 from pchlogic.engines.polynomial.completion import completed
-from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.factors import as_poly
+from pchlogic.engines.polynomial.opening import opening
 from pchlogic.engines.polynomial.relaxation import require_rational
-from pchlogic.engines.polynomial.relevance import compositions, goals, is_bent, nearest, preferred
-from pchlogic.engines.polynomial.signs import Refuted, Signs
-from pchlogic.engines.polynomial.support import Support, squeeze
+from pchlogic.engines.polynomial.relevance import compositions, nearest
+from pchlogic.engines.polynomial.signs import Refuted
+from pchlogic.engines.polynomial.support import squeeze
 from pchlogic.engines.polynomial.triangle import Swollen, Triangle
 from pchlogic.engines.polynomial.walls import walls
 from pchlogic.engines.system import Point, System, settles
@@ -32,41 +30,15 @@ def solve(system: System, effort: int) -> Fact | Point | None:
     require_rational(system)
     if effort > MOST_EFFORT:
         raise NotApplicable
-    system = system.plus(compositions(system))
-    near = nearest(system)
-    for part in [near, system] if len(near.signs) < len(system.signs) else [system]:
-        with contextlib.suppress(Swollen):
-            triangle = _triangle(part, ROOM * 4**effort)
-            free = [x for x in triangle.tables if x not in triangle.solved]
-            equations = [fact for fact in part.signs if fact.sign.relation == "="]
-            hidden = [*triangle.signs.support.coincidences(equations, free), *_flat(triangle, equations)]
-            found = _Cases(part, effort, part is system).explore(triangle, [*part.signs, *hidden], 0)
-            if found is not None:
-                return found
-    return None
+    proof = glance(system, effort) if effort else None
+    return proof or _Cases(system.plus(compositions(system)), effort, whole=True).run()
 
 
-def _triangle(system: System, room: int) -> Triangle:
-    """Unknowns far from the goal are solved for first, and then long tables."""
-    frame = system.frame
-    tables = preferred(system)
-    places = {x: n for n, x in enumerate(tables)}
-    goal = {x for fact in ([system.aim] if system.aim else goals(system)) for x in unknowns(fact.sign.poly)}
-    asked = {x for block in system.blocks if goal.intersection(block) for x in block}
-
-    def rank(x: int) -> tuple[Any, ...]:
-        return x in asked or not frame.table(x), -len(frame.table(x) or ()), -places.get(x, 0)
-
-    triangle = Triangle(Signs(system.prover, Support(system)), rank, tables, room)
-    for x, identity in identities(system.prover, tables).items():
-        triangle.enter(x, identity)
-    return triangle
-
-
-def _flat(triangle: Triangle, equations: list[Fact]) -> list[Fact]:
-    """The linear equations that are sums of curved ones."""
-    curved = (triangle.reduced(fact) for fact in equations if is_bent(fact))
-    return [fact for lead, fact in echelon(triangle.signs.prover, curved).items() if len(lead) < 2]
+def glance(system: System, effort: int = 0) -> Fact | None:
+    """Where there are many curved equations, a try with those near the goal alone."""
+    near = nearest(system.plus(compositions(system)))
+    found = None if near is None else _Cases(near, effort, whole=False).run()
+    return found if isinstance(found, Fact) else None
 
 
 @dataclass(frozen=True)
@@ -74,6 +46,14 @@ class _Cases:
     system: System
     effort: int
     whole: bool  # false for a part of a system, on which linear programs would be wasted
+
+    def run(self) -> Fact | Point | None:
+        try:
+            return self.explore(*opening(self.system, ROOM * 4**self.effort), 0)
+        except Refuted as refuted:
+            return refuted.proof
+        except Swollen:
+            return None
 
     def explore(self, triangle: Triangle, facts: list[Fact], depth: int) -> Fact | Point | None:
         """The generic case comes first; the other is needed only if the proof used the supposition."""

@@ -11,16 +11,20 @@ from pchlogic.kernel.rules import Fact, Prover
 Vector = dict[Monomial, Rational]
 
 
-def identities(prover: Prover, tables: Sequence[int]) -> dict[int, Fact]:
-    return {x: prover.combine([], zero) for x, zero in dependences(prover.frame, tables).items()}
+def identities(prover: Prover, tables: Sequence[int], total: bool = True) -> dict[int, Fact]:
+    return {x: prover.combine([], zero) for x, zero in dependences(prover.frame, tables, total).items()}
 
 
-def dependences(frame: Frame, tables: Sequence[int]) -> dict[int, Poly]:
-    """For each table that earlier ones determine, a polynomial that is always 0 and says how."""
+def dependences(frame: Frame, tables: Sequence[int], total: bool = True) -> dict[int, Poly]:
+    """For each table that earlier ones determine, a polynomial that is always 0 and says how.
+
+    Without `total`, that probabilities add up to 1 is left out.
+    """
     normal = {(x,): frame.normal({(x,): 1}) for x in tables}
     # Where leaving out a cell makes the others independent, the normal form holds products.
     products = list(dict.fromkeys(m for poly in normal.values() for m in poly if len(m) > 1))
-    given: dict[Monomial, Poly] = {m: {m: 1} for m in [(), *((x,) for m in products for x in m), *products]}
+    first = [*([()] if total else []), *((x,) for m in products for x in m), *products]
+    given: dict[Monomial, Poly] = {m: {m: 1} for m in first}
     ranks = {m: (_length(frame, m), m) for poly in (*given.values(), *normal.values()) for m in poly}
     basis: dict[Monomial, tuple[Vector, Vector]] = {}  # by leading term: a normal form, and whose it is
     found: dict[int, Poly] = {}

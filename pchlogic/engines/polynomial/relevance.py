@@ -8,6 +8,7 @@ from dataclasses import replace
 from pchlogic.engines.polynomial.coordinates import dependences
 from pchlogic.engines.structure import possible
 from pchlogic.engines.system import System, degree
+from pchlogic.kernel.frame import Quotient, Unknown
 from pchlogic.kernel.polynomials import lone, unknowns
 from pchlogic.kernel.rules import Fact
 
@@ -26,14 +27,15 @@ def goals(system: System) -> list[Fact]:
     return unsure or others[-1:]
 
 
-def nearest(system: System) -> System:
+def nearest(system: System) -> System | None:
     """With only those curved equations that the goal calls on, through tables that few equations hold.
 
     A table calls on the equations in which it is among the rarest, and on the tables that it is a sum of.
+    None if that would leave most of them.
     """
     equations = {fact: unknowns(fact.sign.poly) for fact in filter(is_bent, system.signs)}
     if len(equations) <= FEW:
-        return system
+        return None
     uses = Counter(itertools.chain(*equations.values()))
     calls: dict[int, list[Fact]] = {}
     for fact, held in equations.items():
@@ -41,7 +43,7 @@ def nearest(system: System) -> System:
         for x in held:
             if uses[x] <= TOLERANCE * rarest:
                 calls.setdefault(x, []).append(fact)
-    sums = dependences(system.frame, preferred(system))
+    sums = dependences(system.frame, preferred(system), needs_total(system))
     queue = [x for fact in goals(system) for x in unknowns(fact.sign.poly)]
     seen: set[int] = set()
     near: set[Fact] = set()
@@ -51,7 +53,7 @@ def nearest(system: System) -> System:
             near.update(calls.get(x, ()))
             queue += itertools.chain(unknowns(sums.get(x, {})), *map(equations.__getitem__, calls.get(x, ())))
     signs = (fact for fact in system.signs if fact in near or fact not in equations)
-    return replace(system, signs=tuple(signs))
+    return replace(system, signs=tuple(signs)) if 2 * len(near) <= len(equations) else None
 
 
 def preferred(system: System) -> list[int]:
@@ -59,6 +61,20 @@ def preferred(system: System) -> list[int]:
     frame = system.frame
     uses = Counter(x for fact in filter(is_bent, system.signs) for x in unknowns(fact.sign.poly))
     return sorted(filter(frame.table, system.unknowns), key=lambda x: (-uses[x], len(frame.table(x) or ())))
+
+
+def needs_total(system: System) -> bool:
+    """False if no sign minds the scale of the tables. One of them is then not 1 less all the others."""
+    frame = system.frame
+    powers = {x: _power(frame.meanings[x]) for x in system.unknowns}
+    return any(len({sum(powers[x] for x in m) for m in fact.sign.poly}) > 1 for fact in system.signs)
+
+
+def _power(meaning: Unknown) -> int:
+    """How an unknown scales with the tables, as far as one term shows."""
+    if isinstance(meaning, Quotient):
+        return len(min(meaning.numerator)[0]) - len(min(meaning.denominator)[0])
+    return int(isinstance(meaning, tuple))
 
 
 def compositions(system: System) -> Iterator[Fact]:

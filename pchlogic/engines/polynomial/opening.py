@@ -1,0 +1,83 @@
+"""The elimination of a system's premises, which the cases of a claim and the steps of a bound share."""
+
+import functools
+from collections.abc import Hashable, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from pchlogic.engines.elimination import echelon
+from pchlogic.engines.linear import is_linear
+from pchlogic.engines.polynomial.coordinates import dependences, identities
+from pchlogic.engines.polynomial.relevance import goals, is_bent, needs_total, preferred
+from pchlogic.engines.polynomial.signs import Signs
+from pchlogic.engines.polynomial.support import Support
+from pchlogic.engines.polynomial.triangle import Triangle
+from pchlogic.engines.system import System, key
+from pchlogic.kernel.polynomials import unknowns
+from pchlogic.kernel.rules import Fact, Prover
+
+
+@dataclass(frozen=True)
+class _Premises:
+    """Facts that say the same under the same suppositions can stand for each other."""
+
+    prover: Prover
+    said: Hashable
+    asked: frozenset[int]
+    total: bool
+    room: int
+    system: System = field(compare=False)
+
+
+def opening(system: System, room: int) -> tuple[Triangle, list[Fact]]:
+    """A triangle to go on with, and the facts that it has yet to take in. Raises `Refuted`."""
+    prover, frame = system.prover, system.frame
+    goal = {x for fact in ([system.aim] if system.aim else goals(system)) for x in unknowns(fact.sign.poly)}
+    asked = {x for block in system.blocks if goal.intersection(block) for x in block}
+    premises = System(
+        prover, tuple(f for f in system.signs if f is not system.aim and _is_premise(system, f))
+    )
+    tables = preferred(premises)
+    new = [x for x in system.unknowns if frame.table(x) and x not in premises.unknowns]
+    total = needs_total(system)
+    sums = dependences(frame, [*tables, *new], total) if new else {}
+    if not sums.keys() >= set(new):
+        return _fresh(system, asked, total, room)
+    said = frozenset((key(fact.sign), fact.given) for fact in premises.signs)
+    triangle = _settled(
+        _Premises(prover, said, frozenset(asked.intersection(tables)), total, room, premises)
+    ).copy()
+    for x in new:
+        triangle.enter(x, triangle.signs.stripped(triangle.reduced(prover.combine([], sums[x]), x), x))
+    return triangle, [fact for fact in system.signs if fact not in premises.signs]
+
+
+@functools.lru_cache(maxsize=16)
+def _settled(premises: _Premises) -> Triangle:
+    triangle, facts = _fresh(premises.system, premises.asked, premises.total, premises.room)
+    triangle.settle(facts)
+    return triangle
+
+
+def _is_premise(system: System, fact: Fact) -> bool:
+    positive = fact.sign.relation == ">" and is_linear(fact) and system.frame.nonnegative(fact.sign.poly)
+    return positive or fact.sign.relation == "="
+
+
+def _fresh(system: System, asked: Set[int], total: bool, room: int) -> tuple[Triangle, list[Fact]]:
+    """Unknowns outside the blocks that are asked about are solved for first, and then long tables."""
+    prover, frame = system.prover, system.frame
+    tables = preferred(system)
+    places = {x: n for n, x in enumerate(tables)}
+
+    def rank(x: int) -> tuple[Any, ...]:
+        return x in asked or not frame.table(x), -len(frame.table(x) or ()), -places.get(x, 0)
+
+    support = Support(system)
+    triangle = Triangle(Signs(prover, support), rank, tables, room)
+    for x, identity in identities(prover, tables, total).items():
+        triangle.enter(x, identity)
+    equations = [fact for fact in system.signs if fact.sign.relation == "="]
+    coincidences = support.coincidences(equations, [x for x in tables if x not in triangle.solved])
+    span = echelon(prover, map(triangle.reduced, filter(is_bent, equations)))
+    return triangle, [*system.signs, *coincidences, *(fact for lead, fact in span.items() if len(lead) < 2)]
