@@ -4,9 +4,9 @@ from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from pchlogic import limits
 from pchlogic.errors import InputError, Span
-from pchlogic.syntax.grammar import grammar_text
+from pchlogic.syntax.grammar import check_length, grammar_text
+from pchlogic.syntax.phrases import alternatives
 
 _CLASSES = {
     "WORD": "a name",
@@ -20,16 +20,13 @@ _CLASSES = {
 
 
 def parse_tree(grammar: str, text: str, file: str) -> Tree[Token]:
-    if len(text) > limits.TEXT_LENGTH:
-        raise InputError(f"{file} passes the limit of {limits.TEXT_LENGTH:,} characters")
+    check_length(text, file)
     parser = _parser(grammar)
     try:
         return parser.parse(text)
     except UnexpectedCharacters as error:
-        span, expected = (
-            Span(file, text, error.pos_in_stream or 0, (error.pos_in_stream or 0) + 1),
-            error.allowed,
-        )
+        start = error.pos_in_stream or 0
+        span, expected = Span(file, text, start, start + 1), error.allowed
     except UnexpectedToken as error:
         end = len(text.rstrip())
         span = Span(file, text, end, end) if error.token.type == "$END" else span_of(error.token, file, text)
@@ -40,7 +37,7 @@ def parse_tree(grammar: str, text: str, file: str) -> Tree[Token]:
         if terminal.pattern.type == "str"
     }
     options = sorted({word for kind in expected if (word := _CLASSES.get(kind, plain.get(kind)))})
-    wanted = " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
+    wanted = alternatives(options)
     found = f"found `{span.text.split()[0][:40]}`" if span.text.strip() else "the text ends"
     raise InputError(f"expected {wanted}, but {found}", span)
 

@@ -18,6 +18,7 @@ from pchlogic.documents.formats import parse_tree, span_of, subtrees, tokens
 from pchlogic.documents.latents import hide
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.syntax.surface import TOO_DEEP
 
 Attributes: TypeAlias = Mapping[str, str]
 
@@ -60,7 +61,7 @@ class _Drawing:
     def group(self, tree: Tree[Token], inherited: Mapping[str, Attributes], depth: int) -> list[str]:
         """Read the statements between two braces, and return the nodes that they name."""
         if depth > limits.NESTING:
-            raise InputError(f"this passes the limit of {limits.NESTING} levels of nesting")
+            raise InputError(TOO_DEEP)
         defaults = dict(inherited)
         members: list[str] = []
         for statement in subtrees(tree):

@@ -22,6 +22,7 @@ from pchlogic.documents.numerals import readings
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.theory import Data, Distribution, Stratum, Theory
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Value, number
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -173,9 +174,9 @@ class _Network:
         if not self.misses:
             return ()
         names = list(dict.fromkeys(name for name, _ in self.misses))
-        rows = "1 row that missed" if len(self.misses) == 1 else f"{len(self.misses)} rows that missed"
+        rows = counted(len(self.misses), "row")
         return (
-            f"Rescaled {rows} 1 by rounding (by at most {float(max(miss for _, miss in self.misses)):.2g}) "
+            f"Rescaled {rows} that missed 1 by rounding (by at most {float(max(miss for _, miss in self.misses)):.2g}) "
             f"in {Path(self.file).name}: {', '.join(names[:8])}{' and others' * (len(names) > 8)}.",
         )
 

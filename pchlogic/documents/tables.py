@@ -20,6 +20,7 @@ from pchlogic import budget, limits
 from pchlogic.documents.files import read_text
 from pchlogic.documents.numerals import readings
 from pchlogic.errors import InputError, Span
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Domains, Value, number
 
 Weight: TypeAlias = int | Fraction
@@ -152,7 +153,7 @@ class _Layout:
             return False
         width = len(self.titles)
         if len(row) != width and (len(row) < self.named or "".join(row[width:]).strip()):
-            raise InputError(f"this row has {len(row)} cell{'s' * (len(row) > 1)}, the header {self.named}")
+            raise InputError(f"this row has {counted(len(row), 'cell')}, the header {self.named}")
         return True
 
     def selects(self, row: Sequence[str]) -> bool:

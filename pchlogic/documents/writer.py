@@ -13,7 +13,7 @@ from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Parameter, Real
 from pchlogic.syntax.text import domain_text, name_text, text, value_text
-from pchlogic.syntax.tree import Const, Domains, If, Quantity, Table, Value
+from pchlogic.syntax.tree import Const, Domains, If, Quantity, Table, Value, fresh
 
 _WIDTH = 96
 
@@ -138,8 +138,7 @@ def _labels(models: Iterable[Model]) -> dict[Model, str]:
     """A name for each model, changed only where two have the same."""
     labels: dict[Model, str] = {}
     for model in dict.fromkeys(models):
-        names = itertools.chain([model.name], (f"{model.name}{index}" for index in itertools.count(2)))
-        labels[model] = next(name for name in names if name not in labels.values())
+        labels[model] = fresh(model.name, labels.values())
     return labels
 
 

@@ -7,13 +7,13 @@ from typing import TypeAlias
 
 from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.kernel.premises import samples
-from pchlogic.models.assembly import assemble, fresh
+from pchlogic.models.assembly import assemble
 from pchlogic.models.mechanisms import pruned, substituted
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Assumption, Data, Holds, Order, Positive, Theory
 from pchlogic.models.valuation import joint
-from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Prob, conjunction, event, product
+from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Prob, conjunction, event, fresh, product
 
 Latent: TypeAlias = tuple[str, tuple[str, ...]]  # a name, and the children
 

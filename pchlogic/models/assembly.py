@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import TypeAlias, TypeVar
 
 from pchlogic import budget
@@ -12,7 +11,7 @@ from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.reals import normal
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.tree import Assignment, Const, Domains, Outcome, Quantity, Value
+from pchlogic.syntax.tree import Assignment, Const, Domains, Outcome, Quantity, Value, fresh
 
 # A variable's response to values of all its parents, in their order. A missing entry means "anything".
 Unit: TypeAlias = Mapping[tuple[str, Assignment], Value]
@@ -51,7 +50,7 @@ def assemble(
     for variable, values in domains.items():
         if spread and variable not in governed and len(values) > 1:
             taken.add(source := fresh(f"U_{variable}", taken))
-            noise.append(Noise((source,), {(value,): Fraction(1, len(values)) for value in values}))
+            noise.append(Noise.die(source, values))
             mechanisms[variable] = Outcome(source)
     return Model(name, domains, tuple(noise), mechanisms)
 
@@ -97,15 +96,6 @@ def realise(
     places = [law.variables.index(variable) for variable in sources]
     block = _merged((tuple(row[place] for place in places), weight) for row, weight in masses.items())
     return [Noise(tuple(sources.values()), dict(block.items()))], mechanisms
-
-
-def fresh(name: str, *taken: Container[str]) -> str:
-    """The name, with the first number after it that makes it new."""
-    found, number = name, 1
-    while any(found in names for names in taken):
-        number += 1
-        found = f"{name}{number}"
-    return found
 
 
 def _merged(pairs: Iterable[tuple[Key, Real]]) -> dict[Key, Real]:

@@ -12,7 +12,7 @@ from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.mechanisms import components, independent
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.worlds import Worlds, worlds_of
-from pchlogic.syntax.tree import Value
+from pchlogic.syntax.tree import Value, assignments
 
 Sides: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]
 
@@ -107,9 +107,8 @@ def _dependent(worlds: Worlds, sides: Sides, latent: set[Noise], single_world: b
         return [worlds.response(variable, row) for row in rows]
 
     causes = list(dict.fromkeys(p for v in (*sides[0], *sides[1]) for p in worlds.parents[v] if single_world))
-    for values in itertools.product(*(worlds.domains[cause] for cause in causes)):
+    for world in map(dict, assignments(causes, worlds.domains)):
         budget.tick()
-        world = dict(zip(causes, values, strict=True))
         first, second = ([node for v in side for node in responses(v, world)] for side in sides)
         if not independent(*worlds.law(first + second), len(first)):
             return True

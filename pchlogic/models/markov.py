@@ -23,7 +23,7 @@ from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.reals import calculate, is_zero
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import joint
-from pchlogic.syntax.tree import Assignment, Outcome, Prob, Value, event, settings
+from pchlogic.syntax.tree import Assignment, Outcome, Prob, Value, assignments, probability, settings
 
 _Law: TypeAlias = dict[tuple[Value, ...], Real]
 
@@ -70,9 +70,8 @@ class Distributions:
             for index, node in enumerate(rest):
                 linked = connected(diagram, [node], given)
                 for other in rest[index + 1 :]:
-                    if other in linked and not self._dependence(
-                        statement := Screening(node, (other,), given)
-                    ):
+                    statement = Screening(node, (other,), given)
+                    if other in linked and not self._dependence(statement):
                         return statement
         return None
 
@@ -137,7 +136,7 @@ class Distributions:
                         law.get((value,), zero) * other_mass - other_law.get((value,), zero) * mass
                     ):
                         terms = (
-                            Prob(event([(node, value)]), event(seen) if seen else None, settings(forced))
+                            probability([(node, value)], seen, forced)
                             for seen, forced in [(given, world), (other_given, other_world)]
                         )
                         return Mismatch(condition, *terms)
@@ -148,8 +147,7 @@ class Distributions:
         order, domains = self._own.sort, self._model.domains
         seen, done = order(shape.seen), order(shape.done)
         table = {}
-        for values in itertools.product(*(domains[variable] for variable in done)):
-            world = tuple(zip(done, values, strict=True))
+        for world in assignments(done, domains):
             laws: dict[tuple[Value, ...], _Law] = {}
             outcomes = [Outcome(v, settings(sorted(world))) for v in (*shape.outcomes, *seen)]
             for row, mass in joint(self._model, outcomes).items():

@@ -16,6 +16,7 @@ from pchlogic.errors import Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.comparison import disagreement
 from pchlogic.models.confounding import dependence
+from pchlogic.models.elimination import Row
 from pchlogic.models.mechanisms import components, influences, restriction
 from pchlogic.models.parameters import in_range, model_at, signs
 from pchlogic.models.reals import calculate, is_zero, real_term
@@ -25,7 +26,17 @@ from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, O
 from pchlogic.models.valuation import Undefined, evaluate, holds, joint
 from pchlogic.models.worlds import worlds_of
 from pchlogic.syntax.text import text, value_text
-from pchlogic.syntax.tree import Assignment, Domains, Formula, Outcome, Prob, Term, Value, event, settings
+from pchlogic.syntax.tree import (
+    Assignment,
+    Domains,
+    Formula,
+    Outcome,
+    Prob,
+    Term,
+    event,
+    probability,
+    settings,
+)
 
 Test: TypeAlias = Callable[[], str | None]  # gives the cause, if the model fails it
 
@@ -155,9 +166,7 @@ def _agrees(model: Model, other: Model, layer: int) -> str | None:
 
 def _data(model: Model, data: Data) -> str | None:
     names = data.distribution.outcomes
-    laws: dict[
-        tuple[Assignment, tuple[str, ...]], dict[tuple[Value, ...], dict[tuple[Value, ...], Real]]
-    ] = {}
+    laws: dict[tuple[Assignment, tuple[str, ...]], dict[Row, dict[Row, Real]]] = {}
     for stratum in data.strata:
         budget.tick()
         given = tuple(variable for variable, _ in stratum.given)
@@ -167,14 +176,12 @@ def _data(model: Model, data: Data) -> str | None:
             for row, mass in joint(model, [Outcome(variable, world) for variable in given + names]).items():
                 strata.setdefault(row[: len(given)], {})[row[len(given) :]] = mass
         law = laws[stratum.do, given].get(tuple(value for _, value in stratum.given), {})
-        condition, share = event(stratum.given), calculate("+", [Fraction(0), *law.values()])
+        share = calculate("+", [Fraction(0), *law.values()])
         if 0 in signs(share, model.parameters):
-            return f"{text(Prob(condition, None, settings(stratum.do)))} must be positive"
+            return f"{text(probability(stratum.given, do=stratum.do))} must be positive"
         for row, wanted in stratum.masses.items():
             if not is_zero(law.get(row, 0) - wanted * share):
-                term = Prob(
-                    event(zip(names, row, strict=True)), condition if given else None, settings(stratum.do)
-                )
+                term = probability(zip(names, row, strict=True), stratum.given, stratum.do)
                 return _instead(term, evaluate(model, term), wanted)
     return None
 

@@ -75,9 +75,8 @@ def calculate(operator: Operator, operands: Sequence[Real]) -> Real:
         case "+":
             return normal(sympy.Add(*values))
         case "*" if not all(map(is_constant, values)) and all(value.is_polynomial() for value in values):
-            return (
-                Fraction(0) if 0 in values else sympy.Mul(*values)
-            )  # nothing cancels, so it stays a product
+            # Nothing cancels, so it stays a product.
+            return Fraction(0) if 0 in values else sympy.Mul(*values)
         case "/":
             if is_zero(operands[1]):
                 raise ZeroDivisionError

@@ -9,7 +9,6 @@ import itertools
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pchlogic.models.assembly import fresh
 from pchlogic.models.comparison import Clue, under
 from pchlogic.models.mechanisms import components, substituted
 from pchlogic.models.scm import Model, Noise
@@ -17,7 +16,7 @@ from pchlogic.models.separation import differs
 from pchlogic.models.swaps import Shape, Swap, narrowed, swaps
 from pchlogic.models.units import Population, names_in, patched, revised, reweighed, rewritten
 from pchlogic.models.worlds import worlds_of
-from pchlogic.syntax.tree import Compare, Const, Domains, If, Outcome, event
+from pchlogic.syntax.tree import Compare, Const, Domains, If, Outcome, assignments, event, fresh
 
 Rival: TypeAlias = tuple[Model, Clue]
 
@@ -107,8 +106,7 @@ def _decoupled(model: Model) -> Iterator[Rival]:
         }
         rival = revised(model, mechanisms, [*model.noise, Noise(tuple(copies.values()), block.masses)])
         parents = [parent for parent in worlds.parents[readers[0]] if parent != pivot]
-        for row in itertools.islice(itertools.product(*(model.domains[p] for p in parents)), _TRIES):
-            world = dict(zip(parents, row, strict=True))
+        for world in map(dict, itertools.islice(assignments(parents, model.domains), _TRIES)):
             clue = tuple(under(readers[0], {**world, pivot: value}) for value in (first, second))
             if differs(model, rival, clue):
                 yield rival, clue

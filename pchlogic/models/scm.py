@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, TypeAlias
@@ -32,6 +32,11 @@ class Noise:
 
     names: tuple[str, ...]
     masses: Mapping[tuple[Value, ...], Real]
+
+    @staticmethod
+    def die(name: str, values: Sequence[Value]) -> Noise:
+        """One variable, uniform on these values."""
+        return Noise((name,), {(value,): Fraction(1, len(values)) for value in values})
 
 
 @dataclass(frozen=True, eq=False)

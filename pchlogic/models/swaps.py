@@ -8,7 +8,6 @@ such a swap, L2 fixes L3 among the models of all causal orders; docs/collapse.md
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +15,7 @@ from typing import TypeAlias
 
 from pchlogic import budget
 from pchlogic.graphs.diagram import reach
-from pchlogic.syntax.tree import Domains, Value
+from pchlogic.syntax.tree import Domains, Value, assignments
 
 Type: TypeAlias = tuple[tuple[Value, ...], ...]  # for each listed variable, its response to each setting
 Setting: TypeAlias = dict[str, Value]
@@ -34,8 +33,7 @@ class Shape:
     @cached_property
     def settings(self) -> Mapping[str, list[Setting]]:
         """For each listed variable, the values of its parents, in the order of its responses."""
-        rows = {v: itertools.product(*(self.domains[p] for p in self.parents[v])) for v in self.listed}
-        return {v: [dict(zip(self.parents[v], row, strict=True)) for row in rows[v]] for v in self.listed}
+        return {v: list(map(dict, assignments(self.parents[v], self.domains))) for v in self.listed}
 
     @cached_property
     def children(self) -> Mapping[str, list[str]]:

@@ -1,11 +1,10 @@
 """Two models of a theory as one model of a theory with two copies of each variable and parameter."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import assert_never
+from typing import TypeVar, assert_never
 
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.models.assembly import fresh
 from pchlogic.models.mechanisms import pruned, restriction
 from pchlogic.models.parameters import model_at
 from pchlogic.models.reals import parameter
@@ -32,8 +31,11 @@ from pchlogic.syntax.tree import (
     Prob,
     Symbol,
     conjunction,
+    fresh,
     rebuild,
 )
+
+T = TypeVar("T")
 
 
 class Twins:
@@ -81,6 +83,9 @@ class Twins:
     def _again(self, each: Parameter) -> Parameter:
         return replace(each, name=self.parameters[each.name])
 
+    def _moved(self, pairs: Iterable[tuple[str, T]]) -> tuple[tuple[str, T], ...]:
+        return tuple((self.names[variable], value) for variable, value in pairs)
+
     def _spelled(self, assumption: Assumption) -> Assumption:
         """Without symbols, and about one copy alone."""
         domains = self.single.domains
@@ -95,19 +100,8 @@ class Twins:
             case Holds(formula):
                 return Holds(self.second(formula))
             case Data(Distribution(outcomes, given, do), strata):
-                head = Distribution(
-                    tuple(names[v] for v in outcomes),
-                    tuple((names[v], value) for v, value in given),
-                    tuple((names[v], value) for v, value in do),
-                )
-                copies = (
-                    replace(
-                        s,
-                        do=tuple((names[v], x) for v, x in s.do),
-                        given=tuple((names[v], x) for v, x in s.given),
-                    )
-                    for s in strata
-                )
+                head = Distribution(tuple(names[v] for v in outcomes), self._moved(given), self._moved(do))
+                copies = (replace(s, do=self._moved(s.do), given=self._moved(s.given)) for s in strata)
                 return Data(head, tuple(copies))
             case Agrees(model, layer):
                 if own := model.parameters:

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.models.assembly import Law, Unit, fresh, realise
+from pchlogic.models.assembly import Law, Unit, realise
 from pchlogic.models.elimination import picker
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.reals import calculate, is_constant, normal, sign
@@ -20,7 +20,7 @@ from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.swaps import Shape, Swap, Type
 from pchlogic.models.worlds import worlds_of
 from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.tree import If, Quantity, Value, event
+from pchlogic.syntax.tree import If, Quantity, Value, event, fresh
 
 Draw: TypeAlias = tuple[Value, ...]  # a row of each block of noise, one after the other
 

@@ -23,9 +23,8 @@ class Census:
     l2_to_l1: int
     l3_to_l2: int
     counterfactual: Term | None = None
-    widths: tuple[
-        Fraction | None, ...
-    ] = ()  # of the range that L2 leaves to it; None where that was not found
+    # Of the range that L2 leaves to it; None where that was not found.
+    widths: tuple[Fraction | None, ...] = ()
 
 
 def census(

@@ -21,6 +21,7 @@ from pchlogic.questions.expectations import meets
 
 Handler: TypeAlias = Callable[[Question, Options], Answer]
 
+_DEFAULTS = Options()
 _GRACE = 0.9  # seconds past the time-out in which a handler may still wrap up what it has
 
 # Named, not imported: a question pays only for the engines that it uses.
@@ -83,7 +84,7 @@ class Result:
         return Status.UNKNOWN if self.doubt or self.answer.verdict == "unknown" else Status.FAILED
 
 
-def ask(question: Question, options: Options = Options()) -> Result:  # noqa: B008 (it is frozen)
+def ask(question: Question, options: Options = _DEFAULTS) -> Result:
     """Answer within the time-out. On Ctrl-C, `budget.Interrupted` carries the result so far, if any."""
     start = time.monotonic()
 

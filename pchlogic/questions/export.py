@@ -4,9 +4,10 @@ from pchlogic.documents.writer import command_text
 from pchlogic.engines.smtlib import remark
 from pchlogic.engines.transcription import transcribe
 from pchlogic.models.question import Check, Collapse, Find, Question
-from pchlogic.models.theory import Markovian
+from pchlogic.models.theory import Markovian, Theory
 from pchlogic.questions import obligations
 from pchlogic.syntax.ground import closure
+from pchlogic.syntax.tree import Formula
 
 
 def smtlib_of(question: Question) -> str | None:
@@ -15,14 +16,10 @@ def smtlib_of(question: Question) -> str | None:
     everything = tuple(theory.domains)
     match question.command:
         case Check(formula) if model is None:
-            task = obligations.Obligation(
-                theory, obligations.claim_is(closure(formula, theory.domains), False)
-            )
+            task = _with_truth(theory, formula, False)
             verdicts = "invalid", "valid (or inconsistent)"
         case Find(formula):
-            task = obligations.Obligation(
-                theory, obligations.claim_is(closure(formula, theory.domains), True)
-            )
+            task = _with_truth(theory, formula, True)
             verdicts = "sat", "unsat"
         case Collapse(higher, lower) if model is not None and not model.parameters:
             task = obligations.rival(theory, model, higher, lower, everything)
@@ -37,3 +34,7 @@ def smtlib_of(question: Question) -> str | None:
         return None
     head = [command_text(question.command), "sat means {}, and unsat means {}.".format(*verdicts)]
     return "\n".join([*map(remark, head), "(set-logic QF_NRA)", f"{body}(check-sat)\n"])
+
+
+def _with_truth(theory: Theory, formula: Formula, truth: bool) -> obligations.Obligation:
+    return obligations.Obligation(theory, obligations.claim_is(closure(formula, theory.domains), truth))

@@ -178,19 +178,8 @@ def _fits(model: Model, command: Fits) -> Answer:
         if found is None:
             return []
         first, second = (real_term(evaluate(model, term)) for term in (found.first, found.second))
-        return [
-            (
-                f"The {found.condition} condition fails: ",
-                found.first,
-                " is ",
-                first,
-                ", but ",
-                found.second,
-                " is ",
-                second,
-                ".",
-            )
-        ]
+        sides = found.first, " is ", first, ", but ", found.second, " is ", second, "."
+        return [(f"The {found.condition} condition fails: ", *sides)]
 
     diagram, distributions = command.diagram, Distributions(model)
     if command.kind == "faithful":

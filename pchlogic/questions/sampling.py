@@ -20,6 +20,7 @@ from pchlogic.models.scm import Model
 from pchlogic.models.swaps import Shape, Type, narrowed, swaps
 from pchlogic.models.theory import Agrees, Theory
 from pchlogic.questions.answers import Interval, Options
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Prob, Term, conjunction, event
 
 Family: TypeAlias = Literal["simplex", "chain"]
@@ -56,7 +57,7 @@ class Prior:
 
     @property
     def description(self) -> str:
-        size = f"{self.variables} variable{'s' * (self.variables > 1)} with {self.values} values"
+        size = f"{counted(self.variables, 'variable')} with {self.values} values"
         if self.family == "chain":
             return f"a chain of {size}, each with its own noise, uniform on the simplex of its response types"
         types = f"{self.support:,} randomly drawn" if self.support else f"all {_count(_shapes(self)[0]):,}"

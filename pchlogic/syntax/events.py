@@ -163,9 +163,7 @@ class EventResolver(Resolver):
                 yield from self.settings(part for part in parts if part.kind != "and")
             case Node("NAME" | "STRING", _, name) if symbol := self.names.symbol(name):
                 yield symbol.variable, symbol
-            case Node("NAME", _, name) if name not in self.names and all(
-                map(self.names.symbol, name)
-            ):  # y_{xz}
+            case Node("NAME", _, name) if self._spells_symbols(name):
                 yield from self.settings(item.token("NAME", letter) for letter in name)
             case Node("NAME" | "subscript" | "call" | "power") if isinstance(
                 nested := self.expr(item), Outcome
@@ -173,6 +171,10 @@ class EventResolver(Resolver):
                 yield nested.variable, nested
             case _:
                 raise item.error(f"{item.quoted} sets no variable; write X=1, x or M_{{X=0}}")
+
+    def _spells_symbols(self, name: str) -> bool:
+        """Whether each of its letters is one, as in y_{xz}."""
+        return name not in self.names and all(map(self.names.symbol, name))
 
     def _within(self, value: Expr, variable: str, place: Node) -> Expr:
         domain = self.domains[variable]

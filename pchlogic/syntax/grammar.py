@@ -13,6 +13,7 @@ from pchlogic import limits
 from pchlogic.errors import InputError
 from pchlogic.syntax import spellings
 from pchlogic.syntax.names import suggestion
+from pchlogic.syntax.phrases import alternatives
 from pchlogic.syntax.surface import GROUPS, TOO_DEEP, Node, Source
 from pchlogic.syntax.tokens import Tokens
 
@@ -39,8 +40,7 @@ _CLASSES = {
 
 def statements(text: str, file: str, lead: str = "") -> list[Node]:
     """Parse a text. With a `lead`, each statement is read as if it began with that word."""
-    if len(text) > limits.TEXT_LENGTH:
-        raise InputError(f"{file} passes the limit of {limits.TEXT_LENGTH:,} characters")
+    check_length(text, file)
     lark, terminals = _parser()
     parser = lark.parse_interactive("")
     state = parser.parser_state
@@ -56,6 +56,11 @@ def statements(text: str, file: str, lead: str = "") -> list[Node]:
             raise _unexpected(token, before, parser) from None
         before = [before[1], token]
     return feed(Node("", [], "", Source(file, text), 0, 0, type="$END"), True).children
+
+
+def check_length(text: str, file: str) -> None:
+    if len(text) > limits.TEXT_LENGTH:
+        raise InputError(f"{file} passes the limit of {limits.TEXT_LENGTH:,} characters")
 
 
 def grammar_text(name: str) -> str:
@@ -149,4 +154,4 @@ def _wanted(kinds: list[str]) -> str:
     else:
         hidden = ("ROWS", "DRAWING", "STRING") if "NAME" in kinds else ("ROWS",)
         options = [_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind not in hidden]
-    return " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
+    return alternatives(options)

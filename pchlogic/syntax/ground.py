@@ -56,7 +56,7 @@ def bindings(expr: Expr, domains: Domains) -> Iterator[Binding]:
 
 def check_expansion(expr: Expr, domains: Domains) -> None:
     """Refuse what is too large to write out for all values of its free symbols."""
-    _admit(_size(expr, domains) * _count(free_symbols(expr), domains))
+    check_terms(_size(expr, domains) * _count(free_symbols(expr), domains))
 
 
 def substitute(expr: Expr, binding: Binding) -> Expr:
@@ -75,7 +75,7 @@ def fix(expr: Expr, parameter: str, value: Expr) -> Expr:
 
 def ground(expr: Expr, domains: Domains, binding: Binding | None = None) -> Expr:
     """Expand a term or formula whose free symbols all have values in `binding`."""
-    _admit(_size(expr, domains))
+    check_terms(_size(expr, domains))
     return _ground(expr, domains, binding or {}, {})
 
 
@@ -176,6 +176,7 @@ def _size(expr: Expr, domains: Domains) -> int:
     return max(1, sum(_size(child, domains) for child in children(expr)))
 
 
-def _admit(size: int) -> None:
+def check_terms(size: int) -> None:
+    """Refuse an expansion with too many terms."""
     if size > limits.EXPANSION:
         raise InputError(f"written out, this passes the limit of {limits.EXPANSION:,} terms")

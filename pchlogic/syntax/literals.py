@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from pchlogic import limits
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.scanner import ROW
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import domain_text, name_text, value_text
@@ -87,7 +88,7 @@ def rows(table: Node, width: int) -> Iterator[Row]:
     seen = set()
     for row in _plain_rows(table) if table.kind == "ROWS" else map(_row, table.members()):
         if len(row.key) != width:
-            raise row.place.error(f"a row's key needs {width} value{'s' * (width != 1)}, not {len(row.key)}")
+            raise row.place.error(f"a row's key needs {counted(width, 'value')}, not {len(row.key)}")
         if row.key in seen:
             raise row.place.error(f"the row for ({', '.join(map(value_text, row.key))}) is listed twice")
         seen.add(row.key)

@@ -33,9 +33,8 @@ from pchlogic.syntax.tree import (
     negation,
 )
 
-Hint: TypeAlias = tuple[
-    Value, ...
-]  # the values of the variable that an expression is compared with or given to
+# The values of the variable that an expression is compared with or given to.
+Hint: TypeAlias = tuple[Value, ...]
 _CALLS = ("min", "max", "abs", "sqrt", "root")
 _TRUTHS = {"true": Const(1), "false": Const(0)}
 

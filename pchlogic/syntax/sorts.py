@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pchlogic import limits
 from pchlogic.errors import InputError
 from pchlogic.syntax.arithmetic import rational_of
-from pchlogic.syntax.ground import free_symbols, ground, substitute
+from pchlogic.syntax.ground import check_terms, free_symbols, ground, substitute
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.surface import TOO_DEEP
 from pchlogic.syntax.text import text, value_text
@@ -61,8 +61,7 @@ def check_size(expr: Expr) -> None:
         below: dict[int, tuple[Expr, int, int]] = {}
         for node, count, degree in level.values():
             size, degree = size + count, degree * _power(node)
-            if size > limits.EXPANSION:
-                raise InputError(f"written out, this passes the limit of {limits.EXPANSION:,} terms")
+            check_terms(size)
             if degree > limits.EXPONENT:
                 raise InputError(
                     f"multiplied together, these pass the limit of {limits.EXPONENT:,} on exponents"

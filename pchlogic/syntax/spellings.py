@@ -78,11 +78,8 @@ LOOKALIKES = {
     **dict.fromkeys(map(ord, "′’‘ʹ´"), "'"),
     **{
         code: unicodedata.normalize("NFKC", chr(code))
-        for block in (
-            range(0xFF01, 0xFF5F),
-            range(0x1D400, 0x1D6A4),
-        )  # full-width signs, mathematical letters
-        for code in block
+        # Full-width signs, and mathematical letters.
+        for code in (*range(0xFF01, 0xFF5F), *range(0x1D400, 0x1D6A4))
     },
 }
 

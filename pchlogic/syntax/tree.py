@@ -7,7 +7,8 @@ one truth value. `Outcome` and `Table` occur only in quantities; `Prob`, `Mean` 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+import itertools
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias, assert_never
@@ -159,6 +160,15 @@ def symbol_for(variable: str, declared: Container[str], primes: int = 0) -> Symb
     return Symbol(variable, (lower if clear else variable) + "'" * primes)
 
 
+def fresh(name: str, *taken: Container[str]) -> str:
+    """The name, with the first number after it that makes it new."""
+    found, number = name, 1
+    while any(found in names for names in taken):
+        number += 1
+        found = f"{name}{number}"
+    return found
+
+
 def conjunction(parts: Iterable[Expr]) -> Expr:
     operands = tuple(parts)
     return operands[0] if len(operands) == 1 else Connective("and", operands) if operands else Const(1)
@@ -195,6 +205,20 @@ def event(assignment: Iterable[tuple[str, Value]], do: Iterable[tuple[str, Value
     """The event that the variables take these values, in the world of one intervention."""
     world = settings(do)
     return conjunction(Compare("=", Outcome(variable, world), Const(value)) for variable, value in assignment)
+
+
+def probability(
+    outcomes: Iterable[tuple[str, Value]],
+    given: Sequence[tuple[str, Value]] = (),
+    do: Iterable[tuple[str, Value]] = (),
+) -> Prob:
+    """P(outcomes | do(...), given), at these values."""
+    return Prob(event(outcomes), event(given) if given else None, settings(do))
+
+
+def assignments(names: Iterable[str], domains: Domains) -> Iterator[Assignment]:
+    """Every choice of values for these variables, the last changing fastest."""
+    return itertools.product(*([(name, value) for value in domains[name]] for name in names))
 
 
 def children(expr: Expr) -> tuple[Expr, ...]:

@@ -12,10 +12,11 @@ from pchlogic.graphs.diagram import Diagram
 from pchlogic.questions.census import Census
 from pchlogic.questions.sampling import binomial_interval
 from pchlogic.questions.search import Survey
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
 from pchlogic.views.cards import Block, Grid, Items
 from pchlogic.views.records import Record, domains_record, result_record
-from pchlogic.views.wording import counted, domains_text, numeral
+from pchlogic.views.wording import domains_text, numeral
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,6 +12,7 @@ from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Real
 from pchlogic.questions.answers import Evidence, Line
 from pchlogic.questions.dispatch import Result, Status
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import domain_text, name_text
 from pchlogic.syntax.tree import Domains, Expr, Value
 
@@ -87,10 +88,6 @@ def interval_line(lower: Real | None, upper: Real | None, attained: tuple[bool, 
 
 def joined(parts: Iterable[Expr], separator: str = ", ") -> Line:
     return tuple(piece for part in parts for piece in (separator, part))[1:]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def summary(results: Sequence[Result]) -> str:

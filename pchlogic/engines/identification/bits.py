@@ -9,9 +9,8 @@ from fractions import Fraction
 
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.identification.kernels import Setting
-from pchlogic.models.assembly import fresh
 from pchlogic.models.scm import Model, Noise
-from pchlogic.syntax.tree import Compare, Const, Domains, Expr, If, Outcome, rebuild
+from pchlogic.syntax.tree import Compare, Const, Domains, Expr, If, Outcome, fresh, rebuild
 
 BITS = (0, 1)
 

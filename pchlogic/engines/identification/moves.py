@@ -18,10 +18,9 @@ from typing import TypeAlias
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram, Edge, reach
-from pchlogic.models.assembly import fresh
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.scm import Model, Noise
-from pchlogic.syntax.tree import Domains, Quantity, Value
+from pchlogic.syntax.tree import Domains, Quantity, Value, fresh
 
 Response: TypeAlias = tuple[int, ...]  # a position in the domain for each row of the parents' values
 Measure: TypeAlias = Mapping[Response, int]  # signed, with total 0

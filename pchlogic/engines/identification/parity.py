@@ -25,7 +25,6 @@ from pchlogic.graphs.identification.atoms import Hedge, Obstacle, outcomes_read
 from pchlogic.graphs.identification.kernels import Given
 from pchlogic.graphs.identification.queries import treatments
 from pchlogic.graphs.identification.worlds import Unsupported
-from pchlogic.models.assembly import fresh
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.ground import ground
@@ -41,6 +40,7 @@ from pchlogic.syntax.tree import (
     Prob,
     Term,
     children,
+    fresh,
     number,
     rebuild,
     variables,

@@ -29,11 +29,10 @@ from pchlogic.engines.identification.moves import Combination, Kernel, Measure, 
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.graphs.diagram import reach
-from pchlogic.models.assembly import fresh
 from pchlogic.models.scm import Model
 from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Const, Domains, Expr, Outcome, rebuild, walk
+from pchlogic.syntax.tree import Const, Domains, Expr, Outcome, fresh, rebuild, walk
 
 _STARTS = 4  # the first is the simplest model; the others are random, in case it is degenerate
 _TRIES = 100  # combinations evaluated for one start and one shared node

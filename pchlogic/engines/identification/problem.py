@@ -12,12 +12,23 @@ from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.kernels import Given
 from pchlogic.graphs.identification.queries import identify
-from pchlogic.models.assembly import fresh
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Distribution, Order, Theory
 from pchlogic.models.valuation import Undefined
 from pchlogic.syntax.ground import Binding, free_symbols, substitute
-from pchlogic.syntax.tree import Const, Domains, Expr, Mean, Outcome, Prob, Quantity, Symbol, Term, rebuild
+from pchlogic.syntax.tree import (
+    Const,
+    Domains,
+    Expr,
+    Mean,
+    Outcome,
+    Prob,
+    Quantity,
+    Symbol,
+    Term,
+    fresh,
+    rebuild,
+)
 
 # Two models that differ on a term almost always differ at one of the first choices of its symbols.
 _BINDINGS = 64

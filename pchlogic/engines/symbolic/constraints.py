@@ -3,7 +3,6 @@
 The factorisation gives independences. Each polytope then gives the equations and the facets of its shadow.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -22,6 +21,7 @@ from pchlogic.syntax.tree import (
     Outcome,
     Param,
     Relation,
+    assignments,
 )
 
 
@@ -70,7 +70,7 @@ def _without_first_values(entry: Entry | Param, domains: Domains) -> Iterator[tu
         yield entry, 1
         return
     last = entry[-1]
-    first, *others = itertools.product(*([(v, value) for value in domains[v]] for v in names(last.outcomes)))
+    first, *others = assignments(names(last.outcomes), domains)
     if last.outcomes != first:
         yield entry, 1
         return

@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 from pchlogic import budget
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.independences import family
 from pchlogic.models.theory import Distribution
 from pchlogic.syntax.tree import (
     Assignment,
@@ -22,8 +23,7 @@ from pchlogic.syntax.tree import (
     Prob,
     Value,
     conjunction,
-    event,
-    settings,
+    probability,
     symbol_for,
 )
 
@@ -47,7 +47,7 @@ class Conditional:
 
     @property
     def term(self) -> Prob:
-        return Prob(event(self.outcomes), event(self.given) if self.given else None, settings(self.do))
+        return probability(self.outcomes, self.given, self.do)
 
     def renamed(self, images: Mapping[tuple[str, Value], tuple[str, Value]]) -> "Conditional":
         parts = (self.outcomes, self.given, self.do)
@@ -82,7 +82,7 @@ def factors(diagram: Diagram | None, source: Distribution) -> list[Factor]:
         district = max(runs, key=lambda d: (bool(runs[d]), set(d) <= {*placed, *runs[d]}))
         run = runs[district]
         near = [node for part in seen.districts(placed + run) if set(part) & set(run) for node in part]
-        pillow = {*near, *(parent for node in near for parent in seen.parents[node])}
+        pillow = family(seen, near)
         earlier = placed[len(given) :]
         result[district].append(
             Step(

@@ -167,9 +167,11 @@ class Calculus:
             uses = tuple(step for _, step in found)
         else:
             shape = source.shape
-            while (
-                step := use(self.diagram, shape, following := moves(shape, target.shape)[0])
-            ).obstacle is None:
+            while True:  # as far as the first move that fails
+                following = moves(shape, target.shape)[0]
+                step = use(self.diagram, shape, following)
+                if step.obstacle is not None:
+                    break
                 shape = following
             uses = (step,)
         # The rules hold for all values, so neither factor depends on a variable that the other lacks.

@@ -5,6 +5,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from pchlogic import budget
@@ -12,11 +13,12 @@ from pchlogic.errors import InputError
 from pchlogic.models.question import Question
 from pchlogic.questions.answers import Options, Picture, Unknown
 from pchlogic.questions.dispatch import Result, Status, ask, gravest
+from pchlogic.syntax.phrases import counted
 from pchlogic.views import files
 from pchlogic.views.cards import card
 from pchlogic.views.cli import console
 from pchlogic.views.records import Record, error_record, result_record
-from pchlogic.views.wording import counted, summary
+from pchlogic.views.wording import summary
 
 _SUFFIXES = {"svg": "svg", "dot": "dot", "tikz": "tex"}
 
@@ -49,7 +51,7 @@ class Run:
             raise InputError("--json and --latex both go to standard output: choose one")
         try:
             for source in sources:
-                self._guarded(lambda: self._answer_all(source()))  # noqa: B023 (it is called at once)
+                self._guarded(partial(self._answer_all, source))
         except KeyboardInterrupt:
             self._interrupted = True
         try:
@@ -75,7 +77,8 @@ class Run:
         self._errors.append(error)
         console.complain(str(error))
 
-    def _answer_all(self, questions: Sequence[Question]) -> None:
+    def _answer_all(self, source: Callable[[], Sequence[Question]]) -> None:
+        questions = source()
         options = console.options(self.timeout, self.fewest_units)
         for question in questions:
             try:

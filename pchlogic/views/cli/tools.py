@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 from pchlogic.questions.dispatch import Status
+from pchlogic.syntax.phrases import counted
 from pchlogic.views import files
 from pchlogic.views.cli import console, flags
 from pchlogic.views.terminal import printable
-from pchlogic.views.wording import counted
 
 
 @click.command(params=[click.Argument(["paths"], nargs=-1, required=True), flags.JSON])
