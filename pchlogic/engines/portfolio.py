@@ -28,7 +28,7 @@ ENGINES = (
 ALGEBRA = ("elimination", "polynomial.algebra:solve", 1.0)
 
 MANY = 8  # curved signs
-FITS = 4  # efforts at fitting latents of one size
+FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
 

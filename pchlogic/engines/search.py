@@ -63,7 +63,7 @@ class Search:
             tasks.append(self._guess(goal))
         # Frames are exact for arcs, but only relax independent latents.
         wait = 0.01 if self.theory.diagram and self.theory.diagram.latents else 0.1
-        return seconded(race(tasks, [1, 2]), self._fitted(goal, LATENT_SIZES), wait, 2)
+        return seconded(race(tasks, [1, 2]), self._fitted(goal, LATENT_SIZES), wait, 1 if threshold is None else 3)
 
     def admits(self, model: Model, formula: Formula) -> bool:
         return satisfies(model, formula) and breach(model, self.theory) is None
@@ -150,7 +150,7 @@ class Search:
         first = self._restricted(
             goal, (size, *causes), lambda: finite_latents(self.theory, causes, size), True
         )
-        return (yield from seconded(first, self._fitted(goal, larger), size / 10, 1))
+        return (yield from seconded(first, self._fitted(goal, larger), size / 20, 0.3))
 
     def _framed(
         self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], method: Method = "solve"

@@ -5,22 +5,28 @@ which Newton's method works out to many digits, and continued fractions recognis
 equations are linear in each group of unknowns once the earlier groups are known, so pins go in that order.
 """
 
+import itertools
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import TypeAlias
 
 import numpy as np
 
 from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
+from pchlogic.engines.lp.rationals import integers, null_space
 from pchlogic.engines.numeric.landscape import Landscape, sums_of
 from pchlogic.engines.numeric.moves import ZERO, Region, project
 from pchlogic.engines.system import Point
 
+Exact: TypeAlias = list[Fraction]
+
 GRIDS = (2, 4, 6, 10, 20, 100, 1_000, 10**4, 10**6, 10**9)
 _RANK = 1e-8  # a singular value below this is taken for 0
+_GAIN = 24  # bits that one step of refinement adds
 _LOSS = 1e-12  # of the aim, that rounding may cost
 
 
@@ -33,14 +39,11 @@ def repair(area: Region, position: Array, bits: int, rng: random.Random | None =
         tight &= ~land.strict
     face = replace(area, equal=tight, levels=np.where(tight, area.levels, np.minimum(area.levels / 100, 0)))
     forms = _pins(face, position, rng)
-    failures = 0
-    for values, moved in _roundings(face, position, forms):
+    for values, moved in itertools.islice(_roundings(face, position, forms), 2):
         pinned = _pinned(face, forms, values)
         exact = _recognised(pinned, moved, [*[Fraction(1)] * len(face.forms), *values], bits)
         if exact is not None and (point := land.point(exact)) is not None:
             return point
-        if (failures := failures + 1) > 2:
-            break
     return None
 
 
@@ -119,43 +122,65 @@ def _coordinates(land: Landscape, which: Array) -> Array:
     return result
 
 
-def _recognised(
-    pinned: Region, position: Array, values: Sequence[Fraction], bits: int
-) -> list[Fraction] | None:
+def _recognised(pinned: Region, position: Array, values: Sequence[Fraction], bits: int) -> Exact | None:
     """The isolated solution, if it seems rational. Residuals are exact, so each step gains as many digits."""
     land = pinned.land
     live = ~land.is_mass | (position > ZERO)
     position = position * live
     signs = pinned.slack(position)[1] * pinned.equal
-    inverse = np.linalg.pinv(pinned.jacobian(position, signs)[:, live], _RANK / 100)
-    levels = {n: Fraction(pinned.levels[n]) * int(signs[n]) for n in np.flatnonzero(signs).tolist()}
+    jacobian = pinned.jacobian(position, signs)
+    inverse = np.linalg.pinv(jacobian[:, live], _RANK / 100)
+    levels = {n: Fraction(pinned.levels[n]) for n in np.flatnonzero(signs).tolist()}
+
+    def residual(numerators: Array, below: int) -> Exact:
+        heights, sums = land.exact_heights(numerators, below), sums_of(pinned.forms, numerators)
+        return [
+            *(heights[n] * int(signs[n]) - level for n, level in levels.items()),
+            *(Fraction(total, below) - value for total, value in zip(sums, values, strict=True)),
+        ]
+
     numerators, known = _whole(position * 2.0**40), 40
     while known < bits:
-        heights = land.exact_heights(numerators, 1 << known)
-        sums = sums_of(pinned.forms, numerators)
-        errors = [
-            *((heights[n] - level) * (1 << known) * int(signs[n]) for n, level in levels.items()),
-            *(total - value * (1 << known) for total, value in zip(sums, values, strict=True)),
-        ]
-        if max(map(abs, errors), default=0) > 2**30:
-            return None
-        numerators, known = numerators << 24, known + 24
-        numerators[live] -= _whole(inverse @ np.array(errors, float) * 2.0**24)
-        if (fractions := _fractions(numerators, known)) is not None:
-            return fractions
+        for _ in range(known // (3 * _GAIN) + 1):
+            errors = [error * (1 << known) for error in residual(numerators, 1 << known)]
+            if max(map(abs, errors), default=0) > 2**30:
+                return None
+            numerators, known = numerators << _GAIN, known + _GAIN
+            numerators[live] -= _whole(inverse @ np.array(errors, float) * 2.0**_GAIN)
+        fractions = [_fraction(numerator, known) for numerator in numerators.tolist()]
+        unknown = np.array([fraction is None for fraction in fractions])
+        start = [fraction or Fraction(0) for fraction in fractions]
+        if not unknown.any():
+            return start
+        # The longest fractions are those of the last group, in which the equations are linear.
+        elsewhere = pinned.jacobian(position * ~unknown, signs)
+        if abs(elsewhere - jacobian)[:, unknown].max() < _RANK:
+            return _linear(residual, start, np.flatnonzero(unknown).tolist())
     return None
+
+
+def _linear(residual: Callable[[Array, int], Exact], start: Exact, places: Sequence[int]) -> Exact | None:
+    """A zero of a residual that is affine in the coordinates at these places, which are 0 in `start`."""
+    whole, below = integers(start)
+    origin = np.array(whole, object)
+    base, columns = residual(origin, below), []
+    for place in places:
+        origin[place] = below
+        columns.append([a - b for a, b in zip(residual(origin, below), base, strict=True)])
+        origin[place] = 0
+    solutions = null_space(list(zip(*columns, base, strict=True)), len(places) + 1)
+    if not solutions or not solutions[-1][-1]:
+        return None
+    solved = {place: Fraction(x, solutions[-1][-1]) for place, x in zip(places, solutions[-1], strict=False)}
+    return [solved.get(n, value) for n, value in enumerate(start)]
 
 
 def _whole(numbers: Array) -> Array:
     return np.array(list(map(round, numbers.tolist())), object)
 
 
-def _fractions(numerators: Array, known: int) -> list[Fraction] | None:
-    """Fractions that are much closer to the numbers than fractions of their size come by chance."""
-    fractions = []
-    for numerator in numerators.tolist():
-        number = Fraction(numerator, 1 << known)
-        fractions.append(number.limit_denominator(1 << (known // 2 - 16)))
-        if abs(fractions[-1] - number) * (1 << (known - 16)) > 1:
-            return None
-    return fractions
+def _fraction(numerator: int, known: int) -> Fraction | None:
+    """A fraction that is much closer to numerator / 2^known than one of its size comes by chance."""
+    number = Fraction(numerator, 1 << known)
+    near = number.limit_denominator(1 << (known // 2 - 16))
+    return near if abs(near - number) * (1 << (known - 12)) <= 1 else None

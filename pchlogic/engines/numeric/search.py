@@ -21,7 +21,7 @@ UNITS = 800  # of a block; a larger one is sampled
 # By which strict signs hold; powers of 2, because a repair may take them as exact.
 MARGINS = (2.0**-6, 2.0**-9, 2.0**-14)
 _TRIALS = 16  # to drop units
-_BITS = 200  # of precision in a repair, at the least effort
+_BITS = 300  # of precision in a repair, at the least effort
 
 
 def solve(system: System, effort: int) -> Point | None:
