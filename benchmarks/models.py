@@ -22,7 +22,7 @@ from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.dispatch import ask
-from pchlogic.questions.sampling import Prior, drawn_model
+from pchlogic.questions.studies.sampling import Prior, drawn_model
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Outcome, Prob, Table, event
 

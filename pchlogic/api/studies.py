@@ -10,10 +10,10 @@ from pchlogic import budget
 from pchlogic.api import statements
 from pchlogic.api.objects import Model
 from pchlogic.documents.loader import load_conjecture
-from pchlogic.questions import census, sampling
-from pchlogic.questions import search as searching
 from pchlogic.questions.answers import Options
-from pchlogic.questions.parallel import Workers
+from pchlogic.questions.studies import census, sampling
+from pchlogic.questions.studies import survey as searching
+from pchlogic.questions.studies.parallel import Workers
 from pchlogic.views import page, studies
 from pchlogic.views.terminal import Terminal
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from pchlogic import limits
-from pchlogic.documents.files import NOWHERE, read_text
+from pchlogic.documents.decoding import NOWHERE, read_text
 from pchlogic.documents.scope import Scope, acyclic_union
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram, Edge

@@ -10,8 +10,8 @@ from pathlib import Path
 from pchlogic import budget, limits
 from pchlogic.documents import declarations
 from pchlogic.documents.commands import Setting, expandable, layer_named, model_named
+from pchlogic.documents.decoding import read_text
 from pchlogic.documents.distributions import data_of
-from pchlogic.documents.files import read_text
 from pchlogic.documents.inference import infer_variables
 from pchlogic.documents.scope import Scope
 from pchlogic.errors import InputError

@@ -16,7 +16,7 @@ from pathlib import Path
 from lark import Token, Tree
 
 from pchlogic import budget, limits
-from pchlogic.documents.files import read_text
+from pchlogic.documents.decoding import read_text
 from pchlogic.documents.formats import parse_tree, span_of, subtrees, tokens
 from pchlogic.documents.numerals import readings
 from pchlogic.errors import InputError, Span

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pchlogic import budget, limits
-from pchlogic.documents.files import read_text
+from pchlogic.documents.decoding import read_text
 from pchlogic.documents.numerals import readings
 from pchlogic.errors import InputError, Span
 from pchlogic.syntax.phrases import counted

@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.inference.worlds import Worlds, worlds_of
 from pchlogic.models.mechanisms import components, independent
 from pchlogic.models.scm import Model, Noise
-from pchlogic.models.worlds import Worlds, worlds_of
 from pchlogic.syntax.tree import Value, assignments
 
 Sides: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]

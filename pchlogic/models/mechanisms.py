@@ -11,11 +11,11 @@ from typing import Any
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram, linked
-from pchlogic.models.elimination import Weights, marginal
-from pchlogic.models.network import Fault, Function, Network
+from pchlogic.models.inference.elimination import Weights, marginal
+from pchlogic.models.inference.network import Fault, Function, Network
+from pchlogic.models.inference.worlds import mass, worlds_of
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
-from pchlogic.models.worlds import mass, worlds_of
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import Assignment, Domains, Outcome, Quantity, Value, rebuild
 

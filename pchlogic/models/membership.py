@@ -14,17 +14,17 @@ from typing import TypeAlias, assert_never
 from pchlogic import budget
 from pchlogic.errors import Span
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.models.comparison import disagreement
 from pchlogic.models.confounding import dependence
-from pchlogic.models.elimination import Row
+from pchlogic.models.hierarchy.comparison import disagreement
+from pchlogic.models.hierarchy.separating_terms import separating_term
+from pchlogic.models.inference.elimination import Row
+from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.models.mechanisms import components, influences, restriction
 from pchlogic.models.parameters import in_range, model_at, signs
 from pchlogic.models.reals import calculate, is_zero, real_term
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.separation import separating_term
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.models.valuation import Undefined, evaluate, holds, joint
-from pchlogic.models.worlds import worlds_of
 from pchlogic.syntax.text import text, value_text
 from pchlogic.syntax.tree import (
     Assignment,

@@ -7,10 +7,10 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.errors import InputError
+from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.models.parameters import signs
 from pchlogic.models.reals import calculate, is_constant, real_of, real_term
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.worlds import worlds_of
 from pchlogic.syntax.ground import Binding, closure, ground
 from pchlogic.syntax.meaning import RELATIONS, value_of
 from pchlogic.syntax.tree import (

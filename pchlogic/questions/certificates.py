@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pchlogic import budget
-from pchlogic.documents.files import NOWHERE
+from pchlogic.documents.decoding import NOWHERE
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import model_text, question_text
 from pchlogic.errors import InputError
@@ -16,7 +16,7 @@ from pchlogic.kernel import certificate as proofs
 from pchlogic.kernel.formulas import provisos
 from pchlogic.kernel.frame import Rejected, require
 from pchlogic.kernel.rules import Fact
-from pchlogic.models.comparison import disagreement
+from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.membership import breach
 from pchlogic.models.question import Bound, Check, Collapse, CompareModels, Find, Identify, Question
 from pchlogic.models.reals import is_zero, real_of, real_term

@@ -11,13 +11,13 @@ from pchlogic.engines.guessing import guesses
 from pchlogic.engines.search import Search
 from pchlogic.engines.tasks import Task, finish, race
 from pchlogic.models.assembly import assemble
-from pchlogic.models.comparison import disagreement
+from pchlogic.models.hierarchy.comparison import disagreement
+from pchlogic.models.hierarchy.rivals import interventional_rivals, observational_rivals
+from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import breach
 from pchlogic.models.question import Collapse, Question
 from pchlogic.models.reals import is_zero
-from pchlogic.models.rivals import interventional_rivals, observational_rivals
 from pchlogic.models.scm import Model
-from pchlogic.models.separation import separating_term
 from pchlogic.models.theory import Distribution, Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions import obligations

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pchlogic import budget
 from pchlogic.engines.parameters import admit, can_differ, find_point, point_text
 from pchlogic.errors import InputError
-from pchlogic.models.comparison import disagreement
+from pchlogic.models.hierarchy.comparison import disagreement
+from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import mismatch
 from pchlogic.models.parameters import inside, model_at
 from pchlogic.models.question import Check, CompareModels, Eval, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.separation import separating_term
 from pchlogic.models.valuation import FALSE, TRUE, Undefined, Valuation, evaluate
 from pchlogic.questions.answers import Answer, Evaluation, Line, Options, Separation, Tabulation
 from pchlogic.syntax.ground import Binding, bindings, free_symbols, ground, substitute

@@ -5,7 +5,7 @@ from pchlogic.models.question import Explain, Question
 from pchlogic.questions.answers import Line, Listing, Options
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.polynomials import plain_form
+from pchlogic.syntax.plain_form import plain_form
 from pchlogic.syntax.text import text
 
 _LAYERS = {

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.graphs import worlds
+from pchlogic.graphs import parallel_worlds
 from pchlogic.graphs.adjustment import Covariates, FrontDoor, back_door, general
 from pchlogic.graphs.calculus.rules import independence
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import cpdag, lost_separation
-from pchlogic.graphs.formulas import adjustment_formula, factorisation, front_door_formula
 from pchlogic.graphs.independences import Screening, basis, extended_parents
 from pchlogic.graphs.separation import open_path
+from pchlogic.graphs.textbook import adjustment_formula, factorisation, front_door_formula
 from pchlogic.models.markov import Distributions, Mismatch, sound_diagram
 from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.question import Adjust, Derive, Describe, Draw, Equivalent, Fits, Question, Separated
@@ -48,7 +48,7 @@ def answer_graphical(question: Question, options: Options) -> Answer:
         case Describe(kind):
             answer = _describe(diagram, theory.domains, kind)
         case Separated(claim):
-            found = worlds.obstacle(diagram, claim, single_world=theory.single_world)
+            found = parallel_worlds.obstacle(diagram, claim, single_world=theory.single_world)
             answer = _test([(f"The graph does not show it: {obstacle_text(found)}.",)] if found else [])
         case Equivalent(other):
             answer = _equivalent(diagram, other)
@@ -109,10 +109,12 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
     world = tuple((variable, symbol_for(variable, domains)) for variable in command.do)
     outcomes: Mapping[str, Outcome]
     if command.kind == "swig":
-        split, halves, outcomes = worlds.swig(diagram, world)
+        split, halves, outcomes = parallel_worlds.swig(diagram, world)
         picture = replace(picture, diagram=split, fixed=halves)
     else:
-        network = worlds.Network(diagram, (Outcome(v, w) for w in ((), world) for v in diagram.order))
+        network = parallel_worlds.Network(
+            diagram, (Outcome(v, w) for w in ((), world) for v in diagram.order)
+        )
         picture, outcomes = replace(picture, diagram=network.diagram()), network.outcomes
     claims = (
         Independent(*(tuple(map(outcomes.__getitem__, nodes)) for nodes in ([s.node], s.others, s.given)))
@@ -122,7 +124,7 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
         ("It shows ", claim)
         for claim in claims
         if any(outcome.settings for outcome in claim.left + claim.right + claim.given)
-        and not (single_world and worlds.obstacle(diagram, claim, single_world=True))
+        and not (single_world and parallel_worlds.obstacle(diagram, claim, single_world=True))
     )
     lines, notes = _some(shown, "counterfactual independences in its basis")
     return replace(picture, explanation=(*lines, *notes))

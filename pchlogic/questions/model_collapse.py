@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from pchlogic import budget
 from pchlogic.engines.parameters import admit, can_differ, point_text, thin_points
-from pchlogic.models.comparison import Clue, disagreement
+from pchlogic.models.hierarchy.comparison import Clue, disagreement
+from pchlogic.models.hierarchy.rivals import Rival, changeable, interventional_rivals, observational_rivals
+from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import breach
 from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Collapse, Question
-from pchlogic.models.rivals import Rival, changeable, interventional_rivals, observational_rivals
 from pchlogic.models.scm import Model
-from pchlogic.models.separation import separating_term
 from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.questions.answers import Answer, Options, Separation
 from pchlogic.syntax.ground import bindings, substitute

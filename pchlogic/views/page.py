@@ -17,8 +17,8 @@ from pchlogic.questions.answers import Line, Picture
 from pchlogic.questions.dispatch import Result
 from pchlogic.views import drawing
 from pchlogic.views.cards import Block, Card, Exhibit, Exhibits, Grid, Items, Range, Ranges, card
-from pchlogic.views.equations import Equation, equations
 from pchlogic.views.mathml import mathml
+from pchlogic.views.model_layout import Equation, equations
 from pchlogic.views.terminal import printable
 from pchlogic.views.wording import numeral, summary
 

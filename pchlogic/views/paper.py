@@ -7,7 +7,7 @@ from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Line, Picture
 from pchlogic.syntax.latex import escaped, latex
 from pchlogic.views.cards import Block, Card, Exhibit, Exhibits, Grid, Items, Ranges
-from pchlogic.views.equations import equations
+from pchlogic.views.model_layout import equations
 from pchlogic.views.terminal import printable
 
 

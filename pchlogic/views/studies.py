@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from pchlogic.documents.writer import command_text, diagram_text
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.questions.census import Census
-from pchlogic.questions.sampling import binomial_interval
-from pchlogic.questions.search import Survey
+from pchlogic.questions.studies.census import Census
+from pchlogic.questions.studies.sampling import binomial_interval
+from pchlogic.questions.studies.survey import Survey
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
 from pchlogic.views.cards import Block, Grid, Items

@@ -9,8 +9,8 @@ import pytest
 from pchlogic import budget
 from pchlogic.engines.lp import master, pricing, simplex
 from pchlogic.engines.lp.program import Infeasible, Optimum, Program, Row, Unbounded
+from pchlogic.engines.lp.proposals import Proposal, Search
 from pchlogic.engines.lp.rationals import Singular, null_space, solve
-from pchlogic.engines.lp.search import Proposal, Search
 
 
 def dot(form, values):

@@ -6,7 +6,7 @@ import pytest
 
 from pchlogic.graphs.adjustment import FrontDoor, back_door, general
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.formulas import adjustment_formula, front_door_formula
+from pchlogic.graphs.textbook import adjustment_formula, front_door_formula
 from pchlogic.models.valuation import holds
 from tests.support import naive, paths
 

@@ -5,10 +5,10 @@ from fractions import Fraction
 
 from pchlogic.documents.loader import load
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.formulas import factorisation
 from pchlogic.graphs.independences import extended_parents
+from pchlogic.graphs.parallel_worlds import obstacle
+from pchlogic.graphs.textbook import factorisation
 from pchlogic.graphs.verma import verma_constraints
-from pchlogic.graphs.worlds import obstacle
 from pchlogic.models.membership import breach
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Theory

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from pchlogic.models import comparison
-from pchlogic.models.comparison import disagreement
-from pchlogic.models.rivals import interventional_rivals, observational_rivals
+from pchlogic.models.hierarchy import comparison
+from pchlogic.models.hierarchy.comparison import disagreement
+from pchlogic.models.hierarchy.rivals import interventional_rivals, observational_rivals
+from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.scm import Noise
-from pchlogic.models.separation import separating_term
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Table
 from tests.support import naive

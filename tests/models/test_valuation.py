@@ -9,7 +9,7 @@ import pytest
 from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
-from pchlogic.models import elimination, network, worlds
+from pchlogic.models.inference import elimination, network, worlds
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.valuation import Undefined, evaluate, holds, joint
 from pchlogic.syntax.parser import parse

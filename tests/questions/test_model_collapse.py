@@ -9,8 +9,8 @@ import pytest
 
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import model_text
-from pchlogic.models import rivals
 from pchlogic.models.assembly import Law, assemble
+from pchlogic.models.hierarchy import rivals
 from pchlogic.models.question import Collapse, Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Options

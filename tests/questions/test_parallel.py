@@ -7,8 +7,8 @@ import pytest
 
 from pchlogic import budget
 from pchlogic.errors import InputError
-from pchlogic.questions import parallel
-from pchlogic.questions.parallel import Workers, parallel_map
+from pchlogic.questions.studies import parallel
+from pchlogic.questions.studies.parallel import Workers, parallel_map
 from tests.support.command import pch
 
 CHT = ("cht", "--variables", 2, "--support", 3, "--samples", 200, "--seed", 5, "--json")

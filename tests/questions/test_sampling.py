@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 
 from pchlogic.errors import InputError
-from pchlogic.questions.sampling import (
+from pchlogic.questions.studies.sampling import (
     Prior,
     Sample,
     binomial_interval,

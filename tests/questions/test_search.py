@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from pchlogic.questions.dispatch import ask
-from pchlogic.questions.search import Diagrams
+from pchlogic.questions.studies.survey import Diagrams
 from tests.support.command import pch
 
 
@@ -96,6 +96,6 @@ def test_ctrl_c_keeps_the_diagrams_that_are_finished(answers, monkeypatch):
             raise KeyboardInterrupt
         return ask(question, options)
 
-    monkeypatch.setattr("pchlogic.questions.search.ask", interrupted)
+    monkeypatch.setattr("pchlogic.questions.studies.survey.ask", interrupted)
     outcome = pch("search", "separated X _||_ Y", "--nodes", 2, "--jobs", 1, "--json")
     assert (outcome.status, outcome.json["diagrams"], outcome.json["holds"]) == (130, answers, ["X, Y"])

@@ -49,7 +49,7 @@ def test_ctrl_c_at_a_terminal_prints_what_is_finished_and_leaves_no_process():
 
 def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(
-        "import pchlogic, pchlogic.questions.parallel as parallel\n"
+        "import pchlogic, pchlogic.questions.studies.parallel as parallel\n"
         "parallel._SECONDS_ALONE = -1\n"
         "print(pchlogic.cht(2, support=1, samples=50, jobs=2).l3_to_l2)\n"
     )

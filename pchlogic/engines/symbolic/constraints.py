@@ -10,7 +10,7 @@ from pchlogic.engines.lp.cone import Vector
 from pchlogic.engines.lp.rationals import independent
 from pchlogic.engines.symbolic.setting import Part, Setting
 from pchlogic.engines.symbolic.sources import Entry, Step, names, typical
-from pchlogic.engines.symbolic.wording import Vocabulary
+from pchlogic.engines.symbolic.vocabulary import Vocabulary
 from pchlogic.kernel.polynomials import Poly, integral
 from pchlogic.models.theory import Distribution
 from pchlogic.syntax.tree import (

@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from pchlogic import budget
 from pchlogic.engines.symbolic.setting import Part, Setting
-from pchlogic.engines.symbolic.wording import Vocabulary
+from pchlogic.engines.symbolic.vocabulary import Vocabulary
 from pchlogic.kernel.polynomials import (
     Monomial,
     Poly,

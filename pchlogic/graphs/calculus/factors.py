@@ -8,7 +8,7 @@ from itertools import count
 
 from pchlogic.graphs.calculus.rules import Shape
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.worlds import relevant
+from pchlogic.graphs.parallel_worlds import relevant
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Apply,

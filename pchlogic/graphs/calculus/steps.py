@@ -10,7 +10,6 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from pchlogic.graphs.calculus.algebra import Events, Normaliser
 from pchlogic.graphs.calculus.factors import (
     Effect,
     Factor,
@@ -20,9 +19,10 @@ from pchlogic.graphs.calculus.factors import (
     with_probs,
     without_means,
 )
+from pchlogic.graphs.calculus.normal_form import Events, Normaliser
 from pchlogic.graphs.calculus.rules import Use, moves, route, use
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.worlds import obstacle, relevant
+from pchlogic.graphs.parallel_worlds import obstacle, relevant
 from pchlogic.syntax.outcomes import map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Bind,

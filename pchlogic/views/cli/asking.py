@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pchlogic import limits
-from pchlogic.documents.files import read_stream
+from pchlogic.documents.decoding import read_stream
 from pchlogic.documents.loader import load, load_file, load_question
 from pchlogic.errors import InputError
 from pchlogic.models.question import Question

@@ -13,7 +13,7 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from pchlogic.documents.files import read_text
+from pchlogic.documents.decoding import read_text
 from pchlogic.documents.loader import Document, load
 from pchlogic.documents.writer import model_text, theory_lines
 from pchlogic.errors import InputError

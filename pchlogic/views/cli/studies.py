@@ -48,9 +48,9 @@ def cht(
     **settings: Any,
 ) -> Status:
     """Sample models, and count those whose layers collapse."""
-    from pchlogic.questions.census import census
-    from pchlogic.questions.parallel import Workers
-    from pchlogic.questions.sampling import prior_for
+    from pchlogic.questions.studies.census import census
+    from pchlogic.questions.studies.parallel import Workers
+    from pchlogic.questions.studies.sampling import prior_for
     from pchlogic.views import studies
 
     priors = [prior_for(variables, values, each, family) for each in support]
@@ -103,8 +103,8 @@ def search(
     QUESTION is a formula to check, or a command such as 'identify P(y | do(x))'. The exit status is 0 once
     every diagram is decided, whichever way.
     """
-    from pchlogic.questions.parallel import Workers
-    from pchlogic.questions.search import search, split_command
+    from pchlogic.questions.studies.parallel import Workers
+    from pchlogic.questions.studies.survey import search, split_command
     from pchlogic.views import studies
 
     command, text = split_command(flags.question_text(words))

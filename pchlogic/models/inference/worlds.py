@@ -13,8 +13,8 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.models.elimination import Row, Weights, marginal
-from pchlogic.models.network import Fault, Function, Network
+from pchlogic.models.inference.elimination import Row, Weights, marginal
+from pchlogic.models.inference.network import Fault, Function, Network
 from pchlogic.models.reals import is_zero, normal
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.syntax.outcomes import conjuncts

@@ -13,12 +13,12 @@ from typing import TypeAlias
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.assembly import Law, Unit, realise
-from pchlogic.models.elimination import picker
 from pchlogic.models.expressions import mechanism_for
+from pchlogic.models.hierarchy.swaps import Shape, Swap, Type
+from pchlogic.models.inference.elimination import picker
+from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.models.reals import calculate, is_constant, normal, sign
 from pchlogic.models.scm import Model, Noise, Real
-from pchlogic.models.swaps import Shape, Swap, Type
-from pchlogic.models.worlds import worlds_of
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import If, Quantity, Value, event, fresh
 

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.questions.parallel import Workers, parallel_map
-from pchlogic.questions.sampling import Prior, Sample, decide, width
+from pchlogic.questions.studies.parallel import Workers, parallel_map
+from pchlogic.questions.studies.sampling import Prior, Sample, decide, width
 from pchlogic.syntax.tree import Term
 
 

@@ -9,13 +9,13 @@ import itertools
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pchlogic.models.comparison import Clue, under
+from pchlogic.models.hierarchy.comparison import Clue, under
+from pchlogic.models.hierarchy.separating_terms import differs
+from pchlogic.models.hierarchy.swaps import Shape, Swap, narrowed, swaps
+from pchlogic.models.hierarchy.units import Population, names_in, patched, revised, reweighed, rewritten
+from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.models.mechanisms import components, substituted
 from pchlogic.models.scm import Model, Noise
-from pchlogic.models.separation import differs
-from pchlogic.models.swaps import Shape, Swap, narrowed, swaps
-from pchlogic.models.units import Population, names_in, patched, revised, reweighed, rewritten
-from pchlogic.models.worlds import worlds_of
 from pchlogic.syntax.tree import Compare, Const, Domains, If, Outcome, assignments, event, fresh
 
 Rival: TypeAlias = tuple[Model, Clue]

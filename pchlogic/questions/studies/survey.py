@@ -18,7 +18,7 @@ from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.models.question import Adjust, Check, Collapse, Derive, Find, Identify, Question, Separated
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import Result, Status, ask
-from pchlogic.questions.parallel import Workers, parallel_map
+from pchlogic.questions.studies.parallel import Workers, parallel_map
 
 Standing: TypeAlias = Literal["holds", "fails", "inconsistent", "unknown"]
 

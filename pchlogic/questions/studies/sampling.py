@@ -14,10 +14,10 @@ from typing import Literal, TypeAlias
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.models.assembly import Law, Unit, assemble
+from pchlogic.models.hierarchy.rivals import changeable
+from pchlogic.models.hierarchy.swaps import Shape, Type, narrowed, swaps
 from pchlogic.models.question import Bound, Question
-from pchlogic.models.rivals import changeable
 from pchlogic.models.scm import Model
-from pchlogic.models.swaps import Shape, Type, narrowed, swaps
 from pchlogic.models.theory import Agrees, Theory
 from pchlogic.questions.answers import Interval, Options
 from pchlogic.syntax.phrases import counted

@@ -13,10 +13,10 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from pchlogic import budget, limits
-from pchlogic.models.planning import Plan, plan
+from pchlogic.models.inference.planning import Plan, plan
 
 if TYPE_CHECKING:
-    from pchlogic.models.dense import Array
+    from pchlogic.models.inference.dense import Array
 
 Row: TypeAlias = tuple[Any, ...]
 Weights: TypeAlias = dict[Row, Any]  # positive integers, or polynomials where masses are irrational
@@ -113,7 +113,7 @@ def _dense(bucket: list[Part | Array], ranges: Ranges) -> bool:
 
 
 def _contract(bucket: list[Part | Array], ranges: Ranges, keep: Sequence[int]) -> Array:
-    from pchlogic.models.dense import Array
+    from pchlogic.models.inference.dense import Array
 
     def array(part: Part | Array) -> Array:
         if isinstance(part, Gate):

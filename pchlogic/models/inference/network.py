@@ -17,7 +17,7 @@ from typing import Any
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import reach
-from pchlogic.models.elimination import Factor, Gate, Row, Weights, eliminate, marginal
+from pchlogic.models.inference.elimination import Factor, Gate, Row, Weights, eliminate, marginal
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import Apply, Connective, If, Outcome, Quantity, Table, rebuild

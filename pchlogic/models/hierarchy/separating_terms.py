@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from pchlogic import budget
 from pchlogic.graphs.diagram import reach
-from pchlogic.models.comparison import Clue, Law, differing, excess
+from pchlogic.models.hierarchy.comparison import Clue, Law, differing, excess
+from pchlogic.models.inference.worlds import Worlds, worlds_of
 from pchlogic.models.scm import Model
-from pchlogic.models.worlds import Worlds, worlds_of
 from pchlogic.syntax.tree import Compare, Const, Outcome, Prob, Term, conjunction
 
 _LOCAL = 24  # an intervention stays if, without it, the outcome would turn on more variables than this

@@ -18,10 +18,10 @@ from typing import Any, TypeAlias
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import reach
-from pchlogic.models.elimination import Row, Weights
+from pchlogic.models.inference.elimination import Row, Weights
+from pchlogic.models.inference.worlds import Worlds, mass, worlds_of
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model, Noise
-from pchlogic.models.worlds import Worlds, mass, worlds_of
 from pchlogic.syntax.tree import Outcome, Value, settings
 
 Clue: TypeAlias = tuple[Outcome, ...]  # outcomes whose joint law is not the same in the two models
