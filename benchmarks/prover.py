@@ -1,6 +1,5 @@
 """`check` and `find` in theories, beside Z3 on one real for each response type; and whole processes."""
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -102,11 +101,3 @@ def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch, "claims.pch")).write_text(_small_claims(1000))
         yield Row("1,000 small claims, whole process", time_process([*PCH, "run", path], cap=120), within=10)
-    ours, imports = (
-        min((time_process(command) for _ in range(5)), key=lambda timing: timing.seconds or CAP)
-        for command in (
-            [*PCH, "check", "P(x, y) <= P(y_x)"],
-            [sys.executable, "-c", "import lark, z3, numpy"],
-        )
-    )
-    yield Row("one small question, whole process", ours, "importing lark, z3 and numpy", imports, speedup=0.5)

@@ -112,8 +112,7 @@ def _tabulated(
         raise InputError(f"the mechanisms form a cycle: {' -> '.join(error.args[1])}") from None
     bodies, ranges = dict(written), dict(declared)
     for block in loaded([]).noise:
-        for name, column in zip(block.names, zip(*block.masses, strict=True), strict=True):
-            ranges[name] = tuple(dict.fromkeys(column))
+        ranges |= {name: block.values(name) for name in block.names}
     for place, name in enumerate(order):
         if callable(function := mechanisms[name]):
             if any(each in written and each not in ranges for each in inputs[name]):

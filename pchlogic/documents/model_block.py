@@ -129,9 +129,8 @@ def _in_order(statements: Mapping[str, Node], cyclic: str) -> list[Node]:
 
 def _noise(statement: Node, scope: Scope) -> Noise:
     noise = noise_of(statement, scope.names, scope.said.parameters)
-    for column, node in enumerate(noise_names(statement)):
-        values = tuple(dict.fromkeys(row[column] for row in noise.masses))
-        scope.names.noise[scope.names.claim(node)] = values
+    for node in noise_names(statement):
+        scope.names.noise[scope.names.claim(node)] = noise.values(node.text)
     return noise
 
 

@@ -30,7 +30,9 @@ def inputs(model: Model, variable: str) -> tuple[str, ...]:
 def tabulate(model: Model, variable: str) -> dict[tuple[Value, ...], Value]:
     """The mechanism's value for all values of its `inputs`."""
     worlds = worlds_of(model)
-    choices = [_listed(model, name) for name in worlds.inputs[variable]]
+    choices = [
+        model.domains.get(name) or worlds.blocks[name].values(name) for name in worlds.inputs[variable]
+    ]
     budget.fit(math.prod(map(len, choices)), limits.TABLE_ROWS, "rows in one table")
     function, first = worlds.functions[variable], model.domains[variable][0]
     # Dependent noise may never take some combination of its values, and there any value will do.
@@ -136,15 +138,6 @@ def independent(weights: Weights, total: int, split: int) -> bool:
         return False
     gaps = (weight * total - left[row[:split]] * right[row[split:]] for row, weight in weights.items())
     return all(not gap or is_zero(mass(gap, 1)) for gap in gaps)
-
-
-def _listed(model: Model, name: str) -> tuple[Value, ...]:
-    """The values of a variable or of noise, those of mass zero included."""
-    if name in model.domains:
-        return model.domains[name]
-    block = worlds_of(model).blocks[name]
-    place = block.names.index(name)
-    return tuple(dict.fromkeys(row[place] for row in block.masses))
 
 
 def _image(function: Function, choices: Sequence[Sequence[Value]]) -> list[Any]:

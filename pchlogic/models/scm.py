@@ -33,6 +33,11 @@ class Noise:
     names: tuple[str, ...]
     masses: Mapping[tuple[Value, ...], Real]
 
+    def values(self, name: str) -> tuple[Value, ...]:
+        """Those of one of its variables, in order of appearance."""
+        place = self.names.index(name)
+        return tuple(dict.fromkeys(row[place] for row in self.masses))
+
     @staticmethod
     def die(name: str, values: Sequence[Value]) -> Noise:
         """One variable, uniform on these values."""

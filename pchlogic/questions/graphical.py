@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.graphs import parallel_worlds
 from pchlogic.graphs.adjustment import Covariates, FrontDoor, back_door, general
 from pchlogic.graphs.calculus.rules import independence
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import cpdag, lost_separation
 from pchlogic.graphs.independences import Screening, basis, extended_parents
+from pchlogic.graphs.parallel_worlds import Network, obstacle, swig
 from pchlogic.graphs.separation import open_path
 from pchlogic.graphs.textbook import adjustment_formula, factorisation, front_door_formula
 from pchlogic.models.markov import Distributions, Mismatch, sound_diagram
@@ -48,7 +48,7 @@ def answer_graphical(question: Question, options: Options) -> Answer:
         case Describe(kind):
             answer = _describe(diagram, theory.domains, kind)
         case Separated(claim):
-            found = parallel_worlds.obstacle(diagram, claim, single_world=theory.single_world)
+            found = obstacle(diagram, claim, single_world=theory.single_world)
             answer = _test([(f"The graph does not show it: {obstacle_text(found)}.",)] if found else [])
         case Equivalent(other):
             answer = _equivalent(diagram, other)
@@ -109,12 +109,10 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
     world = tuple((variable, symbol_for(variable, domains)) for variable in command.do)
     outcomes: Mapping[str, Outcome]
     if command.kind == "swig":
-        split, halves, outcomes = parallel_worlds.swig(diagram, world)
+        split, halves, outcomes = swig(diagram, world)
         picture = replace(picture, diagram=split, fixed=halves)
     else:
-        network = parallel_worlds.Network(
-            diagram, (Outcome(v, w) for w in ((), world) for v in diagram.order)
-        )
+        network = Network(diagram, (Outcome(v, w) for w in ((), world) for v in diagram.order))
         picture, outcomes = replace(picture, diagram=network.diagram()), network.outcomes
     claims = (
         Independent(*(tuple(map(outcomes.__getitem__, nodes)) for nodes in ([s.node], s.others, s.given)))
@@ -124,7 +122,7 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
         ("It shows ", claim)
         for claim in claims
         if any(outcome.settings for outcome in claim.left + claim.right + claim.given)
-        and not (single_world and parallel_worlds.obstacle(diagram, claim, single_world=True))
+        and not (single_world and obstacle(diagram, claim, single_world=True))
     )
     lines, notes = _some(shown, "counterfactual independences in its basis")
     return replace(picture, explanation=(*lines, *notes))
