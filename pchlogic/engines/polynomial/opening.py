@@ -5,7 +5,7 @@ from collections.abc import Hashable, Set
 from dataclasses import dataclass, field
 from typing import Any
 
-from pchlogic.engines.elimination import echelon
+from pchlogic.engines.elimination import echelon, rewritten
 from pchlogic.engines.linear import is_linear
 from pchlogic.engines.polynomial.coordinates import dependences, identities
 from pchlogic.engines.polynomial.relevance import goals, is_bent, needs_total, preferred
@@ -13,6 +13,7 @@ from pchlogic.engines.polynomial.signs import Signs
 from pchlogic.engines.polynomial.support import Support
 from pchlogic.engines.polynomial.triangle import Triangle
 from pchlogic.engines.system import System, key
+from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import unknowns
 from pchlogic.kernel.rules import Fact, Prover
 
@@ -47,9 +48,13 @@ def opening(system: System, room: int) -> tuple[Triangle, list[Fact]]:
     triangle = _settled(
         _Premises(prover, said, frozenset(asked.intersection(tables)), total, room, premises)
     ).copy()
-    for x in new:
-        triangle.enter(x, triangle.signs.stripped(triangle.reduced(prover.combine([], sums[x]), x), x))
-    return triangle, [fact for fact in system.signs if fact not in premises.signs]
+    solved = {x: prover.combine([], sums[x]) for x in new}
+    rest = [fact for fact in system.signs if fact not in premises.signs]
+    # Quotients come first: in terms of them, a sum over strata has no denominators.
+    triangle.settle(rewritten(prover, fact, solved) for fact in rest if fact.sign.relation == "=")
+    for x, identity in solved.items():
+        triangle.enter(x, triangle.signs.stripped(triangle.reduced(identity, x), x))
+    return triangle, [fact for fact in rest if fact.sign.relation != "="]
 
 
 @functools.lru_cache(maxsize=16)
@@ -61,7 +66,8 @@ def _settled(premises: _Premises) -> Triangle:
 
 def _is_premise(system: System, fact: Fact) -> bool:
     positive = fact.sign.relation == ">" and is_linear(fact) and system.frame.nonnegative(fact.sign.poly)
-    return positive or fact.sign.relation == "="
+    named = any(isinstance(system.frame.meanings[x], Quotient) for x in unknowns(fact.sign.poly))
+    return positive or (fact.sign.relation == "=" and not named)
 
 
 def _fresh(system: System, asked: Set[int], total: bool, room: int) -> tuple[Triangle, list[Fact]]:

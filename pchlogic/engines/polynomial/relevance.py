@@ -8,7 +8,7 @@ from dataclasses import replace
 from pchlogic.engines.polynomial.coordinates import dependences
 from pchlogic.engines.structure import possible
 from pchlogic.engines.system import System, degree
-from pchlogic.kernel.frame import Quotient, Unknown
+from pchlogic.kernel.frame import Frame, Quotient
 from pchlogic.kernel.polynomials import lone, unknowns
 from pchlogic.kernel.rules import Fact
 
@@ -66,14 +66,15 @@ def preferred(system: System) -> list[int]:
 def needs_total(system: System) -> bool:
     """False if no sign minds the scale of the tables. One of them is then not 1 less all the others."""
     frame = system.frame
-    powers = {x: _power(frame.meanings[x]) for x in system.unknowns}
+    powers = {x: _power(frame, x) for x in system.unknowns}
     return any(len({sum(powers[x] for x in m) for m in fact.sign.poly}) > 1 for fact in system.signs)
 
 
-def _power(meaning: Unknown) -> int:
+def _power(frame: Frame, unknown: int) -> int:
     """How an unknown scales with the tables, as far as one term shows."""
-    if isinstance(meaning, Quotient):
-        return len(min(meaning.numerator)[0]) - len(min(meaning.denominator)[0])
+    if isinstance(meaning := frame.meanings[unknown], Quotient):
+        above, below = min(meaning.numerator)[0], min(meaning.denominator)[0]
+        return sum(_power(frame, x) for x in above) - sum(_power(frame, x) for x in below)
     return int(isinstance(meaning, tuple))
 
 
