@@ -41,7 +41,7 @@ def glance(system: System) -> Point | None:
 def _search(system: System, starts: int, care: int, rng: random.Random) -> Point | None:
     """More `care` allows longer fractions, and comes closer to an end that is only approached."""
     land = Landscape(system, [_support(system, block, rng) for block in system.blocks])
-    bits = _BITS << care
+    bits, repairs = _BITS << care, 1 + care
     for start in range(starts):
         # The aim's denominators are cleared, so a climb from below 0 can end where they vanish.
         area = region(land, MARGINS[start % len(MARGINS)], aiming=start % 2 == 1)
@@ -50,10 +50,10 @@ def _search(system: System, starts: int, care: int, rng: random.Random) -> Point
         if position is None:
             continue
         if land.aim is None:
-            point = _simple(area, position, bits, rng)
+            point, repairs = _simple(area, position, bits, rng), repairs - 1
         else:
             point = _highest(region(land, 2.0 ** -(14 + 3 * care)), position, bits, rng)
-        if point is not None:
+        if point is not None or not repairs:  # solutions that resist repair are probably irrational
             return point
     return None
 
