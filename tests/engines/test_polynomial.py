@@ -188,3 +188,8 @@ def test_inflation_tells_what_three_latents_can_do(without_z3, theory, formula, 
 def test_factors_with_long_coefficients():
     parts = [{(0,): 10**30, (1,): 1}, {(0,): 3, (1,): 7}, {(0,): 1, (1,): 10**40}]
     assert factorise(multiply(*parts)).powers == {frozenset(part.items()): 1 for part in parts}
+
+
+def test_a_linear_equation_that_an_independence_makes_curved():
+    theory = "graph Z -> Y -> X, Z <-> X <-> Y\ndata P(X, Z) {(1,0): 3, (0,0): 2, (1,1): 5, (0,1): 5}"
+    assert answered(f"{theory}\ncheck prod_z P(y_z) <= P(y)").verdict == "valid"

@@ -12,7 +12,9 @@ from pchlogic.documents.loader import load
 from pchlogic.models.membership import breach
 from pchlogic.models.scm import Parameter
 from pchlogic.models.theory import Holds, Order, Positive, Theory
+from pchlogic.models.valuation import joint
 from pchlogic.syntax.parser import parse
+from pchlogic.syntax.tree import Outcome
 from tests.support import naive
 
 COINS = "U ~ bernoulli(1/2); V ~ bernoulli(1/2); W ~ bernoulli(1/2); "
@@ -165,3 +167,11 @@ def test_membership_is_its_definition():
         seen["positive", fits] += 1
         assert (breach(model, Theory(domains, assumptions=(Positive(),))) is None) == fits
     assert len(seen) == 6
+
+
+def test_the_test_for_positivity_leaves_later_values_alone():
+    """It weighs every value of a parent with 1, and such a law has no true marginals."""
+    text = "U ~ uniform(0..3); V ~ bernoulli(1/2); W := V; Y := U <= 1; Z := if Y then W = U else W + 2 = U"
+    (model,) = load(f"model M {{ {text} }}").models.values()
+    assert breach(model, Theory(model.domains, assumptions=(Positive(),))) is None
+    assert joint(model, [Outcome("Y")]) == {(0,): Fraction(1, 2), (1,): Fraction(1, 2)}

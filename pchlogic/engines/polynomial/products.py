@@ -60,9 +60,9 @@ class _Lift:
         self.system = system.plus([*sides, *solved.values()])
         flat = (rewritten(prover, f, solved) for f in signs if is_linear(f) and f.sign.relation == "=")
         basis = echelon(prover, flat)
-        solved |= {lead[0]: fact for lead, fact in basis.items() if lead}
+        solved |= {lead[0]: fact for lead, fact in basis.items() if len(lead) == 1}
         facts = _distinct(rewritten(prover, fact, solved) for fact in (*signs, *sides))
-        self.linear = [*basis.values(), *filter(is_linear, facts)]
+        self.linear = list(filter(is_linear, [*basis.values(), *facts]))
         self.curved = [fact for fact in facts if not is_linear(fact)]
         sides = [f for f in facts if degree(f.sign.poly) == 1 and f.sign.relation != "="]
         links: dict[int, list[object]] = {x: [] for fact in facts for x in unknowns(fact.sign.poly)}

@@ -98,7 +98,8 @@ class Worlds:
                 law = marginal(weights, [scope.index(node) for node in nodes]), total
             else:
                 law = self.network.law(nodes)
-                self._latest = (nodes, *law)
+                if sum(law[0].values()) == law[1]:  # else a `free` node would count in every marginal
+                    self._latest = (nodes, *law)
             self._stored += len(law[0])
             if self._stored > _CACHED_ROWS:
                 self._laws, self._worlds, self._asked, self._stored = {}, {}, {}, 0
