@@ -9,7 +9,7 @@ from __future__ import annotations
 import inspect
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -26,7 +26,8 @@ from pchlogic.syntax.tree import Compare, Formula, Param, Relation, Term, conjun
 PATIENCE = 0.5  # seconds before the first probe
 STEPS = 6  # of descent, after which a probe goes first every other time
 MOST_STEPS = 200
-PRECISION = Fraction(1, 10**9)  # at which the narrowing stops
+CREEP = Fraction(1, 10**9)  # a step so short means that the descent will not end by itself
+PRECISION = Fraction(1, 10**7)  # at which the narrowing stops
 
 _LEVEL = Param("the level of the bound")
 
@@ -42,6 +43,7 @@ class Descent:
         self.floor: Real | None = low if isinstance(low, Fraction) else None
         self.proof: Decision | None = None  # that nothing is below the floor; None if intervals show it
         self.openness: Decision | None = None  # that nothing is at the floor either
+        self._guessed: list[Real] = []
 
     @property
     def attained(self) -> bool:
@@ -54,11 +56,17 @@ class Descent:
         )
 
     def run(self, report: Callable[[], None]) -> Task[None]:
-        start, steps = time.monotonic(), 0
+        start, steps, previous = time.monotonic(), 0, None
         while (best := self.best) is not None and not (_same(best, self.floor) and self.proof is not None):
             steps += 1
             closing = self._close(best)
-            if self._closed_in(best):
+            if _near(previous, best, CREEP) and not _same(best, self.floor) and best not in self._guessed:
+                yield from self._guess(best)
+                if self.best is best:
+                    yield from self._narrow(best, report)
+                if self.best is best or steps > MOST_STEPS:
+                    break
+            elif _near(best, self.floor, PRECISION):
                 # Nothing is left to narrow, and a last proof is worth only a short wait.
                 yield from for_a_while(closing, 2 * PATIENCE)
                 if self.best is best or steps > MOST_STEPS:
@@ -68,6 +76,7 @@ class Descent:
             elif not (yield from for_a_while(closing, start + PATIENCE - time.monotonic())):
                 unfinished = [closing] if inspect.getgeneratorstate(closing) != inspect.GEN_CLOSED else []
                 yield from race([*unfinished, self._narrow(best, report)])
+            previous = None if self.best is best else best
             report()
         if self.best is not None and _same(self.best, self.floor) and not self.attained:
             found = yield from self._ask(reals.real_term(self.best), ">=")
@@ -88,12 +97,20 @@ class Descent:
         if not isinstance(found, Witness):
             self.floor, self.proof = best, found
 
-    def _closed_in(self, best: Real) -> bool:
-        return self.floor is not None and reals.sign(best - self.floor - PRECISION) < 0
+    def _guess(self, best: Real) -> Task[None]:
+        """Witnesses that creep up to an optimum often show what number it is."""
+        for guess in _plain_numbers(best):
+            if guess not in self._guessed and (self.floor is None or reals.sign(guess - self.floor) >= 0):
+                self._guessed.append(guess)
+                yield from for_a_while(self._ask(reals.real_term(guess), ">="), 4 * PATIENCE)
+                if self.best is not best:
+                    return
+                if isinstance(guess, Fraction):
+                    yield from for_a_while(self._probe(guess), 4 * PATIENCE)
 
     def _narrow(self, best: Real, report: Callable[[], None]) -> Task[None]:
         """Raise the floor, until it is close or a better witness turns up."""
-        while self.best is best and not self._closed_in(best):
+        while self.best is best and not _near(best, self.floor, PRECISION):
             yield from self._probes(best)
             report()
             yield
@@ -115,11 +132,6 @@ class Descent:
         found = yield from self._ask(number(level), ">")
         if not isinstance(found, Witness):
             self.floor, self.proof = level, found
-        elif isinstance(self.floor, Fraction) and isinstance(self.best, Fraction) and self.floor < self.best:
-            # An optimum is often a simple fraction that witnesses only creep up to.
-            simple = _simplest(self.floor, self.best)
-            if simple < self.best:
-                yield from for_a_while(self._ask(number(simple), ">="), PATIENCE)
 
     def _ask(self, end: Term, relation: Relation) -> Task[Decision]:
         goal = conjunction([*self.conditions, Compare(relation, end, self.term)])
@@ -141,6 +153,30 @@ class Descent:
 
 def _same(first: Real | None, second: Real | None) -> bool:
     return first is not None and second is not None and reals.is_zero(first - second)
+
+
+def _near(high: Real | None, low: Real | None, distance: Fraction) -> bool:
+    return high is not None and low is not None and reals.sign(high - low - distance) < 0
+
+
+def _plain_numbers(best: Real) -> Iterator[Real]:
+    """Numbers just below `best` that are short to write: a fraction, then roots of small polynomials."""
+    if not isinstance(best, Fraction):
+        return
+    for reach in (1000 * CREEP, 100_000 * CREEP):
+        if (simple := _simplest(best - reach, best)) < best and simple.denominator**2 * reach < Fraction(
+            1, 100
+        ):
+            yield simple
+    import mpmath
+
+    from pchlogic.models import algebraic
+
+    for degree in (2, 3):
+        coefficients = mpmath.findpoly(float(best), degree, maxcoeff=10 ** (9 // (degree + 1)), tol=1e-11)
+        for root in algebraic.roots([Fraction(c) for c in reversed(coefficients)]) if coefficients else ():
+            if reals.sign(best - root) > 0 and _near(best, root, CREEP):
+                yield reals.normal(root)
 
 
 def _simplest(low: Fraction, high: Fraction) -> Fraction:

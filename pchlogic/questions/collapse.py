@@ -9,24 +9,32 @@ from pchlogic.engines.branching import Witness, satisfies
 from pchlogic.engines.framing import Footprint
 from pchlogic.engines.guessing import guesses
 from pchlogic.engines.search import Search
-from pchlogic.engines.tasks import Task, finish, race
+from pchlogic.engines.tasks import NotApplicable, Task, finish, patiently, race
 from pchlogic.models.assembly import assemble
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.rivals import interventional_rivals, observational_rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import breach
-from pchlogic.models.question import Collapse, Question
+from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Distribution, Theory
+from pchlogic.models.theory import Distribution, Positive, Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions import obligations
-from pchlogic.questions.answers import Answer, Inconsistent, Options, Separation
+from pchlogic.questions.answers import (
+    Answer,
+    Evidence,
+    Identification,
+    Inconsistent,
+    Line,
+    Options,
+    Separation,
+)
 from pchlogic.questions.proofs import checked, evidence, example, explaining, inconsistency, presupposed
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Formula, Param, Term, conjunction, walk
+from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Param, Prob, Term, conjunction, walk
 
 EXAMPLES = 4  # models of the theory whose rivals are searched for
 RIVALS = 6  # ready-made rivals that are tried for each
@@ -81,7 +89,31 @@ class _Separator:
         tasks = [self._widening(None, some.model)]
         if isinstance(self.lower, int):
             tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.lower))
+        if self.lower == 1 and self.theory.diagram is not None and self.higher != 3:
+            tasks.append(patiently(lambda _: self._by_identification(), 1.0))
         return finish(race(tasks))
+
+    def _by_identification(self) -> Answer:
+        """Among positive models, to collapse to L1 is to be identifiable."""
+        from pchlogic.questions.identify import answer_identify
+
+        theory = self.theory
+        term = _hardest_effect(theory) if isinstance(self.higher, int) else self.higher
+        answer = answer_identify(
+            Question(Identify(term, (Distribution(tuple(theory.domains)),)), theory), Options()
+        )
+        if isinstance(answer, Separation) and (found := self._separation(*answer.models)):
+            return found
+        if not (isinstance(answer, Identification) and theory.says(Positive)):
+            raise NotApplicable
+        if term is self.higher:
+            reason: Line = ("It is identifiable, as ", answer.estimand)
+        elif term == Const(1):
+            reason = ("No arrow lies within a confounded component, so every effect is identifiable.",)
+        else:
+            raise NotApplicable
+        rests_on: Evidence = "solver" if answer.evidence == "solver" else "algorithm"
+        return Answer(verdict="collapses", evidence=rests_on, explanation=(reason,))
 
     def _widening(self, model: Model | None, some: Model | None) -> Task[Answer]:
         """Agreement on the variables that the question touches may be enough, and is far cheaper."""
@@ -158,3 +190,14 @@ class _Separator:
                     verdict="separates", evidence="witness", models=models, term=term, values=values
                 )
         return None
+
+
+def _hardest_effect(theory: Theory) -> Term:
+    """An effect that the graph does not identify, or 1 if it identifies all (Tian and Pearl 2002)."""
+    diagram = theory.structure
+    assert diagram is not None
+    for group in diagram.districts():
+        for cause in (v for v in group if set(diagram.children[v]) & set(group)):
+            rest = (Compare("=", Outcome(v), Const(theory.domains[v][-1])) for v in group if v != cause)
+            return Prob(conjunction(rest), None, ((cause, Const(theory.domains[cause][-1])),))
+    return Const(1)

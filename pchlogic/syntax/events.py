@@ -31,6 +31,7 @@ from pchlogic.syntax.tree import (
 
 class EventResolver(Resolver):
     partial = False  # whether something was met that may have no value at some units
+    bare: tuple[Node, ...] = ()  # the variables that were read as events
 
     def truth(self, node: Node) -> Expr:
         node = node.bare()
@@ -45,6 +46,7 @@ class EventResolver(Resolver):
                 node = node.token("NAME", name)
         match found := self.expr(node):
             case Outcome(variable):
+                self.bare += (node,)
                 return Compare("=", found, symbol_for(variable, self.names))
             case Symbol(variable):
                 return Compare("=", Outcome(variable), found)
@@ -76,7 +78,11 @@ class EventResolver(Resolver):
         return item.kind == "comparison" or (item.kind == "NAME" and self.names.symbol(item.text) is not None)
 
     def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
+        before = len(self.bare)
         found = super().side(node, first, hint)
+        if self.bare[before:]:
+            name = self.bare[before]
+            raise name.error(f"inside a comparison, {name.quoted} needs a value, as in {name.text}=1")
         if isinstance(found, Compare) and node.kind in ("NAME", "subscript") and node.text not in self.names:
             raise node.error(f"{node.quoted} is already an event; to compare, write {text(found.left)}")
         return found

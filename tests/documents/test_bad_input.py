@@ -36,6 +36,7 @@ IN_A_THEORY = [
     ("bound «P(X=1) > 0»", "is a formula, but a term"),
     ("check «X» = 1", "must stand inside P( )"),
     ("check P(«X + Y») > 0", "is not an event"),
+    ("check P(X = («Y» xor X)) > 0", "needs a value, as in Y=1"),
     ("check P(«P(X=1)» > 0) > 0", "cannot stand inside an event"),
     ("check P(X=1 «(Y)») > 0", "inside an event, `*` or a comma"),
     ("check P(«x=1») > 0", "the variable is written X"),
