@@ -30,8 +30,7 @@ def simplified(system: System) -> System:
     better = {}
     for old, fact in normal.items():
         if degree(old.sign.poly) > 1:
-            # The normal form of an independence is 0 = 0, which would lose it.
-            best = rewritten(prover, old, solved) if old.rule == "combine" and not old.arguments[0] else fact
+            best = rewritten(prover, old, solved) if _is_identity(old) else fact
             if degree(best.sign.poly) < degree(old.sign.poly):
                 better[old] = best
     if not better and not any(degree(prover.frame.normal(f.sign.poly)) > 1 for f in normal if _is_flat(f)):
@@ -73,6 +72,11 @@ def echelon(prover: Prover, equations: Iterable[Fact]) -> dict[Monomial, Fact]:
 
 def _matters(fact: Fact) -> bool:
     return fact.sign.relation == "=" or degree(fact.sign.poly) > 1
+
+
+def _is_identity(fact: Fact) -> bool:
+    """Such as an independence of the frame. Its normal form is 0 = 0, which would lose it."""
+    return fact.rule == "combine" and not fact.arguments[0]
 
 
 def _is_flat(fact: Fact) -> bool:

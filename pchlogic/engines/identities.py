@@ -54,7 +54,7 @@ def contradiction(system: System) -> Fact | None:
 
 
 def _may_vanish(frame: Frame, poly: Poly) -> bool:
-    """Whether it is 0 at one point of no special kind, which takes far less than a normal form to find out."""
+    """Whether it is 0 at one point of no special kind, which is far quicker to see than a normal form."""
     modulus = 2**61 - 1
     groups = [frame.keep] if frame.diagram is None else frame.diagram.districts()
     homes = {variable: group for group in groups for variable in group}

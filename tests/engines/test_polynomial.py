@@ -87,7 +87,7 @@ def test_dependences_hold_products_where_a_margin_factors():
 CONFIRMS = "X _||_ Z | Y and P(Y=1 | X=1) > P(Y=1) and P(Z=1 | Y=1) > P(Z=1) and P(Z=1 | X=1) {} P(Z=1)"
 DEPENDENT = "P(X=1, Y=1) != P(X=1) P(Y=1)"
 COVARIANCE = "P(X=1, Y=1) - P(X=1) P(Y=1)"
-QUINTIC = "P(X=1)^3 * P(Y=1) * (1 - P(X=1) - P(Y=1)^2)"  # its maximum is 0.021466...
+QUINTIC = "P(X=1)^3 * P(Y=1) * (1 - P(X=1) - P(Y=1)^2)"
 
 
 @pytest.mark.parametrize(
