@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.system import ONE, System, degree
-from pchlogic.kernel.polynomials import Monomial, Poly, Rational, constant, scale, subtract, unknowns
+from pchlogic.kernel.polynomials import Monomial, Poly, Rational, constant, lone, scale, subtract, unknowns
 from pchlogic.kernel.rules import Fact, Prover
 
 
@@ -48,7 +48,7 @@ def normalised(prover: Prover, fact: Fact) -> Fact:
 
 def rewritten(prover: Prover, fact: Fact, solved: Mapping[int, Fact]) -> Fact:
     """Without the solved unknowns. An equation may hold only unknowns that were solved after its own."""
-    while equations := [({(x,): 1}, solved[x]) for x in unknowns(fact.sign.poly) if x in solved]:
+    while equations := [(lone(x), solved[x]) for x in unknowns(fact.sign.poly) if x in solved]:
         fact = prover.rewrite(fact, equations)
     return fact
 

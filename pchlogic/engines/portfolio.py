@@ -28,6 +28,7 @@ ENGINES = (
 ALGEBRA = ("elimination", "polynomial.algebra:solve", 1.0)
 
 MANY = 8  # curved signs
+STRATA = 4.0  # seconds for eliminating near the goal; later cases of the claim reuse that work
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
@@ -37,7 +38,7 @@ def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[
     if not curved and sum(degree(f.sign.poly) > 1 for f in system.signs) > MANY:
         # A linear program over all these tables would cost more than the proof.
         glance = pkgutil.resolve_name(f"{__package__}.polynomial.algebra:glance")
-        if isinstance(proof := sliced(lambda: glance(system), ALGEBRA[2]), Fact):
+        if isinstance(proof := sliced(lambda: glance(system), STRATA), Fact):
             return proof
     while True:
         outcome = yield from _convex(system, tried)
