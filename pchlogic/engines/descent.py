@@ -7,6 +7,7 @@ does not come, probes between a sure floor and the best witness narrow the gap f
 from __future__ import annotations
 
 import inspect
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -60,15 +61,14 @@ class Descent:
         while (best := self.best) is not None and not (_same(best, self.floor) and self.proof is not None):
             steps += 1
             closing = self._close(best)
-            if _near(previous, best, CREEP) and not _same(best, self.floor) and best not in self._guessed:
-                yield from self._guess(best)
-                if self.best is best:
-                    yield from self._narrow(best, report)
-                if self.best is best or steps > MOST_STEPS:
-                    break
-            elif _near(best, self.floor, PRECISION):
-                # Nothing is left to narrow, and a last proof is worth only a short wait.
-                yield from for_a_while(closing, 2 * PATIENCE)
+            creeping = _near(previous, best, CREEP) and best not in (*self._guessed, self.floor)
+            if creeping or _near(best, self.floor, PRECISION):
+                # What is left is worth only short waits, and then narrowing.
+                if not _same(best, self.floor):
+                    yield from self._guess(best)
+                if self.best is best and not creeping:
+                    yield from for_a_while(closing, 4 * PATIENCE)
+                yield from self._narrow(best, report)
                 if self.best is best or steps > MOST_STEPS:
                     break
             elif steps > STEPS and steps % 2:
@@ -99,7 +99,8 @@ class Descent:
 
     def _guess(self, best: Real) -> Task[None]:
         """Witnesses that creep up to an optimum often show what number it is."""
-        for guess in _plain_numbers(best):
+        close = [self.floor] if self.floor is not None and _near(best, self.floor, PRECISION) else []
+        for guess in itertools.chain(close, _plain_numbers(best)):
             if guess not in self._guessed and (self.floor is None or reals.sign(guess - self.floor) >= 0):
                 self._guessed.append(guess)
                 yield from for_a_while(self._ask(reals.real_term(guess), ">="), 4 * PATIENCE)
