@@ -51,6 +51,8 @@ class Premises:
 
     def stating(self, atoms: Sequence[Fact], naming: bool = False) -> Premises:
         """With the atoms. Values come first, then factors that are not zero: both simplify the others."""
+        if not atoms:
+            return self
         signs = {atom: self.encode(atom, naming) for atom in atoms if _atom(atom).relation == "="}
         state = self
         while values := _values(state, itertools.chain(*signs.values())):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -14,7 +15,7 @@ from pchlogic.engines.tasks import Task, gather
 from pchlogic.graphs.diagram import Edge
 from pchlogic.kernel.encoding import FALSE, Sign
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
-from pchlogic.kernel.polynomials import Poly, constant, integral, unknowns
+from pchlogic.kernel.polynomials import Poly, constant, integral
 from pchlogic.kernel.rules import Fact, Prover
 from pchlogic.models import reals
 from pchlogic.models.scm import Real
@@ -24,6 +25,8 @@ Law: TypeAlias = Sequence[tuple[Real, Mapping[Cell, int]]]  # positive masses of
 T = TypeVar("T")
 
 ONE = constant(1)
+
+_keys: weakref.WeakKeyDictionary[Sign, Hashable] = weakref.WeakKeyDictionary()
 
 
 class Unordered(Exception):
@@ -129,10 +132,10 @@ class System:
 
     def plus(self, facts: Iterable[Fact]) -> System:
         """With those facts too that say something new."""
-        signs = {key(fact.sign): fact for fact in self.signs}
-        for fact in facts:
-            if unknowns(fact.sign.poly) or false(fact.sign):
-                signs.setdefault(key(fact.sign), fact)
+        new = (fact for fact in facts if any(fact.sign.poly) or false(fact.sign))
+        signs: dict[Hashable, Fact] = {}
+        for fact in (*self.signs, *new):
+            signs.setdefault(key(fact.sign), fact)
         return replace(self, signs=tuple(signs.values()))
 
     def contradiction(self) -> Fact | None:
@@ -169,7 +172,10 @@ def settles(result: object, supposition: Fact) -> bool:
 
 
 def key(sign: Sign) -> Hashable:
-    return sign.relation, frozenset(integral(sign.poly)[1].items())
+    """The same for signs that differ only by a positive factor."""
+    if (found := _keys.get(sign)) is None:
+        found = _keys[sign] = sign.relation, frozenset(integral(sign.poly)[1].items())
+    return found
 
 
 def degree(poly: Poly) -> int:

@@ -98,7 +98,7 @@ class Ratio:
 
     def __pow__(self, exponent: int) -> "Ratio":
         powers = {factor: power * exponent for factor, power in self.powers.items() if exponent}
-        return Ratio(Fraction(self.scale) ** exponent, powers)
+        return Ratio(1 if self.scale == 1 else Fraction(self.scale) ** exponent, powers)
 
     def sides(self) -> tuple[Poly, Poly]:
         """The numerator and the denominator."""
@@ -109,11 +109,11 @@ def factored(poly: Poly) -> Ratio:
     """With the unknowns that divide every term set apart."""
     if not poly.keys() - {()}:
         return Ratio(poly.get((), 0), {})
-    shared = Counter(next(iter(poly)))
-    for monomial in poly:
-        if shared:
-            shared &= Counter(monomial)
-    if shared:
+    first, *others = poly
+    shared = Counter({x: min(m.count(x) for m in poly) for x in set(first).intersection(*others)})
+    if shared and not others:
+        poly = {(): poly[first]}
+    elif shared:
         poly = {tuple(sorted((Counter(monomial) - shared).elements())): c for monomial, c in poly.items()}
     content, whole = integral(poly)
     sign = 1 if whole[max(whole)] > 0 else -1
