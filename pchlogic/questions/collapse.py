@@ -89,7 +89,7 @@ class _Separator:
         tasks = [self._widening(None, some.model)]
         if isinstance(self.lower, int):
             tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.lower))
-        if self.lower == 1 and self.theory.diagram is not None and self.higher != 3:
+        if self.lower == 1 and self.theory.diagram is not None and self.higher != 3 and not loose:
             tasks.append(patiently(lambda _: self._by_identification(), 1.0))
         return finish(race(tasks))
 

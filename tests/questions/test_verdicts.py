@@ -46,6 +46,7 @@ def test_generated_claims():
         ("var X, Y in 0..2; graph X -> H -> Y; find forall x: P(Y_x = x) = 1", "unsat"),
         ("var X, Y; param d in (0, 1); assume P(Y_{X=1}=1) = d; collapse P(Y_{X=1}=1) to L1", "separates"),
         ("var X; param d in (0, 1); collapse d to L1", "separates"),
+        ("graph Z -> X -> Y; assume positive; param d; collapse d + P(Y_{X=1}=1) to L1", "separates"),
         ("var X; param d in (0, 1); assume P(X=1) = d; collapse d to L1", "collapses"),
     ],
 )
