@@ -9,11 +9,13 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from pchlogic.graphs.distribution import Distribution
+
 from benchmarks.harness import ROOT
 from pchlogic.documents.loader import load, load_file
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.reals import real_of
-from pchlogic.models.theory import Assumption, Data, Distribution, Holds, Stratum, Theory
+from pchlogic.models.theory import Assumption, Data, Holds, Stratum, Theory
 from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Expr, Outcome, Prob, Value, number
 
 RACE = ROOT / "tests" / "cases" / "race.pch"

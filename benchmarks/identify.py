@@ -11,13 +11,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from pchlogic.graphs.distribution import Distribution
+
 from benchmarks.harness import PCH, Peer, Row, time_call, time_process
 from pchlogic.documents.writer import question_text
 from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.queries import identify
 from pchlogic.models.question import Identify, Question
-from pchlogic.models.theory import Distribution, Theory
+from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Identification
 from pchlogic.questions.dispatch import ask
 from pchlogic.syntax.text import text

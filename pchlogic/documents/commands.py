@@ -10,11 +10,12 @@ from pchlogic import limits
 from pchlogic.documents import declarations
 from pchlogic.documents.distributions import distribution_of
 from pchlogic.documents.scope import Scope
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models import question as q
 from pchlogic.models.parameters import in_range
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Distribution, Theory
+from pchlogic.models.theory import Theory
 from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.events import EventResolver
@@ -230,7 +231,11 @@ class Setting:
         if word != "bound":
             raise node.error("only `bound` answers with an interval")
         lower, upper = node.children
-        return self._expandable(lower, "term"), self._expandable(upper, "term")
+        return self._end(lower, "-"), self._end(upper, "+")
+
+    def _end(self, node: Node, side: str) -> Term | None:
+        endless = literals.is_infinite(node, side) and "inf" not in self.scope.names
+        return None if endless else self._expandable(node, "term")
 
 
 def expandable(node: Node, scope: Scope, sort: Literal["term", "formula", "either"]) -> Expr:

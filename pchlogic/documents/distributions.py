@@ -5,7 +5,8 @@ from fractions import Fraction
 from pathlib import Path
 
 from pchlogic.documents.declarations import file_of
-from pchlogic.models.theory import Data, Distribution, Stratum
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.models.theory import Data, Stratum
 from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import rational_of
 from pchlogic.syntax.names import Names

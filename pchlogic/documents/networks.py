@@ -21,7 +21,8 @@ from pchlogic.documents.formats import parse_tree, span_of, subtrees, tokens
 from pchlogic.documents.numerals import readings
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.models.theory import Data, Distribution, Stratum, Theory
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.models.theory import Data, Stratum, Theory
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Value, number
 

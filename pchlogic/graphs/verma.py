@@ -10,8 +10,9 @@ from dataclasses import replace
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.identification.algebra import Algebra, Conditional, Product, divide, free_slots
-from pchlogic.graphs.identification.kernels import Given, Plan, Step, regimes
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.estimands import Algebra, Conditional, Product, divide, free_slots
+from pchlogic.graphs.identification.kernels import Plan, Step, regimes
 from pchlogic.graphs.identification.masks import closure, image, members
 from pchlogic.graphs.identification.spelling import Speller
 from pchlogic.syntax.tree import Compare, Domains, Formula, Term, symbol_for
@@ -30,7 +31,7 @@ def verma_constraints(diagram: Diagram, domains: Domains) -> Iterator[Formula]:
 
 def _idle_arguments(diagram: Diagram) -> Iterator[tuple[Product, int]]:
     """Conditional kernels, each with the nodes that it names and cannot depend on."""
-    (regime,) = regimes(diagram, [Given(diagram.nodes)])
+    (regime,) = regimes(diagram, [Distribution(diagram.nodes)])
     graph, algebra, tried = regime.graph, Algebra(len(diagram.nodes)), 0
     for last in range(len(diagram.nodes)):
         node = 1 << last

@@ -8,8 +8,9 @@ from typing import Literal, TypeAlias
 
 from pchlogic.errors import Span
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Distribution, Theory
+from pchlogic.models.theory import Theory
 from pchlogic.syntax.tree import Expr, Formula, Independent, Term
 
 
@@ -162,7 +163,8 @@ Command: TypeAlias = (
     | Adjust
     | Derive
 )
-Expectation: TypeAlias = str | Term | tuple[Term, Term]  # a verdict, a value or an interval
+# A verdict, a value, or an interval in which None is an infinite end.
+Expectation: TypeAlias = str | Term | tuple[Term | None, Term | None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,20 +10,9 @@ from typing import TypeAlias
 
 from pchlogic.errors import Span
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.scm import Model, Parameter
 from pchlogic.syntax.tree import Assignment, Domains, Formula, Value
-
-
-@dataclass(frozen=True)
-class Distribution:
-    """The head of a `data` statement or an entry of a `from` list, such as P(X, Y | Z, S=1, do(W)).
-
-    A variable of `given` or `do` whose value is None ranges over its domain.
-    """
-
-    outcomes: tuple[str, ...]
-    given: tuple[tuple[str, Value | None], ...] = ()
-    do: tuple[tuple[str, Value | None], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

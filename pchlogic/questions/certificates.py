@@ -12,6 +12,7 @@ from pchlogic.documents.decoding import NOWHERE
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import model_text, question_text
 from pchlogic.errors import InputError
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import certificate as proofs
 from pchlogic.kernel.formulas import provisos
 from pchlogic.kernel.frame import Rejected, require
@@ -21,7 +22,7 @@ from pchlogic.models.membership import breach
 from pchlogic.models.question import Bound, Check, Collapse, CompareModels, Find, Identify, Question
 from pchlogic.models.reals import is_zero, real_of, real_term
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.theory import Distribution, Positive, Theory
+from pchlogic.models.theory import Positive, Theory
 from pchlogic.models.valuation import Undefined, evaluate, holds
 from pchlogic.questions import obligations
 from pchlogic.questions.answers import Answer, Interval, Separation, Tabulation

@@ -10,6 +10,7 @@ from pchlogic.engines.framing import Footprint
 from pchlogic.engines.guessing import guesses
 from pchlogic.engines.search import Search
 from pchlogic.engines.tasks import NotApplicable, Task, finish, patiently, race
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.assembly import assemble
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.rivals import interventional_rivals, observational_rivals
@@ -18,14 +19,13 @@ from pchlogic.models.membership import breach
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Distribution, Positive, Theory
+from pchlogic.models.theory import Positive, Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions import obligations
 from pchlogic.questions.answers import (
     Answer,
     Evidence,
     Identification,
-    Inconsistent,
     Line,
     Options,
     Separation,
@@ -33,7 +33,6 @@ from pchlogic.questions.answers import (
 from pchlogic.questions.proofs import checked, evidence, example, explaining, inconsistency, presupposed
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Param, Prob, Term, conjunction, walk
 
 EXAMPLES = 4  # models of the theory whose rivals are searched for
@@ -72,9 +71,8 @@ class _Separator:
         if model.parameters:
             raise budget.GaveUp("the rivals of a model with parameters cannot be searched")
         if broken := [condition for condition in self.provisos if not satisfies(model, condition)]:
-            return Inconsistent(
-                conflict=(f"model {model.name}", f"proviso {text(broken[0])}"), evidence="evaluation"
-            )
+            reason = ("The term presupposes ", broken[0], ", which is false in this model.")
+            return Answer(verdict="undefined", evidence="evaluation", explanation=(reason,))
         return finish(self._widening(model, None))
 
     def _absolute(self) -> Answer:

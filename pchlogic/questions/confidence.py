@@ -11,9 +11,10 @@ from fractions import Fraction
 from pchlogic import budget
 from pchlogic.documents.writer import statement_text
 from pchlogic.engines.regions import completed, confidence_regions
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.formulas import provisos
 from pchlogic.models.question import Bound, ConfidenceBound, Question
-from pchlogic.models.theory import Data, Distribution, Theory
+from pchlogic.models.theory import Data, Theory
 from pchlogic.questions.answers import Answer, Inconsistent, Interval, Options, Tabulation
 from pchlogic.questions.bound import answer_bound
 from pchlogic.questions.symbolic import identified

@@ -16,12 +16,13 @@ from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.identification.provisos import positivity, provisos
 from pchlogic.errors import InputError
-from pchlogic.graphs.identification.atoms import Obstacle, within
-from pchlogic.graphs.identification.worlds import Unsupported
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.graphs.identification.factorisation import Unsupported
 from pchlogic.models.question import Check, Command, Find, Identify, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.theory import Distribution, Holds, Markovian, Order, Positive, Theory
+from pchlogic.models.theory import Holds, Markovian, Order, Positive, Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import (
     Answer,
@@ -33,6 +34,7 @@ from pchlogic.questions.answers import (
     Unknown,
 )
 from pchlogic.syntax.ground import Binding, free_symbols, substitute
+from pchlogic.syntax.outcomes import under
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
     Compare,
@@ -99,7 +101,7 @@ class _Inquiry:
         if self.theory.says(Holds):
             yield self._by_ignorability
         yield self._by_parity
-        from pchlogic.engines.identification.formulas import guesses, scopes
+        from pchlogic.engines.identification.candidates import guesses, scopes
 
         algebra: list[Route] = [partial(self._by_algebra, keep) for keep in scopes(self.problem)]
         yield from algebra[:1]
@@ -114,7 +116,7 @@ class _Inquiry:
 
     def _by_cases(self) -> Answer | None:
         """Symbols that may or may not coincide get values first."""
-        from pchlogic.engines.identification.formulas import all_bindings, by_cases, unbound
+        from pchlogic.engines.identification.candidates import all_bindings, by_cases, unbound
 
         cases = []
         for binding in all_bindings(self.problem):
@@ -158,7 +160,7 @@ class _Inquiry:
         part = core.problem
         domains = {node: part.domains[node] for node in part.diagram.nodes}
         theory = Theory(domains, part.diagram, single_world=self.theory.single_world)
-        sources = [Distribution(g.outcomes, g.given, g.do) for g in part.givens if g.outcomes]
+        sources = [given for given in part.givens if given.outcomes]
         found = self._search(theory, part.term, sources)
         if not isinstance(found, Separation):
             return None
@@ -167,7 +169,7 @@ class _Inquiry:
         return self._separated(Witnesses((first, second), *difference)) if difference else None
 
     def _by_algebra(self, keep: tuple[str, ...]) -> Answer | None:
-        from pchlogic.engines.identification.formulas import rewritten
+        from pchlogic.engines.identification.candidates import rewritten
 
         term = rewritten(self.problem, keep)
         if term is None:
@@ -197,7 +199,7 @@ class _Inquiry:
         if answer.verdict != "collapses":
             return replace(answer, explanation=(*self._obstacle_lines(), *answer.explanation))
         if isinstance(example, Model):
-            from pchlogic.engines.identification.formulas import all_bindings, by_cases
+            from pchlogic.engines.identification.candidates import all_bindings, by_cases
 
             term, bindings = self.problem.term, all_bindings(self.problem)
             if proved := self._by_proof(
@@ -311,7 +313,7 @@ class _Inquiry:
 
 def _overlaps(term: Term) -> Iterator[Line]:
     """Such a term has a meaning, but seldom the one that was meant."""
-    atoms = (within(atom, atom.do) for atom in walk(term) if isinstance(atom, Prob | Mean))
+    atoms = (under(atom, atom.do) for atom in walk(term) if isinstance(atom, Prob | Mean))
     outcomes = (node for atom in atoms for node in walk(atom) if isinstance(node, Outcome))
     for name in dict.fromkeys(o.variable for o in outcomes if o.variable in dict(o.settings)):
         yield (f"{name_text(name)} is both set and read, so it just has the value that it is set to.",)

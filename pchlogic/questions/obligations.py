@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 from pchlogic import budget
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.formulas import provisos
 from pchlogic.models.hierarchy.twins import Twins
 from pchlogic.models.mechanisms import restriction
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Agrees, Distribution, Positive, Theory
+from pchlogic.models.theory import Agrees, Positive, Theory
 from pchlogic.models.valuation import evaluate, joint
 from pchlogic.syntax.ground import bindings, ground
 from pchlogic.syntax.tree import (

@@ -11,10 +11,11 @@ from pchlogic.engines.symbolic.constraints import constraints
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.setting import Setting
 from pchlogic.engines.symbolic.sources import typical
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
-from pchlogic.graphs.identification.worlds import Unsupported
+from pchlogic.graphs.identification.factorisation import Unsupported
 from pchlogic.models.question import Check, Constraints, Question, SymbolicBound
-from pchlogic.models.theory import Distribution, Theory
+from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Envelope, Inconsistent, Line, Listing, Options, Tabulation
 from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
 from pchlogic.syntax.tree import Compare, Const, Formula, Term, conjunction

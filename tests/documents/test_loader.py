@@ -4,13 +4,13 @@ import itertools
 from fractions import Fraction
 
 import pytest
+from pchlogic.graphs.distribution import Distribution
 
 from pchlogic.documents.loader import load, load_file, load_question
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.scm import Parameter
-from pchlogic.models.theory import Distribution
 from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.text import text

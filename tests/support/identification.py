@@ -7,10 +7,11 @@ from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+from pchlogic.graphs.distribution import Distribution
 
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.question import Identify, Question
-from pchlogic.models.theory import Distribution, Theory
+from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from pchlogic.syntax import tree

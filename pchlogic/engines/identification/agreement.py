@@ -6,11 +6,10 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from fractions import Fraction
 
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.diagram import Diagram, reach
-from pchlogic.graphs.identification.kernels import Given
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.mechanisms import inputs, tabulate
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.valuation import evaluate, joint
@@ -26,10 +25,10 @@ class Focus:
     inside: tuple[str, ...]
     outside: tuple[str, ...]
     seen: tuple[str, ...]
-    source: Given
+    source: Distribution
 
     @staticmethod
-    def of(diagram: Diagram, source: Given, node: str) -> Focus | None:
+    def of(diagram: Diagram, source: Distribution, node: str) -> Focus | None:
         world = diagram.mutilated(into=dict(source.do))
         observed = {*source.outcomes, *dict(source.given)}
         active = set(world.ancestors(observed)).difference(dict(source.do))
@@ -87,7 +86,7 @@ def _no_distance(models: tuple[Model, Model], focus: Focus, choices: Domains) ->
     """Whether the sum of (p - q)^2 is 0. Each sum of products is the chance that two draws coincide."""
 
     def coincidence(*pair: Model) -> Real:
-        noise = [Noise((f"U {v}",), dict.fromkeys(zip(d), Fraction(1, len(d)))) for v, d in choices.items()]
+        noise = [Noise.die(f"U {name}", values) for name, values in choices.items()]
         mechanisms: dict[str, Expr] = {}
         for side, model in enumerate(pair):
 

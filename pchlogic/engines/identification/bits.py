@@ -5,10 +5,9 @@ tell which. So two models that are positive and agree as bits are positive and a
 """
 
 from dataclasses import replace
-from fractions import Fraction
 
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.graphs.identification.kernels import Setting
+from pchlogic.graphs.distribution import Setting
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.tree import Compare, Const, Domains, Expr, If, Outcome, fresh, rebuild
 
@@ -39,7 +38,7 @@ def widened(model: Model, domains: Domains) -> Model:
         other: Expr = Const(others[0])
         if len(others) > 1:
             taken.add(die := fresh(f"D_{variable}", domains, taken))
-            noise.append(Noise((die,), dict.fromkeys(zip(others), Fraction(1, len(others)))))
+            noise.append(Noise.die(die, others))
             other = Outcome(die)
         bit = reading_bits(mechanism)
         mechanisms[variable] = bit if domains[variable] == BITS else If(bit, other, Const(first))

@@ -11,11 +11,12 @@ from contextlib import suppress
 
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.identification.atoms import Obstacle, conjuncts, within
+from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.graphs.identification.factorisation import Unsupported
 from pchlogic.graphs.identification.queries import identify
-from pchlogic.graphs.identification.worlds import Unsupported
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.ground import bindings, substitute
+from pchlogic.syntax.outcomes import conjuncts, under
 from pchlogic.syntax.tree import (
     Bind,
     Const,
@@ -35,7 +36,7 @@ _Roles = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]  # covariates,
 
 
 def adjustment(problem: Problem) -> Term | None:
-    atoms = (within(atom, atom.do) for atom in walk(problem.term) if isinstance(atom, Prob | Mean))
+    atoms = (under(atom, atom.do) for atom in walk(problem.term) if isinstance(atom, Prob | Mean))
     read = [node for atom in atoms for node in walk(atom) if isinstance(node, Outcome)]
     for covariates, treatments, outcomes in _ignorable(problem):
         order = (*covariates, *treatments, *outcomes)

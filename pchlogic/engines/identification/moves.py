@@ -108,9 +108,8 @@ def realise(
     blocks = tuple(Noise((name,), {(u,): p for u, p in enumerate(law)}) for name, law in masses.items())
     local = {node: domains[node] for node in diagram.order}
     common = {node: mechanism(node, 0) for node in diagram.order}
-    return Model("First", local, blocks, common), Model(
-        "Second", local, blocks, {**common, pivot: mechanism(pivot, 1)}
-    )
+    flipped = {**common, pivot: mechanism(pivot, 1)}
+    return Model("First", local, blocks, common), Model("Second", local, blocks, flipped)
 
 
 def _merged(moves: list[Move]) -> list[Move]:

@@ -21,14 +21,15 @@ from pchlogic import budget, limits
 from pchlogic.engines.identification.bits import BITS, widened
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.graphs.diagram import Diagram, reach
-from pchlogic.graphs.identification.atoms import Hedge, Obstacle, outcomes_read
-from pchlogic.graphs.identification.kernels import Given
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.atoms import Hedge, Obstacle
+from pchlogic.graphs.identification.factorisation import Unsupported
 from pchlogic.graphs.identification.queries import treatments
-from pchlogic.graphs.identification.worlds import Unsupported
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.meaning import numeric, value_of
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import (
     Compare,
     Connective,
@@ -69,7 +70,7 @@ class Circuit:
         }
         return widened(Model(name, dict.fromkeys(mechanisms, BITS), tuple(noise), mechanisms), self.domains)
 
-    def relations(self, given: Given) -> list[int] | None:
+    def relations(self, given: Distribution) -> list[int] | None:
         """The sums of the source's bits that no fair coin hides, each with the biased noise in it.
 
         They fix its law, the variables that it sets being fair coins. None if the law is not positive.
@@ -98,7 +99,7 @@ class Circuit:
 
     def _mean(self, atom: Prob | Mean) -> Fraction:
         quantity = Connective("and", (atom.event,)) if isinstance(atom, Prob) else atom.quantity
-        outcomes = list(dict.fromkeys(outcomes_read(quantity)))
+        outcomes = outcomes_in(quantity)
         forms = list(map(self._form, outcomes))
         law = {0: Fraction(1)}
         for index, p in enumerate([*self.noise.values(), Fraction(1)]):
@@ -158,7 +159,7 @@ def _hedges(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Prob | Mean,
     """Where worlds clash, one outcome may have a hedge of its own, which no small domain can undo."""
     atom = obstacle.atom
     yield from ((atom, hedge) for hedge in obstacle.hedges)
-    for outcome in outcomes_read(children(atom)[0]) if obstacle.clash else ():
+    for outcome in outcomes_in(children(atom)[0]) if obstacle.clash else ():
         if outcome.settings:
             alone = Prob(Compare("=", outcome, Const(problem.domains[outcome.variable][0])), None, atom.do)
             try:
@@ -169,7 +170,7 @@ def _hedges(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Prob | Mean,
                 continue
 
 
-def _agree(first: Circuit, second: Circuit, given: Given) -> bool:
+def _agree(first: Circuit, second: Circuit, given: Distribution) -> bool:
     one, other = first.relations(given), second.relations(given)
     return one is not None and other is not None and len(one) == len(other) == len(_basis(one + other))
 
@@ -235,7 +236,7 @@ def _links(
 ) -> list[_Link] | None:
     """Edges along which the sum of the roots shows in a sum of conditions and of at least one outcome."""
     outcomes, conditions = (
-        [o.variable for o in outcomes_read(part) if o.variable not in blocked]
+        [o.variable for o in outcomes_in(part) if o.variable not in blocked]
         for part in (children(atom)[0], atom.given)
     )
     seen = {*outcomes, *conditions}

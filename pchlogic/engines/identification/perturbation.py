@@ -29,10 +29,11 @@ from pchlogic.engines.identification.moves import Combination, Kernel, Measure, 
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.graphs.diagram import reach
+from pchlogic.models.mechanisms import substituted
 from pchlogic.models.scm import Model
 from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Const, Domains, Expr, Outcome, fresh, rebuild, walk
+from pchlogic.syntax.tree import Const, Domains, fresh, walk
 
 _STARTS = 4  # the first is the simplest model; the others are random, in case it is degenerate
 _TRIES = 100  # combinations evaluated for one start and one shared node
@@ -83,13 +84,8 @@ def _with_causes(problem: Problem, pivot: str, *, everywhere: bool) -> Problem:
 
 def _without_causes(model: Model, domains: Domains) -> Model:
     """Each hidden bit is a function of its own noise, which its children can read instead."""
-
-    def inlined(node: Expr) -> Expr:
-        if isinstance(node, Outcome) and node.variable not in domains:
-            return model.mechanisms.get(node.variable, node)
-        return rebuild(node, inlined)
-
-    mechanisms = {name: inlined(mechanism) for name, mechanism in model.mechanisms.items() if name in domains}
+    causes = {name: mechanism for name, mechanism in model.mechanisms.items() if name not in domains}
+    mechanisms = {name: substituted(own, causes) for name, own in model.mechanisms.items() if name in domains}
     return Model(model.name, {name: domains[name] for name in mechanisms}, model.noise, mechanisms)
 
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 
 from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.identification.kernels import Given
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.queries import identify
 from pchlogic.models.scm import Model, Noise, Real
-from pchlogic.models.theory import Distribution, Order, Theory
+from pchlogic.models.theory import Order, Theory
 from pchlogic.models.valuation import Undefined
 from pchlogic.syntax.ground import Binding, free_symbols, substitute
 from pchlogic.syntax.tree import (
@@ -47,7 +46,7 @@ class Witnesses:
 class Problem:
     theory: Theory
     diagram: Diagram
-    givens: tuple[Given, ...]
+    givens: tuple[Distribution, ...]
     term: Term
 
     @staticmethod
@@ -63,7 +62,7 @@ class Problem:
         live = {name for name, values in domains.items() if len(values) > 1}
         if len(live) < len(domains):
             diagram, term = diagram.induced(live), _without_constants(term, domains)
-        givens = (Given(source.outcomes, source.given, source.do).among(live) for source in sources)
+        givens = (source.among(live) for source in sources)
         return Problem(theory, diagram, _pooled(list(givens), domains), term)
 
     @property
@@ -118,12 +117,12 @@ class Problem:
                 mechanisms[variable] = Const(values[0])
             elif variable not in mechanisms:
                 taken.add(name := fresh(f"U_{variable}", self.domains, taken))
-                noise.append(Noise((name,), dict.fromkeys(zip(values), Fraction(1, len(values)))))
+                noise.append(Noise.die(name, values))
                 mechanisms[variable] = Outcome(name)
         return Model(model.name, self.domains, tuple(noise), mechanisms)
 
 
-def _pooled(givens: list[Given], domains: Domains) -> tuple[Given, ...]:
+def _pooled(givens: list[Distribution], domains: Domains) -> tuple[Distribution, ...]:
     """The arms of an experiment, given one by one, are the whole experiment."""
     for given in givens:
         for name in (name for name, value in given.do if value is not None):

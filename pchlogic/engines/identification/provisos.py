@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from pchlogic.graphs.identification.atoms import conjuncts, pin, within
-from pchlogic.models.theory import Distribution
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.atoms import pin
+from pchlogic.syntax.outcomes import conjuncts, under
 from pchlogic.syntax.tree import (
     Apply,
     Bind,
@@ -56,7 +57,7 @@ def plainly_possible(proviso: Formula, domains: Domains) -> bool:
         case Bind(_, _, body):
             return plainly_possible(body, domains)
         case Compare(">", Prob(condition, None, do), _):
-            pins = [pin(within(test, do), domains) for test in conjuncts(condition)]
+            pins = [pin(under(test, do), domains) for test in conjuncts(condition)]
             free = {p[0].variable for p in pins if p and p[0].variable not in dict(p[0].settings)}
             return len(free) == len(pins)
     return False

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.identification.elimination import Elimination, irreducible
 from pchlogic.engines.identification.problem import Problem
+from pchlogic.engines.identification.solving import Elimination, irreducible
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.formulas import Atom, Every, shape
@@ -44,12 +44,11 @@ from pchlogic.syntax.tree import (
     children,
     conjunction,
     difference,
-    event,
     negation,
     number,
+    probability,
     product,
     rebuild,
-    settings,
     total,
     variables,
 )
@@ -126,8 +125,7 @@ class Rewriter:
             for values in itertools.product(*ranges):
                 budget.fit(count := count + 1, _KNOWN, "probabilities to solve for")
                 row = dict(zip(outcomes + given + do, values, strict=True))
-                first, second, third = ([(v, row[v]) for v in names] for names in (outcomes, given, do))
-                known = Prob(event(first), event(second) if second else None, settings(third))
+                known = probability(*([(v, row[v]) for v in names] for names in (outcomes, given, do)))
                 try:
                     self.problem.estimand(known)
                 except Obstacle:
@@ -250,12 +248,8 @@ def _as_complement(term: Term) -> Term:
             return Apply("neg", (_as_complement(difference(other, Const(1))),))
         case Apply("+", (Prob(sure), Apply("neg", (Const(1),)))):
             return Apply("neg", (Prob(negation(sure)),))
-        case Apply(
-            "+",
-            (
-                Apply("/", (Prob(Connective("and", (sure, given))), Prob(condition))),
-                Apply("neg", (Const(1),)),
-            ),
-        ) if given == condition:
-            return Apply("neg", (Prob(conjunction([negation(sure), given])),))
+        case Apply("+", (Apply("/", (Prob(joint), Prob(given))), Apply("neg", (Const(1),)))):
+            match joint:
+                case Connective("and", (sure, condition)) if condition == given:
+                    return Apply("neg", (Prob(conjunction([negation(sure), given])),))
     return term

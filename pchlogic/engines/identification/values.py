@@ -8,11 +8,10 @@ from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.identification.formulas import all_bindings, unbound
+from pchlogic.engines.identification.candidates import all_bindings, unbound
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.graphs.identification.atoms import Obstacle, conjuncts, pin
-from pchlogic.graphs.identification.kernels import Given
-from pchlogic.graphs.identification.worlds import Unsupported
+from pchlogic.graphs.identification.atoms import Obstacle, pin
+from pchlogic.graphs.identification.factorisation import Unsupported
 from pchlogic.kernel.premises import Sample, samples
 from pchlogic.models.reals import calculate, real_term
 from pchlogic.models.scm import Model, Real
@@ -20,6 +19,7 @@ from pchlogic.models.theory import Data
 from pchlogic.models.valuation import Undefined, Valuation
 from pchlogic.syntax.ground import Binding, ground, substitute
 from pchlogic.syntax.meaning import numeric, value_of
+from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
     Apply,
     Const,
@@ -73,7 +73,7 @@ def _determined(problem: Problem, estimand: Term) -> bool:
         if len(data.strata) == strata and (
             not confounded or all(len(s.masses) == cells for s in data.strata)
         ):
-            tables.append(Given(head.outcomes, head.given, head.do).among(problem.diagram.parents))
+            tables.append(head.among(problem.diagram.parents))
     try:
         replace(problem, givens=tuple(tables)).estimand(estimand)
     except (Obstacle, Unsupported):

@@ -11,8 +11,8 @@ from pchlogic.engines.lp.rationals import independent
 from pchlogic.engines.symbolic.setting import Part, Setting
 from pchlogic.engines.symbolic.sources import Entry, Step, names, typical
 from pchlogic.engines.symbolic.vocabulary import Vocabulary
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.polynomials import Poly, integral
-from pchlogic.models.theory import Distribution
 from pchlogic.syntax.tree import (
     Compare,
     Domains,

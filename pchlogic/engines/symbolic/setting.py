@@ -15,15 +15,16 @@ from pchlogic import budget
 from pchlogic.documents.writer import distribution_text
 from pchlogic.engines.lp.pricing import Block
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
-from pchlogic.engines.symbolic.sources import Entry, Factor, determines, entries, factors, joined, mentioned
+from pchlogic.engines.symbolic.sources import Entry, Factor, determines, entries, factors, joined
 from pchlogic.graphs.diagram import Diagram, linked
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.formulas import Atom, Every, shape
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, unknowns
 from pchlogic.kernel.premises import ranges, samples, statement
 from pchlogic.kernel.worlds import completion
-from pchlogic.models.theory import Data, Distribution, Markovian, Positive, Theory
+from pchlogic.models.theory import Data, Markovian, Positive, Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Formula, Param, Term, product, variables
@@ -130,7 +131,7 @@ class Setting:
         self.factors: list[tuple[Distribution, Factor]] = []
         premises = list(_premises(theory, sources))
         named = {v for expr in [*terms, *premises] for v in variables(expr)}
-        named.update(v for source in sources for v in mentioned(source))
+        named.update(v for source in sources for v in source.variables)
         if hidden and theory.structure is not None:
             named.update(theory.structure.ancestors(named))
         self.frame = self._frame([variable for variable in theory.domains if variable in named])

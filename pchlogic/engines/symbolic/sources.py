@@ -12,8 +12,8 @@ from typing import TypeAlias
 
 from pchlogic import budget
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.independences import family
-from pchlogic.models.theory import Distribution
 from pchlogic.syntax.tree import (
     Assignment,
     Compare,
@@ -62,10 +62,6 @@ def names(part: Sequence[tuple[str, object]]) -> tuple[str, ...]:
     return tuple(name for name, _ in part)
 
 
-def mentioned(source: Distribution) -> tuple[str, ...]:
-    return source.outcomes + names(source.given) + names(source.do)
-
-
 def factors(diagram: Diagram | None, source: Distribution) -> list[Factor]:
     """One for each component; just one where there is no diagram, or an outcome causes a condition."""
     given = names(source.given)
@@ -111,7 +107,7 @@ def entries(source: Distribution, factor: Factor, domains: Domains) -> Iterator[
 def typical(source: Distribution, outcomes: Sequence[str], given: Sequence[str], domains: Domains) -> Prob:
     """A conditional within a source, with a symbol for each value that the source does not fix."""
     fixed = {name: Const(value) for name, value in source.given + source.do if value is not None}
-    values = {name: fixed.get(name, symbol_for(name, domains)) for name in mentioned(source)}
+    values = {name: fixed.get(name, symbol_for(name, domains)) for name in source.variables}
     above, below = (
         [Compare("=", Outcome(name), values[name]) for name in part]
         for part in (outcomes, (*names(source.given), *given))

@@ -24,7 +24,8 @@ from pchlogic.graphs.calculus.factors import (
 )
 from pchlogic.graphs.calculus.rules import Shape, route, use
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.identification.kernels import Given, Regime, regimes
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.kernels import Regime, regimes
 from pchlogic.graphs.identification.masks import mask_of, members
 from pchlogic.graphs.independences import district, family
 from pchlogic.syntax.ground import free_symbols
@@ -142,7 +143,7 @@ def _least_projection(diagram: Diagram, shape: Shape) -> Diagram:
 
 
 def _regime(diagram: Diagram) -> Regime:
-    return regimes(diagram, [Given(diagram.nodes)])[0]
+    return regimes(diagram, [Distribution(diagram.nodes)])[0]
 
 
 def _relevant(diagram: Diagram, shape: Shape) -> frozenset[str]:

@@ -9,11 +9,9 @@ from dataclasses import dataclass, replace
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.identification.algebra import Algebra, Product, divide, free_slots, multiply, size
-from pchlogic.graphs.identification.kernels import Given, Plan, Regime, regimes
-from pchlogic.graphs.identification.masks import Graph, image, mask_of, members
-from pchlogic.graphs.identification.spelling import Speller, quotient
-from pchlogic.graphs.identification.worlds import (
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.estimands import Algebra, Product, divide, free_slots, multiply, size
+from pchlogic.graphs.identification.factorisation import (
     District,
     Factorisation,
     Impossible,
@@ -21,8 +19,12 @@ from pchlogic.graphs.identification.worlds import (
     Unsupported,
     Worlds,
 )
+from pchlogic.graphs.identification.kernels import Plan, Regime, regimes
+from pchlogic.graphs.identification.masks import Graph, image, mask_of, members
+from pchlogic.graphs.identification.spelling import Speller, quotient
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.meaning import numeric, value_of
+from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Compare,
     Connective,
@@ -32,14 +34,12 @@ from pchlogic.syntax.tree import (
     Mean,
     Outcome,
     Prob,
-    Settings,
     Symbol,
     Term,
     children,
     conjunction,
     number,
     product,
-    rebuild,
     total,
     walk,
 )
@@ -89,7 +89,12 @@ class Identifier:
     """Identifies single probabilities and means in one diagram, with the symbols of `query` in scope."""
 
     def __init__(
-        self, diagram: Diagram, givens: Sequence[Given], domains: Domains, query: Term, single_world: bool
+        self,
+        diagram: Diagram,
+        givens: Sequence[Distribution],
+        domains: Domains,
+        query: Term,
+        single_world: bool,
     ) -> None:
         self.diagram, self.domains, self.single_world = diagram, domains, single_world
         self.graph = Graph.of(diagram, diagram.rank)
@@ -124,10 +129,10 @@ class Identifier:
         """Those of the joint event and of the condition, without the blocks that cancel."""
         events = _events(atom, self.domains)
         try:
-            below = worlds.factorise(events[1].pins, outcomes_read(events[1].weight))
+            below = worlds.factorise(events[1].pins, outcomes_in(events[1].weight))
         except Impossible:
             raise Unsupported from None
-        above = worlds.factorise(events[0].pins, outcomes_read(events[0].weight))
+        above = worlds.factorise(events[0].pins, outcomes_in(events[0].weight))
         if self.single_world:
             self._require_one_world(atom, above)
             self._require_one_world(atom, below)
@@ -229,7 +234,7 @@ class Identifier:
         quantity = children(weight)[0]
 
         def read(values: Mapping[int, Expr]) -> Expr:
-            return _replaced(quantity, {outcome: values[s] for outcome, s in slot.items()})
+            return map_outcomes(quantity, lambda outcome: values[slot[outcome]])
 
         plain = type(weight)(read({**worlds.tokens, **{s: Outcome(spell.name(s)) for s in opened}}))
         if opened and (term := spell.expectation(estimand, mask_of(opened), plain)):
@@ -258,12 +263,6 @@ class Identifier:
         return tuple(self.diagram.order[node] for node in members(nodes))
 
 
-def conjuncts(event: Expr | None) -> list[Expr]:
-    if isinstance(event, Connective) and event.connector == "and":
-        return [part for operand in event.operands for part in conjuncts(operand)]
-    return [] if event is None else [event]
-
-
 def pin(test: Expr, domains: Domains) -> tuple[Outcome, Token] | None:
     """The outcome and the value, if the test says that the one has the other."""
     match test:
@@ -275,37 +274,18 @@ def pin(test: Expr, domains: Domains) -> tuple[Outcome, Token] | None:
     return None
 
 
-def within(expr: Expr, do: Settings) -> Expr:
-    """The quantity with the intervention written into every outcome."""
-    expr = rebuild(expr, lambda child: within(child, do))
-    if isinstance(expr, Outcome):
-        return Outcome(expr.variable, tuple(sorted((dict(do) | dict(expr.settings)).items())))
-    return expr
-
-
 def _events(atom: Prob | Mean, domains: Domains) -> tuple[_Event, _Event]:
     """The numerator and the denominator."""
 
     def split(event: Expr | None) -> tuple[tuple[tuple[Outcome, Token], ...], list[Expr]]:
-        tests = {test: pin(test, domains) for test in (within(part, atom.do) for part in conjuncts(event))}
+        tests = {test: pin(test, domains) for test in (under(part, atom.do) for part in conjuncts(event))}
         return tuple(filter(None, tests.values())), [test for test in tests if not tests[test]]
 
     pins, tests = split(atom.given)
     below = _Event(pins, Prob(conjunction(tests)) if tests else None)
     if isinstance(atom, Mean):
         factors = [conjunction(tests)] if tests else []
-        return _Event(pins, Mean(product([*factors, within(atom.quantity, atom.do)]))), below
+        return _Event(pins, Mean(product([*factors, under(atom.quantity, atom.do)]))), below
     more_pins, more_tests = split(atom.event)
     tests += more_tests
     return _Event(more_pins + pins, Prob(conjunction(tests)) if tests else None), below
-
-
-def outcomes_read(expr: Expr | None) -> list[Outcome]:
-    """Those that the expression reads itself, and not through a setting."""
-    if expr is None or isinstance(expr, Outcome):
-        return [expr] if expr else []
-    return [outcome for child in children(expr) for outcome in outcomes_read(child)]
-
-
-def _replaced(expr: Expr, outcomes: Mapping[Outcome, Expr]) -> Expr:
-    return outcomes[expr] if isinstance(expr, Outcome) else rebuild(expr, lambda c: _replaced(c, outcomes))

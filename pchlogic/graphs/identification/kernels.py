@@ -7,34 +7,15 @@ Districts are sought together for as long as they can be, since taking them apar
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.identification.algebra import Algebra, Product, Source, divide, multiply, size
+from pchlogic.graphs.distribution import Distribution, Setting
+from pchlogic.graphs.identification.estimands import Algebra, Product, Source, divide, multiply, size
 from pchlogic.graphs.identification.masks import Graph, mask_of
 from pchlogic.syntax.tree import Value
-
-Setting = tuple[tuple[str, Value | None], ...]  # None ranges over the domain
-
-
-@dataclass(frozen=True)
-class Given:
-    """A given distribution: P(outcomes | given, do(...))."""
-
-    outcomes: tuple[str, ...]
-    given: Setting = ()
-    do: Setting = ()
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        return (*self.outcomes, *(name for name, _ in self.given + self.do))
-
-    def among(self, nodes: Container[str]) -> Given:
-        """Its marginal on the nodes. Conditions and settings outside them must be without effect."""
-        given, do = (tuple(pair for pair in pairs if pair[0] in nodes) for pairs in (self.given, self.do))
-        return Given(tuple(name for name in self.outcomes if name in nodes), given, do)
 
 
 @dataclass(frozen=True)
@@ -134,10 +115,10 @@ class Regime:
         return multiply(*reversed(runs))
 
 
-def regimes(diagram: Diagram, givens: Sequence[Given]) -> list[Regime]:
+def regimes(diagram: Diagram, givens: Sequence[Distribution]) -> list[Regime]:
     """Each source alone, observational ones first; then those together that share a regime."""
     rank = diagram.rank
-    shared: dict[object, list[Given]] = {}
+    shared: dict[object, list[Distribution]] = {}
     for given in givens:
         selection = frozenset(pair for pair in given.given if pair[1] is not None)
         shared.setdefault((frozenset(given.do), selection), []).append(given)

@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pchlogic.graphs.diagram import Diagram, reach
-from pchlogic.graphs.identification.atoms import Identifier, Obstacle, conjuncts, pin, within
-from pchlogic.graphs.identification.kernels import Given
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.atoms import Identifier, Obstacle, pin
+from pchlogic.syntax.outcomes import conjuncts, map_outcomes, under
 from pchlogic.syntax.tree import (
     Apply,
     Const,
@@ -37,12 +38,12 @@ def identify(
     diagram: Diagram,
     term: Term,
     domains: Domains,
-    givens: Sequence[Given] | None = None,
+    givens: Sequence[Distribution] | None = None,
     *,
     single_world: bool = False,
 ) -> Term:
     """The estimand from `givens`, or from P(V). Raises `Obstacle` or `Unsupported` where there is none."""
-    sources = [Given(diagram.nodes)] if givens is None else givens
+    sources = [Distribution(diagram.nodes)] if givens is None else givens
     identifiers: dict[frozenset[str], Identifier] = {}
 
     def identifier(kept: frozenset[str]) -> Identifier:
@@ -93,9 +94,9 @@ def _by_linearity(mean: Mean) -> Term | None:
     return None
 
 
-def _stated(atom: Prob | Mean, sources: Sequence[Given], domains: Domains) -> Term | None:
+def _stated(atom: Prob | Mean, sources: Sequence[Distribution], domains: Domains) -> Term | None:
     """The atom itself, with `do` for its subscripts, if one source holds it as it stands."""
-    parts = [within(part, atom.do) for part in (children(atom)[0], atom.given) if part is not None]
+    parts = [under(part, atom.do) for part in (children(atom)[0], atom.given) if part is not None]
     outcomes = [node for part in parts for node in walk(part) if isinstance(node, Outcome)]
     pins = {p[0].variable: p[1] for test in conjuncts(atom.given) if (p := pin(test, domains))}
     if len({outcome.settings for outcome in outcomes}) != 1:
@@ -103,7 +104,7 @@ def _stated(atom: Prob | Mean, sources: Sequence[Given], domains: Domains) -> Te
     world, read = dict(outcomes[0].settings), {outcome.variable for outcome in outcomes}
 
     def plain(expr: Expr) -> Expr:
-        return Outcome(expr.variable) if isinstance(expr, Outcome) else rebuild(expr, plain)
+        return map_outcomes(expr, lambda outcome: Outcome(outcome.variable))
 
     for source in sources:
         if (
@@ -122,7 +123,7 @@ def _value(token: Const | Symbol) -> object:
     return token.value if isinstance(token, Const) else token
 
 
-def _projections(diagram: Diagram, atom: Term, sources: Sequence[Given]) -> Iterator[frozenset[str]]:
+def _projections(diagram: Diagram, atom: Term, sources: Sequence[Distribution]) -> Iterator[frozenset[str]]:
     """The sets of variables to keep, in the order in which they are tried."""
     named = frozenset(variables(atom)).union(*(dict(source.given + source.do) for source in sources))
     observed = named.union(*(source.outcomes for source in sources))

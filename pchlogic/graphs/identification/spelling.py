@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.graphs.identification.algebra import Conditional, Factor, Product, Sum, multiply
+from pchlogic.graphs.identification.estimands import Conditional, Factor, Product, Sum, multiply
 from pchlogic.graphs.identification.masks import members
 from pchlogic.syntax.tree import (
     Apply,

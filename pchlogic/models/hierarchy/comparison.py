@@ -48,6 +48,9 @@ def disagreement(first: Model, second: Model, layer: int) -> Clue | None:
         while variable not in settled:
             members = _linked(variable, blocks, readers, common)
             held = {n for v in members for n in blocks[v] if n in common and set(readers[n]) - set(members)}
+            if len(held) > 1 and math.prod(len(masses[names]) for names in held) > _SMALL:
+                common -= held  # elimination can sum many noises out, but not list their values
+                continue
             fixed = {name for block in held for name in block}
             read = (name for v in members for worlds in pair for name in worlds.inputs[v] if name in fixed)
             piece = _Piece(
@@ -97,7 +100,7 @@ def differing(first: Law, second: Law) -> Iterator[Row]:
             yield row
 
 
-def under(variable: str, world: Mapping[str, Value]) -> Outcome:
+def outcome_at(variable: str, world: Mapping[str, Value]) -> Outcome:
     return Outcome(variable, settings(sorted(world.items())))
 
 
@@ -182,7 +185,7 @@ class _Piece:
             return None
         seen = agreeing(row)
         world = {cause: value for cause, value in zip(causes, row, strict=False) if cause not in seen}
-        return tuple(under(variable, world) for variable in seen)
+        return tuple(outcome_at(variable, world) for variable in seen)
 
     def _counterfactual(self) -> Clue | None:
         outcomes = self._responses({})
@@ -214,7 +217,7 @@ class _Piece:
         domains = self.pair[0].domains
         budget.fit(sum(map(self._cases, self.parents.values())), limits.RESPONSES, "potential outcomes")
         return tuple(
-            under(variable, dict(zip(parents, values, strict=True)))
+            outcome_at(variable, dict(zip(parents, values, strict=True)))
             for variable, parents in self.parents.items()
             for values in itertools.product(*((fixed[p],) if p in fixed else domains[p] for p in parents))
         )

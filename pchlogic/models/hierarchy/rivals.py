@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pchlogic.models.hierarchy.comparison import Clue, under
+from pchlogic.models.hierarchy.comparison import Clue, outcome_at
 from pchlogic.models.hierarchy.separating_terms import differs
 from pchlogic.models.hierarchy.swaps import Shape, Swap, narrowed, swaps
 from pchlogic.models.hierarchy.units import Population, names_in, patched, revised, reweighed, rewritten
@@ -46,7 +46,7 @@ def observational_rivals(model: Model) -> Iterator[Rival]:
             others = {
                 p: model.domains[p][0] for p in worlds_of(model).parents[effect] if effect != effects[0]
             }
-            clues = ((under(effect, {**others, cause: value}),) for value in model.domains[cause])
+            clues = ((outcome_at(effect, {**others, cause: value}),) for value in model.domains[cause])
             if clue := next((clue for clue in clues if differs(model, rival, clue)), None):
                 yield rival, clue
 
@@ -107,12 +107,12 @@ def _decoupled(model: Model) -> Iterator[Rival]:
         rival = revised(model, mechanisms, [*model.noise, Noise(tuple(copies.values()), block.masses)])
         parents = [parent for parent in worlds.parents[readers[0]] if parent != pivot]
         for world in map(dict, itertools.islice(assignments(parents, model.domains), _TRIES)):
-            clue = tuple(under(readers[0], {**world, pivot: value}) for value in (first, second))
+            clue = tuple(outcome_at(readers[0], {**world, pivot: value}) for value in (first, second))
             if differs(model, rival, clue):
                 yield rival, clue
                 break
 
 
 def _clue(swap: Swap) -> Clue:
-    inside, outside = under(*swap.inside), under(*swap.outside)
+    inside, outside = outcome_at(*swap.inside), outcome_at(*swap.outside)
     return (outside, inside) if outside.variable == swap.pivot else (inside, outside)

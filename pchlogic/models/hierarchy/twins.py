@@ -5,21 +5,12 @@ from dataclasses import replace
 from typing import TypeVar, assert_never
 
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.mechanisms import pruned, restriction
 from pchlogic.models.parameters import model_at
 from pchlogic.models.reals import parameter
 from pchlogic.models.scm import Model, Parameter
-from pchlogic.models.theory import (
-    Agrees,
-    Assumption,
-    Data,
-    Distribution,
-    Holds,
-    Markovian,
-    Order,
-    Positive,
-    Theory,
-)
+from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.tree import (
     Compare,

@@ -14,6 +14,7 @@ from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.assembly import Law, Unit, realise
 from pchlogic.models.expressions import mechanism_for
+from pchlogic.models.hierarchy.comparison import outcome_at
 from pchlogic.models.hierarchy.swaps import Shape, Swap, Type
 from pchlogic.models.inference.elimination import picker
 from pchlogic.models.inference.worlds import worlds_of
@@ -23,6 +24,8 @@ from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import If, Quantity, Value, event, fresh
 
 Draw: TypeAlias = tuple[Value, ...]  # a row of each block of noise, one after the other
+
+_DRAWS = limits.TABLE_ROWS // 8  # listed one by one, in a few seconds
 
 
 class Population:
@@ -47,15 +50,16 @@ class Population:
             yield draw, tuple([respond(pick(draw)) for pick, respond in readers])
 
     def types(self) -> Iterator[Type]:
-        """The distinct types, as they are met."""
-        for draw, kind in self.draws():
+        """The distinct types, as they are met among the first draws."""
+        for draw, kind in itertools.islice(self.draws(), _DRAWS):
             budget.tick()
             if kind not in self.examples:
                 self.examples[kind] = draw
                 yield kind
 
     def law(self) -> dict[Type, Real]:
-        budget.fit(self.size, limits.TABLE_ROWS // 8, "units")
+        if self.size > _DRAWS:
+            return self._eliminated()
         masses: dict[Type, Real] = {}
         for draw, kind in self.draws():
             budget.tick()
@@ -66,6 +70,16 @@ class Population:
         values = iter(draw)
         masses = (block.masses[tuple(itertools.islice(values, len(block.names)))] for block in self.blocks)
         return normal(math.prod(masses, start=Fraction(1)))
+
+    def _eliminated(self) -> dict[Type, Real]:
+        """Many small noises may have too many draws to list, and yet few types."""
+        budget.fit(self.responses, limits.RESPONSES, "potential outcomes")
+        tables = self.shape.settings
+        nodes = [
+            self._worlds.node(outcome_at(v, setting)) for v, table in tables.items() for setting in table
+        ]
+        ends = list(itertools.pairwise(itertools.accumulate(map(len, tables.values()), initial=0)))
+        return {tuple(row[a:b] for a, b in ends): mass for row, mass in self._worlds.masses(nodes).items()}
 
     def _reader(self, variable: str) -> tuple[Callable[[Draw], Draw], Callable[[Draw], tuple[Value, ...]]]:
         inputs, function = self._worlds.inputs[variable], self._worlds.functions[variable]

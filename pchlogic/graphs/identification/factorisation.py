@@ -11,7 +11,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pchlogic import budget
-from pchlogic.graphs.identification.algebra import linked
+from pchlogic.graphs.identification.estimands import linked
 from pchlogic.graphs.identification.masks import Graph, image, mask_of, members
 from pchlogic.syntax.tree import Const, Expr, Outcome, Settings, Symbol
 

@@ -13,8 +13,8 @@ from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.rewriting import Rewriter
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.graphs.identification.factorisation import Unsupported
 from pchlogic.graphs.identification.queries import identify, treatments
-from pchlogic.graphs.identification.worlds import Unsupported
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.ground import FOLDS, Binding, ground, substitute
 from pchlogic.syntax.tree import (
