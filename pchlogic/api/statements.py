@@ -208,9 +208,8 @@ def _table(rows: Mapping[Any, Any]) -> str:
 
 
 def _listed(values: Iterable[Any]) -> list[Value]:
-    listed = list(
-        map(value_of, itertools.islice(values, limits.DOMAIN_SIZE + 1))
-    )  # one more is refused later
+    # One value past the limit is enough for the loader to refuse.
+    listed = list(map(value_of, itertools.islice(values, limits.DOMAIN_SIZE + 1)))
     return sorted(listed, key=lambda v: (isinstance(v, str), v)) if isinstance(values, Set) else listed
 
 

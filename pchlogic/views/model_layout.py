@@ -8,7 +8,8 @@ from fractions import Fraction
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise
 from pchlogic.questions.answers import Line
-from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Symbol, Table, rebuild
+from pchlogic.syntax.outcomes import map_outcomes
+from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Symbol, Table
 from pchlogic.views.cards import Grid
 from pchlogic.views.wording import joined
 
@@ -28,14 +29,12 @@ def equations(model: Model) -> Iterator[Equation]:
     ):
         shown = {name: Outcome(name) for name in names}
 
-    def renamed(expr: Expr) -> Expr:
-        return shown.get(expr.variable, expr) if isinstance(expr, Outcome) else rebuild(expr, renamed)
-
     for noise in model.noise:
         columns = [shown[name] for name in noise.names]
         yield Equation(joined(columns), True, _law(noise, columns))
     for variable, mechanism in model.mechanisms.items():
-        yield Equation((Outcome(variable),), False, _mechanism(variable, renamed(mechanism)))
+        renamed = map_outcomes(mechanism, lambda read: shown.get(read.variable, read))
+        yield Equation((Outcome(variable),), False, _mechanism(variable, renamed))
 
 
 def _subscripted(name: str) -> Outcome:

@@ -36,12 +36,9 @@ def report(results: Sequence[Result], remarks: Iterable[str] = ()) -> str:
     file, diagram = None, None
     for result in results:
         question = result.question
-        if (
-            question.span is not None
-            and question.span.file != file
-            and not question.span.file.startswith("<")
-        ):
-            file, diagram = question.span.file, None
+        span = question.span
+        if span is not None and span.file != file and not span.file.startswith("<"):
+            file, diagram = span.file, None
             parts.append(f"<h2>{_words(file)}</h2>")
         shown = question.model is None and question.theory.diagram != diagram
         diagram = question.theory.diagram if question.model is None else None

@@ -63,8 +63,7 @@ def error_record(error: InputError) -> Record:
 def model_record(model: Model) -> Record:
     sizes = {variable: len(values) for variable, values in model.domains.items()}
     for block in model.noise:
-        for index, name in enumerate(block.names):
-            sizes[name] = len({row[index] for row in block.masses})
+        sizes |= {name: len(block.values(name)) for name in block.names}
 
     def mechanism(variable: str) -> Record:
         names = list(inputs(model, variable))

@@ -7,9 +7,8 @@ import sys
 
 def main() -> None:
     gc.set_threshold(100_000)  # start-up and exact arithmetic make many objects, and few cycles
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # our matrices are small, and its threads slow to start
+    # Our matrices are small, and the threads of OpenBLAS are slow to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         from pchlogic.views.cli.program import execute
 

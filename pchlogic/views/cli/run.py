@@ -120,10 +120,8 @@ class Run:
         if self.draw and isinstance(answer, Picture):
             from pchlogic.views import drawing
 
-            drawn = {"svg": drawing.svg, "dot": drawing.dot, "tikz": drawing.tikz}[self.drawing_format](
-                answer
-            )
-            files.write(self.draw / f"{name}.{_SUFFIXES[self.drawing_format]}", drawn)
+            draw = {"svg": drawing.svg, "dot": drawing.dot, "tikz": drawing.tikz}[self.drawing_format]
+            files.write(self.draw / f"{name}.{_SUFFIXES[self.drawing_format]}", draw(answer))
 
     def _write_smtlib(self, question: Question, path: Path) -> None:
         from pchlogic.questions.export import smtlib_of
