@@ -19,7 +19,7 @@ from pchlogic.models.membership import breach
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Positive, Theory
+from pchlogic.models.theory import Agrees, Positive, Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions import obligations
 from pchlogic.questions.answers import (
@@ -36,6 +36,7 @@ from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Param, Prob, Term, conjunction, walk
 
 EXAMPLES = 4  # models of the theory whose rivals are searched for
+PAIRS = 12  # of a cause and an effect, for each of which one more example is sought
 RIVALS = 6  # ready-made rivals that are tried for each
 
 
@@ -69,6 +70,9 @@ class _Separator:
 
     def _relative(self, model: Model) -> Answer:
         if model.parameters:
+            # What holds between any two models of the theory holds for each of its instances.
+            if (found := finish(self._widening(None, None))).verdict == "collapses":
+                return replace(found, certificate=None, evidence=_uncertified(found))
             raise budget.GaveUp("the rivals of a model with parameters cannot be searched")
         if broken := [condition for condition in self.provisos if not satisfies(model, condition)]:
             reason = ("The term presupposes ", broken[0], ", which is false in this model.")
@@ -84,6 +88,13 @@ class _Separator:
         if isinstance(self.lower, int) and self.top <= self.lower and not loose:
             reason = (f"It belongs to L{self.lower} already.",)
             return Answer(verdict="collapses", evidence="algorithm", explanation=(reason,))
+        fixing = (a for a in self.theory.assumptions if isinstance(a, Agrees) and not a.model.parameters)
+        if not loose and any(
+            a.layer >= self.top and a.model.domains.keys() == self.theory.domains.keys() for a in fixing
+        ):
+            return Answer(
+                verdict="collapses", evidence="algorithm", explanation=((f"The theory fixes L{self.top}.",),)
+            )
         tasks = [self._widening(None, some.model)]
         if isinstance(self.lower, int):
             tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.lower))
@@ -110,8 +121,7 @@ class _Separator:
             reason = ("No arrow lies within a confounded component, so every effect is identifiable.",)
         else:
             raise NotApplicable
-        rests_on: Evidence = "solver" if answer.evidence == "solver" else "algorithm"
-        return Answer(verdict="collapses", evidence=rests_on, explanation=(reason,))
+        return Answer(verdict="collapses", evidence=_uncertified(answer), explanation=(reason,))
 
     def _widening(self, model: Model | None, some: Model | None) -> Task[Answer]:
         """Agreement on the variables that the question touches may be enough, and is far cheaper."""
@@ -142,20 +152,37 @@ class _Separator:
 
     def _by_examples(self, some: Model, lower: int) -> Task[Answer]:
         """With one model fixed the other often follows from a construction, or from a linear program."""
-        examples = []
-        for model in itertools.islice(self._examples(some), EXAMPLES):
-            examples.append(model := replace(model, name="First"))
-            makers = [observational_rivals] * (lower == 1) + [interventional_rivals] * (self.top == 3)
-            for other, _ in itertools.chain(*(itertools.islice(make(model), RIVALS) for make in makers)):
-                if separation := self._separation(model, replace(other, name="Second")):
-                    return separation
-            yield
-        return (yield from race([self._rivalled(model) for model in examples]))
+        models = itertools.islice(self._examples(some), EXAMPLES)
+        tasks = [self._rivalled(model, lower) for model in models]
+        if self.top == 3:
+            diagram = self.theory.diagram
+            pairs = itertools.permutations(self.theory.domains, 2) if diagram is None else diagram.arrows
+            tasks += [self._varied(*pair, lower) for pair in itertools.islice(pairs, PAIRS)]
+        return (yield from race(tasks))
 
-    def _rivalled(self, model: Model) -> Task[Answer]:
+    def _varied(self, cause: str, effect: str, lower: int) -> Task[Answer]:
+        """From a model whose units respond to the cause in all four ways, which leaves room to exchange them."""
+        domains = self.theory.domains
+        tests = [
+            [Compare("=", Outcome(effect, ((cause, Const(x)),)), Const(y)) for y in domains[effect][:2]]
+            for x in domains[cause][:2]
+        ]
+        kinds = (Compare(">", Prob(conjunction(kind)), Const(0)) for kind in itertools.product(*tests))
+        found = yield from self.search.task(conjunction([*self.conditions, *kinds]))
+        if not isinstance(found, Witness):
+            raise NotApplicable
+        return (yield from self._rivalled(found.model, lower))
+
+    def _rivalled(self, model: Model, lower: int) -> Task[Answer]:
+        model = replace(model, name="First")
+        makers = [observational_rivals] * (lower == 1) + [interventional_rivals] * (self.top == 3)
+        for other, _ in itertools.chain(*(itertools.islice(make(model), RIVALS) for make in makers)):
+            if separation := self._separation(model, replace(other, name="Second")):
+                return separation
+        yield
         found = yield from self._widening(model, None)
         if not isinstance(found, Separation):
-            raise budget.GaveUp("the models that were tried have no rival")
+            raise NotApplicable
         return found
 
     def _examples(self, some: Model) -> Iterator[Model]:
@@ -188,6 +215,10 @@ class _Separator:
                     verdict="separates", evidence="witness", models=models, term=term, values=values
                 )
         return None
+
+
+def _uncertified(answer: Answer) -> Evidence:
+    return "solver" if answer.evidence == "solver" else "algorithm"
 
 
 def _hardest_effect(theory: Theory) -> Term:
