@@ -169,6 +169,8 @@ def _plain_numbers(best: Real) -> Iterator[Real]:
             1, 100
         ):
             yield simple
+    if not 1e-3 < abs(best) < 1e3:  # its powers would vanish beside each other in floats
+        return
     import mpmath
 
     from pchlogic.models import algebraic

@@ -110,7 +110,7 @@ def gather(tasks: Sequence[Task[T]], decisive: Callable[[int, T], bool]) -> Task
 def _turns(tasks: Sequence[Task[T]], handicaps: Sequence[float]) -> Iterator[tuple[int, T] | None]:
     """Run whichever task has had least time; None for a pause. Ends by raising if any task gave up."""
     queue = [(0.0, n) for n in range(len(tasks))]
-    failures = []
+    failures: list[tuple[bool, int, budget.GaveUp]] = []
     while queue:
         budget.tick()
         spent, n = heapq.heappop(queue)

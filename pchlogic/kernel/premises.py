@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -91,9 +92,15 @@ def statement(theory: Theory, assumption: Assumption) -> Formula:
             outcomes = [Outcome(v, settings(do)) for do in worlds for v in model.domains if v not in dict(do)]
             return conjunction(
                 Compare("=", Prob(conjunction(map(_equation, outcomes, values))), real_term(mass))
-                for values, mass in joint(model, tuple(outcomes)).items()
+                for values, mass in listed(model, outcomes)
             )
     return Const(1)
+
+
+def listed(model: Model, outcomes: Sequence[Outcome]) -> list[tuple[tuple[Value, ...], Real]]:
+    """The rows of a joint law in the order of the domains. Proofs cite them by place, so it must be fixed."""
+    places = [model.domains[outcome.variable].index for outcome in outcomes]
+    return sorted(joint(model, outcomes).items(), key=lambda row: list(map(operator.call, places, row[0])))
 
 
 def ranges(theory: Theory) -> Formula:

@@ -9,12 +9,13 @@ from pchlogic import budget
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.formulas import provisos
+from pchlogic.kernel.premises import listed
 from pchlogic.models.hierarchy.twins import Twins
 from pchlogic.models.mechanisms import restriction
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Positive, Theory
-from pchlogic.models.valuation import evaluate, joint
+from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.ground import bindings, ground
 from pchlogic.syntax.tree import (
     Apply,
@@ -75,8 +76,8 @@ def rival(theory: Theory, model: Model, higher: int | Term, lower: int, seen: Se
     relation: Relation = "!="
     if higher == 3:
         # Masses add up to 1, so a model that differs gives less to some unit of this one.
-        groups = [(outcomes, joint(model, outcomes)) for outcomes in _responses(theory)]
-        terms, relation = [_equal(outcomes, row) for outcomes, law in groups for row in law], "<"
+        groups = [(outcomes, listed(model, outcomes)) for outcomes in _responses(theory)]
+        terms, relation = [_equal(outcomes, row) for outcomes, law in groups for row, _ in law], "<"
     else:
         terms = _compared(theory, higher)
     differences = (Compare(relation, term, real_term(evaluate(model, term, strict=True))) for term in terms)

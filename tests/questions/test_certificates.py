@@ -247,6 +247,14 @@ def test_a_parameter_separates_no_layers():
     rejected(forged(problem, "separates", models=models, term="d", values=["0", "1"]))
 
 
+def test_the_order_of_a_models_noise_does_not_matter():
+    own = certified(
+        "model M { U ~ {0: 1/6, 1: 1/3, 2: 1/2}; X := U }; assume agrees(M, L3); check P(X=0) = 1/6"
+    )
+    assert "0: 1/6, 1: 1/3, 2: 1/2" in own["problem"]
+    verify({**own, "problem": own["problem"].replace("0: 1/6, 1: 1/3, 2: 1/2", "2: 1/2, 0: 1/6, 1: 1/3")})
+
+
 def test_unknowns_keep_their_numbers():
     """The sign that `encode` gives an equation turns on the numbering."""
     verify(

@@ -93,6 +93,11 @@ def test_a_parameter_without_end_in_a_denominator_gives_no_infinite_end():
     assert answer.verdict == "outer" or (answer.lower, answer.upper) == (0, 1)
 
 
+def test_a_descent_that_creeps_toward_zero():
+    answer = Audit(1).run(*load("var X; param d in (1, inf); bound 1 / d^2").questions)
+    assert answer.lower == 0
+
+
 def test_the_prover_agrees_with_the_solver_free_collapse():
     seen = Counter()
     for seed in range(24):
