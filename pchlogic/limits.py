@@ -51,6 +51,8 @@ NESTING = 120
 
 # Mechanisms are checked on every value of their inputs, and witnesses list them.
 DOMAIN_SIZE = 100_000
+# Of all the variables and noise in one scope, since every answer states the domains: some 20 MB of JSON.
+ALL_VALUES = 2_000_000
 
 # The degree that powers may reach, nested ones multiplied; also the degree of a `root`.
 EXPONENT = 1_000

@@ -44,8 +44,7 @@ def declare_parameters(statement: Node, scope: Scope) -> None:
 
 
 def _end(node: Node, side: str) -> Fraction | None:
-    sign, size = (node.children[0].kind, node.children[1]) if node.kind == "signed" else ("+", node)
-    return None if (sign, size.text) == (side, "inf") else Fraction(literals.rational(node))
+    return None if literals.is_infinite(node, side) else Fraction(literals.rational(node))
 
 
 def declare_definition(statement: Node, scope: Scope) -> None:

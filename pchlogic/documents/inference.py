@@ -5,13 +5,15 @@ A single lower-case letter is a symbol of its capital, and a variable is binary 
 
 import itertools
 from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
 
 from pchlogic import limits
+from pchlogic.documents.declarations import file_of
 from pchlogic.documents.distributions import columns_of
 from pchlogic.documents.scope import Scope
 from pchlogic.syntax import literals, spellings
 from pchlogic.syntax.names import Names
-from pchlogic.syntax.surface import Node
+from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Value
 
@@ -23,7 +25,7 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     nodes = [node for statement in statements for part in _speaking(statement) for node in part.walk()]
     _declare(nodes, scope)
     ranges: dict[str, tuple[int, int]] = {}
-    for variable, value, place in itertools.chain(_compared(nodes, scope), _tabled(statements, scope)):
+    for variable, value, place in itertools.chain(_compared(nodes, scope), _tabled(statements, scope, given)):
         if variable in given:
             continue
         if not isinstance(value, int):
@@ -121,11 +123,17 @@ def _subject(node: Node, scope: Scope) -> str | None:
     return name if name in scope.names.domains else None
 
 
-def _tabled(statements: Sequence[Node], scope: Scope) -> Iterator[tuple[str, Value, Node]]:
-    for statement in statements:
-        if statement.kind == "data" and statement.children[2].kind != "STRING":
-            columns = columns_of(statement.children[1], scope.names)
-            for row in literals.rows(statement.children[2], len(columns)):
-                yield from (
-                    (column, value, row.place) for column, value in zip(columns, row.key, strict=True)
-                )
+def _tabled(
+    statements: Sequence[Node], scope: Scope, given: Container[str]
+) -> Iterator[tuple[str, Value, Node]]:
+    for _, head, table in (statement.children for statement in statements if statement.kind == "data"):
+        columns = columns_of(head, scope.names)
+        if table.kind != "STRING":
+            for key, _, place in literals.rows(table, len(columns)):
+                yield from ((column, value, place) for column, value in zip(columns, key, strict=True))
+        elif not all(column in given for column in columns):
+            from pchlogic.documents.tables import whole_numbers
+
+            with blaming(table):
+                found = dict.fromkeys(whole_numbers(file_of(table, Path()), columns))
+            yield from ((column, value, table) for column, value in found)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.documents import declarations
 from pchlogic.documents.commands import Setting, expandable, layer_named, model_named
 from pchlogic.documents.decoding import read_text
@@ -153,11 +153,8 @@ class _Loading:
                 if (statement.kind, name.text) in named:
                     raise name.error(f"there is already a {statement.kind} {name.quoted}")
                 named.add((statement.kind, name.text))
-            try:
-                with blaming(statement):
-                    self._statement(statement, scope)
-            except budget.TooLarge as limit:
-                raise statement.error(f"{limit}, which passes a limit") from None
+            with blaming(statement):
+                self._statement(statement, scope)
         scope.diagram()  # a cycle is an error even where no command meets it
         return Document(tuple(self.questions), self.models, self.theories, scope, self.settings)
 

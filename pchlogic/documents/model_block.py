@@ -129,6 +129,7 @@ def _in_order(statements: Mapping[str, Node], cyclic: str) -> list[Node]:
 
 def _noise(statement: Node, scope: Scope) -> Noise:
     noise = noise_of(statement, scope.names, scope.said.parameters)
+    scope.count_values(statement, len(noise.masses))
     for node in noise_names(statement):
         scope.names.noise[scope.names.claim(node)] = noise.values(node.text)
     return noise

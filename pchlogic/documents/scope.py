@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from pchlogic import limits
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.scm import Parameter
@@ -29,6 +30,7 @@ class Scope:
     latents: frozenset[str] = frozenset()
     inherited: set[str] = field(default_factory=set)  # definitions from outside, which a `let` may replace
     said: Theory = field(default_factory=lambda: Theory({}))  # all but the domains and the graph
+    _values: int = 0
     _theory: Theory | None = None
 
     def copy(self) -> Scope:
@@ -79,8 +81,14 @@ class Scope:
                 "give a variable its values where it is first declared"
             )
         self.names.domains[name] = domain or self.default
+        self.count_values(node, len(domain or self.default) - len(known or ()))
         self.provisional.discard(name)
         self._theory = None
+
+    def count_values(self, place: Node, more: int) -> None:
+        self._values += more
+        if self._values > limits.ALL_VALUES:
+            raise place.error(f"this passes the limit of {limits.ALL_VALUES:,} values in all domains")
 
     def draw(self, more: Diagram, place: Node, nodes: Iterable[Node] = ()) -> None:
         """Add to the graph. `nodes` are the places where its nodes are written."""

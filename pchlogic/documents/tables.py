@@ -78,8 +78,7 @@ def read_counts(
 
     A `fixed` variable needs no column; if it has one, the rows with another value are left out.
     """
-    # A letter in an older encoding does no harm in a title or a spare column, and matches no value.
-    sheet = _find_header(str(path), read_text(Path(path), errors="replace"), tuple(columns))
+    sheet = _open(Path(path), tuple(columns))
     rows = sheet.rows()
     line, header = next(rows)
     weights: dict[tuple[Value, ...], Weight] = {}
@@ -99,6 +98,25 @@ def read_counts(
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
     return weights
+
+
+def whole_numbers(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, int]]:
+    """Those that stand in each column. Whatever else is there is left to `read_counts`."""
+    rows = _open(path, columns).rows()
+    try:
+        layout = _Layout(next(rows)[1], dict.fromkeys(columns, ()), ())
+    except InputError:
+        return
+    for cells in dict.fromkeys(layout.pick(row) for _, row in rows if len(row) >= layout.named):
+        for column, cell in zip(columns, cells, strict=False):
+            match readings(_tidy(cell)):
+                case (reading,) if reading.denominator == 1:
+                    yield column, reading.numerator
+
+
+def _open(path: Path, columns: Sequence[str]) -> _Sheet:
+    # A letter in an older encoding does no harm in a title or a spare column, and matches no value.
+    return _find_header(str(path), read_text(path, errors="replace"), columns)
 
 
 class _Layout:

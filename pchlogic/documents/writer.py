@@ -8,6 +8,7 @@ from functools import partial
 from typing import assert_never
 
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models import question as q
 from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term
@@ -113,7 +114,7 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
     assert_never(command)
 
 
-def distribution_text(distribution: t.Distribution) -> str:
+def distribution_text(distribution: Distribution) -> str:
     def entries(part: Iterable[tuple[str, Value | None]]) -> list[str]:
         return [name_text(name) + ("" if value is None else f"={value_text(value)}") for name, value in part]
 
@@ -129,7 +130,7 @@ def _expectation_text(expectation: q.Expectation | None) -> str:
         case str():
             return f" expect {expectation}"
         case (lower, upper):
-            return f" expect [{text(lower)}, {text(upper)}]"
+            return f" expect [{text(lower) if lower else '-inf'}, {text(upper) if upper else 'inf'}]"
         case _:
             return f" expect {text(expectation)}"
 
@@ -246,7 +247,7 @@ def _rival(diagram: Diagram) -> str:
     return "dag { " + "; ".join(parts) + " }"
 
 
-def _sources(sources: Iterable[t.Distribution]) -> str:
+def _sources(sources: Iterable[Distribution]) -> str:
     return "from " + ", ".join(map(distribution_text, sources))
 
 

@@ -7,7 +7,7 @@ from weakref import WeakSet
 
 from pchlogic.engines import z3_worker
 from pchlogic.engines.smtlib import Script
-from pchlogic.errors import InputError, Span
+from pchlogic.errors import InputError
 from pchlogic.models.parameters import real_at, signs
 from pchlogic.models.reals import is_constant, normal, real_term
 from pchlogic.models.scm import Model, Parameter, Real
@@ -43,9 +43,9 @@ def find_point(parameters: Sequence[Parameter], formula: Formula) -> dict[str, R
     return None if values is None else {each.name: values[unknowns[Param(each.name)]] for each in parameters}
 
 
-def admit(model: Model, span: Span | None) -> None:
+def admit(model: Model) -> None:
     """Refuse a model with a probability that is negative or undefined for some values of its parameters."""
-    if not model.parameters or model in _admitted:
+    if model in _admitted:
         return
     for block in model.noise:
         for mass in dict.fromkeys(mass for mass in block.masses.values() if not is_constant(mass)):
@@ -55,9 +55,7 @@ def admit(model: Model, span: Span | None) -> None:
                 point = find_point(model.parameters, disjunction([*faults, Compare("<", term, Const(0))]))
                 if point is not None:
                     where = f"the law of {', '.join(block.names)} in {model.name}"
-                    raise InputError(
-                        f"{text(term)}, in {where}, is no probability at {point_text(point)}", span
-                    )
+                    raise InputError(f"{text(term)}, in {where}, is no probability at {point_text(point)}")
     _admitted.add(model)
 
 

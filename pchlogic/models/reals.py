@@ -161,7 +161,7 @@ def _symbolic(real: Real) -> Any:
 
 def _power(base: Real, exponent: Real) -> Real:
     if not isinstance(exponent, Fraction) or exponent.denominator > 2:
-        raise InputError("an exponent must be a whole number, or half of one")
+        raise InputError("of an irrational number, only square roots are taken")
     if exponent < 0 and is_zero(base):
         raise ZeroDivisionError
     if isinstance(base, Fraction):

@@ -16,6 +16,7 @@ from pchlogic import budget
 from pchlogic.errors import InputError
 from pchlogic.models import question as commands
 from pchlogic.models.question import Question
+from pchlogic.models.theory import Agrees
 from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
 
@@ -110,6 +111,7 @@ def _answer(question: Question, options: Options) -> Answer:
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{table[type(question.command)]}")
     try:
         with budget.within(options.timeout), _backstop(options.timeout + _GRACE):
+            _admit_models(question)
             return handler(question, options)
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
@@ -117,6 +119,18 @@ def _answer(question: Question, options: Options) -> Answer:
         return Unknown(reason="the memory ran out")
     except RecursionError:
         return Unknown(reason="the question is nested too deeply")
+
+
+def _admit_models(question: Question) -> None:
+    """The loader tries a law at a few values of its parameters; all of them may take the solver."""
+    command = question.command
+    compared = (command.first, command.second) if isinstance(command, commands.CompareModels) else ()
+    agreed = (each.model for each in question.theory.assumptions if isinstance(each, Agrees))
+    for model in (question.model, *compared, *agreed):
+        if model is not None and model.parameters:
+            from pchlogic.engines.parameters import admit
+
+            admit(model)
 
 
 @contextmanager

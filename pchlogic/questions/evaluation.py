@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pchlogic import budget
-from pchlogic.engines.parameters import admit, can_differ, find_point, point_text
+from pchlogic.engines.parameters import can_differ, find_point, point_text
 from pchlogic.errors import InputError
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
@@ -25,7 +25,6 @@ _VERDICTS = ("none", "L1", "L2", "L3")
 def answer_eval(question: Question, options: Options) -> Answer:
     assert isinstance(question.command, Eval) and question.model is not None
     model, term = question.model, question.command.term
-    admit(model, question.span)
     if not free_symbols(term):
         return _evaluation(model, term, {})
     rows = tuple((binding, _evaluation(model, term, binding)) for binding in bindings(term, model.domains))
@@ -37,7 +36,6 @@ def answer_check_in_model(question: Question, options: Options) -> Answer:
     """A claim presupposes all its denominators, so one that is zero anywhere leaves it undefined."""
     assert isinstance(question.command, Check) and question.model is not None
     model, formula = question.model, question.command.formula
-    admit(model, question.span)
     valuation = Valuation(model)
     doubtful: list[tuple[Binding, Formula]] = []
     for binding in bindings(formula, model.domains):
@@ -65,7 +63,6 @@ def answer_compare(question: Question, options: Options) -> Answer:
     assert isinstance(question.command, CompareModels)
     first, second = question.command.first, question.command.second
     for model, other in ((first, second), (second, first)):
-        admit(model, question.span)
         if (cause := mismatch(model.domains, other.domains)) is not None:
             raise InputError(f"{model.name} cannot be compared with {other.name}: {cause}", question.span)
     for layer in (1, 2, 3):

@@ -55,27 +55,27 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
             raise budget.GaveUp(outcome.reason)
         return outcome.verdict == "valid"
 
-    def reaches(end: Real | None, wanted: Term) -> bool:
-        return end is not None and equal(real_term(end), wanted)
+    def reaches(end: Real | None, wanted: Term | None) -> bool:
+        return end is wanted if end is None or wanted is None else equal(real_term(end), wanted)
 
-    def fits(found: Answer, lower: Term, upper: Term) -> bool:
+    def fits(found: Answer, lower: Term | None, upper: Term | None) -> bool:
         match found:
             case Evaluation(value=value):
-                return reaches(value, lower) and (lower is upper or reaches(value, upper))
+                return reaches(value, lower)
             case Interval(verdict="sharp"):
                 return reaches(found.lower, lower) and reaches(found.upper, upper)
-            case Envelope(verdict="sharp"):
+            case Envelope(verdict="sharp") if lower and upper:
                 return equal(Apply("max", found.lower), lower) and equal(Apply("min", found.upper), upper)
-            case Identification(estimand=estimand):
+            case Identification(estimand=estimand) if lower:
                 positive = replace(question.theory, assumptions=(*question.theory.assumptions, Positive()))
-                return equal(estimand, lower, positive) and (
-                    lower is upper or equal(estimand, upper, positive)
-                )
+                return equal(estimand, lower, positive)
             case Tabulation(rows=rows):
-                return all(fits(row, substitute(lower, at), substitute(upper, at)) for at, row in rows)
+                return all(
+                    fits(row, *(end and substitute(end, at) for end in (lower, upper))) for at, row in rows
+                )
             case Sweep(parameter=name, rows=points):
                 return all(
-                    fits(row, fix(lower, name, number(at)), fix(upper, name, number(at)))
+                    fits(row, *(end and fix(end, name, number(at)) for end in (lower, upper)))
                     for at, row in points
                 )
         return False

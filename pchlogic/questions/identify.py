@@ -233,7 +233,7 @@ class _Inquiry:
         if isinstance(positive, Inconsistent):
             if not values or any(value is None for _, value in values):
                 return positive
-            explanation = (("The data have zeros, but none by which the estimand divides.",),)
+            explanation = (("The data have zeros, but they still fix the value.",),)
         return replace(answer, values=values, explanation=explanation)
 
     def _separated(self, witnesses: Witnesses) -> Answer | None:

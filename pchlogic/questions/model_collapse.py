@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.engines.parameters import admit, can_differ, point_text, thin_points
+from pchlogic.engines.parameters import can_differ, point_text, thin_points
 from pchlogic.models.hierarchy.comparison import Clue, disagreement
 from pchlogic.models.hierarchy.rivals import Rival, changeable, interventional_rivals, observational_rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
@@ -29,7 +29,6 @@ _SHARE = 0.25  # of the time, likewise
 def answer_model_collapse(question: Question, options: Options) -> Answer:
     assert isinstance(question.command, Collapse) and question.model is not None
     theory = question.theory
-    admit(question.model, question.span)
     complete = isinstance(question.command.higher, int) and theory.diagram is None and not theory.assumptions
     if complete:
         if (answer := _by_rivals(question, question.model, question.command)) is None:

@@ -132,6 +132,8 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
 
 def _brief(assumption: Assumption) -> str:
     """As written, but without the rows of a table."""
+    if isinstance(assumption, Holds) and assumption.span is None:  # a command's own, which nobody wrote
+        return f"proviso {text(assumption.formula)}"
     said = statement_text(assumption)
     return said.partition(" {")[0] if isinstance(assumption, Data) else said
 

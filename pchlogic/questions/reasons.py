@@ -46,7 +46,7 @@ def leaves(refutation: Refutation) -> Iterator[Fact]:
         yield refutation
 
 
-def chain(refutation: Decision) -> list[Line]:
+def chain(refutation: Decision, *, identities: bool = True) -> list[Line]:
     """How the first case of a proof goes, if it is an identity or a sum of linear inequalities."""
     if not isinstance(refutation, Fork | Fact):
         return []
@@ -54,7 +54,9 @@ def chain(refutation: Decision) -> list[Line]:
     if not ends:
         return []
     if all(end.arguments[0].rule == "part" and end.arguments[0].sign.relation == "!=" for end in ends):
-        return [("Written in the probabilities of responses, the two sides are the same polynomial.",)]
+        return [
+            ("Written in the probabilities of responses, the two sides are the same polynomial.",)
+        ] * identities
     frame = ends[0].frame
     parts = _summands(ends[0].arguments[0], 1)
     legible = (degree(f.sign.poly) < 2 and _legible(frame, f.sign.poly) for _, f in parts)
@@ -79,9 +81,10 @@ def chain(refutation: Decision) -> list[Line]:
 def violation(refutation: Decision) -> list[Line]:
     """The constraint on the data that a proof of inconsistency turns on, and by how much it fails."""
     if not isinstance(refutation, Fact) or refutation.rule != "absurd":
-        return chain(refutation)
+        return chain(refutation, identities=False)
     with suppress(budget.GaveUp), budget.within(budget.remaining() / 4):
-        return _broken_equation(refutation) or _broken_inequality(refutation) or chain(refutation)
+        broken = _broken_equation(refutation) or _broken_inequality(refutation)
+        return broken or chain(refutation, identities=False)
     return []
 
 

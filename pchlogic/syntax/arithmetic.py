@@ -41,7 +41,7 @@ def apply(operator: Operator, *operands: Expr) -> Expr:
     if len(numbers) < len(operands) or operator not in ARITHMETIC:
         return Apply(operator, operands)
     if operator == "^" and numbers[1].denominator != 1:
-        return Apply(operator, operands)
+        return Apply(operator, operands) if numbers[1].denominator == 2 else _higher_root(*numbers)
     if operator in ("*", "^"):
         _admit(_bits(numbers[0]) * abs(numbers[1].numerator) if operator == "^" else sum(map(_bits, numbers)))
     try:
@@ -50,6 +50,14 @@ def apply(operator: Operator, *operands: Expr) -> Expr:
         return Apply(operator, operands)
     _admit(_bits(result))
     return number(result)
+
+
+def _higher_root(base: int | Fraction, power: int | Fraction) -> Expr:
+    """b^(p/q), as the largest real root of t^q - b^p."""
+    raised, degree = apply("^", Const(base), Const(power.numerator)), power.denominator
+    if base == 0:
+        return raised
+    return apply("root", Const(2 - degree % 2), negative(raised), *[Const(0)] * (degree - 1), Const(1))
 
 
 def _bits(value: int | Fraction) -> int:

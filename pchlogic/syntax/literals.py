@@ -59,6 +59,12 @@ def rational(node: Node) -> int | Fraction:
     return found
 
 
+def is_infinite(node: Node, side: str) -> bool:
+    """Whether it is `inf` with the sign `side`."""
+    sign, size = (node.children[0].kind, node.children[1]) if node.kind == "signed" else ("+", node)
+    return (sign, size.kind, size.text) == (side, "NAME", "inf")
+
+
 def domain(node: Node) -> tuple[Value, ...]:
     """`0..2`, or `{none, low, high}`, in which ranges may stand."""
     if node.kind not in ("range", "braces"):

@@ -6,8 +6,11 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
+from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Expr, If, Outcome, Table, Value
+
+_TOO_LONG = 10**limits.DIGITS
 
 RELATIONS: Mapping[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
@@ -69,6 +72,8 @@ def value_of(quantity: Expr, read: Callable[[Outcome], Value]) -> Value:
                 result = ARITHMETIC[name](*numbers)
             except ZeroDivisionError:
                 raise InputError("this divides by zero for some values of its variables") from None
+            if abs(result.numerator) >= _TOO_LONG or result.denominator >= _TOO_LONG:
+                raise budget.TooLarge(f"this needs more than {limits.DIGITS:,} digits in one number")
             return result.numerator if result.denominator == 1 else result
     raise InputError("only rational arithmetic on variables and values may stand in an event or a mechanism")
 

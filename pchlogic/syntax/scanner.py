@@ -72,6 +72,8 @@ def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
             yield _word(token, token.text)
         case "font":
             yield _word(token, found["set"].strip() + found["set_primes"])
+        case "command" if found.string.startswith("\\sqrt[", token.start):
+            raise token.error("write a higher root as a power, such as 2^(1/3)")
         case "sign" | "command":
             if token.text in spellings.SIGNS:
                 yield token.token(spellings.SIGNS[token.text], spellings.SIGNS[token.text])

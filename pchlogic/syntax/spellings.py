@@ -63,6 +63,7 @@ WORDS = {"√": "sqrt", "∞": "inf", "\\infty": "inf", "ℙ": "P"} | {
 FONTS = "operatorname|math(?:rm|it|bb|bf|sf|tt|cal)|text(?:rm|it|bf|sf|tt)?|mbox|boldsymbol|bm"
 LAYOUT = (
     r"\$|\\[,;:! ()\[\]\\]|\\(?:begin|end)\{\w+\*?\}"
+    r"|\.(?=[^\S\n]*+(?:\$++|\\[\])])[^\S\n]*+(?:\n|\Z|expect\b))"  # the full stop of a display
     r"|\\(?:math(?:rm|bb|it)|rm|it|bf)(?=\s+\w)"
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?|q?quad|(?:no)?limits|(?:display|text)style|nonumber)(?![A-Za-z])"
 )

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pchlogic import limits
+from pchlogic import budget, limits
 from pchlogic.errors import InputError, Span
 
 
@@ -79,5 +79,7 @@ def blaming(node: Node) -> Iterator[None]:
         if error.span is not None:
             raise
         raise node.error(error.cause) from None
+    except budget.TooLarge as limit:
+        raise node.error(f"{limit}, which passes a limit") from None
     except RecursionError:  # a flat run such as a / b / c ... nests only once it is resolved
         raise node.error(TOO_DEEP) from None

@@ -167,7 +167,11 @@ def _surprise(result: Result) -> Line:
     )
     if result.ok or expected is None or not worth_saying:
         return ()
-    wanted: Line = ("[", *joined(expected), "]") if isinstance(expected, tuple) else (expected,)
+    wanted: Line = (
+        ("[", expected[0] or "-inf", ", ", expected[1] or "inf", "]")
+        if isinstance(expected, tuple)
+        else (expected,)
+    )
     return (
         "expected ",
         *wanted,

@@ -27,6 +27,13 @@ def write(path: str | os.PathLike[str], content: str | bytes) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
 def stem(file: str) -> str:
     """A source's name, fit to begin the name of an output file."""
     return re.sub(r"[^\w.-]+", "", Path(file).stem) or "question"

@@ -79,6 +79,9 @@ IN_A_THEORY = [
     ("param d in «[1, 0]»", "empty"),
     ("param d in [0, 1); bound P(X=1) «for d in {0, 1}»", "1 lies outside the range of d"),
     ("var Z in «0..1000000000000000000000000»", "limit of 100,000 values"),
+    (r"check «\sqrt»[3]{8} = 2", "write a higher root as a power"),
+    ("check «sqrt(2)^(1/3) > 1»", "only square roots"),
+    ("bound P(X=1) expect [«inf», 1]", "unknown name `inf`"),
     ("check «1e99999» > 0", "limit of 4,000 digits"),
     ("check «(9^999)^999» > 0", "limit of 4,000 digits"),
     ("check «(P(x)^999)^999 > 0»", "limit of 1,000 on exponents"),
@@ -193,5 +196,23 @@ def test_mutated_files_load_or_are_refused_with_a_span():
 def test_the_manual_states_the_limits_that_hold():
     page = (Path(__file__).parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
     stated = re.findall(r"\| ([\d,]+) \|$", page.partition("| Limit |")[2], re.MULTILINE)
-    names = "TEXT_LENGTH FILE_LENGTH NESTING DOMAIN_SIZE DIGITS EXPONENT EXPANSION EVENT_CASES SWEEP_VALUES"
+    names = """TEXT_LENGTH FILE_LENGTH NESTING DOMAIN_SIZE ALL_VALUES DIGITS EXPONENT EXPANSION EVENT_CASES
+        SWEEP_VALUES"""
     assert stated == [f"{getattr(limits, name):,}" for name in names.split()]
+
+
+def test_mechanisms_cannot_square_without_end():
+    squares = "".join(f"X{n + 1} := X{n} * X{n}; " for n in range(60))
+    with pytest.raises(InputError, match="4,000 digits") as caught:
+        load(f"model M {{ X0 := 3; {squares} }}")
+    assert caught.value.span.text == "X13 * X13"
+
+
+@pytest.mark.parametrize(
+    "source", ["var A, B, C in 1..%d", "model M { var X in 1..20; U ~ uniform(1..%d); X := 1 }"]
+)
+def test_domains_are_limited_together(source, monkeypatch):
+    monkeypatch.setattr(limits, "ALL_VALUES", 30)
+    load(source % 10)
+    with pytest.raises(InputError, match="limit of 30 values in all domains"):
+        load(source % 11)

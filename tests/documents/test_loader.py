@@ -4,11 +4,11 @@ import itertools
 from fractions import Fraction
 
 import pytest
-from pchlogic.graphs.distribution import Distribution
 
 from pchlogic.documents.loader import load, load_file, load_question
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models import question as q
 from pchlogic.models.scm import Parameter
 from pchlogic.models.valuation import evaluate
@@ -255,3 +255,17 @@ def test_long_inputs_do_not_recurse():
         load(f"var A, B, C, D in 0..9; data P(A, B, C, D) {{{rows}}}").theory.assumptions[0].strata[0].size
         == 10**4
     )
+
+
+def test_the_whole_numbers_in_a_file_widen_an_inferred_domain(tmp_path):
+    (tmp_path / "d.csv").write_text("Trial\nid;x;Y;count\n7;0;yes;40\n\n8;2,0;no;9\n")
+    data = [f'P(X, Y) "{tmp_path / "d.csv"}"']
+    assert load_question("bound", "P(Y=1)", data=data).theory.domains == {"X": (0, 1, 2), "Y": (0, 1)}
+    with pytest.raises(InputError, match="is not a value of X"):
+        load_question("bound", "P(Y=1)", data=data, declare=["var X in 0..1"])
+
+
+def test_rational_numbers_have_all_roots():
+    powers = ["8^(1/3)", "16^(-3/4)", "0^(1/3)", "(2^(1/3))^6", "(1/32)^0.2", "$P(X=1) + 1.$"]
+    source = "model M { X := 1\n" + "".join(f"eval {power}\n" for power in powers) + "}"
+    assert values(source) == [2, Fraction(1, 8), 0, 4, Fraction(1, 2), 2]

@@ -35,6 +35,12 @@ def test_every_command_has_a_handler():
     [
         (COIN % "eval P(X=1) expect 1 - (1 - a)", True),
         (COIN % "eval P(X=1) expect a^2", False),
+        ("model M { X := 0; Y := X; collapse P(Y=1 | X=1) to L1 expect undefined }", True),
+        ("var X; bound 1 / P(X=1) expect [1, inf]", True),
+        ("var X; bound -1 / P(x) expect [-∞, -1]", True),
+        ("var X; bound 1 / P(X=1) expect [1, 1000]", False),
+        ("var X; bound P(X=1) expect [0, inf]", False),
+        ("var X; bound P(X=1) from P(X) expect [-inf, P(X=1)]", False),
         (COIN % "eval P(X=1) expect 1/2", False),
         (COIN % "eval P(Y=1) expect 1/sqrt(2)", True),
         (COIN % "eval P(Y=1) expect 0.70710678118654752440", False),
@@ -126,3 +132,19 @@ def test_a_failure_outranks_an_unknown():
     assert gravest([Status.UNKNOWN, Status.OK]) is Status.UNKNOWN
     assert gravest([Status.FAILED, Status.UNKNOWN]) is Status.FAILED
     assert gravest([Status.FAILED, Status.BAD_INPUT]) is Status.BAD_INPUT
+
+
+@pytest.mark.parametrize(
+    "asked", ["eval P(X=1) }", "markov X }", "}; compare M, M", "}; assume agrees(M, L1); bound P(X=1)"]
+)
+def test_a_law_that_is_negative_only_in_a_sliver_is_refused_by_every_command(asked):
+    with pytest.raises(InputError, match="is no probability at a = ") as caught:
+        status("model M { param a in (0, 1); U ~ bernoulli((a - 0.123) * (a - 0.1231)); X := U; " + asked)
+    assert caught.value.span is not None
+
+
+def test_a_conflict_tells_the_commands_provisos_from_the_users_statements():
+    source = "graph X -> Y; assume P(X=1) = 0; identify P(y | do(x)); bound P(Y=1 | X=1)"
+    identify, bound = (ask(question).answer for question in load(source).questions)
+    assert identify.conflict == ("assume P(X=1) = 0", "proviso P(x, y) > 0")
+    assert (bound.conflict, bound.explanation) == (("assume P(X=1) = 0", "proviso P(X=1) != 0"), ())

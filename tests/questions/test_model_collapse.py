@@ -176,3 +176,21 @@ def test_large_models_are_decided_locally(noise, mechanism, verdict):
 )
 def test_terms_and_theories_that_need_no_prover(theory, body, command, verdict):
     assert ask(f"{theory}\nmodel M {{ {body}; collapse {command} }}").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "verdict"),
+    [
+        ("X", "collapses"),
+        ("X and {late}", "collapses"),
+        ("X + {early} > 15", "collapses"),
+        ("X xor ({late})", "separates"),
+    ],
+)
+def test_many_coins_with_few_types_are_never_listed(mechanism, verdict):
+    coins = [f"U{n}" for n in range(60)]
+    early, late = " + ".join(coins[:30]), " and ".join(coins[30:])
+    noise = "".join(f"{coin} ~ bernoulli(1/3); " for coin in coins)
+    source = f"model M {{ {noise} X := {early} > 15; Y := {mechanism.format(early=early, late=late)} }}"
+    model = load(source).models["M"]
+    assert (collapse(model, 1).verdict, collapse(model, 2).verdict) == ("separates", verdict)

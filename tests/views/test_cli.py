@@ -196,6 +196,11 @@ def test_two_pictures_on_a_line_get_two_files(kind, start, tmp_path):
     assert len(set(drawn)) == 2 and all(start in each for each in drawn)
 
 
+def test_a_folder_is_made_even_if_it_stays_empty(tmp_path):
+    assert pch("explain", "P(x)", "--certificates", tmp_path / "none").status == 0
+    assert list((tmp_path / "none").iterdir()) == []
+
+
 def test_certificates_verify_and_nothing_else_does(tmp_path):
     assert pch("check", "P(x, y) <= P(y_x)", "--certificates", tmp_path / "good").status == 0
     (path,) = (tmp_path / "good").iterdir()

@@ -74,6 +74,8 @@ def interventional_rivals(model: Model) -> Iterator[Rival]:
 
 
 def _swapped(group: Population) -> Iterator[Rival]:
+    if group.condenses and not any(swaps(group.shape, group.law())):
+        return
     if group.size > _FEW_UNITS:
         for swap in swaps(group.shape, group.types()):
             shifted = reweighed(group, swap) if group.responses <= _LOCAL_RESPONSES else None

@@ -26,6 +26,7 @@ from pchlogic.syntax.tree import If, Quantity, Value, event, fresh
 Draw: TypeAlias = tuple[Value, ...]  # a row of each block of noise, one after the other
 
 _DRAWS = limits.TABLE_ROWS // 8  # listed one by one, in a few seconds
+_FEW_TYPES = 1 << 10
 
 
 class Population:
@@ -40,6 +41,16 @@ class Population:
         self.size = math.prod(len(worlds.support[block]) for block in self.blocks)
         self.responses = sum(math.prod(len(model.domains[p]) for p in worlds.parents[v]) for v in variables)
         self.examples: dict[Type, Draw] = {}  # a draw for each type that has been met
+
+    @property
+    def condenses(self) -> bool:
+        """Whether many draws of several noises can make only few types."""
+        if len(self.blocks) < 2 or self.size <= _FEW_TYPES or self.responses > _FEW_TYPES.bit_length():
+            return False
+        return (
+            math.prod(len(self.model.domains[v]) ** len(s) for v, s in self.shape.settings.items())
+            <= _FEW_TYPES
+        )
 
     def draws(self) -> Iterator[tuple[Draw, Type]]:
         """Each value of the noise that has positive mass, with its type."""
@@ -58,7 +69,7 @@ class Population:
                 yield kind
 
     def law(self) -> dict[Type, Real]:
-        if self.size > _DRAWS:
+        if self.condenses or self.size > _DRAWS:
             return self._eliminated()
         masses: dict[Type, Real] = {}
         for draw, kind in self.draws():
@@ -72,7 +83,7 @@ class Population:
         return normal(math.prod(masses, start=Fraction(1)))
 
     def _eliminated(self) -> dict[Type, Real]:
-        """Many small noises may have too many draws to list, and yet few types."""
+        """The law without a list of the draws."""
         budget.fit(self.responses, limits.RESPONSES, "potential outcomes")
         tables = self.shape.settings
         nodes = [

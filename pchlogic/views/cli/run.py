@@ -102,8 +102,8 @@ class Run:
 
     def _write_files(self, result: Result) -> None:
         question, answer = result.question, result.answer
-        if not (self.certificates or self.smtlib or self.draw):
-            return
+        for folder in filter(None, (self.certificates, self.smtlib, self.draw)):
+            files.make_folder(folder)  # also where no answer has a file
         name = (
             "question" if question.span is None else f"{files.stem(question.span.file)}-{question.span.line}"
         )
