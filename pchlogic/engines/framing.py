@@ -55,7 +55,7 @@ class Footprint:
             forced = {v for reading in self.readings for v in reading.forced} | {v for v in keep if later[v]}
             together = [
                 *(r.variables for r in self.readings),
-                [v for a in theory.assumptions if isinstance(a, Order) for v in a.variables],
+                *(a.variables for a in theory.assumptions if isinstance(a, Order)),
             ]
             groups = linked(keep, lambda v: (n for n, names in enumerate(together) if v in names))
             longest = max((len(forced.intersection(group)) for group in groups), default=0)

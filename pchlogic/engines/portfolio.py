@@ -22,7 +22,7 @@ ENGINES = (
     ("numeric search", "numeric.search:solve", 1.0),
     ("products of constraints", "polynomial.products:refute", 0.5),
     ("branch and bound", "polynomial.boxes:refute", 0.3),
-    ("Z3", "semialgebraic:solve", 1.0),
+    ("Z3", "semialgebraic:solve", 2.0),
 )
 # Elimination comes before those, because it does best on the tables as the question wrote them.
 ALGEBRA = ("elimination", "polynomial.algebra:solve", 1.0)

@@ -144,8 +144,12 @@ def assumed(prover: Prover) -> Iterator[list[Fact]]:
         return max((rank.get(v, 0) for sample in prover.samples(index) for v in sample.outcomes), default=0)
 
     for index in sorted(filter(prover.samples, indices), key=depth):
-        strata = enumerate(prover.samples(index))
-        yield [prover.row(index, stratum, row) for stratum, sample in strata for row in _rows(frame, sample)]
+        # A wrong order shows soonest where most is set, so such samples come first.
+        strata = sorted(enumerate(prover.samples(index)), key=lambda entry: -len(entry[1].do))
+        for _, alike in itertools.groupby(strata, key=lambda entry: len(entry[1].do)):
+            yield [
+                prover.row(index, stratum, row) for stratum, sample in alike for row in _rows(frame, sample)
+            ]
     yield [prover.ranges(), *map(prover.assumption, indices)]
 
 

@@ -7,7 +7,7 @@ from restrictions and from random models, and every one is evaluated against the
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -63,7 +63,9 @@ class Search:
             tasks.append(self._guess(goal))
         # Frames are exact for arcs, but only relax independent latents.
         wait = 0.01 if self.theory.diagram and self.theory.diagram.latents else 0.1
-        return seconded(race(tasks, [1, 2]), self._fitted(goal, LATENT_SIZES), wait, 1 if threshold is None else 3)
+        return seconded(
+            race(tasks, [1, 2]), self._fitted(goal, LATENT_SIZES), wait, 1 if threshold is None else 3
+        )
 
     def admits(self, model: Model, formula: Formula) -> bool:
         return satisfies(model, formula) and breach(model, self.theory) is None
@@ -72,7 +74,7 @@ class Search:
         self.tried["random models"] = None
         theory, touched = self.theory, goal.footprint.variables
         thin = skeleton(theory, touched) if theory.diagram else Restriction(theory, lambda model: model)
-        streams = [map(thin.extend, guesses(thin.theory, touched))]
+        streams: list[Iterable[Model]] = [map(thin.extend, guesses(thin.theory, touched))]
         if theory.diagram and len(thin.theory.domains) < len(theory.diagram.ancestors(touched)):
             streams.append(guesses(theory, touched))
         for model in itertools.chain(*streams):
@@ -176,4 +178,6 @@ def _premises(prover: Prover) -> Premises:
     for facts in assumed(prover):
         atoms, disjunctions = unfold(prover, facts)
         state = replace(state, pending=(*state.pending, *disjunctions)).stating(atoms)
+        if state.system.contradiction() is not None:
+            break
     return state

@@ -12,6 +12,7 @@ from pchlogic import budget
 T = TypeVar("T")
 Task: TypeAlias = Generator[None, None, T]
 
+LONGEST_TURN = 0.25  # seconds that a run of easy cases may keep other tasks waiting
 GROWTH = 3  # of a time slice from one attempt to the next, so that restarts waste at most a half
 
 
@@ -97,13 +98,15 @@ def seconded(task: Task[T], other: Task[T], seconds: float, handicap: float) -> 
 def gather(tasks: Sequence[Task[T]], decisive: Callable[[int, T], bool]) -> Task[T | list[T]]:
     """The first decisive result, or else all the results in order."""
     results: dict[int, T] = {}
+    pause = time.monotonic() + LONGEST_TURN
     for event in _turns(tasks, ()):
-        if event is None:
-            yield
-        elif decisive(*event):
-            return event[1]
-        else:
+        if event is not None:
+            if decisive(*event):
+                return event[1]
             results[event[0]] = event[1]
+        if event is None or (time.monotonic() > pause and len(results) < len(tasks)):
+            yield
+            pause = time.monotonic() + LONGEST_TURN
     return [results[n] for n in range(len(tasks))]
 
 

@@ -34,8 +34,8 @@ def enclosure(expr: Expr, domains: Domains) -> Enclosure:
         case Apply("/", (Mean(Apply("*", (condition, quantity))), Prob(given))) if condition == given:
             return enclosure(quantity, domains)
         case Apply("^", (base, Const(int(power)))):
-            ends = enclosure(base, domains)
-            return _product([ends if power % 2 else _applied("abs", [ends])] * power)
+            inner = enclosure(base, domains)
+            return _product([inner if power % 2 else _applied("abs", [inner])] * power)
         case Apply(operator, operands):
             return _applied(operator, [enclosure(operand, domains) for operand in operands])
     return _LINE
