@@ -1,4 +1,4 @@
-"""The search within one frame: encode the atoms, solve, and split a disjunction only when a point breaks it."""
+"""The search within one frame: encode the atoms, solve, and split only a disjunction that a point breaks."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from pchlogic import budget
 from pchlogic.engines.identities import contradiction, identity
 from pchlogic.engines.premises import Premises, positivity, unfold
 from pchlogic.engines.realisation import realise
-from pchlogic.engines.system import Hearsay, Point, System, Unsat, by_sign, settles
+from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, settles
 from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race, sliced
-from pchlogic.kernel.formulas import Atom, Some
+from pchlogic.kernel.formulas import Some
 from pchlogic.kernel.polynomials import Ratio, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.models import reals
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.valuation import TRUE, Undefined, Valuation
+from pchlogic.models.valuation import satisfies
 from pchlogic.syntax.tree import Apply, Formula, Term, disjunction
 
 FIRST_SLICE = 0.1  # seconds for encoding, before other tasks get a turn
@@ -77,7 +77,7 @@ class Branches:
         return (yield from self._solve(state, aim))
 
     def _aims(self, fact: Fact) -> bool:
-        term = _atom(fact).term
+        term = atom_of(fact).term
         return term is self.threshold or (isinstance(term, Apply) and term.operands[0] is self.threshold)
 
     def _state(self, state: Premises, atoms: Sequence[Fact]) -> Task[Premises]:
@@ -113,7 +113,7 @@ class Branches:
             main, *others = yield from patiently(lambda _: state.encode(aim), FIRST_SLICE)
             system = system.plus([main, *others])
             system = replace(system, aim=main if main in system.signs else None)
-        outcome = yield from getattr(portfolio, self.method)(system, self.tried)
+        outcome: Outcome = yield from getattr(portfolio, self.method)(system, self.tried)
         if not isinstance(outcome, Point):
             return outcome
         model = realise(outcome)
@@ -122,7 +122,7 @@ class Branches:
                 return (yield from self._split(state, fact, aim))
         approach = None
         if aim is not None and outcome.limit is not None:
-            approach = self._approach(state.encoder.term(_atom(aim).term), outcome, outcome.limit)
+            approach = self._approach(state.encoder.term(atom_of(aim).term), outcome, outcome.limit)
         return Witness(model, approach, system)
 
     def _approach(self, gain: Ratio, near: Point, limit: Point) -> Approach | None:
@@ -135,19 +135,6 @@ class Branches:
             return Approach(reals.real_of(self.threshold) - above / below)
         # At a pole the gain keeps the sign that it has nearby only if its numerator does.
         return Approach(None) if reals.sign(above * near.at(gain.sides()[0])) > 0 else None
-
-
-def satisfies(model: Model, formula: Formula) -> bool:
-    """Whether a ground formula is defined and true."""
-    try:
-        return Valuation(model, strict=True).truth(formula) == TRUE
-    except Undefined:
-        return False
-
-
-def _atom(fact: Fact) -> Atom:
-    assert isinstance(fact.says, Atom)
-    return fact.says
 
 
 def _parts(fact: Fact) -> tuple[Formula, ...]:

@@ -1,7 +1,7 @@
 """The least value of a term: better and better witnesses, until "less than the best" is refuted.
 
-On a linear or multilinear problem each step is a Dinkelbach step, so few are needed. Where the last refutation
-does not come, probes between a sure floor and the best witness narrow the gap from both sides.
+On a linear or multilinear problem each step is a Dinkelbach step, so few are needed. Where the last
+refutation does not come, probes between a sure floor and the best witness narrow the gap from both sides.
 """
 
 from __future__ import annotations
@@ -75,7 +75,7 @@ class Descent:
                 yield from self._probes(best)
             elif not (yield from for_a_while(closing, start + PATIENCE - time.monotonic())):
                 unfinished = [closing] if inspect.getgeneratorstate(closing) != inspect.GEN_CLOSED else []
-                yield from race([*unfinished, self._narrow(best, report)])
+                yield from race([*unfinished, self._narrow(best, report)], [1, 3])
             previous = None if self.best is best else best
             report()
         if self.best is not None and _same(self.best, self.floor) and not self.attained:

@@ -1,12 +1,13 @@
 """The maximum of a polynomial that is affine on each of several independent polytopes.
 
-It lies at vertices. Polytopes are projected on the probabilities that the polynomial holds, until what is left
-at their vertices is linear.
+It lies at vertices. Polytopes are projected on the probabilities that the polynomial holds, until what is
+left at their vertices is linear.
 """
 
 import functools
 import itertools
 import math
+import random
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -14,13 +15,24 @@ from fractions import Fraction
 from pchlogic import budget
 from pchlogic.engines.linear import Linear, Peak
 from pchlogic.engines.lp.hull import Hull, hull
-from pchlogic.engines.system import Point, degree, linked
-from pchlogic.kernel.polynomials import Monomial, Poly, at_vertex, constant, integral, subtract, unknowns
+from pchlogic.engines.system import Point, degree
+from pchlogic.graphs.diagram import linked
+from pchlogic.kernel.polynomials import (
+    Monomial,
+    Poly,
+    at_vertex,
+    constant,
+    integral,
+    substitute,
+    subtract,
+    unknowns,
+)
 from pchlogic.kernel.rules import Fact
 
 _Corner = tuple[dict[Monomial, int], tuple[int, ...]]  # what is left, and at which vertex of each polytope
 
 MOST_CORNERS = 200_000
+STARTS = 8
 
 
 @dataclass(frozen=True)
@@ -71,10 +83,6 @@ def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
     value = poly.get((), 0) + size * highest / math.prod(polytope.below for polytope in polytopes)
     chosen = [p.linear.point(p.shape.vertices[n].point) for p, n in zip(polytopes, picks, strict=True)]
     chosen += [peak.point] if peak else []
-    moved = {cell for point in chosen for cell in point.homes}
-    laws = [law for law in inside.laws if moved.isdisjoint(law[0][1])] + [
-        law for p in chosen for law in p.laws
-    ]
 
     def proof() -> Fact:
         prover = linear.prover
@@ -85,7 +93,30 @@ def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
         ]
         return prover.vertices(subtract(constant(value), poly), [p.proofs() for p in polytopes], lemmas)
 
-    return Peak(value, Point(inside.frame, laws, inside.reals), proof)
+    return Peak(value, _moved(inside, chosen), proof)
+
+
+def ascend(linear: Linear, inside: Point, poly: Poly) -> Point:
+    """A point that no one polytope can improve, from the best of a few starts."""
+    parts = _parts(linear, poly) or []
+    rng = random.Random(0)
+    found = [inside]
+    for _ in range(STARTS):
+        corners = (part.maximise({(x,): rng.randint(1, 9) for x in axes}).point for part, axes in parts)
+        point, height = _moved(inside, list(corners)), None
+        while height != (height := point.at(poly)):
+            for part, axes in parts:
+                others = {x: constant(Fraction(point.value(x))) for x in unknowns(poly) if x not in axes}
+                point = _moved(point, [part.maximise(substitute(poly, others.get)).point])
+        found.append(point)
+    return max(found, key=lambda point: point.at(poly))
+
+
+def _moved(point: Point, parts: Sequence[Point]) -> Point:
+    """With their laws in place of its own on the same cells."""
+    cells = {cell for part in parts for cell in part.homes}
+    kept = [law for law in point.laws if cells.isdisjoint(law[0][1])]
+    return Point(point.frame, kept + [law for part in parts for law in part.laws], point.reals)
 
 
 def _height(peak: Peak | None, rest: Poly) -> Fraction:

@@ -14,7 +14,6 @@ from pchlogic.engines.polynomial import inflation
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import NotApplicable, Task, patiently, race, sliced
 from pchlogic.kernel.rules import Fact
-from pchlogic.syntax.tree import Apply
 
 # What each is called in an `unknown`, where it is, and its first time slice in seconds. Those that give
 # certificates or rational witnesses come before Z3.
@@ -58,12 +57,16 @@ def inflating(system: System, tried: dict[str, None]) -> Task[Outcome]:
     """`solve`, with those inequalities of independent latents added that its points break."""
     tried["inflation"] = None
     while isinstance(outcome := (yield from solve(system, tried)), Point):
-        cuts = yield from patiently(lambda _: inflation.cuts(system, outcome), 2.0)  # noqa: B023
+        cuts = yield from _cuts(system, outcome)
         if not cuts:
             break
         system = system.plus(cuts)
         yield
     return outcome
+
+
+def _cuts(system: System, point: Point) -> Task[list[Fact]]:
+    return patiently(lambda _: inflation.cuts(system, point), 2.0)
 
 
 def fitting(system: System, tried: dict[str, None]) -> Task[Outcome]:
@@ -101,7 +104,7 @@ def _convex(system: System, tried: dict[str, None]) -> Task[Outcome | None]:
     """What linear programs settle: the linear signs, and one more that is linear or multilinear."""
     if (absurd := system.contradiction()) is not None:
         return absurd
-    if not all(_rational(system, x) for x in system.unknowns):
+    if not system.rational:
         return None
     tried["linear programming"] = None
     flat = [fact for fact in system.signs if is_linear(fact) and fact is not system.aim]
@@ -112,7 +115,9 @@ def _convex(system: System, tried: dict[str, None]) -> Task[Outcome | None]:
     point = inside
     rest = [f for f in system.signs if f is system.aim or (not is_linear(f) and not inside.meets(f))]
     for fact in (fact for fact in rest if fact.sign.relation in (">", ">=")):
-        peak = yield from _peak(linear, inside, fact)
+        peak = yield from _peak(system, linear, inside, fact)
+        if isinstance(peak, Point):
+            return peak
         if peak is None:
             continue
         if peak.value is not None and (peak.value < 0 or (peak.value == 0 and fact.sign.relation == ">")):
@@ -133,18 +138,24 @@ def _convex(system: System, tried: dict[str, None]) -> Task[Outcome | None]:
     return (yield from by_sign(system, nonzero, lambda side: solve(others.plus([side]), tried)))
 
 
-def _rational(system: System, unknown: int) -> bool:
-    return not isinstance(system.frame.meanings[unknown], Apply)
-
-
-def _peak(linear: Linear, inside: Point, fact: Fact) -> Task[Peak | None]:
+def _peak(system: System, linear: Linear, inside: Point, fact: Fact) -> Task[Peak | Point | None]:
+    """Where the vertices are many, a local ascent may come up with a solution first."""
     if degree(fact.sign.poly) < 2:
         return linear.maximise(fact.sign.poly)
+
+    def vertices(effort: int) -> list[Peak | Point | None]:
+        return [multilinear.maximise(linear, inside, fact.sign.poly)]
+
+    def ascent(effort: int) -> list[Peak | Point | None]:
+        point = multilinear.ascend(linear, inside, fact.sign.poly)
+        if not all(map(point.meets, system.signs)):
+            raise NotApplicable
+        return [point]
+
     try:
-        found = yield from patiently(lambda _: [multilinear.maximise(linear, inside, fact.sign.poly)], 2.0)
+        return (yield from race([patiently(vertices, 2.0), patiently(ascent, 1.0)]))[0]
     except budget.TooLarge:
         return None
-    return found[0]
 
 
 def _inside(system: System, peak: Peak, inside: Point) -> Point | None:
@@ -169,6 +180,6 @@ def _inside(system: System, peak: Peak, inside: Point) -> Point | None:
 
 
 def _lasting(system: System, fact: Fact) -> bool:
-    """Whether a sign that holds at one mixture of two points holds at almost all that are nearer the first."""
+    """Whether a sign that holds at one mixture of two points holds at almost all nearer the first."""
     poly, relation = fact.sign.poly, fact.sign.relation
     return degree(poly) < 2 or relation == "!=" or (relation != "=" and system.frame.nonnegative(poly))
