@@ -3,6 +3,7 @@
 python -m tests.sweeps.claims FIRST_SEED COUNT [SECONDS]
 
 COUNT counts claims, of which each seed gives several. SECONDS is the prover's time-out for each.
+Now and then Z3 ignores its limits on the naive encoding, so run this under `timeout`, in several ranges.
 """
 
 import itertools
