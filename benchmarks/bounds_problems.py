@@ -9,10 +9,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from pchlogic.graphs.distribution import Distribution
-
 from benchmarks.harness import ROOT
 from pchlogic.documents.loader import load, load_file
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.reals import real_of
 from pchlogic.models.theory import Assumption, Data, Holds, Stratum, Theory

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pchlogic.graphs.distribution import Distribution
-
 from benchmarks.harness import PCH, Peer, Row, time_call, time_process
 from pchlogic.documents.writer import question_text
 from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.queries import identify
 from pchlogic.models.question import Identify, Question

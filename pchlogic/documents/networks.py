@@ -175,9 +175,10 @@ class _Network:
         if not self.misses:
             return ()
         names = list(dict.fromkeys(name for name, _ in self.misses))
+        worst = float(max(miss for _, miss in self.misses))
         rows = counted(len(self.misses), "row")
         return (
-            f"Rescaled {rows} that missed 1 by rounding (by at most {float(max(miss for _, miss in self.misses)):.2g}) "
+            f"Rescaled {rows} that missed 1 by rounding (by at most {worst:.2g}) "
             f"in {Path(self.file).name}: {', '.join(names[:8])}{' and others' * (len(names) > 8)}.",
         )
 

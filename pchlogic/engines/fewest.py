@@ -14,12 +14,13 @@ from pchlogic.engines.framing import Footprint
 from pchlogic.engines.realisation import realise
 from pchlogic.engines.search import Search
 from pchlogic.engines.smtlib import applied
-from pchlogic.engines.system import Point
+from pchlogic.engines.system import ONLY_A_RELAXATION, Point
 from pchlogic.engines.transcription import Transcript, frames, premises
 from pchlogic.kernel.frame import Cell, Frame
 from pchlogic.models import reals
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Positive
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Formula, conjunction
 
 SHARE = 0.8  # of the time that is left, so that the answer is never lost to this search
@@ -34,7 +35,7 @@ class Fewest:
     @property
     def summary(self) -> str:
         count = unit_count(self.model)
-        has = f"The witness has {count} unit{'s' * (count != 1)}."
+        has = f"The witness has {counted(count, 'unit')}."
         if self.doubt is not None:
             known = f"It needs at least {self.least}. " * (self.least > 1)
             return f"{has} {known}That fewer are impossible could not be shown: {self.doubt}."
@@ -60,7 +61,7 @@ def fewest(search: Search, goal: Formula, model: Model) -> Fewest:
                         return Fewest(small, least)
                     relaxed = True
                 if relaxed:
-                    return Fewest(model, least, "only a relaxation of the theory could be solved")
+                    return Fewest(model, least, ONLY_A_RELAXATION)
                 least += 1
     except budget.GaveUp as cause:
         return Fewest(model, least, str(cause))

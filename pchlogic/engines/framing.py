@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pchlogic.engines.system import Unordered, linked
-from pchlogic.graphs.diagram import Edge
+from pchlogic.engines.system import Unordered
+from pchlogic.graphs.diagram import Edge, linked
 from pchlogic.kernel.frame import successors
 from pchlogic.models.theory import Agrees, Data, Holds, Markovian, Order, Theory
 from pchlogic.syntax.tree import Expr, Formula, Independent, Mean, Outcome, Prob, children, walk
 
-# A chain of n variables costs up to n! cases. Without one, impossible units are learnt one at a time, which is
-# better for long chains seen in few worlds.
+# A chain of n variables costs up to n! cases. Without one, impossible units are learnt one at a time, which
+# is better for long chains seen in few worlds.
 SHORT_CHAIN = 2
 LONG_CHAIN = 5
 FEW_WORLDS = 8

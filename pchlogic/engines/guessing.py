@@ -12,7 +12,7 @@ from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.assembly import Law, Unit, assemble
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Markovian, Positive, Theory
-from pchlogic.syntax.tree import Assignment, Domains, Value
+from pchlogic.syntax.tree import Assignment, Domains, Value, assignments
 
 GUESSES = 120
 MOST_CELLS = 1 << 14
@@ -53,9 +53,7 @@ def _law(
     size = sum(math.prod(len(domains[p]) for p in parents[variable]) for variable in group)
     budget.fit(size * (rows if full else 1), MOST_CELLS, "responses in a random model")
     cells: list[tuple[str, Assignment]] = [
-        (variable, setting)
-        for variable in group
-        for setting in itertools.product(*([(p, value) for value in domains[p]] for p in parents[variable]))
+        (variable, setting) for variable in group for setting in assignments(parents[variable], domains)
     ]
     units: list[Unit] = [_lively(domains, cells, rng)]
     if full:

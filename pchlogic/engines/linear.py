@@ -9,8 +9,7 @@ from fractions import Fraction
 from typing import Any, TypeVar
 
 from pchlogic.engines.lp import program as lp
-from pchlogic.engines.system import Point, System, degree
-from pchlogic.kernel.frame import Cell
+from pchlogic.engines.system import ONE, Point, System, cells_of, degree, numbered
 from pchlogic.kernel.polynomials import Poly, add, constant, integral, scale
 from pchlogic.kernel.rules import Fact, Prover
 
@@ -49,19 +48,16 @@ class Linear:
         self.prover, self.facts, frame = prover, facts, prover.frame
         self.system = System(prover, tuple(facts))
         self.unknowns = sorted({*unknowns, *self.system.unknowns})
-        tables = {x: table for x in self.unknowns if (table := frame.table(x))}
-        self.reals = [x for x in self.unknowns if x not in tables]
-        self.cells: list[Cell] = sorted({cell for table in tables.values() for cell, _ in table})
+        self.reals = [x for x in self.unknowns if not frame.table(x)]
+        self.cells = cells_of(frame, self.unknowns)
         self.strict = any(fact.sign.relation == ">" for fact in facts)
         name = tuple(self.unknowns), *((f.sign.relation, *f.sign.poly.items()) for f in facts)
         programs = _programs.setdefault(prover, {})
         if name not in programs:
             if len(programs) >= _MOST_PROGRAMS:
                 programs.clear()
-            numbers = {cell: n for n, cell in enumerate(self.cells)}
-            events = {x: tuple((numbers[cell], v) for cell, v in table) for x, table in tables.items()}
+            sizes, events = numbered(frame, self.unknowns)
             limits = [lp.Row({SLACK: 1}), lp.Row({SLACK: -1}, 1)] if self.strict else []
-            sizes = [frame.sizes[variable] for variable, _ in self.cells]
             programs[name] = lp.Program(sizes, events, [*map(_row, facts), *limits]), {}
         self.program, self._memory = programs[name]
 
@@ -108,10 +104,16 @@ class Linear:
 
     def floor(self, poly: Poly, dual: lp.Optimum | lp.Infeasible) -> Fact:
         """That poly - dual.value is not negative, or positive if a strict inequality takes part."""
-        terms = [(constant(m), [fact]) for m, fact in zip(dual.multipliers, self.facts, strict=False) if m]
-        total = self.prover.combine(terms, None)
-        rest = add([poly, constant(-dual.value), scale(total.sign.poly, -1)])
-        return self.system.add(total, self.prover.mean(rest))
+        return dual_bound(self.prover, poly, dual.value, zip(dual.multipliers, self.facts, strict=False))
+
+
+def dual_bound(
+    prover: Prover, poly: Poly, least: Fraction, weighted: Iterable[tuple[Fraction, Fact]]
+) -> Fact:
+    """That poly - least is not negative: it is the weighted facts, plus what no unit makes negative."""
+    total = prover.combine([(constant(weight), [fact]) for weight, fact in weighted if weight], None)
+    rest = prover.mean(add([poly, constant(-least), scale(total.sign.poly, -1)]))
+    return prover.combine([(ONE, [total]), (ONE, [rest])], None)
 
 
 def _row(fact: Fact) -> lp.Row:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pchlogic import budget
-from pchlogic.engines.system import System, degree
+from pchlogic.engines.system import System, atom_of, degree
+from pchlogic.graphs.independences import family
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.formulas import Atom, Every
 from pchlogic.kernel.frame import Frame, Setting
@@ -53,7 +54,7 @@ class Premises:
         """With the atoms. Values come first, then factors that are not zero: both simplify the others."""
         if not atoms:
             return self
-        signs = {atom: self.encode(atom, naming) for atom in atoms if _atom(atom).relation == "="}
+        signs = {atom: self.encode(atom, naming) for atom in atoms if atom_of(atom).relation == "="}
         state = self
         while values := _values(state, itertools.chain(*signs.values())):
             state = state.knowing(list(values.values()))
@@ -63,7 +64,9 @@ class Premises:
                 elif equations := [(lone(x), values[x]) for x in unknowns(main.sign.poly) if x in values]:
                     signs[atom] = [state.system.prover.rewrite(main, equations), *others]
         signs.update((atom, state.encode(atom, naming)) for atom in atoms if atom not in signs)
-        curved = [a for a in atoms if _atom(a).relation in ("=", ">=") and degree(signs[a][0].sign.poly) > 1]
+        curved = [
+            a for a in atoms if atom_of(a).relation in ("=", ">=") and degree(signs[a][0].sign.poly) > 1
+        ]
         if curved:
             facts = itertools.chain(state.system.signs, *signs.values())
             nonzero = [f for f in facts if f.sign.relation in (">", "!=") and state._is_factor(f)]
@@ -83,14 +86,14 @@ class Premises:
 
     def divisors(self, atom: Fact) -> dict[Factor, int]:
         try:
-            powers = self.encoder.term(_atom(atom).term).powers
+            powers = self.encoder.term(atom_of(atom).term).powers
         except ZeroDivisionError:
             return {}
         return {factor: -power for factor, power in powers.items() if power < 0}
 
     def unsigned(self, atom: Fact) -> Fact | None:
         """That a divisor of an inequality is not zero, where its sign is still open."""
-        if _atom(atom).relation not in (">", ">="):
+        if atom_of(atom).relation not in (">", ">="):
             return None
         open_ = [
             dict(f) for f, power in self.divisors(atom).items() if power % 2 and not self.encoder.direction(f)
@@ -136,7 +139,7 @@ def unfold(prover: Prover, facts: Iterable[Fact]) -> tuple[list[Fact], list[Fact
 
 
 def assumed(prover: Prover) -> Iterator[list[Fact]]:
-    """What the theory says, positivity aside: each table in causal order, to simplify the next, then the rest."""
+    """What the theory says, but for positivity. Tables go first, in causal order, to simplify the next."""
     frame, indices = prover.frame, range(len(prover.frame.theory.assumptions))
     rank = {} if frame.diagram is None else frame.diagram.rank
 
@@ -167,11 +170,6 @@ def positivity(prover: Prover) -> list[Fact]:
         budget.fit(len(rows) + math.prod(map(len, options)), MOST_POSITIVE, "positive probabilities")
         rows.update(dict.fromkeys(itertools.product(*options)))
     return unfold(prover, map(prover.positive, rows))[0]
-
-
-def _atom(fact: Fact) -> Atom:
-    assert isinstance(fact.says, Atom)
-    return fact.says
 
 
 def _values(state: Premises, facts: Iterable[Fact]) -> dict[int, Fact]:
@@ -214,5 +212,5 @@ def _blanket(frame: Frame, sample: Sample, prefix: tuple[str, ...]) -> list[int]
     if ancestors - seen or prefix[-1] in diagram.ancestors(dict(sample.given)):
         return list(range(len(prefix) - 1))
     district = next(group for group in diagram.districts(seen) if prefix[-1] in group)
-    near = {*district, *(parent for member in district for parent in diagram.parents[member])}
+    near = family(diagram, district)
     return [i for i, variable in enumerate(prefix[:-1]) if variable in near]

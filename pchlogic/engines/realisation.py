@@ -8,8 +8,8 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.structure import coupled, free
-from pchlogic.engines.system import Law, Point, Unordered, linked
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.engines.system import Law, Point, Unordered
+from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.kernel.frame import Cell, Frame, Setting, Table
 from pchlogic.kernel.worlds import completion
 from pchlogic.models import assembly
@@ -37,7 +37,7 @@ def realise(point: Point) -> Model:
 
 def _grouped(frame: Frame, diagram: Diagram, laws: Sequence[Law]) -> list[assembly.Law]:
     """One law for each set of variables that the laws link, and one for each latent."""
-    arcs = Diagram(diagram.nodes, (), diagram.arcs).siblings
+    arcs = diagram.only_arcs.siblings
     groups: dict[str | int, list[Law]] = {}
     for n, group in enumerate(linked(laws, lambda law: (variable for variable, _ in law[0][1]))):
         names = {variable for law in group for variable, _ in law[0][1]}

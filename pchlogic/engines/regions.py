@@ -17,7 +17,7 @@ from pchlogic.engines.symbolic.sources import Conditional, Step, factors
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.theory import Assumption, Data, Holds, Theory
-from pchlogic.syntax.tree import Assignment, Compare, Formula, conjunction, number
+from pchlogic.syntax.tree import Assignment, Compare, Formula, assignments, conjunction, number
 
 _INTERVALS = 100_000  # for one conditional distribution; no program with more rows would be solved
 _DIGITS = range(4, 13)  # of the intervals' ends: one more than the number of records has, within this range
@@ -80,9 +80,10 @@ def _conditions(theory: Theory, data: Data, step: Step) -> int:
 
 def _cells(theory: Theory, step: Step) -> list[Assignment]:
     """The values of a step that need an interval; of two, one implies the other's."""
-    options = [[(name, value) for value in theory.domains[name]] for name in step.outcomes]
-    budget.fit(math.prod(map(len, options)), _INTERVALS, "confidence intervals")
-    cells: list[Assignment] = list(itertools.product(*options))
+    budget.fit(
+        math.prod(len(theory.domains[name]) for name in step.outcomes), _INTERVALS, "confidence intervals"
+    )
+    cells = list(assignments(step.outcomes, theory.domains))
     return cells[1:] if len(cells) < 3 else cells
 
 

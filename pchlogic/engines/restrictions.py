@@ -65,7 +65,7 @@ def skeleton(theory: Theory, keep: Sequence[str]) -> Restriction:
 def _paths(diagram: Diagram, keep: Sequence[str]) -> tuple[dict[Edge, None], dict[Edge, None]]:
     arrows: dict[Edge, None] = {}
     arcs: dict[Edge, None] = {}
-    plain = Diagram(diagram.nodes, (), diagram.arcs).siblings
+    plain = diagram.only_arcs.siblings
     trees = {variable: _tree(diagram, keep, variable) for variable in keep}
 
     def follow(node: str, target: str) -> None:
@@ -100,7 +100,7 @@ def _tree(diagram: Diagram, keep: Sequence[str], target: str) -> Mapping[str, st
 
 def separate_causes(diagram: Diagram) -> list[Latent]:
     """The latents, and more for cliques that cover the arcs of each district that is no clique."""
-    plain = Diagram(diagram.nodes, (), diagram.arcs)
+    plain = diagram.only_arcs
     siblings = plain.siblings
     cliques: list[list[str]] = []
     loose = {

@@ -1,7 +1,7 @@
 """Whether some model of a theory satisfies a ground formula: a checked witness, or a refutation.
 
-Proofs come from the projection on the variables that matter, or from the whole diagram. Witnesses may also come
-from restrictions and from random models, and every one is evaluated against the user's own theory.
+Proofs come from the projection on the variables that matter, or from the whole diagram. Witnesses may also
+come from restrictions and from random models, and every one is evaluated against the user's own theory.
 """
 
 from __future__ import annotations
@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pchlogic import budget
-from pchlogic.engines.branching import Branches, Method, Witness, satisfies
+from pchlogic.engines.branching import Branches, Method, Witness
 from pchlogic.engines.framing import Footprint
 from pchlogic.engines.guessing import guesses
 from pchlogic.engines.premises import Premises, assumed, unfold
 from pchlogic.engines.restrictions import Restriction, finite_latents, separate_causes, skeleton
-from pchlogic.engines.system import Hearsay, System, Unordered
+from pchlogic.engines.system import ONLY_A_RELAXATION, Hearsay, System, Unordered
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race, seconded
 from pchlogic.graphs.diagram import Edge
 from pchlogic.kernel.certificate import Fork, Refutation
@@ -26,6 +26,7 @@ from pchlogic.kernel.rules import Fact, Prover, refutes
 from pchlogic.models.membership import breach
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Data, Order, Theory
+from pchlogic.models.valuation import satisfies
 from pchlogic.syntax.tree import Formula, Term
 
 Decision: TypeAlias = Witness | Refutation | Hearsay
@@ -112,7 +113,7 @@ class Search:
         if diagram is not None and diagram.latents:
             tasks.append(self._exact(goal, precedences, touched, "inflating"))
         if not tasks:
-            raise budget.GaveUp("only a relaxation of the theory could be solved")
+            raise budget.GaveUp(ONLY_A_RELAXATION)
         return (yield from race(tasks))
 
     def _exact(
@@ -120,7 +121,7 @@ class Search:
     ) -> Task[Decision]:
         found = yield from self._framed(goal, precedences, keep, method)
         if isinstance(found, Witness) and not self.admits(found.model, goal.formula):
-            raise budget.GaveUp("only a relaxation of the theory could be solved")
+            raise budget.GaveUp(ONLY_A_RELAXATION)
         return found
 
     def _restricted(
@@ -134,14 +135,17 @@ class Search:
             diagram, footprint = restriction.theory.diagram, Footprint(restriction.theory, goal.formula)
             assert diagram is not None
             keep = diagram.ancestors(footprint.variables)
-            task = search._framed(replace(goal, footprint=footprint), (), keep, "fitting")
-        found = yield from task if fitting else search.task(goal.formula, goal.threshold)
+            found: Decision = yield from search._framed(
+                replace(goal, footprint=footprint), (), keep, "fitting"
+            )
+        else:
+            found = yield from search.task(goal.formula, goal.threshold)
         if isinstance(found, Witness) and self.admits(model := restriction.extend(found.model), goal.formula):
             return replace(found, model=model)
         raise budget.GaveUp("no model was found with the hidden variables restricted")
 
     def _fitted(self, goal: _Goal, sizes: Sequence[int]) -> Task[Decision]:
-        """A witness in which the separate causes of one district are latents of these sizes, small ones first."""
+        """A witness whose separate causes in one district are latents of these sizes, small ones first."""
         touched, diagram = goal.footprint.variables, self.theory.structure
         if diagram is None or not sizes or self.theory.says(Order):
             raise NotApplicable

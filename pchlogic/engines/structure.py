@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.system import Law, Point, System, Unordered
+from pchlogic.engines.system import Law, Point, System, Unordered, cells_of
 from pchlogic.kernel.frame import Cell, Frame, Table
 from pchlogic.kernel.polynomials import subtract
 from pchlogic.kernel.rules import Fact
@@ -36,14 +36,16 @@ def defects(system: System, point: Point) -> list[Fact]:
 def demands(system: System) -> list[Fact]:
     """All the demands on the system's cells, where they are few enough to list."""
     frame = system.frame
-    groups = [sorted({c for x in block for c, _ in frame.table(x) or ()}) for block in system.blocks]
+    groups = [cells_of(frame, block) for block in system.blocks]
     if frame.diagram is None:
         cores: list[Table] = []
         for table in partial_tables(frame, sorted(itertools.chain(*groups)), 0):
             if not any(set(core) <= set(table) for core in cores) and not possible(frame, table):
                 cores.append(table)
         return [system.prover.impossible({(frame.unknown(core),): 1}) for core in cores]
-    tables = (table for cells in groups if not free(frame, cells) for table in partial_tables(frame, cells, 1))
+    tables = (
+        table for cells in groups if not free(frame, cells) for table in partial_tables(frame, cells, 1)
+    )
     return [independence(system, table) for table in tables if len(frame.pieces(table)) > 1]
 
 

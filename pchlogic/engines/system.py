@@ -12,14 +12,16 @@ from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 from pchlogic.engines.tasks import Task, gather
-from pchlogic.graphs.diagram import Edge
+from pchlogic.graphs.diagram import Edge, linked
 from pchlogic.kernel.encoding import FALSE, Sign
+from pchlogic.kernel.formulas import Atom
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
 from pchlogic.kernel.polynomials import Poly, constant, integral
 from pchlogic.kernel.rules import Fact, Prover
 from pchlogic.models import reals
 from pchlogic.models.scm import Real
 from pchlogic.syntax.meaning import RELATIONS
+from pchlogic.syntax.tree import Apply
 
 Law: TypeAlias = Sequence[tuple[Real, Mapping[Cell, int]]]  # positive masses of units over the same cells
 T = TypeVar("T")
@@ -27,6 +29,9 @@ T = TypeVar("T")
 ONE = constant(1)
 
 _keys: weakref.WeakKeyDictionary[Sign, Hashable] = weakref.WeakKeyDictionary()
+
+
+ONLY_A_RELAXATION = "only a relaxation of the theory could be solved"
 
 
 class Unordered(Exception):
@@ -130,6 +135,11 @@ class System:
         tables = {x: table for x in self.unknowns if (table := self.frame.table(x))}
         return linked(tables, lambda x: (cell for cell, _ in tables[x]))
 
+    @cached_property
+    def rational(self) -> bool:
+        """Whether no unknown stands for an irrational constant."""
+        return not any(isinstance(self.frame.meanings[x], Apply) for x in self.unknowns)
+
     def plus(self, facts: Iterable[Fact]) -> System:
         """With those facts too that say something new."""
         new = (fact for fact in facts if any(fact.sign.poly) or false(fact.sign))
@@ -167,7 +177,7 @@ def by_sign(system: System, nonzero: Fact, go_on: Callable[[Fact], Task[T | Unsa
 
 
 def settles(result: object, supposition: Fact) -> bool:
-    """Whether the result of one case makes the others needless: a solution, or a proof that did not use it."""
+    """Whether one case's result makes the others needless: a solution, or a proof that did not use it."""
     return not supposition.given <= result.given if isinstance(result, Fact) else result is not Hearsay.SOLVER
 
 
@@ -186,21 +196,20 @@ def false(sign: Sign) -> bool:
     return sign is FALSE or (degree(sign.poly) == 0 and not RELATIONS[sign.relation](sign.poly.get((), 0), 0))
 
 
-def linked(items: Iterable[T], links: Callable[[T], Iterable[Hashable]]) -> list[list[T]]:
-    """The classes of items that share a link, directly or through others, in order of appearance."""
-    listed = list(items)
-    roots = list(range(len(listed)))
-    owners: dict[Hashable, int] = {}
+def atom_of(fact: Fact) -> Atom:
+    assert isinstance(fact.says, Atom)
+    return fact.says
 
-    def root(n: int) -> int:
-        while roots[n] != n:
-            roots[n] = n = roots[roots[n]]
-        return n
 
-    for n, item in enumerate(listed):
-        for link in links(item):
-            roots[root(n)] = root(owners.setdefault(link, n))
-    classes: dict[int, list[T]] = {}
-    for n, item in enumerate(listed):
-        classes.setdefault(root(n), []).append(item)
-    return list(classes.values())
+def cells_of(frame: Frame, unknowns: Iterable[int]) -> list[Cell]:
+    return sorted({cell for x in unknowns for cell, _ in frame.table(x) or ()})
+
+
+def numbered(
+    frame: Frame, unknowns: Sequence[int]
+) -> tuple[list[int], dict[int, tuple[tuple[int, int], ...]]]:
+    """As `lp` takes them: the size of each of `cells_of`, and each table as an event on their places."""
+    places = {cell: n for n, cell in enumerate(cells_of(frame, unknowns))}
+    tables = {x: table for x in unknowns if (table := frame.table(x))}
+    events = {x: tuple((places[cell], value) for cell, value in table) for x, table in tables.items()}
+    return [frame.sizes[variable] for variable, _ in places], events

@@ -1,10 +1,11 @@
-"""Taking turns. A task is a generator that pauses when it is stuck, so a hard case never starves an easy one."""
+"""Taking turns. A task is a generator that pauses when it is stuck, so no hard case starves an easy one."""
 
 import heapq
 import itertools
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeAlias, TypeVar
 
 from pchlogic import budget
@@ -45,7 +46,7 @@ def sliced(work: Callable[[], T | None], seconds: float) -> T | None:
 def patiently(work: Callable[[int], T | None], seconds: float) -> Task[T]:
     """Try with more effort and more time, until there is a result."""
     for effort in itertools.count():
-        result = sliced(lambda: work(effort), seconds * GROWTH ** min(effort, 20))  # noqa: B023
+        result = sliced(partial(work, effort), seconds * GROWTH ** min(effort, 20))
         if result is not None:
             return result
         yield

@@ -7,21 +7,21 @@ from collections.abc import Iterator, Sequence
 from pchlogic import budget
 from pchlogic.engines import structure
 from pchlogic.engines.framing import LONG_CHAIN, Footprint
+from pchlogic.engines.premises import MOST_POSITIVE
 from pchlogic.engines.restrictions import equations
 from pchlogic.engines.semialgebraic import MOST_KINDS, units
 from pchlogic.engines.smtlib import Script, applied, polynomial, sign_text
-from pchlogic.engines.system import Unordered, linked
-from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.engines.system import Unordered
+from pchlogic.graphs.diagram import Edge, linked
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.formulas import Every, Some, shape
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
 from pchlogic.kernel.premises import ranges, statement
 from pchlogic.models.theory import Markovian, Positive, Theory
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Compare, Const, Expr, Formula, Param, Prob, conjunction, event
+from pchlogic.syntax.tree import Compare, Const, Expr, Formula, Param, Prob, assignments, conjunction, event
 
 MOST_ORDERS = 720
-MOST_ROWS = 1 << 13  # assignments whose positivity is spelled out
 
 
 def transcribe(theory: Theory, goal: Formula) -> str | None:
@@ -69,8 +69,8 @@ def premises(frame: Frame) -> Iterator[Formula]:
         yield statement(theory, assumption)
         yield from equations(assumption)
     if theory.says(Positive):
-        budget.fit(math.prod(frame.sizes.values()), MOST_ROWS, "positive probabilities")
-        rows = itertools.product(*([(v, value) for value in theory.domains[v]] for v in frame.keep))
+        budget.fit(math.prod(frame.sizes.values()), MOST_POSITIVE, "positive probabilities")
+        rows = assignments(frame.keep, theory.domains)
         yield from (Compare(">", Prob(event(row)), Const(0)) for row in rows if row)
 
 
@@ -163,7 +163,7 @@ def _describable(theory: Theory, touched: Sequence[str]) -> bool:
     if diagram is None:
         return not theory.says(Markovian) or len(theory.domains) <= LONG_CHAIN
     diagram = diagram.induced(diagram.ancestors(touched))
-    arcs = Diagram(diagram.nodes, (), diagram.arcs).siblings
+    arcs = diagram.only_arcs.siblings
     return all(
         any(set(district) <= set(group) for _, group in diagram.latents)
         or all(set(diagram.siblings[v]) == set(arcs[v]) for v in district)

@@ -40,6 +40,11 @@ class Diagram:
         return self._neighbours(itertools.chain(self.arcs, ((b, a) for a, b in self.arcs), shared))
 
     @cached_property
+    def only_arcs(self) -> Diagram:
+        """Without its arrows and its latents."""
+        return Diagram(self.nodes, arcs=self.arcs)
+
+    @cached_property
     def order(self) -> tuple[str, ...]:
         """The topological order closest to `nodes`; raises `graphlib.CycleError` if there is none."""
         position = {node: index for index, node in enumerate(self.nodes)}

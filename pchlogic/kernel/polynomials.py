@@ -71,7 +71,7 @@ def substitute(poly: Poly, image: Callable[[int], Poly | None]) -> Poly:
 
 
 def at_vertex(poly: Mapping[Monomial, int], vertex: Mapping[int, int], below: int) -> dict[Monomial, int]:
-    """`below` times what is left of a polynomial that is affine in some unknowns, where they are `vertex / below`."""
+    """`below` times a polynomial that is affine in some unknowns, with `vertex / below` put for them."""
     result: dict[Monomial, int] = {}
     for monomial, c in poly.items():
         axis = next(filter(vertex.__contains__, monomial), None)

@@ -23,7 +23,7 @@ def dependence(model: Model, diagram: Diagram, *, single_world: bool) -> Sides |
     Raises GaveUp where there are none, and yet the noise does not show how the latents could act.
     """
     worlds = worlds_of(model)
-    arcs = Diagram(diagram.nodes, arcs=diagram.arcs)
+    arcs = diagram.only_arcs
     broods = [set(children) for _, children in diagram.latents]
     latent = {block for block in model.noise if any(b.issuperset(worlds.readers[block]) for b in broods)}
     for component in components(model):

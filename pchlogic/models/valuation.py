@@ -55,6 +55,14 @@ def holds(model: Model, formula: Formula, *, strict: bool = False) -> bool:
     return residue == TRUE
 
 
+def satisfies(model: Model, formula: Formula) -> bool:
+    """Whether a ground formula is defined and true."""
+    try:
+        return Valuation(model, strict=True).truth(formula) == TRUE
+    except Undefined:
+        return False
+
+
 def joint(model: Model, outcomes: Sequence[Outcome]) -> dict[tuple[Value, ...], Real]:
     """The positive masses of ground outcomes, from any worlds."""
     worlds = worlds_of(model)

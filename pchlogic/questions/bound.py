@@ -51,7 +51,7 @@ def answer_bound(question: Question, options: Options) -> Answer:
 
 
 def _low_model(search: Search, conditions: Sequence[Formula], term: Term) -> Task[Decision]:
-    """A first model that is already a step of the descent, so that its linear program is not solved in vain."""
+    """A first model that is already a step of the descent, so that its linear program is not wasted."""
     highest = enclosure(term, search.theory.domains)[1]
     if isinstance(highest, Fraction):
         ceiling = number(highest + 1)

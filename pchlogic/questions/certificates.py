@@ -1,4 +1,4 @@
-"""Certificate files: writing them, and checking them again with the parser, the evaluator and the kernel alone."""
+"""Certificate files: writing them, and checking them with only the parser, the evaluator and the kernel."""
 
 from __future__ import annotations
 

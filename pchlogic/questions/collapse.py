@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pchlogic import budget
-from pchlogic.engines.branching import Witness, satisfies
+from pchlogic.engines.branching import Witness
 from pchlogic.engines.framing import Footprint
 from pchlogic.engines.guessing import guesses
 from pchlogic.engines.search import Search
+from pchlogic.engines.system import ONLY_A_RELAXATION
 from pchlogic.engines.tasks import NotApplicable, Task, finish, patiently, race
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.assembly import assemble
@@ -20,7 +21,7 @@ from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Positive, Theory
-from pchlogic.models.valuation import evaluate
+from pchlogic.models.valuation import evaluate, satisfies
 from pchlogic.questions import obligations
 from pchlogic.questions.answers import (
     Answer,
@@ -148,7 +149,7 @@ class _Separator:
             )
             if first is not None and (separation := self._separation(first, second)):
                 return separation
-        raise budget.GaveUp("only a relaxation of the theory could be solved")
+        raise budget.GaveUp(ONLY_A_RELAXATION)
 
     def _by_examples(self, some: Model, lower: int) -> Task[Answer]:
         """With one model fixed the other often follows from a construction, or from a linear program."""
@@ -161,7 +162,7 @@ class _Separator:
         return (yield from race(tasks))
 
     def _varied(self, cause: str, effect: str, lower: int) -> Task[Answer]:
-        """From a model whose units respond to the cause in all four ways, which leaves room to exchange them."""
+        """From a model whose units respond to the cause in all four ways, so that they can be exchanged."""
         domains = self.theory.domains
         tests = [
             [Compare("=", Outcome(effect, ((cause, Const(x)),)), Const(y)) for y in domains[effect][:2]]

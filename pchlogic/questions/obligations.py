@@ -1,4 +1,4 @@
-"""What has to be refuted for each verdict. Answering and `pch verify` both start from here, so it is trusted."""
+"""What has to be refuted for each verdict. Answering and `pch verify` both start here, so it is trusted."""
 
 import itertools
 import math
@@ -28,6 +28,7 @@ from pchlogic.syntax.tree import (
     Relation,
     Term,
     Value,
+    assignments,
     conjunction,
     disjunction,
     event,
@@ -87,7 +88,7 @@ def rival(theory: Theory, model: Model, higher: int | Term, lower: int, seen: Se
 def pair(
     theory: Theory, higher: int | Term, lower: int | Sequence[Distribution], seen: Sequence[str]
 ) -> Obligation:
-    """Two models agree on a layer over `seen`, or on positive distributions, and differ on the higher layer."""
+    """Two models agree on a layer over `seen`, or on positive distributions, and differ on the higher."""
     twins = Twins(theory)
     conditions = list(conditions_of(theory, higher))
     if lower == 2:
@@ -187,7 +188,7 @@ def _strata(theory: Theory, source: Distribution) -> Iterator[tuple[Assignment, 
 
 def _rows(theory: Theory, variables: Sequence[str]) -> list[Assignment]:
     budget.fit(math.prod(len(theory.domains[v]) for v in variables), MOST_TERMS, "probabilities to compare")
-    return list(itertools.product(*([(v, value) for value in theory.domains[v]] for v in variables)))
+    return list(assignments(variables, theory.domains))
 
 
 def _equal(outcomes: Sequence[Outcome], values: Iterable[Value]) -> Term:

@@ -26,6 +26,7 @@ from pchlogic.syntax.tree import (
     conjunction,
     event,
     number,
+    probability,
     product,
     settings,
     total,
@@ -108,7 +109,7 @@ def _broken_equation(end: Fact) -> list[Line]:
         sample = prover.samples(index)[stratum]
         *before, last = ((v, frame.theory.domains[v][value]) for v, value in row)
         given = (*sample.given, *before)
-        terms: list[Term] = [Prob(event([last]), event(given) if given else None, settings(sample.do))]
+        terms: list[Term] = [probability([last], given, sample.do)]
         value = Fraction(-poly.get((), 0), poly[x,])
         for y in earlier:
             terms, value = [*known[y][0], *terms], -known[y][1] * poly[y,] / poly[x,]
@@ -189,7 +190,7 @@ def _unknown(frame: Frame, unknown: int, observed: bool = False) -> Term:
 
 
 def _probability(frame: Frame, table: Table, observed: bool = False) -> Term:
-    """In one world where the table allows it, and as a conditional if `observed` and the graph allows that."""
+    """In one world where the table allows it, and as a conditional if `observed` and the graph agrees."""
     domains = frame.theory.domains
     values = [(variable, value) for (variable, _), value in table]
     world = {*values, *(pair for (_, setting), _ in table for pair in setting)}

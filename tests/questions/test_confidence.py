@@ -7,12 +7,12 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
-from pchlogic.graphs.distribution import Distribution
 
 from pchlogic.documents.loader import load
 from pchlogic.engines.binomial import interval
 from pchlogic.engines.regions import confidence_regions
 from pchlogic.errors import InputError
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.theory import Data, Stratum
 from pchlogic.models.valuation import evaluate, holds
 from pchlogic.questions import confidence

@@ -11,9 +11,9 @@ import z3
 from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.engines import tidying, z3_worker
-from pchlogic.engines.branching import satisfies
 from pchlogic.engines.fewest import unit_count
 from pchlogic.models.question import Bound
+from pchlogic.models.valuation import satisfies
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.export import smtlib_of

@@ -7,9 +7,9 @@ from collections import Counter
 from fractions import Fraction
 
 import numpy as np
-from pchlogic.graphs.distribution import Distribution
 
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.question import Identify, Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Options

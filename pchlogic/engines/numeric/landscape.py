@@ -11,7 +11,6 @@ from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.system import Point, System, degree
 from pchlogic.kernel.frame import Cell
 from pchlogic.kernel.polynomials import integral
-from pchlogic.syntax.tree import Apply
 
 Units: TypeAlias = Sequence[Mapping[Cell, int]]
 
@@ -23,7 +22,7 @@ class Landscape:
 
     def __init__(self, system: System, supports: Sequence[Units]) -> None:
         self.system, self.supports, frame = system, supports, system.frame
-        if any(isinstance(frame.meanings[x], Apply) for x in system.unknowns):
+        if not system.rational:
             raise budget.GaveUp("the numeric search finds only rational points")
         self.reals = [x for x in system.unknowns if frame.table(x) is None]
         self.owners = np.repeat(np.arange(len(supports) + 1), [*map(len, supports), len(self.reals)])

@@ -12,8 +12,7 @@ from pchlogic.engines.numeric.landscape import Landscape, Units
 from pchlogic.engines.numeric.moves import SOLVED, Region, ascend, project, region, thin
 from pchlogic.engines.numeric.repair import repair
 from pchlogic.engines.structure import free
-from pchlogic.engines.system import Point, System
-from pchlogic.kernel.frame import Cell
+from pchlogic.engines.system import Point, System, cells_of, numbered
 
 STARTS = 3  # at the least effort
 GLANCE = 0.2  # seconds
@@ -30,7 +29,7 @@ def solve(system: System, effort: int) -> Point | None:
 
 def glance(system: System) -> Point | None:
     """A try so short that it can go before any attempt at a proof."""
-    if not all(free(system.frame, _cells(system, block)) for block in system.blocks):
+    if not all(free(system.frame, cells_of(system.frame, block)) for block in system.blocks):
         return None  # the signs do not yet say which responses are independent
     with suppress(budget.GaveUp), budget.within(GLANCE):
         return _search(system, 2, 0, random.Random(0))
@@ -60,7 +59,7 @@ def _search(system: System, starts: int, care: int, rng: random.Random) -> Point
 
 def rounded(system: System, point: Point) -> Point:
     """A rational solution with simple fractions near the given one, or else that one."""
-    laws = [point.laws[point.homes[_cells(system, block)[0]]] for block in system.blocks]
+    laws = [point.laws[point.homes[cells_of(system.frame, block)[0]]] for block in system.blocks]
     with suppress(budget.GaveUp, OverflowError), budget.within(GLANCE):
         land = Landscape(system, [[unit for _, unit in law] for law in laws])
         position = np.array([*(m for law in laws for m, _ in law), *map(point.value, land.reals)], float)
@@ -89,16 +88,10 @@ def _highest(area: Region, position: Array, bits: int, rng: random.Random) -> Po
     return None
 
 
-def _cells(system: System, block: Sequence[int]) -> list[Cell]:
-    return sorted({cell for x in block for cell, _ in system.frame.table(x) or ()})
-
-
 def _support(system: System, block: Sequence[int], rng: random.Random) -> Units:
     """One unit of each kind or, if they are too many, a sample with some in each table."""
-    frame, cells = system.frame, _cells(system, block)
-    sizes = [frame.sizes[variable] for variable, _ in cells]
-    places = {cell: n for n, cell in enumerate(cells)}
-    events = [tuple((places[cell], value) for cell, value in frame.table(x) or ()) for x in block]
+    sizes, tables = numbered(system.frame, block)
+    cells, events = cells_of(system.frame, block), list(tables.values())
     units = Block(sizes, events).listed(UNITS)
     if units is None:
         parts = (dict(events[n % len(events)]) for n in range(max(UNITS, 2 * len(events))))

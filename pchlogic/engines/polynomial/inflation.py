@@ -13,7 +13,8 @@ from typing import NamedTuple, TypeAlias
 
 from pchlogic import budget
 from pchlogic.engines.lp import program as lp
-from pchlogic.engines.system import Point, System, linked
+from pchlogic.engines.system import Point, System, cells_of
+from pchlogic.graphs.diagram import linked
 from pchlogic.kernel.frame import Cell, Setting, Table
 from pchlogic.kernel.polynomials import Poly, integral, lone
 from pchlogic.kernel.rules import Fact
@@ -41,7 +42,7 @@ def cuts(system: System, point: Point) -> list[Fact]:
     sources = system.prover.sources()
     scopes = {frozenset(cell for cell, _ in frame.table(x) or ()) for x in system.unknowns}
     for block in system.blocks:
-        cells = sorted({cell for x in block for cell, _ in frame.table(x) or ()})
+        cells = cells_of(frame, block)
         for copies, marks in itertools.product(_inflations(cells, sources), _gradings(point, cells)):
             events = list(itertools.islice(_events(copies, marks, scopes), MOST_EVENTS + 1))
             if len(events) <= MOST_EVENTS and (cut := _cut(system, point, copies, events)) is not None:

@@ -12,8 +12,9 @@ from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.relaxation import Relaxation, require_rational
 from pchlogic.engines.polynomial.squares import squares
 from pchlogic.engines.polynomial.walls import masses, quotient_walls, walls
-from pchlogic.engines.system import ONE, System, T, degree, key, linked
+from pchlogic.engines.system import ONE, System, T, degree, key
 from pchlogic.engines.tasks import NotApplicable
+from pchlogic.graphs.diagram import linked
 from pchlogic.kernel.polynomials import unknowns
 from pchlogic.kernel.rules import Fact
 

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.linear import SLACK
+from pchlogic.engines.linear import SLACK, dual_bound
 from pchlogic.engines.lp import program as lp
-from pchlogic.engines.system import ONE, System, key
+from pchlogic.engines.system import System, key, numbered
 from pchlogic.engines.tasks import NotApplicable
-from pchlogic.kernel.polynomials import Monomial, Poly, add, constant, scale
+from pchlogic.kernel.polynomials import Monomial, Poly
 from pchlogic.kernel.rules import Fact
-from pchlogic.syntax.tree import Apply
 
 Moments = Mapping[Monomial, float]
 
@@ -21,11 +20,8 @@ class Relaxation:
     """Of facts over the unknowns of a system. Tables still range over exactly what laws can give them."""
 
     def __init__(self, system: System, facts: Iterable[Fact]) -> None:
-        self.prover, frame = system.prover, system.frame
-        tables = {x: table for x in system.unknowns if (table := frame.table(x))}
-        cells = {cell: n for n, cell in enumerate(sorted({c for t in tables.values() for c, _ in t}))}
-        events = {x: tuple((cells[cell], v) for cell, v in table) for x, table in tables.items()}
-        sizes = [frame.sizes[variable] for variable, _ in cells]
+        self.prover = system.prover
+        sizes, events = numbered(system.frame, system.unknowns)
         self._program = lp.Program(sizes, events, [lp.Row({SLACK: 1}), lp.Row({SLACK: -1}, 1)])
         self._columns: dict[Monomial, int] = {(x,): x for x in system.unknowns}
         self._facts: dict[object, Fact] = {}
@@ -66,12 +62,10 @@ class Relaxation:
 
     def _floor(self, poly: Poly, dual: lp.Optimum | lp.Infeasible) -> Fact:
         pairs = zip(dual.multipliers[2:], self._facts.values(), strict=True)
-        total = self.prover.combine([(constant(m), [fact]) for m, fact in pairs if m], None)
-        rest = self.prover.mean(add([poly, constant(-dual.value), scale(total.sign.poly, -1)]))
-        return self.prover.combine([(ONE, [total]), (ONE, [rest])], None)
+        return dual_bound(self.prover, poly, dual.value, pairs)
 
 
 def require_rational(system: System) -> None:
     """A linear program would read an irrational constant as a free unknown."""
-    if any(isinstance(system.frame.meanings[x], Apply) for x in system.unknowns):
+    if not system.rational:
         raise NotApplicable

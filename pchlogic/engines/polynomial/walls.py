@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from pchlogic.engines.system import ONE, System
+from pchlogic.engines.system import ONE, System, cells_of
 from pchlogic.kernel.frame import Cell, Quotient, Rejected
 from pchlogic.kernel.polynomials import Poly, add, lone, multiply, scale, subtract
 from pchlogic.kernel.rules import Fact, Prover
@@ -14,7 +14,7 @@ from pchlogic.kernel.rules import Fact, Prover
 def masses(prover: Prover, block: Sequence[int], most: int) -> list[int]:
     """The table of each unit over the cells of a block, if they are few and none is a product."""
     frame = prover.frame
-    cells = sorted({cell for x in block for cell, _ in frame.table(x) or ()})
+    cells = cells_of(frame, block)
     ranges = [range(frame.sizes[variable]) for variable, _ in cells]
     if math.prod(map(len, ranges)) > most:
         return []

@@ -16,6 +16,7 @@ from pchlogic.documents.writer import distribution_text
 from pchlogic.engines.lp.pricing import Block
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
 from pchlogic.engines.symbolic.sources import Entry, Factor, determines, entries, factors, joined
+from pchlogic.engines.system import cells_of, numbered
 from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.encoding import Encoder, Sign
@@ -47,13 +48,12 @@ class Part:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        return sorted({cell for table in self.tables.values() for cell, _ in table})
+        return cells_of(self.frame, self.unknowns)
 
     @cached_property
     def polytope(self) -> Polytope:
-        place = {cell: index for index, cell in enumerate(self.cells)}
-        events = [tuple((place[cell], value) for cell, value in table) for table in self.tables.values()]
-        block = Block([self.frame.sizes[variable] for variable, _ in self.cells], events)
+        sizes, events = numbered(self.frame, self.unknowns)
+        block = Block(sizes, list(events.values()))
         if self.frame.diagram is None:
             units = [tuple(value for _, value in unit) for unit in self._possible]
         else:

@@ -74,7 +74,7 @@ def size(product: Product) -> int:
     return sum(factor.size * abs(power) for factor, power in product.items())
 
 
-def linked(masks: Iterable[int]) -> list[int]:
+def unions(masks: Iterable[int]) -> list[int]:
     """The unions of the masks that overlap, directly or through others."""
     groups: list[int] = []
     seen = 0
@@ -122,7 +122,7 @@ class Algebra:
         result = {factor: power for factor, power in body.items() if not factor.free & over}
         sums = (
             {self._bind(group, {factor: power for factor, power in body.items() if factor.free & group}): 1}
-            for group in linked(factor.free & over for factor in body)
+            for group in unions(factor.free & over for factor in body)
         )
         return multiply(result, *sums)
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pchlogic import budget
-from pchlogic.graphs.identification.estimands import linked
+from pchlogic.graphs.identification.estimands import unions
 from pchlogic.graphs.identification.masks import Graph, image, mask_of, members
 from pchlogic.syntax.tree import Const, Expr, Outcome, Settings, Symbol
 
@@ -43,7 +43,7 @@ class Factorisation:
     def blocks(self, open_slots: int) -> list[tuple[District, ...]]:
         """The groups of districts that no sum ties to another group."""
         summed = self.hidden | open_slots
-        groups = linked(district.slots & summed for district in self.districts)
+        groups = unions(district.slots & summed for district in self.districts)
         alone = [(district,) for district in self.districts if not district.slots & summed]
         return alone + [tuple(d for d in self.districts if d.slots & group) for group in groups]
 
