@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.harness import PCH, ROOT, Row, Timing, time_call, time_process
 from pchlogic import budget
 from pchlogic.documents.loader import load, load_file
-from pchlogic.engines import z3_worker
+from pchlogic.engines.solver import z3_worker
 from pchlogic.models.question import Check, Question
 from pchlogic.questions.dispatch import ask
 from tests.support import all_types

@@ -186,7 +186,7 @@ class Result(dispatch.Result):
 
     def certificate(self) -> dict[str, Any] | None:
         """For `verify`; None if the answer is not certified."""
-        from pchlogic.questions.certificates import certificate_of
+        from pchlogic.questions.evidence.certificates import certificate_of
 
         return certificate_of(self.question, self.answer)
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines import multilinear, structure
-from pchlogic.engines.elimination import simplified
-from pchlogic.engines.linear import Linear, Peak, is_linear
-from pchlogic.engines.numeric import search as numeric
+from pchlogic.engines import structure
+from pchlogic.engines.linear import multilinear
+from pchlogic.engines.linear.duality import Linear, Peak, is_linear
+from pchlogic.engines.linear.echelon import simplified
+from pchlogic.engines.numeric import multistart as numeric
 from pchlogic.engines.polynomial import inflation
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import NotApplicable, Task, patiently, race, sliced
@@ -18,13 +19,13 @@ from pchlogic.kernel.rules import Fact
 # What each is called in an `unknown`, where it is, and its first time slice in seconds. Those that give
 # certificates or rational witnesses come before Z3.
 ENGINES = (
-    ("numeric search", "numeric.search:solve", 1.0),
+    ("numeric search", "numeric.multistart:solve", 1.0),
     ("products of constraints", "polynomial.products:refute", 0.5),
     ("branch and bound", "polynomial.boxes:refute", 0.3),
-    ("Z3", "semialgebraic:solve", 2.0),
+    ("Z3", "solver.semialgebraic:solve", 2.0),
 )
 # Elimination comes before those, because it does best on the tables as the question wrote them.
-ALGEBRA = ("elimination", "polynomial.algebra:solve", 1.0)
+ALGEBRA = ("elimination", "polynomial.elimination:solve", 1.0)
 
 MANY = 8  # curved signs
 STRATA = 4.0  # seconds for eliminating near the goal; later cases of the claim reuse that work
@@ -36,7 +37,7 @@ def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[
     """A contradiction, or a point that meets the signs and the demands of the frame."""
     if not curved and sum(degree(f.sign.poly) > 1 for f in system.signs) > MANY:
         # A linear program over all these tables would cost more than the proof.
-        glance = pkgutil.resolve_name(f"{__package__}.polynomial.algebra:glance")
+        glance = pkgutil.resolve_name(f"{__package__}.polynomial.elimination:glance")
         if isinstance(proof := sliced(lambda: glance(system), STRATA), Fact):
             return proof
     while True:

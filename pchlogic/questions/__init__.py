@@ -1,1 +1,1 @@
-"""One module per command: which engines to try, and the checked answer."""
+"""A handler for each command, which chooses the engines and gives the checked answer; `dispatch` calls it."""

@@ -9,15 +9,22 @@ from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.branching import Witness
-from pchlogic.engines.descent import Descent
-from pchlogic.engines.search import Decision, Search
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.descent import Descent
+from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.scm import Model, Real
 from pchlogic.questions.answers import Answer, Interval, Options, Tabulation
-from pchlogic.questions.obligations import beyond, conditions_of, facing, instances
-from pchlogic.questions.proofs import checked, evidence, example, explaining, inconsistency, presupposed
+from pchlogic.questions.evidence.obligations import beyond, conditions_of, facing, instances
+from pchlogic.questions.evidence.proofs import (
+    checked,
+    evidence,
+    example,
+    explaining,
+    inconsistency,
+    presupposed,
+)
 from pchlogic.syntax.enclosure import enclosure
 from pchlogic.syntax.ground import bindings, free_symbols
 from pchlogic.syntax.tree import Formula, Term, conjunction, number

@@ -1,13 +1,13 @@
 """`check` and `find` in a theory."""
 
-from pchlogic.engines.branching import Witness
-from pchlogic.engines.search import Search
-from pchlogic.engines.tidying import tidied
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.search import Search
+from pchlogic.engines.witnesses.tidying import tidied
 from pchlogic.kernel.formulas import provisos
 from pchlogic.models.question import Check, Find, Question
 from pchlogic.questions.answers import Answer, Line, Options
-from pchlogic.questions.obligations import claim_is
-from pchlogic.questions.proofs import (
+from pchlogic.questions.evidence.obligations import claim_is
+from pchlogic.questions.evidence.proofs import (
     checked,
     evidence,
     example,
@@ -16,7 +16,7 @@ from pchlogic.questions.proofs import (
     needs,
     presupposed,
 )
-from pchlogic.questions.reasons import chain
+from pchlogic.questions.evidence.reasons import chain
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.tree import Formula, conjunction
 
@@ -67,7 +67,7 @@ def _witnessed(
     model = tidied(found.model, lambda other: search.admits(other, goal))
     explanation: tuple[Line, ...] = ()
     if options.fewest_units:
-        from pchlogic.engines.fewest import fewest  # brings in numpy
+        from pchlogic.engines.witnesses.fewest import fewest  # brings in numpy
 
         least = fewest(search, goal, model)
         model, explanation = least.model, ((least.summary,),)

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pchlogic import budget
-from pchlogic.engines.branching import Witness
-from pchlogic.engines.framing import Footprint
-from pchlogic.engines.guessing import guesses
-from pchlogic.engines.search import Search
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.framing import Footprint
+from pchlogic.engines.prover.search import Search
 from pchlogic.engines.system import ONLY_A_RELAXATION
 from pchlogic.engines.tasks import NotApplicable, Task, finish, patiently, race
+from pchlogic.engines.witnesses.guessing import guesses
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.assembly import assemble
 from pchlogic.models.hierarchy.comparison import disagreement
@@ -22,7 +22,6 @@ from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Positive, Theory
 from pchlogic.models.valuation import evaluate, satisfies
-from pchlogic.questions import obligations
 from pchlogic.questions.answers import (
     Answer,
     Evidence,
@@ -31,7 +30,15 @@ from pchlogic.questions.answers import (
     Options,
     Separation,
 )
-from pchlogic.questions.proofs import checked, evidence, example, explaining, inconsistency, presupposed
+from pchlogic.questions.evidence import obligations
+from pchlogic.questions.evidence.proofs import (
+    checked,
+    evidence,
+    example,
+    explaining,
+    inconsistency,
+    presupposed,
+)
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Param, Prob, Term, conjunction, walk

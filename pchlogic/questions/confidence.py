@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.documents.writer import statement_text
-from pchlogic.engines.regions import completed, confidence_regions
+from pchlogic.engines.statistics.regions import completed, confidence_regions
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.formulas import provisos
 from pchlogic.models.question import Bound, ConfidenceBound, Question

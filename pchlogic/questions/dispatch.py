@@ -128,7 +128,7 @@ def _admit_models(question: Question) -> None:
     agreed = (each.model for each in question.theory.assumptions if isinstance(each, Agrees))
     for model in (question.model, *compared, *agreed):
         if model is not None and model.parameters:
-            from pchlogic.engines.parameters import admit
+            from pchlogic.engines.solver.parameters import admit
 
             admit(model)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pchlogic import budget
-from pchlogic.engines.parameters import can_differ, find_point, point_text
+from pchlogic.engines.solver.parameters import can_differ, find_point, point_text
 from pchlogic.errors import InputError
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term

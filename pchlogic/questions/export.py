@@ -1,11 +1,11 @@
 """A question as a self-contained SMT-LIB script, so that any solver can give a second opinion."""
 
 from pchlogic.documents.writer import command_text
-from pchlogic.engines.smtlib import remark
-from pchlogic.engines.transcription import transcribe
+from pchlogic.engines.solver.smtlib import remark
+from pchlogic.engines.solver.transcription import transcribe
 from pchlogic.models.question import Check, Collapse, Find, Question
 from pchlogic.models.theory import Markovian, Theory
-from pchlogic.questions import obligations
+from pchlogic.questions.evidence import obligations
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.tree import Formula
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.engines.parameters import can_differ, point_text, thin_points
+from pchlogic.engines.solver.parameters import can_differ, point_text, thin_points
 from pchlogic.models.hierarchy.comparison import Clue, disagreement
 from pchlogic.models.hierarchy.rivals import Rival, changeable, interventional_rivals, observational_rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term

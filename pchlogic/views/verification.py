@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pchlogic import budget, limits
 from pchlogic.kernel.frame import Rejected
-from pchlogic.questions.certificates import verify
+from pchlogic.questions.evidence.certificates import verify
 
 
 def rejection(certificate: object) -> str | None:

@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from pchlogic.documents.loader import load
-from pchlogic.engines.guessing import guesses
-from pchlogic.engines.restrictions import separate_causes, skeleton
+from pchlogic.engines.witnesses.guessing import guesses
+from pchlogic.engines.witnesses.restrictions import separate_causes, skeleton
 from pchlogic.syntax.tree import variables
 from tests.support import naive
 from tests.support.verdicts import belongs, defined

@@ -8,8 +8,8 @@ from fractions import Fraction
 import pytest
 
 from pchlogic.documents.loader import load
-from pchlogic.engines import multilinear
-from pchlogic.engines.linear import Linear
+from pchlogic.engines.linear import multilinear
+from pchlogic.engines.linear.duality import Linear
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rules import Prover
 

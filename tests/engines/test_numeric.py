@@ -10,8 +10,8 @@ import pytest
 
 from pchlogic import budget
 from pchlogic.documents.loader import load
-from pchlogic.engines.numeric import search
-from pchlogic.engines.search import Search
+from pchlogic.engines.numeric import multistart
+from pchlogic.engines.prover.search import Search
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import finish
 from pchlogic.kernel.encoding import Encoder
@@ -35,7 +35,7 @@ def system_of(theory, *atoms, aim=False):
 
 
 def solved(system):
-    point = search.solve(system, 0) or search.solve(system, 1)
+    point = multistart.solve(system, 0) or multistart.solve(system, 1)
     assert all(map(point.meets, system.signs))
     assert all(sum(m for m, _ in law) == 1 and min(m for m, _ in law) > 0 for law in point.laws)
     return point
@@ -74,19 +74,19 @@ def test_parameters_are_free_reals():
     ids=["irrational", "touching", "almost"],
 )
 def test_no_point_is_made_up(atoms):
-    assert search.solve(system_of("graph X", *atoms), 0) is None
+    assert multistart.solve(system_of("graph X", *atoms), 0) is None
 
 
 def test_an_irrational_constant_is_left_to_others():
     with pytest.raises(budget.GaveUp, match="rational"):
-        search.solve(system_of("graph X", "P(X=1)^2 = sqrt(2) / 2"), 0)
+        multistart.solve(system_of("graph X", "P(X=1)^2 = sqrt(2) / 2"), 0)
 
 
 def test_long_fractions_are_rounded():
     system = system_of("graph X, Y", "P(X=1) P(Y=1) = 1/5")
     x = Fraction(2**40 + 12345, 2**41)
     laws = [[(p, {(v, ()): 1}), (1 - p, {(v, ()): 0})] for v, p in (("X", x), ("Y", 1 / (5 * x)))]
-    point = search.rounded(system, Point(system.frame, laws))
+    point = multistart.rounded(system, Point(system.frame, laws))
     assert all(map(point.meets, system.signs))
     assert max(mass.denominator for law in point.laws for mass, _ in law) <= 20
 

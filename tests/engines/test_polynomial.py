@@ -10,17 +10,17 @@ import pytest
 from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.engines import portfolio
-from pchlogic.engines.polynomial import algebra, boxes, products
+from pchlogic.engines.polynomial import boxes, elimination, products
 from pchlogic.engines.polynomial.coordinates import dependences
 from pchlogic.engines.polynomial.factors import factorise
-from pchlogic.engines.premises import Premises, assumed, positivity, unfold
+from pchlogic.engines.prover.premises import Premises, assumed, positivity, unfold
 from pchlogic.engines.system import Point, System
 from pchlogic.kernel import certificate
 from pchlogic.kernel.polynomials import add, multiply, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.questions.answers import Options
-from pchlogic.questions.certificates import certificate_of, verify
 from pchlogic.questions.dispatch import ask
+from pchlogic.questions.evidence.certificates import certificate_of, verify
 from tests.support.frames import grounded, prover_of, table
 
 TRIANGLE = "latent U -> A, B\nlatent V -> B, C\nlatent W -> A, C\n"
@@ -93,15 +93,20 @@ QUINTIC = "P(X=1)^3 * P(Y=1) * (1 - P(X=1) - P(Y=1)^2)"
 @pytest.mark.parametrize(
     ("engine", "theory", "impossible", "possible"),
     [
-        (algebra.solve, PLAIN, CONFIRMS.format("<="), CONFIRMS.format(">")),
-        (algebra.solve, PLAIN, f"X _||_ Y | Z and X _||_ Z and {DEPENDENT}", f"X _||_ Y | Z and {DEPENDENT}"),
+        (elimination.solve, PLAIN, CONFIRMS.format("<="), CONFIRMS.format(">")),
         (
-            algebra.solve,
+            elimination.solve,
+            PLAIN,
+            f"X _||_ Y | Z and X _||_ Z and {DEPENDENT}",
+            f"X _||_ Y | Z and {DEPENDENT}",
+        ),
+        (
+            elimination.solve,
             PLAIN,
             f"X _||_ Y | Z and X _||_ Z | Y and {DEPENDENT} and forall y, z: P(y, z) > 0",
             f"X _||_ Y | Z and X _||_ Z | Y and {DEPENDENT} and P(Y=0, Z=0) > 0",
         ),
-        (algebra.solve, PLAIN, "P(X=1) * (1 - P(X=1))^2 > 4/27", "P(X=1) * (1 - P(X=1))^2 >= 4/27"),
+        (elimination.solve, PLAIN, "P(X=1) * (1 - P(X=1))^2 > 4/27", "P(X=1) * (1 - P(X=1))^2 >= 4/27"),
         (products.refute, PLAIN, f"{COVARIANCE} > 1/4", f"{COVARIANCE} >= 1/4"),
         (products.refute, "var X in 0..3\ngraph X", "E[X*X] < E[X]^2", "E[X*X] <= E[X]^2"),
         (

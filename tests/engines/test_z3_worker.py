@@ -10,9 +10,9 @@ from fractions import Fraction
 import pytest
 
 from pchlogic import budget
-from pchlogic.engines import z3_worker
-from pchlogic.engines.smtlib import Script
-from pchlogic.engines.z3_worker import solve
+from pchlogic.engines.solver import z3_worker
+from pchlogic.engines.solver.smtlib import Script
+from pchlogic.engines.solver.z3_worker import solve
 from pchlogic.models.reals import real_of
 from pchlogic.syntax.parser import parse
 

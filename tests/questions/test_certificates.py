@@ -13,8 +13,8 @@ from pchlogic.errors import InputError
 from pchlogic.kernel.frame import Rejected
 from pchlogic.kernel.rules import RULES
 from pchlogic.models.question import Bound
-from pchlogic.questions.certificates import certificate_of, verify
 from pchlogic.questions.dispatch import ask
+from pchlogic.questions.evidence.certificates import certificate_of, verify
 from tests.support.command import pch
 
 TESTS = Path(__file__).parent.parent

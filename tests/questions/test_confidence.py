@@ -9,8 +9,8 @@ from fractions import Fraction
 import pytest
 
 from pchlogic.documents.loader import load
-from pchlogic.engines.binomial import interval
-from pchlogic.engines.regions import confidence_regions
+from pchlogic.engines.statistics.binomial import interval
+from pchlogic.engines.statistics.regions import confidence_regions
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.theory import Data, Stratum

@@ -10,8 +10,9 @@ import z3
 
 from pchlogic import budget
 from pchlogic.documents.loader import load
-from pchlogic.engines import tidying, z3_worker
-from pchlogic.engines.fewest import unit_count
+from pchlogic.engines.solver import z3_worker
+from pchlogic.engines.witnesses import tidying
+from pchlogic.engines.witnesses.fewest import unit_count
 from pchlogic.models.question import Bound
 from pchlogic.models.valuation import satisfies
 from pchlogic.questions.answers import Options

@@ -12,8 +12,8 @@ from pchlogic.documents.loader import load
 from pchlogic.models.question import Bound, Check, Collapse, Find
 from pchlogic.models.theory import Agrees, Data, Holds, Markovian, Order, Positive
 from pchlogic.questions.answers import Options, Tabulation
-from pchlogic.questions.certificates import certificate_of, verify
 from pchlogic.questions.dispatch import ask
+from pchlogic.questions.evidence.certificates import certificate_of, verify
 from pchlogic.syntax import tree
 from pchlogic.syntax.tree import Outcome, settings
 from tests.support import all_types, claims, naive

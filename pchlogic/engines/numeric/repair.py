@@ -19,7 +19,7 @@ from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.lp.rationals import integers, null_space
 from pchlogic.engines.numeric.landscape import Landscape, sums_of
-from pchlogic.engines.numeric.moves import ZERO, Region, project
+from pchlogic.engines.numeric.motion import ZERO, Region, project
 from pchlogic.engines.system import Point
 
 Exact: TypeAlias = list[Fraction]

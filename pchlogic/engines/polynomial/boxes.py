@@ -11,8 +11,8 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic import budget
-from pchlogic.engines.elimination import rewritten
-from pchlogic.engines.linear import is_linear
+from pchlogic.engines.linear.duality import is_linear
+from pchlogic.engines.linear.echelon import rewritten
 from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.relaxation import Moments, Relaxation, require_rational
 from pchlogic.engines.polynomial.walls import quotient_walls, walls

@@ -9,7 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic.engines.linear import Linear, is_linear
+from pchlogic.engines.linear.duality import Linear, is_linear
 from pchlogic.engines.polynomial.factors import coefficient
 from pchlogic.engines.polynomial.triangle import Triangle
 from pchlogic.engines.polynomial.walls import walls

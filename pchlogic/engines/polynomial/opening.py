@@ -5,8 +5,8 @@ from collections.abc import Hashable, Set
 from dataclasses import dataclass, field
 from typing import Any
 
-from pchlogic.engines.elimination import echelon, rewritten
-from pchlogic.engines.linear import is_linear
+from pchlogic.engines.linear.duality import is_linear
+from pchlogic.engines.linear.echelon import echelon, rewritten
 from pchlogic.engines.polynomial.coordinates import dependences, identities
 from pchlogic.engines.polynomial.relevance import goals, is_bent, needs_total, preferred
 from pchlogic.engines.polynomial.signs import Signs

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from pchlogic import budget
-from pchlogic.engines.elimination import echelon, rewritten
-from pchlogic.engines.linear import is_linear
+from pchlogic.engines.linear.duality import is_linear
+from pchlogic.engines.linear.echelon import echelon, rewritten
 from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.relaxation import Relaxation, require_rational
 from pchlogic.engines.polynomial.squares import squares

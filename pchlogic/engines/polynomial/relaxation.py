@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.linear import SLACK, dual_bound
+from pchlogic.engines.linear.duality import SLACK, dual_bound
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.system import System, key, numbered
 from pchlogic.engines.tasks import NotApplicable

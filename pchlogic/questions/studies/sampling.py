@@ -128,7 +128,7 @@ def width(prior: Prior, seed: int, index: int, timeout: float = 60) -> Fraction 
 
 def binomial_interval(hits: int, trials: int, level: float = 0.95) -> tuple[float, float]:
     """The Clopper-Pearson interval, which covers the true rate with at least this probability."""
-    from pchlogic.engines.binomial import interval
+    from pchlogic.engines.statistics.binomial import interval
 
     lower, upper = interval(hits, trials, 1 - Fraction(level), digits=10)
     return float(lower), float(upper)

@@ -111,7 +111,7 @@ class Run:
         if (repeat := self._names[name.casefold()]) > 1:
             name += f"+{repeat}"
         if self.certificates:
-            from pchlogic.questions.certificates import certificate_of
+            from pchlogic.questions.evidence.certificates import certificate_of
 
             if (certificate := certificate_of(question, answer)) is not None:
                 files.write(self.certificates / f"{name}.json", json.dumps(certificate) + "\n")

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from pchlogic import budget
 from pchlogic.engines import structure
-from pchlogic.engines.framing import LONG_CHAIN, Footprint
-from pchlogic.engines.premises import MOST_POSITIVE
-from pchlogic.engines.restrictions import equations
-from pchlogic.engines.semialgebraic import MOST_KINDS, units
-from pchlogic.engines.smtlib import Script, applied, polynomial, sign_text
+from pchlogic.engines.prover.framing import LONG_CHAIN, Footprint
+from pchlogic.engines.prover.premises import MOST_POSITIVE
+from pchlogic.engines.solver.semialgebraic import MOST_KINDS, units
+from pchlogic.engines.solver.smtlib import Script, applied, polynomial, sign_text
 from pchlogic.engines.system import Unordered
+from pchlogic.engines.witnesses.restrictions import equations
 from pchlogic.graphs.diagram import Edge, linked
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.formulas import Every, Some, shape

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines import z3_worker
-from pchlogic.engines.numeric.search import rounded
-from pchlogic.engines.smtlib import Script, applied, sign_text
+from pchlogic.engines.numeric.multistart import rounded
+from pchlogic.engines.solver import z3_worker
+from pchlogic.engines.solver.smtlib import Script, applied, sign_text
 from pchlogic.engines.system import Hearsay, Outcome, Point, System
 from pchlogic.kernel.frame import Cell, Frame, Quotient
 from pchlogic.kernel.polynomials import Monomial, Rational, integral

@@ -9,7 +9,7 @@ import numpy as np
 from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array, Block
 from pchlogic.engines.numeric.landscape import Landscape, Units
-from pchlogic.engines.numeric.moves import SOLVED, Region, ascend, project, region, thin
+from pchlogic.engines.numeric.motion import SOLVED, Region, ascend, project, region, thin
 from pchlogic.engines.numeric.repair import repair
 from pchlogic.engines.structure import free
 from pchlogic.engines.system import Point, System, cells_of, numbered

@@ -5,7 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.search import Decision
+from pchlogic.engines.prover.search import Decision
 from pchlogic.engines.system import degree
 from pchlogic.graphs.separation import separated
 from pchlogic.kernel.certificate import Fork, Refutation, steps
@@ -124,7 +124,7 @@ def _broken_equation(end: Fact) -> list[Line]:
 
 
 def _broken_inequality(end: Fact) -> list[Line]:
-    from pchlogic.engines.linear import Linear, is_linear
+    from pchlogic.engines.linear.duality import Linear, is_linear
 
     frame, prover = end.frame, Prover(end.frame)
     facts = [fact for _, fact in _summands(end.arguments[0], 1) if fact.rule != "mean"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pchlogic import budget
-from pchlogic.engines.linear import Linear, is_linear
+from pchlogic.engines.linear.duality import Linear, is_linear
 from pchlogic.engines.polynomial import boxes, products
 from pchlogic.engines.polynomial.completion import completed
 from pchlogic.engines.polynomial.factors import as_poly

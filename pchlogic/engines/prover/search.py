@@ -12,13 +12,13 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pchlogic import budget
-from pchlogic.engines.branching import Branches, Method, Witness
-from pchlogic.engines.framing import Footprint
-from pchlogic.engines.guessing import guesses
-from pchlogic.engines.premises import Premises, assumed, unfold
-from pchlogic.engines.restrictions import Restriction, finite_latents, separate_causes, skeleton
+from pchlogic.engines.prover.branching import Branches, Method, Witness
+from pchlogic.engines.prover.framing import Footprint
+from pchlogic.engines.prover.premises import Premises, assumed, unfold
 from pchlogic.engines.system import ONLY_A_RELAXATION, Hearsay, System, Unordered
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race, seconded
+from pchlogic.engines.witnesses.guessing import guesses
+from pchlogic.engines.witnesses.restrictions import Restriction, finite_latents, separate_causes, skeleton
 from pchlogic.graphs.diagram import Edge
 from pchlogic.kernel.certificate import Fork, Refutation
 from pchlogic.kernel.frame import Frame, require

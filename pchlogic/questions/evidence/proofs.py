@@ -7,8 +7,8 @@ from typing import TypeGuard
 
 from pchlogic import budget
 from pchlogic.documents.writer import diagram_text, statement_text
-from pchlogic.engines.branching import Witness
-from pchlogic.engines.search import Decision, Search
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.system import Hearsay
 from pchlogic.engines.tasks import Task, finish, race
 from pchlogic.kernel.certificate import Fork, Refutation, steps
@@ -17,7 +17,7 @@ from pchlogic.kernel.rules import Fact
 from pchlogic.models.assembly import assemble
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.questions.answers import Evidence, Inconsistent, Line
-from pchlogic.questions.reasons import chain, leaves, violation
+from pchlogic.questions.evidence.reasons import chain, leaves, violation
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Expr, Formula, conjunction

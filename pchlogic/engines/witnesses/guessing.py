@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.restrictions import finite_latents, separate_causes
+from pchlogic.engines.witnesses.restrictions import finite_latents, separate_causes
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.assembly import Law, Unit, assemble
 from pchlogic.models.scm import Model

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from weakref import WeakSet
 
-from pchlogic.engines import z3_worker
-from pchlogic.engines.smtlib import Script
+from pchlogic.engines.solver import z3_worker
+from pchlogic.engines.solver.smtlib import Script
 from pchlogic.errors import InputError
 from pchlogic.models.parameters import real_at, signs
 from pchlogic.models.reals import is_constant, normal, real_term

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from pchlogic import budget
-from pchlogic.engines.identities import contradiction, identity
-from pchlogic.engines.premises import Premises, positivity, unfold
-from pchlogic.engines.realisation import realise
+from pchlogic.engines.prover.identities import contradiction, identity
+from pchlogic.engines.prover.premises import Premises, positivity, unfold
 from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, settles
 from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race, sliced
+from pchlogic.engines.witnesses.realisation import realise
 from pchlogic.kernel.formulas import Some
 from pchlogic.kernel.polynomials import Ratio, unknowns
 from pchlogic.kernel.rules import Fact

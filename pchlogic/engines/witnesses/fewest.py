@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pchlogic import budget
-from pchlogic.engines import z3_worker
-from pchlogic.engines.framing import Footprint
-from pchlogic.engines.realisation import realise
-from pchlogic.engines.search import Search
-from pchlogic.engines.smtlib import applied
+from pchlogic.engines.prover.framing import Footprint
+from pchlogic.engines.prover.search import Search
+from pchlogic.engines.solver import z3_worker
+from pchlogic.engines.solver.smtlib import applied
+from pchlogic.engines.solver.transcription import Transcript, frames, premises
 from pchlogic.engines.system import ONLY_A_RELAXATION, Point
-from pchlogic.engines.transcription import Transcript, frames, premises
+from pchlogic.engines.witnesses.realisation import realise
 from pchlogic.kernel.frame import Cell, Frame
 from pchlogic.models import reals
 from pchlogic.models.scm import Model

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.binomial import interval
+from pchlogic.engines.statistics.binomial import interval
 from pchlogic.engines.symbolic.sources import Conditional, Step, factors
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram

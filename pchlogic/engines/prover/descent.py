@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic.engines.branching import Witness
-from pchlogic.engines.search import Decision, Search
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import Task, for_a_while, race
 from pchlogic.kernel.formulas import Atom, shape
 from pchlogic.models import reals

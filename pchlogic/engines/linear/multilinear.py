@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from pchlogic import budget
-from pchlogic.engines.linear import Linear, Peak
+from pchlogic.engines.linear.duality import Linear, Peak
 from pchlogic.engines.lp.hull import Hull, hull
 from pchlogic.engines.system import Point, degree
 from pchlogic.graphs.diagram import linked

@@ -24,8 +24,8 @@ from pchlogic.models.reals import is_zero, real_of, real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Positive, Theory
 from pchlogic.models.valuation import Undefined, evaluate, holds
-from pchlogic.questions import obligations
 from pchlogic.questions.answers import Answer, Interval, Separation, Tabulation
+from pchlogic.questions.evidence import obligations
 from pchlogic.syntax.ground import bindings, closure, free_symbols, substitute
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.parser import parse

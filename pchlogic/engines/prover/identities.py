@@ -2,7 +2,7 @@
 
 import math
 
-from pchlogic.engines.premises import Premises
+from pchlogic.engines.prover.premises import Premises
 from pchlogic.engines.structure import free
 from pchlogic.engines.system import System, false
 from pchlogic.kernel.encoding import Sign

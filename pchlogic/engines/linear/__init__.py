@@ -1,0 +1,1 @@
+"""What linear programs settle in a system, with their duals as proofs."""

@@ -1,0 +1,1 @@
+"""Sampling error: exact intervals for counts, as assumptions."""

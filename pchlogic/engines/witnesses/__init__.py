@@ -1,0 +1,1 @@
+"""Models for the prover to show: guessed, made from points, extended from smaller theories, and shortened."""
