@@ -34,18 +34,20 @@ ARITHMETIC: Mapping[str, Callable[..., int | Fraction]] = {
 
 def value_of(quantity: Expr, read: Callable[[Outcome], Value]) -> Value:
     """Evaluate from left to right, and `read` only the outcomes that the value turns on."""
+    # Commonest first, and without positional patterns: all evaluation spends its time here.
     match quantity:
-        case Const(value):
-            return value
         case Outcome():
             return read(quantity)
-        case Compare(relation, left, right):
-            first, second = value_of(left, read), value_of(right, read)
-            if relation not in ("=", "!="):
+        case Const():
+            return quantity.value
+        case Compare():
+            first, second = value_of(quantity.left, read), value_of(quantity.right, read)
+            if quantity.relation not in ("=", "!="):
                 first, second = numeric(first), numeric(second)
-            return int(RELATIONS[relation](first, second))
-        case Connective(connector, operands):
-            truths = (numeric(value_of(operand, read)) != 0 for operand in operands)
+            return int(RELATIONS[quantity.relation](first, second))
+        case Connective():
+            connector = quantity.connector
+            truths = (numeric(value_of(operand, read)) != 0 for operand in quantity.operands)
             if connector in ("and", "or"):
                 return int(all(truths) if connector == "and" else any(truths))
             if connector == "not":

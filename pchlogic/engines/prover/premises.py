@@ -150,10 +150,16 @@ def assumed(prover: Prover) -> Iterator[list[Fact]]:
         # A wrong order shows soonest where most is set, so such samples come first.
         strata = sorted(enumerate(prover.samples(index)), key=lambda entry: -len(entry[1].do))
         for _, alike in itertools.groupby(strata, key=lambda entry: len(entry[1].do)):
+            rows = [(stratum, row) for stratum, sample in alike for row in _rows(frame, sample)]
             yield [
-                prover.row(index, stratum, row) for stratum, sample in alike for row in _rows(frame, sample)
+                _cited(prover, prover.row(index, stratum, row), first=len(row) == 1) for stratum, row in rows
             ]
     yield [prover.ranges(), *map(prover.assumption, indices)]
+
+
+def _cited(prover: Prover, row: Fact, *, first: bool) -> Fact:
+    """That a later row's condition has positive probability follows from the rows before it."""
+    return row if first or not isinstance(row.says, Every) else prover.part(row, 0)
 
 
 def positivity(prover: Prover) -> list[Fact]:
