@@ -6,6 +6,7 @@ and the general search for two models comes last. Routes import what they need, 
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -48,6 +49,7 @@ from pchlogic.syntax.tree import (
     walk,
 )
 
+_BLIND_PAIRS = 3
 _SHARE = 1 / 5  # of the time left, for a route that may not be the one to settle the question
 _POSITIVE_CELLS = 256  # a larger source is taken as positive without asking if the assumptions allow that
 
@@ -147,7 +149,9 @@ class _Inquiry:
         from pchlogic.engines.identification.core import cores
         from pchlogic.engines.identification.perturbation import perturbed_witnesses
 
-        pairs = perturbed_witnesses(cores(self.problem, self.obstacle))
+        found = perturbed_witnesses(cores(self.problem, self.obstacle))
+        # These pairs know nothing of the assumptions: if the first few break them, a search does better.
+        pairs = itertools.islice(found, _BLIND_PAIRS if self.assuming else None)
         return next(filter(None, map(self._separated, pairs)), None)
 
     def _by_local_search(self) -> Answer | None:
