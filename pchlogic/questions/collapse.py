@@ -1,7 +1,8 @@
 """`collapse` by search: two models of a theory that agree on the lower layer and differ on the higher."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pchlogic import budget
@@ -43,7 +44,7 @@ from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Param, Prob, Term, conjunction, walk
 
-EXAMPLES = 4  # models of the theory whose rivals are searched for
+EXAMPLES = 3  # guessed models of the theory whose rivals are searched for
 PAIRS = 12  # of a cause and an effect, for each of which one more example is sought
 RIVALS = 6  # ready-made rivals that are tried for each
 
@@ -160,8 +161,7 @@ class _Separator:
 
     def _by_examples(self, some: Model, lower: int) -> Task[Answer]:
         """With one model fixed the other often follows from a construction, or from a linear program."""
-        models = itertools.islice(self._examples(some), EXAMPLES)
-        tasks = [self._rivalled(model, lower) for model in models]
+        tasks = [self._rivalled(some, lower), self._by_guesses(lower)]
         if self.top == 3:
             diagram = self.theory.diagram
             pairs = itertools.permutations(self.theory.domains, 2) if diagram is None else diagram.arrows
@@ -193,14 +193,14 @@ class _Separator:
             raise NotApplicable
         return found
 
-    def _examples(self, some: Model) -> Iterator[Model]:
-        yield some
-        constant = assemble(self.theory.domains, {}, [])
-        for model in itertools.chain(
-            [constant], itertools.islice(guesses(self.theory, tuple(self.theory.domains)), 8)
-        ):
-            if not self.theory.parameters and self.search.admits(model, conjunction(self.conditions)):
-                yield model
+    def _by_guesses(self, lower: int) -> Task[Answer]:
+        theory, models = self.theory, [assemble(self.theory.domains, {}, [])]
+        with suppress(budget.TooLarge):
+            models += itertools.islice(guesses(theory, tuple(theory.domains)), 2 * EXAMPLES)
+        fitting = (
+            m for m in models if not theory.parameters and self.search.admits(m, conjunction(self.conditions))
+        )
+        return (yield from race([self._rivalled(m, lower) for m in itertools.islice(fitting, EXAMPLES)]))
 
     def _separation(self, first: Model, second: Model) -> Separation | None:
         """None unless, by exact evaluation, the two models show all that `separates` claims."""

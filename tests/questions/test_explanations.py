@@ -83,3 +83,13 @@ def test_unknown_says_what_was_tried_and_what_would_help():
 def test_ends_that_are_only_approached(source, ends, attained):
     found = answer(source)
     assert (found.verdict, (found.lower, found.upper), found.attained) == ("sharp", ends, attained)
+
+
+def test_a_term_too_large_to_write_out_still_gets_an_outer_bound():
+    chain = " -> ".join(f"M{n}" for n in range(24))
+    tables = "".join(
+        f"data P(M{n + 1} | M{n}) {{(0,0): 2, (1,0): 1, (0,1): 1, (1,1): 3}}\n" for n in range(23)
+    )
+    found = answer(f"graph {chain}\n{tables}bound P(M23_{{M0=1}}=1, M23_{{M0=0}}=0)", timeout=8)
+    assert found.verdict == "outer"
+    assert found.lower <= found.inner[0] <= found.inner[1] <= found.upper

@@ -21,6 +21,7 @@ from pchlogic.models.valuation import satisfies
 from pchlogic.syntax.tree import Apply, Formula, Term, disjunction
 
 FIRST_SLICE = 0.1  # seconds for encoding, before other tasks get a turn
+AIM_SLICE = 1.0  # and for the term of a bound, which every task needs
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ class Branches:
     def _solve(self, state: Premises, aim: Fact | None) -> Task[Result]:
         from pchlogic.engines import portfolio  # brings in numpy and HiGHS, which an identity never needs
 
+        aimed = [] if aim is None else (yield from patiently(lambda _: state.encode(aim), AIM_SLICE))
         for atom in (*state.quotients, *([aim] if aim else [])):
             if (divisor := state.unsigned(atom)) is not None:
                 return (
@@ -109,10 +111,9 @@ class Branches:
                     )
                 )
         system = state.named().stating(positivity(state.system.prover)).system
-        if aim is not None:
-            main, *others = yield from patiently(lambda _: state.encode(aim), FIRST_SLICE)
-            system = system.plus([main, *others])
-            system = replace(system, aim=main if main in system.signs else None)
+        if aimed:
+            system = system.plus(aimed)
+            system = replace(system, aim=aimed[0] if aimed[0] in system.signs else None)
         outcome: Outcome = yield from getattr(portfolio, self.method)(system, self.tried)
         if not isinstance(outcome, Point):
             return outcome
