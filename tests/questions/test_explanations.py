@@ -93,3 +93,11 @@ def test_a_term_too_large_to_write_out_still_gets_an_outer_bound():
     found = answer(f"graph {chain}\n{tables}bound P(M23_{{M0=1}}=1, M23_{{M0=0}}=0)", timeout=8)
     assert found.verdict == "outer"
     assert found.lower <= found.inner[0] <= found.inner[1] <= found.upper
+
+
+@pytest.mark.parametrize("layers", ["L3 to L2", "L2 to L1"])
+def test_a_theory_too_large_for_random_models_still_separates(layers):
+    found = answer(f"var A, B, C, D, F, G, H, K, L, M, N, Q; collapse {layers}")
+    assert found.verdict == "separates"
+    first, second = (evaluate(model, found.term) for model in found.models)
+    assert (first, second) == found.values and first != second
