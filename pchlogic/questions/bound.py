@@ -29,6 +29,8 @@ from pchlogic.syntax.enclosure import enclosure
 from pchlogic.syntax.ground import bindings, free_symbols
 from pchlogic.syntax.tree import Formula, Term, conjunction, number
 
+_WEAKEST_FIRST = ("solver", "algorithm", "certificate")
+
 
 def answer_bound(question: Question, options: Options) -> Answer:
     assert isinstance(question.command, Bound)
@@ -46,12 +48,9 @@ def answer_bound(question: Question, options: Options) -> Answer:
             rows.append(_interval(search, conditions, instance, some.model, listed, options))
     if not free_symbols(term):
         return rows[0]
-    weakest = next(
-        (kind for kind in ("solver", "algorithm") if any(row.evidence == kind for row in rows)), None
-    )
     return Tabulation(
         verdict="sharp" if all(row.verdict == "sharp" for row in rows) else "outer",
-        evidence="solver" if weakest == "solver" else "algorithm" if weakest else "certificate",
+        evidence=min((row.evidence for row in rows), key=_WEAKEST_FIRST.index),
         provisos=listed,
         rows=tuple(zip(bindings(term, theory.domains), rows, strict=True)),
     )
