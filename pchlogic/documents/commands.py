@@ -168,7 +168,8 @@ class Setting:
         if not self.theory.domains:
             raise higher.error("no variable is declared, so there is nothing to collapse")
         if higher.text not in _LAYERS or higher.text in self.scope.names.definitions:
-            return q.Collapse(self._expandable(higher, "term"), _LAYERS[lower.text])
+            term = expandable(higher, self.scope.unpinned or self.scope, "term")
+            return q.Collapse(term, _LAYERS[lower.text])
         if higher.text <= lower.text:
             raise higher.error(
                 "a collapse goes from a higher layer to a lower one, as in `collapse L3 to L2`"

@@ -2,6 +2,7 @@
 
 import graphlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from pchlogic.documents import declarations
 from pchlogic.documents.noise import noise_names, noise_of
@@ -87,7 +88,21 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
         raise InputError(
             f"the model {name.text} breaks {statement_text}: {broken.cause}", broken.span or name.span
         )
+    if pinned:
+        scope.unpinned = _unpinned(scope, pinned, lets)
     return model, theory, scope
+
+
+def _unpinned(scope: Scope, pinned: Mapping[str, Node], lets: Sequence[Node]) -> Scope:
+    """A rival may value the theory's parameters differently, so for `collapse` they are not numbers."""
+    scope = scope.copy()
+    scope.names.parameters.update(pinned)
+    for let in lets:
+        del scope.names.definitions[let.children[1].text]
+        if let.children[1].text not in pinned:
+            with suppress(InputError):  # such as an event that needs the number; it is then an unknown name
+                declarations.declare_definition(let, scope)
+    return scope
 
 
 def _pinned_value(let: Node, scope: Scope) -> Real:

@@ -155,8 +155,10 @@ def _formula(model: Model, formula: Formula) -> str | None:
 
 def _agrees(model: Model, other: Model, layer: int) -> str | None:
     part = restriction(model, other.domains)
-    if other.parameters and all(each.name in model.values for each in other.parameters):
-        other = model_at(other, model.values)
+    if point := {
+        each.name: model.values[each.name] for each in other.parameters if each.name in model.values
+    }:
+        other = model_at(other, point)
     clue = disagreement(part, other, layer)
     if clue is None:
         return None

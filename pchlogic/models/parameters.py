@@ -49,9 +49,16 @@ def real_at(real: Real, point: Mapping[str, Real]) -> Real:
 
 
 def model_at(model: Model, point: Mapping[str, Real]) -> Model:
-    """The model in which every parameter has its value in `point`."""
+    """The model in which the parameters that `point` names have their values there."""
     noise = (Noise(b.names, {row: real_at(m, point) for row, m in b.masses.items()}) for b in model.noise)
-    return replace(model, noise=tuple(noise), parameters=(), values={**model.values, **point})
+    free = tuple(each for each in model.parameters if each.name not in point)
+    return replace(model, noise=tuple(noise), parameters=free, values={**model.values, **point})
+
+
+def reparametrised(model: Model, names: Mapping[str, str]) -> Model:
+    """The same family, with a new name for each parameter. In a term, the old name stands for the new."""
+    moved = model_at(model, {each.name: parameter(names[each.name]) for each in model.parameters})
+    return replace(moved, parameters=tuple(replace(each, name=names[each.name]) for each in model.parameters))
 
 
 def in_range(value: Real, each: Parameter) -> bool:

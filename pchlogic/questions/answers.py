@@ -67,6 +67,7 @@ class Separation(Answer):
 
     term: Term
     values: tuple[Real, Real]
+    at: Mapping[str, Real] = field(default_factory=dict)  # values of the parameters at which they differ
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,9 +18,10 @@ from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.rivals import interventional_rivals, observational_rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import breach
+from pchlogic.models.parameters import inside, model_at, reparametrised
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.reals import is_zero
-from pchlogic.models.scm import Model
+from pchlogic.models.scm import Model, Parameter
 from pchlogic.models.theory import Agrees, Positive, Theory
 from pchlogic.models.valuation import evaluate, satisfies
 from pchlogic.questions.answers import (
@@ -78,15 +79,21 @@ class _Separator:
         return replace(found, provisos=presupposed(self.theory, conjunction(self.provisos)))
 
     def _relative(self, model: Model) -> Answer:
-        if model.parameters:
-            # What holds between any two models of the theory holds for each of its instances.
-            if (found := finish(self._widening(None, None))).verdict == "collapses":
-                return replace(found, certificate=None, evidence=_uncertified(found))
-            raise budget.GaveUp("the rivals of a model with parameters cannot be searched")
-        if broken := [condition for condition in self.provisos if not satisfies(model, condition)]:
-            reason = ("The term presupposes ", broken[0], ", which is false in this model.")
-            return Answer(verdict="undefined", evidence="evaluation", explanation=(reason,))
-        return finish(self._widening(model, None))
+        """The term is known to be defined in the model, whatever its parameters are."""
+        if not model.parameters:
+            return finish(self._widening(model, None))
+        # At one point the search is often linear; and what holds between any two models holds for all points.
+        middle = {each.name: inside(each) for each in model.parameters}
+        points = tuple(Parameter(name, at, at, (True, True)) for name, at in middle.items())
+        member = replace(model_at(model, middle), parameters=points)
+        tasks = [_only("separates", self._widening(member, None)), self._widening(model, None)]
+        own = {Param(each.name) for each in model.parameters if each not in self.theory.parameters}
+        if isinstance(self.higher, int) or own.isdisjoint(walk(self.higher)):
+            tasks.append(_only("collapses", self._widening(None, None)))
+        found = finish(race(tasks))
+        if isinstance(found, Separation):
+            return found
+        return replace(found, certificate=None, evidence=_uncertified(found))
 
     def _absolute(self) -> Answer:
         some = example(self.search, conjunction(self.conditions))
@@ -140,9 +147,15 @@ class _Separator:
             touched = Footprint(
                 self.theory, conjunction(obligations.instances(self.higher, self.theory))
             ).variables
+        # The model's parameters are unknowns too. A rival shares them, but has its own of the theory's.
+        taken = [each.name for each in self.theory.parameters]
+        own = model.parameters if model else ()
+        names = {each.name: f"{each.name}'" if each.name in taken else each.name for each in own}
         for seen in dict.fromkeys([touched, everything]):
             if model is not None and isinstance(self.lower, int):
-                task = obligations.rival(self.theory, model, self.higher, self.lower, seen)
+                family = reparametrised(model, names) if names else model
+                theory = replace(self.theory, parameters=self.theory.parameters + family.parameters)
+                task = obligations.rival(theory, family, self.higher, self.lower, seen)
             else:
                 task = obligations.pair(self.theory, self.higher, self.lower, seen)
             found = yield from Search(task.theory, self.search.tried).task(task.goal)
@@ -152,11 +165,18 @@ class _Separator:
                 return Answer(
                     verdict="collapses", evidence=evidence(found), certificate=proof and {**proof, **extra}
                 )
-            first, second = (
-                task.twins.halves(found.model) if task.twins else (model, replace(found.model, name="Rival"))
-            )
-            if first is not None and (separation := self._separation(first, second)):
-                return separation
+            values = found.model.values
+            point = {name: values[unknown] for name, unknown in names.items()}
+            if task.twins:
+                first, second = task.twins.halves(found.model)
+            else:
+                assert model is not None
+                first = model_at(model, point) if point else model
+                second = replace(
+                    found.model, name="Rival", values={**first.values, **{p: values[p] for p in taken}}
+                )
+            if separation := self._separation(first, second):
+                return replace(separation, at=point)
         raise budget.GaveUp(ONLY_A_RELAXATION)
 
     def _by_examples(self, some: Model, lower: int) -> Task[Answer]:
@@ -188,10 +208,7 @@ class _Separator:
             if separation := self._separation(model, replace(other, name="Second")):
                 return separation
         yield
-        found = yield from self._widening(model, None)
-        if not isinstance(found, Separation):
-            raise NotApplicable
-        return found
+        return (yield from _only("separates", self._widening(model, None)))
 
     def _by_guesses(self, lower: int) -> Task[Answer]:
         theory, models = self.theory, [assemble(self.theory.domains, {}, [])]
@@ -223,6 +240,13 @@ class _Separator:
                     verdict="separates", evidence="witness", models=models, term=term, values=values
                 )
         return None
+
+
+def _only(verdict: str, task: Task[Answer]) -> Task[Answer]:
+    found = yield from task
+    if found.verdict != verdict:
+        raise NotApplicable
+    return found
 
 
 def _uncertified(answer: Answer) -> Evidence:

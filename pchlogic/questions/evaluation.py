@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pchlogic import budget
-from pchlogic.engines.solver.parameters import can_differ, find_point, point_text
+from pchlogic.engines.solver.parameters import differing_point, find_point, point_text
 from pchlogic.errors import InputError
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
@@ -42,15 +42,11 @@ def answer_check_in_model(question: Question, options: Options) -> Answer:
         try:
             residue = valuation.truth(ground(formula, model.domains, binding))
         except Undefined as undefined:
-            return Answer(
-                verdict="undefined", evidence="evaluation", explanation=(_zero(undefined.denominator),)
-            )
+            return _undefined(undefined.denominator)
         if residue != TRUE:
             doubtful.append((binding, residue))
-    for denominator, when in dict.fromkeys(valuation.hazards):
-        if (point := find_point(model.parameters, when)) is not None:
-            line = (*_zero(denominator), f" at {point_text(point)}")
-            return Answer(verdict="undefined", evidence="solver", explanation=(line,))
+    if answer := _hazard(valuation):
+        return answer
     for binding, residue in doubtful:
         middle: dict[str, Real] = {each.name: inside(each) for each in model.parameters}
         point = middle if residue == FALSE else find_point(model.parameters, negation(residue))
@@ -65,19 +61,43 @@ def answer_compare(question: Question, options: Options) -> Answer:
     for model, other in ((first, second), (second, first)):
         if (cause := mismatch(model.domains, other.domains)) is not None:
             raise InputError(f"{model.name} cannot be compared with {other.name}: {cause}", question.span)
+    parameters = tuple(dict.fromkeys(first.parameters + second.parameters))
+    if len({each.name for each in parameters}) < len(parameters) and find_point(parameters, TRUE) is None:
+        raise InputError(f"{first.name} and {second.name} share a parameter, but none of its values")
     for layer in (1, 2, 3):
         if (clue := disagreement(first, second, layer)) is not None:
             term = separating_term(first, second, clue)
             values = evaluate(first, term), evaluate(second, term)
-            if not can_differ(
-                tuple({p.name: p for p in second.parameters + first.parameters}.values()), *values
-            ):
+            if (point := differing_point(parameters, *values)) is None:
                 raise budget.GaveUp("the models differ only where the parameters leave their ranges")
-            models = first, second
+            verdict, models = _VERDICTS[layer - 1], (first, second)
             return Separation(
-                verdict=_VERDICTS[layer - 1], evidence="evaluation", models=models, term=term, values=values
+                verdict=verdict, evidence="evaluation", models=models, term=term, values=values, at=point
             )
     return Answer(verdict="L3", evidence="evaluation")
+
+
+def undefined_in(model: Model, term: Term) -> Answer | None:
+    """The answer, if a denominator of the term is zero for some values of its symbols and the parameters."""
+    valuation = Valuation(model, strict=True)
+    try:
+        for binding in bindings(term, model.domains):
+            valuation.value(ground(term, model.domains, binding))
+    except Undefined as undefined:
+        return _undefined(undefined.denominator)
+    return _hazard(valuation)
+
+
+def _hazard(valuation: Valuation) -> Answer | None:
+    for denominator, when in dict.fromkeys(valuation.hazards):
+        if (point := find_point(valuation.model.parameters, when)) is not None:
+            line = (*_zero(denominator), f" at {point_text(point)}")
+            return Answer(verdict="undefined", evidence="solver", explanation=(line,))
+    return None
+
+
+def _undefined(denominator: Term) -> Answer:
+    return Answer(verdict="undefined", evidence="evaluation", explanation=(_zero(denominator),))
 
 
 def _evaluation(model: Model, term: Term, binding: Binding) -> Evaluation:

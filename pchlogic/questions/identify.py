@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property, partial
 
 from pchlogic import budget
@@ -20,11 +21,12 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.factorisation import Unsupported
+from pchlogic.models.parameters import inside
 from pchlogic.models.question import Check, Command, Find, Identify, Question
-from pchlogic.models.reals import real_term
+from pchlogic.models.reals import is_zero, real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Holds, Markovian, Order, Positive, Theory
-from pchlogic.models.valuation import evaluate
+from pchlogic.models.valuation import evaluate, satisfies
 from pchlogic.questions.answers import (
     Answer,
     Identification,
@@ -34,7 +36,7 @@ from pchlogic.questions.answers import (
     Separation,
     Unknown,
 )
-from pchlogic.syntax.ground import Binding, free_symbols, substitute
+from pchlogic.syntax.ground import Binding, closure, free_symbols, substitute
 from pchlogic.syntax.outcomes import under
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
@@ -43,8 +45,11 @@ from pchlogic.syntax.tree import (
     Formula,
     Mean,
     Outcome,
+    Param,
     Prob,
     Term,
+    conjunction,
+    rebuild,
     variables,
     walk,
 )
@@ -70,7 +75,7 @@ def answer_identify(question: Question, options: Options) -> Answer:
 class _Inquiry:
     def __init__(self, theory: Theory, command: Identify, options: Options) -> None:
         self.theory, self.command, self.options = theory, command, options
-        self.problem = Problem.of(theory, command.term, command.sources)
+        self.problem = Problem.of(theory, _spelled(command.term, theory), command.sources)
         self.assuming = not all(isinstance(a, Positive | Markovian | Order) for a in theory.assumptions)
         # Whether it takes a search to see that there is a model at all.
         self.doubtful = self.assuming or theory.says(Order) or not self.problem.plainly_defined
@@ -78,7 +83,8 @@ class _Inquiry:
 
     def answer(self) -> Answer:
         try:
-            return self._identified(self.problem.estimand(self.problem.term))
+            if answer := self._identified(self.problem.estimand(self.problem.term)):
+                return answer
         except Obstacle as obstacle:
             self.obstacle = obstacle
         except Unsupported:
@@ -98,7 +104,9 @@ class _Inquiry:
         return tuple(dict.fromkeys([*positive, *provisos(self.command.term)]))
 
     def _routes(self) -> Iterator[Route]:
-        if self.obstacle is None:
+        if _has_parameter(self.problem.term):
+            yield self._by_parameters
+        elif self.obstacle is None:
             yield self._by_cases
         if self.theory.says(Holds):
             yield self._by_ignorability
@@ -115,6 +123,14 @@ class _Inquiry:
             yield from [*others, self._by_perturbation]
         else:
             yield from [self._by_perturbation, *others, self._by_local_search]
+
+    def _by_parameters(self) -> Answer | None:
+        """The same mechanisms, with other values of the parameters."""
+        first = self.problem.completed(Model("First", {}, (), {}))
+        values = {p.name: inside(p, Fraction(1, k)) for k, p in enumerate(self.theory.parameters, 3)}
+        second = replace(first, name="Second", values=values)
+        difference = self.problem.difference(partial(evaluate, first), partial(evaluate, second))
+        return self._separated(Witnesses((first, second), *difference)) if difference else None
 
     def _by_cases(self) -> Answer | None:
         """Symbols that may or may not coincide get values first."""
@@ -191,7 +207,7 @@ class _Inquiry:
         if proof.verdict != "valid":
             return None
         answer = self._identified(guess, ("The assumptions imply this formula.",), *proof.explanation)
-        return replace(answer, evidence="solver") if proof.evidence == "solver" else answer
+        return replace(answer, evidence="solver") if answer and proof.evidence == "solver" else answer
 
     def _by_search(self) -> Answer:
         example = self._positive_example
@@ -212,8 +228,10 @@ class _Inquiry:
                 return proved
         return Unknown(reason="the given distributions determine the term, but no formula for it was found")
 
-    def _identified(self, estimand: Term, *why: Line) -> Answer:
+    def _identified(self, estimand: Term, *why: Line) -> Answer | None:
         """The answer, once the theory is seen to have a model in which the question makes sense."""
+        if _has_parameter(estimand):  # no given distribution shows its value
+            return None
         explanation = (*self._obstacle_lines(), *why) if why else ()
         answer = Identification(
             verdict="identifiable", evidence="algorithm", estimand=estimand, explanation=explanation
@@ -245,12 +263,24 @@ class _Inquiry:
 
         if any(breach(model, self.theory) for model in witnesses.models):
             return None
+        term, values = (
+            substitute(self.command.term, self._with_constants(witnesses.binding)),
+            witnesses.values,
+        )
+        if _has_parameter(term):  # the witnesses were sought before it had a value
+            first, second = witnesses.models
+            needs = closure(conjunction(provisos(self.command.term)), self.theory.domains)
+            if not all(satisfies(m, needs) for m in witnesses.models):
+                return None
+            values = evaluate(first, term), evaluate(second, term)
+            if is_zero(values[0] - values[1]):
+                return None
         return Separation(
             verdict="unidentifiable",
             evidence="witness",
             models=witnesses.models,
-            term=substitute(self.command.term, self._with_constants(witnesses.binding)),
-            values=witnesses.values,
+            term=term,
+            values=values,
             explanation=self._obstacle_lines(),
         )
 
@@ -313,6 +343,20 @@ class _Inquiry:
 
         handler = answer_check if isinstance(command, Check) else answer_find
         return handler(Question(command, theory), self.options)
+
+
+def _has_parameter(term: Term) -> bool:
+    return any(isinstance(node, Param) for node in walk(term))
+
+
+def _spelled(term: Term, theory: Theory) -> Term:
+    """Each parameter that an assumption equates with a term in probabilities gives way to that term."""
+    if not isinstance(term, Param):
+        return rebuild(term, lambda child: _spelled(child, theory)) if _has_parameter(term) else term
+    said = (a.formula for a in theory.assumptions if isinstance(a, Holds))
+    equations = (f for f in said if isinstance(f, Compare) and f.relation == "=" and not free_symbols(f))
+    others = (b for f in equations for a, b in ((f.left, f.right), (f.right, f.left)) if a == term)
+    return next((other for other in others if not _has_parameter(other)), term)
 
 
 def _overlaps(term: Term) -> Iterator[Line]:

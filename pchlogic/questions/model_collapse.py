@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.engines.solver.parameters import can_differ, point_text, thin_points
+from pchlogic.engines.solver.parameters import differing_point, thin_points
 from pchlogic.models.hierarchy.comparison import Clue, disagreement
 from pchlogic.models.hierarchy.rivals import Rival, changeable, interventional_rivals, observational_rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
@@ -16,11 +16,12 @@ from pchlogic.models.membership import breach
 from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Collapse, Question
 from pchlogic.models.scm import Model
-from pchlogic.models.valuation import Undefined, evaluate
+from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Options, Separation
+from pchlogic.questions.evaluation import undefined_in
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Term
+from pchlogic.syntax.tree import Param, Term, walk
 
 _RIVALS = 24  # so many of each kind are tried against a theory or a term, before the prover is asked
 _SHARE = 0.25  # of the time, likewise
@@ -28,14 +29,19 @@ _SHARE = 0.25  # of the time, likewise
 
 def answer_model_collapse(question: Question, options: Options) -> Answer:
     assert isinstance(question.command, Collapse) and question.model is not None
-    theory = question.theory
-    complete = isinstance(question.command.higher, int) and theory.diagram is None and not theory.assumptions
+    theory, higher = question.theory, question.command.higher
+    if not isinstance(higher, int) and (answer := undefined_in(question.model, higher)):
+        return answer
+    complete = isinstance(higher, int) and theory.diagram is None and not theory.assumptions
     if complete:
         if (answer := _by_rivals(question, question.model, question.command)) is None:
             raise budget.GaveUp("no rival of the model stood up to its check")
         return answer
-    with suppress(budget.GaveUp, Undefined), budget.within(budget.remaining() * _SHARE):
-        if (answer := _by_rivals(question, question.model, question.command)) is not None:
+    with suppress(budget.GaveUp), budget.within(budget.remaining() * _SHARE):
+        answer = _by_rivals(question, question.model, question.command)
+        # A parameter of the theory is in no layer: a rival may agree on them all, and value it differently.
+        loose = not isinstance(higher, int) and {Param(p.name) for p in theory.parameters} & {*walk(higher)}
+        if answer is not None and not (loose and answer.verdict == "collapses"):
             return answer
     from pchlogic.questions.collapse import answer_collapse
 
@@ -44,9 +50,6 @@ def answer_model_collapse(question: Question, options: Options) -> Answer:
 
 def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | None:
     higher, lower = command.higher, command.lower
-    if not isinstance(higher, int):
-        for binding in bindings(higher, model.domains):
-            evaluate(model, higher, binding, strict=True)  # the prover says what an undefined term means
     top = higher if isinstance(higher, int) else layer(higher)
     if top <= lower:
         return _collapses(f"It belongs to L{lower} already.")
@@ -63,7 +66,7 @@ def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | 
     for point in thin_points(model):  # with fewer units there may be fewer arrows, and so more orders
         thin = _by_rivals(question, model_at(model, point), command)
         if thin is None or thin.verdict != "collapses":
-            return thin and replace(thin, explanation=(("This is the model at ", point_text(point)),))
+            return replace(thin, at=point) if isinstance(thin, Separation) else None
     return _collapses("No two units can exchange responses unseen, so L2 fixes the law of all responses.")
 
 
@@ -75,17 +78,20 @@ def _rivals(model: Model, top: int, lower: int) -> Iterator[Rival]:
 
 
 def _separation(model: Model, rival: Model, clue: Clue, higher: int | Term) -> Separation | None:
-    """A term on which the rival differs. The user's must be defined in it for all values of its symbols."""
+    """A term on which the rival differs. The user's must be defined throughout in the rival too."""
     term = separating_term(model, rival, clue) if isinstance(higher, int) else higher
-    cases = [substitute(term, binding) for binding in bindings(term, model.domains)]
-    try:
-        values = [(evaluate(model, case), evaluate(rival, case, strict=True)) for case in cases]
-    except Undefined:
+    if undefined_in(rival, term):
         return None
-    for case, pair in zip(cases, values, strict=True):
-        if can_differ(model.parameters, *pair):
+    for case in (substitute(term, binding) for binding in bindings(term, model.domains)):
+        pair = evaluate(model, case), evaluate(rival, case)
+        if (point := differing_point(model.parameters, *pair)) is not None:
             return Separation(
-                verdict="separates", evidence="witness", models=(model, rival), term=case, values=pair
+                verdict="separates",
+                evidence="witness",
+                models=(model, rival),
+                term=case,
+                values=pair,
+                at=point,
             )
     return None
 

@@ -31,7 +31,7 @@ from pchlogic.questions.dispatch import Result, Status
 from pchlogic.questions.expectations import expectation
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Const, Expr, number
+from pchlogic.syntax.tree import Compare, Const, Expr, Param, number
 from pchlogic.views.wording import (
     EVIDENCE,
     approximate,
@@ -187,6 +187,8 @@ def _body(answer: Answer) -> Iterator[Block]:
             if answer.inner is not None and answer.verdict != "sharp":
                 yield ("It is not shown to be tight. Models reach ", *interval_line(*answer.inner))
             yield from _ranges([("", None, answer)])
+        case Separation(at=at) if at:
+            yield ("They differ at ", *joined([Compare("=", Param(p), real_term(v)) for p, v in at.items()]))
         case Envelope(lower=lower, upper=upper):
             yield Items("At least each of:", tuple((term,) for term in lower))
             yield Items("At most each of:", tuple((term,) for term in upper))

@@ -83,6 +83,7 @@ def model_record(model: Model) -> Record:
             for block in model.noise
         ],
         "mechanisms": {variable: mechanism(variable) for variable in model.mechanisms},
+        **({"parameters": {name: _real(v) for name, v in model.values.items()}} if model.values else {}),
         "source": model_text(model),
     }
 
@@ -108,8 +109,9 @@ def _particulars(answer: Answer) -> Mapping[str, Any]:
             return {"value": _real(value)}
         case Tabulation(rows=rows):
             return {"table": [{"symbols": _symbols(at), **_answer(row)} for at, row in rows]}
-        case Separation(term=term, values=values):
-            return {"term": text(term), "values": [_real(value) for value in values]}
+        case Separation(term=term, values=values, at=at):
+            point = {"at": {name: _real(value) for name, value in at.items()}} if at else {}
+            return {"term": text(term), "values": [_real(value) for value in values], **point}
         case Interval(inner=inner, confidence=level):
             return {
                 "lower": _real(answer.lower) or "-inf",

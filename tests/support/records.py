@@ -37,7 +37,8 @@ def read_model(record) -> Model:
         assert set(rows) == set(itertools.product(*(ranges[each] for each in reads[name])))
         assert set(rows.values()) <= set(domains[name])
         mechanisms[name] = Table(tuple(map(Outcome, reads[name])), rows)
-    return Model("Read", domains, tuple(noise), mechanisms)
+    values = {name: Fraction(value) for name, value in record.get("parameters", {}).items()}
+    return Model("Read", domains, tuple(noise), mechanisms, values=values)
 
 
 def pasted(record) -> Model:
@@ -88,7 +89,7 @@ def assert_shows(result, question) -> int:
         assert_same(model, source)
         assert_belongs(model, question.theory)
     if "term" in result:
-        values = [naive.evaluate(model, parse(result["term"], model.domains)) for model in models]
+        values = [naive.evaluate(m, parse(result["term"], m.domains, m.values)) for m in models]
         assert values == list(map(Fraction, result["values"])) and values[0] != values[1]
     match question.command, result["verdict"]:
         case commands.Check(formula), "invalid":

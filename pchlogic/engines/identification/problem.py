@@ -11,11 +11,13 @@ from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.queries import identify
+from pchlogic.models.parameters import inside
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Order, Theory
 from pchlogic.models.valuation import Undefined
 from pchlogic.syntax.ground import Binding, free_symbols, substitute
 from pchlogic.syntax.tree import (
+    Bind,
     Const,
     Domains,
     Expr,
@@ -119,7 +121,8 @@ class Problem:
                 taken.add(name := fresh(f"U_{variable}", self.domains, taken))
                 noise.append(Noise.die(name, values))
                 mechanisms[variable] = Outcome(name)
-        return Model(model.name, self.domains, tuple(noise), mechanisms)
+        middle = {each.name: inside(each) for each in self.theory.parameters}
+        return Model(model.name, self.domains, tuple(noise), mechanisms, values=middle)
 
 
 def _pooled(givens: list[Distribution], domains: Domains) -> tuple[Distribution, ...]:
@@ -144,4 +147,7 @@ def _without_constants(expr: Expr, domains: Domains) -> Expr:
             return Outcome(variable, tuple(pair for pair in world if len(domains[pair[0]]) > 1))
         case Prob(_, _, do) | Mean(_, _, do):
             return replace(expr, do=tuple(pair for pair in do if len(domains[pair[0]]) > 1))
+        case Bind(binder, symbols, body):
+            live = tuple(symbol for symbol in symbols if len(domains[symbol.variable]) > 1)
+            return Bind(binder, live, body) if live else body
     return expr

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from weakref import WeakSet
 
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.solver.smtlib import Script
 from pchlogic.errors import InputError
-from pchlogic.models.parameters import real_at, signs
+from pchlogic.models.parameters import in_range, inside, real_at, signs
 from pchlogic.models.reals import is_constant, normal, real_term
 from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.syntax.ground import denominators
@@ -36,8 +37,10 @@ def find_point(parameters: Sequence[Parameter], formula: Formula) -> dict[str, R
             raise InputError(f"{text(root)} is not a real number at {point_text(point)}")
     unknowns: dict[Expr, str] = {Param(each.name): f"p{k}" for k, each in enumerate(parameters)}
     script = Script(unknowns.__getitem__)
-    for each, name in zip(parameters, unknowns.values(), strict=True):
-        script.confine(script.declare(name), each)
+    for name in unknowns.values():
+        script.declare(name)
+    for each in parameters:  # a name that is listed twice keeps to both its ranges
+        script.confine(unknowns[Param(each.name)], each)
     script.require(script.formula(formula))
     values = z3_worker.solve(str(script), list(unknowns.values()))
     return None if values is None else {each.name: values[unknowns[Param(each.name)]] for each in parameters}
@@ -59,13 +62,17 @@ def admit(model: Model) -> None:
     _admitted.add(model)
 
 
-def can_differ(parameters: Sequence[Parameter], first: Real, second: Real) -> bool:
-    """Whether two values differ for some values of the parameters."""
-    gap = normal(first - second)
-    possible = signs(gap, parameters)
-    if 0 not in possible or possible == {0}:
-        return 0 not in possible
-    return find_point(parameters, Compare("!=", real_term(gap), Const(0))) is not None
+def differing_point(parameters: Sequence[Parameter], first: Real, second: Real) -> dict[str, Real] | None:
+    """Values of the parameters at which two values differ; simple ones if those will do."""
+    if (gap := normal(first - second)) == 0:
+        return None
+    for step in (0, 1):
+        point: dict[str, Real] = {
+            each.name: inside(each, Fraction(1, 2 + step * k)) for k, each in enumerate(parameters, 1)
+        }
+        if all(in_range(point[each.name], each) for each in parameters) and real_at(gap, point) != 0:
+            return point
+    return find_point(parameters, Compare("!=", real_term(gap), Const(0)))
 
 
 def thin_points(model: Model) -> Iterator[dict[str, Real]]:

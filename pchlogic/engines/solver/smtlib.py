@@ -115,7 +115,7 @@ class Script:
                 return self._power(base, real_of(exponent))
             case Apply("sqrt" | "root" as operator, operands):
                 if term not in self._named:
-                    name = self._named[term] = self.declare(f"root!{len(self._named)}")
+                    name = self._named[term] = self.declare(f"root!{len(self.lines)}")
                     self.require(self._square(name, *operands) if operator == "sqrt" else _root(name, term))
                 return self._named[term]
             case If(condition, then, otherwise):

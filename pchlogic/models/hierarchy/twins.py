@@ -7,8 +7,7 @@ from typing import TypeVar, assert_never
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.mechanisms import pruned, restriction
-from pchlogic.models.parameters import model_at
-from pchlogic.models.reals import parameter
+from pchlogic.models.parameters import reparametrised
 from pchlogic.models.scm import Model, Parameter
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.ground import closure
@@ -95,9 +94,8 @@ class Twins:
                 copies = (replace(s, do=self._moved(s.do), given=self._moved(s.given)) for s in strata)
                 return Data(head, tuple(copies))
             case Agrees(model, layer):
-                if own := model.parameters:
-                    moved = model_at(model, {p.name: parameter(self.parameters[p.name]) for p in own})
-                    model = replace(moved, parameters=tuple(map(self._again, own)), values={})
+                if model.parameters:
+                    model = replace(reparametrised(model, self.parameters), values={})
                 return Agrees(_renamed_model(model, {v: names[v] for v in model.domains}), layer)
             case Order(variables):
                 return Order(tuple(names[v] for v in variables))
