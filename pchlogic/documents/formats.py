@@ -12,6 +12,8 @@ _CLASSES = {
     "WORD": "a name",
     "STRING": "a name",
     "HTML": "a name",
+    "KEY": "a key",
+    "BARE": "a number",
     "EDGE": "an edge",
     "NUMBERS": "probabilities",
     "KIND": "`dag` or `digraph`",

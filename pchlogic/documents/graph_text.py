@@ -1,188 +1,196 @@
-"""Graphs written for dagitty or for Graphviz (DOT), read as causal diagrams.
+"""Graphs written for dagitty, for Graphviz (DOT) or in GML, read as those programs read them.
 
-Attributes that only affect the picture are ignored. Where the picture suggests a meaning that the text does
-not state, as a dashed node or an edge without arrowheads does, the graph is refused.
+Graphviz's own parser is not used: it gives no place for an error, splits `1a` into two nodes, and passes over
+all that follows the first graph.
 """
 
-import graphlib
+from __future__ import annotations
+
+import html
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from lark import Token, Tree
 
 from pchlogic import budget, limits
+from pchlogic.documents.drawing import SHORT_MARKS, Drawing, Drawn, Stroke, refuse_marks
 from pchlogic.documents.formats import parse_tree, span_of, subtrees, tokens
-from pchlogic.documents.latents import hide
 from pchlogic.errors import InputError, Span
-from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.syntax.spellings import GML_OPENING
 from pchlogic.syntax.surface import TOO_DEEP
 
-Attributes: TypeAlias = Mapping[str, str]
 
-_DOT = ("digraph", "graph")
-_HEADS = {"->": (False, True), "<-": (True, False), "<->": (True, True)}  # at the left end, at the right
-_DIRECTIONS = {"forward": (False, True), "back": (True, False), "both": (True, True)}
-_TRUTH = {"": True, "true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_MEANS_HIDDEN = {"latent": True, "unobserved": True, "l": True, "u": True, "observed": False}
-
-
-def read_graph(text: str, file: str) -> Diagram:
-    kind, *_, body = parse_tree("graph", text, file).children
-    assert isinstance(kind, Token) and isinstance(body, Tree)
-    drawing = _Drawing(file, text, dot=kind.lower() in _DOT)
+def read_graph(text: str, file: str) -> Drawn:
+    reader = _Reader(file, text)
     try:
-        if kind.lower() in ("mag", "pag"):
-            raise InputError(f"the edges of a {kind} speak of ancestors, not of direct causes; give a `dag`")
-        drawing.group(body, {"node": {}, "edge": {}, "graph": {}}, depth=0)
-        if not (diagram := drawing.diagram()).nodes:
-            raise InputError("this graph has no observed nodes")
-        return diagram
+        if re.match(rf"(?:\s|#.*)*+{GML_OPENING}", text):
+            reader.gml(parse_tree("gml", text, file))
+        else:
+            reader.dot(parse_tree("graph", text, file))
+        return reader.drawing.diagram()
     except InputError as error:
-        raise InputError(error.cause, error.span or drawing.span(kind)) from None
+        raise InputError(error.cause, error.span or reader.span(reader.kind)) from None
 
 
 @dataclass
-class _Drawing:
-    """The nodes and edges met so far, each with the token that first gave it."""
+class _Subgraph:
+    """A name opens the same subgraph again. Where it sets no default, its parent's present one holds."""
 
-    file: str
-    text: str
-    dot: bool
-    nodes: dict[str, tuple[Token, dict[str, str]]] = field(default_factory=dict)
-    arrows: dict[Edge, Token] = field(default_factory=dict)
-    arcs: dict[Edge, Token] = field(default_factory=dict)
+    defaults: dict[str, ChainMap[str, str]]
+    members: dict[str, None] = field(default_factory=dict)
+    parts: dict[Hashable, _Subgraph] = field(default_factory=dict)
+
+    def part(self, name: Hashable) -> _Subgraph:
+        fresh = _Subgraph({word: defaults.new_child() for word, defaults in self.defaults.items()})
+        return self.parts.setdefault(name, fresh)
+
+
+class _Reader:
+    def __init__(self, file: str, text: str) -> None:
+        self.file, self.text, self.drawing = file, text, Drawing()
+        self.kind, self.strict = Token("KIND", ""), False
 
     def span(self, token: Token) -> Span:
         return span_of(token, self.file, self.text)
 
-    def group(self, tree: Tree[Token], inherited: Mapping[str, Attributes], depth: int) -> list[str]:
-        """Read the statements between two braces, and return the nodes that they name."""
+    def dot(self, tree: Tree[Token]) -> None:
+        *strict, self.kind = (child for child in tree.children if isinstance(child, Token))
+        if self.kind.lower() in ("mag", "pag"):
+            raise InputError(
+                f"the edges of a {self.kind} speak of ancestors, not of direct causes; give a `dag`"
+            )
+        self.strict, self.drawing.dagitty = bool(strict), self.kind.lower() not in ("digraph", "graph")
+        self.body(subtrees(tree)[-1], _Subgraph({word: ChainMap() for word in ("node", "edge", "graph")}), 0)
+
+    def body(self, tree: Tree[Token], graph: _Subgraph, depth: int) -> None:
         if depth > limits.NESTING:
             raise InputError(TOO_DEEP)
-        defaults = dict(inherited)
-        members: list[str] = []
         for statement in subtrees(tree):
             match statement:
-                case Tree("chain", [Tree("node", [Token(_, word)]), Tree() as listed]) if (
-                    self.dot and word.lower() in defaults
+                case Tree("setting", [Tree() as key, _]):
+                    refuse_marks({_name(key): ""}, self.span(tokens(key)[0]))
+                case Tree("chain", [Tree("node", [Tree(_, [Token() as word])]), Tree() as listed]) if (
+                    word.lower() in graph.defaults and not (self.drawing.dagitty and word == "edge")
                 ):
-                    defaults[word.lower()] = {**defaults[word.lower()], **_attributes(listed)}
+                    graph.defaults[word.lower()].update(self.attributes(listed))
+                    refuse_marks(graph.defaults["graph"], self.span(word))
                 case Tree("chain", [*parts, Tree() as listed]):
-                    members += self.chain(parts, _attributes(listed), defaults, depth)
-        return list(dict.fromkeys(members))
+                    self.chain(parts, listed, graph, depth)
 
     def chain(
-        self,
-        parts: Sequence[Tree[Token] | Token],
-        own: Attributes,
-        defaults: Mapping[str, Attributes],
-        depth: int,
-    ) -> list[str]:
+        self, parts: Sequence[Tree[Token] | Token], listed: Tree[Token], graph: _Subgraph, depth: int
+    ) -> None:
         """A comma joins the nodes of one end in DOT, and separates statements in dagitty."""
-        members: list[str] = []
-        ends: list[list[str]] = [[]]
+        ends: list[list[Mapping[str, None]]] = [[]]
         links: list[Token] = []
         for part in parts:
             if isinstance(part, Tree):
-                found = (
-                    self.group(part, defaults, depth + 1)
-                    if part.data == "group"
-                    else [self.node(part, defaults)]
-                )
-                ends[-1] += found
-                members += found
+                ends[-1].append(self.end(part, graph, depth))
+                graph.members |= ends[-1][-1]
             elif part != ",":
                 ends.append([])
                 links.append(part)
-            elif not self.dot:
-                self.join(ends, links, {})
+            elif self.drawing.dagitty:
+                self.join(ends, links, {}, graph)
                 ends, links = [[]], []
+        own = self.attributes(listed)
         if links:
-            self.join(ends, links, {**defaults["edge"], **own})
+            self.join(ends, links, own, graph)
+        elif own and any(
+            isinstance(part, Tree) and part.data == "group" for part in parts[-2 * len(ends[0]) + 1 :]
+        ):
+            refuse_marks(own, self.span(tokens(listed)[0]))
         else:
-            for name in ends[0]:
-                self.nodes[name][1].update(own)
-        return members
+            for name in itertools.chain(*ends[0]):
+                self.drawing.nodes[name][1].update(own)
 
-    def node(self, tree: Tree[Token], defaults: Mapping[str, Attributes]) -> str:
-        token, *_ = tokens(tree)  # the rest is a port: where an edge touches the node
-        name = _unquoted(token)
-        if not name or not name.isprintable():
-            raise InputError("a node's name must be some printable text", self.span(token))
-        self.nodes.setdefault(name, (token, dict(defaults["node"])))
-        return name
+    def end(self, tree: Tree[Token], graph: _Subgraph, depth: int) -> Mapping[str, None]:
+        first, *rest = subtrees(tree)
+        if tree.data == "node":  # the rest is a port: where an edge touches the node
+            return {
+                self.drawing.node(_name(first), graph.defaults["node"], self.span(tokens(first)[0])): None
+            }
+        part = graph.part(_name(first) if rest else id(tree))
+        self.body(rest[0] if rest else first, part, depth + 1)
+        return part.members
 
-    def join(self, ends: list[list[str]], links: list[Token], attributes: Attributes) -> None:
-        if "invis" in attributes.get("style", ""):
-            return  # such edges only steer the layout
-        for (lefts, rights), link in zip(itertools.pairwise(ends), links, strict=True):
-            left_head, right_head = self.heads(link, attributes)
+    def join(
+        self,
+        ends: list[list[Mapping[str, None]]],
+        links: list[Token],
+        own: Mapping[str, str],
+        graph: _Subgraph,
+    ) -> None:
+        """An edge that is repeated in a strict graph, or with the same `key`, only gets more attributes."""
+        edges, attributes = self.drawing.edges, {**graph.defaults["edge"], **own}
+        groups = (list(itertools.chain(*end)) for end in ends)
+        for (lefts, rights), link in zip(itertools.pairwise(groups), links, strict=True):
             budget.tick()
-            if len(self.arrows) + len(self.arcs) + len(lefts) * len(rights) > limits.EXPANSION:
-                raise InputError(
-                    f"this graph passes the limit of {limits.EXPANSION:,} edges", self.span(link)
-                )
+            span = self.span(link)
+            if len(edges) + len(lefts) * len(rights) > limits.EXPANSION:
+                raise InputError(f"this graph passes the limit of {limits.EXPANSION:,} edges", span)
             for left, right in itertools.product(lefts, rights):
-                if left == right:
-                    raise InputError(f"this edge joins {left} to itself", self.span(link))
-                if not (left_head and right_head):
-                    self.arrows.setdefault((left, right) if right_head else (right, left), link)
-                elif (right, left) not in self.arcs:
-                    self.arcs.setdefault((left, right), link)
+                pair = frozenset((left, right)) if link == "--" else (left, link, right)
+                key = attributes.get("dir") == "both" if self.strict else own.get("key", len(edges))
+                edge = edges.setdefault((pair, key), Stroke(left, link, right, dict(attributes), span))
+                edge.attributes.update(own)
 
-    def heads(self, link: Token, attributes: Attributes) -> tuple[bool, bool]:
-        """Whether the edge has an arrowhead at its left end, and at its right."""
-        drawn = (
-            _DIRECTIONS.get(attributes["dir"])
-            if "dir" in attributes and link in ("->", "--")
-            else _HEADS.get(link)
-        )
-        left, right = drawn or (False, False)
-        marks = [
-            attributes.get("arrowtail", "") if left else "none",
-            attributes.get("arrowhead", "") if right else "none",
-        ]
-        if marks == ["none", "none"] or any("dot" in mark for mark in marks):
-            cause = "this edge leaves its direction open; use `->` or `<->` (in DOT, dir=both)"
-            raise InputError(cause, self.span(link))
-        return marks[0] != "none", marks[1] != "none"
+    def attributes(self, tree: Tree[Token]) -> dict[str, str]:
+        found = {}
+        for key, *value in (map(_name, subtrees(pair)) for pair in subtrees(tree)):
+            short = self.drawing.dagitty or not value
+            found[SHORT_MARKS.get(key, key) if short else key] = value[0] if value else "true"
+        return found
 
-    def is_hidden(self, name: str) -> bool:
-        token, attributes = self.nodes[name]
-        said = {
-            _TRUTH[attributes[key]] == meaning if attributes[key] in _TRUTH else None
-            for key, meaning in _MEANS_HIDDEN.items()
-            if key in attributes
-        }
-        looks = re.search("dashed|dotted|invis", attributes.get("style", "")) or re.match(
-            "unobserved|latent", attributes.get("label", "")
-        )
-        if None in said or len(said) > 1 or (looks and not said):
-            why = (
-                f"is drawn as {looks[0]}, and may be unobserved"
-                if looks and not said
-                else "is marked unclearly"
+    def gml(self, tree: Tree[Token]) -> None:
+        """networkx names a node by its `label`, igraph by its `name`, and both fall back on its `id`."""
+        graphs = [inner for _, inner in _lists(tree, "graph")] or list(tree.find_data("list"))[-1:]
+        if len(graphs) != 1:
+            raise InputError(f"this GML holds {len(graphs)} graphs; give one")
+        titles = ("name", "label") if "igraph" in _scalars(tree).get("Creator", "") else ("label", "name")
+        refuse_marks(settings := _scalars(graphs[0]), self.span(self.kind))
+        names: dict[str | None, str] = {}
+        for span, said in self.entries(graphs[0], "node"):
+            count = len(names) + 1
+            title = next(filter(None, map(said.get, (*titles, "id"))), "")
+            names[said.get("id")] = self.drawing.node(title, said, span)
+            if None in names or not len(names) == len(self.drawing.nodes) == count:
+                raise InputError("each node needs an `id` and a name of its own", span)
+        for span, said in self.entries(graphs[0], "edge"):
+            left, right = (names.get(said.pop(key, None)) for key in ("source", "target"))
+            if left is None or right is None:
+                raise InputError("an edge needs a `source` and a `target`, each the `id` of a node", span)
+            if said.get("arrow", "last") != "last" or said.get("sourceArrow", "none") != "none":
+                raise InputError(
+                    'the arrowheads of this edge are redrawn; say `dir "both"` or `dir "back"`', span
+                )
+            link = "->" if settings.get("directed") == "1" else "--"
+            self.drawing.edges[len(self.drawing.edges)] = Stroke(left, link, right, said, span)
+
+    def entries(self, graph: Tree[Token], key: str) -> list[tuple[Span, dict[str, str]]]:
+        """The nodes or edges of GML. Editors such as yEd keep their looks in a list called `graphics`."""
+        found = []
+        for word, entry in _lists(graph, key):
+            looks = {k: v for _, inner in _lists(entry, "graphics") for k, v in _scalars(inner).items()}
+            found.append(
+                (self.span(word), {"style": looks.get("outlineStyle", "")} | looks | _scalars(entry))
             )
-            raise InputError(f"{name} {why}; say latent=true or latent=false", self.span(token))
-        return True in said
-
-    def diagram(self) -> Diagram:
-        graph = Diagram(tuple(self.nodes), tuple(self.arrows), tuple(self.arcs))
-        try:
-            return hide(graph, {name for name in graph.order if self.is_hidden(name)})
-        except graphlib.CycleError as error:
-            cycle = error.args[1]
-            where = self.span(self.arrows[cycle[-2], cycle[-1]])
-            raise InputError(f"the graph has a cycle: {' -> '.join(cycle)}", where) from None
+        return found
 
 
-def _attributes(tree: Tree[Token]) -> Attributes:
-    pairs = ([_unquoted(token).lower() for token in tokens(pair)] for pair in subtrees(tree))
-    return {key: "".join(value) for key, *value in pairs}
+def _name(tree: Tree[Token]) -> str:
+    inside = (token if token.type == "WORD" else token[1:-1] for token in tokens(tree))
+    return "".join(piece.replace('\\"', '"').replace("\\\n", "") for piece in inside)
 
 
-def _unquoted(name: str) -> str:
-    return name[1:-1].replace('\\"', '"').replace("\\\n", "").strip() if name.startswith('"') else str(name)
+def _lists(tree: Tree[Token], key: str) -> list[tuple[Token, Tree[Token]]]:
+    pairs = (pair.children for pair in subtrees(tree) if pair.data == "pair")
+    return [(k, v) for k, v in pairs if isinstance(k, Token) and k == key and isinstance(v, Tree)]
+
+
+def _scalars(tree: Tree[Token]) -> dict[str, str]:
+    pairs = (pair.children for pair in subtrees(tree) if pair.data == "pair")
+    return {str(k): html.unescape(v.strip('"')) for k, v in pairs if isinstance(v, Token)}

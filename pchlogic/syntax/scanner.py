@@ -41,8 +41,15 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
-_DRAWING = re.compile(r"""(?:strict\s+)?(?:dag|digraph|pdag|mag|pag)\b\s*(?:\w+|"[^"\n]*")?\s*(?=\{)""")
-_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}]')
+_REMARK = r"//[^\n]*|/\*(?s:.*?)\*/"
+_DRAWING = re.compile(
+    rf"""(?:\A\s+)?(?:(?:{_REMARK})\s*)*+(?:{spellings.GML_OPENING}
+    | (?i:(?:strict\s+)?(?:p?dag|digraph|mag|pag|graph(?!\s+(?:dag|digraph)))\b)
+      \s*(?:[\w.]+|"[^"\n]*")?\s*(?=\{{))""",
+    re.VERBOSE,
+)
+# Brackets, and the strings, HTML labels and comments in which they do not count.
+_BRACE = re.compile(rf'"(?:[^"\\]|\\(?s:.))*+"|=\s*<(?:[^<>]|<[^<>]*>)*+>|{_REMARK}|#[^\n]*|[][{{}}]')
 
 
 def scan(source: Source, after: str = "") -> Iterator[Node]:
@@ -123,8 +130,9 @@ def _stray(token: Node, character: str) -> Exception:
 
 def _closing_brace(text: str, position: int, opening: Node) -> int:
     depth = 0
+    left, right = ("{", "}") if text[position] == "{" else ("[", "]")
     for brace in _BRACE.finditer(text, position):
-        depth += (brace[0] == "{") - (brace[0] == "}")
+        depth += (brace[0] == left) - (brace[0] == right)
         if depth == 0:
             return brace.end()
-    raise opening.error("the `{` of this graph is never closed")
+    raise opening.error(f"the `{left}` of this graph is never closed")

@@ -1,19 +1,27 @@
-"""Graphs from dagitty and Graphviz, and the removal of latent nodes."""
+"""Graphs from dagitty, Graphviz and GML, and the removal of latent nodes."""
 
 import itertools
 import random
 
+import pygraphviz
 import pytest
 
 from pchlogic.documents.graph_text import read_graph
 from pchlogic.documents.latents import hide
+from pchlogic.documents.loader import load, load_question
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.separation import separated
 
+NODES = 'node [id 0 label "Z"] node [id 1 label "X"] node [id 2 label "Y"]'
+EDGES = 'edge [source 0 target 1] edge [source 1 target 2] edge [source 1 target 2 dir "both"]'
+
 
 def edges(text):
-    diagram = read_graph(text, "graph.txt")
+    return listed(read_graph(text, "graph.txt"))
+
+
+def listed(diagram):
     return {
         *(f"{tail}>{head}" for tail, head in diagram.arrows),
         *("~".join(sorted(arc)) for arc in diagram.arcs),
@@ -37,9 +45,21 @@ def edges(text):
         "digraph { graph [pad=.5] node []; Z [label=<<b>Z</b>>]; Z -> X -> Y; X -> Y [dir=both][w=-1] }",
         "digraph { Z -> X [dir=both, arrowtail=none]; X -> Y; X -> Y [dir=both]; Y -> Z [style=invis] }",
         "graph { Z -- X -- Y [dir=forward]; X -- Y [dir=both] }",
+        'digraph { "" + "Z" -> <X> [Dir=back, STYLE=invis]; X -> Y [dir=""]; X -> Y [dir="bo" + "th"] }',
+        'digraph { Z [label=<{&#90;>]; Z -> X -> Y // "}\n X -> Y [dir=both] /* { */ }',
+        "strict digraph { X -> Z [dir=back]; X -> Z [color=red]; X -> Y; X -> Y [dir=both] }",
+        "digraph { X -> Z [key=a]; X -> Z [key=a, dir=back]; X -> Y [key=0]; X -> Y [key=1, dir=both] }",
+        'dag { graph [bb="0,0,1,1"] Z -> X -> Y <-> X }',
+        f"graph [ directed 1 multigraph 1 {NODES} {EDGES} ]",
+        f"graph[directed 1\n# ]\n{EDGES} {NODES}]",
+        f'Creator "igraph version 1.0"\nVersion 1\ngraph\n[\ndirected 1 {EDGES} '
+        + NODES.replace("label", 'label "a ] b" name')
+        + "]",
     ],
 )
 def test_spellings_of_the_instrument_graph(text):
+    assert listed(load(f"graph {text}\ngraph X").theory.diagram) == {"Z>X", "X>Y", "X~Y"}
+    assert listed(load_question("components", "", graph=[f"\n {text}\n"]).theory.diagram) == edges(text)
     assert edges(text) == {"Z>X", "X>Y", "X~Y"}
     assert sorted(read_graph(text, "").nodes) == ["X", "Y", "Z"]
 
@@ -62,6 +82,16 @@ def test_spellings_of_the_instrument_graph(text):
         ("dag { U [latent] V [latent] U -> A  U -> V -> {B C} X -> V }", "X>B X>C U:ABC"),
         ("dag { U [latent] V [latent] U -> {A X} X -> V -> {B C} }", "X>B X>C U:AX V:BC"),
         ("dag { U [latent] U -> {A B} U <-> C  A <-> D }", "U:ABC A~D"),
+        ("digraph { subgraph s { A } subgraph s { B } -> C }", "A>C B>C"),
+        ('digraph { node [latent=true] U; node [latent=""] U -> {A B} }', "U:AB"),
+        ("digraph { शिक्षा -> आय; €1 -> e\u0301 }", "शिक्षा>आय €1>\u00e9"),
+        ("dag { U [u] U -> {A B} }", "U:AB"),
+        ("digraph { U [u=1] U -> A }", "U>A"),
+        (
+            'graph[directed 1 node[id "U" observed "no"] node[id "&#228;"] node[id "B" graphics [x -1.5e2]]'
+            ' edge[source "U" target "&#228;"] edge[source "U" target "B"]]',
+            "U:Bä",
+        ),
     ],
 )
 def test_groups_names_and_latents(text, expected):
@@ -81,6 +111,28 @@ def test_groups_names_and_latents(text, expected):
         ("digraph { U [style=dashed]; U -> A }", "U", "say latent=true or latent=false"),
         ("digraph { U [latent=maybe] }", "U", "say latent=true or latent=false"),
         ("dag { U [latent] U -> C  A <-> U <-> B }", "dag", "replace those edges by latent nodes"),
+        ("dag { U [Latent] }", "U", "marked `Latent`"),
+        ("dag { U [unmeasured] }", "U", "marked `unmeasured`"),
+        ("dag { U [latent=false] }", "U", "say latent=true or observed=true"),
+        ("dag { U [latent, adjusted] }", "U", "cannot be adjusted for"),
+        ("dag { U -> A [latent] }", "->", "put it on a node"),
+        ("digraph { {U V} [latent=true] }", "latent", "put it on a node"),
+        ("digraph { subgraph { latent=true; U } }", "latent", "put it on a node"),
+        ("dag { A -> B [dir=back] }", "->", "dagitty does not"),
+        ("dag { A -> B [style=invis] }", "->", "dagitty does not"),
+        ("digraph { A -> B [lhead=cluster_1] }", "->", "whole cluster"),
+        ("digraph { A -> B [color=transparent] }", "->", "no colour"),
+        ("digraph { A -> B [type=bidirected] }", "->", "called something else"),
+        ("dag { blood-pressure -> Y }", "-", "found `-`"),
+        ("dag { A → B }", "→", "found `→`"),
+        ("digraph { A } digraph { B }", "digraph", "expected the end of the text"),
+        (f"graph [ {NODES} {EDGES} ]", "edge", "directed 1"),
+        (f"graph [ directed 1 {NODES} edge [source 0 target 3] ]", "edge", "the `id` of a node"),
+        (f'graph [ {NODES} node [id 3 label "X"] ]', "node", "a name of its own"),
+        (f'graph [ {NODES} node [id 2 label "W"] ]', "node", "a name of its own"),
+        (f'graph [ {NODES} edge [source 0 target 1 graphics [arrow "both"]] ]', "edge", "redrawn"),
+        ('graph [ node [id 0 label "Unobserved Confounders"] ]', "node", "may be unobserved"),
+        (f"graph [ {NODES} ] graph [ {NODES} ]", "", "holds 2 graphs"),
         ("dag { }", "dag", "no observed nodes"),
         ("dag { A -> }", "}", "expected .* a name, but found `}`"),
         ("dag { A -> B", "", "but the text ends"),
@@ -93,6 +145,45 @@ def test_refusals(text, underlined, cause):
     with pytest.raises(InputError, match=cause) as caught:
         read_graph(text, "graph.txt")
     assert caught.value.span.text == underlined
+
+
+def test_subgraphs_and_defaults_are_read_as_graphviz_reads_them():
+    generator = random.Random(2)
+
+    def end(depth):
+        if depth > 2 or generator.random() < 0.6:
+            return f"n{generator.randrange(60)}"
+        return generator.choice(["", "subgraph a ", "subgraph b "]) + body(depth + 1)
+
+    def body(depth):
+        forms = [
+            lambda: f"node [adjusted={generator.choice(['true', 'false'])}]",
+            lambda: f"edge [dir={generator.choice(['back', 'both', 'forward'])}]",
+            lambda: f"{end(depth)} -> {end(depth)}",
+            lambda: end(depth),
+            lambda: "subgraph a " + body(depth + 1) if depth < 2 else end(depth),
+        ]
+        return "{" + "; ".join(generator.choice(forms)() for _ in range(generator.randint(1, 4))) + "}"
+
+    compared = 0
+    for _ in range(300):
+        text = f"{generator.choice(['', 'strict '])}digraph {{ {body(0)[1:-1]}; {body(0)[1:-1]}; z }}"
+        try:
+            diagram = read_graph(text, "")
+        except InputError as error:
+            assert "cycle" in error.cause or "itself" in error.cause
+            continue
+        theirs = pygraphviz.AGraph(string=text)
+        assert set(diagram.adjusted) == {node for node in theirs if node.attr["adjusted"] == "true"}, text
+        drawn = {
+            {"back": f"{b}>{a}", "both": "~".join(sorted([a, b]))}.get(edge.attr["dir"], f"{a}>{b}")
+            for edge in theirs.edges()
+            for a, b in [edge]
+        }
+        # Graphviz draws one edge of a strict graph where an arrow and an arc are written.
+        assert drawn <= listed(diagram) if theirs.strict else drawn == listed(diagram), text
+        compared += 1
+    assert compared > 150
 
 
 def test_a_long_chain_of_latents():

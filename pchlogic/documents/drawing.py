@@ -1,0 +1,148 @@
+"""What the nodes, edges and attributes of another program's graph say as a causal diagram.
+
+Attributes that only affect the picture are ignored. Where one suggests a meaning that the text does not
+state, as a dashed node or an edge without arrowheads does, the graph is refused.
+"""
+
+import graphlib
+import re
+import unicodedata
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pchlogic import budget
+from pchlogic.documents.latents import hide
+from pchlogic.errors import InputError, Span
+from pchlogic.graphs.diagram import Diagram, Edge
+
+_HEADS = {"->": (False, True), "<-": (True, False), "<->": (True, True)}  # at the left end, at the right
+_DIRECTIONS = {"forward": (False, True), "back": (True, False), "both": (True, True)}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_MARKS = {"latent": "latent", "unobserved": "latent", "selected": "selected", "adjusted": "adjusted"}
+SHORT_MARKS = {mark[0]: mark for mark in _MARKS}
+_LIKE_A_MARK = re.compile(
+    r"(is.?|un)?(latent|observ(ed|able)|hidden|measured|select(ed|ion)|adjust(ed)?)", re.I
+)
+_OTHER_EDGE = re.compile(r"(bi|un).?direct|<->", re.I)
+
+
+@dataclass(frozen=True)
+class Drawn(Diagram):
+    """A diagram, with the nodes on which its data are selected and those that its analysis adjusts for."""
+
+    selected: tuple[str, ...] = ()
+    adjusted: tuple[str, ...] = ()
+
+
+class Stroke(NamedTuple):
+    left: str
+    link: str
+    right: str
+    attributes: dict[str, str]
+    span: Span
+
+
+@dataclass
+class Drawing:
+    """The nodes and edges met so far, each with the place that first gave it."""
+
+    dagitty: bool = False
+    nodes: dict[str, tuple[Span, dict[str, str]]] = field(default_factory=dict)
+    edges: dict[Hashable, Stroke] = field(default_factory=dict)
+
+    def node(self, written: str, attributes: Mapping[str, str], span: Span) -> str:
+        name = unicodedata.normalize("NFC", written.strip())
+        if not name or not re.sub("[\u200c\u200d]", "", name).isprintable():  # some scripts need the joiners
+            raise InputError("a node's name must be some printable text", span)
+        if name not in self.nodes:
+            self.nodes[name] = span, dict(attributes)
+        return name
+
+    def diagram(self) -> Drawn:
+        arrows: dict[Edge, Span] = {}
+        arcs: dict[frozenset[str], Edge] = {}
+        for edge in self.edges.values():
+            budget.tick()
+            if (heads := self._heads(edge)) is None:
+                continue
+            if edge.left == edge.right:
+                raise InputError(f"this edge joins {edge.left} to itself", edge.span)
+            ends = edge.left, edge.right
+            if all(heads):
+                arcs.setdefault(frozenset(ends), ends)
+            else:
+                arrows.setdefault(ends if heads[1] else ends[::-1], edge.span)
+        graph = Diagram(tuple(self.nodes), tuple(arrows), tuple(arcs.values()))
+        try:
+            marks = {name: self._marks(name) for name in graph.order}
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
+            where = arrows[cycle[-2], cycle[-1]]
+            raise InputError(f"the graph has a cycle: {' -> '.join(cycle)}", where) from None
+        selected, adjusted, latent = (
+            tuple(name for name in self.nodes if mark in marks[name])
+            for mark in ("selected", "adjusted", "latent")
+        )
+        graph = hide(graph, set(latent) - set(selected))  # a selected node is known to be 1
+        if not graph.nodes:
+            raise InputError("this graph has no observed nodes")
+        return Drawn(graph.nodes, graph.arrows, graph.arcs, graph.latents, selected, adjusted)
+
+    def _heads(self, edge: Stroke) -> tuple[bool, bool] | None:
+        """Whether the edge has an arrowhead at its left end, and at its right; None if it is invisible."""
+        said = {key: value for key, value in edge.attributes.items() if value}
+        refuse_marks(said, edge.span)
+        directed = "dir" in said and edge.link in ("->", "--")
+        left, right = (_DIRECTIONS.get(said["dir"]) if directed else _HEADS.get(edge.link)) or (False, False)
+        tips = [said.get("arrowtail", "") if left else "none", said.get("arrowhead", "") if right else "none"]
+        heads = None if "invis" in said.get("style", "") else (tips[0] != "none", tips[1] != "none")
+        if heads and (not any(heads) or any("dot" in tip for tip in tips)):
+            cause = "leaves its direction open; use `->` or `<->` (in DOT, dir=both; in GML, `directed 1`)"
+        elif self.dagitty and heads != _HEADS.get(edge.link):
+            cause = "has attributes that Graphviz obeys and dagitty does not; drop them, or give a `digraph`"
+        elif heads and ("lhead" in said or "ltail" in said):
+            cause = "is drawn to a whole cluster; name its nodes, as in `A -> {B C}`"
+        elif heads and said.get("color") in ("invis", "transparent", "none"):
+            cause = "has no colour; give it one, or say style=invis if it only steers the layout"
+        elif heads and not all(heads) and _OTHER_EDGE.search(" ".join([*said, *said.values()])):
+            cause = "is drawn as an arrow and called something else; confounding is `<->`, or dir=both"
+        else:
+            return heads
+        raise InputError(f"this edge {cause}", edge.span)
+
+    def _marks(self, name: str) -> set[str]:
+        span, attributes = self.nodes[name]
+        ways = "latent=true or " + ("observed=true" if self.dagitty else "latent=false")
+        said: dict[str, bool] = {}
+        for key, value in attributes.items():
+            if not value or not _LIKE_A_MARK.fullmatch(key):
+                continue
+            if key not in (*_MARKS, "observed"):
+                cause = f"{name} is marked `{key}`; the marks are `latent`, `selected` and `adjusted`"
+                raise InputError(cause, span)
+            mark, truth = _MARKS.get(key, "latent"), _TRUTH.get(value.lower())
+            meant = truth != (key == "observed")
+            # dagitty takes a mark as set whatever its value.
+            if (
+                truth is None
+                or said.setdefault(mark, meant) != meant
+                or (self.dagitty and not truth and not meant)
+            ):
+                fix = ways if mark == "latent" else f"{mark}=true or nothing"
+                raise InputError(f"{name} is marked unclearly; say {fix}", span)
+        looks = re.search("dashed|dotted|invis", attributes.get("style", "")) or re.match(
+            "unobserved|latent", attributes.get("label", "").lower()
+        )
+        if looks and "latent" not in said:
+            raise InputError(f"{name} is drawn as {looks[0]}, and may be unobserved; say {ways}", span)
+        if said.get("latent") and said.get("adjusted"):
+            raise InputError(f"{name} is latent, so it cannot be adjusted for", span)
+        return {mark for mark in said if said[mark]}
+
+
+def refuse_marks(attributes: Mapping[str, str], span: Span) -> None:
+    """These attributes belong to an edge or a group, where other programs pass a mark over."""
+    for key in attributes:
+        if _LIKE_A_MARK.fullmatch(key):
+            raise InputError(f"`{key}` marks nothing here; put it on a node, as in `U [{key}=true]`", span)
