@@ -98,7 +98,9 @@ def assert_shows(result, question) -> int:
             assert naive.holds(models[0], formula)
         case commands.Collapse(_, lower), "separates":
             assert naive.layer_theory(models[0], lower) == naive.layer_theory(models[1], lower)
-        case commands.Identify(_, [statements.Distribution(_, (), ())]), "unidentifiable":
+        case commands.Identify(_, [statements.Distribution(seen, (), ())]), "unidentifiable" if set(
+            seen
+        ) == set(models[0].domains):
             assert naive.layer_theory(models[0], 1) == naive.layer_theory(models[1], 1)
         case commands.Bound(term), "sharp":
             assert [naive.evaluate(m, term) for m in models] == [
