@@ -38,6 +38,10 @@ def constraints(setting: Setting) -> tuple[list[Formula], list[str]]:
         equal += _comparisons("=", vocabulary.sums(given, tested, trivial), vocabulary)
         unequal += _comparisons("<=", vocabulary.sums(given, part.polytope.facets(), lines), vocabulary)
     losses = [*setting.losses, *(part.loss for part in parts if part.loss)]
+    if setting.closed:
+        losses.append("what is assumed to be positive, or unequal, was allowed to be zero, or equal")
+    if setting.ignores_tables:
+        losses.append("the numbers in the tables of the given distributions were left out")
     return list(dict.fromkeys(equal + unequal)), losses
 
 

@@ -23,7 +23,7 @@ from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.formulas import Atom, Every, shape
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, unknowns
-from pchlogic.kernel.premises import ranges, samples, statement
+from pchlogic.kernel.premises import Sample, ranges, samples, statement
 from pchlogic.kernel.worlds import completion
 from pchlogic.models.theory import Data, Markovian, Positive, Theory
 from pchlogic.syntax.ground import ground
@@ -129,7 +129,17 @@ class Setting:
         self.losses: list[str] = []
         self.hides = False  # whether a variable that matters was projected away
         self.factors: list[tuple[Distribution, Factor]] = []
-        premises = list(_premises(theory, sources))
+        # The numbers of a table give way to the formulas that are to stand for them.
+        said = [
+            each
+            for each in theory.assumptions
+            if not (isinstance(each, Data) and any(determines(s, each.distribution) for s in sources))
+        ]
+        self.ignores_tables = len(said) < len(theory.assumptions)
+        statements = [ranges(theory), *(statement(theory, each) for each in said)]
+        tables = [sample for each in said for sample in samples(each)]
+        rows = [row for sample in tables for row in _conditionals(theory, sample)]
+        premises = [*statements, *rows]
         named = {v for expr in [*terms, *premises] for v in variables(expr)}
         named.update(v for source in sources for v in source.variables)
         if hidden and theory.structure is not None:
@@ -141,7 +151,12 @@ class Setting:
         for parameter in (Param(parameter.name) for parameter in theory.parameters):
             self._given[parameter] = {(self.frame.unknown(parameter),): 1}
         self._give(sources)
-        if not self._assume_all(premises):
+        # Whether an open set was closed. That moves no bound, but lets in distributions on its edge.
+        self.closed = theory.says(Positive) or any(sample.given for sample in tables)
+        linear = self._assume_all(statements)
+        closed = self.closed  # each row of a table is conditional on what the earlier ones make positive
+        linear, self.closed = self._assume_all(rows) and linear, closed
+        if not linear:
             self.losses.append("assumptions that are not linear were left out")
 
     def parts(self, polys: Sequence[Poly] = ()) -> dict[int, Part]:
@@ -220,14 +235,16 @@ class Setting:
         return all(taken)
 
     def _assume(self, formula: Formula) -> bool:
-        """Take in what is linear, and tell whether that is all. Closing an open set moves no bound."""
+        """Take in what is linear, and tell whether that is all."""
         match shape(formula):
             case Every(parts):
                 return self._assume_all(parts)
             case Atom() as atom:
+                encoded = self.encoder.atom(atom)
+                self.closed |= any(sign.relation in (">", "!=") and unknowns(sign.poly) for sign in encoded)
                 signs = [
                     sign
-                    for sign in self.encoder.atom(atom)
+                    for sign in encoded
                     if sign.relation != "!="
                     and (sign.relation == "=" or not self.frame.nonnegative(sign.poly))
                 ]
@@ -240,20 +257,11 @@ class Setting:
         return all(len(m) < 2 for m in poly) and all(isinstance(x, tuple | Param) for x in meanings)
 
 
-def _premises(theory: Theory, sources: Sequence[Distribution]) -> Iterator[Formula]:
-    """What the theory says, but for the numbers in tables that the formulas are to stand for."""
-    yield ranges(theory)
-    for assumption in theory.assumptions:
-        if isinstance(assumption, Data) and any(determines(s, assumption.distribution) for s in sources):
-            continue
-        yield statement(theory, assumption)
-        for sample in samples(assumption):
-            order = sample.outcomes if theory.structure is None else theory.structure.sort(sample.outcomes)
-            for length, variable in enumerate(order):
-                for values, value in itertools.product(
-                    sample.margin(order[:length]), theory.domains[variable]
-                ):
-                    yield sample.conditional(tuple(zip(order, (*values, value), strict=False)))
+def _conditionals(theory: Theory, sample: Sample) -> Iterator[Formula]:
+    order = sample.outcomes if theory.structure is None else theory.structure.sort(sample.outcomes)
+    for length, variable in enumerate(order):
+        for values, value in itertools.product(sample.margin(order[:length]), theory.domains[variable]):
+            yield sample.conditional(tuple(zip(order, (*values, value), strict=False)))
 
 
 def _realisable(theory: Theory, diagram: Diagram, keep: Sequence[str]) -> Diagram:

@@ -5,14 +5,16 @@ from contextlib import suppress
 from fractions import Fraction
 
 from pchlogic import budget
+from pchlogic.documents.writer import statement_text
 from pchlogic.engines.prover.search import Decision
 from pchlogic.engines.system import degree
 from pchlogic.graphs.separation import separated
 from pchlogic.kernel.certificate import Fork, Refutation, steps
 from pchlogic.kernel.encoding import Sign
-from pchlogic.kernel.frame import Cell, Frame, Table
+from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, Rational, add, constant, integral, scale, unknowns
 from pchlogic.kernel.rules import Fact, Prover
+from pchlogic.models.theory import Order
 from pchlogic.questions.answers import Line
 from pchlogic.syntax.tree import (
     Compare,
@@ -36,7 +38,7 @@ LONGEST = 24  # probabilities in one line, and lines in one chain, that a reader
 MOST_ROWS = 80  # from which a least contradictory set is sought
 
 _RELATIONS: Mapping[str, Relation] = {"=": "=", "!=": "!=", ">": ">", ">=": ">="}
-_ORIGINS = {"goal": "the question supposes", "row": "the data give", "impossible": "no unit has this, so"}
+_ORIGINS = {"row": "the data give", "impossible": "no unit has this, so"}
 
 
 def leaves(refutation: Refutation) -> Iterator[Fact]:
@@ -63,20 +65,37 @@ def chain(refutation: Decision, *, identities: bool = True) -> list[Line]:
     legible = (degree(f.sign.poly) < 2 and _legible(frame, f.sign.poly) for _, f in parts)
     if not 1 < len(parts) <= LONGEST or not all(legible):
         return []
-    lines: list[Line] = (
-        [(f"There are {len(ends)} cases to rule out. In the first:",)] if len(ends) > 1 else []
-    )
+    count = f"There are {len(ends)} cases to rule out. In the first" if len(ends) > 1 else ""
+    heading = ", with ".join(filter(None, [count, orders := _orders(frame)]))
+    lines: list[Line] = [(f"{heading}:" if count else f"With {orders}:",)] if heading else []
     unit = 1 / Fraction(integral(scale(parts[-1][1].sign.poly, parts[-1][0]))[0])
     for n, (weight, fact) in enumerate(parts, 1):
         poly = scale(fact.sign.poly, weight * unit)
         said = _formula(Sign(poly, fact.sign.relation), lambda x: _unknown(frame, x))
         if fact.rule != "mean":
-            lines.append((f"({n}) {_ORIGINS.get(_origin(fact).rule, 'the assumptions give')} ", said))
+            lines.append((f"({n}) {_grounds(fact)} ", said))
         elif (gap := _cases(frame, poly)) is None:
             lines.append((f"({n}) unit by unit, ", said))
         else:
             lines.append((f"({n}) unit by unit, ", said, ", for the sides differ by ", gap))
     return [*lines, ("Added up, these contradict each other.",)]
+
+
+def _orders(frame: Frame) -> str:
+    """What the case supposes of the causal order, beyond what the theory says."""
+    later, stated = frame.later, successors(frame.theory, ())
+    pairs = ((a, b) for a in later for b in later if b in later[a] - stated[a])
+    links = (Order((a, b)) for a, b in pairs if not any(b in later[between] for between in later[a]))
+    return " and ".join(f"`{statement_text(link)}`" for link in links)
+
+
+def _grounds(fact: Fact) -> str:
+    """All that a step rests on, be it only through a value that was put into it."""
+    if not fact.given:
+        return _ORIGINS.get(_origin(fact).rule, "the assumptions give")
+    if not all(isinstance(supposed, tuple) and supposed[0] == "goal" for supposed in fact.given):
+        return "this case supposes"
+    return "the question supposes" if _origin(fact).rule == "goal" else "the question and the theory give"
 
 
 def violation(refutation: Decision) -> list[Line]:
