@@ -74,6 +74,8 @@ FILE_LENGTH = 300_000_000
 
 # The lines of a CSV file in which its header is looked for; exports put a few lines of titles above it.
 TITLE_LINES = 100
+# The first rows of a table, from which its shape is judged.
+SHAPE_ROWS = 2_000
 
 # The cases of `min`, `max` and `if`, and the terms of expectations, in one `explain`: more than anyone reads.
 EXPLAINED_CASES = 20_000

@@ -95,12 +95,14 @@ def _one(
     values: int | None = None,
     **effort: Unpack[Effort],
 ) -> Result:
+    tables, sheets = statements.data_texts(data)
     question = load_question(
         word,
         text,
         graph=statements.graph_texts(graph),
         assume=statements.texts(assume),
-        data=statements.data_texts(data),
+        data=tables,
+        sheets=sheets,
         declare=[*statements.var_statements(variables), *statements.texts(declare)],
         values=values,
     )

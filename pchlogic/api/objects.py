@@ -234,6 +234,7 @@ def _extended(
         *(f"graph {each}" for each in statements.graph_texts(graph)),
     ]
     after = [f"assume {each}" for each in statements.texts(assume)]
-    after += [f"data {each}" for each in statements.data_texts(data)]
+    tables, sheets = statements.data_texts(data)
+    after += [f"data {each}" for each in tables]
     middle = document.extend("\n".join(before), "<theory>").extend(text)
-    return replace(middle.extend("\n".join(after), "<theory>"), questions=middle.questions)
+    return replace(middle.extend("\n".join(after), "<theory>", sheets=sheets), questions=middle.questions)

@@ -109,6 +109,11 @@ class Result(dispatch.Result):
         return tuple(map(Formula.of, self.answer.provisos))
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """What was read from tables, and what was rescaled."""
+        return self.question.theory.notes
+
+    @property
     def explanation(self) -> tuple[str, ...]:
         return tuple(map(line_text, self.answer.explanation))
 

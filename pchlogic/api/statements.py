@@ -6,17 +6,17 @@ import itertools
 import math
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 from pchlogic import limits
+from pchlogic.api import frames
 from pchlogic.documents.loader import load
+from pchlogic.documents.sheets import Sheet
 from pchlogic.errors import InputError
 from pchlogic.models.scm import Model
-from pchlogic.syntax import literals
 from pchlogic.syntax.equations import mentions
 from pchlogic.syntax.parser import only_statement
 from pchlogic.syntax.terms import arguments
@@ -74,10 +74,20 @@ def graph_texts(graph: Edges) -> list[str]:
     ]
 
 
-def data_texts(data: Tables) -> list[str]:
+def data_texts(data: Tables) -> tuple[list[str], dict[str, Sheet]]:
+    """`data` statements less their first word, and the tables that they name in place of files."""
+    if hasattr(data, "shape"):
+        raise InputError('say which distribution the table holds, as in data={"P(X, Y)": table}')
     if not isinstance(data, Mapping):
-        return texts(data)
-    return [f"{head} {_data(head, rows)}" for head, rows in data.items()]
+        return texts(data), {}
+    lines, sheets = list[str](), dict[str, Sheet]()
+    for key, rows in data.items():
+        head, *clause = re.split(r"(?<=[)\]}])\s*(?=(?:counts|weights|records)\b)", str(key), maxsplit=1)
+        name = os.fspath(rows) if isinstance(rows, str | os.PathLike) else f"<table {len(lines) + 1}>"
+        if not isinstance(rows, str | os.PathLike):
+            sheets[name] = frames.sheet_of(rows, _columns(head))
+        lines.append(" ".join([head, quoted(name), *clause]))
+    return lines, sheets
 
 
 def model_statements(
@@ -165,44 +175,20 @@ def _noise(names: str | Sequence[str], law: Any) -> str:
     return f"{left} ~ uniform({_set(values)})"
 
 
-def _data(head: str, rows: Any) -> str:
-    return quoted(os.fspath(rows)) if isinstance(rows, str | os.PathLike) else _table(_counts(head, rows))
-
-
-def _counts(head: str, rows: Any) -> Mapping[Any, Any]:
-    """From a mapping of rows to counts, or from records: tuples, mappings or the rows of a data frame."""
-    if isinstance(rows, Mapping):
-        return rows
+def _columns(head: str) -> list[str]:
     distribution = only_statement(head, "<data>", "assume").children[1]
     if distribution.kind != "prob":
         raise distribution.error("data are named by a distribution, such as P(X, Y | Z)")
     items = sorted(itertools.chain(*arguments(distribution)), key=lambda item: item.start)
-    columns = [item.text for item in items if item.kind != "comparison"]
-    fixed = {
-        item.children[0].text: literals.value(item.children[-1])
-        for item in items
-        if item.kind == "comparison"
-    }
-    counts: Counter[Any] = Counter()
-    for record in rows.to_dict("records") if hasattr(rows, "columns") else rows:
-        if not isinstance(record, Mapping):
-            counts[_key(record)] += 1
-        elif missing := [column for column in columns if column not in record]:
-            raise InputError(f"a record for {head} has no `{missing[0]}`")
-        elif all(value_of(record.get(name, wanted)) == wanted for name, wanted in fixed.items()):
-            counts[tuple(record[c] for c in columns)] += 1 if "count" in columns else record.get("count", 1)
-    return counts
-
-
-def _key(key: Any) -> tuple[Any, ...]:
-    return tuple(key) if isinstance(key, Iterable) and not isinstance(key, str) else (key,)
+    return [item.text for item in items if item.kind != "comparison"]
 
 
 def _table(rows: Mapping[Any, Any]) -> str:
     """An entry that is a string is text of the language, such as `1 - a`."""
+    keys = (", ".join(map(_value, frames.cells_of(key))) for key in rows)
     lines = (
-        f"({', '.join(map(_value, _key(key)))}): {entry if isinstance(entry, str) else _value(entry)}"
-        for key, entry in rows.items()
+        f"({key}): {entry if isinstance(entry, str) else _value(entry)}"
+        for key, entry in zip(keys, rows.values(), strict=True)
     )
     return "{" + ",\n".join(lines) + "}"
 

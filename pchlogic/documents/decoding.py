@@ -1,5 +1,7 @@
 """The one place where a user's file becomes text."""
 
+import gzip
+import zlib
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,13 +15,13 @@ NOWHERE = Path("\0")  # the directory of a text that may name no file
 
 def read_text(path: Path, most: int = limits.FILE_LENGTH, *, errors: str = "strict") -> str:
     try:
-        with path.open("rb") as file:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             return read_stream(file, str(path), most, errors=errors)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def read_stream(file: BinaryIO, name: str, most: int, *, errors: str = "strict") -> str:
+def read_stream(file: BinaryIO | gzip.GzipFile, name: str, most: int, *, errors: str = "strict") -> str:
     """UTF-8, or what a byte-order mark says, with any kind of line end. `errors` is as for `bytes.decode`."""
     data = file.read(most + 1)
     if len(data) > most:

@@ -1,10 +1,14 @@
 """`data` statements, and the distributions such as P(X, Y | Z, do(W)) that head them and follow `from`."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 
 from pchlogic.documents.declarations import file_of
+from pchlogic.documents.numerals import rounding_error
+from pchlogic.documents.sheets import Sheet, Sheets, open_sheet
+from pchlogic.documents.tables import Clause, read_table
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.theory import Data, Stratum
 from pchlogic.syntax import literals
@@ -16,6 +20,8 @@ from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Value
 
 Weights = Mapping[tuple[Value, ...], int | Fraction]  # a count is an int, a probability a Fraction
+
+_LARGEST_MISS = Fraction(1, 20)  # in a long table, more is a lost row sooner than rounding
 
 
 def distribution_of(node: Node, names: Names) -> Distribution:
@@ -54,23 +60,47 @@ def _entry(item: Node, names: Names) -> tuple[str, Value | None]:
     raise item.error(f"a distribution lists variables, as in P(X, Y | S=1, do(Z)); {item.quoted} is none")
 
 
-def data_of(statement: Node, names: Names, directory: Path) -> Data:
-    _, head, table = statement.children
-    distribution, columns = distribution_of(head, names), columns_of(head, names)
+def data_of(statement: Node, names: Names, directory: Path, sheets: Sheets) -> tuple[Data, tuple[str, ...]]:
+    """With the notes that say what was read. `sheets` stand in for the files of their names."""
+    head, table = statement.children[1:3]
+    distribution, columns, clause = (
+        distribution_of(head, names),
+        columns_of(head, names),
+        clause_of(statement),
+    )
+    label, notes = " ".join(head.span.text.split()), []
     if table.kind == "STRING":
-        from pchlogic.documents.tables import read_counts
-
         entries = distribution.given + distribution.do
         fixed = [(name, names.domains[name], value) for name, value in entries if value is not None]
         with blaming(table):
+            sheet = sheet_of(table, columns, directory, sheets)
             domains = {column: names.domains[column] for column in columns}
-            weights: Weights = read_counts(file_of(table, directory), domains, fixed)
+            weights, account = read_table(sheet, domains, fixed, clause)
+        notes.append(f"Read {label} from {sheet.name}: {account}.")
     else:
         weights = _inline(table, columns, names)
-    return Data(distribution, _strata(distribution, columns, weights, statement), span=statement.span)
+    weighted = clause.word == "weights"
+    strata, miss = _strata(distribution, columns, weights, weighted, statement)
+    if miss:
+        notes.append(f"Rescaled {label}, which missed 1 by rounding (by at most {float(miss):.2g}).")
+    return Data(distribution, strata, span=statement.span), tuple(notes)
 
 
-def _inline(table: Node, columns: tuple[str, ...], names: Names) -> Weights:
+def clause_of(statement: Node) -> Clause:
+    table, *words = statement.children[2:]
+    clause = Clause(*(word.text for word in words))
+    if table.kind != "STRING" and clause not in (Clause(), Clause("weights")):
+        raise words[0].error("only the word `weights` may follow a table that is written out")
+    if words and clause.word not in ("counts", "weights") and clause != Clause("records"):
+        raise words[0].error("a table may be followed by `counts COLUMN`, `weights COLUMN` or `records`")
+    return clause
+
+
+def sheet_of(name: Node, columns: Sequence[str], directory: Path, sheets: Sheets) -> Sheet:
+    return sheets.get(name.text) or open_sheet(file_of(name, directory), columns)
+
+
+def _inline(table: Node, columns: tuple[str, ...], names: Names) -> dict[tuple[Value, ...], int | Fraction]:
     domains = [set(names.domains[column]) for column in columns]
     weights = {}
     for key, entry, place in literals.rows(table, len(columns)):
@@ -87,33 +117,45 @@ def _inline(table: Node, columns: tuple[str, ...], names: Names) -> Weights:
 
 
 def _strata(
-    head: Distribution, columns: tuple[str, ...], weights: Weights, place: Node
-) -> tuple[Stratum, ...]:
+    head: Distribution, columns: tuple[str, ...], weights: Weights, weighted: bool, place: Node
+) -> tuple[tuple[Stratum, ...], Fraction]:
+    """Also the most by which the probabilities of a stratum missed 1."""
     width = len(head.outcomes)
     tables: dict[tuple[Value, ...], dict[tuple[Value, ...], int | Fraction]] = {}
     for key, weight in weights.items():
         tables.setdefault(key[width:], {})[key[:width]] = weight
     if not tables:
         raise place.error("this table has no rows")
-    strata = []
+    strata, miss = [], Fraction(0)
     for key, table in tables.items():
         values = dict(zip(columns[width:], key, strict=True))
         do, given = (
             tuple((name, values[name] if fixed is None else fixed) for name, fixed in part)
             for part in (head.do, head.given)
         )
-        size = sum(table.values())
+        size: int | Fraction = sum(table.values())
         where = ", ".join(f"{name_text(name)}={value_text(value)}" for name, value in values.items())
         where = f" for {where}" if where else ""
         if size == 0:
             raise place.error(f"the entries{where} are all 0; leave out a stratum of which nothing is known")
-        if not isinstance(size, int) and size != 1:
-            raise place.error(
-                f"the probabilities{where} sum to {value_text(size)}, not 1; only counts are rescaled"
-            )
+        counted = isinstance(size, int) and not weighted
+        if not counted and not weighted and size != 1:
+            miss = max(miss, gap := abs(Fraction(size - 1)))
+            if gap >= _rounding(list(table.values())):
+                raise place.error(
+                    f"the probabilities{where} sum to {value_text(size)}, not 1; "
+                    "`weights` after a table rescales any numbers, and `records` counts a file's rows"
+                )
         masses = {row: Fraction(weight, size) for row, weight in table.items() if weight}
-        strata.append(Stratum(do, given, masses, size if isinstance(size, int) else None))
+        strata.append(Stratum(do, given, masses, int(size) if counted else None))
     if any(stratum.size is None for stratum in strata):
         # Beside fractions, a lone 1 is a probability too, and no sample of one record.
         strata = [Stratum(s.do, s.given, s.masses, None if s.size == 1 else s.size) for s in strata]
-    return tuple(strata)
+    return tuple(strata), miss
+
+
+def _rounding(entries: Sequence[int | Fraction]) -> Fraction:
+    """What they may miss 1 by. A fraction that no decimal equals, such as 1/3, was not rounded."""
+    denominator = math.lcm(*(entry.denominator for entry in entries))
+    places = next((places for places in range(100) if 10**places % denominator == 0), None)
+    return Fraction(0) if places is None else min(rounding_error(len(entries), places), _LARGEST_MISS)

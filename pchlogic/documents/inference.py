@@ -1,16 +1,18 @@
 """The variables of a question that comes without a file, read off its text.
 
 A single lower-case letter is a symbol of its capital, and a variable is binary unless a larger value appears.
+A variable of a table has the values that occur there.
 """
 
 import itertools
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pchlogic import limits
-from pchlogic.documents.declarations import file_of
-from pchlogic.documents.distributions import columns_of
+from pchlogic.documents.distributions import clause_of, columns_of, sheet_of
 from pchlogic.documents.scope import Scope
+from pchlogic.documents.sheets import Sheets
+from pchlogic.documents.tables import occurring
 from pchlogic.syntax import literals, spellings
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.surface import Node, blaming
@@ -20,35 +22,61 @@ from pchlogic.syntax.tree import Value
 _NOT_VARIABLES = ("positive", "markovian", "true", "false")
 
 
-def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[str] = ()) -> None:
-    """Declare what the statements name, and widen all but the `given` domains to the values that appear."""
+def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[str], sheets: Sheets) -> None:
+    """Declare what the statements name, and fit all but the `given` domains to the values that appear."""
     nodes = [node for statement in statements for part in _speaking(statement) for node in part.walk()]
-    _declare(nodes, scope)
-    ranges: dict[str, tuple[int, int]] = {}
-    for variable, value, place in itertools.chain(_compared(nodes, scope), _tabled(statements, scope, given)):
-        if variable in given:
-            continue
-        if not isinstance(value, int):
-            needed = f"var {name_text(variable)} in {{...}}"
-            raise place.error(f"the value {value_text(value)} needs `{needed}` (or --var)")
-        least, most = ranges.get(variable, (0, len(scope.default) - 1))
-        least, most = ranges[variable] = min(least, value), max(most, value)
-        if most - least >= limits.DOMAIN_SIZE:
-            raise place.error(f"this passes the limit of {limits.DOMAIN_SIZE:,} values")
-    scope.provisional = set(ranges)
-    for variable, (least, most) in ranges.items():
-        scope.declare(scope.places[variable], tuple(range(least, most + 1)))
-
-
-def _declare(nodes: Sequence[Node], scope: Scope) -> None:
-    names = scope.names
     equations = [node for node in nodes if node.kind == "comparison" and node.children[1].kind in ("=", "!=")]
     right_sides = {equation.children[2] for equation in equations}
+    # The right sides come last, since they may be values that only a table names.
+    _declare([node for node in nodes if node not in right_sides], right_sides, scope)
+    tabled: dict[str, set[Value]] = {}
+    for variable, value in _tabled(statements, scope, given, sheets, {node.text for node in right_sides}):
+        tabled.setdefault(variable, set()).add(value)
+    # Values that the default has, or a lone whole number, say too little of what else there might be.
+    coded = {
+        variable: values
+        for variable, values in tabled.items()
+        if variable not in given
+        and not values <= set(scope.default)
+        and (len(values) > 1 or not isinstance(min(values), int))
+    }
+    _redeclare(coded, scope)
+    _declare([node for node in nodes if node in right_sides], right_sides, scope)
+    ranges: dict[str, tuple[int, int]] = {}
+    listed = ((variable, value, scope.places[variable]) for variable in tabled for value in tabled[variable])
+    for variable, value, place in itertools.chain(_compared(nodes, scope), listed):
+        if variable in coded:
+            # A 0 beside data that are coded 1 and 2 is a slip, which the resolver will refuse.
+            first = scope.names.domains[variable][0]
+            if place in right_sides and isinstance(value, int) and isinstance(first, int) and value > first:
+                coded[variable].add(value)
+        elif variable not in given:
+            if not isinstance(value, int):
+                needed = f"var {name_text(variable)} in {{...}}"
+                raise place.error(f"the value {value_text(value)} needs `{needed}` (or --var)")
+            least, most = ranges.get(variable, (0, len(scope.default) - 1))
+            ranges[variable] = min(least, value), max(most, value)
+    _redeclare(
+        coded | {variable: range(least, most + 1) for variable, (least, most) in ranges.items()}, scope
+    )
+
+
+def _redeclare(domains: Mapping[str, Iterable[Value]], scope: Scope) -> None:
+    for variable, values in domains.items():
+        domain = list(itertools.islice(values, limits.DOMAIN_SIZE + 1))
+        if len(domain) > limits.DOMAIN_SIZE:
+            raise scope.places[variable].error(f"this passes the limit of {limits.DOMAIN_SIZE:,} values")
+        scope.provisional.add(variable)
+        scope.declare(scope.places[variable], tuple(sorted(domain, key=lambda v: (isinstance(v, str), v))))
+
+
+def _declare(nodes: Sequence[Node], right_sides: Container[Node], scope: Scope) -> None:
+    names = scope.names
     indices = {index for node in nodes if node.kind == "subscript" for index in node.children[1:]}
 
-    def doubt(word: Node) -> tuple[bool, bool, bool]:
+    def doubt(word: Node) -> tuple[bool, bool]:
         """Sure variables go first, so that `dose` is the symbol of `Dose` wherever that stands."""
-        return word in right_sides, "_" in word.text, len(word.text) > 1 and word.text.islower()
+        return "_" in word.text, len(word.text) > 1 and word.text.islower()
 
     for word in sorted(filter(_is_name, nodes), key=doubt):
         spelling = word.text
@@ -124,16 +152,21 @@ def _subject(node: Node, scope: Scope) -> str | None:
 
 
 def _tabled(
-    statements: Sequence[Node], scope: Scope, given: Container[str]
-) -> Iterator[tuple[str, Value, Node]]:
-    for _, head, table in (statement.children for statement in statements if statement.kind == "data"):
+    statements: Sequence[Node],
+    scope: Scope,
+    given: Container[str],
+    sheets: Sheets,
+    spoken: Container[str],
+) -> Iterator[tuple[str, Value]]:
+    for statement in (statement for statement in statements if statement.kind == "data"):
+        head, table = statement.children[1:3]
         columns = columns_of(head, scope.names)
+        fixed = [node.children[0].text for node in head.walk() if node.kind == "comparison"]
         if table.kind != "STRING":
-            for key, _, place in literals.rows(table, len(columns)):
-                yield from ((column, value, place) for column, value in zip(columns, key, strict=True))
-        elif not all(column in given for column in columns):
-            from pchlogic.documents.tables import whole_numbers
-
+            for row in literals.rows(table, len(columns)):
+                yield from zip(columns, row.key, strict=True)
+        elif not all(name in given for name in (*columns, *fixed)):
             with blaming(table):
-                found = dict.fromkeys(whole_numbers(file_of(table, Path()), columns))
-            yield from ((column, value, table) for column, value in found)
+                sheet = sheet_of(table, columns, Path(), sheets)
+                found = list(occurring(sheet, columns, fixed, clause_of(statement), spoken))
+            yield from ((name, value) for name, value in found if name in scope.names.domains)

@@ -14,6 +14,7 @@ from pchlogic.documents.decoding import read_text
 from pchlogic.documents.distributions import data_of
 from pchlogic.documents.inference import infer_variables
 from pchlogic.documents.scope import Scope
+from pchlogic.documents.sheets import NO_SHEETS, Sheets
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.question import Question
@@ -43,9 +44,11 @@ class Document:
         """The file's own theory, at its end."""
         return self.scope.theory()
 
-    def extend(self, text: str, file: str = "<text>", *, directory: Path | None = None) -> Document:
+    def extend(
+        self, text: str, file: str = "<text>", *, directory: Path | None = None, sheets: Sheets = NO_SHEETS
+    ) -> Document:
         """Go on with more text. The result holds the new questions only, and this document stays as it is."""
-        return _Loading(directory, self).run(statements(text, file), self.scope.copy())
+        return _Loading(directory, self, sheets).run(statements(text, file), self.scope.copy())
 
 
 def load(
@@ -70,13 +73,14 @@ def load_question(
     data: Iterable[str] = (),
     declare: Iterable[str] = (),
     values: int | None = None,
+    sheets: Sheets = NO_SHEETS,
 ) -> Question:
     """One question without a file. Variables are inferred, unless a `var` among `declare` gives them.
 
     `declare` holds whole statements; each other text is a statement less its first word.
     """
     loading, scope, rest = _inferred(
-        command, text, values, graph=graph, assume=assume, data=data, declare=declare
+        command, text, values, declare, sheets, graph=graph, assume=assume, data=data
     )
     return loading.run(rest, scope).questions[-1]
 
@@ -91,7 +95,7 @@ def load_conjecture(
     values: int | None = None,
 ) -> tuple[Question, tuple[str, ...]]:
     """Likewise, on a graph of so many isolated nodes; also those of them that no text names."""
-    loading, scope, rest = _inferred(command, text, values, assume=assume, declare=declare)
+    loading, scope, rest = _inferred(command, text, values, declare, NO_SHEETS, assume=assume)
     named = tuple(scope.names.domains)
     if scope.graphs:
         raise InputError("a search draws the graphs itself, so it takes no `graph` or `latent`")
@@ -110,7 +114,12 @@ def load_conjecture(
 
 
 def _inferred(
-    command: str, text: str, values: int | None, declare: Iterable[str], **pieces: Iterable[str]
+    command: str,
+    text: str,
+    values: int | None,
+    declare: Iterable[str],
+    sheets: Sheets,
+    **pieces: Iterable[str],
 ) -> tuple[_Loading, Scope, list[Node]]:
     """A scope with all the variables, and the statements that are still to be read, the question last."""
     premises = [s for word in pieces for piece in pieces[word] for s in statements(piece, f"<{word}>", word)]
@@ -118,7 +127,7 @@ def _inferred(
     place = f"<{command}>"
     question = only_statement(text, place, command) if text.strip() else only_statement(command, place, "")
     document = _empty(values)
-    loading, scope = _Loading(None, document), document.scope
+    loading, scope = _Loading(None, document, sheets), document.scope
     loading.run([*(statement for statement in premises if statement.kind == "edges"), *declared], scope)
     rest = [*(statement for statement in premises if statement.kind != "edges"), question]
     given = [
@@ -127,7 +136,7 @@ def _inferred(
         if statement.kind == "var"
         for word in statement.children[1].children
     ]
-    infer_variables(rest, scope, given)
+    infer_variables(rest, scope, given, sheets)
     return loading, scope, rest
 
 
@@ -138,8 +147,8 @@ def _empty(values: int | None) -> Document:
 
 
 class _Loading:
-    def __init__(self, directory: Path | None, start: Document) -> None:
-        self.directory = Path(directory or "")
+    def __init__(self, directory: Path | None, start: Document, sheets: Sheets) -> None:
+        self.directory, self.sheets = Path(directory or ""), sheets
         self.questions: list[Question] = []
         self.models = dict(start.models)
         self.theories = dict(start.theories)
@@ -192,7 +201,9 @@ class _Loading:
             case "assume":
                 scope.assume(self._assumption(statement, scope))
             case "data":
-                scope.assume(data_of(statement, scope.names, self.directory))
+                data, notes = data_of(statement, scope.names, self.directory, self.sheets)
+                scope.assume(data)
+                scope.say(replace(scope.said, notes=scope.said.notes + notes))
             case "network":
                 self._network(statement, scope)
             case _:

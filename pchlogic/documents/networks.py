@@ -18,7 +18,7 @@ from lark import Token, Tree
 from pchlogic import budget, limits
 from pchlogic.documents.decoding import read_text
 from pchlogic.documents.formats import parse_tree, span_of, subtrees, tokens
-from pchlogic.documents.numerals import readings
+from pchlogic.documents.numerals import readings, rounding_error
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
@@ -28,8 +28,6 @@ from pchlogic.syntax.tree import Value, number
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _NUMERAL = re.compile(r"0|-?[1-9][0-9]{0,30}|-?(0|[1-9][0-9]{0,30})\.[0-9]{0,30}[1-9]")
-# Programs that compute in floats print more digits than are right.
-_FLOAT_ERROR = Fraction(1, 1000)
 
 
 def read_network(path: str | Path) -> Theory:
@@ -142,9 +140,8 @@ class _Network:
             masses.append(found[0])
         total = sum(filter(None, masses))
         if total != 1:
-            # Each number may be off by half a unit in the row's last place, taken as the second at least.
-            places = max(2, *(len(numeral.partition(".")[2]) for numeral in numbers))
-            if not total or abs(total - 1) >= max(_FLOAT_ERROR, Fraction(len(masses), 2 * 10**places)):
+            places = max(len(numeral.partition(".")[2]) for numeral in numbers)
+            if not total or abs(total - 1) >= rounding_error(len(masses), places):
                 cause = f"the probabilities {', '.join(numbers)[:80]} of {name} miss 1 by more than rounding"
                 raise InputError(cause, where)
             self.misses.append((name, Fraction(abs(total - 1))))

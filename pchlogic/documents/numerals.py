@@ -7,6 +7,8 @@ from functools import lru_cache
 # Lengths are bounded so that no cell can ask for a number of a million digits.
 _LONGEST = 100
 _RATIO = re.compile(r"[+-]?[0-9]+/0*[1-9][0-9]*")
+# Programs that compute in floats print more digits than are right.
+_FLOAT_ERROR = Fraction(1, 1000)
 
 
 def _style(point: str, groups: str) -> re.Pattern[str]:
@@ -33,3 +35,8 @@ def readings(text: str) -> tuple[Fraction, ...]:
             sign, whole, decimals, exponent = match.groups("")
             found.append(unit * Fraction(f"{sign}0{re.sub('[^0-9]', '', whole)}.{decimals}0{exponent}"))
     return tuple(dict.fromkeys(found))
+
+
+def rounding_error(count: int, places: int) -> Fraction:
+    """What a sum of so many decimals may miss by: half a unit each in the last place, the second at least."""
+    return max(_FLOAT_ERROR, Fraction(count, 2 * 10 ** max(2, places)))

@@ -1,149 +1,144 @@
-"""CSV files of records, counts or probabilities, as people save them.
+"""The one reader of tables of records, counts, weights or probabilities, from files and Python values.
 
-Nothing is guessed from the look of a file. The header is the first line that names every variable, and the
-delimiter is the one under which it does; a cell is read only if it has exactly one meaning in its column.
+A cell is read only if it has exactly one meaning in its column, and a row is taken as one record only if no
+column that is passed over could weigh it.
 """
 
-import csv
 import itertools
 import re
-import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from operator import call, itemgetter
-from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from pchlogic import budget, limits
-from pchlogic.documents.decoding import read_text
+from pchlogic import limits
 from pchlogic.documents.numerals import readings
-from pchlogic.errors import InputError, Span
+from pchlogic.documents.shapes import possible_weights
+from pchlogic.documents.sheets import Sheet, tidy
+from pchlogic.errors import InputError
 from pchlogic.syntax.phrases import counted
+from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Domains, Value, number
 
 Weight: TypeAlias = int | Fraction
 Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain, and its value in the head
 
-# Blanks separate only where nothing else does, since any title is a row of words.
-_DELIMITERS = (",;\t|", " ")
-_COUNT = ("count", "counts")
-_PROBABILITY = ("probability", "prob")
-# Other programs put counts under these names, and ignoring those would make every row one record.
-_LIKE_COUNT = re.compile("n|(?i:freq|frequency)")
-_LIKE_COUNT_IF_NO_ROW_REPEATS = re.compile("(?i)n|p|weights?|total|number|cases")
-# Full-width forms, as typed on East Asian keyboards, and the invisible marks that pasting brings along.
-_PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
+_TITLES = {"counts": ("count", "counts"), "probabilities": ("probability", "prob")}
 _TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
+# What programs write for a missing value or in a margin, and letters of an unknown encoding.
+_NO_VALUE = re.compile(
+    r"(?i)|[-.?*]+|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#.*"
+    r"|\(?(missing|blank|all)\)?|sum|(.* )?(sub)?total|.*\ufffd.*"
+)
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    file: str
-    text: str
-    top: int  # the number of lines above the header
-    delimiter: str
+class Clause(NamedTuple):
+    """What a row stands for: `counts N`, `weights W` or `records`; no word leaves it to the table."""
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """From the header on, each row with the number of its first line."""
-        text = (
-            re.sub(f'" +(?=[{self.delimiter}\n]|$)', '"', self.text) if self.delimiter != " " else self.text
-        )
-        lines = itertools.islice(_lines(text), self.top, None)
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        line = first = self.top + 1
-        try:
-            for row in reader:
-                yield line, row
-                line = first + reader.line_num
-                budget.tick()
-        except csv.Error as error:
-            cause = f"this row has a stray quote, or a cell that never ends ({error})"
-            raise self.error(cause, line) from None
-
-    def error(self, cause: str, line: int) -> InputError:
-        start = sum(map(len, itertools.islice(_lines(self.text), line - 1)))
-        end = self.text.find("\n", start)
-        span = Span(self.file, self.text, start, len(self.text) if end < 0 else end)
-        if "\ufffd" in span.text or "\0" in span.text:
-            cause += "; the file is not UTF-8 text, so save it again as CSV in UTF-8"
-        return InputError(cause, span)
+    word: str = ""
+    column: str | None = None
 
 
-def read_counts(
-    path: str | Path, columns: Domains, fixed: Sequence[Fixed] = ()
-) -> dict[tuple[Value, ...], Weight]:
-    """The weight of each tuple of values, in the order of `columns`. Only counts are ints.
+class Table(NamedTuple):
+    weights: dict[tuple[Value, ...], Weight]  # only counts are ints
+    account: str  # of what was read
+
+
+def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: Clause) -> Table:
+    """The weight of each tuple of values, in the order of `columns`.
 
     A `fixed` variable needs no column; if it has one, the rows with another value are left out.
     """
-    sheet = _open(Path(path), tuple(columns))
     rows = sheet.rows()
-    line, header = next(rows)
+    line = top = next(rows)[0]
     weights: dict[tuple[Value, ...], Weight] = {}
+    read = left_out = 0
     try:
-        layout = _Layout(header, columns, fixed)
+        layout = _Layout(sheet, list(columns), [name for name, _, _ in fixed], clause)
+        places = [layout.places[name] for name in columns]
+        pick = itemgetter(*places, places[0])  # a tuple even for one column; `map` drops the repeat
+        # Each distinct cell of a column is interpreted once.
+        readers = [cache(partial(_value, name, domain)) for name, domain in columns.items()]
+        weigh = cache(_probability if layout.kind == "probabilities" else layout.amount)
+        tests = [
+            (layout.places[name], cache(partial(_value, name, domain)), value)
+            for name, domain, value in fixed
+            if name in layout.places
+        ]
         for line, row in rows:  # noqa: B007 (an error reports it)
-            if layout.holds_data(row) and (not fixed or layout.selects(row)):
-                key = layout.values(row)
-                weights[key] = weights.get(key, 0) + layout.weight(row)
-        line = sheet.top + 1
+            if not layout.holds_data(row):
+                continue
+            if tests and not all(value_in(row[place]) == value for place, value_in, value in tests):
+                left_out += 1
+                continue
+            key = tuple(map(call, readers, pick(row)))
+            weights[key] = weights.get(key, 0) + (1 if layout.weighs is None else weigh(row[layout.weighs]))
+            read += 1
+        line = top
         if not weights:
-            raise InputError(
-                "there are no rows below the header" + " with the values that are fixed" * bool(fixed)
-            )
-        if max(weights.values()) == 1:
-            layout.refuse_lookalike(_LIKE_COUNT_IF_NO_ROW_REPEATS)
+            raise InputError("the table has no rows" + " with the values that are fixed" * bool(left_out))
+        if not clause.word and not sheet.entries:
+            layout.refuse_doubt()
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
-    return weights
+    return Table(weights, layout.account(sum(weights.values()), read, left_out))
 
 
-def whole_numbers(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, int]]:
-    """Those that stand in each column. Whatever else is there is left to `read_counts`."""
-    rows = _open(path, columns).rows()
+def occurring(
+    sheet: Sheet, columns: Sequence[str], fixed: Sequence[str], clause: Clause, spoken: Container[str]
+) -> Iterator[tuple[str, Value]]:
+    """The values in each column: its numbers, or else its words. Any other cell `read_table` will refuse.
+
+    Truth values are 0 and 1, unless one of them is among the `spoken` words.
+    """
     try:
-        layout = _Layout(next(rows)[1], dict.fromkeys(columns, ()), ())
+        layout = _Layout(sheet, columns, fixed, clause)
     except InputError:
         return
-    for cells in dict.fromkeys(layout.pick(row) for _, row in rows if len(row) >= layout.named):
-        for column, cell in zip(columns, cells, strict=False):
-            match readings(_tidy(cell)):
-                case (reading,) if reading.denominator == 1:
-                    yield column, reading.numerator
-
-
-def _open(path: Path, columns: Sequence[str]) -> _Sheet:
-    # A letter in an older encoding does no harm in a title or a spare column, and matches no value.
-    return _find_header(str(path), read_text(path, errors="replace"), columns)
+    places = list(layout.places.values())
+    distinct = set(map(itemgetter(*places, places[0]), layout.body()))
+    for name, cells in zip(layout.places, zip(*distinct, strict=True), strict=False):
+        texts = sorted(text for text in set(map(tidy, set(cells))) if not _NO_VALUE.fullmatch(text))
+        if numbers := list(filter(None, map(readings, texts))):
+            yield from ((name, number(found[0]).value) for found in numbers if len(found) == 1)
+        elif all(text.casefold() in _TRUTH and text not in spoken for text in texts):
+            yield from ((name, truth) for truth in (0, 1))
+        else:
+            spellings = {text.casefold(): text for text in sorted(texts, key=spoken.__contains__)}
+            yield from ((name, text) for text in spellings.values())
 
 
 class _Layout:
-    """Which column holds what. Each distinct cell of a column is interpreted once."""
+    """Which column holds what."""
 
-    def __init__(self, header: Sequence[str], columns: Domains, fixed: Sequence[Fixed]) -> None:
-        self.titles = [_tidy(cell) for cell in header]
+    def __init__(self, sheet: Sheet, columns: Sequence[str], fixed: Sequence[str], clause: Clause) -> None:
+        self.sheet, self.kind = sheet, clause.word or "records"
+        self.titles = [tidy(cell) for cell in next(sheet.rows())[1]]
         self.named = max((place + 1 for place, title in enumerate(self.titles) if title), default=0)
-        # Letter case counts only where it tells two variables apart.
-        self.spare = {place: title for place, title in enumerate(self.titles) if title not in columns}
-        places = [self._place(name) for name in columns]
-        self.pick = itemgetter(*places, places[0])  # a tuple even for one column; `map` drops the repeat
-        self.readers = [cache(partial(_value, name, domain)) for name, domain in columns.items()]
-        self.tests = [
-            (place, cache(partial(_value, name, domain)), value)
-            for name, domain, value in fixed
-            if (place := self._take([_tidy(name)], exact=name)) is not None
-        ]
-        counts = self._take(_COUNT)
-        self.weighs = self._take(_PROBABILITY) if counts is None else counts
-        self.weigh = cache(_probability if counts is None else _count)
-        self.refuse_lookalike(_LIKE_COUNT)
-
-    def _place(self, name: str) -> int:
-        if (place := self._take([_tidy(name)], exact=name)) is None:
-            raise InputError(f"there is no column for {name}")
-        return place
+        # Letter case counts only where it tells two columns apart that are both read.
+        exact = {*columns, *fixed, clause.column}
+        self.spare = {place: title for place, title in enumerate(self.titles) if title not in exact}
+        self.weighs: int | None = None
+        if sheet.entries:
+            self.weighs, self.kind = len(self.titles) - 1, clause.word or "counts"
+            self.spare.pop(self.weighs, None)
+        found = {name: self._take([tidy(name)], exact=name) for name in (*columns, *fixed)}
+        self.places = {name: place for name, place in found.items() if place is not None}
+        if absent := [name for name in columns if name not in self.places]:
+            raise InputError(f"there is no column for {', '.join(absent)}")
+        if clause.column is not None:
+            self.weighs = self._take([tidy(clause.column)], exact=clause.column)
+        if clause.word in ("counts", "weights") and self.weighs in (None, *self.places.values()):
+            options = self._listed(list(self.spare)) or "there is none"
+            raise InputError(f"`{clause.word}` needs the title of a column that is no variable: {options}")
+        if clause.word == "records":
+            if self.weighs is not None:
+                raise InputError(f"{sheet.name} has an entry for each row, so its rows are not `records`")
+            return
+        for kind, titles in _TITLES.items():
+            if self.weighs is None and (place := self._take(titles)) is not None:
+                self.kind, self.weighs = kind, place
 
     def _take(self, names: Sequence[str], exact: str | None = None) -> int | None:
         """The one column with any of these titles, which then is spare no longer."""
@@ -159,102 +154,98 @@ class _Layout:
             self.spare.pop(place, None)
         return places[0] if places else None
 
-    def refuse_lookalike(self, pattern: re.Pattern[str]) -> None:
-        if self.weighs is None and (title := next(filter(pattern.fullmatch, self.spare.values()), None)):
-            raise InputError(
-                f"the column `{title}` may weigh the rows; if it does, name it `count` or `probability`, "
-                "and if each row is one record, name it anything else"
-            )
+    def body(self) -> Iterator[Sequence[str]]:
+        return (row for _, row in itertools.islice(self.sheet.rows(), 1, None) if len(row) >= self.named)
 
     def holds_data(self, row: Sequence[str]) -> bool:
-        if not "".join(row).strip():
+        # A blank line is layout, but a row of a frame whose cells are all missing is a record.
+        if not "".join(row).strip() and self.sheet.has_blank_rows:
             return False
         width = len(self.titles)
         if len(row) != width and (len(row) < self.named or "".join(row[width:]).strip()):
             raise InputError(f"this row has {counted(len(row), 'cell')}, the header {self.named}")
         return True
 
-    def selects(self, row: Sequence[str]) -> bool:
-        return all(read(row[place]) == value for place, read, value in self.tests)
+    def refuse_doubt(self) -> None:
+        rows = filter(self.holds_data, itertools.islice(self.body(), limits.SHAPE_ROWS))
+        sample = [list(map(tidy, cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
+        spare = {place: title for place, title in self.spare.items() if place < len(sample)}
+        found = possible_weights(sample, list(self.places.values()), spare, self.weighs is not None)
+        if found is not None:
+            name = name_text(self.titles[found]) if self.titles[found] else '""'
+            raise InputError(
+                f"the column {self._listed([found])} may weigh the rows: add `counts {name}` "
+                f"if it counts records, `weights {name}` if it holds weights or shares, "
+                "or `records` if each row is one record, after the file's name or a Python table's head"
+            )
 
-    def values(self, row: Sequence[str]) -> tuple[Value, ...]:
-        return tuple(map(call, self.readers, self.pick(row)))
+    def amount(self, cell: str) -> Weight:
+        """A count or a weight."""
+        text, noun = tidy(cell), self.kind.removesuffix("s")
+        options = readings(text)
+        if len(options) > 1 and self.kind == "weights" and len(self._decimal_marks) == 1:
+            options = (min(options) if self._decimal_marks <= set(text) else max(options),)
+        match options:
+            case (amount,) if amount >= 0:
+                return amount.numerator if amount.denominator == 1 and "%" not in text else amount
+            case (first, second) if first >= 0:
+                raise InputError(
+                    f"the {noun} `{text}` is ambiguous: the mark may be a decimal point or separate "
+                    f"thousands; write {max(first, second)} or {text}0"
+                )
+        raise InputError(f"`{text[:40]}` is not a {noun}" if text else f"the {noun} is missing")
 
-    def weight(self, row: Sequence[str]) -> Weight:
-        return 1 if self.weighs is None else self.weigh(row[self.weighs])
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """Those that other weights, such as 0.87 or 1,25, use beyond doubt."""
+        assert self.weighs is not None
+        cells = {tidy(row[self.weighs]) for row in self.body()}
+        sure = (cell for cell in cells if len(found := readings(cell)) == 1 and found[0].denominator > 1)
+        return {marks[-1] for cell in sure if (marks := re.findall("[.,]", cell))}
 
+    def account(self, total: Weight, rows: int, left_out: int) -> str:
+        title = "" if self.weighs is None else self.titles[self.weighs]
+        where = f" in `{title}`" * bool(title)
+        if self.weighs is None:
+            read = f"{counted(rows, 'record')}, one for each row"
+        elif self.kind == "counts" and isinstance(total, int):
+            read = f"{counted(total, 'record')}, from {counted(rows, 'row')} of counts{where}"
+        else:
+            read = f"{counted(rows, 'row')} of {self.kind.replace('counts', 'probabilities')}{where}"
+        ignored = self._listed([place for place in self.spare if place < self.named])
+        parts = [read, f"left out {counted(left_out, 'row')} with other values" * bool(left_out)]
+        return "; ".join(filter(None, [*parts, ignored and f"ignored {ignored}"]))
 
-def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(".*\n|.+", text))
-
-
-def _tidy(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).translate(_PLAIN).split())
-
-
-def _find_header(file: str, text: str, names: Sequence[str]) -> _Sheet:
-    lines = list(itertools.islice(_lines(text), limits.TITLE_LINES))
-    nearest, missing = _Sheet(file, text, 0, ","), list(names)
-    for delimiters in _DELIMITERS:
-        for top in range(len(lines)):
-            splits = {delimiter: _first_row(lines[top:], delimiter) for delimiter in delimiters}
-            for delimiter, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
-                found = {_tidy(cell).casefold() for cell in cells}
-                absent = [name for name in names if _tidy(name).casefold() not in found]
-                if not absent:
-                    return _Sheet(file, text, top, delimiter)
-                if len(absent) < len(missing):
-                    nearest, missing = _Sheet(file, text, top, delimiter), absent
-    cause = f"there is no column for {', '.join(missing)}; the header must name {', '.join(names)}"
-    raise nearest.error(cause, nearest.top + 1)
-
-
-def _first_row(lines: Sequence[str], delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return []
+    def _listed(self, places: Sequence[int]) -> str:
+        titles = [f"`{self.titles[at][:40]}`" if self.titles[at] else f"untitled ({at + 1})" for at in places]
+        return ", ".join(titles[:12]) + f" and {len(titles) - 12} more" * (len(titles) > 12)
 
 
 def _value(name: str, domain: Sequence[Value], cell: str) -> Value:
-    text = _tidy(cell)
+    text = tidy(cell)
     if not text:
-        raise InputError(f"the cell for {name} is empty")
-    if text in domain:
-        return text
+        raise InputError(f"the cell for {name} is empty or NaN")
     meanings: list[Value] = [number(reading).value for reading in readings(text)]
+    if text in domain and not any(meaning in domain for meaning in meanings):
+        return text
     if text.casefold() in _TRUTH and set(domain) == {0, 1}:
         meanings.append(_TRUTH[text.casefold()])
     matches = [
         value
         for value in domain
-        if (_tidy(value).casefold() == text.casefold() if isinstance(value, str) else value in meanings)
+        if (tidy(value).casefold() == text.casefold() if isinstance(value, str) else value in meanings)
     ]
     if not matches:
         shown = ", ".join(map(str, domain[:12])) + ", ..." * (len(domain) > 12)
         raise InputError(f"`{text[:40]}` is not a value of {name}, whose domain is {{{shown}}}")
     if len(matches) > 1:
-        raise InputError(
-            f"`{text}` is ambiguous as a value of {name}: it may be {matches[0]} or {matches[1]}"
-        )
+        options = " or ".join(map(value_text, matches[:2]))
+        raise InputError(f"`{text}` is ambiguous as a value of {name}: it may be {options}")
     return matches[0]
 
 
-def _count(cell: str) -> Weight:
-    text = _tidy(cell)
-    match readings(text):
-        case (count,) if count >= 0:
-            return count.numerator if count.denominator == 1 else count
-        case (first, second) if first >= 0:
-            raise InputError(
-                f"the count `{text}` is ambiguous: the mark may be a decimal point or separate "
-                f"thousands; write it without one, as in {max(first, second)}"
-            )
-    raise InputError(f"`{text[:40]}` is not a count" if text else "the count is missing")
-
-
 def _probability(cell: str) -> Weight:
-    text = _tidy(cell)
+    text = tidy(cell)
     for probability in readings(text):
         if 0 <= probability <= 1:
             return probability

@@ -229,7 +229,7 @@ def test_a_document_goes_on_without_changing():
         ("P(dose) <= P(Dose=-1)", {}, {"Dose": (-1, 0, 1)}),
         ("E[Y(X=3)] >= 0", {"values": 3}, {"X": (0, 1, 2, 3), "Y": (0, 1, 2)}),
         ("P(Y_1=2) >= 0", {"graph": ["X -> Y_1; Z"]}, {"X": (0, 1), "Y_1": (0, 1, 2), "Z": (0, 1)}),
-        ("P(y) > 0", {"assume": ["positive"], "data": ["P(X) {0: 1, 2: 1}"]}, {"X": (0, 1, 2), "Y": (0, 1)}),
+        ("P(y) > 0", {"assume": ["positive"], "data": ["P(X) {0: 1, 2: 1}"]}, {"X": (0, 2), "Y": (0, 1)}),
     ],
 )
 def test_variables_are_inferred_without_a_file(claim, options, domains):
@@ -257,10 +257,10 @@ def test_long_inputs_do_not_recurse():
     )
 
 
-def test_the_whole_numbers_in_a_file_widen_an_inferred_domain(tmp_path):
+def test_the_values_in_a_file_make_an_inferred_domain(tmp_path):
     (tmp_path / "d.csv").write_text("Trial\nid;x;Y;count\n7;0;yes;40\n\n8;2,0;no;9\n")
     data = [f'P(X, Y) "{tmp_path / "d.csv"}"']
-    assert load_question("bound", "P(Y=1)", data=data).theory.domains == {"X": (0, 1, 2), "Y": (0, 1)}
+    assert load_question("bound", "P(Y=1)", data=data).theory.domains == {"X": (0, 2), "Y": (0, 1)}
     with pytest.raises(InputError, match="is not a value of X"):
         load_question("bound", "P(Y=1)", data=data, declare=["var X in 0..1"])
 

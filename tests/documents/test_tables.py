@@ -10,10 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pchlogic.documents.numerals import readings
-from pchlogic.documents.tables import read_counts
+from pchlogic.documents.sheets import open_sheet
+from pchlogic.documents.tables import Clause, read_table
 from pchlogic.errors import InputError
 
 BINARY = {"X": (0, 1), "Y": (0, 1)}
+
+
+def read_counts(path, columns):
+    return read_table(open_sheet(path, list(columns)), columns, (), Clause()).weights
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +51,7 @@ def read(tmp_path_factory):
         "X,Y,count\nFALSE,TRUE,3\nyes,No,1\n",
         "site,X,Y,count\na,0,1,2\nb,0,1,1\nb,1,0,1\n",
         "X,Y,count,probability\n0,1,3,0.75\n1,0,1,0.25\n",
-        "X,Y,weight\n0,1,70\n1,0,82\n0,1,64\n0,1,70\n",
+        "X,Y,age\n0,1,70\n1,0,82\n0,1,64\n0,1,70\n",
     ],
 )
 def test_variants_give_the_clean_counts(read, text):

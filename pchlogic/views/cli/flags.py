@@ -38,11 +38,8 @@ def _tables(_context: click.Context, _option: click.Parameter, tables: Sequence[
     for table in tables:
         if os.path.isfile(table):
             raise click.BadParameter(f"say which distribution the file holds, as in 'P(X, Y | Z) {table}'")
-    bare = (re.fullmatch(r'([^{"]*\))\s+([^\s{"|,()][^{"]*\.\w+)', table) for table in tables)
-    return [
-        f"{found[1]} {quoted(found[2])}" if found else table
-        for found, table in zip(bare, tables, strict=True)
-    ]
+    bare = r'^([^{"]*?\))\s+([^\s{"|,()][^{"]*?\.\w+)(?=$|\s+(?:records$|counts\s|weights\s))'
+    return [re.sub(bare, lambda found: f"{found[1]} {quoted(found[2])}", table) for table in tables]
 
 
 PLOT = click.Option(

@@ -1,0 +1,82 @@
+"""Data frames, series, mappings and lists of records as sheets, so that they are read just as files are.
+
+No library is imported: pandas, polars, Arrow and NumPy values are known by their methods.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pchlogic.documents.sheets import ValueSheet
+from pchlogic.errors import InputError
+
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+def sheet_of(table: Any, columns: Sequence[str]) -> ValueSheet:
+    """Cells that have no titles are those of `columns`, in that order."""
+    header, rows, entries = _parts(table, columns)
+    cells = [list(map(str, header)), *([_text(cell) for cell in row] for row in rows)]
+    return ValueSheet(f"the {type(table).__name__}", cells, entries)
+
+
+def cells_of(key: Any) -> tuple[Any, ...]:
+    return tuple(key) if _is_sequence(key) else (key,)
+
+
+def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[Iterable[Any]], bool]:
+    """The header, the rows, and whether the last column is known to weigh them."""
+    if isinstance(table, Mapping) and not any(map(_is_sequence, table.values())):
+        return [*columns, ""], ((*cells_of(key), entry) for key, entry in table.items()), True
+    if isinstance(table, Mapping):
+        lengths = {len(cells_of(column)) for column in table.values()}
+        if len(lengths) > 1 or any(isinstance(column, Mapping) for column in table.values()):
+            raise InputError("a mapping of titles to columns needs lists of one length")
+        return list(table), zip(*table.values(), strict=True), False
+    if getattr(getattr(table, "columns", None), "name", None) in columns and table.index.name in columns:
+        table = table.stack()  # a cross table
+    levels = list(getattr(getattr(table, "index", None), "names", ()))
+    if levels and not hasattr(table, "columns"):
+        return _series(table, levels, columns)
+    if named := [level for level in levels if level is not None and level not in table.columns]:
+        table = table.reset_index(named)
+    if hasattr(table, "iter_rows"):
+        return table.columns, table.iter_rows(), False
+    if hasattr(table, "columns") and hasattr(table, "to_dict"):
+        return table.columns, (row.values() for row in table.to_dict("records")), False
+    if titles := getattr(getattr(table, "dtype", None), "names", None):
+        return titles, table.tolist(), False
+    rows = list(table.to_pylist() if hasattr(table, "to_pylist") else table)
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        titles = list(dict.fromkeys(title for row in rows for title in row))
+        return titles, (map(row.get, titles) for row in rows), False
+    titles = getattr(rows[0], "_fields", ()) if rows else ()
+    return titles if set(columns) <= set(titles) else columns, map(cells_of, rows), False
+
+
+def _series(series: Any, levels: list[Any], columns: Sequence[str]) -> tuple[Sequence[Any], Any, bool]:
+    """Counts under an index of values, as `value_counts` and `size` give them, or one column of a frame."""
+    title = "" if series.name in (None, *levels) else series.name
+    counted = title in ("", "count", "proportion") and title not in columns
+    if levels == [None] and not (counted and title):
+        if not title and series.is_unique:
+            raise InputError("name the Series if it holds records, or its index if it holds counts")
+        return [title] if title else columns, zip(series), False
+    rows = ((*cells_of(key), entry) for key, entry in series.items())
+    return [*(levels if any(levels) else columns), title], rows, counted
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _text(cell: Any) -> str:
+    """A float stands for the decimal that it prints as, and a missing value is an empty cell."""
+    text = str(cell)
+    if isinstance(cell, str):
+        return text
+    if _THOUSANDS.fullmatch(text):
+        return text + "0"  # 1.234 might be a thousand in a file, but not here
+    return {"True": "1", "False": "0", "None": "", "nan": "", "NaN": "", "<NA>": "", "NaT": ""}.get(
+        text, text
+    )

@@ -1,0 +1,134 @@
+"""Rows of cells under a header, from a CSV file as people save it or from a Python value.
+
+Nothing is guessed from the look of a file. The header is the first line that names every variable, and the
+delimiter is the one under which it does. What the cells mean is left to `tables.py`.
+"""
+
+import csv
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from pchlogic import budget, limits
+from pchlogic.documents.decoding import read_text
+from pchlogic.errors import InputError, Span
+
+# Blanks separate only where nothing else does, since any title is a row of words.
+_DELIMITERS = (",;\t|", " ")
+# Full-width forms, as typed on East Asian keyboards, and the invisible marks that pasting brings along.
+_PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
+
+
+@dataclass(frozen=True)
+class ValueSheet:
+    name: str
+    cells: Sequence[Sequence[str]]  # the header first
+    entries: bool = False  # as in a mapping, the last column weighs the rows, whatever its title
+    has_blank_rows = False
+
+    def rows(self) -> Iterator[tuple[int, Sequence[str]]]:
+        return enumerate(self.cells, -1)
+
+    def error(self, cause: str, line: int) -> InputError:
+        return InputError(cause if line < 0 else f"in row {line} of {self.name}, counting from 0: {cause}")
+
+
+@dataclass(frozen=True)
+class FileSheet:
+    file: str
+    text: str
+    top: int  # the number of lines above the header
+    delimiter: str
+    row_names: bool = False  # R's `write.table` begins each row with a name, for which the header has no cell
+    entries = False
+    has_blank_rows = True
+
+    @property
+    def name(self) -> str:
+        return Path(self.file).name
+
+    def rows(self) -> Iterator[tuple[int, Sequence[str]]]:
+        """From the header on, each row with the number of its first line."""
+        text = (
+            re.sub(f'" +(?=[{self.delimiter}\n]|$)', '"', self.text) if self.delimiter != " " else self.text
+        )
+        lines = itertools.islice(_lines(text), self.top, None)
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        line = first = self.top + 1
+        try:
+            for row in reader:
+                yield line, ["", *row] if self.row_names and line == first else row
+                line = first + reader.line_num
+                budget.tick()
+        except csv.Error as error:
+            cause = f"this row has a stray quote, or a cell that never ends ({error})"
+            raise self.error(cause, line) from None
+
+    def error(self, cause: str, line: int) -> InputError:
+        start = sum(map(len, itertools.islice(_lines(self.text), line - 1)))
+        end = self.text.find("\n", start)
+        span = Span(self.file, self.text, start, len(self.text) if end < 0 else end)
+        if "\ufffd" in span.text or "\0" in span.text:
+            cause += "; the file is not UTF-8 text, so save it again as CSV in UTF-8"
+        return InputError(cause, span)
+
+
+Sheet: TypeAlias = FileSheet | ValueSheet
+Sheets: TypeAlias = Mapping[str, Sheet]  # those that a text names in place of files
+NO_SHEETS: Sheets = {}
+
+
+def open_sheet(path: Path, columns: Sequence[str]) -> FileSheet:
+    # A letter in an older encoding does no harm in a title or a spare column, and matches no value.
+    sheet = _find_header(str(path), read_text(path, errors="replace"), columns)
+    return replace(sheet, row_names=_has_row_names(sheet))
+
+
+def tidy(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", cell).translate(_PLAIN).split())
+
+
+def is_numbering(cells: Sequence[str]) -> bool:
+    return any(all(cell == str(place) for place, cell in enumerate(cells, start)) for start in (0, 1))
+
+
+def _has_row_names(sheet: FileSheet) -> bool:
+    """Every row is one cell longer than the header; the first cells differ, and are quoted or count up."""
+    header, *rows = (row for _, row in itertools.islice(sheet.rows(), limits.SHAPE_ROWS) if row)
+    if any(len(row) != len(header) + 1 for row in rows) or not any(row[-1] for row in rows):
+        return False
+    names = [row[0] for row in rows]
+    quoted = all(line[0] == '"' for line in itertools.islice(_lines(sheet.text), sheet.top, sheet.top + 2))
+    return len(set(names)) == len(names) and (quoted or (len(names) > 3 and is_numbering(names)))
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(".*\n|.+", text))
+
+
+def _find_header(file: str, text: str, names: Sequence[str]) -> FileSheet:
+    lines = list(itertools.islice(_lines(text), limits.TITLE_LINES))
+    nearest, missing = FileSheet(file, text, 0, ","), list(names)
+    for delimiters in _DELIMITERS:
+        for top in range(len(lines)):
+            splits = {delimiter: _first_row(lines[top:], delimiter) for delimiter in delimiters}
+            for delimiter, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
+                found = {tidy(cell).casefold() for cell in cells}
+                absent = [name for name in names if tidy(name).casefold() not in found]
+                if not absent:
+                    return FileSheet(file, text, top, delimiter)
+                if len(absent) < len(missing):
+                    nearest, missing = FileSheet(file, text, top, delimiter), absent
+    cause = f"there is no column for {', '.join(missing)}; the header must name {', '.join(names)}"
+    raise nearest.error(cause, nearest.top + 1)
+
+
+def _first_row(lines: Sequence[str], delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return []

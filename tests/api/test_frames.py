@@ -1,0 +1,90 @@
+"""Python values are read as the files that hold the same table."""
+
+from fractions import Fraction
+
+import numpy
+import pandas
+import polars
+import pytest
+
+import pchlogic
+from pchlogic.errors import InputError
+
+CELLS = {(0, 0): 4, (0, 1): 1, (1, 0): 2, (1, 1): 3}
+FRAME = pandas.DataFrame([cell for cell, count in CELLS.items() for _ in range(count)], columns=["X", "Y"])
+WIDE = FRAME.assign(id=range(10), age=[31, 45, 28, 62, 50, 39, 71, 24, 33, 58], notes=[[]] * 10)
+SIZES = FRAME.groupby(["Y", "X"]).size()
+
+
+def effect(rows, clause=""):
+    return pchlogic.bound("E[Y_{X=1} - Y_{X=0}]", graph="X -> Y", data={f"P(X, Y) {clause}": rows}).lower
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        WIDE,
+        WIDE.set_index("X"),
+        FRAME.astype("category"),
+        FRAME.astype({"X": bool, "Y": "float32"}),
+        FRAME.astype({"X": "Int64", "Y": str}),
+        FRAME[["Y", "X"]].value_counts(),
+        FRAME.value_counts(normalize=True),
+        FRAME.value_counts().reset_index(),
+        FRAME.value_counts().to_dict(),
+        FRAME.groupby(["X", "Y"])["Y"].count(),
+        SIZES,
+        pandas.Series(CELLS),
+        pandas.crosstab(FRAME.Y, FRAME.X),
+        FRAME.to_dict("list"),
+        FRAME.to_records(),
+        list(FRAME[["Y", "X"]].itertuples()),
+        polars.DataFrame(FRAME.to_dict("list")),
+        {cell: Fraction(count, 10) for cell, count in CELLS.items()},
+    ],
+)
+def test_values_that_leave_no_doubt(rows):
+    assert effect(rows) == Fraction(2, 5)
+
+
+@pytest.mark.parametrize(
+    ("rows", "clause"),
+    [
+        (SIZES.reset_index(), "counts 0"),
+        (SIZES.reset_index(name="n"), "counts n"),
+        (SIZES.reset_index(name="Freq").to_dict("records"), "counts Freq"),
+        (WIDE.groupby(["X", "Y"]).count(), "counts id"),
+        (WIDE.groupby(["X", "Y"]).age.count(), "counts age"),
+        (polars.DataFrame(FRAME.to_dict("list")).group_by("X", "Y").len(), "counts len"),
+        (FRAME.assign(ipw=1.125), "weights ipw"),
+    ],
+)
+def test_a_column_that_may_weigh_the_rows_must_be_named(rows, clause):
+    with pytest.raises(InputError, match="may weigh the rows"):
+        effect(rows)
+    assert effect(rows, clause) == Fraction(2, 5)
+
+
+def test_the_entries_of_a_mapping_may_be_weights():
+    rows = {cell: count * 1.125 for cell, count in CELLS.items()}
+    with pytest.raises(InputError, match="`weights` after a table"):
+        effect(rows)
+    assert effect(rows, "weights") == Fraction(2, 5)
+
+
+def test_one_variable():
+    column = pandas.Series(["low", "high", "high"], name="X", dtype="category")
+    for rows in (column, column.rename(None), column.value_counts(), iter(column), numpy.array(column)):
+        result = pchlogic.bound("P(X=high)", data={"P(X)": rows})
+        assert result.lower == Fraction(2, 3) and "3 records" in result.notes[0]
+    with pytest.raises(InputError, match="name the Series"):
+        pchlogic.bound("P(X=1)", data={"P(X)": pandas.Series({0: 40, 1: 10})})
+
+
+@pytest.mark.parametrize("kind", ["float", "Int64", "category", "object"])
+@pytest.mark.parametrize("columns", [["Y"], ["X", "Y"]])
+def test_a_missing_value_is_placed(kind, columns):
+    frame = FRAME.astype(float)
+    frame.loc[7, columns] = None
+    with pytest.raises(InputError, match=f"row 7 of the DataFrame.*cell for {columns[0]} is empty or NaN"):
+        effect(frame.astype(kind))

@@ -1,0 +1,171 @@
+"""Tables as other programs save them: the right effect, or a refusal that says how to get it."""
+
+import gzip
+import itertools
+import random
+from fractions import Fraction
+
+import pytest
+
+import pchlogic
+from pchlogic.documents.loader import load, load_question
+from pchlogic.errors import InputError
+
+CELLS = {(0, 0): 40, (0, 1): 10, (1, 0): 20, (1, 1): 30}
+RECORDS = [cell for cell, count in CELLS.items() for _ in range(count)]
+EFFECT = "E[Y_{X=1} - Y_{X=0}]"
+
+
+def table(header, row, cells=CELLS):
+    lines = (row.format(x=x, y=y, n=n, i=i, p=n / 100) for i, ((x, y), n) in enumerate(cells.items(), 1))
+    return "\n".join([header, *lines])
+
+
+def records(header, row):
+    """`row` gives the cells that follow X and Y, from a record's number and a source of chance."""
+    generator = random.Random(1)
+    lines = (",".join(map(str, (*cell, *row(i, generator)))) for i, cell in enumerate(RECORDS))
+    return "\n".join([f"X,Y,{header}", *lines])
+
+
+@pytest.fixture
+def ask(tmp_path):
+    def ask(text, clause="", term=EFFECT, head="P(X, Y)", graph="X -> Y"):
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        return pchlogic.bound(term, graph=graph, data={f"{head} {clause}": tmp_path / "t.csv"})
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("text", "clause"),
+    [
+        (table("X,Y,_freq", "{x},{y},{n}"), "counts _freq"),
+        (table("X,Y,Count of ID", "{x},{y},{n}"), "counts `Count of ID`"),
+        (table("X,Y,0", "{x},{y},{n}"), "counts 0"),
+        (table(",X,Y,size", "{i},{x},{y},{n}"), "counts size"),
+        (table("X,Y,", "{x},{y},{n}"), 'counts ""'),
+        (table("X,Y,id,age", "{x},{y},{n},{n}"), "counts id"),
+        (table("kpl;X;Y", "{n};{x};{y}"), "counts kpl"),
+        (table("X,Y,N_BREAK", "{x}.00,{y}.00,{n}"), "counts N_BREAK"),
+        (table("Obs,X,Y,_TYPE_,_FREQ_", "{i},{x},{y},3,{n}"), "counts _FREQ_"),
+        (table("X,Y,count(*)", "{x},{y},{n}"), 'counts "count(*)"'),
+        (table("X,Y,proportion", "{x},{y},{p}"), "weights proportion"),
+        (table("X,Y,count,wtd", "{x},{y},7,{n}.0"), "weights wtd"),
+        ("X,Y,site,N\n0,0,a,30\n0,0,b,10\n0,1,a,10\n1,0,a,20\n1,1,b,30", "counts N"),
+        ("X,Y,site,kpl\n0,0,1,30\n0,0,2,10\n0,1,1,10\n1,0,1,20\n1,1,2,30", "counts kpl"),
+        ("X,Y,weight\n0,0,25\n0,0,15\n0,1,10\n1,0,20\n1,1,30", "weights weight"),
+        ("X,Y,total\n0,0,25\n0,0,15\n0,1,10\n1,0,20\n1,1,30", "counts total"),
+        ("X,Y,pw\n0,0,1.125\n0,0,0.875\n0,1,0.5\n1,0,1.000\n1,1,1.5", "weights pw"),
+        ("X;Y;pw\n0;0;1,125\n0;0;0,875\n0;1;0,5\n1;0;1\n1;1;1,5", "weights pw"),
+        (records("WTMEC2YR", lambda i, _: [1000.5 + i % 2]), "weights WTMEC2YR"),
+        (records("z", lambda i, _: [0.5 + i % 2]), "weights z"),
+    ],
+)
+def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
+    with pytest.raises(InputError, match=r"may weigh the rows.*`counts .*`weights .*`records`"):
+        ask(text)
+    assert ask(text, clause).lower == Fraction(2, 5)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table('"X" "Y" "count"', '"{i}" {x} {y} {n}'),
+        table("X\tY\tcount", "{i}\t{x}\t{y}\t{n}"),
+        table("X,Y,COUNT,PERCENT", "{x},{y},{n},{n}"),
+        records("id,age", lambda i, chance: [i + 1, chance.randint(18, 90)]),
+        records("age,income", lambda _, chance: [chance.randint(18, 90), chance.randint(1, 10**5)]),
+        records("name,year,sex", lambda i, chance: [f"p{i}", 2020, chance.randint(1, 2)]),
+        records("birth_weight,n_children,total", lambda _, chance: chance.choices(range(9), k=3)),
+        records("N,W,overweight", lambda _, chance: chance.choices((0, 1), k=3)),
+        records("subject,visit,age", lambda i, _: [i % 50, i // 50, 20 + i % 50]),
+        records("score,bmi", lambda _, chance: [chance.random(), chance.choice([21.5, 30.25, "NA"])]),
+    ],
+)
+def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
+    assert ask(text).lower == Fraction(2, 5)
+
+
+def test_no_frequency_table_is_taken_for_records(tmp_path):
+    chance = random.Random(2)
+    for _ in range(40):
+        strata = [range(chance.randint(2, 5)) for _ in range(chance.randint(0, 3))]
+        cells = [cell for cell in itertools.product((0, 1), (0, 1), *strata) if chance.random() < 0.9]
+        order = chance.sample(range(3 + len(strata)), 3 + len(strata))
+        rows = [("X", "Y", *"abc"[: len(strata)], "kpl"), *((*cell, chance.randint(2, 60)) for cell in cells)]
+        (tmp_path / "t.csv").write_text("\n".join(",".join(str(row[at]) for at in order) for row in rows))
+        with pytest.raises(InputError, match="may weigh the rows"):
+            load('var X, Y; data P(X, Y) "t.csv"', directory=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("clause", "effect", "note"),
+    [
+        ("", Fraction(2, 5), "100 records, from 4 rows of counts in `count`; ignored untitled (1), `site`."),
+        ("weights count", Fraction(2, 5), "4 rows of weights in `count`; ignored untitled (1), `site`."),
+        ("records", 0, "4 records, one for each row; ignored untitled (1), `site`, `count`."),
+    ],
+)
+def test_every_view_says_what_was_read(ask, clause, effect, note):
+    result = ask(table(",X,Y,site,count", "{i},{x},{y},a,{n}"), clause)
+    assert result.lower == effect
+    assert list(result.notes) == result.to_dict()["notes"] == [f"Read P(X, Y) from t.csv: {note}"]
+    assert all(note[:9] in view for view in (str(result), result._repr_html_()))
+
+
+def test_rounding_is_rescaled_and_said(ask):
+    sevenths = {(0, 0): 1, (0, 1): 1, (1, 0): 2, (1, 1): 3}
+    rounded = {cell: round(count / 7, 15) for cell, count in sevenths.items()}
+    result = ask(table('"","X","Y","prob"', '"{i}",{x},{y},{n}', rounded))
+    assert abs(result.lower - Fraction(1, 10)) < 1e-14 and "Rescaled P(X, Y)" in result.notes[1]
+    (data,) = load("var X in 0..2; data P(X) {0: 0.33, 1: 0.33, 2: 0.33}").theory.assumptions
+    assert set(data.strata[0].masses.values()) == {Fraction(1, 3)}
+    for entries in ("0: 0.5, 1: 0.49", "0: 1/3, 1: 0.6666"):
+        with pytest.raises(InputError, match="not 1"):
+            load(f"var X; data P(X) {{{entries}}}")
+
+
+def test_inferred_domains_hold_the_values_that_occur(ask):
+    coded = table("X,Y,count", "{x},{y},{n}", {(x + 1, y + 1): n for (x, y), n in CELLS.items()})
+    result = ask(coded, term="E[Y_{X=2} - Y_{X=1}]", graph="X -> Y, X <-> Y")
+    assert (result.lower, result.upper) == (Fraction(-3, 10), Fraction(7, 10))
+    assert ask(coded, term="P(Y > 0)").domains == {"X": (1, 2), "Y": (1, 2)}
+    with pytest.raises(InputError, match="0 is not a value of X"):
+        ask(coded)
+    named = "X,Y,count\nplacebo,no,40\nplacebo,yes,10\ndrug,no,20\nDrug,yes,30"
+    for value in ("1", "yes"):
+        assert ask(named, term=f"P(Y={value} | do(X=drug))").lower == Fraction(3, 5)
+    for stray in ("NA", "Grand Total", ".", "(blank)"):
+        with pytest.raises(InputError, match="is not a value of X"):
+            ask(f"{named}\n{stray},no,5", term="P(Y=1)")
+    assert load_question("find", "P(X=1) > 0", data=["P(X) {1: 3}"]).theory.domains == {"X": (0, 1)}
+
+
+@pytest.mark.parametrize(
+    ("clause", "cause"),
+    [
+        ("counts", "needs the title of a column that is no variable: `n`"),
+        ("weights X", "needs the title"),
+        ("counts m", "needs the title"),
+        ("records n", "may be followed by"),
+        ("count n", "may be followed by"),
+    ],
+)
+def test_a_clause_without_a_meaning_is_refused(tmp_path, clause, cause):
+    (tmp_path / "t.csv").write_text("X,n\n0,4\n1,2")
+    with pytest.raises(InputError, match=cause):
+        load(f'var X\ndata P(X) "t.csv" {clause}\nbound P(X=1)', directory=tmp_path)
+
+
+def test_compressed_files(tmp_path):
+    network = "variable A { type discrete [2] { a, b }; } probability (A) { table 0.25, 0.75; }"
+    (tmp_path / "n.bif.gz").write_bytes(gzip.compress(network.encode()))
+    (tmp_path / "t.csv.gz").write_bytes(packed := gzip.compress(b"B\n0\n1\n1\n1"))
+    source = 'network "n.bif.gz"; graph B; data P(B) "t.csv.gz"'
+    tables = load(source, directory=tmp_path).theory.assumptions
+    assert [max(data.strata[0].masses.values()) for data in tables] == [Fraction(3, 4)] * 2
+    for broken in (packed[:-9], b"B\n0\n", packed[:10] + b"\xff" * 20):
+        (tmp_path / "t.csv.gz").write_bytes(broken)
+        with pytest.raises(InputError, match="cannot read"):
+            load(source, directory=tmp_path)
