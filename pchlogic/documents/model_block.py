@@ -146,6 +146,8 @@ def _noise(statement: Node, scope: Scope) -> Noise:
     noise = noise_of(statement, scope.names, scope.said.parameters)
     scope.count_values(statement, len(noise.masses))
     for node in noise_names(statement):
+        if node.text in scope.inherited:  # a witness knows nothing of the definitions around it
+            scope.names.definitions.pop(node.text, None)
         scope.names.noise[scope.names.claim(node)] = noise.values(node.text)
     return noise
 

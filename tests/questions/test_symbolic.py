@@ -153,6 +153,25 @@ def listed(source):
     return [text(formula) for (formula,) in found.items], found.explanation[0][0]
 
 
+@pytest.mark.parametrize(
+    ("assumption", "complete"),
+    [
+        ("assume P(Y_{X=1}=1) <= 1/2", True),
+        ("data P(Y | do(X=1)) {0: 1, 1: 1}", True),
+        ("assume P(Y_{X=1}=1) < 1/2", False),
+        ("assume P(X=1) != 1/2", False),
+        ("assume P(X=1) > 0", False),
+        ("assume P(Y=1 | X=1) >= 1/2", False),
+        ("assume positive", False),
+        ("param d in (0, 1); assume P(X=1) = d", False),
+        ("data P(X) {0: 1, 1: 1}", False),
+    ],
+)
+def test_a_list_is_complete_only_if_no_assumption_was_weakened(assumption, complete):
+    note = listed(f"graph X -> Y, X <-> Y; {assumption}; constraints from P(X, Y)")[1]
+    assert ("may be more" not in note) == complete
+
+
 def test_the_instrumental_inequalities():
     items, note = listed(f"{INSTRUMENT}; constraints from P(Z, X, Y)")
     assert len(items) == 4 and "P(X=0, Y=0 | Z=0) + P(X=0, Y=1 | Z=1) <= 1" in items and "complete" in note
