@@ -1,6 +1,7 @@
 """Solving one system: linear programming first, and the polynomial engines in turns on what is left."""
 
 import functools
+import math
 import pkgutil
 from dataclasses import replace
 from fractions import Fraction
@@ -12,41 +13,41 @@ from pchlogic.engines.linear.duality import Linear, Peak, is_linear
 from pchlogic.engines.linear.echelon import simplified
 from pchlogic.engines.numeric import multistart as numeric
 from pchlogic.engines.polynomial import inflation
+from pchlogic.engines.registry import working
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
-from pchlogic.engines.tasks import NotApplicable, Task, patiently, race, sliced
+from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race
 from pchlogic.kernel.rules import Fact
 
-# What each is called in an `unknown`, where it is, and its first time slice in seconds. Those that give
-# certificates or rational witnesses come before Z3.
-ENGINES = (
-    ("numeric search", "numeric.multistart:solve", 1.0),
-    ("products of constraints", "polynomial.products:refute", 0.5),
-    ("branch and bound", "polynomial.boxes:refute", 0.3),
-    ("Z3", "solver.semialgebraic:solve", 2.0),
-)
+# By their names in `registry.py`, and imported on first use. Those that give certificates or rational
+# witnesses come before Z3.
+NON_LINEAR = {
+    "numeric": "numeric.multistart:solve",
+    "products": "polynomial.products:refute",
+    "boxes": "polynomial.boxes:refute",
+    "z3": "solver.semialgebraic:solve",
+}
 # Elimination comes before those, because it does best on the tables as the question wrote them.
-ALGEBRA = ("elimination", "polynomial.elimination:solve", 1.0)
+ALGEBRA = ("elimination", "polynomial.elimination:solve")
 
 MANY = 8  # curved signs
-STRATA = 4.0  # seconds for eliminating near the goal; later cases of the claim reuse that work
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
 
-def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[Outcome]:
+def solve(system: System, curved: bool = False) -> Task[Outcome]:
     """A contradiction, or a point that meets the signs and the demands of the frame."""
     if not curved and sum(degree(f.sign.poly) > 1 for f in system.signs) > MANY:
         # A linear program over all these tables would cost more than the proof.
         glance = pkgutil.resolve_name(f"{__package__}.polynomial.elimination:glance")
-        if isinstance(proof := sliced(lambda: glance(system), STRATA), Fact):
+        if isinstance(proof := once("local-elimination", lambda: glance(system)), Fact):
             return proof
     while True:
-        outcome = yield from _convex(system, tried)
+        outcome = yield from _convex(system)
         if outcome is None and not curved:
             yield
-            outcome = yield from race([_engine(system, tried, *ALGEBRA), _simplified(system, tried)])
+            outcome = yield from race([_engine(system, *ALGEBRA), _simplified(system)])
         if outcome is None:
-            outcome = yield from race([_engine(system, tried, *entry) for entry in ENGINES])
+            outcome = yield from race([_engine(system, *entry) for entry in NON_LINEAR.items()])
         if not isinstance(outcome, Point) or not (defects := structure.defects(system, outcome)):
             return outcome
         system = system.plus(defects)
@@ -54,10 +55,9 @@ def solve(system: System, tried: dict[str, None], curved: bool = False) -> Task[
             yield
 
 
-def inflating(system: System, tried: dict[str, None]) -> Task[Outcome]:
+def inflating(system: System) -> Task[Outcome]:
     """`solve`, with those inequalities of independent latents added that its points break."""
-    tried["inflation"] = None
-    while isinstance(outcome := (yield from solve(system, tried)), Point):
+    while isinstance(outcome := (yield from solve(system)), Point):
         cuts = yield from _cuts(system, outcome)
         if not cuts:
             break
@@ -67,50 +67,52 @@ def inflating(system: System, tried: dict[str, None]) -> Task[Outcome]:
 
 
 def _cuts(system: System, point: Point) -> Task[list[Fact]]:
-    return patiently(lambda _: inflation.cuts(system, point), 2.0)
+    return patiently("inflation", lambda _: inflation.cuts(system, point))
 
 
-def fitting(system: System, tried: dict[str, None]) -> Task[Outcome]:
+def fitting(system: System) -> Task[Outcome]:
     """For a restriction of the theory, where a proof would show nothing: the numeric search alone."""
-    tried["latents with few values"] = None
     if (absurd := system.contradiction()) is not None:
         return absurd
     if not system.signs:
         return Point(system.frame, [])
 
-    def attempt(effort: int) -> Point | None:
+    def fit(effort: int) -> Point | None:
         if effort >= FITS:
             raise NotApplicable
         return numeric.solve(system, effort)
 
-    return (yield from patiently(attempt, 1.5))
+    return (yield from patiently("small-latents", fit))
 
 
-def _simplified(system: System, tried: dict[str, None]) -> Task[Outcome]:
-    if (point := numeric.glance(system)) is not None:
+def _simplified(system: System) -> Task[Outcome]:
+    if (point := once("quick-numeric", lambda: numeric.glance(system))) is not None:
         return point
     yield
     full = system.plus(structure.demands(system))
-    system = yield from patiently(lambda _: simplified(full), 0.5)
-    return (yield from solve(system, tried, curved=True))
+    system = yield from patiently("encoding", lambda _: simplified(full), 500_000)
+    return (yield from solve(system, curved=True))
 
 
-def _engine(system: System, tried: dict[str, None], name: str, place: str, seconds: float) -> Task[Outcome]:
-    tried[name] = None
+def _engine(system: System, name: str, place: str) -> Task[Outcome]:
     engine: Engine = pkgutil.resolve_name(f"{__package__}.{place}")
-    return (yield from patiently(functools.partial(engine, system), seconds))
+    return (yield from patiently(name, functools.partial(engine, system)))
 
 
-def _convex(system: System, tried: dict[str, None]) -> Task[Outcome | None]:
+def _convex(system: System) -> Task[Outcome | None]:
     """What linear programs settle: the linear signs, and one more that is linear or multilinear."""
     if (absurd := system.contradiction()) is not None:
         return absurd
     if not system.rational:
         return None
-    tried["linear programming"] = None
     flat = [fact for fact in system.signs if is_linear(fact) and fact is not system.aim]
-    linear = Linear(system.prover, flat, system.unknowns)
-    inside = linear.solve()
+    try:
+        with working("lp") as work:
+            linear = Linear(system.prover, flat, system.unknowns)
+            inside = linear.solve()
+            work.results += 1
+    except NotApplicable:
+        return None
     if isinstance(inside, Fact):
         return inside
     point = inside
@@ -136,13 +138,13 @@ def _convex(system: System, tried: dict[str, None]) -> Task[Outcome | None]:
     if nonzero not in broken and any(degree(fact.sign.poly) > 1 for fact in system.signs):
         return None
     others = replace(system, signs=tuple(fact for fact in system.signs if fact is not nonzero))
-    return (yield from by_sign(system, nonzero, lambda side: solve(others.plus([side]), tried)))
+    return (yield from by_sign(system, nonzero, lambda side: solve(others.plus([side]))))
 
 
 def _peak(system: System, linear: Linear, inside: Point, fact: Fact) -> Task[Peak | Point | None]:
     """Where the vertices are many, a local ascent may come up with a solution first."""
     if degree(fact.sign.poly) < 2:
-        return linear.maximise(fact.sign.poly)
+        return attempt("lp", lambda: linear.maximise(fact.sign.poly), math.inf)
 
     def vertices(effort: int) -> list[Peak | Point | None]:
         return [multilinear.maximise(linear, inside, fact.sign.poly)]
@@ -154,8 +156,8 @@ def _peak(system: System, linear: Linear, inside: Point, fact: Fact) -> Task[Pea
         return [point]
 
     try:
-        return (yield from race([patiently(vertices, 2.0), patiently(ascent, 1.0)]))[0]
-    except budget.TooLarge:
+        return (yield from race([patiently("vertices", vertices), patiently("alternation", ascent)]))[0]
+    except (budget.TooLarge, NotApplicable):
         return None
 
 

@@ -1,27 +1,25 @@
-"""Taking turns. A task is a generator that pauses when it is stuck, so no hard case starves an easy one."""
+"""The scheduler. A task is a generator that pauses when it is stuck, so no hard case starves an easy one.
+
+The next turn goes to the task that has taken the fewest steps, and an engine that cannot pause is restarted
+with a geometrically growing allowance. No clock is read, so the order of turns is the same on every machine.
+"""
 
 import heapq
 import itertools
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeAlias, TypeVar
 
 from pchlogic import budget
+from pchlogic.engines.registry import ENGINES, working
+from pchlogic.engines.registry import NotApplicable as NotApplicable
 
 T = TypeVar("T")
 Task: TypeAlias = Generator[None, None, T]
 
-LONGEST_TURN = 0.25  # seconds that a run of easy cases may keep other tasks waiting
-GROWTH = 3  # of a time slice from one attempt to the next, so that restarts waste at most a half
-
-
-class NotApplicable(budget.GaveUp):
-    """A task bows out, and leaves the reason for an `unknown` to the others."""
-
-    def __init__(self) -> None:
-        super().__init__("no method applies")
+LONGEST_TURN = 250_000  # steps for which a run of easy cases may keep other tasks waiting
+GROWTH = 3  # of an allowance from one attempt to the next, so that restarts waste at most a half
 
 
 def finish(task: Task[T]) -> T:
@@ -33,43 +31,53 @@ def finish(task: Task[T]) -> T:
             return result
 
 
-def sliced(work: Callable[[], T | None], seconds: float) -> T | None:
-    """The result, or None if it takes longer than that."""
+def attempt(engine: str, work: Callable[[], T | None], steps: float | None = None) -> T | None:
+    """The result, or None if it takes more steps than these, which by default are the engine's own."""
     try:
-        with budget.within(seconds):
-            return work()
-    except budget.OutOfTime:
-        budget.tick()
+        with working(engine) as record, budget.within(steps=steps or ENGINES[engine].steps):
+            result = work()
+    except budget.OutOfSteps:
+        budget.tick(0)
         return None
+    record.results += result is not None
+    return result
 
 
-def patiently(work: Callable[[int], T | None], seconds: float) -> Task[T]:
-    """Try with more effort and more time, until there is a result."""
+def once(engine: str, work: Callable[[], T | None]) -> T | None:
+    """One `attempt` that the question can do without: None also where the engine gives up."""
+    with suppress(budget.GaveUp, OverflowError):
+        return attempt(engine, work)
+    budget.tick(0)
+    return None
+
+
+def patiently(engine: str, work: Callable[[int], T | None], steps: int | None = None) -> Task[T]:
+    """Attempts with more effort (0, 1, 2, ...) and more steps, until there is a result."""
     for effort in itertools.count():
-        result = sliced(partial(work, effort), seconds * GROWTH ** min(effort, 20))
-        if result is not None:
+        allowance = (steps or ENGINES[engine].steps) * GROWTH ** min(effort, 20)
+        if (result := attempt(engine, partial(work, effort), allowance)) is not None:
             return result
         yield
     raise AssertionError
 
 
-def for_a_while(task: Task[object], seconds: float) -> Task[bool]:
-    """Whether the task finishes in about that long; if not, it can be taken up again."""
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
+def for_a_while(task: Task[object], steps: float) -> Task[bool]:
+    """Whether the task finishes while about that many steps pass; if not, it can be taken up again."""
+    end = budget.spent() + steps
+    while budget.spent() < end:
         try:
             next(task)
         except StopIteration:
             return True
         except budget.GaveUp:
-            budget.tick()
+            budget.tick(0)
             break
         yield
     return False
 
 
 def race(tasks: Sequence[Task[T]], handicaps: Sequence[float] = ()) -> Task[T]:
-    """The result of the first task to finish. A handicap multiplies the time that a task is charged."""
+    """The result of the first task to finish. A handicap multiplies the steps that a task is charged."""
     for event in _turns(tasks, handicaps):
         if event is not None:
             return event[1]
@@ -77,10 +85,10 @@ def race(tasks: Sequence[Task[T]], handicaps: Sequence[float] = ()) -> Task[T]:
     raise NotApplicable
 
 
-def seconded(task: Task[T], other: Task[T], seconds: float, handicap: float) -> Task[T]:
-    """A race that the other task joins only once the first has had about that long, or has given up."""
-    while seconds > 0:
-        start = time.monotonic()
+def seconded(task: Task[T], other: Task[T], steps: int, handicap: float) -> Task[T]:
+    """A race that the other task joins only once the first has taken that many steps, or has given up."""
+    while steps > 0:
+        start = budget.spent()
         try:
             next(task)
         except StopIteration as stop:
@@ -91,7 +99,7 @@ def seconded(task: Task[T], other: Task[T], seconds: float, handicap: float) -> 
                 return (yield from other)
             budget.tick()
             raise failure
-        seconds -= time.monotonic() - start
+        steps -= budget.spent() - start
         yield
     return (yield from race([task, other], [1, handicap]))
 
@@ -99,26 +107,37 @@ def seconded(task: Task[T], other: Task[T], seconds: float, handicap: float) -> 
 def gather(tasks: Sequence[Task[T]], decisive: Callable[[int, T], bool]) -> Task[T | list[T]]:
     """The first decisive result, or else all the results in order."""
     results: dict[int, T] = {}
-    pause = time.monotonic() + LONGEST_TURN
+    pause = budget.spent() + LONGEST_TURN
     for event in _turns(tasks, ()):
         if event is not None:
             if decisive(*event):
                 return event[1]
             results[event[0]] = event[1]
-        if event is None or (time.monotonic() > pause and len(results) < len(tasks)):
+        if event is None or (budget.spent() > pause and len(results) < len(tasks)):
             yield
-            pause = time.monotonic() + LONGEST_TURN
+            pause = budget.spent() + LONGEST_TURN
     return [results[n] for n in range(len(tasks))]
 
 
-def _turns(tasks: Sequence[Task[T]], handicaps: Sequence[float]) -> Iterator[tuple[int, T] | None]:
-    """Run whichever task has had least time; None for a pause. Ends by raising if any task gave up."""
-    queue = [(0.0, n) for n in range(len(tasks))]
+def share(tasks: Sequence[Task[None]]) -> Task[None]:
+    """Run them all: each in order for one long turn, so that few are open at once, and then evenly."""
+    for _ in _turns(tasks, (), LONGEST_TURN):
+        yield
+
+
+def _turns(
+    tasks: Sequence[Task[T]], handicaps: Sequence[float], start: int = 0
+) -> Iterator[tuple[int, T] | None]:
+    """Run whichever task has taken fewest steps; None for a pause. Ends by raising if any task gave up.
+
+    Tasks that have taken fewer than `start` steps go in their order.
+    """
+    queue = [(0.0, n, 0.0) for n in range(len(tasks))]
     failures: list[tuple[bool, int, budget.GaveUp]] = []
     while queue:
         budget.tick()
-        spent, n = heapq.heappop(queue)
-        start = time.monotonic()
+        _, n, spent = heapq.heappop(queue)
+        before = budget.spent()
         try:
             next(tasks[n])
         except StopIteration as stop:
@@ -129,8 +148,8 @@ def _turns(tasks: Sequence[Task[T]], handicaps: Sequence[float]) -> Iterator[tup
             budget.tick()
             failures.append((isinstance(failure, NotApplicable), n, failure))
         else:
-            charge = (time.monotonic() - start) * (handicaps[n] if handicaps else 1)
-            heapq.heappush(queue, (spent + charge, n))
+            spent += (budget.spent() - before + budget.ROUND) * (handicaps[n] if handicaps else 1)
+            heapq.heappush(queue, (spent if spent > start else 0, n, spent))
             yield None
     if failures:
         raise min(failures)[2]

@@ -84,6 +84,7 @@ def leaves(frame: Frame, factors: tuple[Quantity, ...]) -> Iterator[tuple[Demand
             return
         budget.fit(count + len(stack), MOST_TERMS, "cases of one event")
         seen = stack.pop()
+        budget.tick(30 * len(seen))
         if weight := numeric(value_of(Apply("*", factors), read)):
             yield seen, weight
 

@@ -16,7 +16,7 @@ MOST_VERTICES = 20_000
 
 def least(terms: Sequence[tuple[Mapping[C, int], int]], sizes: Mapping[C, int]) -> int:
     """The least total weight of the events that hold, over all values of the cells."""
-    order = _elimination_order([set(event) for event, _ in terms], sizes)
+    order = _elimination_order([list(event) for event, _ in terms], sizes)
     if order is None:
         ((cell, _),) = Counter(cell for event, _ in terms for cell in event).most_common(1)
         return min(
@@ -41,7 +41,7 @@ def least(terms: Sequence[tuple[Mapping[C, int], int]], sizes: Mapping[C, int]) 
         rest = tuple(sorted({m for scope in bucket for m in scope[1:]}))
         totals = [tables.get(rest) or [0] * math.prod(sizes[order[m]] for m in rest)] * sizes[cell]
         for scope, table in bucket.items():
-            budget.tick()
+            budget.tick(10 + len(totals[0]) * sizes[cell] // 5)
             places, stride = [0], 1
             for m in rest:
                 step, size = stride if m in scope else 0, sizes[order[m]]
@@ -55,15 +55,15 @@ def least(terms: Sequence[tuple[Mapping[C, int], int]], sizes: Mapping[C, int]) 
     return tables.get((), [0])[0]
 
 
-def _elimination_order(scopes: list[set[C]], sizes: Mapping[C, int]) -> list[C] | None:
-    around: dict[C, set[C]] = {}
+def _elimination_order(scopes: list[list[C]], sizes: Mapping[C, int]) -> list[C] | None:
+    around: dict[C, set[C]] = {}  # in the order of the scopes, which breaks ties
     for scope in scopes:
         for cell in scope:
             around.setdefault(cell, set()).update(scope)
     costs = {cell: math.prod(map(sizes.__getitem__, near)) for cell, near in around.items()}
     order = []
     while costs:
-        budget.tick()
+        budget.tick(20 + len(costs) // 10)
         order.append(cell := min(costs, key=costs.__getitem__))
         # A few long events are better met by branching than by one vast table.
         if costs.pop(cell) > min(MOST_ENTRIES, 2048 * len(scopes)):
@@ -83,11 +83,13 @@ def rays(dimension: int, rows: Sequence[tuple[Sequence[int], bool]]) -> list[tup
         rated = [(sum(a * y for a, y in zip(row, ray, strict=True)), ray, tight) for ray, tight in found]
         found = [(ray, t if s else t | 1 << n) for s, ray, t in rated if s == 0 or (s > 0 and not equal)]
         for above, first, mine in (entry for entry in rated if entry[0] > 0):
+            budget.tick(len(rated) // 5)
             for below, second, yours in (entry for entry in rated if entry[0] < 0):
                 shared = mine & yours
                 if shared.bit_count() < dimension - 2:
                     continue
                 budget.fit(len(found), MOST_VERTICES, "vertices")
+                budget.tick(len(rated) // 10)
                 if sum(shared & tight == shared for _, _, tight in rated) == 2:
                     mix = [above * b - below * a for a, b in zip(first, second, strict=True)]
                     divisor = math.gcd(*mix)

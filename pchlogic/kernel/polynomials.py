@@ -34,10 +34,13 @@ def unknowns(poly: Poly) -> list[int]:
 
 def add(polys: Iterable[Poly]) -> Poly:
     result: dict[Monomial, Rational] = {}
+    budget.tick(15)
     for poly in polys:
         for monomial, c in poly.items():
             result[monomial] = result[monomial] + c if monomial in result else c
-        budget.fit(len(result), MOST_TERMS, "terms in a polynomial")
+        budget.tick(5 * len(poly))
+        if len(result) > MOST_TERMS:
+            budget.fit(len(result), MOST_TERMS, "terms in a polynomial")
     return {monomial: c for monomial, c in result.items() if c}
 
 
@@ -77,7 +80,7 @@ def at_vertex(poly: Mapping[Monomial, int], vertex: Mapping[int, int], below: in
         axis = next(filter(vertex.__contains__, monomial), None)
         rest = monomial if axis is None else tuple([x for x in monomial if x != axis])
         result[rest] = result.get(rest, 0) + c * (below if axis is None else vertex[axis])
-    budget.tick()
+    budget.tick(2 + len(poly))
     return {monomial: c for monomial, c in result.items() if c}
 
 

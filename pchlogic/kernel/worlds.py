@@ -31,7 +31,7 @@ def completion(table: Table, sizes: Mapping[str, int], later: Mapping[str, Set[s
 
     @functools.cache
     def extend(left: frozenset[str], classes: Classes) -> Table | None:
-        budget.tick()
+        budget.tick(10 * len(left) * len(worlds))
         groups = sorted(classes)
         options = {variable: [choices(variable, group) for group in groups] for variable in sorted(left)}
         if all(map(all, options.values())):

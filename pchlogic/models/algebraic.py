@@ -52,7 +52,7 @@ def simplest(number: sympy.Expr) -> sympy.Expr:
 
 def roots(coefficients: Sequence[int | Fraction]) -> list[sympy.Expr]:
     """The distinct real roots, in increasing order."""
-    budget.fit(len(coefficients) - 1, limits.ALGEBRAIC_DEGREE, "degrees in an algebraic number")
+    _limit_degree(len(coefficients) - 1)
     polynomial = sympy.Poly(
         [sympy.Rational(c.numerator, c.denominator) for c in coefficients[::-1]], _UNKNOWN
     )
@@ -126,15 +126,22 @@ def _annihilator(number: sympy.Expr) -> Any:
         relation = sum(
             c * ((x - y) ** k if number.is_Add else x**k * y ** (degree - k)) for k, c in enumerate(other)
         )
-    budget.fit((len(inner) - 1) * degree, limits.ALGEBRAIC_DEGREE, "degrees in an algebraic number")
+    _limit_degree((len(inner) - 1) * degree)
     terms = relation.resultant(sum(c * y**k for k, c in enumerate(inner)), "y").to_dict()
     return flint.fmpz_poly([terms.get((k, 0), 0) for k in range(max(terms)[0] + 1)])
+
+
+def _limit_degree(degree: int) -> None:
+    if degree > limits.ALGEBRAIC_DEGREE:
+        raise budget.TooLarge(
+            f"this needs more than {limits.ALGEBRAIC_DEGREE} degrees in an algebraic number"
+        )
 
 
 def _enclosures(number: sympy.Expr) -> Iterator[Enclosure]:
     """Rational intervals that hold the number and shrink towards it."""
     for step in itertools.count():
-        budget.tick()
+        budget.tick(0)  # not counted, because `minimal_polynomial` remembers what earlier questions found
         try:
             yield _enclose(number, 32 << step)
         except ZeroDivisionError:  # a divisor is not yet told from zero

@@ -64,7 +64,7 @@ def realise(
     kinds = {variable: {} for variable in law.variables}
     rows = []
     for weight, unit in law.units:
-        budget.tick()
+        budget.tick(70)
         if normal(weight) == 0:
             continue
         tables: dict[str, dict[tuple[Value, ...], Value]] = {variable: {} for variable in law.variables}

@@ -46,7 +46,7 @@ def mechanism_for(inputs: Sequence[str], rows: Rows, domains: Domains, domain: S
 def _essential(inputs: Sequence[str], rows: Rows) -> tuple[list[str], Rows]:
     kept = list(inputs)
     for name in inputs:
-        budget.tick()
+        budget.tick(10 + len(rows) // 2)
         place = kept.index(name)
         fewer: dict[tuple[Value, ...], Value] = {}
         if all(fewer.setdefault(key[:place] + key[place + 1 :], v) == v for key, v in rows.items()):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
@@ -20,6 +20,7 @@ Line: TypeAlias = tuple[str | Expr, ...]  # words and formulas, which a view set
 class Options:
     timeout: float = 60
     fewest_units: bool = False
+    without: Collection[str] = ()  # engines to switch off, by their names in `engines/registry.py`
     # Called with the outer and the inner interval while a bound narrows.
     progress: Callable[[tuple[float, float], tuple[float, float]], None] | None = None
 

@@ -12,16 +12,17 @@ from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.descent import Descent
 from pchlogic.engines.prover.search import Decision, Search
-from pchlogic.engines.tasks import NotApplicable, Task, finish, gather
+from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, share
 from pchlogic.models.question import Bound, Question
-from pchlogic.models.scm import Model, Real
+from pchlogic.models.scm import Real
+from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Interval, Options, Tabulation
 from pchlogic.questions.evidence.obligations import beyond, conditions_of, facing, instances
 from pchlogic.questions.evidence.proofs import (
     checked,
     evidence,
-    example,
     explaining,
+    first_model,
     inconsistency,
     presupposed,
 )
@@ -33,19 +34,66 @@ _WEAKEST_FIRST = ("solver", "algorithm", "certificate")
 
 
 def answer_bound(question: Question, options: Options) -> Answer:
-    assert isinstance(question.command, Bound)
-    theory, term = question.theory, question.command.term
-    search, conditions = Search(theory), conditions_of(theory, term)
-    terms = instances(term, theory)
-    with explaining(search):
-        some = example(search, conjunction(conditions), _low_model(search, conditions, terms[0]))
-    if not isinstance(some, Witness):
-        return inconsistency(theory, conditions, some)
-    listed = presupposed(theory, conjunction(conditions))
-    rows = []
-    for n, instance in enumerate(terms):
-        with budget.within(budget.remaining() / (len(terms) - n)):
-            rows.append(_interval(search, conditions, instance, some.model, listed, options))
+    bounding = Bounding(question, options)
+    try:
+        finish(bounding.run())
+    except budget.GaveUp:
+        if bounding.answer() is None:
+            raise
+    except KeyboardInterrupt:
+        if (so_far := bounding.answer()) is None:
+            raise
+        raise budget.Interrupted(so_far) from None
+    answer = bounding.answer()
+    assert answer is not None
+    return answer
+
+
+class Bounding:
+    """The search for both ends of each instance of the term, which can be read at any time."""
+
+    def __init__(self, question: Question, options: Options) -> None:
+        assert isinstance(question.command, Bound)
+        self.theory, self.term, self.options = question.theory, question.command.term, options
+        self._conflict: Answer | None = None
+        self._rows: list[list[Descent]] = []
+        self._listed: tuple[Formula, ...] = ()
+
+    def run(self) -> Task[None]:
+        theory = self.theory
+        search, conditions = Search(theory), conditions_of(theory, self.term)
+        terms = instances(self.term, theory)
+        with explaining(search):
+            some = yield from first_model(
+                search, conjunction(conditions), _low_model(search, conditions, terms[0])
+            )
+        if not isinstance(some, Witness):
+            self._conflict = inconsistency(theory, conditions, some)
+            return
+        self._listed = presupposed(theory, conjunction(conditions))
+        self._rows = [
+            [Descent(search, conditions, facing(term, side), some.model) for side in (0, 1)] for term in terms
+        ]
+        yield from share([self._narrow(*ends) for ends in self._rows])
+
+    def _narrow(self, low: Descent, high: Descent) -> Task[None]:
+        def report() -> None:
+            if self.options.progress is not None:
+                outer = (-math.inf if end.floor is None else float(end.floor) for end in (low, high))
+                self.options.progress((next(outer), -next(outer)), (float(low.reached), -float(high.reached)))
+
+        with suppress(budget.GaveUp):
+            yield from gather([low.run(report), high.run(report)], lambda *_: False)
+
+    def answer(self) -> Answer | None:
+        """None until a first model is found, or shown not to exist."""
+        if not self._rows:
+            return self._conflict
+        rows = [_so_far(low, high, self._listed) for low, high in self._rows]
+        return _tabulated(self.theory, self.term, rows, self._listed)
+
+
+def _tabulated(theory: Theory, term: Term, rows: Sequence[Interval], listed: tuple[Formula, ...]) -> Answer:
     if not free_symbols(term):
         return rows[0]
     return Tabulation(
@@ -65,29 +113,6 @@ def _low_model(search: Search, conditions: Sequence[Formula], term: Term) -> Tas
         if isinstance(found, Witness):
             return found
     raise NotApplicable
-
-
-def _interval(
-    search: Search,
-    conditions: Sequence[Formula],
-    term: Term,
-    model: Model,
-    listed: tuple[Formula, ...],
-    options: Options,
-) -> Interval:
-    low, high = ends = [Descent(search, conditions, facing(term, side), model) for side in (0, 1)]
-
-    def report() -> None:
-        if options.progress is not None:
-            outer = (-math.inf if end.floor is None else float(end.floor) for end in ends)
-            options.progress((next(outer), -next(outer)), (float(low.reached), -float(high.reached)))
-
-    try:
-        with suppress(budget.GaveUp):
-            finish(gather([end.run(report) for end in ends], lambda *_: False))
-    except KeyboardInterrupt:
-        raise budget.Interrupted(_so_far(low, high, listed)) from None
-    return _so_far(low, high, listed)
 
 
 def _so_far(low: Descent, high: Descent, listed: tuple[Formula, ...]) -> Interval:

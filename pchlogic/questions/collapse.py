@@ -115,7 +115,7 @@ class _Separator:
         if isinstance(self.lower, int):
             tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.lower))
         if self.lower == 1 and self.theory.diagram is not None and self.higher != 3 and not loose:
-            tasks.append(patiently(lambda _: self._by_identification(), 1.0))
+            tasks.append(patiently("identification", lambda _: self._by_identification()))
         return finish(race(tasks))
 
     def _by_identification(self) -> Answer:
@@ -158,7 +158,7 @@ class _Separator:
                 task = obligations.rival(theory, family, self.higher, self.lower, seen)
             else:
                 task = obligations.pair(self.theory, self.higher, self.lower, seen)
-            found = yield from Search(task.theory, self.search.tried).task(task.goal)
+            found = yield from Search(task.theory).task(task.goal)
             if not isinstance(found, Witness):
                 proof = checked(none=found)
                 extra = {"seen": seen, **({"example": some} if some else {})}

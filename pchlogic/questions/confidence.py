@@ -21,8 +21,8 @@ from pchlogic.questions.symbolic import identified
 from pchlogic.syntax.ground import Binding, bindings, closure, substitute
 from pchlogic.syntax.tree import Apply, Term, conjunction
 
-_TRIAL = 1.5  # seconds for the sharp bounds of a hard problem
-_SUMMAND = 5.0  # seconds for one summand of an estimand
+_TRIAL = 1_500_000  # steps for the sharp bounds of a hard problem
+_SUMMAND = 5_000_000  # steps for one summand of an estimand
 _WIDER = (("The bounds may not be sharp: independences within a confounded component were left out.",),)
 
 
@@ -66,7 +66,7 @@ def _bound(theory: Theory, term: Term, sources: Sequence[Distribution], options:
     """Independences within a component make the problem hard. If they do, the bounds go without them."""
     if completed(theory) is theory:
         return answer_bound(Question(Bound(term), theory), options)
-    with suppress(budget.GaveUp), budget.within(min(_TRIAL, budget.remaining() / 4)):
+    with suppress(budget.GaveUp), budget.within(steps=_TRIAL):
         if (exact := answer_bound(Question(Bound(term), theory), options)).verdict != "outer":
             return exact
     rows: list[tuple[Binding, Answer]] = []
@@ -104,7 +104,7 @@ def _narrowed(
     summands = estimand.operands if isinstance(estimand, Apply) and estimand.operator == "+" else (estimand,)
     lower = upper = Fraction(0)
     for summand in summands:
-        with budget.within(min(_SUMMAND, budget.remaining() / 4)):
+        with budget.within(steps=_SUMMAND):
             part = answer_bound(Question(Bound(summand), completed(theory)), options)
         if not isinstance(part, Interval) or part.lower is None or part.upper is None:
             return row

@@ -28,7 +28,7 @@ from pchlogic.syntax.tree import (
 )
 
 # A step that the rules do not explain goes to the prover, but only briefly: it is a second opinion.
-_PROVER_SECONDS = 10
+_PROVER_STEPS = 10_000_000
 
 
 def answer_derive(theory: Theory, diagram: Diagram, terms: Sequence[Term], options: Options) -> Answer:
@@ -104,7 +104,7 @@ def _prove(calculus: Calculus, claim: Formula, diagram: Diagram | None, options:
     positive = tuple(map(Holds, _positive(calculus, [claim])))
     theory = Theory(calculus.domains, diagram, positive, calculus.single_world)
     try:
-        with budget.within(min(_PROVER_SECONDS, budget.remaining() / 2)):
+        with budget.within(steps=_PROVER_STEPS):
             return answer_check(Question(Check(claim), theory), options)
     except budget.GaveUp as doubt:
         return Unknown(reason=str(doubt))

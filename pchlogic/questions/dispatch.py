@@ -1,25 +1,32 @@
 """The one way from a question to its result: the handler, the time-out and the user's expectation."""
 
+from __future__ import annotations
+
 import pkgutil
 import signal
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextvars import copy_context
 from dataclasses import dataclass
 from enum import IntEnum
 from types import FrameType
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from pchlogic import budget
 from pchlogic.errors import InputError
 from pchlogic.models import question as commands
+from pchlogic.models.inference.worlds import forget
 from pchlogic.models.question import Question
 from pchlogic.models.theory import Agrees
 from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
 
+if TYPE_CHECKING:
+    from pchlogic.engines.registry import Work
+
+T = TypeVar("T")
 Handler: TypeAlias = Callable[[Question, Options], Answer]
 
 _DEFAULTS = Options()
@@ -77,6 +84,7 @@ class Result:
     ok: bool
     seconds: float
     doubt: str | None = None  # why the answer could not be compared with what was expected
+    work: tuple[Work, ...] = ()  # what each engine did
 
     @property
     def status(self) -> Status:
@@ -87,19 +95,32 @@ class Result:
 
 def ask(question: Question, options: Options = _DEFAULTS) -> Result:
     """Answer within the time-out. On Ctrl-C, `budget.Interrupted` carries the result so far, if any."""
-    start = time.monotonic()
+    from pchlogic.engines.registry import ENGINES, LEDGER, Ledger  # here, for `pch verify` loads no engine
+
+    if strangers := sorted(set(options.without) - ENGINES.keys()):
+        raise InputError(f"there is no engine `{strangers[0]}`; the engines are {', '.join(ENGINES)}")
+    start, ledger = time.monotonic(), Ledger(frozenset(options.without))
+
+    def answered(asked: Question, given: Options, book: Ledger) -> Answer:
+        LEDGER.set(book)
+        return _answer(asked, given)
 
     def judged(answer: Answer) -> Result:
-        seconds = time.monotonic() - start
+        seconds, work = time.monotonic() - start, tuple(ledger.entries.values())
         try:
-            with budget.within(options.timeout):
-                ok = meets(question, answer, lambda claim: _answer(claim, Options(timeout=options.timeout)))
+            ok = _timed(
+                lambda: meets(question, answer, lambda claim: answered(claim, Options(), Ledger())),
+                options.timeout,
+            )
         except budget.GaveUp as cause:
-            return Result(question, answer, False, seconds, str(cause))
-        return Result(question, answer, ok, seconds)
+            return Result(question, answer, False, seconds, str(cause), work)
+        return Result(question, answer, ok, seconds, None, work)
 
     try:
-        return judged(_answer(question, options))
+        try:
+            return judged(_timed(lambda: answered(question, options, ledger), options.timeout))
+        except budget.OutOfTime as cause:
+            return judged(Unknown(reason=str(cause)))
     except budget.Interrupted as stop:
         raise budget.Interrupted(judged(stop.finished)) from None
     except InputError as error:
@@ -108,11 +129,13 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
 def _answer(question: Question, options: Options) -> Answer:
     table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
-    handler: Handler = pkgutil.resolve_name(f"{__package__}.{table[type(question.command)]}")
+    name = table[type(question.command)]
+    handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
-        with budget.within(options.timeout), _backstop(options.timeout + _GRACE):
-            _admit_models(question)
-            return handler(question, options)
+        _admit_models(question)
+        if not name.startswith("evaluation:"):  # which makes no choice by the count, and gains from the past
+            forget()
+        return handler(question, options)
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
     except MemoryError:
@@ -133,23 +156,32 @@ def _admit_models(question: Question) -> None:
             admit(model)
 
 
-@contextmanager
-def _backstop(seconds: float) -> Iterator[None]:
-    """Stop code that never calls `budget.tick`, such as sympy's, where the alarm clock is there and free."""
-    usable = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
-    if not usable or signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:
-        yield
-        return
+def _timed(work: Callable[[], T], seconds: float) -> T:
+    """Run with a deadline, in a context that is thrown away, so that no interruption can leave it set.
+
+    Where the alarm clock is there and free, it stops code that never calls `budget.tick`, such as sympy's.
+    """
+
+    def limited() -> T:
+        with budget.within(seconds):
+            try:
+                return work()
+            finally:
+                if budget.remaining() < 0:
+                    forget()  # what was being worked out may have been left half made
 
     def ring(_signal: int, frame: FrameType | None) -> None:
         # A module that is left half imported would spoil the later questions.
         if all(each.f_code.co_name != "_find_and_load" for each, _ in traceback.walk_stack(frame)):
-            budget.tick()
+            budget.tick(0)
 
+    usable = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+    if not usable or signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:
+        return copy_context().run(limited)
     signal.signal(signal.SIGALRM, ring)
     try:
-        signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8), 0.05)
-        yield
+        signal.setitimer(signal.ITIMER_REAL, min(seconds + _GRACE, 1e8), 0.05)
+        return copy_context().run(limited)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)

@@ -29,6 +29,8 @@ _CRITERIA: Mapping[str, tuple[Callable[..., Covariates | FrontDoor], Callable[..
     "frontdoor": (FrontDoor, front_door_formula, "front-door"),
 }
 
+_LISTING_STEPS = 20_000_000  # for one list, so that a long one leaves time for the others
+
 
 def answer_graphical(question: Question, options: Options) -> Answer:
     command, theory, model = question.command, question.theory, question.model
@@ -77,7 +79,7 @@ def _some(lines: Iterator[Line], what: str, most: int = limits.LISTED) -> tuple[
     """The first of a list that may be exponentially long, and a note if it is empty or cut."""
     found: list[Line] = []
     try:
-        with budget.within(budget.remaining() / 2):
+        with budget.within(steps=_LISTING_STEPS):
             for line in lines:
                 if len(found) == most:
                     return found, [(f"The list of {what} is cut at {most:,}; there are more.",)]

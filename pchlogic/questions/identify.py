@@ -17,6 +17,7 @@ from functools import cached_property, partial
 from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.identification.provisos import positivity, provisos
+from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, finish, patiently, race
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
@@ -55,10 +56,19 @@ from pchlogic.syntax.tree import (
 )
 
 _BLIND_PAIRS = 3
-_SHARE = 1 / 5  # of the time left, for a route that may not be the one to settle the question
+_ROUTE_STEPS = 2_000_000  # at first, for a route that may not be the one to settle the question
 _POSITIVE_CELLS = 256  # a larger source is taken as positive without asking if the assumptions allow that
 
 Route = Callable[[], Answer | None]
+
+
+def _retried(route: Route) -> Task[Answer]:
+    def work(_effort: int) -> Answer:
+        if (answer := route()) is None:
+            raise NotApplicable
+        return answer
+
+    return patiently("identification", work, GROWTH * _ROUTE_STEPS)
 
 
 def answer_identify(question: Question, options: Options) -> Answer:
@@ -91,12 +101,20 @@ class _Inquiry:
             pass
         if self.doubtful and isinstance(conflict := self._positive_example, Inconsistent):
             return conflict
+        unfinished = []
         for route in self._routes():
-            with suppress(budget.GaveUp), budget.within(budget.remaining() * _SHARE):
-                if answer := route():
-                    return answer
-            budget.tick()
-        return self._by_search()
+            try:
+                with budget.within(steps=_ROUTE_STEPS):
+                    if answer := route():
+                        return answer
+            except budget.OutOfSteps:
+                unfinished.append(route)
+            except budget.GaveUp:
+                pass
+            budget.tick(0)
+        if not unfinished:
+            return self._by_search()
+        return finish(race([*map(_retried, unfinished), _retried(self._by_search)]))
 
     @cached_property
     def provisos(self) -> tuple[Formula, ...]:

@@ -24,7 +24,7 @@ from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Param, Term, walk
 
 _RIVALS = 24  # so many of each kind are tried against a theory or a term, before the prover is asked
-_SHARE = 0.25  # of the time, likewise
+_STEPS = 5_000_000  # likewise
 
 
 def answer_model_collapse(question: Question, options: Options) -> Answer:
@@ -37,7 +37,7 @@ def answer_model_collapse(question: Question, options: Options) -> Answer:
         if (answer := _by_rivals(question, question.model, question.command)) is None:
             raise budget.GaveUp("no rival of the model stood up to its check")
         return answer
-    with suppress(budget.GaveUp), budget.within(budget.remaining() * _SHARE):
+    with suppress(budget.GaveUp), budget.within(steps=_STEPS):
         answer = _by_rivals(question, question.model, question.command)
         # A parameter of the theory is in no layer: a rival may agree on them all, and value it differently.
         loose = not isinstance(higher, int) and {Param(p.name) for p in theory.parameters} & {*walk(higher)}

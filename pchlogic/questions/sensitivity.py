@@ -1,13 +1,15 @@
 """`bound TERM for d in ...`: one bound for each value of a parameter."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic import budget
+from pchlogic.engines.tasks import Task, finish, share
 from pchlogic.models.question import Bound, Question, Sensitivity
 from pchlogic.models.theory import Holds
 from pchlogic.questions.answers import Answer, Options, Sweep, Unknown
-from pchlogic.questions.bound import answer_bound
+from pchlogic.questions.bound import Bounding
 from pchlogic.syntax.ground import fix
 from pchlogic.syntax.tree import number
 
@@ -15,19 +17,31 @@ from pchlogic.syntax.tree import number
 def answer_sensitivity(question: Question, options: Options) -> Answer:
     command = question.command
     assert isinstance(command, Sensitivity)
-    rows: list[tuple[Fraction, Answer]] = []
-    for value in command.values:
+    searches: dict[Fraction, Bounding] = {}
+    answers: dict[Fraction, Answer] = {}  # of the rows that have ended
+
+    def row(value: Fraction) -> Task[None]:
+        searches[value] = Bounding(_fixed(question, command, value), options)
         try:
-            # A hard row takes no more than its share of the time that is left.
-            with budget.within(budget.remaining() / (len(command.values) - len(rows))):
-                rows.append((value, answer_bound(_fixed(question, command, value), options)))
+            yield from searches[value].run()
         except budget.GaveUp as cause:
-            rows.append((value, Unknown(reason=str(cause))))
-        except KeyboardInterrupt:
-            if not rows:
-                raise KeyboardInterrupt from None
-            raise budget.Interrupted(_sweep(command, rows)) from None
-    return _sweep(command, rows)
+            answers[value] = Unknown(reason=str(cause))
+        if answer := searches.pop(value).answer():
+            answers[value] = answer
+
+    def found(value: Fraction) -> Answer | None:
+        return searches[value].answer() if value in searches else answers.get(value)
+
+    try:
+        finish(share([row(value) for value in dict.fromkeys(command.values)]))
+    except budget.GaveUp as cause:
+        answers |= {value: Unknown(reason=str(cause)) for value in command.values if not found(value)}
+        searches = {value: search for value, search in searches.items() if value not in answers}
+    except KeyboardInterrupt:
+        if not any(map(found, command.values)):
+            raise KeyboardInterrupt from None
+        raise budget.Interrupted(_sweep(command, found)) from None
+    return _sweep(command, found)
 
 
 def _fixed(question: Question, command: Sensitivity, value: Fraction) -> Question:
@@ -43,8 +57,9 @@ def _fixed(question: Question, command: Sensitivity, value: Fraction) -> Questio
     return Question(Bound(fix(command.term, name, at)), fixed, span=question.span)
 
 
-def _sweep(command: Sensitivity, rows: list[tuple[Fraction, Answer]]) -> Sweep:
+def _sweep(command: Sensitivity, found: Callable[[Fraction], Answer | None]) -> Sweep:
     """The table is as good as its worst row. That some values admit no model is a finding, and no fault."""
+    rows = [(value, row) for value in command.values if (row := found(value))]
     verdicts = {row.verdict for _, row in rows}
     grounds = {row.evidence for _, row in rows}
     return Sweep(

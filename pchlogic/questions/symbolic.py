@@ -21,6 +21,7 @@ from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
 from pchlogic.syntax.tree import Compare, Const, Formula, Term, conjunction
 
 Found = TypeVar("Found")
+_WIDER_STEPS = 2_000_000  # for a second try, with the hidden ancestors
 
 
 def answer_symbolic_bound(question: Question, options: Options) -> Answer:
@@ -104,7 +105,7 @@ def _best(
     setting = Setting(theory, sources, terms, hidden=False)
     found, losses = attempt(setting)
     if losses and setting.hides:
-        with suppress(budget.GaveUp), budget.within(min(budget.remaining() / 4, 2)):
+        with suppress(budget.GaveUp), budget.within(steps=_WIDER_STEPS):
             wider = Setting(theory, sources, terms, hidden=True)
             exact, lost = attempt(wider)
             if not lost:

@@ -116,7 +116,7 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
             merged = {**world, **{name: again(value) for name, value in own}}
             return Outcome(variable, tuple(sorted(merged.items())))
         case Prob(body, given, do) | Mean(body, given, do):
-            budget.tick()
+            budget.tick(100)
             inner = {name: again(value) for name, value in do}
             body = _ground(body, domains, binding, inner)
             if given is None:

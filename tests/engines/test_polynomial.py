@@ -40,7 +40,7 @@ def answered(text):
 
 @pytest.fixture
 def without_z3(monkeypatch):
-    monkeypatch.setattr(portfolio, "ENGINES", tuple(e for e in portfolio.ENGINES if e[0] != "Z3"))
+    monkeypatch.delitem(portfolio.NON_LINEAR, "z3")
 
 
 def refutes(engine, theory, conjunction, efforts=2):

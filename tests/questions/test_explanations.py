@@ -69,7 +69,10 @@ def test_unknown_says_what_was_tried_and_what_would_help():
     claim = "A _||_ B | {C, D} and C _||_ D | A and C _||_ D | B and A _||_ B implies C _||_ D"
     found = answer(f"var A, B, C, D in 0..2; check {claim}", timeout=0.5)
     assert found.verdict == "unknown"
-    assert "Tried: the polynomial normal form" in found.reason and "smaller domains" in found.reason
+    assert (
+        "Tried: writing out the question, the polynomial normal form" in found.reason
+        and "smaller domains" in found.reason
+    )
 
 
 @pytest.mark.parametrize(

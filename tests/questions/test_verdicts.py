@@ -55,7 +55,10 @@ def test_corners(text, verdict):
 
 
 def test_an_engine_whose_floats_overflow_leaves_the_question_to_the_others():
-    assert finish(race([patiently(lambda _: float(10**400), 1), patiently(lambda _: "exact", 1)])) == "exact"
+    assert (
+        finish(race([patiently("numeric", lambda _: float(10**400)), patiently("z3", lambda _: "exact")]))
+        == "exact"
+    )
 
 
 def test_a_factor_that_guards_a_division_stays_whole():

@@ -31,8 +31,7 @@ def question_of(text):
 
 
 def tidied(monkeypatch, text):
-    monkeypatch.setattr(tidying, "CPU_SECONDS", 60)
-    monkeypatch.setattr(tidying, "SECONDS", 60)
+    monkeypatch.setattr(tidying, "STEPS", tidying.MOST_STEPS)
     question = question_of(text)
     claim = closure(question.command.formula, question.model.domains)
     model = tidying.tidied(question.model, lambda other: satisfies(other, claim))

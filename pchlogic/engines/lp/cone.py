@@ -77,7 +77,7 @@ class Cone:
         words = np.packbits(padded, axis=1).view(np.uint64).T.copy()
         needed = self._rays.shape[1] - len(self._lines) - 2
         for lost in outside:
-            budget.tick()
+            budget.tick(50 + words.size // 100)
             shared = np.bitwise_count(words & words[:, lost, None]).sum(axis=0, dtype=np.int32)
             shared[lost] = -1
             [rivals] = _masks((shared >= needed)[None])

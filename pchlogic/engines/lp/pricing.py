@@ -58,7 +58,7 @@ class Block:
         """One unit of each kind that the events tell apart, unless there are more than `most`."""
         units: dict[int, Unit] = {self._everything: ()}
         for keeps in self._keeps:
-            budget.tick()
+            budget.tick(50 + len(units) * len(keeps))
             choices = list(enumerate(keeps))[::-1]
             units = {mask & keep: (*unit, value) for mask, unit in units.items() for value, keep in choices}
             if len(units) > most:
@@ -142,7 +142,7 @@ class Block:
         factors: list[list[Array]] = []
         least: list[Array] = []
         for bucket in buckets:
-            budget.tick()
+            budget.tick(150 + math.prod(self.sizes[cell] for cell in bucket.scope) // 50)
             parts = [entries[at : at + math.prod(shape)].reshape(shape) for at, shape in bucket.tables]
             # Last axes first, so that the sum grows by long contiguous runs.
             parts.sort(key=lambda part: part.shape[1:])

@@ -83,8 +83,8 @@ class Program:
         self.add(rows)
 
     def add(self, rows: Iterable[Row]) -> None:
-        budget.tick()
         new = list(rows)
+        budget.tick(100 + sum(10 + 2 * len(row.form) for row in new))
         self.rows += new
         self._master.extend((row.form, row.constant, row.equal) for row in new)
 

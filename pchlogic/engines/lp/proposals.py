@@ -19,13 +19,7 @@ PENALTY = 2  # on artificial columns, where the largest coefficient of the objec
 _TOLERANCE = 1e-9
 _HUGE = 10**12
 _DUAL, _PRIMAL = 1, 4  # HiGHS's simplex strategies
-_OPTIONS: Mapping[str, bool | int | float | str] = {
-    "output_flag": False,
-    "presolve": "off",
-    "solver": "simplex",
-    "primal_feasibility_tolerance": _TOLERANCE,
-    "dual_feasibility_tolerance": _TOLERANCE,
-}
+_OPTIONS = {"presolve": "off", "solver": "simplex", "parallel": "off"}
 
 
 @dataclass(frozen=True)
@@ -44,12 +38,33 @@ def quotient(numerator: int, denominator: int) -> float:
     return numerator / denominator
 
 
+def simplex_solver() -> Highs:
+    """HiGHS's serial simplex method, whose pivots depend on nothing but the problem."""
+    highs = Highs()  # type: ignore[no-untyped-call]
+    highs.setOptionValue("output_flag", False)
+    for option, setting in _OPTIONS.items():
+        highs.setOptionValue(option, setting)
+    return highs
+
+
+def run(highs: Highs) -> bool:
+    """Whether an optimum was found. The pivots are counted as steps, and end where the steps do."""
+    entries = highs.getNumNz()
+    budget.tick(600 + entries // 5)
+    pivot = 6 + (highs.getNumRow() + highs.getNumCol()) // 50 + entries // 1_000
+    highs.setOptionValue("simplex_iteration_limit", int(min(budget.steps_left() / pivot, 2**30)) + 1)
+    highs.setOptionValue("time_limit", highs.getRunTime() + max(budget.remaining(), 0.0))
+    highs.run()
+    budget.tick(pivot * max(0, highs.getInfo().simplex_iteration_count))
+    return bool(highs.getModelStatus() == HighsModelStatus.kOptimal)
+
+
 class Search:
     def __init__(self, master: Master) -> None:
         self._master = master
-        self._highs = Highs()  # type: ignore[no-untyped-call]
-        for option, setting in _OPTIONS.items():
-            self._highs.setOptionValue(option, setting)
+        self._highs = simplex_solver()
+        for side in ("primal", "dual"):
+            self._highs.setOptionValue(f"{side}_feasibility_tolerance", _TOLERANCE)
         self._rows = self._columns = 0  # how many HiGHS has
         self._artificial: list[int] = []  # the positions of the artificial columns
         self._relaxed = 0  # the rows before this one have them
@@ -148,12 +163,8 @@ class Search:
             self._highs.changeRowBounds(row, side, side)
 
     def _run(self) -> bool:
-        budget.tick()
         self._highs.setOptionValue("simplex_strategy", self._strategy)
-        self._highs.setOptionValue("time_limit", self._highs.getRunTime() + max(budget.remaining(), 0.0))
-        self._highs.run()
-        budget.tick()
-        optimal = self._highs.getModelStatus() == HighsModelStatus.kOptimal
+        optimal = run(self._highs)
         self._strategy = _PRIMAL if optimal else _DUAL
         return optimal
 

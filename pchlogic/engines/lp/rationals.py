@@ -37,6 +37,7 @@ def primitive(numbers: Iterable[Rational]) -> tuple[int, ...]:
 def null_space(rows: Sequence[Sequence[Rational]], width: int) -> list[tuple[int, ...]]:
     """A basis of the vectors that every row annuls. Each ends at a place where the others are zero."""
     entries = [entry for row in rows for entry in integers(row)[0]]
+    budget.tick(len(entries))
     echelon, scale, rank = fmpz_mat(len(rows), width, entries).rref()
     reduced = [[int(entry) for entry in row] for row in echelon.tolist()[:rank]]
     pivots = {next(j for j, entry in enumerate(row) if entry): row for row in reduced}
@@ -62,6 +63,7 @@ def solve(equations: Sequence[Mapping[int, int]], sides: Sequence[int]) -> tuple
     right = [fmpq(side) for side in sides]
     pivots = _eliminate(rows, right) if len(rows) > _SMALL else []
     budget.fit(len(rows), _DENSE, "rows in a dense exact system")
+    budget.tick(10 * len(sides) + len(rows) ** 2 + len(rows) ** 3 // 500)
     solved = {j for j, _, _ in pivots}
     place = {j: k for k, j in enumerate(j for j in range(len(sides)) if j not in solved)}
     matrix = fmpq_mat(len(rows), len(rows))

@@ -42,7 +42,7 @@ class Simplex:
         proposal: Proposal | None = self._search.propose(self._objective, self._scale)
         refinements = stalls = 0
         while True:
-            budget.tick()
+            budget.tick(100 + 3 * len(master.columns))
             if proposal is not None and (refutation := self._adopt(proposal)):
                 return refutation
             proposal = None
@@ -123,7 +123,7 @@ class Simplex:
         costs = [max(r, 0) * (c.sign is Sign.POSITIVE) for r, c in zip(reduced, master.columns, strict=True)]
         stalls = 0
         while misplaced := self._misplaced(values := self._primal(self._sides)[0]):
-            budget.tick()
+            budget.tick(100 + 3 * len(master.columns))
             urgency = self._basis if stalls > _PATIENCE else [-abs(value) for value in values]
             leaving = min(misplaced, key=urgency.__getitem__)
             sides = [(k == leaving) * (1 if values[k] > 0 else -1) for k in range(len(values))]

@@ -56,7 +56,7 @@ class Landscape:
         """Each unknown as a sum of coordinates."""
         forms = np.zeros((len(self.places), self.width))
         for n, (block, units) in enumerate(zip(self.system.blocks, self.supports, strict=True)):
-            budget.tick()
+            budget.tick(len(block) * (20 + len(units) // 10))
             columns = np.flatnonzero(self.owners == n)
             responses = {cell: np.array([unit[cell] for unit in units]) for cell in units[0]}
             for x in block:
@@ -71,6 +71,7 @@ class Landscape:
         return result
 
     def _terms(self, position: Array) -> Array:
+        budget.tick(30 + self._factors.size // 100 + self.forms.size // 2_000)
         result: Array = self._weights * np.append(self.forms @ position, 1)[self._factors].prod(axis=1)
         return result
 
@@ -79,6 +80,7 @@ class Landscape:
 
     def gradients(self, position: Array) -> Array:
         """The derivatives of the rows by the unknowns."""
+        budget.tick(80 + self._factors.size // 20 + len(self.equal) * self.forms.size // 20_000)
         values = np.append(self.forms @ position, 1)
         factors = values[self._factors]
         others = np.ones_like(factors)
@@ -94,7 +96,7 @@ class Landscape:
         return result
 
     def exact_heights(self, numerators: Array, denominator: int) -> list[Fraction]:
-        budget.tick()
+        budget.tick(100 + self._factors.size + self.forms.size // 50)
         values = np.array([*sums_of(self.forms, numerators), denominator], object)
         terms = self._whole * values[self._factors].prod(axis=1)
         sums = np.add.reduceat(terms, np.flatnonzero(np.diff(self._rows, prepend=-1)))

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from highspy import Highs, HighsModelStatus, MatrixFormat, ObjSense
+from highspy import Highs, MatrixFormat, ObjSense
 
 from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
+from pchlogic.engines.lp.proposals import run, simplex_solver
 from pchlogic.engines.numeric.landscape import Landscape
 
 SOLVED = 1e-13  # the length of a residual that counts as none
@@ -81,6 +82,7 @@ def _step(
     """Masses that would turn negative stop at 0, and the others make up for it."""
     start = moved = position
     for _ in range(4):
+        budget.tick(60 + jacobian.size * (30 + len(jacobian)) // 10_000)
         weighted = jacobian * ease
         gram = weighted @ jacobian.T
         gram.flat[:: len(gram) + 1] += damping * (1 + gram.diagonal())
@@ -94,9 +96,7 @@ def _step(
 def ascend(area: Region, position: Array) -> Array:
     """A local maximum of the aim: linear programs in a trust region, each followed by a way back."""
     land, radius = area.land, 1.0
-    highs = Highs()  # type: ignore[no-untyped-call]
-    highs.setOptionValue("output_flag", False)
-    highs.setOptionValue("presolve", "off")
+    highs = simplex_solver()
     height = float(land.heights(position)[land.aim])
     for _ in range(_STEPS):
         step, gain = _direction(highs, area, position, radius)
@@ -132,9 +132,7 @@ def _direction(highs: Highs, area: Region, position: Array, radius: float) -> tu
     costs = slopes[land.aim] / (abs(slopes[land.aim]).max() or 1)
     entries = starts.astype(np.int32), columns.astype(np.int32), matrix[rows, columns]
     highs.passModel(*shape, costs, floor, reach, lower, upper, *entries, np.zeros(land.width, np.int32))
-    highs.setOptionValue("time_limit", highs.getRunTime() + max(budget.remaining(), 0.0))
-    highs.run()
-    if highs.getModelStatus() != HighsModelStatus.kOptimal:
+    if not run(highs):
         return 0 * position, 0.0
     step = radius * np.array(highs.getSolution().col_value)
     return step, float(slopes[land.aim] @ step)

@@ -15,7 +15,7 @@ from pchlogic.engines.structure import free
 from pchlogic.engines.system import Point, System, cells_of, numbered
 
 STARTS = 3  # at the least effort
-GLANCE = 0.2  # seconds
+ROUNDING = 200_000  # steps
 UNITS = 800  # of a block; a larger one is sampled
 # By which strict signs hold; powers of 2, because a repair may take them as exact.
 MARGINS = (2.0**-6, 2.0**-9, 2.0**-14)
@@ -31,10 +31,7 @@ def glance(system: System) -> Point | None:
     """A try so short that it can go before any attempt at a proof."""
     if not all(free(system.frame, cells_of(system.frame, block)) for block in system.blocks):
         return None  # the signs do not yet say which responses are independent
-    with suppress(budget.GaveUp), budget.within(GLANCE):
-        return _search(system, 2, 0, random.Random(0))
-    budget.tick()
-    return None
+    return _search(system, 2, 0, random.Random(0))
 
 
 def _search(system: System, starts: int, care: int, rng: random.Random) -> Point | None:
@@ -60,7 +57,7 @@ def _search(system: System, starts: int, care: int, rng: random.Random) -> Point
 def rounded(system: System, point: Point) -> Point:
     """A rational solution with simple fractions near the given one, or else that one."""
     laws = [point.laws[point.homes[cells_of(system.frame, block)[0]]] for block in system.blocks]
-    with suppress(budget.GaveUp, OverflowError), budget.within(GLANCE):
+    with suppress(budget.GaveUp, OverflowError), budget.within(steps=ROUNDING):
         land = Landscape(system, [[unit for _, unit in law] for law in laws])
         position = np.array([*(m for law in laws for m, _ in law), *map(point.value, land.reals)], float)
         area = region(land, 2.0 ** np.frexp(abs(land.heights(position))[land.strict].min(initial=1))[1] / 4)

@@ -83,6 +83,7 @@ def _pins(face: Region, position: Array, rng: random.Random | None) -> Array:
     """Sums of coordinates that are local coordinates of the face."""
     land = face.land
     live = ~land.is_mass | (position > 0)
+    budget.tick(200 + int(live.sum()) ** 3 // 2_000)
     _, singular, axes = np.linalg.svd(face.jacobian(position, 1.0 * face.equal)[:, live])
     tangents = axes[(singular > _RANK).sum() :].T
     chosen: list[Array] = []
@@ -91,7 +92,7 @@ def _pins(face: Region, position: Array, rng: random.Random | None) -> Array:
             break
         motions = group[:, live] @ tangents
         while (lengths := np.linalg.norm(motions, axis=1)).max() > 100 * _RANK:
-            budget.tick()
+            budget.tick(50 + tangents.size // 200)
             best = lengths.argmax()
             chosen.append(group[best])
             unit = motions[best] / lengths[best]

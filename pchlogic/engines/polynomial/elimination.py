@@ -16,6 +16,7 @@ from pchlogic.engines.polynomial.signs import Refuted
 from pchlogic.engines.polynomial.support import squeeze
 from pchlogic.engines.polynomial.triangle import Swollen, Triangle
 from pchlogic.engines.polynomial.walls import walls
+from pchlogic.engines.registry import working
 from pchlogic.engines.system import Point, System, settles
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel.polynomials import unknowns
@@ -94,9 +95,10 @@ class _Cases:
             return self.explore(triangle, pins, depth + 1)
         if not self.effort:
             return None
-        for engine in (products.refute, boxes.refute):
-            with contextlib.suppress(NotApplicable, budget.TooLarge):
+        for name, engine in (("products", products.refute), ("boxes", boxes.refute)):
+            with contextlib.suppress(NotApplicable, budget.TooLarge), working(name) as work:
                 if (proof := engine(left, self.effort - 1)) is not None:
+                    work.results += 1
                     return proof
         return None
 

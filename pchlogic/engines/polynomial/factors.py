@@ -12,6 +12,7 @@ MOST_TERMS = 5_000  # factoring cannot be interrupted, and an elimination that s
 
 
 def factorise(poly: Poly) -> Ratio:
+    budget.tick(20 + 8 * len(poly))  # here, because what `_split` does depends on earlier questions
     rough = factored(poly)
     return times([Ratio(rough.scale, {}), *(_split(f) ** power for f, power in rough.powers.items())])
 
@@ -34,7 +35,8 @@ def _split(factor: Factor) -> Ratio:
     # One term that is alone in holding an unknown, to the first power, leaves no room for a second factor.
     if len(poly) == 1 or 1 in Counter(x for monomial in poly for x in monomial).values():
         return Ratio(1, {factor: 1})
-    budget.fit(len(poly), MOST_TERMS, "terms in a polynomial to factor")
+    if len(poly) > MOST_TERMS:
+        raise budget.TooLarge(f"this needs more than {MOST_TERMS:,} terms in a polynomial to factor")
     names = unknowns(poly)
     places = {x: n for n, x in enumerate(names)}
     terms = {}

@@ -93,6 +93,7 @@ class Triangle:
 
     def reduced(self, fact: Fact, keep: int | None = None) -> Fact:
         """Free of the solved unknowns other than `keep`."""
+        budget.tick(2 * len(fact.sign.poly))
         held = [x for x in unknowns(fact.sign.poly) if x in self.solved and x != keep]
         if plain := [(lone(x), self.solved[x].equation) for x in held if not self.solved[x].initial.powers]:
             sizes = {x: len(self.solved[x].equation.sign.poly) - 1 for x in held}
@@ -128,7 +129,7 @@ class Triangle:
         """Linear equations are solved at once: they cost nothing, and may end the case."""
         queues: tuple[list[Fact], ...] = ([], [], [])
         while self.fresh or any(queues):
-            budget.tick()
+            budget.tick(100)
             for fact in self.fresh:
                 queues[1 if fact.sign.relation != "=" else 2 * (degree(fact.sign.poly) > 1)].append(fact)
             self.fresh.clear()
@@ -189,7 +190,7 @@ class Triangle:
         self.enter(unknown, equation)
         for x, solution in list(self.solved.items()):
             if x != unknown and unknown in solution.unknowns:
-                budget.tick()
+                budget.tick(100)
                 for factor in solution.initial.powers:
                     if any(unknown in monomial for monomial, _ in factor):
                         sign = self.signs.of(factor)

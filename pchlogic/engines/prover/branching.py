@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -10,7 +11,7 @@ from pchlogic import budget
 from pchlogic.engines.prover.identities import contradiction, identity
 from pchlogic.engines.prover.premises import Premises, positivity, unfold
 from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, settles
-from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race, sliced
+from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race
 from pchlogic.engines.witnesses.realisation import realise
 from pchlogic.kernel.formulas import Some
 from pchlogic.kernel.polynomials import Ratio, unknowns
@@ -20,8 +21,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import satisfies
 from pchlogic.syntax.tree import Apply, Formula, Term, disjunction
 
-FIRST_SLICE = 0.1  # seconds for encoding, before other tasks get a turn
-AIM_SLICE = 1.0  # and for the term of a bound, which every task needs
+AIM_STEPS = 1_000_000  # for encoding the term of a bound, which every task needs
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ Method: TypeAlias = Literal["solve", "inflating", "fitting"]  # a function of `p
 class Branches:
     """With a `threshold`, the atom `threshold > term` is met with as small a term as can be found."""
 
-    def __init__(self, threshold: Term | None, tried: dict[str, None], method: Method = "solve") -> None:
-        self.threshold, self.tried, self.method = threshold, tried, method
+    def __init__(self, threshold: Term | None, method: Method = "solve") -> None:
+        self.threshold, self.method = threshold, method
 
     def start(self, state: Premises, goal: Fact) -> Task[Result]:
         def by_identity(effort: int) -> Fact:
@@ -54,10 +54,7 @@ class Branches:
                 raise NotApplicable
             return proof
 
-        self.tried["the polynomial normal form"] = None
-        return (
-            yield from race([patiently(by_identity, 3 * FIRST_SLICE), self.explore(state, [goal])], [1, 3])
-        )
+        return (yield from race([patiently("normal-form", by_identity), self.explore(state, [goal])], [1, 3]))
 
     def explore(self, state: Premises, facts: Sequence[Fact], aim: Fact | None = None) -> Task[Result]:
         """`aim` is the atom with the threshold, if an earlier call has met it."""
@@ -83,10 +80,11 @@ class Branches:
 
     def _state(self, state: Premises, atoms: Sequence[Fact]) -> Task[Premises]:
         def attempt(effort: int) -> Premises | None:
-            plain = sliced(lambda: state.stating(atoms), budget.remaining() * 0.8)
-            return plain or (state.stating(atoms, naming=True) if effort > 1 else None)
+            with suppress(budget.OutOfSteps), budget.within(steps=budget.steps_left() * 0.8):
+                return state.stating(atoms)
+            return state.stating(atoms, naming=True) if effort > 1 else None
 
-        return (yield from patiently(attempt, FIRST_SLICE))
+        return (yield from patiently("encoding", attempt))
 
     def _split(self, state: Premises, fact: Fact, aim: Fact | None) -> Task[Result]:
         prover = state.system.prover
@@ -102,7 +100,9 @@ class Branches:
     def _solve(self, state: Premises, aim: Fact | None) -> Task[Result]:
         from pchlogic.engines import portfolio  # brings in numpy and HiGHS, which an identity never needs
 
-        aimed = [] if aim is None else (yield from patiently(lambda _: state.encode(aim), AIM_SLICE))
+        aimed = (
+            [] if aim is None else (yield from patiently("encoding", lambda _: state.encode(aim), AIM_STEPS))
+        )
         for atom in (*state.quotients, *([aim] if aim else [])):
             if (divisor := state.unsigned(atom)) is not None:
                 return (
@@ -114,7 +114,7 @@ class Branches:
         if aimed:
             system = system.plus(aimed)
             system = replace(system, aim=aimed[0] if aimed[0] in system.signs else None)
-        outcome: Outcome = yield from getattr(portfolio, self.method)(system, self.tried)
+        outcome: Outcome = yield from getattr(portfolio, self.method)(system)
         if not isinstance(outcome, Point):
             return outcome
         model = realise(outcome)

@@ -9,11 +9,11 @@ from __future__ import annotations
 import inspect
 import itertools
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import Task, for_a_while, race
@@ -24,7 +24,7 @@ from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.enclosure import enclosure
 from pchlogic.syntax.tree import Compare, Formula, Param, Relation, Term, conjunction, number
 
-PATIENCE = 0.5  # seconds before the first probe
+PATIENCE = 500_000  # steps before the first probe
 STEPS = 6  # of descent, after which a probe goes first every other time
 MOST_STEPS = 200
 CREEP = Fraction(1, 10**9)  # a step so short means that the descent will not end by itself
@@ -57,7 +57,7 @@ class Descent:
         )
 
     def run(self, report: Callable[[], None]) -> Task[None]:
-        start, steps, previous = time.monotonic(), 0, None
+        start, steps, previous = budget.spent(), 0, None
         while (best := self.best) is not None and not (_same(best, self.floor) and self.proof is not None):
             steps += 1
             closing = self._close(best)
@@ -73,7 +73,7 @@ class Descent:
                     break
             elif steps > STEPS and steps % 2:
                 yield from self._probes(best)
-            elif not (yield from for_a_while(closing, start + PATIENCE - time.monotonic())):
+            elif not (yield from for_a_while(closing, start + PATIENCE - budget.spent())):
                 unfinished = [closing] if inspect.getgeneratorstate(closing) != inspect.GEN_CLOSED else []
                 yield from race([*unfinished, self._narrow(best, report)], [1, 3])
             previous = None if self.best is best else best

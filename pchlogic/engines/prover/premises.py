@@ -127,7 +127,7 @@ def unfold(prover: Prover, facts: Iterable[Fact]) -> tuple[list[Fact], list[Fact
     atoms, disjunctions = [], []
     stack = list(facts)[::-1]
     while stack:
-        budget.tick()
+        budget.tick(50)
         fact = stack.pop()
         if isinstance(fact.says, Every):
             stack += (prover.part(fact, n) for n in reversed(range(len(fact.says.parts))))

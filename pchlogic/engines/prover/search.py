@@ -15,6 +15,7 @@ from pchlogic import budget
 from pchlogic.engines.prover.branching import Branches, Method, Witness
 from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.premises import Premises, assumed, unfold
+from pchlogic.engines.registry import working
 from pchlogic.engines.system import ONLY_A_RELAXATION, Hearsay, System, Unordered
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race, seconded
 from pchlogic.engines.witnesses.guessing import guesses
@@ -45,9 +46,8 @@ class _Goal:
 class Search:
     """Questions about one theory, which share what was encoded and solved for earlier ones."""
 
-    def __init__(self, theory: Theory, tried: dict[str, None] | None = None) -> None:
+    def __init__(self, theory: Theory) -> None:
         self.theory = theory
-        self.tried = {} if tried is None else tried
         self._premises: dict[Hashable, Premises] = {}
         self._restrictions: dict[Hashable, tuple[Restriction, Search]] = {}
 
@@ -63,7 +63,7 @@ class Search:
         ):
             tasks.append(self._guess(goal))
         # Frames are exact for arcs, but only relax independent latents.
-        wait = 0.01 if self.theory.diagram and self.theory.diagram.latents else 0.1
+        wait = 10_000 if self.theory.diagram and self.theory.diagram.latents else 100_000
         return seconded(
             race(tasks, [1, 2]), self._fitted(goal, LATENT_SIZES), wait, 1 if threshold is None else 3
         )
@@ -72,17 +72,20 @@ class Search:
         return satisfies(model, formula) and breach(model, self.theory) is None
 
     def _guess(self, goal: _Goal) -> Task[Decision]:
-        self.tried["random models"] = None
         theory, touched = self.theory, goal.footprint.variables
         thin = skeleton(theory, touched) if theory.diagram else Restriction(theory, lambda model: model)
         streams: list[Iterable[Model]] = [map(thin.extend, guesses(thin.theory, touched))]
         if theory.diagram and len(thin.theory.domains) < len(theory.diagram.ancestors(touched)):
             streams.append(guesses(theory, touched))
-        for model in itertools.chain(*streams):
-            if self.admits(model, goal.formula):
-                return Witness(model)
+        models = itertools.chain(*streams)
+        while True:
+            with working("random-models") as work:
+                if (model := next(models, None)) is None:
+                    raise budget.GaveUp("no random model fits")
+                if self.admits(model, goal.formula):
+                    work.results += 1
+                    return Witness(model)
             yield
-        raise budget.GaveUp("no random model fits")
 
     def _ordered(self, goal: _Goal, precedences: tuple[Edge, ...]) -> Task[Decision]:
         try:
@@ -129,7 +132,7 @@ class Search:
     ) -> Task[Decision]:
         if name not in self._restrictions:
             restriction = make()
-            self._restrictions[name] = restriction, Search(restriction.theory, self.tried)
+            self._restrictions[name] = restriction, Search(restriction.theory)
         restriction, search = self._restrictions[name]
         if fitting:
             diagram, footprint = restriction.theory.diagram, Footprint(restriction.theory, goal.formula)
@@ -156,7 +159,7 @@ class Search:
         first = self._restricted(
             goal, (size, *causes), lambda: finite_latents(self.theory, causes, size), True
         )
-        return (yield from seconded(first, self._fitted(goal, larger), size / 20, 0.3))
+        return (yield from seconded(first, self._fitted(goal, larger), size * 50_000, 0.3))
 
     def _framed(
         self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], method: Method = "solve"
@@ -167,9 +170,9 @@ class Search:
             prover = Prover(Frame(self.theory, precedences, keep, chains))
             if any(variable in later for variable, later in prover.frame.later.items()):
                 return prover.cycle()
-            self._premises[name] = yield from patiently(lambda _: _premises(prover), 2.0)
+            self._premises[name] = yield from patiently("encoding", lambda _: _premises(prover), 2_000_000)
         state = self._premises[name]
-        result = yield from Branches(goal.threshold, self.tried, method).start(
+        result = yield from Branches(goal.threshold, method).start(
             state, state.system.prover.goal(goal.formula)
         )
         if isinstance(result, Fact):

@@ -14,17 +14,27 @@ from typing import Any
 import z3
 
 
-def solve(smtlib: str, names: list[str]) -> dict[str, Any]:
+def solve(smtlib: str, names: list[str], rlimit: int, seed: int) -> dict[str, Any]:
+    """The reply counts the work in Z3's own units, of which `rlimit` are allowed, or any if it is 0."""
     context = z3.Context()  # a new one, so that no answer depends on earlier questions
-    solver = z3.Solver(ctx=context)
+    # Z3's default tactic for real arithmetic switches between its methods by the clock.
+    nlsat = z3.With(z3.Tactic("qfnra-nlsat", context), seed=seed, shuffle_vars=seed > 0)
+    linear = z3.Probe("is-qflra", context)
+    solver = z3.Cond(linear, z3.Tactic("qflra", context), nlsat).solver()
+    solver.set(rlimit=rlimit)
     solver.from_string(smtlib)
+    reply = _reply(solver, names)
+    return reply | {"work": solver.statistics().get_key_value("rlimit count")}
+
+
+def _reply(solver: z3.Solver, names: list[str]) -> dict[str, Any]:
     verdict = solver.check()
     if verdict == z3.unknown:
         return {"reason": solver.reason_unknown()}
     if verdict == z3.unsat:
         return {"values": None}
     model = solver.model()
-    values = (model.eval(z3.Real(name, context), model_completion=True) for name in names)
+    values = (model.eval(z3.Real(name, solver.ctx), model_completion=True) for name in names)
     return {"values": [_exact(value) for value in values]}
 
 

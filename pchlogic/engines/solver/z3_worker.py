@@ -23,21 +23,29 @@ from pchlogic.models.reals import calculate
 from pchlogic.models.scm import Real
 
 _PATIENCE = 0.1  # seconds between looks at the clock, and at Ctrl-C
+_START = 5_000  # steps for a call
+_WEIGHT = 1  # steps for one unit of Z3's `rlimit`
 
 _local = threading.local()
 
 
-def solve(smtlib: str, names: Sequence[str]) -> dict[str, Real] | None:
-    """Exact values of these real unknowns that meet the assertions, or None if there are none."""
-    budget.tick()
+def solve(smtlib: str, names: Sequence[str], seed: int = 0) -> dict[str, Real] | None:
+    """Exact values of these real unknowns that meet the assertions, or None if there are none.
+
+    A seed other than 0 shuffles the order of the unknowns.
+    """
+    budget.tick(_START + len(smtlib) // 10)
+    left = budget.steps_left() / _WEIGHT
+    rlimit = int(left) + 1 if left < 2**31 else 0
     worker = getattr(_local, "worker", None)
     if worker is None or not worker.usable():
         worker = _local.worker = _Worker()
     try:
-        reply = worker.ask([smtlib, list(names)])
+        reply = worker.ask([smtlib, list(names), rlimit, seed])
     except BaseException:
         worker.stop()
         raise
+    budget.tick(_WEIGHT * reply.get("work", 0))
     if "reason" in reply:
         worker.stop()  # after running out of memory, Z3 is in no state to go on
         raise budget.GaveUp(f"Z3 gave up ({reply['reason']})")
@@ -74,7 +82,7 @@ class _Worker:
             self._process.stdin.write(json.dumps(request).encode() + b"\n")
             self._process.stdin.flush()
         while True:
-            budget.tick()
+            budget.tick(0)
             with contextlib.suppress(queue.Empty):
                 line = self._replies.get(timeout=max(0, min(_PATIENCE, budget.remaining())))
                 return json.loads(line) if line.endswith(b"\n") else {"reason": "its process ended"}

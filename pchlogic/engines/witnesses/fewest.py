@@ -23,8 +23,6 @@ from pchlogic.models.theory import Positive
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Formula, conjunction
 
-SHARE = 0.8  # of the time that is left, so that the answer is never lost to this search
-
 
 @dataclass(frozen=True)
 class Fewest:
@@ -52,17 +50,16 @@ def fewest(search: Search, goal: Formula, model: Model) -> Fewest:
     footprint, positive = Footprint(theory, goal), theory.says(Positive)
     least = math.prod(map(len, theory.domains.values())) if positive else 1  # a unit gives one assignment
     try:
-        with budget.within(SHARE * budget.remaining()):
-            while least < unit_count(model):
-                covering = frames(footprint, tuple(theory.domains) if positive else footprint.variables)
-                relaxed = False
-                for point in (point for frame in covering for point in _points(frame, goal, least)):
-                    if unit_count(small := realise(point)) <= least and search.admits(small, goal):
-                        return Fewest(small, least)
-                    relaxed = True
-                if relaxed:
-                    return Fewest(model, least, ONLY_A_RELAXATION)
-                least += 1
+        while least < unit_count(model):
+            covering = frames(footprint, tuple(theory.domains) if positive else footprint.variables)
+            relaxed = False
+            for point in (point for frame in covering for point in _points(frame, goal, least)):
+                if unit_count(small := realise(point)) <= least and search.admits(small, goal):
+                    return Fewest(small, least)
+                relaxed = True
+            if relaxed:
+                return Fewest(model, least, ONLY_A_RELAXATION)
+            least += 1
     except budget.GaveUp as cause:
         return Fewest(model, least, str(cause))
     return Fewest(model, least)

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,28 +15,26 @@ from pchlogic.syntax.tree import Const, Outcome, Value, negation
 
 Row = tuple[Value, ...]
 
-# Each trial is an exact evaluation. On a small claim the count ends the work, and on a large one the clock.
+# Each trial is an exact evaluation. On a small claim their number ends the work, on a large one their steps.
 TRIALS = 16
-CPU_SECONDS = 0.015
-SECONDS = 0.2  # for one trial that is far slower than that
+STEPS = 15_000
+MOST_STEPS = 200_000  # for one trial that is far longer than that
 _MOST_ROWS = 500_000  # that are read to rewrite the mechanisms of one noise
 _DENOMINATORS = (4, 10, 100)
 
 
 def tidied(model: Model, admits: Callable[[Model], bool]) -> Model:
     """A model that `admits` accepts and that is no longer than the given one, which it must accept too."""
-    best, trials, end = model, itertools.count(1), time.thread_time() + CPU_SECONDS
+    best, trials, end = model, itertools.count(1), budget.spent() + STEPS
 
     def attempt(candidates: Iterator[Model]) -> bool:
         nonlocal best
-        allowed = itertools.takewhile(
-            lambda _: next(trials) <= TRIALS and time.thread_time() < end, candidates
-        )
+        allowed = itertools.takewhile(lambda _: next(trials) <= TRIALS and budget.spent() < end, candidates)
         found = next(filter(admits, allowed), None)
         best = found or best
         return found is not None
 
-    with suppress(budget.GaveUp), budget.within(min(SECONDS, budget.remaining() / 4)):
+    with suppress(budget.GaveUp), budget.within(steps=MOST_STEPS):
         # Late noise first: conditions seldom need it.
         blocks = [block.names for block in reversed(model.noise) if _rational(block)]
         for names in blocks:

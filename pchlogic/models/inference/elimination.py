@@ -178,7 +178,7 @@ def _extend(table: Factor, nodes: Sequence[int], ranges: Ranges) -> Factor:
 
 def _apply(table: Factor, gate: Gate, ranges: Ranges) -> Factor:
     scope, weights = _extend(table, gate.scope[:-1], ranges)
-    budget.tick()
+    budget.tick(25 + len(weights))
     output = gate.scope[-1]
     values = map(gate.function.__getitem__, map(picker([scope.index(n) for n in gate.scope[:-1]]), weights))
     rows = zip(weights.items(), values, strict=True)
@@ -211,3 +211,4 @@ def _fit(rows: int, *weights: Any) -> None:
     """Long numbers take the room of several rows."""
     bits = sum(weight.bit_length() for weight in weights if isinstance(weight, int))
     budget.fit(rows, limits.TABLE_ROWS // (1 + bits // 2048), "rows in one table")
+    budget.tick(rows)

@@ -6,6 +6,7 @@ Copies of a variable in two worlds are one node wherever their inputs are, and o
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
@@ -23,12 +24,24 @@ from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Outcome, Qua
 _QUERY_ROWS = 64  # a query of its own costs about as much as this many rows of a joint law
 _CACHED_ROWS = 500_000
 
-_cache: WeakKeyDictionary[Model, Worlds] = WeakKeyDictionary()
-_functions: WeakValueDictionary[int, Function] = WeakValueDictionary()  # each keeps its key's object alive
+
+class _Memory(threading.local):
+    def __init__(self) -> None:
+        self.worlds: WeakKeyDictionary[Model, Worlds] = WeakKeyDictionary()
+        self.functions: WeakValueDictionary[int, Function] = WeakValueDictionary()  # each keeps its key alive
+
+
+_memory = _Memory()
 
 
 def worlds_of(model: Model) -> Worlds:
-    return _cache.get(model) or _cache.setdefault(model, Worlds(model))
+    return _memory.worlds.get(model) or _memory.worlds.setdefault(model, Worlds(model))
+
+
+def forget() -> None:
+    """Drop what this thread has worked out about models, so that it cannot change a count of steps."""
+    _memory.worlds.clear()
+    _memory.functions.clear()
 
 
 class Worlds:
@@ -155,7 +168,7 @@ class Worlds:
 
     def _worth_listing(self, nodes: tuple[int, ...]) -> bool:
         """Whether the queries about these nodes have by now cost as much as their joint law would."""
-        budget.tick()
+        budget.tick(40)
         if nodes in self._laws:
             return True
         asked = self._asked[nodes] = self._asked.get(nodes, 0) + 1
@@ -182,8 +195,8 @@ def mass(weight: Any, total: int) -> Real:
 
 def _function(mechanism: Quantity) -> Function:
     """Models with a mechanism in common, such as a model and its witness, fill in one table between them."""
-    known = _functions.get(id(mechanism))
-    return _functions.setdefault(id(mechanism), Function(mechanism)) if known is None else known
+    known = _memory.functions.get(id(mechanism))
+    return _memory.functions.setdefault(id(mechanism), Function(mechanism)) if known is None else known
 
 
 def _weigh(blocks: Sequence[Noise]) -> Iterator[tuple[Weights, int]]:

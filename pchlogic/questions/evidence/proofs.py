@@ -9,6 +9,7 @@ from pchlogic import budget
 from pchlogic.documents.writer import diagram_text, statement_text
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Decision, Search
+from pchlogic.engines.registry import tried
 from pchlogic.engines.system import Hearsay
 from pchlogic.engines.tasks import Task, finish, race
 from pchlogic.kernel.certificate import Fork, Refutation, steps
@@ -22,9 +23,9 @@ from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Expr, Formula, conjunction
 
-# Seconds that may go into making a set of assumptions minimal.
-FOR_A_CLAIM = 0.4
-FOR_A_CONFLICT = 4.0
+# Steps that may go into making a set of assumptions minimal.
+FOR_A_CLAIM = 400_000
+FOR_A_CONFLICT = 4_000_000
 
 _SAMPLING = (
     "Real counts seldom meet a theory's constraints exactly: "
@@ -62,18 +63,22 @@ def explaining(search: Search) -> Iterator[None]:
             *(["`<->` in place of `latent`"] if theory.diagram and theory.diagram.latents else []),
             "one claim at a time, over fewer variables",
         ]
-        tried = ", ".join(search.tried) or "writing out the question"
-        raise type(cause)(f"{cause}. Tried: {tried}. What may help: {'; '.join(advice)}") from None
+        engines = ", ".join(tried()) or "writing out the question"
+        raise type(cause)(f"{cause}. Tried: {engines}. What may help: {'; '.join(advice)}") from None
 
 
-def example(search: Search, conditions: Formula, *shortcuts: Task[Decision]) -> Decision:
+def example(search: Search, conditions: Formula) -> Decision:
+    return finish(first_model(search, conditions))
+
+
+def first_model(search: Search, conditions: Formula, *shortcuts: Task[Decision]) -> Task[Decision]:
     """A model of the theory that meets the conditions, without which an answer might be vacuous."""
     theory = search.theory
     if not (theory.says(Data) or theory.says(Agrees) or theory.parameters):
         coins = assemble(theory.domains, {}, [], spread=True)
         if search.admits(coins, conditions):
             return Witness(coins)
-    return finish(race([*shortcuts, search.task(conditions)]))
+    return (yield from race([*shortcuts, search.task(conditions)]))
 
 
 def needed(theory: Theory, goal: Formula, refutation: Decision) -> tuple[Theory, Decision, bool]:
@@ -91,7 +96,7 @@ def needed(theory: Theory, goal: Formula, refutation: Decision) -> tuple[Theory,
 
 def needs(theory: Theory, goal: Formula, refutation: Decision) -> list[Line]:
     """Which assumptions a claim rests on, and how."""
-    with budget.within(min(FOR_A_CLAIM, budget.remaining() / 2)):
+    with budget.within(steps=FOR_A_CLAIM):
         core, reason, minimal = needed(theory, goal, refutation)
     verb = "It needs: " if minimal else "The proof uses: "
     lines: list[Line] = [(verb, _brief(assumption)) for assumption in core.assumptions]
@@ -103,7 +108,7 @@ def needs(theory: Theory, goal: Formula, refutation: Decision) -> list[Line]:
 def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Decision) -> Inconsistent:
     """A minimal set of statements that no model meets."""
     reason, diagram = refutation, theory.diagram
-    with budget.within(min(FOR_A_CONFLICT, budget.remaining() / 2)):
+    with budget.within(steps=FOR_A_CONFLICT):
         for dropped in [conditions, *([condition] for condition in conditions[::-1])]:
             fewer = [condition for condition in conditions if condition not in dropped]
             if len(fewer) < len(conditions) and _refutes(found := _briefly(theory, _with_provisos(fewer))):
@@ -119,7 +124,7 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
     conflict += (f"proviso {text(condition)}" for condition in conditions)
     explanation = violation(reason)
     if not minimal:
-        explanation.append(("There was no time to show that no fewer statements conflict.",))
+        explanation.append(("It was not shown that no fewer statements conflict.",))
     if any(isinstance(a, Data) and any(s.size for s in a.strata) for a in core.assumptions):
         explanation.append((_SAMPLING,))
     return Inconsistent(
@@ -147,8 +152,8 @@ def _with_provisos(conditions: Sequence[Formula]) -> Formula:
 
 
 def _briefly(theory: Theory, goal: Formula) -> Decision | None:
-    """An explanation must not cost the answer, so running out of time is no error here."""
-    with suppress(budget.GaveUp), budget.within(budget.remaining() / 2):
+    """An explanation must not cost the answer, so running out of steps is no error here."""
+    with suppress(budget.GaveUp), budget.within(steps=budget.steps_left() / 2):
         return Search(theory).decide(goal)
     return None
 
