@@ -1,18 +1,20 @@
-"""Diagrams of potential outcomes: parallel-world networks and single-world intervention graphs.
+"""Diagrams of potential outcomes: parallel-worlds networks and single-world intervention graphs.
 
 A *copy* of a variable is its mechanism fed from one source for each parent. Outcomes that come to the same
-copy are equal at every unit, and are merged. The copies of a variable share its noise, so the network is the
-diagram of a model of the outcomes, and its m-separations are sound.
+copy are equal at every unit, and are merged (Shpitser and Pearl 2008). The copies of a variable share its
+noise, so the network is the diagram of a model of the outcomes, and its m-separations are sound. Each world
+costs one pass over the ancestors of its outcomes.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from pchlogic import budget
 from pchlogic.graphs.diagram import Diagram, Edge, reach
 from pchlogic.graphs.separation import Path, open_path
+from pchlogic.syntax.outcomes import map_outcomes, outcomes_in
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Expr, Independent, Outcome, Settings, rebuild, walk
+from pchlogic.syntax.tree import Expr, Independent, Outcome, Settings
 
 
 def relevant(diagram: Diagram, outcome: Outcome) -> Outcome:
@@ -22,85 +24,87 @@ def relevant(diagram: Diagram, outcome: Outcome) -> Outcome:
     return Outcome(outcome.variable, tuple((v, world[v]) for v in diagram.sort(world.keys() & reached)))
 
 
-# What a mechanism reads for one parent: a value, a copy, or an expression in copies.
-_Source: TypeAlias = Expr
+# What a mechanism reads for one parent: a copy by its number, a value, or an expression in `Outcome(number)`.
+Source: TypeAlias = int | Expr
+
+
+class Copy(NamedTuple):
+    variable: str
+    inputs: tuple[Source, ...]  # one for each parent
+    world: Settings  # the first in which it was met
 
 
 class Network:
-    """The copies that some outcomes need. Each is named after the first outcome that came to it."""
+    """The copies that some outcomes need, numbered with parents before their children."""
 
-    def __init__(self, diagram: Diagram, outcomes: Iterable[Outcome]) -> None:
+    def __init__(self, diagram: Diagram, outcomes: Iterable[Outcome] = ()) -> None:
         self._base = diagram
-        self._named: dict[tuple[str, tuple[_Source, ...]], str] = {}
-        self._inputs: dict[str, tuple[_Source, ...]] = {}
-        self._worlds: dict[Settings, dict[str, _Source]] = {}
-        self.outcomes: dict[str, Outcome] = {}
+        self._numbers: dict[tuple[str, tuple[Source, ...]], int] = {}
+        self._worlds: dict[Settings, dict[str, Source]] = {}
+        self.copies: list[Copy] = []
+        # The values that some copies are known to have. Copies made later read these, and so merge further.
+        self.observed: dict[Source, Expr] = {}
         for outcome in outcomes:
-            self._source(outcome)
+            self.source(outcome)
 
-    def copy(self, outcome: Outcome) -> str | None:
-        """The node that equals the outcome, if one does."""
-        source = self._source(outcome)
-        return source.variable if isinstance(source, Outcome) else None
+    def source(self, expr: Expr) -> Source:
+        """What the expression comes to, with the copies that it needs added to the network."""
+        if not isinstance(expr, Outcome):
+            return map_outcomes(
+                expr, lambda o: Outcome(str(s)) if isinstance(s := self.source(o), int) else s
+            )
+        base, world, observed = self._base, self._worlds.setdefault(expr.settings, {}), self.observed
+        fixed = dict(expr.settings)
+        needed = reach([expr.variable], lambda v: () if v in fixed or v in world else base.parents[v])
+        for variable in base.sort([v for v in needed if v not in world]):
+            budget.tick()
+            if variable in fixed:
+                world[variable] = self.source(fixed[variable])
+                continue
+            inputs = tuple([observed.get(world[parent], world[parent]) for parent in base.parents[variable]])
+            world[variable] = self._numbers.setdefault((variable, inputs), len(self.copies))
+            if len(self._numbers) > len(self.copies):
+                self.copies.append(Copy(variable, inputs, expr.settings))
+        return world[expr.variable]
 
-    def copies(self, outcomes: Iterable[Outcome]) -> list[str]:
-        """The nodes of which these outcomes are functions."""
-        return _read(map(self._source, outcomes))
+    @property
+    def outcomes(self) -> dict[str, Outcome]:
+        """For each copy in turn, the first outcome that came to it, under its name."""
+        firsts = (Outcome(copy.variable, copy.world) for copy in self.copies)
+        return {text(o): o for o in (relevant(self._base, o) if o.settings else o for o in firsts)}
 
     def diagram(self) -> Diagram:
-        """With a latent for each variable's noise, each arc and each latent that two copies share."""
-        base = self._base
+        """Its nodes name the copies in turn. Each noise, arc or latent that two copies share is a latent."""
+        base, names = self._base, tuple(self.outcomes)
         copies: dict[str, list[str]] = {variable: [] for variable in base.nodes}
-        for name, outcome in self.outcomes.items():
-            copies[outcome.variable].append(name)
+        for name, copy in zip(names, self.copies, strict=True):
+            copies[copy.variable].append(name)
         stem = "U'" if "U" in copies else "U"
         causes = [(f"{stem}_{{{', '.join(group)}}}", group) for group in (*zip(base.nodes), *base.arcs)]
         latents = (
             (name, tuple(copy for variable in group for copy in copies[variable]))
             for name, group in (*causes, *base.latents)
         )
-        return Diagram(
-            tuple(self.outcomes),
-            tuple((parent, name) for name, sources in self._inputs.items() for parent in _read(sources)),
-            latents=tuple(latent for latent in latents if len(latent[1]) > 1),
-        )
+        arrows = ((names[p], names[n]) for n, copy in enumerate(self.copies) for p in _read(copy.inputs))
+        return Diagram(names, tuple(arrows), latents=tuple(each for each in latents if len(each[1]) > 1))
 
     def split_variable(self) -> str | None:
         """A variable that is read in two ways, or has two copies: None if all lies in a single world."""
-        read: dict[str, _Source] = {}
-        copied: dict[str, str] = {}
-        for name, outcome in self.outcomes.items():
-            for parent, source in zip(self._base.parents[outcome.variable], self._inputs[name], strict=True):
+        read: dict[str, Source] = {}
+        copied: dict[str, Copy] = {}
+        for copy in self.copies:
+            for parent, source in zip(self._base.parents[copy.variable], copy.inputs, strict=True):
                 if read.setdefault(parent, source) != source:
                     return parent
-            if copied.setdefault(outcome.variable, name) != name:
-                return outcome.variable
+            if copied.setdefault(copy.variable, copy) is not copy:
+                return copy.variable
         return None
 
-    def _source(self, expr: Expr) -> _Source:
-        if not isinstance(expr, Outcome):
-            return rebuild(expr, self._source)
-        base, world = self._base, self._worlds.setdefault(expr.settings, {})
-        fixed = dict(expr.settings)
-        needed = reach([expr.variable], lambda v: () if v in fixed or v in world else base.parents[v])
-        for variable in base.sort(v for v in needed if v not in world):
-            budget.tick()
-            if variable in fixed:
-                world[variable] = self._source(fixed[variable])
-                continue
-            key = variable, tuple(world[parent] for parent in base.parents[variable])
-            if key not in self._named:
-                outcome = relevant(base, Outcome(variable, expr.settings)) if fixed else Outcome(variable)
-                name = self._named[key] = text(outcome)
-                self.outcomes[name], self._inputs[name] = outcome, key[1]
-            world[variable] = Outcome(self._named[key])
-        return world[expr.variable]
 
-
-def _read(sources: Iterable[_Source]) -> list[str]:
-    return list(
-        {node.variable: None for source in sources for node in walk(source) if isinstance(node, Outcome)}
-    )
+def _read(sources: Iterable[Source]) -> list[int]:
+    """The copies of which these sources are functions."""
+    groups = ([s] if isinstance(s, int) else [int(o.variable) for o in outcomes_in(s)] for s in sources)
+    return list({number: None for group in groups for number in group})
 
 
 def obstacle(diagram: Diagram, claim: Independent, *, single_world: bool) -> Path | str | None:
@@ -113,15 +117,20 @@ def obstacle(diagram: Diagram, claim: Independent, *, single_world: bool) -> Pat
         xs, ys, given = ([o.variable for o in group] for group in (claim.left, claim.right, claim.given))
         return open_path(diagram, xs, ys, given)
     network = Network(diagram, outcomes)
+    left, right, known = (list(map(network.source, side)) for side in (claim.left, claim.right, claim.given))
     # To know a function of some copies is not to know them, so such a condition is not taken as one.
-    given = [copy for outcome in claim.given if (copy := network.copy(outcome))]
-    ys = network.copies(claim.right + tuple(o for o in claim.given if not network.copy(o)))
-    path = open_path(network.diagram(), network.copies(claim.left), ys, given)
+    right += [source for source in known if not isinstance(source, int)]
+    known = [source for source in known if isinstance(source, int)]
+    worlds = network.diagram()
+    path = open_path(worlds, *([worlds.nodes[n] for n in _read(side)] for side in (left, right, known)))
     return path or (network.split_variable() if single_world else None)
 
 
 def swig(diagram: Diagram, world: Settings) -> tuple[Diagram, tuple[Edge, ...], Mapping[str, Outcome]]:
-    """The split graph, each split node with its fixed half, and the outcome of each random node."""
+    """The single-world intervention graph (Richardson and Robins 2013).
+
+    With it come each split node with its fixed half, and the outcome of each random node.
+    """
     fixed = {variable: f"{variable}={text(value)}" for variable, value in world}
     outcomes = {
         node: relevant(diagram, Outcome(node, tuple(pair for pair in world if pair[0] != node)))

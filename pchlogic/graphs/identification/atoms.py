@@ -15,9 +15,9 @@ from pchlogic.graphs.identification.factorisation import (
     District,
     Factorisation,
     Impossible,
+    Slots,
     Token,
     Unsupported,
-    Worlds,
 )
 from pchlogic.graphs.identification.kernels import Plan, Regime, regimes
 from pchlogic.graphs.identification.masks import Graph, image, mask_of, members
@@ -106,7 +106,7 @@ class Identifier:
     def obstacle(self, atom: Prob | Mean) -> Obstacle | None:
         """Decide, without writing the formula."""
         try:
-            self._factors(atom, Worlds(self.graph, self.diagram.rank, self.distinct))
+            self._factors(atom, Slots(self.diagram, self.graph, self.distinct))
         except Obstacle as obstacle:
             return obstacle
         except (Impossible, Unsupported):
@@ -114,30 +114,30 @@ class Identifier:
         return None
 
     def estimand(self, atom: Prob | Mean) -> Term:
-        worlds = Worlds(self.graph, self.diagram.rank, self.distinct)
+        table = Slots(self.diagram, self.graph, self.distinct)
         try:
-            joint, condition = self._factors(atom, worlds)
+            joint, condition = self._factors(atom, table)
         except Impossible:
             return Const(0)
-        above, below = self._formula(joint, worlds), self._formula(condition, worlds)
+        above, below = self._formula(joint, table), self._formula(condition, table)
         budget.fit(size(above) + size(below), limits.ESTIMAND, "symbols to write out the estimand")
         if condition.event.weight is None:
-            return self._weighted(divide(above, below), joint, worlds)
-        return quotient(self._weighted(above, joint, worlds), [self._weighted(below, condition, worlds)])
+            return self._weighted(divide(above, below), joint, table)
+        return quotient(self._weighted(above, joint, table), [self._weighted(below, condition, table)])
 
-    def _factors(self, atom: Prob | Mean, worlds: Worlds) -> tuple[_Factors, _Factors]:
+    def _factors(self, atom: Prob | Mean, table: Slots) -> tuple[_Factors, _Factors]:
         """Those of the joint event and of the condition, without the blocks that cancel."""
         events = _events(atom, self.domains)
         try:
-            below = worlds.factorise(events[1].pins, outcomes_in(events[1].weight))
+            below = table.factorise(events[1].pins, outcomes_in(events[1].weight))
         except Impossible:
             raise Unsupported from None
-        above = worlds.factorise(events[0].pins, outcomes_in(events[0].weight))
+        above = table.factorise(events[0].pins, outcomes_in(events[0].weight))
         if self.single_world:
             self._require_one_world(atom, above)
             self._require_one_world(atom, below)
         if below.districts:
-            opened = mask_of([*above.slot.values(), *below.slot.values()]) & ~mask_of(worlds.tokens)
+            opened = mask_of([*above.slot.values(), *below.slot.values()]) & ~mask_of(table.tokens)
             shared = set(above.blocks(opened)) & set(below.blocks(opened))
             cancelled = {d for block in shared if not any(d.slots & opened for d in block) for d in block}
             above, below = (
@@ -145,8 +145,8 @@ class Identifier:
                 for part in (above, below)
             )
         return (
-            _Factors(events[0], above, self._plans(atom, above.districts, worlds)),
-            _Factors(events[1], below, self._plans(atom, below.districts, worlds)),
+            _Factors(events[0], above, self._plans(atom, above.districts, table)),
+            _Factors(events[1], below, self._plans(atom, below.districts, table)),
         )
 
     def _require_one_world(self, atom: Prob | Mean, factorisation: Factorisation) -> None:
@@ -166,14 +166,14 @@ class Identifier:
         return twice
 
     def _plans(
-        self, atom: Prob | Mean, districts: Sequence[District], worlds: Worlds
+        self, atom: Prob | Mean, districts: Sequence[District], table: Slots
     ) -> list[tuple[Regime, Plan, int]]:
         for district in districts:
             if clash := self._clash(district.slots):
                 raise Obstacle(atom, self._names(district.nodes), clash=self._names(clash))
         plans, hedges = [], []
         for regime in self.regimes:
-            candidates = [district for district in districts if self._admits(regime, district, worlds)]
+            candidates = [district for district in districts if self._admits(regime, district, table)]
             served: set[District] = set()
             while candidates:
                 slots, group = 0, []
@@ -198,17 +198,17 @@ class Identifier:
             raise Obstacle(atom, self._names(nodes), tuple(dict.fromkeys(found)))
         return plans
 
-    def _admits(self, regime: Regime, district: District, worlds: Worlds) -> bool:
+    def _admits(self, regime: Regime, district: District, table: Slots) -> bool:
         """Whether the regime sees the district at work, with the parents' values that it needs."""
         if district.nodes & regime.sources[0].do or self.algebra.nodes(district.slots) & ~regime.graph.nodes:
             return False
         return not regime.fixed or all(
-            worlds.tokens.get(slot) == Const(regime.fixed[node])
+            table.tokens.get(slot) == Const(regime.fixed[node])
             for slot in members(district.slots)
             if (node := slot % self.algebra.width) in regime.fixed
         )
 
-    def _formula(self, factors: _Factors, worlds: Worlds) -> Product:
+    def _formula(self, factors: _Factors, table: Slots) -> Product:
         width, parts = self.algebra.width, []
         for regime, plan, slots in factors.plans:
             kernel = regime.kernel(plan, self.algebra)
@@ -216,27 +216,27 @@ class Identifier:
             for node in members(free_slots(kernel) & ~self.algebra.nodes(slots)):
                 # The kernel does not depend on this value, so any will do.
                 value = regime.fixed.get(node, self.domains[self.diagram.order[node]][0])
-                chosen[node] = worlds.slot_of(node, Const(value))
+                chosen[node] = table.slot_of(node, Const(value))
             parts.append(self.algebra.substitute(kernel, chosen))
         whole = multiply(*parts)
         return self.algebra.sum(factors.factorisation.hidden & free_slots(whole), whole)
 
-    def _weighted(self, estimand: Product, factors: _Factors, worlds: Worlds) -> Term:
+    def _weighted(self, estimand: Product, factors: _Factors, table: Slots) -> Term:
         """The sum, over the values of the open outcomes, of their weight times the estimand."""
 
         def speller(values: Mapping[int, Expr]) -> Speller:
             return Speller(self.diagram.order, self.domains, self.taken, values)
 
-        spell, weight, slot = speller(worlds.tokens), factors.event.weight, factors.factorisation.slot
+        spell, weight, slot = speller(table.tokens), factors.event.weight, factors.factorisation.slot
         if weight is None:
             return spell.term(estimand)
-        opened = [s for s in dict.fromkeys(slot.values()) if s not in worlds.tokens]
+        opened = [s for s in dict.fromkeys(slot.values()) if s not in table.tokens]
         quantity = children(weight)[0]
 
         def read(values: Mapping[int, Expr]) -> Expr:
             return map_outcomes(quantity, lambda outcome: values[slot[outcome]])
 
-        plain = type(weight)(read({**worlds.tokens, **{s: Outcome(spell.name(s)) for s in opened}}))
+        plain = type(weight)(read({**table.tokens, **{s: Outcome(spell.name(s)) for s in opened}}))
         if opened and (term := spell.expectation(estimand, mask_of(opened), plain)):
             return term
         if isinstance(weight, Mean) and not any(isinstance(n, Compare | Connective) for n in walk(quantity)):
@@ -252,7 +252,7 @@ class Identifier:
         budget.fit(math.prod(map(len, choices)) * size(estimand), limits.ESTIMAND, "symbols in the estimand")
         terms = []
         for values in itertools.product(*choices):
-            chosen = {**worlds.tokens, **{s: Const(v) for s, v in zip(opened, values, strict=True)}}
+            chosen = {**table.tokens, **{s: Const(v) for s, v in zip(opened, values, strict=True)}}
             factor = numeric(value_of(read(chosen), lambda _: 0))
             factor = int(factor != 0) if isinstance(weight, Prob) else factor
             if factor:

@@ -1,8 +1,9 @@
 """An event about several worlds, as a sum of products of counterfactual factors.
 
-A *cell* is one variable's response to one setting of its parents. Worlds share a cell wherever its parents
-stand in the same slots, so nesting and consistency need no rules of their own. Cells of different
-districts are independent, and those of one district form a kernel if they agree on every variable's slot.
+The event's outcomes are merged in a parallel-worlds network, which takes care of nesting and consistency.
+Each copy of a variable then has a slot for its value. The copies of different districts are independent, so
+the probability is a sum over the hidden slots of one factor for each district (Correa, Lee and Bareinboim
+2021). A factor is a kernel Q[C] if it has one slot for each variable. The cost is linear in the network.
 """
 
 from __future__ import annotations
@@ -10,10 +11,11 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pchlogic import budget
+from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.estimands import unions
-from pchlogic.graphs.identification.masks import Graph, image, mask_of, members
-from pchlogic.syntax.tree import Const, Expr, Outcome, Settings, Symbol
+from pchlogic.graphs.identification.masks import Graph, mask_of, members
+from pchlogic.graphs.parallel_worlds import Network, Source
+from pchlogic.syntax.tree import Const, Expr, Outcome, Symbol, walk
 
 Token = Const | Symbol
 
@@ -23,15 +25,15 @@ class Unsupported(Exception):
 
 
 class Impossible(Exception):
-    """The event gives one cell two values."""
+    """The event gives one copy two values."""
 
 
 @dataclass(frozen=True)
 class District:
     nodes: int
-    slots: int  # those of its cells and of their parents
+    slots: int  # those of its copies and of their parents
     reads: int  # those of the parents alone
-    cells: frozenset[tuple[int, tuple[int, ...]]]  # each one's own slot, and those of its parents
+    cells: frozenset[tuple[int, tuple[int, ...]]]  # for each copy its own slot, and those of its parents
 
 
 @dataclass(frozen=True)
@@ -48,110 +50,55 @@ class Factorisation:
         return alone + [tuple(d for d in self.districts if d.slots & group) for group in groups]
 
 
-class Worlds:
-    def __init__(self, graph: Graph, rank: Mapping[str, int], distinct: Collection[Symbol]) -> None:
-        self.graph, self.rank, self.distinct = graph, rank, distinct
-        self.tokens: dict[int, Token] = {}
-        self._slots: dict[tuple[int, Hashable], int] = {}
-        self._copies = [0] * len(rank)
+class Slots:
+    """The slots of one probability, which its event and its condition share."""
 
-    def slot_of(self, node: int, token: Token) -> int:
+    def __init__(self, diagram: Diagram, graph: Graph, distinct: Collection[Symbol]) -> None:
+        self.diagram, self.graph, self.rank, self.distinct = diagram, graph, diagram.rank, distinct
+        self.tokens: dict[int, Expr] = {}
+        self._slots: dict[tuple[int, Hashable], int] = {}
+        self._copies = [0] * len(self.rank)
+
+    def slot_of(self, node: int, token: Expr) -> int:
         slot = self._slot(node, token)
         self.tokens[slot] = token
         return slot
 
     def factorise(self, pins: Sequence[tuple[Outcome, Token]], opened: Sequence[Outcome]) -> Factorisation:
         """The event that each pinned outcome has its value, and each open one the value of its slot."""
-        needed = self._needed([*(outcome for outcome, _ in pins), *opened])
-        pinned: dict[int, list[tuple[Settings, Token]]] = {}
-        for outcome, token in pins:
-            source = self._resolve(outcome)
-            if isinstance(source, Outcome):
-                pinned.setdefault(self.rank[source.variable], []).append((source.settings, token))
-            else:
-                self._agree(source, token)
-        position = {world: index for index, world in enumerate(needed)}
-        values: list[dict[int, int]] = [{} for _ in needed]
-        copied: dict[int, list[tuple[int, int]]] = {}  # (from, to): a world that takes a node from another
-        for index, (world, nodes) in enumerate(needed.items()):
-            read = image(self.graph.parents, nodes) if world else 0
-            for name, value in world:
-                if read >> (node := self.rank[name]) & 1:
-                    source = self._resolve(value)
-                    if isinstance(source, Outcome):
-                        copied.setdefault(node, []).append((position[source.settings], index))
-                    else:
-                        values[index][node] = self.slot_of(node, source)
+        if not all(map(_plain, [*(outcome for outcome, _ in pins), *opened])):
+            raise Unsupported
+        network, rank = Network(self.diagram), self.rank
+        # In causal order, so that a copy's value is known before anything reads it.
+        for outcome, token in sorted(pins, key=lambda pin: rank[pin[0].variable]):
+            source = network.source(outcome)
+            self._agree(
+                network.observed.setdefault(source, token) if isinstance(source, int) else source, token
+            )
+        sources = {outcome: network.source(outcome) for outcome in opened}
 
-        everything = hidden = 0
-        found: dict[int, list[tuple[int, tuple[int, ...]]]] = {}
-        for nodes in needed.values():
-            everything |= nodes
-        for node in members(everything):
-            budget.tick()
-            parents = tuple(members(self.graph.parents[node]))
-            cells = {
-                index: tuple([values[index][parent] for parent in parents])
-                for index, nodes in enumerate(needed.values())
-                if nodes >> node & 1
-            }
-            known: dict[tuple[int, ...], Token] = {}
-            for world, token in pinned.get(node, ()):
-                self._agree(known.setdefault(cells[position[world]], token), token)
-            found[node] = []
-            for index, cell in cells.items():
-                slot = self.slot_of(node, known[cell]) if cell in known else self._slot(node, cell)
-                values[index][node] = slot
-                found[node].append((slot, cell))
-                hidden |= (cell not in known) << slot
-            for origin, index in copied.get(node, ()):
-                values[index][node] = values[origin][node]
+        own: list[int] = []  # the slot of each copy
+        cells: dict[int, list[tuple[int, tuple[int, ...]]]] = {}
+        hidden = 0
 
-        slots = {}
-        for outcome in opened:
-            source, node = self._resolve(outcome), self.rank[outcome.variable]
-            if isinstance(source, Outcome):
-                slots[outcome] = values[position[source.settings]][node]
-            else:
-                slots[outcome] = self.slot_of(node, source)
+        def slot(variable: str, source: Source) -> int:
+            return own[source] if isinstance(source, int) else self.slot_of(rank[variable], source)
+
+        for number, (variable, inputs, _) in enumerate(network.copies):
+            node, parents = rank[variable], tuple(map(slot, self.diagram.parents[variable], inputs))
+            value = network.observed.get(number)
+            own.append(self._slot(node, parents) if value is None else self.slot_of(node, value))
+            hidden |= (value is None) << own[-1]
+            cells.setdefault(node, []).append((own[-1], parents))
+        slots = {outcome: slot(outcome.variable, source) for outcome, source in sources.items()}
         districts = []
-        for nodes in self.graph.districts(everything):
-            inside = frozenset(cell for node in members(nodes) for cell in found[node])
-            reads = mask_of(slot for _, parents in inside for slot in parents)
-            districts.append(District(nodes, reads | mask_of(slot for slot, _ in inside), reads, inside))
+        for nodes in self.graph.districts(mask_of(cells)):
+            inside = frozenset(cell for node in members(nodes) for cell in cells[node])
+            reads = mask_of(parent for _, parents in inside for parent in parents)
+            districts.append(District(nodes, reads | mask_of(value for value, _ in inside), reads, inside))
         return Factorisation(districts, hidden & ~mask_of(slots.values()), slots)
 
-    def _needed(self, outcomes: list[Outcome]) -> dict[Settings, int]:
-        """For each world, the nodes whose mechanisms the outcomes turn on."""
-        needed: dict[Settings, int] = {}
-        for outcome in outcomes:
-            source = self._resolve(outcome)
-            if isinstance(source, Outcome):
-                world, start = source.settings, 1 << self.rank[source.variable]
-                if not start & (old := needed.get(world, 0)):
-                    fresh = self.graph.ancestors(
-                        start, ~(old | mask_of(self.rank[name] for name, _ in world))
-                    )
-                    needed[world] = old | fresh
-                    for name, value in world:
-                        if isinstance(value, Outcome) and self.graph.children[self.rank[name]] & fresh:
-                            outcomes.append(value)
-        return needed
-
-    def _resolve(self, value: Expr) -> Outcome | Token:
-        """Follow settings to a value, or to an outcome that its own world leaves free."""
-        while isinstance(value, Outcome):
-            for name, setting in value.settings:
-                own = isinstance(setting, Outcome | Symbol) and setting.variable == name
-                if not own and not isinstance(setting, Const):
-                    raise Unsupported
-            if (inner := dict(value.settings).get(value.variable)) is None:
-                return value
-            value = inner
-        assert isinstance(value, Token)
-        return value
-
-    def _agree(self, first: Token, second: Token) -> None:
+    def _agree(self, first: Expr, second: Expr) -> None:
         if first != second:
             constants = isinstance(first, Const) and isinstance(second, Const)
             distinct = first in self.distinct and second in self.distinct
@@ -163,3 +110,13 @@ class Worlds:
             slot = self._slots[node, key] = self._copies[node] * len(self.rank) + node
             self._copies[node] += 1
         return slot
+
+
+def _plain(outcome: Outcome) -> bool:
+    """Whether each setting in it is a value, or a symbol or such an outcome of the variable that is set."""
+    return all(
+        isinstance(value, Const) or (isinstance(value, Symbol | Outcome) and value.variable == name)
+        for node in walk(outcome)
+        if isinstance(node, Outcome)
+        for name, value in node.settings
+    )
