@@ -5,9 +5,10 @@ from pchlogic.engines.solver.smtlib import remark
 from pchlogic.engines.solver.transcription import transcribe
 from pchlogic.models.question import Check, Collapse, Find, Question
 from pchlogic.models.theory import Markovian, Theory
+from pchlogic.models.valuation import satisfies
 from pchlogic.questions.evidence import obligations
 from pchlogic.syntax.ground import closure
-from pchlogic.syntax.tree import Formula
+from pchlogic.syntax.tree import Formula, conjunction
 
 
 def smtlib_of(question: Question) -> str | None:
@@ -22,6 +23,8 @@ def smtlib_of(question: Question) -> str | None:
             task = _with_truth(theory, formula, True)
             verdicts = "sat", "unsat"
         case Collapse(higher, lower) if model is not None and not model.parameters:
+            if not satisfies(model, conjunction(obligations.conditions_of(theory, higher))):
+                return None
             task = obligations.rival(theory, model, higher, lower, everything)
             verdicts = "separates", "collapses (or inconsistent)"
         # One order over both copies would let each model's variables confound the other's.
