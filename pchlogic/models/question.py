@@ -176,3 +176,4 @@ class Question:
     model: Model | None = None
     expectation: Expectation | None = None
     span: Span | None = field(default=None, repr=False)
+    taken: frozenset[str] = frozenset()  # parameters and definitions that are a variable's name in lower case
