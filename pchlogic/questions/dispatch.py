@@ -22,6 +22,7 @@ from pchlogic.models.question import Question
 from pchlogic.models.theory import Agrees
 from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
+from pchlogic.questions.symbols import respelled
 
 if TYPE_CHECKING:
     from pchlogic.engines.registry import Work
@@ -135,7 +136,8 @@ def _answer(question: Question, options: Options) -> Answer:
         _admit_models(question)
         if not name.startswith("evaluation:"):  # which makes no choice by the count, and gains from the past
             forget()
-        return handler(question, options)
+        answer = handler(question, options)
+        return respelled(answer, question.taken) if question.taken else answer
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
     except MemoryError:

@@ -158,9 +158,10 @@ def _broken_inequality(end: Fact) -> list[Line]:
     parts = _summands(proof.arguments[0], 1)
     data = add(scale(f.sign.poly, w) for w, f in parts if f.rule != "mean" and _origin(f).rule == "row")
     gap = -Fraction(proof.arguments[0].sign.poly.get((), 0))
-    if not gap or not unknowns(data) or not _legible(frame, data):
+    rest = (step for _, fact in parts if _origin(fact).rule != "row" for step in steps(fact))
+    if not gap or not unknowns(data) or not _legible(frame, data) or any(s.rule == "row" for s in rest):
         return []
-    # The data make their rows 0, while the rest of the proof keeps them at -gap or below.
+    # The data make their rows 0, while the rest of the proof, without them, keeps those at -gap or below.
     content = integral({monomial: c for monomial, c in data.items() if monomial})[0]
     room = scale(add([data, constant(gap)]), -1 / Fraction(content))
     excess = number(gap / content)
