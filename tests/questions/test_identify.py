@@ -188,7 +188,6 @@ def test_random_problems(kind, seeds):
 def test_the_routes_for_large_diagrams_hold_on_small_ones(monkeypatch):
     monkeypatch.setattr(queries, "_SMALL", 2)
     monkeypatch.setattr(parity, "_ELIMINATED", 0)
-    monkeypatch.setattr(agreement, "_LISTED", 0)
     for seed in range(100, 125):
         theory, term, sources, rng = random_problem(seed, "effect")
         assert "identifiable" in audited(theory, term, sources, censuses_of(rng, theory))
@@ -197,9 +196,7 @@ def test_the_routes_for_large_diagrams_hold_on_small_ones(monkeypatch):
         audit_witnesses(question.theory, question.command, answer)
 
 
-@pytest.mark.parametrize("listed", [0, 256])
-def test_the_local_check_refuses_models_that_a_source_tells_apart(monkeypatch, listed):
-    monkeypatch.setattr(agreement, "_LISTED", listed)
+def test_the_local_check_refuses_models_that_a_source_tells_apart():
     question, answer = asked("graph X -> Y", "P(Y_{X=0}=1, Y_{X=1}=1)")
     problem = Problem.of(question.theory, question.command.term, question.command.sources)
     first, second = answer.models

@@ -1,4 +1,8 @@
-"""The exact check that two models, which differ in one mechanism, are positive and agree on the sources."""
+"""The exact check that two models, which differ in one mechanism, are positive and agree on the sources.
+
+A source is a product of one factor for each district (Tian and Pearl 2002a), and only the factor that holds
+the changed mechanism is compared. So the cost is exponential in that district, and not in the diagram.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +15,9 @@ from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.mechanisms import inputs, tabulate
-from pchlogic.models.scm import Model, Noise, Real
-from pchlogic.models.valuation import evaluate, joint
-from pchlogic.syntax.tree import Compare, Domains, Expr, Outcome, Prob, Value, conjunction, rebuild, settings
-
-_LISTED = 256  # a factor with more entries than this is compared without listing them
+from pchlogic.models.scm import Model, Real
+from pchlogic.models.valuation import joint
+from pchlogic.syntax.tree import Domains, Outcome, Value, settings
 
 
 @dataclass(frozen=True)
@@ -67,42 +69,12 @@ def agree(problem: Problem, models: tuple[Model, Model], pivot: str) -> bool:
     for focus in filter(None, (Focus.of(actual, given, pivot) for given in problem.givens)):
         fixed = {name: (value,) for name, value in focus.source.do if value is not None}
         choices = {name: fixed.get(name, problem.domains[name]) for name in focus.outside}
-        listed = focus.source.given or focus.size(problem.domains) <= _LISTED
-        if not (_same_entries if listed else _no_distance)(models, focus, choices):
-            return False
+        for values in itertools.product(*choices.values()):
+            world = settings(sorted(zip(choices, values, strict=True)))
+            one, other = (joint(model, [Outcome(node, world) for node in focus.seen]) for model in models)
+            if _conditioned(one, focus) != _conditioned(other, focus):
+                return False
     return True
-
-
-def _same_entries(models: tuple[Model, Model], focus: Focus, choices: Domains) -> bool:
-    for values in itertools.product(*choices.values()):
-        world = settings(sorted(zip(choices, values, strict=True)))
-        first, second = (joint(model, [Outcome(node, world) for node in focus.seen]) for model in models)
-        if _conditioned(first, focus) != _conditioned(second, focus):
-            return False
-    return True
-
-
-def _no_distance(models: tuple[Model, Model], focus: Focus, choices: Domains) -> bool:
-    """Whether the sum of (p - q)^2 is 0. Each sum of products is the chance that two draws coincide."""
-
-    def coincidence(*pair: Model) -> Real:
-        noise = [Noise.die(f"U {name}", values) for name, values in choices.items()]
-        mechanisms: dict[str, Expr] = {}
-        for side, model in enumerate(pair):
-
-            def copied(node: Expr, side: int = side) -> Expr:
-                if isinstance(node, Outcome):
-                    return Outcome(f"{'U' if node.variable in choices else side} {node.variable}")
-                return rebuild(node, copied)
-
-            noise += [Noise((f"{side} {block.names[0]}",), block.masses) for block in model.noise]
-            mechanisms |= {f"{side} {node}": copied(model.mechanisms[node]) for node in focus.inside}
-        domains = {f"{side} {node}": pair[0].domains[node] for side in (0, 1) for node in focus.inside}
-        equal = conjunction(Compare("=", Outcome(f"0 {node}"), Outcome(f"1 {node}")) for node in focus.seen)
-        return evaluate(Model("Draws", domains, tuple(noise), mechanisms), Prob(equal))
-
-    first, second = models
-    return bool(coincidence(first, first) + coincidence(second, second) == 2 * coincidence(first, second))
 
 
 def _positive(model: Model, node: str, private: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """A subgraph in which a probability is still not identified, and from which no edge can go.
 
 A model of a subgraph is a model of the diagram, so witnesses can be sought there, among a few variables.
+Edges are taken nearest first until identification fails, and then dropped in blocks of halving size.
 """
 
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.diagram import Diagram, Edge, reach
-from pchlogic.graphs.identification.atoms import Hedge, Identifier, Obstacle
+from pchlogic.graphs.identification.atoms import Identifier, Obstacle
 from pchlogic.syntax.tree import Mean, Prob, variables
 
 _Link = tuple[bool, Edge]  # an arc or not
@@ -23,7 +24,6 @@ _ALL_EDGES = 8
 class Core:
     problem: Problem
     suspects: tuple[str, ...]  # the nodes whose mechanisms the sources may leave open
-    hedges: Sequence[Hedge] = ()
 
 
 def cores(problem: Problem, obstacle: Obstacle | None) -> Iterator[Core]:
@@ -34,7 +34,7 @@ def cores(problem: Problem, obstacle: Obstacle | None) -> Iterator[Core]:
         # Where every source is a whole joint law, only the factor that fails can be at fault.
         whole = all(len(g.outcomes) + len(g.do) == len(part.diagram.nodes) for g in part.givens)
         others = () if whole else (node for node in part.diagram.order if node not in smaller.district)
-        yield Core(part, (*reversed(smaller.district), *others), smaller.hedges if whole else ())
+        yield Core(part, (*reversed(smaller.district), *others))
         if len(relevant.nodes) <= _ALL_ARROWS and len(part.diagram.arrows) < len(relevant.arrows):
             wider = Diagram(relevant.nodes, relevant.arrows, part.diagram.arcs)
             yield Core(problem.within(wider), smaller.district[::-1])

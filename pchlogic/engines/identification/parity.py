@@ -1,11 +1,11 @@
-"""The two models of a hedge, for hedges of any size.
+"""The two models of a hedge, for hedges of any size, after the construction of Shpitser and Pearl (2006).
 
 Each variable carries a bit: a sum modulo 2 of parents' bits, of fair coins on the arcs of a spanning tree,
 and of biased noise. In both models the coins cancel in the sum of the roots' bits: in the first over the
 whole forest, in the second over the roots alone. Setting a node of the forest therefore uncovers a coin in
 the first model only, and paths carry that sum to the outcome.
 
-Such models are linear over GF(2), so that their laws are compared by elimination, with no table listed.
+Such models are linear over GF(2), so their laws are compared by Gaussian elimination, in polynomial time.
 """
 
 from __future__ import annotations

@@ -1,8 +1,9 @@
-"""Witnesses on a few variables: one positive model, moved both ways where its sources do not notice.
+"""Witnesses on a few variables: one positive model, perturbed both ways where its sources do not notice.
 
-Start with independent mechanisms. A *move* adds the product of signed measures, each of total 0, on the
-responses of some nodes that arcs connect. Moves that share a node change every probability linearly, so the
-combinations that no source sees are a null space, found exactly. One that changes the term is a witness.
+Start with independent mechanisms. A *perturbation* adds the product of signed measures, each of total 0, on
+the responses of some nodes that arcs connect. Perturbations that share a node, the *pivot*, change every
+probability linearly, so the combinations that no source sees are a null space, which is found exactly. One
+that changes the term gives the two models. The cost is exponential in the pivot's district and its parents.
 """
 
 from __future__ import annotations
@@ -10,8 +11,8 @@ from __future__ import annotations
 import itertools
 import math
 import random
-from collections import Counter, deque
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -25,7 +26,14 @@ from pchlogic import budget
 from pchlogic.engines.identification.agreement import Focus, agree
 from pchlogic.engines.identification.bits import BITS, narrowed, widened
 from pchlogic.engines.identification.core import Core
-from pchlogic.engines.identification.moves import Combination, Kernel, Measure, Move, Response, realise
+from pchlogic.engines.identification.perturbed_models import (
+    Combination,
+    ConditionalTable,
+    Measure,
+    Perturbation,
+    Response,
+    realise,
+)
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.graphs.diagram import reach
@@ -57,8 +65,8 @@ def perturbed_witnesses(cores: Iterable[Core]) -> Iterator[Witnesses]:
 def _attempt(core: Core, version: Problem, pivot: str, start: int) -> Witnesses | None:
     problem, staged = core.problem, _with_causes(version, pivot, everywhere=start >= _STARTS // 2)
     search = _Search(replace(core, problem=staged), pivot, random.Random(start) if start else None)
-    for moves in itertools.islice(search.combinations(), _TRIES):
-        plain = realise(staged.diagram, staged.domains, search.kernels, moves, pivot, search.rng)
+    for combination in itertools.islice(search.combinations(), _TRIES):
+        plain = realise(staged.diagram, staged.domains, search.tables, combination, pivot, search.rng)
         first, second = (_without_causes(model, version.domains) for model in plain)
         if version is not problem:
             first, second = widened(first, problem.domains), widened(second, problem.domains)
@@ -93,7 +101,7 @@ class _Search:
     def __init__(self, core: Core, pivot: str, rng: random.Random | None) -> None:
         problem = self.problem = core.problem
         self.diagram, self.pivot, self.rng = problem.diagram, pivot, rng
-        self.suspects, self.hedges = set(core.suspects), core.hedges
+        self.suspects = set(core.suspects)
         self.size = {node: len(problem.domains[node]) for node in self.diagram.nodes}
         for node, parents in self.diagram.parents.items():
             budget.fit(math.prod(self.size[v] for v in (node, *parents)), _CELLS, "cells in one mechanism")
@@ -108,11 +116,11 @@ class _Search:
             for node, size in self.size.items()
         }
         self.district = reach([pivot], self.diagram.siblings.__getitem__)
-        self.kernels = {node: self._kernel(node) for node in self.diagram.order}
+        self.tables = {node: self._table(node) for node in self.diagram.order}
 
     def combinations(self) -> Iterator[Combination]:
         """Those that no source sees. The kinds take turns, the cheapest first."""
-        streams = [self._hedge_unions()]
+        streams: list[Iterator[Combination]] = []
         if layer(self.problem.term) == 3:
             streams += map(self._recouplings, self._connected_sets(self.suspects))
             streams += [self._links_across_worlds()] * self.problem.theory.single_world
@@ -123,8 +131,8 @@ class _Search:
                 yield next(stream)
                 queue.append(stream)
 
-    def _kernel(self, node: str) -> Kernel:
-        """Half a fair die, and half a function of the parents; or all a die, where moves do the rest."""
+    def _table(self, node: str) -> ConditionalTable:
+        """Half a fair die, and half a function of the parents; or all a die, where it may be perturbed."""
         size, rng = self.size[node], self.rng
         if rng is None and (node in self.district or not self.diagram.parents[node]):
             return [[Fraction(1, size)] * size for _ in self.rows[node]]
@@ -158,47 +166,6 @@ class _Search:
     def _tilts(self, node: str) -> list[Measure]:
         """A basis of the changes to the node's law given its parents."""
         return [self._tilt(node, test, v) for test in self._tests(node) for v in self.values[node]]
-
-    def _hedge_unions(self) -> Iterator[Combination]:
-        """On bits and fair dice, a hedge can mimic any move of its roots in the sources that leave it whole.
-
-        Each other node is read by one child, which cancels its sign. Inclusion and exclusion over the hedges
-        then hides the move from every source, with no system to solve.
-        """
-        if (
-            self.rng
-            or not self.hedges
-            or max(self.size.values()) > 2
-            or self.pivot not in self.hedges[0].roots
-        ):
-            return
-        roots, parents, children = self.hedges[0].roots, self.diagram.parents, self.diagram.children
-        signs = Counter({frozenset(roots): 1})
-        for hedge in self.hedges:
-            for nodes, sign in list(signs.items()):
-                signs[nodes.union(hedge.forest)] -= sign
-            budget.fit(len(signs), _CELLS, "unions of hedges")
-
-        def move(nodes: frozenset[str], tests: Mapping[str, _Test]) -> Move:
-            reader = {
-                node: next((c for c in children[node] if c in nodes), None)
-                for node in nodes.difference(roots)
-            }
-            reads = {node: tests.get(node, (0,) * len(parents[node])) for node in self.diagram.sort(nodes)}
-            return {
-                node: self._tilt(
-                    node,
-                    tuple(t ^ (reader.get(p) == node) for p, t in zip(parents[node], test, strict=True)),
-                    1,
-                )
-                for node, test in reads.items()
-            }
-
-        most = max(map(len, signs))
-        for choice in itertools.product(*map(self._tests, roots)):
-            tests = dict(zip(roots, choice, strict=True))
-            # A tilt's entries are twice those of the fair die whose place it takes.
-            yield [(sign << most - len(nodes), move(nodes, tests)) for nodes, sign in signs.items() if sign]
 
     def _recouplings(self, nodes: Sequence[str]) -> Iterator[Combination]:
         """The pivot's responses to different inputs are paired anew, which no one world shows."""
@@ -236,25 +203,25 @@ class _Search:
         budget.fit(
             max(cells * width, width * width // 8), _ENTRIES, "entries in a linear system for witnesses"
         )
-        # The moves that the term may see go last, so that each ends a null vector of its own.
+        # Those that the term may see go last, so that each ends a null vector of its own.
         sets = sorted(sets, key=self.suspects.issuperset)
-        moves = [
+        basis = [
             dict(zip(s, choice, strict=True))
             for s in sets
             for choice in itertools.product(*map(tilts.__getitem__, s))
         ]
-        blocks = [np.stack([self._effect(focus, move) for move in moves], axis=1) for focus in focuses]
+        blocks = [np.stack([self._effect(focus, each) for each in basis], axis=1) for focus in focuses]
         rows = dict.fromkeys(tuple(row) for block in blocks for row in block.tolist())
         vectors = [
-            [(weight, move) for weight, move in zip(vector, moves, strict=True) if weight]
+            [(weight, each) for weight, each in zip(vector, basis, strict=True) if weight]
             for vector in null_space(list(rows), width)
         ]
         yield from sorted((v for v in vectors if self.suspects.issuperset(v[-1][1])), key=len)
 
-    def _effect(self, focus: Focus, move: Move) -> NDArray[np.int64]:
+    def _effect(self, focus: Focus, perturbation: Perturbation) -> NDArray[np.int64]:
         """The change, up to one scale, in each entry of the source's factor."""
-        change = self._law(focus, move)
-        if not set(focus.inside).issuperset(move):
+        change = self._law(focus, perturbation)
+        if not set(focus.inside).issuperset(perturbation):
             change = 0 * change
         axes = focus.seen + focus.outside
         if focus.source.given:
@@ -266,20 +233,20 @@ class _Search:
                 change = change.take([self.problem.domains[name].index(value)], axes.index(name))
         return change.ravel()
 
-    def _law(self, focus: Focus, move: Move) -> NDArray[np.int64]:
+    def _law(self, focus: Focus, perturbation: Perturbation) -> NDArray[np.int64]:
         budget.tick()
         axes = focus.inside + focus.outside
         budget.fit(focus.size(self.problem.domains), _CELLS, "joint values around one district")
         operands: list[Any] = []
         for node in focus.inside:
             scale, scope = 2 * self.size[node], (*self.diagram.parents[node], node)
-            if node in move:
+            if node in perturbation:
                 table = np.zeros((len(self.rows[node]), self.size[node]), np.int64)
-                for response, weight in move[node].items():
+                for response, weight in perturbation[node].items():
                     table[range(len(response)), response] += weight * scale
             else:
                 table = np.array(
-                    [[p.numerator * scale // p.denominator for p in row] for row in self.kernels[node]]
+                    [[p.numerator * scale // p.denominator for p in row] for row in self.tables[node]]
                 )
             operands += [table.reshape([self.size[v] for v in scope]), [axes.index(v) for v in scope]]
         kept = [axis for axis, node in enumerate(axes) if node in focus.seen + focus.outside]

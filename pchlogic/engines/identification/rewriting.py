@@ -2,6 +2,7 @@
 
 Every probability is a polynomial in the kernel's free coordinates. The identified probabilities and the
 assumptions are equations in those coordinates, and the term is identified if they remove every one from it.
+There is a coordinate for each table of responses, so this is for a few variables.
 """
 
 from __future__ import annotations
@@ -13,7 +14,8 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.engines.identification.solving import Elimination, irreducible
+from pchlogic.engines.identification.solving import Elimination
+from pchlogic.engines.polynomial.factors import factorise
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.formulas import Atom, Every, shape
@@ -93,9 +95,7 @@ class Rewriter:
         if any(_rational_parts(term) != [term] for term in (first, second)):
             return False
         (a, b), (c, d) = (self.system.reduced(self._sides(term)) for term in (first, second))
-        defined = (
-            bool(d) and set(irreducible(d).powers) <= set(irreducible(b).powers) | self.system.divisors()
-        )
+        defined = bool(d) and set(factorise(d).powers) <= set(factorise(b).powers) | self.system.divisors()
         return defined and multiply(a, d) == multiply(b, c)
 
     def _sides(self, term: Term) -> list[Poly]:
@@ -166,7 +166,7 @@ class Rewriter:
         above, below = self.system.reduced(self._sides(term))
         if not below:
             return None
-        ratio = times([irreducible(above), irreducible(below) ** -1])
+        ratio = times([factorise(above), factorise(below) ** -1])
         if not all(self.system.known.issuperset(unknowns(dict(factor))) for factor in ratio.powers):
             return None
         size = Fraction(ratio.scale)

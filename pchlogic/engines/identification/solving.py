@@ -2,6 +2,7 @@
 
 An equation is used only where it is linear in some quantity, with a coefficient that cannot be zero. Every
 step is then an equivalence, so a term that loses all its unknowns is a function of the known quantities.
+On linear equations this is Gaussian elimination; on others each substitution may multiply the degrees.
 """
 
 from __future__ import annotations
@@ -9,23 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from flint import fmpq_mpoly_ctx
-
 from pchlogic import budget
-from pchlogic.kernel.polynomials import (
-    Factor,
-    Monomial,
-    Poly,
-    Ratio,
-    Rational,
-    add,
-    expand,
-    integral,
-    multiply,
-    scale,
-    times,
-    unknowns,
-)
+from pchlogic.engines.polynomial.factors import by_power, factorise
+from pchlogic.kernel.polynomials import Factor, Poly, add, expand, multiply, scale, unknowns
 
 
 class Elimination:
@@ -54,7 +41,7 @@ class Elimination:
 
     def divisors(self) -> set[Factor]:
         """The irreducible polynomials that are known not to be zero."""
-        return {factor for poly in self._nonzero for factor in irreducible(self.reduced([poly])[0]).powers}
+        return {factor for poly in self._nonzero for factor in factorise(self.reduced([poly])[0]).powers}
 
     def reduced(self, polys: Sequence[Poly]) -> Sequence[Poly]:
         """The polynomials without the solved quantities, all times one factor that is not zero."""
@@ -62,7 +49,7 @@ class Elimination:
         for x, above, below in self._solved:
             if x in present:
                 budget.tick()
-                parts = [_by_power(poly, x) for poly in polys]
+                parts = [by_power(poly, x) for poly in polys]
                 degree = max(max(part, default=0) for part in parts)
                 polys = [
                     add(multiply(c, *[above] * k, *[below] * (degree - k)) for k, c in part.items())
@@ -73,43 +60,16 @@ class Elimination:
 
     def _pivot(self, equation: Poly, divisors: set[Factor] | None) -> bool:
         if divisors is not None:
-            equation = expand({f: 1 for f in irreducible(equation).powers if f not in divisors})
+            equation = expand({f: 1 for f in factorise(equation).powers if f not in divisors})
         quantities = unknowns(equation)
         for x in reversed([x for x in quantities if x not in self.known] or quantities):
-            parts = _by_power(equation, x)
+            parts = by_power(equation, x)
             lead, rest = parts[1] if max(parts) == 1 else {}, parts.get(0, {})
             if lead.keys() == {()}:
                 self._solved.append((x, scale(rest, Fraction(-1) / lead[()]), {(): 1}))
                 return True
             usable = divisors is not None and lead and self.known.issuperset(unknowns(lead))
-            if usable and (divisors or set()).issuperset(irreducible(lead).powers):
+            if usable and (divisors or set()).issuperset(factorise(lead).powers):
                 self._solved.append((x, scale(rest, -1), lead))
                 return True
         return False
-
-
-def irreducible(poly: Poly) -> Ratio:
-    """The polynomial as a product of irreducible factors."""
-    budget.tick()
-    quantities = unknowns(poly)
-    if not quantities:
-        return Ratio(poly.get((), 0), {})
-    content, whole = integral(poly)
-    ring = fmpq_mpoly_ctx.get(("x", len(quantities)), "lex")
-    sign, factors = ring.from_dict({tuple(map(m.count, quantities)): c for m, c in whole.items()}).factor()
-    parts = [Ratio(content * int(sign), {})]
-    for factor, power in factors:
-        terms = (
-            (tuple(x for x, k in zip(quantities, exponents, strict=True) for _ in range(k)), int(c))
-            for exponents, c in factor.terms()
-        )
-        parts.append(Ratio(1, {frozenset(terms): int(power)}))
-    return times(parts)
-
-
-def _by_power(poly: Poly, x: int) -> dict[int, dict[Monomial, Rational]]:
-    parts: dict[int, dict[Monomial, Rational]] = {}
-    for monomial, c in poly.items():
-        power = monomial.count(x)
-        parts.setdefault(power, {})[tuple(y for y in monomial if y != x) if power else monomial] = c
-    return parts

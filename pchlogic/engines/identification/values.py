@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.identification.candidates import all_bindings, unbound
@@ -13,31 +11,12 @@ from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.identification.atoms import Obstacle, pin
 from pchlogic.graphs.identification.factorisation import Unsupported
 from pchlogic.kernel.premises import Sample, samples
-from pchlogic.models.reals import calculate, real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Data
 from pchlogic.models.valuation import Undefined, Valuation
 from pchlogic.syntax.ground import Binding, ground, substitute
-from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.outcomes import conjuncts
-from pchlogic.syntax.tree import (
-    Apply,
-    Const,
-    Domains,
-    Expr,
-    Mean,
-    Outcome,
-    Prob,
-    Term,
-    Value,
-    children,
-    rebuild,
-    walk,
-)
-
-
-class _NoSample(Exception):
-    pass
+from pchlogic.syntax.tree import Domains, Mean, Outcome, Prob, Term, settings, walk
 
 
 def on_data(problem: Problem, estimand: Term, model: Model) -> tuple[tuple[Binding, Real | None], ...]:
@@ -47,9 +26,12 @@ def on_data(problem: Problem, estimand: Term, model: Model) -> tuple[tuple[Bindi
         return ()
     bindings = all_bindings(problem)
     try:
-        reader = _Reader(known, problem.domains)
-        terms = [reader.numbers(unbound(substitute(estimand, b), problem.domains)) for b in bindings]
-    except (_NoSample, budget.TooLarge):
+        terms = [unbound(substitute(estimand, binding), problem.domains) for binding in bindings]
+        atoms = (node for term in terms for node in walk(term) if isinstance(node, Prob | Mean))
+        stated = all(any(_states(sample, atom, problem.domains) for sample in known) for atom in atoms)
+    except budget.TooLarge:
+        stated = False
+    if not stated:
         if not _determined(problem, estimand):
             return ()
         terms = [substitute(problem.term, binding) for binding in bindings]
@@ -81,36 +63,13 @@ def _determined(problem: Problem, estimand: Term) -> bool:
     return True
 
 
-class _Reader:
-    def __init__(self, known: Sequence[Sample], domains: Domains) -> None:
-        self.known, self.domains = known, domains
-
-    def numbers(self, term: Term) -> Term:
-        """With a quotient of numbers for each probability."""
-        return self._read(term) if isinstance(term, Prob | Mean) else rebuild(term, self.numbers)
-
-    def _read(self, atom: Prob | Mean) -> Term:
-        budget.tick()
-        pins = {(p[0].variable, p[1]) for test in conjuncts(atom.given) if (p := pin(test, self.domains))}
-        read = {node.variable for node in walk(atom) if isinstance(node, Outcome)}
-        for sample in self.known:
-            if (
-                {(name, Const(value)) for name, value in sample.do} == set(atom.do)
-                and pins.issuperset((name, Const(value)) for name, value in sample.given)
-                and read <= {*sample.outcomes, *dict(sample.given)}
-            ):
-                names = tuple(name for name in sample.outcomes if name in read)
-                above: list[Real] = [Fraction(0)]
-                below: list[Real] = [Fraction(0)]
-                for values, mass in sample.margin(names).items():
-                    row = dict(sample.given) | dict(zip(names, values, strict=True))
-                    if atom.given is None or _at(atom.given, row):
-                        weight = _at(children(atom)[0], row)
-                        above.append(mass * (weight if isinstance(atom, Mean) else int(weight != 0)))
-                        below.append(mass)
-                return Apply("/", (real_term(calculate("+", above)), real_term(calculate("+", below))))
-        raise _NoSample
-
-
-def _at(quantity: Expr, row: dict[str, Value]) -> int | Fraction:
-    return numeric(value_of(quantity, lambda outcome: row[outcome.variable]))
+def _states(sample: Sample, atom: Prob | Mean, domains: Domains) -> bool:
+    """Whether the atom can be read off the sample, so that it has one value in all models of the theory."""
+    budget.tick()
+    pins = {(p[0].variable, p[1]) for test in conjuncts(atom.given) if (p := pin(test, domains))}
+    read = {node.variable for node in walk(atom) if isinstance(node, Outcome)}
+    return (
+        set(settings(sample.do)) == set(atom.do)
+        and pins.issuperset(settings(sample.given))
+        and read <= {*sample.outcomes, *dict(sample.given)}
+    )

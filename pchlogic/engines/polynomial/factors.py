@@ -21,11 +21,18 @@ def as_poly(factor: Factor) -> Poly:
     return dict(sorted(factor))
 
 
+def by_power(poly: Poly, unknown: int) -> dict[int, Poly]:
+    """What each power of an unknown is multiplied by."""
+    parts: dict[int, dict[Monomial, Rational]] = {}
+    for monomial, c in poly.items():
+        power = monomial.count(unknown)
+        parts.setdefault(power, {})[tuple(x for x in monomial if x != unknown) if power else monomial] = c
+    return dict(parts)
+
+
 def coefficient(poly: Poly, unknown: int) -> tuple[int, Poly]:
     """The degree in an unknown, and what its highest power is multiplied by."""
-    power = max((monomial.count(unknown) for monomial in poly), default=0)
-    top = ((monomial, c) for monomial, c in poly.items() if monomial.count(unknown) == power)
-    return power, {tuple(x for x in monomial if x != unknown): c for monomial, c in top}
+    return max(by_power(poly, unknown).items(), default=(0, {}))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,8 +1,9 @@
-"""A sum of moves as two models, with one latent on each arc of a tree, so that the arcs are all they need.
+"""Two models from a sum of perturbations, with no confounding but one latent on each arc of a tree.
 
-A node's own noise says whether it takes part in a move. If so, and the latents on its arcs name that move,
-the parity of their bits picks a response from the positive or the negative side of its measure. Unless
-every node of the move takes part, those that do see independent fair bits, and nothing shows.
+A node's own noise says whether it takes part in a perturbation. If so, and the latents on its arcs name that
+one, the parity of their bits picks a response from the positive or the negative side of its measure. Unless
+every node of the perturbation takes part, those that do see independent fair bits, and nothing shows. The
+cost is that of writing each mechanism as a table over its parents and its latents.
 """
 
 from __future__ import annotations
@@ -24,9 +25,9 @@ from pchlogic.syntax.tree import Domains, Quantity, Value, fresh
 
 Response: TypeAlias = tuple[int, ...]  # a position in the domain for each row of the parents' values
 Measure: TypeAlias = Mapping[Response, int]  # signed, with total 0
-Move: TypeAlias = Mapping[str, Measure]
-Combination: TypeAlias = Sequence[tuple[int, Move]]
-Kernel: TypeAlias = Sequence[Sequence[Fraction]]  # a node's law for each row of its parents' values
+Perturbation: TypeAlias = Mapping[str, Measure]
+Combination: TypeAlias = Sequence[tuple[int, Perturbation]]
+ConditionalTable: TypeAlias = Sequence[Sequence[Fraction]]  # a node's law for each row of its parents' values
 
 
 @dataclass(frozen=True)
@@ -35,39 +36,41 @@ class _Role:
 
     mass: Fraction
     responses: tuple[Response, ...]  # one, or the two between which the parity picks
-    move: int | None = None
+    part: int | None = None  # the number of the perturbation in which it takes part
 
 
 def realise(
     diagram: Diagram,
     domains: Domains,
-    kernels: Mapping[str, Kernel],
+    tables: Mapping[str, ConditionalTable],
     combination: Combination,
     pivot: str,
     rng: random.Random | None,
 ) -> tuple[Model, Model]:
-    """The kernels plus and minus a small multiple of the combination, all of whose moves hold `pivot`."""
-    moves = _merged([{**m, pivot: {r: w * weight for r, w in m[pivot].items()}} for weight, m in combination])
-    trees = [_spanning_tree(diagram, list(move), pivot) for move in moves]
+    """The tables plus and minus a small multiple of the combination, each term of which changes `pivot`."""
+    perturbations = _merged(
+        [{**m, pivot: {r: w * weight for r, w in m[pivot].items()}} for weight, m in combination]
+    )
+    trees = [_spanning_tree(diagram, list(each), pivot) for each in perturbations]
     users = {arc: [k for k, t in enumerate(trees) if arc in t] for tree in trees for arc in tree}
 
-    # A move shows in proportion to every share of it, so the pivot's shares make up for the others'.
+    # A perturbation shows in proportion to every share of it, so the pivot's make up for the others'.
     roles: dict[str, list[_Role]] = {}
     needs = [Fraction(math.prod(len(users[arc]) for arc in tree)) for tree in trees]
     for node in sorted(diagram.order, key=lambda node: node == pivot):
-        parts = {k: _pairs(move[node]) for k, move in enumerate(moves) if node in move}
+        parts = {k: _pairs(each[node]) for k, each in enumerate(perturbations) if node in each}
         weights = {k: sum(weight for weight, _ in pairs) for k, pairs in parts.items()}
         shares = {k: needs[k] * weights[k] if node == pivot else Fraction(1) for k in parts}
         active = [_Role(shares[k] * w / weights[k], pair, k) for k in parts for w, pair in parts[k]]
-        scale, idle = _fitted(kernels[node], active, rng)
+        scale, idle = _fitted(tables[node], active, rng)
         roles[node] = idle
         for role in active:
-            assert role.move is not None
-            # Where a latent may name another move, a fair coin of the node's own stands in for the parity.
-            alone = all(len(users[arc]) == 1 for arc in trees[role.move] if node in arc)
+            assert role.part is not None
+            # Where a latent may name another one, a fair coin of the node's own stands in for the parity.
+            alone = all(len(users[arc]) == 1 for arc in trees[role.part] if node in arc)
             orders = [role.responses] if alone else [role.responses, role.responses[::-1]]
             roles[node] += [
-                _Role(role.mass * scale / len(orders), (*role.responses, o[0]), role.move) for o in orders
+                _Role(role.mass * scale / len(orders), (*role.responses, o[0]), role.part) for o in orders
             ]
         for k in parts:
             needs[k] *= 2 * weights[k] / (shares[k] * scale)
@@ -91,13 +94,13 @@ def realise(
         for *signals, own in itertools.product(*(range(len(masses[name])) for name in noise)):
             role = roles[node][own]
             response = role.responses[-1]
-            if role.move is not None:
+            if role.part is not None:
                 heard = [
                     (users[a][s // 2], s % 2)
                     for a, s in zip(arcs, signals, strict=True)
-                    if a in trees[role.move]
+                    if a in trees[role.part]
                 ]
-                if all(move == role.move for move, _ in heard):
+                if all(named == role.part for named, _ in heard):
                     response = role.responses[(flip + sum(bit for _, bit in heard)) % 2]
             for row, value in zip(
                 itertools.product(*map(domains.__getitem__, parents)), response, strict=True
@@ -112,20 +115,22 @@ def realise(
     return Model("First", local, blocks, common), Model("Second", local, blocks, flipped)
 
 
-def _merged(moves: list[Move]) -> list[Move]:
-    """Moves that differ at one node only are one move."""
-    for node in dict.fromkeys(node for move in moves for node in move):
-        groups: dict[object, list[Move]] = {}
-        for index, move in enumerate(moves):
-            rest = frozenset((other, frozenset(move[other].items())) for other in move if other != node)
-            groups.setdefault(rest if node in move else index, []).append(move)
-        moves = []
+def _merged(perturbations: list[Perturbation]) -> list[Perturbation]:
+    """Perturbations that differ at one node only add up to one."""
+    for node in dict.fromkeys(node for each in perturbations for node in each):
+        groups: dict[object, list[Perturbation]] = {}
+        for index, each in enumerate(perturbations):
+            rest = frozenset((other, frozenset(each[other].items())) for other in each if other != node)
+            groups.setdefault(rest if node in each else index, []).append(each)
+        perturbations = []
         for first, *others in groups.values():
             measure = Counter(first.get(node, {}))
             for other in others:
                 measure.update(other[node])
-            moves.append({**first, node: {r: w for r, w in measure.items() if w}} if others else first)
-    return [move for move in moves if all(move.values())]
+            perturbations.append(
+                {**first, node: {r: w for r, w in measure.items() if w}} if others else first
+            )
+    return [each for each in perturbations if all(each.values())]
 
 
 def _spanning_tree(diagram: Diagram, nodes: Sequence[str], pivot: str) -> list[Edge]:
@@ -149,18 +154,18 @@ def _pairs(measure: Measure) -> list[tuple[int, tuple[Response, Response]]]:
 
 
 def _fitted(
-    kernel: Kernel, active: Sequence[_Role], rng: random.Random | None
+    table: ConditionalTable, active: Sequence[_Role], rng: random.Random | None
 ) -> tuple[Fraction, list[_Role]]:
     """A scale at which the active roles take at most half of any entry, and roles that make up the rest."""
-    used = [[Fraction(0)] * len(law) for law in kernel]
+    used = [[Fraction(0)] * len(law) for law in table]
     for role in active:
         for response in role.responses:
             for row, value in zip(used, response, strict=True):
                 row[value] += role.mass / 2
-    load = max(u / p for law, row in zip(kernel, used, strict=True) for p, u in zip(law, row, strict=True))
+    load = max(u / p for law, row in zip(table, used, strict=True) for p, u in zip(law, row, strict=True))
     scale = 1 / (2 * load) if load else Fraction(0)
     left = [
-        {v: law[v] - scale * row[v] for v in range(len(law))} for law, row in zip(kernel, used, strict=True)
+        {v: law[v] - scale * row[v] for v in range(len(law))} for law, row in zip(table, used, strict=True)
     ]
     idle = []
     while left[0]:
