@@ -47,6 +47,29 @@ def test_ctrl_c_at_a_terminal_prints_what_is_finished_and_leaves_no_process():
     assert [each for each in psutil.wait_procs(family, 5)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
 
 
+BUSY = """
+import pchlogic.engines.solver.z3_worker as z3, pchlogic.questions.studies.parallel as parallel, time
+def work(_):
+    z3.solve("(declare-const x Real) (assert (> x 0))", ["x"])
+    print("busy", flush=True)
+    time.sleep(60)
+parallel._SECONDS_ALONE = -1
+parallel.parallel_map(work, [0], parallel.Workers(jobs=2))
+"""
+
+
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGKILL"])
+def test_busy_workers_and_their_solvers_end_with_the_parent(ending):
+    with psutil.Popen(
+        [sys.executable, "-c", BUSY], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as parent:
+        assert parent.stdout.readline() == b"busy\n"
+        family = parent.children(recursive=True)
+        assert len(family) >= 3
+        parent.send_signal(getattr(signal, ending))
+    assert [each for each in psutil.wait_procs(family, 5)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
+
+
 def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(
         "import pchlogic, pchlogic.questions.studies.parallel as parallel\n"

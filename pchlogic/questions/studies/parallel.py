@@ -4,7 +4,9 @@ Results come back in the order of the tasks, so nothing depends on how many work
 """
 
 import concurrent.futures
+import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +22,8 @@ Value = TypeVar("Value")
 
 _SECONDS_ALONE = 0.3  # about what it costs to start workers, so a short job starts none
 _SECONDS_A_BATCH = 0.2  # long beside the cost of sending a batch, and little to lose on Ctrl-C
-_SECONDS_IDLE = 10  # after which a worker ends, even if its parent was killed
+_SECONDS_A_LOOK = 0.2  # between a worker's looks at whether its parent is still there
+_SECONDS_IDLE = 10  # after which a worker ends, also on Windows, where it cannot see its parent go
 _SECONDS_TO_CONNECT = 10
 
 
@@ -98,15 +101,24 @@ def _cores(jobs: int | None) -> Iterator[tuple[concurrent.futures.Executor, int]
     import loky  # unlike the standard library's pools, it needs no main guard and can kill its workers
 
     count = jobs or loky.cpu_count()
-    pool = loky.ProcessPoolExecutor(count, timeout=_SECONDS_IDLE, initializer=_leave_ctrl_c_to_the_parent)
+    pool = loky.ProcessPoolExecutor(count, timeout=_SECONDS_IDLE, initializer=_serve, initargs=(os.getpid(),))
     try:
         yield pool, count
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _leave_ctrl_c_to_the_parent() -> None:
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does: one that is killed cannot stop its workers."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_A_LOOK)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
