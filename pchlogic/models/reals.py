@@ -135,7 +135,9 @@ def _term(real: Any) -> Term:
     if isinstance(real, sympy.CRootOf):
         return Apply("root", tuple(Const(int(c)) for c in [real.index + 1, *real.poly.all_coeffs()[::-1]]))
     if real.is_Add:
-        return total(map(_term, sorted(real.as_ordered_terms(), key=lambda t: t.could_extract_minus_sign())))
+        # Releases of sympy differ in the order in which they add numbers, so the rational one is put first.
+        terms = sorted(real.as_ordered_terms(), key=lambda t: real.is_number and not t.is_Rational)
+        return total(map(_term, sorted(terms, key=lambda t: t.could_extract_minus_sign())))
     if isinstance(real, sympy.Min | sympy.Max):
         return Apply("min" if isinstance(real, sympy.Min) else "max", tuple(map(_term, real.args)))
     if isinstance(real, sympy.Abs):
