@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pchlogic import limits
-from pchlogic.documents import declarations
+from pchlogic.documents import declarations, selection
 from pchlogic.documents.distributions import distribution_of
 from pchlogic.documents.scope import Scope
 from pchlogic.graphs.distribution import Distribution
@@ -62,6 +62,8 @@ class Setting:
         word, *parts = written.children
         self._check_place(word)
         command = self._command(word.kind, parts)
+        if cause := selection.conflict(command, self.theory):
+            raise written.error(cause)
         expectation = self._expectation(word.kind, expected[1]) if expected else None
         return q.Question(command, self.theory, self.model, expectation, statement.span)
 
@@ -132,7 +134,7 @@ class Setting:
 
     def _sources(self, clause: Sequence[Node]) -> tuple[Distribution, ...]:
         if not clause:
-            return (Distribution(tuple(self.theory.domains)),)
+            return (selection.observed(self.theory),)
         return tuple(distribution_of(node, self.scope.names) for node in clause[0].children[1:])
 
     def _bound(self, term: Term, clause: list[Node]) -> q.Command:

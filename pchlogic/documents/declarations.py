@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pchlogic import limits
 from pchlogic.documents.decoding import NOWHERE, read_text
+from pchlogic.documents.drawing import Drawn
 from pchlogic.documents.scope import Scope, acyclic_union
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram, Edge
@@ -63,7 +64,7 @@ def file_of(node: Node, directory: Path) -> Path:
 
 
 def diagram_of(graph: Node, directory: Path) -> Diagram:
-    """Paths such as `X -> Y <-> Z`, dagitty or DOT text, or the name of a file of that in quotes."""
+    """Paths such as `X -> Y <-> Z`, dagitty, DOT or GML text, or the name of a file of that in quotes."""
     match graph.children:
         case [Node("DRAWING") as drawing]:
             return _inline(drawing)
@@ -92,6 +93,8 @@ def diagram_of(graph: Node, directory: Path) -> Diagram:
 def rival_diagram(graph: Node, scope: Scope, directory: Path) -> Diagram:
     """A graph that a command holds against the variables in scope; those that it leaves out are isolated."""
     diagram = diagram_of(graph, directory)
+    if isinstance(diagram, Drawn) and diagram.selected:
+        raise graph.error("this command compares whole populations, so its graph can have no selected node")
     written = {word.text: word for word in words_of(graph)}
     for name in diagram.nodes:
         scope.names.variable(written.get(name) or graph.token("NAME", name))

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from pchlogic import limits
+from pchlogic.documents.selection import marked
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.scm import Parameter
@@ -56,7 +57,8 @@ class Scope:
                     )
                 diagram = replace(diagram, nodes=tuple(domains))
             spans = tuple(span for _, span in self.graphs)
-            self._theory = replace(self.said, domains=domains, diagram=diagram, diagram_spans=spans)
+            theory = replace(self.said, domains=domains, diagram=diagram, diagram_spans=spans)
+            self._theory = marked(theory, (graph for graph, _ in self.graphs))
         return self._theory
 
     def diagram(self) -> Diagram | None:

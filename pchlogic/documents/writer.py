@@ -1,10 +1,8 @@
 """Models, theories and questions as .pch text that loads back to the same thing."""
 
 import itertools
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import partial
 from typing import assert_never
 
 from pchlogic.graphs.diagram import Diagram
@@ -45,6 +43,9 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
     lines = [*_variables(theory.domains), *map(_parameter, theory.parameters)]
     if theory.diagram is not None:
         lines.append(diagram_text(theory.diagram))
+    marks = [f"{_node(name)} [selected]" for name in theory.selected]
+    if marks := marks + [f"{_node(name)} [adjusted]" for name in theory.adjusted]:
+        lines.append(f"graph dag {{ {'; '.join(marks)} }}")
     if theory.single_world:
         lines.append("semantics ffrcistg")
     return lines + [statement_text(assumption, labels) for assumption in theory.assumptions]
@@ -239,12 +240,15 @@ def _rival(diagram: Diagram) -> str:
     """A graph inside a command, where only dagitty text can hold latents."""
     if not diagram.latents:
         return _edges(diagram)
-    quote = partial(json.dumps, ensure_ascii=False)
-    parts = [*map(quote, diagram.nodes), *(f"{quote(name)} [latent]" for name, _ in diagram.latents)]
+    parts = [*map(_node, diagram.nodes), *(f"{_node(name)} [latent]" for name, _ in diagram.latents)]
     hidden = [(name, child) for name, children in diagram.latents for child in children]
-    parts += [f"{quote(a)} -> {quote(b)}" for a, b in (*diagram.arrows, *hidden)]
-    parts += [f"{quote(a)} <-> {quote(b)}" for a, b in diagram.arcs]
+    parts += [f"{_node(a)} -> {_node(b)}" for a, b in (*diagram.arrows, *hidden)]
+    parts += [f"{_node(a)} <-> {_node(b)}" for a, b in diagram.arcs]
     return "dag { " + "; ".join(parts) + " }"
+
+
+def _node(name: str) -> str:
+    return '"' + name.replace('"', '\\"') + '"'
 
 
 def _sources(sources: Iterable[Distribution]) -> str:

@@ -1,10 +1,13 @@
 """Back-door, general and front-door adjustment: why a set fails, and the minimal sets that do not.
 
-The treatments, the outcomes and a set put to the test are disjoint.
+The treatments, the outcomes and a set put to the test are disjoint. Where the data are selected on further
+nodes, the effect is still that in the whole population, and each factor of the formula is given those nodes.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pchlogic import budget, limits
@@ -24,26 +27,40 @@ class Covariates:
     outcomes: Nodes
     forbidden: frozenset[str]
     offence: str  # what is wrong with a forbidden node
+    selected: Nodes = ()
 
     def flaw(self, nodes: Nodes) -> str | None:
         for node in nodes:
             if node in self.forbidden:
                 return f"{node} {self.offence}"
-        path = open_path(self.pruned, self.treatments, self.outcomes, nodes)
+        if path := open_path(self.pruned, self.selected, self.outcomes):
+            return f"the selection is tied to the outcome by the path {path}"
+        path = open_path(self.pruned, self.treatments, self.outcomes, nodes + self.selected)
         return f"the non-causal path {path} is open" if path else None
 
-    def minimal_sets(self) -> Iterator[Nodes]:
-        return minimal_separators(self.pruned, self.treatments, self.outcomes, self.forbidden)
+    def minimal_sets(self, including: Nodes = ()) -> Iterator[Nodes]:
+        if self.forbidden.isdisjoint(including) and not open_path(self.pruned, self.selected, self.outcomes):
+            given = including + self.selected
+            for cut in minimal_separators(self.pruned, self.treatments, self.outcomes, self.forbidden, given):
+                yield self.pruned.sort(cut + including)
 
 
-def back_door(diagram: Diagram, treatments: Nodes, outcomes: Nodes) -> Covariates:
+def back_door(diagram: Diagram, treatments: Nodes, outcomes: Nodes, selected: Nodes = ()) -> Covariates:
+    """Selection can open paths that leave a treatment by an arrow, so then those are examined too."""
     forbidden = frozenset(diagram.descendants(treatments))
-    pruned = diagram.mutilated(out_of=set(treatments))
-    return Covariates(pruned, treatments, outcomes, forbidden, "descends from a treatment")
+    pruned = (
+        general(diagram, treatments, outcomes).pruned
+        if selected
+        else diagram.mutilated(out_of=set(treatments))
+    )
+    return Covariates(pruned, treatments, outcomes, forbidden, "descends from a treatment", selected)
 
 
-def general(diagram: Diagram, treatments: Nodes, outcomes: Nodes) -> Covariates:
-    """Met exactly when the adjustment formula holds in every model (Shpitser and others 2010)."""
+def general(diagram: Diagram, treatments: Nodes, outcomes: Nodes, selected: Nodes = ()) -> Covariates:
+    """Met exactly when the adjustment formula holds in every model (Shpitser and others 2010).
+
+    With selection it is the criterion of Correa, Tian and Bareinboim (2018), without unselected data.
+    """
     forced = diagram.mutilated(into=set(treatments))
     causal = set(forced.descendants(treatments)).intersection(forced.ancestors(outcomes)) - set(treatments)
     arrows = tuple(
@@ -51,17 +68,19 @@ def general(diagram: Diagram, treatments: Nodes, outcomes: Nodes) -> Covariates:
     )
     pruned = Diagram(diagram.nodes, arrows, diagram.arcs, diagram.latents)
     offence = "lies on a causal path from a treatment to an outcome, or descends from a node that does"
-    return Covariates(pruned, treatments, outcomes, frozenset(forced.descendants(causal)), offence)
+    return Covariates(pruned, treatments, outcomes, frozenset(forced.descendants(causal)), offence, selected)
 
 
-def minimal_separators(diagram: Diagram, xs: Nodes, ys: Nodes, forbidden: Collection[str]) -> Iterator[Nodes]:
-    """Each minimal separating set without a forbidden node, once, with polynomial delay (Takata 2010).
+def minimal_separators(
+    diagram: Diagram, xs: Nodes, ys: Nodes, forbidden: Collection[str], given: Nodes
+) -> Iterator[Nodes]:
+    """Each minimal set without a forbidden node that separates along with `given`, with polynomial delay.
 
-    They are the minimal cuts of the moral graph of the ancestors. In it each district's family is a clique,
-    which a search crosses once, so that no search is quadratic.
+    They are the minimal cuts (Takata 2010) of the moral graph of the ancestors. In it each district's family
+    is a clique, which a search crosses once, so that no search is quadratic.
     """
-    ancestors = diagram.ancestors(xs + ys)
-    cliques = [family(diagram, members) for members in diagram.districts(ancestors)]
+    ancestors = diagram.ancestors(xs + ys + given)
+    cliques = [set(family(diagram, members)).difference(given) for members in diagram.districts(ancestors)]
     memberships: dict[str, list[int]] = {node: [] for node in ancestors}
     for index, clique in enumerate(cliques):
         for node in clique:
@@ -97,13 +116,25 @@ def minimal_separators(diagram: Diagram, xs: Nodes, ys: Nodes, forbidden: Collec
         stack += [(near | {node}, pinned.union(undecided[:index])) for index, node in enumerate(undecided)]
 
 
+def front_door(diagram: Diagram, treatments: Nodes, outcomes: Nodes, selected: Nodes = ()) -> FrontDoor:
+    """The selected units form a model too, in which the noise that decides the selection is confounded."""
+    if not selected:
+        return FrontDoor(diagram, treatments, outcomes)
+    tie = open_path(diagram.mutilated(into=treatments), selected, treatments + outcomes)
+    deciding = tuple(reach(diagram.ancestors(selected), diagram.siblings.__getitem__))
+    return FrontDoor(replace(diagram, latents=(*diagram.latents, ("", deciding))), treatments, outcomes, tie)
+
+
 @dataclass(frozen=True)
 class FrontDoor:
     diagram: Diagram
     treatments: Nodes
     outcomes: Nodes
+    tie: Path | None = None  # by which the effect among the selected may differ from that among all
 
     def flaw(self, nodes: Nodes) -> str | None:
+        if self.tie:
+            return f"the selection is tied to the effect by the path {self.tie}"
         if path := self._bypass(nodes):
             return f"the causal path {path} avoids the set"
         if path := open_path(self.diagram.mutilated(out_of=self.treatments), self.treatments, nodes):
@@ -118,7 +149,7 @@ class FrontDoor:
             n for n in self.diagram.ancestors(self.outcomes) if n not in confounded and n not in self.outcomes
         ]
         found: list[Nodes] = []
-        stack: list[tuple[frozenset[str], frozenset[str]]] = [(frozenset(), frozenset())]
+        stack: list[tuple[frozenset[str], frozenset[str]]] = [] if self.tie else [(frozenset(), frozenset())]
         while stack:
             budget.fit(len(stack), limits.SEARCHED_SETS, "candidate sets")
             banned, pinned = stack.pop()

@@ -80,6 +80,8 @@ class Theory:
     parameters: tuple[Parameter, ...] = ()
     diagram_spans: tuple[Span, ...] = field(default=(), repr=False)  # the `graph` and `latent` statements
     notes: tuple[str, ...] = ()  # what every answer must mention, such as rescaled rows
+    selected: tuple[str, ...] = ()  # the data come from the units at which these are 1; no model is ruled out
+    adjusted: tuple[str, ...] = ()  # every adjustment set holds these
 
     def says(self, kind: type[Assumption]) -> bool:
         return any(isinstance(assumption, kind) for assumption in self.assumptions)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.graphs.adjustment import Covariates, FrontDoor, back_door, general
+from pchlogic.graphs.adjustment import Covariates, FrontDoor, back_door, front_door, general
 from pchlogic.graphs.calculus.rules import independence
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import cpdag, lost_separation
@@ -18,6 +18,7 @@ from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.question import Adjust, Derive, Describe, Draw, Equivalent, Fits, Question, Separated
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model
+from pchlogic.models.theory import Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Picture
 from pchlogic.questions.derive import answer_derive, obstacle_text
@@ -26,7 +27,7 @@ from pchlogic.syntax.tree import Domains, Formula, Independent, Outcome, symbol_
 _CRITERIA: Mapping[str, tuple[Callable[..., Covariates | FrontDoor], Callable[..., Formula], str]] = {
     "backdoor": (back_door, adjustment_formula, "back-door"),
     "adjust": (general, adjustment_formula, "adjustment"),
-    "frontdoor": (FrontDoor, front_door_formula, "front-door"),
+    "frontdoor": (front_door, front_door_formula, "front-door"),
 }
 
 _LISTING_STEPS = 20_000_000  # for one list, so that a long one leaves time for the others
@@ -55,7 +56,7 @@ def answer_graphical(question: Question, options: Options) -> Answer:
         case Equivalent(other):
             answer = _equivalent(diagram, other)
         case Adjust():
-            answer = _adjust(diagram, theory.domains, command)
+            answer = _adjust(diagram, theory, command)
         case Derive(steps):
             answer = answer_derive(theory, diagram, steps, options)
         case _:
@@ -161,18 +162,18 @@ def _equivalent(own: Diagram, other: Diagram) -> Answer:
     return _test([])
 
 
-def _adjust(diagram: Diagram, domains: Domains, command: Adjust) -> Answer:
+def _adjust(diagram: Diagram, theory: Theory, command: Adjust) -> Answer:
     xs, ys, given = command.treatments, command.outcomes, command.given
     build, formula, what = _CRITERIA[command.kind]
-    criterion = build(diagram, xs, ys)
+    criterion = build(diagram, xs, ys, theory.selected)
     if given is None:
-        sets = (
-            (f"{_braced(nodes)}: ", formula(xs, ys, nodes, domains)) for nodes in criterion.minimal_sets()
-        )
+        held = tuple(node for node in theory.adjusted if node not in xs + ys)
+        found = criterion.minimal_sets() if isinstance(criterion, FrontDoor) else criterion.minimal_sets(held)
+        sets = ((f"{_braced(zs)}: ", formula(xs, ys, zs, theory.domains, theory.selected)) for zs in found)
         return _listing(*_some(sets, f"minimal {what} sets"))
     if flaw := criterion.flaw(given):
         return _test([(f"{_braced(given)} is no {what} set: {flaw}.",)])
-    return replace(_test([]), explanation=((formula(xs, ys, given, domains),),))
+    return replace(_test([]), explanation=((formula(xs, ys, given, theory.domains, theory.selected),),))
 
 
 def _fits(model: Model, command: Fits) -> Answer:

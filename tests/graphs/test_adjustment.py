@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from pchlogic.graphs.adjustment import FrontDoor, back_door, general
+from pchlogic.graphs.adjustment import FrontDoor, back_door, front_door, general
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.textbook import adjustment_formula, front_door_formula
 from pchlogic.models.valuation import holds
@@ -55,6 +55,44 @@ def test_the_formula_of_an_admitted_set_is_exact(build, formula):
             model = naive.random_model_of(rng, diagram, domains, positive=True)
             assert holds(model, formula(xs, ys, zs, domains))
     assert admitted >= 3
+
+
+def selections(count):
+    """A path from A to C, some other edges, and a selection on one or two of the other nodes."""
+    for diagram, rng in paths.diagrams(count, "ABCDEF", arrows=0.25, arcs=0.05):
+        a, b, c = diagram.sort(rng.sample(diagram.nodes, 3))
+        selected, *others = rng.sample([node for node in diagram.nodes if node not in (a, b, c)], 3)
+        arrows = tuple(dict.fromkeys([*diagram.arrows, (a, b), (b, c)]))
+        xs = (a, others.pop()) if rng.random() < 0.2 else (a,)
+        chosen = (selected, others.pop()) if rng.random() < 0.2 else (selected,)
+        yield Diagram(diagram.nodes, arrows, diagram.arcs), xs, (c,), chosen, [b, *others], rng
+
+
+@pytest.mark.parametrize("build", [back_door, general, front_door])
+def test_minimal_sets_under_selection(build):
+    listed = 0
+    for diagram, xs, ys, selected, others, rng in selections(300):
+        criterion = build(diagram, xs, ys, selected)
+        held = (others.pop(),) if build is not front_door and rng.random() < 0.5 else ()
+        good = [{*nodes, *held} for nodes in paths.subsets(others) if not criterion.flaw((*nodes, *held))]
+        minimal = [sorted(nodes) for nodes in good if not any(other < nodes for other in good)]
+        found = criterion.minimal_sets(held) if held else criterion.minimal_sets()
+        assert sorted(map(sorted, found)) == sorted(minimal)
+        listed += any(minimal)
+    assert listed > 10
+
+
+@pytest.mark.parametrize(("build", "formula"), [*CRITERIA[:2], (front_door, front_door_formula)])
+def test_the_formula_recovers_the_effect_from_selected_data(build, formula):
+    admitted = 0
+    for diagram, xs, ys, selected, others, rng in selections(80):
+        criterion = build(diagram, xs, ys, selected)
+        if good := [zs for zs in paths.subsets(others) if not criterion.flaw(zs)]:
+            admitted += 1
+            domains = dict.fromkeys(diagram.nodes, (0, 1))
+            model = naive.random_model_of(rng, diagram, domains, positive=True)
+            assert holds(model, formula(xs, ys, rng.choice(good), domains, selected))
+    assert admitted >= 10
 
 
 def test_sets_come_one_at_a_time_from_exponentially_many():
