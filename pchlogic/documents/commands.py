@@ -65,7 +65,9 @@ class Setting:
         if cause := selection.conflict(command, self.theory):
             raise written.error(cause)
         expectation = self._expectation(word.kind, expected[1]) if expected else None
-        return q.Question(command, self.theory, self.model, expectation, statement.span)
+        names = self.scope.names
+        taken = frozenset(map(str.lower, names.domains)) & {*names.parameters, *names.definitions}
+        return q.Question(command, self.theory, self.model, expectation, statement.span, taken)
 
     def _check_place(self, word: Node) -> None:
         if self.model is None and word.kind in _MODEL_ONLY:

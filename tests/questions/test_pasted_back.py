@@ -12,6 +12,7 @@ from tests.support.command import run
 # The names of Z, X and Y, and the two values of each.
 NAMINGS = {
     "plain": (["Z", "X", "Y"], ["0", "1"]),
+    "declared elsewhere": (["D", "T", "Y"], ["0", "1"]),  # see DECLARED
     "named values": (["Coin", "Dose", "Cured"], ["no", "yes"]),
     "lower case": (["z", "dose", "y1"], ["1", "2"]),
     "quoted": (["`heart rate`", "`if`", "`a-b`"], ['"<5"', '"and"']),
@@ -19,6 +20,7 @@ NAMINGS = {
     "two cases": (["A", "a", "Ab"], ["-1", "1/2"]),
     "subscripts": (["Y_1", "X_Y", "Y"], ['"Y"', "y"]),
 }
+DECLARED = "param d in (0, 1)\nlet t = 1/2\nlet U = 3"
 # In these, «Z», «X» and «Y» stand for the names, and «0» and «1» for the values.
 INSTRUMENT = "graph «Z» -> «X» -> «Y», «X» <-> «Y»"
 BACK_DOOR = "graph «Z» -> «X» -> «Y», «Z» -> «Y»"
@@ -49,7 +51,7 @@ EXAMPLES = [
     (BACK_DOOR, "identify P(«Y»_{«X»=«1»}=«1» | «X»=«0»)"),
     (BACK_DOOR, f"derive {EFFECT}"),
     (BACK_DOOR, "backdoor «X» to «Y»"),
-    (f"{BACK_DOOR}; param d in (0, 1); assume {EFFECT} = d", "identify d"),
+    (f"{BACK_DOOR}; assume {EFFECT} = d", "identify d"),
     ("graph «X» -> «Y», «Z»", "collapse L3 to L2"),
 ]
 
@@ -146,11 +148,20 @@ def test_each_kind_of_answer_under_awkward_names(naming):
     words = dict(zip("ZXY01", names + values, strict=True))
     kinds = Counter()
     for theory, command in EXAMPLES:
-        texts = f"var «Z», «X», «Y» in {{«0», «1»}}\n{theory.replace('; ', chr(10))}", command
+        texts = f"var «Z», «X», «Y» in {{«0», «1»}}\n{DECLARED}\n{theory.replace('; ', chr(10))}", command
         found = pasted_back(*(re.sub("«(.)»", lambda mark: words[mark[1]], text) for text in texts))
         assert found, command
         kinds += found
     assert len(kinds) == 14
+
+
+def test_the_steps_of_a_case_hold_only_under_its_order():
+    theory, command = "var X, Y, Z", "check P(y_{x,z}) - P(y_z, x_z) - P(y_x, z_x) + P(x, y, z) >= 0"
+    assert pasted_back(theory, command)["step"]
+    unordered = (
+        answer(theory, claim) for _, _, claim, _ in promises(theory, command, answer(theory, command))
+    )
+    assert "invalid" in [result["verdict"] for result in unordered]
 
 
 def test_random_theories():
