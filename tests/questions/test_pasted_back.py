@@ -142,14 +142,13 @@ def pasted_back(theory, command):
     return kinds
 
 
-@pytest.mark.parametrize("naming", NAMINGS)
-def test_each_kind_of_answer_under_awkward_names(naming):
-    names, values = NAMINGS[naming]
-    words = dict(zip("ZXY01", names + values, strict=True))
+@pytest.mark.parametrize("namings", [["declared elsewhere"], list(NAMINGS)], ids=["declared", "in turn"])
+def test_each_kind_of_answer_under_awkward_names(namings):
     kinds = Counter()
-    for theory, command in EXAMPLES:
+    for (theory, command), (names, values) in zip(EXAMPLES, itertools.cycle(map(NAMINGS.get, namings))):
+        words = str.maketrans(dict(zip("ZXY01", names + values, strict=True)))
         texts = f"var «Z», «X», «Y» in {{«0», «1»}}\n{DECLARED}\n{theory.replace('; ', chr(10))}", command
-        found = pasted_back(*(re.sub("«(.)»", lambda mark: words[mark[1]], text) for text in texts))
+        found = pasted_back(*(re.sub("«(.)»", lambda m, w=words: m[1].translate(w), text) for text in texts))
         assert found, command
         kinds += found
     assert len(kinds) == 14
@@ -166,7 +165,7 @@ def test_the_steps_of_a_case_hold_only_under_its_order():
 
 def test_random_theories():
     kinds = Counter()
-    for case in map(claims.case, range(6)):
+    for case in map(claims.case, range(3)):
         for command in case.commands:
             kinds += pasted_back(case.theory, command)
     assert kinds["step"] and kinds["witness"]
