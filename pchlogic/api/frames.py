@@ -46,7 +46,12 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
         return table.columns, (row.values() for row in table.to_dict("records")), False
     if titles := getattr(getattr(table, "dtype", None), "names", None):
         return titles, table.tolist(), False
-    rows = list(table.to_pylist() if hasattr(table, "to_pylist") else table)
+    listed = table.to_pylist() if hasattr(table, "to_pylist") else table
+    if not _is_sequence(listed) or hasattr(table, "groups"):
+        raise InputError(
+            f"this {type(table).__name__} is no table: give a frame, a mapping, records or a path"
+        )
+    rows = list(listed)
     if rows and all(isinstance(row, Mapping) for row in rows):
         titles = list(dict.fromkeys(title for row in rows for title in row))
         return titles, (map(row.get, titles) for row in rows), False

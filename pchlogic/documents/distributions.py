@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
@@ -142,8 +143,13 @@ def _strata(
         if not counted and not weighted and size != 1:
             miss = max(miss, gap := abs(Fraction(size - 1)))
             if gap >= _rounding(list(table.values())):
+                total = (
+                    value_text(size)
+                    if size.denominator < 10**6
+                    else f"about {Decimal(size.numerator) / size.denominator:.9}"
+                )
                 raise place.error(
-                    f"the probabilities{where} sum to {value_text(size)}, not 1; "
+                    f"the probabilities{where} sum to {total}, not 1; "
                     "`weights` after a table rescales any numbers, and `records` counts a file's rows"
                 )
         masses = {row: Fraction(weight, size) for row, weight in table.items() if weight}
@@ -157,5 +163,5 @@ def _strata(
 def _rounding(entries: Sequence[int | Fraction]) -> Fraction:
     """What they may miss 1 by. A fraction that no decimal equals, such as 1/3, was not rounded."""
     denominator = math.lcm(*(entry.denominator for entry in entries))
-    places = next((places for places in range(100) if 10**places % denominator == 0), None)
+    places = next((places for places in range(1_000) if 10**places % denominator == 0), None)
     return Fraction(0) if places is None else min(rounding_error(len(entries), places), _LARGEST_MISS)

@@ -6,6 +6,7 @@ column that is passed over could weigh it.
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, cached_property, partial
@@ -18,7 +19,7 @@ from pchlogic.documents.shapes import possible_weights
 from pchlogic.documents.sheets import Sheet, tidy
 from pchlogic.errors import InputError
 from pchlogic.syntax.phrases import counted
-from pchlogic.syntax.text import name_text, value_text
+from pchlogic.syntax.text import name_text, quoted, value_text
 from pchlogic.syntax.tree import Domains, Value, number
 
 Weight: TypeAlias = int | Fraction
@@ -26,11 +27,9 @@ Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain,
 
 _TITLES = {"counts": ("count", "counts"), "probabilities": ("probability", "prob")}
 _TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
-# What programs write for a missing value or in a margin, and letters of an unknown encoding.
-_NO_VALUE = re.compile(
-    r"(?i)|[-.?*]+|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#.*"
-    r"|\(?(missing|blank|all)\)?|sum|(.* )?(sub)?total|.*\ufffd.*"
-)
+# What programs write for a missing value, and in the margins of a table.
+_MISSING = re.compile(r"(?i)|[-.?*]+|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#.*|\(?(missing|blank)\)?")
+_MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
 
 
 class Clause(NamedTuple):
@@ -53,7 +52,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
     rows = sheet.rows()
     line = top = next(rows)[0]
     weights: dict[tuple[Value, ...], Weight] = {}
-    read = left_out = 0
+    read = left_out = empty = 0
     try:
         layout = _Layout(sheet, list(columns), [name for name, _, _ in fixed], clause)
         places = [layout.places[name] for name in columns]
@@ -68,6 +67,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
         ]
         for line, row in rows:  # noqa: B007 (an error reports it)
             if not layout.holds_data(row):
+                empty += bool(row)
                 continue
             if tests and not all(value_in(row[place]) == value for place, value_in, value in tests):
                 left_out += 1
@@ -78,11 +78,13 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
         line = top
         if not weights:
             raise InputError("the table has no rows" + " with the values that are fixed" * bool(left_out))
+        if layout.kind == "counts":
+            layout.refuse_margins()
         if not clause.word and not sheet.entries:
             layout.refuse_doubt()
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
-    return Table(weights, layout.account(sum(weights.values()), read, left_out))
+    return Table(weights, layout.account(sum(weights.values()), read, left_out, empty))
 
 
 def occurring(
@@ -99,13 +101,13 @@ def occurring(
     places = list(layout.places.values())
     distinct = set(map(itemgetter(*places, places[0]), layout.body()))
     for name, cells in zip(layout.places, zip(*distinct, strict=True), strict=False):
-        texts = sorted(text for text in set(map(tidy, set(cells))) if not _NO_VALUE.fullmatch(text))
+        texts = sorted(filter(_is_value, set(map(tidy, set(cells))) - {layout.titles[layout.places[name]]}))
         if numbers := list(filter(None, map(readings, texts))):
             yield from ((name, number(found[0]).value) for found in numbers if len(found) == 1)
         elif all(text.casefold() in _TRUTH and text not in spoken for text in texts):
             yield from ((name, truth) for truth in (0, 1))
         else:
-            spellings = {text.casefold(): text for text in sorted(texts, key=spoken.__contains__)}
+            spellings = {text.casefold().rstrip("."): text for text in sorted(texts, key=spoken.__contains__)}
             yield from ((name, text) for text in spellings.values())
 
 
@@ -168,16 +170,26 @@ class _Layout:
 
     def refuse_doubt(self) -> None:
         rows = filter(self.holds_data, itertools.islice(self.body(), limits.SHAPE_ROWS))
-        sample = [list(map(tidy, cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
+        sample = [list(map(cache(tidy), cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
         spare = {place: title for place, title in self.spare.items() if place < len(sample)}
         found = possible_weights(sample, list(self.places.values()), spare, self.weighs is not None)
         if found is not None:
-            name = name_text(self.titles[found]) if self.titles[found] else '""'
+            name = title if (title := self.titles[found]) == name_text(title) else quoted(title)
             raise InputError(
                 f"the column {self._listed([found])} may weigh the rows: add `counts {name}` "
                 f"if it counts records, `weights {name}` if it holds weights or shares, "
                 "or `records` if each row is one record, after the file's name or a Python table's head"
             )
+
+    def refuse_margins(self) -> None:
+        """Rows that an ignored column calls a total, and that count as many records as all the others."""
+        assert self.weighs is not None
+        for place in (place for place in self.spare if place < self.named):
+            cells = Counter(map(itemgetter(place, self.weighs), self.body()))
+            if margin := next((cell for cell, _ in cells if _MARGIN.fullmatch(cell)), None):
+                sizes = {key: rows * max(readings(key[1]), default=0) for key, rows in cells.items()}
+                if 2 * sum(size for key, size in sizes.items() if key[0] == margin) == sum(sizes.values()):
+                    raise InputError(f"the rows with `{margin}` repeat the others' counts; remove them")
 
     def amount(self, cell: str) -> Weight:
         """A count or a weight."""
@@ -191,7 +203,7 @@ class _Layout:
             case (first, second) if first >= 0:
                 raise InputError(
                     f"the {noun} `{text}` is ambiguous: the mark may be a decimal point or separate "
-                    f"thousands; write {max(first, second)} or {text}0"
+                    f"thousands; write {max(first, second)}, or {text}0 for a decimal"
                 )
         raise InputError(f"`{text[:40]}` is not a {noun}" if text else f"the {noun} is missing")
 
@@ -203,7 +215,7 @@ class _Layout:
         sure = (cell for cell in cells if len(found := readings(cell)) == 1 and found[0].denominator > 1)
         return {marks[-1] for cell in sure if (marks := re.findall("[.,]", cell))}
 
-    def account(self, total: Weight, rows: int, left_out: int) -> str:
+    def account(self, total: Weight, rows: int, left_out: int, empty: int) -> str:
         title = "" if self.weighs is None else self.titles[self.weighs]
         where = f" in `{title}`" * bool(title)
         if self.weighs is None:
@@ -214,11 +226,20 @@ class _Layout:
             read = f"{counted(rows, 'row')} of {self.kind.replace('counts', 'probabilities')}{where}"
         ignored = self._listed([place for place in self.spare if place < self.named])
         parts = [read, f"left out {counted(left_out, 'row')} with other values" * bool(left_out)]
-        return "; ".join(filter(None, [*parts, ignored and f"ignored {ignored}"]))
+        parts += [
+            f"passed over {counted(empty, 'empty row')}" * bool(empty),
+            ignored and f"ignored {ignored}",
+        ]
+        return "; ".join(filter(None, parts))
 
     def _listed(self, places: Sequence[int]) -> str:
         titles = [f"`{self.titles[at][:40]}`" if self.titles[at] else f"untitled ({at + 1})" for at in places]
         return ", ".join(titles[:12]) + f" and {len(titles) - 12} more" * (len(titles) > 12)
+
+
+def _is_value(text: str) -> bool:
+    garbled = re.search("[\0-\x1f\ufffd]", text)
+    return not (garbled or _MISSING.fullmatch(text) or _MARGIN.fullmatch(text))
 
 
 def _value(name: str, domain: Sequence[Value], cell: str) -> Value:

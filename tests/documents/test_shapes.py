@@ -47,6 +47,7 @@ def ask(tmp_path):
         (table("X,Y,", "{x},{y},{n}"), 'counts ""'),
         (table("X,Y,id,age", "{x},{y},{n},{n}"), "counts id"),
         (table("kpl;X;Y", "{n};{x};{y}"), "counts kpl"),
+        (table("obs,X,Y", "{n},{x},{y}"), "counts obs"),
         (table("X,Y,N_BREAK", "{x}.00,{y}.00,{n}"), "counts N_BREAK"),
         (table("Obs,X,Y,_TYPE_,_FREQ_", "{i},{x},{y},3,{n}"), "counts _FREQ_"),
         (table("X,Y,count(*)", "{x},{y},{n}"), 'counts "count(*)"'),
@@ -78,6 +79,7 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
         records("age,income", lambda _, chance: [chance.randint(18, 90), chance.randint(1, 10**5)]),
         records("name,year,sex", lambda i, chance: [f"p{i}", 2020, chance.randint(1, 2)]),
         records("birth_weight,n_children,total", lambda _, chance: chance.choices(range(9), k=3)),
+        records("growth,platelet_count", lambda _, chance: chance.choices(range(100, 400), k=2)),
         records("N,W,overweight", lambda _, chance: chance.choices((0, 1), k=3)),
         records("subject,visit,age", lambda i, _: [i % 50, i // 50, 20 + i % 50]),
         records("score,bmi", lambda _, chance: [chance.random(), chance.choice([21.5, 30.25, "NA"])]),
@@ -85,6 +87,22 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
 )
 def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
     assert ask(text).lower == Fraction(2, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("n,X,Y\n1,0,1\n2,1,0\n3,1,1\n4,0,0", "`n` may weigh"),
+        (table("X,Y,n (%)", "{x},{y},{n} ({n}%)"), "may weigh"),
+        (records("age,kpl", lambda i, _: [i % 60, 1 + (i % 9 == 0)]), "`kpl` may weigh"),
+        ("site,X,Y,count\na,0,0,4\nb,0,0,1\nTotal,0,0,5", "`Total` repeat the others"),
+        ("X,Y\na,0\nb,1\nX,Y\na,1", "`X` is not a value"),
+        ("X,Y\n0,0,40\n1,1,30", "this row has 3 cells"),
+    ],
+)
+def test_other_doubts(ask, text, cause):
+    with pytest.raises(InputError, match=cause):
+        ask(text, term="P(Y=1)")
 
 
 def test_no_frequency_table_is_taken_for_records(tmp_path):

@@ -273,6 +273,8 @@ def test_files_need_no_quotes_of_their_own(tmp_path, monkeypatch):
     (tmp_path / "copy.pch").write_text(COPY % "eval P(Y=1)")
     question = ("bound", "P(Y_{X=1}=1)", "--graph", "g.dot", "--data")
     assert "sharp: 1/2" in pch(*question, "P(Y | do(X)) my data (1).csv").out
+    counted = pch("bound", "P(X=1)", "--data", 'P(X) my data (1).csv counts "Y"').out
+    assert "sharp: 1" in counted and "1 record, from 3 rows of counts in `Y`" in counted
     assert "say which distribution the file holds" in pch(*question, "my data (1).csv").err
     assert "value: 1/3" in pch("copy.pch").out
 
