@@ -84,7 +84,7 @@ def data_of(statement: Node, names: Names, directory: Path, sheets: Sheets) -> t
     strata, miss = _strata(distribution, columns, weights, weighted, statement)
     if miss:
         notes.append(f"Rescaled {label}, which missed 1 by rounding (by at most {float(miss):.2g}).")
-    return Data(distribution, strata, span=statement.span), tuple(notes)
+    return Data(distribution, strata, weighted, span=statement.span), tuple(notes)
 
 
 def clause_of(statement: Node) -> Clause:

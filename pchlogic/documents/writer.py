@@ -207,7 +207,7 @@ def _data(data: t.Data) -> str:
         at = dict(stratum.do + stratum.given)
         for key, mass in stratum.masses.items():
             rows[(*key, *(at[name] for name in free))] = value_text(mass * (stratum.size or 1))
-    return f"data {distribution_text(head)} {_table(rows)}"
+    return f"data {distribution_text(head)} {_table(rows)}{' weights' * data.weighted}"
 
 
 def _table(rows: Mapping[tuple[Value, ...], str]) -> str:

@@ -41,6 +41,7 @@ class Holds(Statement):
 class Data(Statement):
     distribution: Distribution
     strata: tuple[Stratum, ...]
+    weighted: bool = False  # from weights, which are neither exact probabilities nor a sample of known size
 
 
 @dataclass(frozen=True, eq=False)

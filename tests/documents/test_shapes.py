@@ -132,6 +132,16 @@ def test_every_view_says_what_was_read(ask, clause, effect, note):
     assert all(note[:9] in view for view in (str(result), result._repr_html_()))
 
 
+def test_weights_are_no_sample(tmp_path):
+    (tmp_path / "t.csv").write_text(table("X,Y,w", "{x},{y},{n}000"))
+    theory = pchlogic.Theory("data P(X) {0: 5, 1: 5}", graph="X -> Y")
+    theory = theory.extend(data={"P(X, Y) weights w": tmp_path / "t.csv"})
+    for each in (theory, pchlogic.Theory(theory.source)):
+        assert each.bound(EFFECT).lower == Fraction(2, 5)
+        with pytest.raises(InputError, match="weights do not tell how large"):
+            each.bound(f"{EFFECT} confidence 0.95")
+
+
 def test_rounding_is_rescaled_and_said(ask):
     sevenths = {(0, 0): 1, (0, 1): 1, (1, 0): 2, (1, 1): 3}
     rounded = {cell: round(count / 7, 15) for cell, count in sevenths.items()}

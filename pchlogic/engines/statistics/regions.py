@@ -42,6 +42,9 @@ class _Rate:
 
 def confidence_regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
     """For each table of counts, an assumption. All are true together with probability at least `level`."""
+    if any(isinstance(a, Data) and a.weighted for a in theory.assumptions):
+        # Their sum is no sample size, and an unseen record could have any weight, so no interval is exact.
+        raise InputError("`confidence` needs counts or records; weights do not tell how large a sample is")
     tables = [a for a in theory.assumptions if isinstance(a, Data) and all(s.size for s in a.strata)]
     if not tables:
         raise InputError("`confidence` needs a `data` table of counts, and this theory has none")
