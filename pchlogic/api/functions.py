@@ -22,6 +22,7 @@ class Premises(Effort, total=False):
     graph: statements.Edges
     assume: statements.Texts
     data: statements.Tables
+    treatment: str | None
     declare: statements.Texts
     values: int | None
 
@@ -91,6 +92,7 @@ def _one(
     graph: statements.Edges = (),
     assume: statements.Texts = (),
     data: statements.Tables = (),
+    treatment: str | None = None,
     declare: statements.Texts = (),
     values: int | None = None,
     **effort: Unpack[Effort],
@@ -103,7 +105,11 @@ def _one(
         assume=statements.texts(assume),
         data=tables,
         sheets=sheets,
-        declare=[*statements.var_statements(variables), *statements.texts(declare)],
+        declare=[
+            *statements.var_statements(variables),
+            *statements.treatment_statements(treatment),
+            *statements.texts(declare),
+        ],
         values=values,
     )
     return answered([question], effort)[0]

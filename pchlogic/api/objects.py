@@ -132,11 +132,12 @@ class Theory(_Askable):
         graph: statements.Edges = (),
         assume: statements.Texts = (),
         data: statements.Tables = (),
+        treatment: str | None = None,
         models: Iterable[Model] = (),
         values: int | None = None,
     ) -> None:
         """`models` are there for `agrees(M, L2)` to name."""
-        empty = load("", values=values)
+        empty = load("".join(statements.treatment_statements(treatment)), "<theory>", values=values)
         start = Document((), {model.name: model.scm for model in models}, {}, empty.scope)
         self._document = _extended(start, text, variables, graph, assume, data)
 

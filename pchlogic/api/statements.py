@@ -58,6 +58,10 @@ def var_statements(variables: Variables) -> list[str]:
     return [f"var {variables}"] if isinstance(variables, str) else [f"var {name_text(v)}" for v in variables]
 
 
+def treatment_statements(treatment: str | None) -> list[str]:
+    return [] if treatment is None else [f"treatment {name_text(treatment)}"]
+
+
 def graph_texts(graph: Edges) -> list[str]:
     if isinstance(graph, str):
         return [graph]

@@ -1,7 +1,7 @@
 """From a command as it is written to a `Question`, checked against the place where it stands."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
@@ -61,13 +61,16 @@ class Setting:
         written, *expected = statement.children
         word, *parts = written.children
         self._check_place(word)
-        command = self._command(word.kind, parts)
+        names = replace(self.scope.names)  # what this command leaves in them is its own affair
+        here = replace(self, scope=replace(self.scope, names=names))
+        command = here._command(word.kind, parts)
         if cause := selection.conflict(command, self.theory):
             raise written.error(cause)
-        expectation = self._expectation(word.kind, expected[1]) if expected else None
-        names = self.scope.names
+        notes = tuple(map(_ranges, dict.fromkeys(names.ranging)))
+        theory = replace(self.theory, notes=self.theory.notes + notes) if notes else self.theory
+        expectation = here._expectation(word.kind, expected[1]) if expected else None
         taken = frozenset(map(str.lower, names.domains)) & {*names.parameters, *names.definitions}
-        return q.Question(command, self.theory, self.model, expectation, statement.span, taken)
+        return q.Question(command, theory, self.model, expectation, statement.span, taken)
 
     def _check_place(self, word: Node) -> None:
         if self.model is None and word.kind in _MODEL_ONLY:
@@ -241,6 +244,11 @@ class Setting:
     def _end(self, node: Node, side: str) -> Term | None:
         endless = literals.is_infinite(node, side) and "inf" not in self.scope.names
         return None if endless else self._expandable(node, "term")
+
+
+def _ranges(variable: str) -> str:
+    name = name_text(variable)
+    return f"{name} is written without a value, so it ranges over all values."
 
 
 def expandable(node: Node, scope: Scope, sort: Literal["term", "formula", "either"]) -> Expr:

@@ -14,13 +14,21 @@ from pchlogic.models.scm import Parameter
 from pchlogic.syntax import literals
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import define
+from pchlogic.syntax.tree import TruthValues
 
 
 def declare_variables(statement: Node, scope: Scope) -> None:
-    _, names, *given = statement.children
-    domain = literals.domain(given[1]) if given else None
+    word, names, *given = statement.children
+    domain = TruthValues((0, 1)) if word.kind == "prop" else literals.domain(given[1]) if given else None
     for node in names.children:
         scope.declare(node, domain)
+
+
+def declare_treatment(name: Node, scope: Scope) -> None:
+    if name.text not in scope.names.domains:
+        scope.declare(name)
+        scope.provisional.add(name.text)
+    scope.names.treatment = name.text
 
 
 def declare_parameters(statement: Node, scope: Scope) -> None:

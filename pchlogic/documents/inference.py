@@ -5,8 +5,10 @@ A variable of a table has the values that occur there.
 """
 
 import itertools
+import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from pchlogic import limits
 from pchlogic.documents.distributions import clause_of, columns_of, sheet_of
@@ -14,17 +16,25 @@ from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import Sheets
 from pchlogic.documents.tables import occurring
 from pchlogic.syntax import literals, spellings
-from pchlogic.syntax.names import Names
+from pchlogic.syntax.names import Names, marked
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Value
 
 _NOT_VARIABLES = ("positive", "markovian", "true", "false")
+# With arguments, these are functions that the language lacks, and no potential outcomes.
+_OTHER_FUNCTIONS = re.compile(
+    r"(?:[fgh]|Ind|ln|log[0-9]*|exp|logit|expit|sig?n|cos|floor|ceil|round|(?i:var|cov|do|see|set|obs))\s*\("
+    r"|(?:I|\\\w+\{[I1]\}|[a-z][A-Z](?=_))[_(\[]"
+)
+_ACCENTED = re.compile(".[\u0302-\u0305\u030c\u20d7]")  # a hat, a tilde, a bar, a check or an arrow
+_AS_LATIN = str.maketrans("АВСЕНКМОРТХУасеорхуΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABCEHKMOPTXYaceopxyABEZHIKMNOPTYXo")
 
 
 def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[str], sheets: Sheets) -> None:
     """Declare what the statements name, and fit all but the `given` domains to the values that appear."""
     nodes = [node for statement in statements for part in _speaking(statement) for node in part.walk()]
+    declared = set(scope.names.domains)
     equations = [node for node in nodes if node.kind == "comparison" and node.children[1].kind in ("=", "!=")]
     right_sides = {equation.children[2] for equation in equations}
     # The right sides come last, since they may be values that only a table names.
@@ -42,6 +52,7 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     }
     _redeclare(coded, scope)
     _declare([node for node in nodes if node in right_sides], right_sides, scope)
+    _check_guesses([name for name in scope.names.domains if name not in declared], nodes, scope)
     ranges: dict[str, tuple[int, int]] = {}
     listed = ((variable, value, scope.places[variable]) for variable in tabled for value in tabled[variable])
     for variable, value, place in itertools.chain(_compared(nodes, scope), listed):
@@ -72,7 +83,8 @@ def _redeclare(domains: Mapping[str, Iterable[Value]], scope: Scope) -> None:
 
 def _declare(nodes: Sequence[Node], right_sides: Container[Node], scope: Scope) -> None:
     names = scope.names
-    indices = {index for node in nodes if node.kind == "subscript" for index in node.children[1:]}
+    indices = {index for node in nodes if node.kind in ("subscript", "prob") for index in node.children}
+    indices -= {node.children[0] for node in nodes if node.kind == "subscript"}
 
     def doubt(word: Node) -> tuple[bool, bool]:
         """Sure variables go first, so that `dose` is the symbol of `Dose` wherever that stands."""
@@ -89,7 +101,7 @@ def _declare(nodes: Sequence[Node], right_sides: Container[Node], scope: Scope) 
             continue
         letters = word in indices and spelling.isalpha() and spelling.islower()  # y_{xz} sets X and Z
         for name in spelling if letters else _pieces(word, names):
-            stem = name.rstrip("'")
+            stem = marked(name)[0]
             if names.symbol(stem):
                 continue
             if len(stem) > 1 and stem.islower() and word in right_sides:
@@ -97,6 +109,34 @@ def _declare(nodes: Sequence[Node], right_sides: Container[Node], scope: Scope) 
                     f"named values such as {word.quoted} need a `var` (or --var) that lists them all"
                 )
             scope.declare(word.token("NAME", stem.upper() if len(stem) == 1 else stem))
+
+
+def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) -> None:
+    """Refuse a new variable whose word more likely means something else."""
+    complements = {node.children[2].bare().text for node in nodes if node.kind == "power"} & {"c", "C"}
+    listed = [{item.text for item in node.children[-1].children} for node in nodes if node.kind == "prob"]
+    for name in guessed:
+        place, latin = scope.places[name], name.translate(_AS_LATIN)
+        indexed = re.compile(f"{re.escape(name.lower())}_[0-9]+").fullmatch
+        if _OTHER_FUNCTIONS.match(place.source.text, place.start):
+            doubt = "a function, which the language lacks"
+        elif _ACCENTED.fullmatch(normalize("NFD", name)) or normalize("NFKC", name) != name:
+            doubt = "a name with a mark, for which there are `do( )`, `not`, primes and subscripts"
+        elif latin != name and scope.names.symbol(latin):
+            doubt = f"the Latin {latin}, which it looks like"
+        elif len(name) > 1 and all(map(scope.names.symbol, name)):
+            doubt = "several variables, which need commas or `*`"
+        elif any(len(list(filter(indexed, items))) > 1 for items in listed):
+            doubt = f"a value of one of several variables, such as {name}1 and {name}2"
+        elif name == "I" and re.search("_i|^i", place.span.text):
+            doubt = "the index of a unit, which is left out"
+        elif place.span.text in complements or name.lower() in ("true", "false"):
+            doubt = "a complement or a truth value, which are written `not`, 1 and 0"
+        else:
+            continue
+        raise place.error(
+            f"{place.quoted} may be {doubt}. If {name_text(name)} is a variable, declare it (--var)"
+        )
 
 
 def _speaking(statement: Node) -> list[Node]:
@@ -118,12 +158,15 @@ def _pieces(word: Node, names: Names) -> list[str]:
     base, _, index = word.text.partition("_")
     if not base or not index:
         return [word.text]
-    if (len(index.rstrip("'")) == 1 and index[0].isalpha()) or (names.symbol(base) and names.symbol(index)):
+    if marked(index)[0].isdigit() and (names.treatment or (len(base) == 1 and base.islower())):  # Y_1 or x_1
+        return [base]
+    if (len(marked(index)[0]) == 1 and index[0].isalpha()) or (names.symbol(base) and names.symbol(index)):
         return [base, index]
     if len(base.rstrip("'")) > 1 and not index.isdigit():
         return [word.text]
     raise word.error(
-        f"{word.quoted} is ambiguous: write {base}_{{X=1}} for an intervention, or use a name without `_`"
+        f"{word.quoted} is ambiguous: write {base}_{{X=1}} for an intervention, "
+        "give a treatment (--treatment), or use a name without `_`"
     )
 
 
@@ -144,7 +187,7 @@ def _subject(node: Node, scope: Scope) -> str | None:
     if (
         node.kind == "subscript"
         or node.kind == "call"
-        or (node.kind == "power" and node.children[2].kind == "braces")
+        or (node.kind == "power" and (node.children[2].kind == "braces" or scope.names.treatment))
     ):
         node = node.children[0]
     name = node.text if node.text in scope.names else node.text.partition("_")[0]

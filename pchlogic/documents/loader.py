@@ -182,6 +182,8 @@ class _Loading:
                 self.questions.append(setting.question(statement))
             case "var":
                 declarations.declare_variables(statement, scope)
+            case "treatment":
+                declarations.declare_treatment(parts[0], scope)
             case "param":
                 declarations.declare_parameters(statement, scope)
             case "let":

@@ -21,7 +21,7 @@ from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, name_text, value_text
 from pchlogic.syntax.tree import Quantity, Value, variables
 
-_KINDS = ("var", "param", "let", "noise", "mechanism", "question")
+_KINDS = ("var", "treatment", "param", "let", "noise", "mechanism", "question")
 
 
 def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, Theory, Scope]:
@@ -71,6 +71,11 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
     noise = tuple(_noise(statement, scope) for statement in statements["noise"])
     ordered = _in_order(equations_of, "the mechanisms form a cycle")
     mechanisms = {statement.children[0].text: _mechanism(statement, scope) for statement in ordered}
+    scope.names.add_arrows(
+        (cause, v) for v, mechanism in mechanisms.items() for cause in variables(mechanism)
+    )
+    for statement in statements["treatment"]:
+        scope.names.treatment = scope.names.variable(statement.children[1])
     for statement in waiting:
         declarations.declare_definition(statement, scope)
 

@@ -13,11 +13,11 @@ from pchlogic.documents.selection import marked
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.scm import Parameter
-from pchlogic.models.theory import Assumption, Theory
+from pchlogic.models.theory import Assumption, Order, Theory
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import domain_text, name_text
-from pchlogic.syntax.tree import Value
+from pchlogic.syntax.tree import TruthValues, Value
 
 
 @dataclass
@@ -77,8 +77,10 @@ class Scope:
         known = self.names.domains.get(name)
         if known is None:
             self.places[self.claim(node)] = node
-        elif domain is None or (name not in self.provisional and set(domain) == set(known)):
+        elif domain is None:
             return
+        elif name not in self.provisional and set(domain) == set(known):
+            domain = domain if isinstance(domain, TruthValues) else known
         elif name not in self.provisional:
             raise node.error(
                 f"`{name}` already has the domain {domain_text(known)}; "
@@ -96,6 +98,9 @@ class Scope:
 
     def draw(self, more: Diagram, place: Node, nodes: Iterable[Node] = ()) -> None:
         """Add to the graph. `nodes` are the places where its nodes are written."""
+        if more.arrows and self.names.rests_on_graph:
+            raise place.error("these arrows must come before the `do` above, whose settings go by the graph")
+        self.names.add_arrows(more.arrows)
         written = {node.text: node for node in reversed(list(nodes))}
         new = [name for name in more.nodes if name not in self.names.domains]
         for name in new:
@@ -108,6 +113,7 @@ class Scope:
 
     def assume(self, *assumptions: Assumption) -> None:
         self.provisional.clear()
+        self.names.orders += tuple(each.variables for each in assumptions if isinstance(each, Order))
         self.say(replace(self.said, assumptions=(*self.said.assumptions, *assumptions)))
 
     def add_parameter(self, node: Node, parameter: Parameter) -> None:

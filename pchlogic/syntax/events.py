@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 
-from pchlogic.syntax import literals, sorts
+from pchlogic.syntax import literals, policies, sorts
 from pchlogic.syntax.arithmetic import is_radical
-from pchlogic.syntax.resolver import Hint, Resolver, divides
+from pchlogic.syntax.names import marked
+from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.resolver import Hint, Resolver, assigns, divides
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
 from pchlogic.syntax.tree import (
@@ -23,8 +27,6 @@ from pchlogic.syntax.tree import (
     Prob,
     Settings,
     Symbol,
-    rebuild,
-    symbol_for,
     walk,
 )
 
@@ -39,20 +41,32 @@ class EventResolver(Resolver):
             case Node("if", [_, condition, _, then, _, otherwise]):
                 return If(self.truth(condition), self.truth(then), self.truth(otherwise))
             case Node("box", [*items, body]):
-                return _under(self.settings(items), self.truth(body))
+                return policies.moved(self.truth(body), self.settings(items))
             case Node("parens", items) if items and all(item.kind != "|" for item in items):
                 raise node.error("inside brackets, join events with `and`")
             case Node("STRING", _, name) if name in self.domains:
                 node = node.token("NAME", name)
         match found := self.expr(node):
             case Outcome(variable):
-                self.bare += (node,)
-                return Compare("=", found, symbol_for(variable, self.names))
+                value = self._unstated(variable)
+                self.bare += (node,) if isinstance(value, Symbol) else ()
+                return Compare("=", found, value)
+            case Symbol(variable) if self.names.is_proposition(node.text.rstrip("'")):
+                raise node.error(f"{node.quoted} is ambiguous: its complement is `not {variable}`")
             case Symbol(variable):
                 return Compare("=", Outcome(variable), found)
         if not sorts.is_formula(found) and found not in (Const(0), Const(1)):
             raise node.error(f"{node.quoted} is not an event; an event is a comparison, such as Y=1")
         return found
+
+    def _unstated(self, variable: str) -> Expr:
+        """The value that a variable's bare name stands for."""
+        if self.names.is_proposition(variable) and variable not in self.bound:
+            return Const(1)
+        symbol = self.names.symbol(variable)
+        assert symbol is not None
+        self.ranging += (symbol,)
+        return symbol
 
     def numeric(self, expr: Expr, node: Node) -> Expr:
         self.partial |= any(isinstance(value, str) for value in sorts.listed_values(expr, self.domains) or ())
@@ -63,16 +77,41 @@ class EventResolver(Resolver):
         return check_rational(super().apply(node, operator, *operands), node)
 
     def product(self, node: Node) -> Expr:
-        for left, right in zip(node.children, node.children[1:], strict=False):
-            if not {left.kind, right.kind} & {"*", "/"}:
-                raise right.error(f"inside an event, `*` or a comma is needed before {right.quoted}")
-        return super().product(node)
+        parts: list[Node] = []
+        for part in node.children:
+            if not parts or {parts[-1].kind, part.kind} & {"*", "/"}:
+                parts.append(part)
+            elif parts[-1].kind == "NAME" and part.kind in ("parens", "brackets"):  # Y(1) or Y[D=1]
+                parts[-1] = replace(parts[-1], kind="call", children=[parts[-1], part], text="", end=part.end)
+            else:
+                raise part.error(f"inside an event, `*` or a comma is needed before {part.quoted}")
+        return super().product(replace(node, children=parts)) if parts[1:] else self.expr(parts[0])
 
     def power(self, node: Node) -> Expr:
-        base, _, raised = node.children
-        if base.text in self.domains and all(map(self._is_setting, raised.members())):  # Y^{X=1}
-            return self._subscript(base, raised.members())
-        return super().power(node)
+        """Y^{X=1} is a potential outcome, and with a treatment so is Y^1. Y**2 and (Y)^2 are powers."""
+        base, sign, raised = node.children
+        if sign.span.text == "**" or base.kind not in ("NAME", "subscript", "call"):
+            return super().power(node)
+        items, treatment = raised.bare().members(), self.names.treatment
+        if base.text in self.domains and (treatment or any(map(self._is_setting, items))):
+            named = raised.bare().kind == "NAME" and raised.bare().text != (treatment or "").lower()
+            if named and (self.names.is_proposition(base.text) or base.end < sign.start):
+                raise node.error(f"{node.quoted} is ambiguous: write `and`, `xor`, `not` or a subscript")
+            return self._subscript(base, items)
+        found = super().power(node)
+        if isinstance(found, Apply) and isinstance(found.operands[0], Outcome | Symbol):
+            indices = (0, 1, *self.domains[treatment]) if treatment else (0, 1)
+            in_brackets = raised.kind == "braces" and raised.children[0].kind == "parens"
+            if in_brackets or found.operands[1] in [*map(Const, indices)]:
+                raise self._unset(node, base.span.text, raised.bare().span.text)
+        return found
+
+    def _unset(self, node: Node, base: str, index: str) -> Exception:
+        hint = "" if self.names.treatment else ", or name it once with `treatment X`"
+        power = f"; a power is {base}**{index}" if node.kind == "power" else ""
+        return node.error(
+            f"{node.quoted} does not say which variable is set: write {base}_{{X={index}}}{hint}{power}"
+        )
 
     def _is_setting(self, item: Node) -> bool:
         return item.kind == "comparison" or (item.kind == "NAME" and self.names.symbol(item.text) is not None)
@@ -117,30 +156,31 @@ class EventResolver(Resolver):
         if self.names.is_value(node.text):
             return None
         for base, index in splits(node.text):
-            if self.names.symbol(base) and index[0].isdigit():
-                variable = base.rstrip("'")
-                raise node.error(
-                    f"{node.quoted} does not say which variable is set; write {variable}_{{X={index}}}"
-                )
             if self.names.symbol(base):
-                return self._subscript(node.token("NAME", base), [node.token("NAME", index)])
+                item = node.token("NUMBER" if re.fullmatch("[0-9]+", index) else "NAME", index)
+                return self._subscript(node.token("NAME", base), [item])
         return None
 
     def special(self, node: Node) -> Expr:
         match node:
-            case Node("subscript", [base, Node("NUMBER", _, index)]) if f"{base.text}_{index}" in self.names:
+            case Node("subscript", [base, Node("NUMBER", _, index)]) if index.isdigit():
                 return self.name(node.token("NAME", f"{base.text}_{index}"), ())
             case Node("subscript", [base, *items]):
                 return self._subscript(base, items)
             case Node("call", [base, group]) if self.names.symbol(base.text) and group.children:
                 return self._subscript(base, group.children)
             case Node("box", [*items, body]):
-                return _under(self.settings(items), self.expr(body))
+                if not any(assigns(part) for item in items for part in item.children):
+                    raise node.error(
+                        f"{node.quoted} is ambiguous: write [X := 1] to intervene, or (X=1) * to multiply"
+                    )
+                return policies.moved(self.expr(body), self.settings(items))
             case Node("call", [base, *_]) if base.text not in ("P", "E"):
                 raise self.unknown_call(node)
         raise node.error(f"{node.quoted} cannot stand inside an event, which speaks of one unit's variables")
 
     def _subscript(self, base: Node, items: list[Node]) -> Expr:
+        items = [self._treated(base, items[0]), *items[1:]]
         if base.text in self.domains:
             return Outcome(base.text, self.settings(items))
         symbol = self.names.symbol(base.text)
@@ -148,33 +188,72 @@ class EventResolver(Resolver):
         assert symbol is not None
         return Compare("=", Outcome(variable, self.settings(items)), symbol)
 
-    def settings(self, items: Iterable[Node]) -> Settings:
+    def _treated(self, base: Node, index: Node) -> Node:
+        """The first index of a variable; if it is a bare value, as the setting of the treatment."""
+        treatment, value = self.names.treatment, index.bare()
+        if (
+            value.text == treatment
+            and treatment.lower() not in self.names
+            and not self.names.is_proposition(treatment)
+        ):
+            raise index.error(
+                f"write {treatment.lower()} for each value, or {treatment}={treatment} for the one taken"
+            )
+        named = treatment and value.text in self.domains[treatment] and not self.names.symbol(value.text)
+        if not named and value.kind not in ("NUMBER", "signed", "product", "fraction"):
+            return index
+        whole = replace(base, end=index.end)
+        if treatment in (None, base.text) or base.text not in self.domains or re.match("0[0-9]", value.text):
+            raise self._unset(whole, base.text, value.text or value.span.text)
+        return replace(
+            whole, kind="comparison", children=[base.token("NAME", treatment), base.token("=", "="), index]
+        )
+
+    def settings(self, items: Iterable[Node], done: Container[Node] = ()) -> Settings:
+        """The items that are `done` stood in `do( )`. Like those with `:=`, they read the others' world."""
         found: dict[str, Expr] = {}
+        covered = set()
         for item in items:
-            for variable, value in self._setting(item):
+            for variable, value, reads_others in self._setting(item, item in done):
                 if found.setdefault(variable, value) != value:
                     raise item.error(
                         f"contradictory intervention: {variable} is set to both "
                         f"{text(found[variable])} and {text(value)}"
                     )
-        return tuple(found.items())
+                covered |= {variable} if reads_others else set()
+        return policies.nested(found, covered, self.names)
 
-    def _setting(self, item: Node) -> Iterator[tuple[str, Expr]]:
+    def _setting(self, item: Node, done: bool) -> Iterator[tuple[str, Expr, bool]]:
         item = item.bare()
         match item:
-            case Node("comparison", [Node("NAME" | "STRING") as target, Node("="), given]):
-                variable = self.names.variable(target)
-                yield variable, self._within(self.expr(given, self.domains[variable]), variable, given)
-            case Node("conjunction", parts) | Node("call", [Node(_, _, "do"), Node(_, parts)]):
-                yield from self.settings(part for part in parts if part.kind != "and")
+            case Node("comparison", [Node("NAME" | "STRING") as target, Node("=") as sign, given]):
+                symbol = (
+                    None if marked(target.text)[1] or "_" in target.text else self.names.symbol(target.text)
+                )
+                variable = symbol.variable if symbol else self.names.variable(target)
+                value = self._within(self.side(given, False, self.domains[variable]), variable, given)
+                yield variable, value, done or assigns(sign)
+            case Node("conjunction", parts):
+                found = [setting for part in parts[::2] for setting in self._setting(part, done)]
+                if any(outcomes_in(value) for _, value, _ in found[:-1]):
+                    raise item.error(
+                        "part these settings by commas, or put a right side with `and` in brackets"
+                    )
+                yield from found
+            case Node("call", [Node(_, _, "do"), Node(_, parts)]):
+                yield from (setting for part in parts for setting in self._setting(part, True))
+            case Node("negation", [_, Node("NAME", _, name)]) if self.names.is_proposition(name):
+                yield name, Const(0), done
             case Node("NAME" | "STRING", _, name) if symbol := self.names.symbol(name):
-                yield symbol.variable, symbol
+                yield symbol.variable, self._unstated(name) if name in self.domains else symbol, done
             case Node("NAME", _, name) if self._spells_symbols(name):
-                yield from self.settings(item.token("NAME", letter) for letter in name)
+                yield from (
+                    setting for letter in name for setting in self._setting(item.token("NAME", letter), done)
+                )
             case Node("NAME" | "subscript" | "call" | "power") if isinstance(
                 nested := self.expr(item), Outcome
             ):
-                yield nested.variable, nested
+                yield nested.variable, nested, done
             case _:
                 raise item.error(f"{item.quoted} sets no variable; write X=1, x or M_{{X=0}}")
 
@@ -219,11 +298,3 @@ def splits(name: str) -> Iterator[tuple[str, str]]:
     for position in range(len(name) - 2, 0, -1):
         if name[position] == "_":
             yield name[:position], name[position + 1 :]
-
-
-def _under(world: Settings, quantity: Expr) -> Expr:
-    """[X <- 1] before an event: its variables are read in that world, but their own subscripts win."""
-    inner = rebuild(quantity, lambda child: _under(world, child))
-    if isinstance(inner, Outcome):
-        return Outcome(inner.variable, tuple((dict(world) | dict(inner.settings)).items()))
-    return inner

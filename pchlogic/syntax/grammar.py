@@ -11,10 +11,11 @@ from lark.lexer import Lexer
 
 from pchlogic import limits
 from pchlogic.errors import InputError
-from pchlogic.syntax import spellings
+from pchlogic.syntax import displays, literals, spellings
+from pchlogic.syntax.ground import check_terms
 from pchlogic.syntax.names import suggestion
 from pchlogic.syntax.phrases import alternatives
-from pchlogic.syntax.surface import GROUPS, TOO_DEEP, Node, Source
+from pchlogic.syntax.surface import GROUPS, TOO_DEEP, Node, Source, blaming
 from pchlogic.syntax.tokens import Tokens
 
 _PUNCTUATION = frozenset({"(", ")", "[", "]", "{", "}", "_{", ",", "END", "BOX"})
@@ -97,7 +98,30 @@ def _parser() -> tuple[Lark, dict[str, list[str]]]:
 def _node(rule: str, children: list[Node]) -> Node:
     if rule.startswith("_") or not children:  # a list that is still growing, or an empty file
         return Node(rule, children, "", _NOWHERE.source, 0, 0)
+    if rule == "membership":
+        return _membership(children)
     return _split(children) if rule in ("expr", "arithmetic") else _join(str(rule), children)
+
+
+def _membership(parts: list[Node]) -> Node:
+    """`W in {1, 3}` as `W = 1 or W = 3`, and `W not in {1, 3}` as its negation."""
+    subject, *words, listed = parts
+    members: list[Node] = []
+    size = sum(1 for _ in subject.walk())
+    for member in listed.children or [listed]:
+        spelled = literals.domain(member) if member.kind == "range" or member is listed else ()
+        members += [member.token("NUMBER", str(value)) for value in spelled] or [member]
+        with blaming(listed):
+            check_terms(len(members) * size)
+    run = [
+        part
+        for m in members
+        for part in (listed.token("or"), _join("comparison", [subject, listed.token("=", "="), m]))
+    ]
+    found = _join("disjunction", run[1:]) if len(members) > 1 else run[1]
+    found = _join("negation", [words[0], found]) if len(words) == 2 else found
+    found.start, found.end = subject.start, listed.end
+    return found
 
 
 def _split(run: list[Node]) -> Node:
@@ -121,6 +145,10 @@ def _join(kind: str, children: list[Node]) -> Node:
     node = Node(kind, kept, "", children[0].source, children[0].start, children[-1].end, depth)
     if depth > limits.NESTING:
         raise node.error(TOO_DEEP)
+    if kind == "product":
+        displays.check_factors(node)
+    elif kind == "comparison":
+        displays.check_chain(node)
     return node
 
 
@@ -152,6 +180,6 @@ def _wanted(kinds: list[str]) -> str:
         closers = ("END", ")", "]", "}", "then", "else", "to", "step")
         options = ["an operator", *(_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind in closers)]
     else:
-        hidden = ("ROWS", "DRAWING", "STRING") if "NAME" in kinds else ("ROWS",)
+        hidden = ("ROWS", "LINE", *(("DRAWING", "STRING") if "NAME" in kinds else ()))
         options = [_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind not in hidden]
     return alternatives(options)

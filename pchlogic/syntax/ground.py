@@ -10,13 +10,16 @@ from typing import TypeAlias
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
+from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.tree import (
     Apply,
     Bind,
     Compare,
+    Connective,
     Const,
     Domains,
     Expr,
+    If,
     Independent,
     Mean,
     Outcome,
@@ -130,6 +133,12 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
             choices = itertools.product(*(domains[symbol.variable] for symbol in symbols))
             scopes = ({**binding, **dict(zip(symbols, values, strict=True))} for values in choices)
             return FOLDS[binder](_ground(body, domains, scope, world) for scope in scopes)
+        case If(condition, then, otherwise):
+            # A branch that the symbols rule out is not there, and its denominators presuppose nothing.
+            test = again(condition)
+            if all(isinstance(node, Const | Compare | Connective) for node in walk(test)):
+                return again(then if value_of(test, lambda _: 0) else otherwise)
+            return If(test, again(then), again(otherwise))
         case Independent():
             expanded = rebuild(expr, again)
             assert isinstance(expanded, Independent)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pchlogic.syntax.surface import Node
-from pchlogic.syntax.tree import Expr, Symbol, Value, symbol_for
+from pchlogic.syntax.tree import Expr, Symbol, TruthValues, Value, symbol_for
 
 
 @dataclass
@@ -16,9 +18,16 @@ class Names:
     noise: dict[str, tuple[Value, ...]] = field(default_factory=dict)
     definitions: dict[str, Expr] = field(default_factory=dict)
     quantities: set[str] = field(default_factory=set)  # the definitions that belong inside events
+    treatment: str | None = None  # the variable that Y(1) sets
+    # What is known of the causal order: the parents by the graph or the mechanisms, and each `order`.
+    parents: dict[str, frozenset[str]] | None = None
+    orders: tuple[tuple[str, ...], ...] = ()
+    # What the reading of terms so far has turned on.
+    rests_on_graph: bool = False
+    ranging: tuple[str, ...] = ()  # the variables whose bare names stood for each of their values
 
     def copy(self) -> Names:
-        return Names(**{part: held.copy() for part, held in vars(self).items()})
+        return Names(**{part: copy.copy(held) for part, held in vars(self).items()})
 
     def __contains__(self, name: object) -> bool:
         return (
@@ -36,21 +45,53 @@ class Names:
         """The name that `node` declares, which must be new."""
         if node.text in self:
             raise node.error(f"`{node.text}` is already {self.role(node.text)}")
-        if not node.text or node.text.endswith("'"):
+        if not node.text or node.text.endswith(("'", "^*")):
             raise node.error(
-                f"{node.quoted} cannot be a name: primes mark the symbols of a variable's values"
+                f"{node.quoted} cannot be a name: primes and stars mark the symbols of a variable's values"
             )
         return node.text
 
     def symbol(self, name: str) -> Symbol | None:
-        """The symbol spelled `x` or `x'`, or with the variable's own name."""
-        stem = name.rstrip("'")
-        primes = len(name) - len(stem)
+        """The symbol spelled `x`, `x'`, `x^*` or `x_1`, or with the variable's own name."""
+        stem, marks = marked(name)
+        if variable := self._owner(stem):
+            found = symbol_for(
+                variable, self.domains if variable.lower() in self.domains else self, marks.count("'")
+            )
+            if "*" not in marks:
+                return found
+            return (
+                Symbol(variable, name) if marked(found.name)[0] == stem else None
+            )  # Y^* is another variable
+        indexed = re.fullmatch(r"(.+)_[0-9]+", stem)
+        if indexed and stem not in self and indexed[1] not in self and (variable := self._owner(indexed[1])):
+            return Symbol(variable, name)
+        return None
+
+    def _owner(self, stem: str) -> str | None:
         if stem in self:
-            return symbol_for(stem, self, primes) if stem in self.domains else None
+            return stem if stem in self.domains else None
         owners = [stem.upper()] if stem.upper() in self.domains else self.domains
         matches = [variable for variable in owners if variable.lower() == stem]
-        return symbol_for(matches[0], self, primes) if len(matches) == 1 else None
+        return matches[0] if len(matches) == 1 else None
+
+    def is_proposition(self, name: str) -> bool:
+        return isinstance(self.domains.get(name), TruthValues)
+
+    def add_arrows(self, arrows: Iterable[tuple[str, str]]) -> None:
+        self.parents = self.parents or {}
+        for parent, child in arrows:
+            self.parents[child] = self.parents.get(child, frozenset()) | {parent}
+
+    def may_affect(self, cause: str, variable: str) -> bool:
+        if any(cause in order and variable in order[: order.index(cause)] for order in self.orders):
+            return False
+        if self.parents is None:
+            return True
+        ancestors = [variable]
+        for ancestor in ancestors:
+            ancestors += self.parents.get(ancestor, frozenset()).difference(ancestors)
+        return cause in ancestors
 
     def variable(self, node: Node) -> str:
         if node.text in self.domains:
@@ -68,6 +109,12 @@ class Names:
         return node.error(
             f"unknown name {node.quoted}{hint or '; `var` declares variables and their values'}"
         )
+
+
+def marked(name: str) -> tuple[str, str]:
+    """The stem of a symbol's name, and the primes and the star that follow it."""
+    stem = name.removesuffix("^*").rstrip("'")
+    return stem, name[len(stem) :]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

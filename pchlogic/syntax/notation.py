@@ -7,6 +7,9 @@ from fractions import Fraction
 from typing import ClassVar, NamedTuple, assert_never
 
 from pchlogic.syntax.arithmetic import negative, rational_of
+from pchlogic.syntax.binders import apart
+from pchlogic.syntax.names import marked
+from pchlogic.syntax.outcomes import outcomes_in, under
 from pchlogic.syntax.tree import (
     Apply,
     Bind,
@@ -24,6 +27,7 @@ from pchlogic.syntax.tree import (
     Symbol,
     Table,
     Value,
+    children,
 )
 
 
@@ -108,8 +112,12 @@ class Notation(ABC):
         return self.at(expr, level)
 
     def symbol(self, symbol: Symbol) -> str:
-        stem = symbol.name.rstrip("'")
-        return self.name(stem) + symbol.name[len(stem) :]
+        stem, marks = marked(symbol.name)
+        return self.name(stem) + marks
+
+    def variable_power(self, base: Expr, power: Expr) -> str:
+        """Not Y^2, which may be a potential outcome."""
+        return f"{self.enclose(self.at(base))}^{self.exponent(power)}"
 
     def piece(self, expr: Expr) -> Piece:
         match expr:
@@ -180,6 +188,7 @@ class Notation(ABC):
         return ", ".join(parts)
 
     def _measure(self, expr: Prob | Mean) -> str:
+        expr = unambiguous(expr)
         self.in_event = True
         inside = self._events(expr.event) if isinstance(expr, Prob) else self.at(expr.quantity)
         conditions = [f"{self.sign('do')}({self.settings(expr.do)})"] if expr.do else []
@@ -233,9 +242,21 @@ class Notation(ABC):
                 return self.quotient(top, bottom)
             case Apply("neg", (operand,)):
                 return Piece("-" + self.at(operand, Level.POWER), Level.SIGNED)
+            case Apply("^", (Outcome() | Symbol() as base, power)) if self.in_event:
+                return Piece(self.variable_power(base, power), Level.POWER)
             case Apply("^", (base, power)):
                 return Piece(f"{self.at(base, Level.ATOM)}^{self.exponent(power)}", Level.POWER)
         return Piece(self.call(expr.operator, expr.operands))
+
+
+def unambiguous(measure: Prob | Mean) -> Prob | Mean:
+    """With its `do` moved into subscripts, if written out it would read a right side in another world."""
+    if len(measure.do) < 2 or not outcomes_in(*(value for _, value in measure.do)):
+        return measure
+    renamed = apart(measure)
+    assert isinstance(renamed, Prob | Mean)
+    given = renamed.given and under(renamed.given, renamed.do)
+    return type(renamed)(under(children(renamed)[0], renamed.do), given)
 
 
 def _subtracted(term: Expr) -> Expr | None:

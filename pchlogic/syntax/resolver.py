@@ -16,6 +16,7 @@ from pchlogic.syntax.arithmetic import apply, negative, rational_of
 from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.tree import (
+    Apply,
     Bind,
     Binder,
     Compare,
@@ -31,6 +32,7 @@ from pchlogic.syntax.tree import (
     Value,
     conjunction,
     negation,
+    walk,
 )
 
 # The values of the variable that an expression is compared with or given to.
@@ -43,6 +45,8 @@ class Resolver(ABC):
     def __init__(self, names: Names) -> None:
         self.names = names
         self.domains: Domains = names.domains
+        self.bound: tuple[str, ...] = ()  # the words that the binders around have bound
+        self.ranging: tuple[Symbol, ...] = ()  # the symbols that were written as their variables
 
     @abstractmethod
     def name(self, node: Node, hint: Hint) -> Expr: ...
@@ -97,6 +101,7 @@ class Resolver(ABC):
             case "binding":
                 return self.binding(node)
             case "negation":
+                self._check_tilde(*parts)
                 return negation(self.truth(parts[1]))
             case "conjunction":
                 return conjunction(list(map(self.truth, parts[::2])))
@@ -105,11 +110,25 @@ class Resolver(ABC):
                 for premise in reversed(premises):
                     conclusion = Connective("implies", (premise, conclusion))
                 return conclusion
+            case "equivalence" if len(parts) > 3:
+                raise node.error(
+                    "a chain of `iff` is ambiguous: write `(a iff b) and (b iff c)`, or add brackets"
+                )
             case "disjunction" | "equivalence":
                 return _connect(list(map(self.truth, parts[::2])), [part.kind for part in parts[1::2]])
             case "parens" | "brackets" | "braces" | "row" | "range" | "|":
                 raise node.error(f"one expression is needed here, not {node.quoted}")
         return self.special(node)
+
+    def _check_tilde(self, sign: Node, operand: Node) -> None:
+        if (
+            sign.span.text == "~"
+            and operand.kind != "parens"
+            and not any(map(self.names.is_proposition, self.domains))
+        ):
+            raise sign.error(
+                "`~` is a space in LaTeX, and `not` among propositions: write `not`, or leave it out"
+            )
 
     def choice(self, node: Node, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
         return If(condition, then, otherwise)
@@ -162,6 +181,10 @@ class Resolver(ABC):
             found[side] = self.side(side, side is sides[0], hint or ())
         links = []
         for relation, (left, right) in zip(parts[1::2], itertools.pairwise(sides), strict=True):
+            if assigns(relation):
+                raise relation.error(
+                    f"{relation.quoted} sets a variable, so it stands in `do( )` or in a subscript"
+                )
             for one, other in ((left, right), (right, left)):
                 if relation.kind in ("=", "!="):
                     self.comparable(found[one], found[other], other)
@@ -198,17 +221,32 @@ class Resolver(ABC):
 
     def binding(self, node: Node) -> Expr:
         binder, index, *rest, body = node.children
-        words = index.children if index.kind == "names" else [index]
+        # In sum_{x' != x} the index is a condition, whose first word is bound.
+        condition = index if index.kind not in ("names", "NAME") else None
+        words = (
+            index.children if index.kind == "names" else [next(n for n in index.walk() if n.kind == "NAME")]
+        )
         symbols = [self._bound(word) for word in words]
         for word, symbol in zip(words, symbols, strict=True):
             if symbols.count(symbol) > 1:
                 raise word.error(f"{word.quoted} is bound twice")
             if len(rest) == 2 and rest[1].text != symbol.variable:
                 raise rest[1].error(
-                    f"{word.quoted} ranges over all values of {symbol.variable}, and no other set"
+                    f"{word.quoted} ranges over {symbol.variable}, or over a set such as {{0, 1}}"
                 )
+        outer = self.bound
+        self.bound += tuple(word.text for word in words)
         inner = self.number(body) if binder.kind in ("sum", "prod") else self.truth(body)
+        if condition:
+            inner = If(self._restriction(condition), inner, Const(int(binder.kind == "prod")))
+        self.bound = outer
         return Bind(cast(Binder, binder.kind), tuple(symbols), inner)
+
+    def _restriction(self, condition: Node) -> Expr:
+        found = self.truth(condition)
+        if not all(isinstance(part, Symbol | Const | Apply | Compare | Connective) for part in walk(found)):
+            raise condition.error("the condition of a sum or a product compares symbols and values only")
+        return found
 
     def _bound(self, word: Node) -> Symbol:
         if symbol := self.names.symbol(word.text):
@@ -233,6 +271,11 @@ class Resolver(ABC):
         if function.text == "table":
             return node.error("a table is a mechanism, written `table(X, U) {(0, 0): 1, ...}`")
         return function.error(f"{function.quoted} cannot stand here{suggestion(function.text, _CALLS)}")
+
+
+def assigns(relation: Node) -> bool:
+    """Whether an `=` was written as `:=` or as an arrow."""
+    return relation.kind == "=" and relation.text != "="
 
 
 def divides(operator: Operator, operands: Sequence[Expr]) -> bool:

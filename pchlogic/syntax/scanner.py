@@ -14,6 +14,7 @@ _RAISED = "".join(map(chr, spellings.SUPERSCRIPTS))
 # Beyond ASCII, all that is no sign counts as a letter, since \w leaves out the vowel marks of many scripts.
 _LETTER = rf"(?:[A-Za-z]|_(?!\{{|\|\|_)|[^\x00-\x7f\s{_MARKS}{_RAISED}“”„″])"
 _PRIME = r"(?:['″]|\^\\prime|\^\{(?:\\prime)+\})"
+_STAR = r"(?:\^(?:\*|\\(?:ast|star)\b|\{(?:\*|\\ast|\\star)\}))?"
 _SIGN = "|".join(
     re.escape(sign)
     for sign in sorted((*spellings.SIGNS, *spellings.WORDS), key=len, reverse=True)
@@ -26,16 +27,18 @@ ROW = rf"(?:\(((?:{_KEY},)*+{_KEY})\)\s*+|({_KEY})):({_PLAIN})"
 
 _TOKEN = re.compile(
     rf"""[^\S\n]*+(?:
-      (?P<word>{_LETTER}(?:{_LETTER}|[0-9]|\\_|{_PRIME})*+)
+      (?P<word>{_LETTER}(?:{_LETTER}|[0-9]|\\_|_\{{[0-9]+\}}|{_PRIME})*+{_STAR})
     | (?P<NUMBER>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<ROWS>\{{(?:{_GAP}{ROW}{_GAP}(?:,|(?=\}})))++{_GAP}\}})
     | (?P<NEWLINE>\n)
+    | (?P<DISPLAY>{spellings.DISPLAY})
+    | (?P<LINE>{spellings.LINE})
     | (?P<skip>\#[^\n]*|{spellings.LAYOUT}|\Z)
     | (?P<sign>{_SIGN})
-    | (?P<font>\\(?:{spellings.FONTS})\*?\s*\{{(?P<set>[^{{}}\n]+)\}}(?P<set_primes>{_PRIME}*))
+    | (?P<font>\\(?:{spellings.FONTS})\*?\s*\{{(?P<set>[^{{}}\n]+)\}}(?P<set_primes>{_PRIME}*{_STAR}))
     | (?P<command>\\[A-Za-z]+)
     | (?P<STRING>"(?:[^"\n]|"")*+"|[“„][^“”"\n]*[“”"]|'[^'\n]*')
-    | (?P<ticked>`(?P<inside>(?:[^`\n]|``)++)`(?P<primes>'*))
+    | (?P<ticked>`(?P<inside>(?:[^`\n]|``)++)`(?P<primes>'*(?:\^\*)?))
     | (?P<raised>[{_RAISED}]+)
     | (?P<stray>.)
     )""",
@@ -105,7 +108,8 @@ def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
 
 
 def _word(token: Node, word: str) -> Node:
-    if "\\" in word:
+    if "\\" in word or "{" in word:
+        word = re.sub(r"\^\{?(?:\*|\\ast|\\star)\}?", "^*", re.sub(r"_\{([0-9]+)\}", r"_\1", word))
         word = re.sub(r"\^\{((?:\\prime)+)\}|\^(\\prime)", r"\1\2", word)
         word = word.replace("\\prime", "'").replace("\\_", "_")
     if not word.isascii():

@@ -38,6 +38,7 @@ _SIGNS = {
     "sum": r"∑ \sum",
     "prod": r"∏ \prod",
     "in": r"∈ \in",
+    "∉": r"\notin",
     "->": r"--> → ⟶ \to \rightarrow \longrightarrow",
     "<-": r"",
     "←": r"⟵ \gets \leftarrow \longleftarrow",
@@ -62,9 +63,22 @@ WORDS = {"√": "sqrt", "∞": "inf", "\\infty": "inf", "ℙ": "P"} | {
 
 # LaTeX that only sets type.
 FONTS = "operatorname|math(?:rm|it|bb|bf|sf|tt|cal)|text(?:rm|it|bf|sf|tt)?|mbox|boldsymbol|bm"
+DISPLAY = (
+    r"\$\$|\\[][]|\\(?:begin|end)"
+    r"\{(?:equation|(?:fl)?align|aligned|gather|gathered|split|multline|eqnarray|(?:display)?math)\*?\}"
+)
+LINE = r"\\\\(?:\[[0-9.]+[a-z]{2}\])?"
+_LAST = r"(?=[^\S\n]*+(?:\n|\Z|[$#.,]|expect\b|\\[\]\\]|\\(?:end|label)\b))"
+_EQUATION_NUMBER = (
+    r"(?:\\(?:q?quad|hfill|eqno)\s*+)++\([A-Z]?\.?[1-9][0-9.]*+[a-z']?\)"
+    + _LAST
+    + r"|\\(?:tag\*?|label)\{[^{}]*\}"
+)
 LAYOUT = (
-    r"\$|\\[,;:! ()\[\]\\]|\\(?:begin|end)\{\w+\*?\}"
-    r"|\.(?=[^\S\n]*+(?:\$++|\\[\])])[^\S\n]*+(?:\n|\Z|expect\b))"  # the full stop of a display
+    rf"(?:[,.]\s*+)?(?:{_EQUATION_NUMBER})"
+    r"|\$|\\[,;:! ()]|\\notag\b"
+    r"|\.(?=\s*+(?:\$\$|\\[\]\\]|\\(?:end|nonumber|notag)\b))"  # the full stop of a display
+    r"|\.(?=[^\S\n]*+(?:\$|\\\))[^\S\n]*+(?:\n|\Z|expect\b))"
     r"|\\(?:math(?:rm|bb|it)|rm|it|bf)(?=\s+\w)"
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?|q?quad|(?:no)?limits|(?:display|text)style|nonumber)(?![A-Za-z])"
 )

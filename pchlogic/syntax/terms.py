@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from pchlogic.errors import InputError
 from pchlogic.syntax import sorts
+from pchlogic.syntax.binders import apart
 from pchlogic.syntax.events import EventResolver, splits
+from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names
-from pchlogic.syntax.resolver import Hint, Resolver
+from pchlogic.syntax.notation import unambiguous
+from pchlogic.syntax.resolver import Hint, Resolver, assigns
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
@@ -35,7 +39,13 @@ def resolve(node: Node, names: Names, sort: Literal["term", "formula", "either"]
         found = {"term": resolver.number, "formula": resolver.truth, "either": resolver.expr}[sort](node)
         sorts.check_size(found)
         sorts.check_symbols(found, names.domains)
-    return found
+    _note_ranging(resolver, found)
+    return apart(found)
+
+
+def _note_ranging(resolver: Resolver, found: Expr) -> None:
+    free = free_symbols(found) if resolver.ranging else ()
+    resolver.names.ranging += tuple(symbol.variable for symbol in free if symbol in resolver.ranging)
 
 
 def define(name: str, node: Node, names: Names) -> None:
@@ -45,9 +55,11 @@ def define(name: str, node: Node, names: Names) -> None:
     is_quantity = not kinds & {"prob", "mean", "independence"} and (
         "subscript" in kinds or any(_speaks_of_units(word, names) for word in words)
     )
-    found = (EventResolver if is_quantity else _TermResolver)(names).expr(node)
+    resolver = (EventResolver if is_quantity else _TermResolver)(names)
     with blaming(node):
+        found = resolver.expr(node)
         sorts.check_size(found)
+    _note_ranging(resolver, found)
     names.definitions[name] = found
     names.quantities.discard(name)
     if is_quantity:
@@ -69,17 +81,25 @@ class Arguments(NamedTuple):
 
 
 def arguments(node: Node) -> Arguments:
-    items = node.children[1].children
+    _, *index, group = node.children
+    items = group.children
     bars = [index for index, item in enumerate(items) if item.kind == "|"]
     if len(bars) > 1:
         raise items[bars[1]].error("a second `|`: conditions are joined by commas")
     if not items:
         raise node.error(f"{node.quoted} is empty")
-    found = Arguments(items[: bars[0]] if bars else items, [], [])
+    found = Arguments(items[: bars[0]] if bars else items, [], index)
+    for item in index:
+        if item.kind == "|" or (item.kind == "NAME" and item.text != item.text.lower()):
+            raise item.error(
+                "the subscript of P is an intervention, as in P_x or P_{X=1}; a marginal needs none"
+            )
     for item in items[bars[0] + 1 :] if bars else []:
         parts = item.children[::2] if item.kind == "conjunction" else [item]
         for part in parts if any(map(_is_do, parts)) else [item]:
-            if not _is_do(part):
+            if part.kind == "comparison" and assigns(part.children[1]):  # P(y | X := 1)
+                found.settings.append(part)
+            elif not _is_do(part):
                 found.conditions.append(part)
             elif part.children[1].children:
                 found.settings.extend(part.children[1].children)
@@ -93,8 +113,6 @@ def _is_do(node: Node) -> bool:
 
 
 class _TermResolver(Resolver):
-    bound: tuple[str, ...] = ()  # a variable's own name is a symbol in a term only under a binder
-
     def truth(self, node: Node) -> Expr:
         found = self.expr(node)
         if not _is_truth(found):
@@ -133,23 +151,30 @@ class _TermResolver(Resolver):
         if name in self.names.definitions and name not in self.names.quantities:
             return self.names.definitions[name]
         symbol = self.names.symbol(name)
+        # A variable's own name is a symbol in a term only under a binder.
         if symbol is not None and (name not in self.domains or name in self.bound):
             return symbol
         if name in self.names or _speaks_of_units(name, self.names):
             raise _outside(node)
         return self.named_value(node, hint)
 
-    def binding(self, node: Node) -> Expr:
-        outer = self.bound
-        self.bound += tuple(word.text for word in node.children[1].walk())
-        found = super().binding(node)
-        self.bound = outer
-        return found
+    def product(self, node: Node) -> Expr:
+        for left, right in pairwise(node.children):
+            applied = left.end == right.start and right.kind == "parens" and right.bare().kind == "NAME"
+            if applied and left.kind == "NAME" and self.names.symbol(right.bare().text):  # p(x) or f(x)
+                raise left.error(
+                    f"{left.quoted} is no function: write P( ) for a probability, or `*` to multiply"
+                )
+        return super().product(node)
 
     def special(self, node: Node) -> Expr:
         match node.kind:
             case "prob" | "mean":
-                return self._measure(node)
+                events = EventResolver(self.names)
+                events.bound = self.bound
+                measure = self._measure(node, events)
+                self.ranging += events.ranging
+                return measure
             case "independence":
                 left, _, right, *condition = node.children
                 given = condition[0].children[1:] if condition else []
@@ -161,45 +186,59 @@ class _TermResolver(Resolver):
                 raise self.unknown_call(node)
         raise _outside(node)
 
-    def _measure(self, node: Node) -> Expr:
-        events = EventResolver(self.names)
+    def _measure(self, node: Node, events: EventResolver) -> Expr:
         subjects, conditions, settings = arguments(node)
-        do = events.settings(settings)
-        given = conjunction([_event(events, item) for item in conditions]) if conditions else None
+        with blaming(node):
+            do = events.settings(settings, set(settings) - set(node.children))
+        given = _events(events, conditions) if conditions else None
         guard = [] if given is None else [given]
         if node.kind == "prob":
-            event = conjunction([_event(events, item) for item in subjects])
+            event = _events(events, subjects)
             events.check_total(conjunction([event, *guard]), node)
             events.check_total(conjunction(guard), node)
-            return Prob(event, given, do)
+            return unambiguous(Prob(event, given, do))
         if len(subjects) > 1:
             raise subjects[1].error("an expectation is taken of one quantity")
         quantity = events.number(subjects[0])
         if isinstance(quantity, Symbol):
             raise subjects[0].error(f"{subjects[0].quoted} is one value; the variable is {quantity.variable}")
         events.check_total(Apply("*", (*guard, quantity)), node)
-        return Mean(quantity, given, do)
+        return unambiguous(Mean(quantity, given, do))
 
     def _outcomes(self, groups: list[Node]) -> tuple[Outcome, ...]:
         events = EventResolver(self.names)
+        events.bound = self.bound
         found = []
         for member in (member for group in groups for member in group.members()):
-            match member:
-                case Node("product", [Node("NAME") as base, Node("parens") as world]):  # Y(X=1)
-                    member = Node("call", [base, world], "", member.source, member.start, member.end)
-                case Node("STRING", _, name):
-                    member = member.token("NAME", name)
-            outcome = events.expr(member)
+            outcome = events.expr(member.token("NAME", member.text) if member.kind == "STRING" else member)
             if not isinstance(outcome, Outcome):
                 raise member.error(
                     f"independence relates variables, such as Y or Y_x, and {member.quoted} is none"
                 )
             found.append(outcome)
+        self.ranging += events.ranging
         return tuple(found)
+
+
+def _events(events: EventResolver, nodes: list[Node]) -> Expr:
+    for before, node in pairwise(nodes):
+        if (
+            node.kind == "NUMBER"
+            and before.kind == "comparison"
+            and before.children[-1].bare().kind == "NUMBER"
+        ):
+            raise node.error(
+                f"{node.quoted} is no event: a decimal has a point, and a set is `X in {{0, 1}}`"
+            )
+    return conjunction([_event(events, node) for node in nodes])
 
 
 def _event(events: EventResolver, node: Node) -> Expr:
     parts = [events.truth(node)]
+    match node:
+        case Node("disjunction", [_, sign, Node("NAME", _, name)]) if sign.span.text == "||":
+            if events.names.symbol(name) and not events.names.is_proposition(name):  # Lauritzen's P(y || x)
+                raise sign.error("`||` is ambiguous here: write `or`, or `| do( )` for an intervention")
     for part in parts:
         match part:
             case Connective(_, operands):

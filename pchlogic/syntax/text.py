@@ -73,6 +73,9 @@ class _Plain(Notation):
     def exponent(self, power: Expr) -> str:
         return self.at(power, Level.ATOM)
 
+    def variable_power(self, base: Expr, power: Expr) -> str:
+        return f"{self.at(base)}**{self.exponent(power)}"
+
     def index(self, symbols: list[str]) -> str:
         listed = ", ".join(symbols)
         return f"_{listed}" if listed.isalnum() else f"_{{{listed}}}"

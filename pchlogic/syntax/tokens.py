@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pchlogic.syntax import spellings
+from pchlogic.syntax import displays, spellings
 from pchlogic.syntax.scanner import scan
 from pchlogic.syntax.surface import Node, Source
 
@@ -16,6 +16,7 @@ Readings: TypeAlias = tuple[Node, tuple[str, ...]]
 _CLOSERS = {"(": ")", "[": "]", "BOX": "]", "{": "}", "_{": "}"}
 _COMPLETE = frozenset({"word", "NAME", "NUMBER", "STRING", "ROWS", "DRAWING", ")", "]", "}"})
 _OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\frac"})
+_TAKE_FORMULAS = ("check", "find", "assume", "explain")
 _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
 
@@ -24,7 +25,10 @@ class Tokens:
 
     def __init__(self, source: Source, lead: str = "") -> None:
         end = len(source.text.rstrip())
-        self.ahead = [Node("EOF", [], "", source, end, end), *reversed(list(scan(source, lead)))]
+        self.ahead = [
+            Node("EOF", [], "", source, end, end),
+            *reversed(displays.joined(list(scan(source, lead)))),
+        ]
         self.lead = lead
         self.names: set[str] = set()  # the words that have stood as names so far
         self.blocks: list[Node] = []
@@ -39,6 +43,10 @@ class Tokens:
             token = self.ahead.pop()
             if token.kind == "NEWLINE" and self._runs_on():
                 continue
+            if token.kind == ";" and self.event_depth is not None:
+                raise token.error(
+                    "inside P( ), `,` joins events, `|` conditions and `do( )` intervenes; `;` does none"
+                )
             if token.kind in ("NEWLINE", ";", "EOF") or (token.kind == "}" and not self.brackets):
                 yield from self._end(token)
                 continue
@@ -103,7 +111,7 @@ class Tokens:
                 raise opening.error(f"this {opening.quoted} is never closed")
             if opening is self.index:
                 self.index = token
-            if self.event_depth == len(self.brackets):
+            if self.event_depth == len(self.brackets) and opening.kind != "_{":
                 self.event_depth = None
 
     def _read(self, token: Node) -> tuple[str, ...]:
@@ -119,6 +127,11 @@ class Tokens:
                 token.kind = "BOX"
             case "->" | "<->" | "<-" | "←" | ":=":
                 token.kind = self._arrow(token)
+            case "~" if self.last.kind not in (")", "NAME", "STRING"):
+                token.kind = "not"
+            case "∉":
+                self.ahead.append(token.token("in", "in"))
+                token.kind = "not"
         return (token.kind,)
 
     def _arrow(self, token: Node) -> str:
@@ -129,13 +142,17 @@ class Tokens:
             return "iff" if token.kind == "<->" else "to" if statement == "collapse" else "implies"
         if self.last is self.first:
             return ":="
-        if token.kind == "<-" and not (self.brackets and self.brackets[-1].kind == "BOX"):
+        in_box = self.brackets and self.brackets[-1].kind == "BOX"
+        if token.kind == "<-" and not in_box and self._peek().start == token.end:
             self.ahead.append(token.token("-", "-"))  # X<-1
             return "<"
         return "=" if self.brackets or statement == "let" else token.kind
 
     def _opens_box(self) -> bool:
-        if self.last.kind in ("PROB", "MEAN") or self._peek().kind not in ("word", "NAME"):
+        indexes = self.last.kind == "NAME" and self.last.source.text.startswith("[", self.last.end)  # Y[D=1]
+        if indexes or self.last.kind in ("PROB", "MEAN", "FUNCTION"):
+            return False
+        if self._peek().kind not in ("word", "NAME"):
             return False
         if self._peek(2).kind == "=":
             return self._peek(4).kind == "," or self._peek(5).kind in ("word", "NAME", "not", "(")
@@ -144,7 +161,8 @@ class Tokens:
     def _word(self, token: Node, following: Node) -> tuple[str, ...]:
         word = token.text
         keyword = (word,) if word.islower() else ()
-        if self.first is None and following.kind not in (":=", "~", "←", "<-"):
+        draws = following.kind == "~" and (word not in _TAKE_FORMULAS or self._is_law(self._peek(2)))
+        if self.first is None and not draws and following.kind not in (":=", "←", "<-"):
             return *keyword, "NAME"
         touches = self.last.kind in ("sum", "prod") or (
             self.last.kind == "NAME" and self.last.end == token.start
@@ -158,6 +176,11 @@ class Tokens:
             token.kind = token.text = spellings.BINDERS[binder[1]]
         elif self.last.kind in ("sum", "prod") or (self._opens_block() and not self.brackets):
             token.kind = "NAME"
+        elif self._is_indexed_measure(word, following):
+            token.text, _, index = word.partition("_")
+            if index:
+                self.ahead += [token.token("}", "}"), token.token("NAME", index), token.token("_{", "_{")]
+            token.kind, self.event_depth = "PROB", len(self.brackets)
         elif measure := self._measure(token, following):
             token.kind = measure
             if self.event_depth is None:
@@ -173,7 +196,24 @@ class Tokens:
         """Elsewhere a name before `(` is a factor."""
         if word in spellings.FUNCTIONS:
             return following.kind in ("(", "[", "{")
-        return following.kind == "(" and (self.event_depth is not None or self.last.kind == "~")
+        return following.kind in ("(", "[") and (self.event_depth is not None or self.last.kind == "~")
+
+    def _is_law(self, token: Node) -> bool:
+        return token.kind in ("{", "ROWS") or token.text in ("bernoulli", "uniform")
+
+    def _is_indexed_measure(self, word: str, following: Node) -> bool:
+        """P_x(y) or P_{X=1}(y), and not the variable P with a subscript."""
+        stem, _, index = word.partition("_")
+        if stem not in spellings.PROBABILITY or self.event_depth is not None:
+            return False
+        if index:
+            return following.kind in ("(", "[") and word not in self.names
+        depth = 0
+        for distance in range(1, len(self.ahead)) if following.kind == "_{" else ():
+            kind = self._peek(distance).kind
+            if not (depth := depth + (kind in ("{", "_{")) - (kind == "}")):
+                return self._peek(distance + 1).kind in ("(", "[")
+        return False
 
     def _measure(self, token: Node, following: Node) -> str | None:
         if following.kind not in ("(", "[", "{") or (following.kind == "(" and self.event_depth is not None):

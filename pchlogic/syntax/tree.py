@@ -41,6 +41,10 @@ class Symbol:
     variable: str
     name: str
 
+    def primed(self, primes: int) -> Symbol:
+        stem = self.name.removesuffix("^*")
+        return Symbol(self.variable, stem + "'" * primes + self.name[len(stem) :])
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -153,11 +157,18 @@ def number(value: int | Fraction) -> Const:
     return Const(value.numerator if value.denominator == 1 else value)
 
 
+class TruthValues(tuple[Value, ...]):
+    """The domain 0, 1 of a `prop`, whose bare name is an event."""
+
+
 def symbol_for(variable: str, declared: Container[str], primes: int = 0) -> Symbol:
     """The paper's symbol for a value: the lower-case name, unless that spells something else."""
     lower = variable.lower()
     clear = lower not in declared and (variable == lower.upper() or lower.upper() not in declared)
-    return Symbol(variable, (lower if clear else variable) + "'" * primes)
+    if clear:
+        return Symbol(variable, lower + "'" * primes)
+    is_event = isinstance(declared, Mapping) and isinstance(declared.get(variable), TruthValues)
+    return Symbol(variable, variable + "'" * primes + "^*" * is_event)
 
 
 def fresh(name: str, *taken: Container[str]) -> str:

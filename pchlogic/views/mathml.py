@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from typing import ClassVar
 
+from pchlogic.syntax.names import marked
 from pchlogic.syntax.notation import Level, Notation, Piece
 from pchlogic.syntax.text import value_text
 from pchlogic.syntax.tree import Apply, Expr, Settings, Symbol, Value
@@ -68,8 +69,8 @@ class _MathML(Notation):
         return f"<{tag}>{escape(printable(name))}</{tag}>"
 
     def symbol(self, symbol: Symbol) -> str:
-        stem = symbol.name.rstrip("'")
-        return self.name(stem + "′" * (len(symbol.name) - len(stem)))
+        stem, marks = marked(symbol.name)
+        return self.name(stem + marks.replace("'", "′").replace("^", ""))
 
     def value(self, value: Value) -> Piece:
         if isinstance(value, str):

@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pchlogic.syntax.arithmetic import apply, negative
+from pchlogic.syntax.binders import apart
 from pchlogic.syntax.latex import latex
+from pchlogic.syntax.notation import unambiguous
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.text import name_text, text, value_text
 from pchlogic.syntax.tree import (
@@ -24,6 +26,7 @@ from pchlogic.syntax.tree import (
     Prob,
     Symbol,
     number,
+    rebuild,
     symbol_for,
 )
 
@@ -99,19 +102,24 @@ def trees(names, named):
     claims = st.builds(Compare, relations, terms, terms) | st.builds(
         Independent, groups, groups, groups | st.just(())
     )
-    return terms | st.recursive(opaque(claims), logic, max_leaves=3)
+    return (terms | st.recursive(opaque(claims), logic, max_leaves=3)).map(apart)
+
+
+def as_printed(tree):
+    """A `do` with several settings, of which one reads a variable, is printed as subscripts."""
+    return unambiguous(tree) if isinstance(tree, Prob | Mean) else rebuild(tree, as_printed)
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(trees(list(NUMERIC), ["Dose"]))
 def test_text_parses_back_to_the_same_tree(tree):
-    assert parse(text(tree), DOMAINS, ["a"]) == tree
+    assert parse(text(tree), DOMAINS, ["a"]) == as_printed(tree)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(trees(["X", "P"], []))
 def test_latex_parses_back_to_the_same_tree(tree):
-    assert parse(latex(tree), DOMAINS, ["a"]) == tree
+    assert parse(latex(tree), DOMAINS, ["a"]) == as_printed(tree)
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)

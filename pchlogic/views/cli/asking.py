@@ -68,7 +68,10 @@ def _questions(path: str, values: int | None) -> Sequence[Question]:
 def _one_question(name: str, usage: str, purpose: str) -> click.Command:
     def answer(words: Sequence[str], var: Sequence[str], declare: Sequence[str], **settings: Any) -> Status:
         theory = {key: settings.pop(key) for key in ("graph", "assume", "data", "values")}
-        text, declared = flags.question_text(words), flags.declarations(var, declare)
+        text, declared = (
+            flags.question_text(words),
+            flags.declarations(var, settings.pop("treatment"), declare),
+        )
         return Run(**settings).answer([lambda: [load_question(name, text, declare=declared, **theory)]])
 
     words = click.Argument(["words"], nargs=-1, metavar=usage, required=bool(usage) and usage[0] != "[")

@@ -64,6 +64,7 @@ VALUES = click.Option(
 ASSUME = click.Option(["--assume"], multiple=True, metavar="FORMULA", help="An assumption; may be repeated.")
 DECLARE = [
     click.Option(["--var"], multiple=True, metavar="DOMAIN", help="Such as 'Z in 0..2'; may be repeated."),
+    click.Option(["--treatment"], metavar="VARIABLE", help="The variable that Y(1), Y_1 and Y^1 set."),
     click.Option(
         ["--declare"],
         multiple=True,
@@ -125,5 +126,9 @@ def question_text(words: Sequence[str]) -> str:
     return " ".join(words)
 
 
-def declarations(var: Sequence[str], declare: Sequence[str]) -> list[str]:
-    return [*(f"var {domain}" for domain in var), *declare]
+def declarations(var: Sequence[str], treatment: str | None, declare: Sequence[str]) -> list[str]:
+    return [
+        *(f"var {domain}" for domain in var),
+        *([f"treatment {treatment}"] if treatment else []),
+        *declare,
+    ]

@@ -108,7 +108,7 @@ def search(
     from pchlogic.views import studies
 
     command, text = split_command(flags.question_text(words))
-    declared = flags.declarations(var, declare)
+    declared = flags.declarations(var, settings.pop("treatment"), declare)
     question, anonymous = load_conjecture(
         command, text, nodes, assume=assume, declare=declared, values=values
     )

@@ -1,0 +1,117 @@
+"""Displayed formulas as they are pasted: their lines, alignment marks and equation numbers."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from pchlogic.syntax.surface import Node
+
+_RELATIONS = frozenset({"=", "!=", "<", "<=", ">", ">=", "_||_"})
+_CONNECTORS = frozenset({"and", "or", "xor", "implies", "iff"})
+_OF_FORMULAS = _RELATIONS | _CONNECTORS | {"not", "forall", "exists"}
+_BREAKS = frozenset({"LINE", "DISPLAY"})
+_INFIX = _RELATIONS | _CONNECTORS | {"+", "-", "*", "/"}
+_DEPTHS = dict.fromkeys(("(", "[", "{", "_{"), 1) | dict.fromkeys((")", "]", "}"), -1)
+_NUMBERED = re.compile(r"\([1-9][0-9.]*\)")
+
+
+def joined(tokens: list[Node]) -> list[Node]:
+    """Without the marks of displays. A LINE is left only where it parts two formulas."""
+    if not any(token.kind in _BREAKS or token.text == "and" for token in tokens):
+        return tokens
+    tokens = _unaligned(tokens)
+    kept: list[Node] = []
+    depth, states, several = 0, False, False  # whether this line states something, and is not the first
+    for index, token in enumerate(tokens):
+        if token.kind != "LINE":
+            kept.append(token)
+            opens_block = token.kind == "{" and tokens[index - 2].text in ("model", "theory")
+            depth = max(0, depth + _DEPTHS.get(token.kind, 0) - opens_block)
+            states |= not depth and token.kind in _OF_FORMULAS
+            if token.kind in ("NEWLINE", ";"):
+                states = several = False
+        elif states and not depth and kept[-1].kind not in _INFIX and _parts(token, tokens, index, several):
+            if kept[-1].kind == ",":
+                kept.pop()
+            kept.append(token)
+            states, several = False, True
+    return kept
+
+
+def _unaligned(tokens: list[Node]) -> list[Node]:
+    """Without the delimiters of displays, the line ends in them, and each `&` that only aligns."""
+    kept: list[Node] = []
+    opened: list[Node] = []
+    kinds = ["", *(token.kind for token in tokens), ""]
+    for before, token, after in zip(kinds, tokens, kinds[2:], strict=False):
+        if token.kind == "DISPLAY":
+            closes = token.text.startswith(("\\end", "\\]")) or (
+                opened and opened[-1].text == token.text == "$$"
+            )
+            if kept and kept[-1].kind == ("," if closes else "NEWLINE"):
+                kept.pop()
+            opened = opened[:-1] if closes else [*opened, token]
+        elif token.kind == "and" and token.span.text == "&":
+            if before not in _BREAKS | _INFIX | {"NEWLINE"} and after not in _BREAKS | _RELATIONS:
+                kept.append(token)
+        elif token.kind != "NEWLINE" or not (opened or before == "LINE"):
+            kept.append(token)
+    if opened:
+        raise opened[0].error(f"this {opened[0].quoted} is never closed")
+    return kept
+
+
+def _parts(line: Node, tokens: list[Node], index: int, several: bool) -> bool:
+    """Whether a new formula begins after this line break. If not, the old one goes on."""
+    rest = list(_outermost(tokens[after] for after in range(index + 1, len(tokens))))
+    if not any(token.kind in _OF_FORMULAS for token in rest):
+        return False
+    first = rest[0]
+    indented = "&" in line.source.text[line.end : first.start]
+    if (first.kind == "-" and indented) or (first.kind in _CONNECTORS and several):
+        raise first.error("it is unclear what this line goes on from; use `and` and brackets")
+    return first.kind == "-" or first.kind not in _INFIX
+
+
+def _outermost(tokens: Iterator[Node]) -> Iterator[Node]:
+    """The tokens up to the end of the line, less those inside brackets."""
+    depth = 0
+    for token in tokens:
+        if depth < 0 or token.kind in ("LINE", "NEWLINE", ";", "expect"):
+            return
+        if not depth:
+            yield token
+        depth += _DEPTHS.get(token.kind, 0)
+
+
+def check_factors(product: Node) -> None:
+    """Refuse a factor that may be an equation number, as in `P(y) (3)`, or a part of a mixed number."""
+    for left, right in _adjacent(product):
+        for part in (left, right) if left.end < right.start else ():
+            if _NUMBERED.fullmatch(part.source.text, part.start, part.end):
+                raise part.error(
+                    f"{part.quoted} needs `*` if it is a factor, or `\\qquad` if an equation number"
+                )
+        if left.kind == "NUMBER" and [part.bare().kind for part in right.children] == [
+            "\\frac",
+            *["NUMBER"] * 2,
+        ]:
+            raise right.error(f"put `+` before {right.quoted} for a mixed number, or else `*`")
+
+
+def check_chain(comparison: Node) -> None:
+    """Refuse two comparisons that only space parts: in `a = b \\quad c = d`, b and c would multiply."""
+    parts = comparison.children[2:-1:2]
+    for part in parts:
+        if part.kind in ("addition", "product", "binding", "signed"):
+            parts += part.children
+        for left, right in _adjacent(part) if part.kind == "product" else ():
+            if re.search(r"quad|[$\n]", part.source.text[left.end : right.start]):
+                raise right.error(
+                    f"put `and` before {right.quoted} if a new formula begins here, or else `*`"
+                )
+
+
+def _adjacent(product: Node) -> Iterator[tuple[Node, Node]]:
+    """The factors with no sign between them."""
+    return ((a, b) for a, b in itertools.pairwise(product.children) if not {a.kind, b.kind} & {"*", "/"})

@@ -1,0 +1,190 @@
+"""Each school's notation means what that school means by it, or is refused with the cause."""
+
+import itertools
+import random
+
+import pytest
+
+import pchlogic
+from pchlogic.documents.loader import load, load_question
+from pchlogic.errors import InputError
+from pchlogic.syntax.latex import latex
+from pchlogic.syntax.text import text
+
+PLAIN = "var X, Y, Z, M, A, C, age; var W in 0..3; var Dose in {low, high}"
+TREATED = "var D in 0..2; var Y, M, X, age; treatment D"
+NAMED = "var D in {low, high}; var Y; treatment D"
+PROPS = "prop A, B, C, rain; var X"
+STAGES = "graph K -> A -> L -> B -> Y"
+
+
+def read(scope, written):
+    return load(f"{scope}\nexplain {written}").questions[0].command.expr
+
+
+MEANINGS = [
+    *(
+        (TREATED, f"E[{outcome}]", "E[Y_{D=1}]")
+        for outcome in ["Y(1)", "Y_1", "Y_{1}", "Y₁", "Y^1", "Y^{1}", "Y^{(1)}", "Y¹", "Y^{d=1}", "Y[D=1]"]
+    ),
+    (TREATED, "E[Y^2 - Y^d + age_0]", "E[Y_{D=2} - Y_d + age_{D=0}]"),
+    (TREATED, "E[Y**2 + Y(1)**2]", "E[(Y)^2 + (Y_{D=1})^2]"),
+    (TREATED, "E[Y(1, M(0)) - Y^{d, M^{d^*}}]", "E[Y_{D=1, M_{D=0}} - Y_{d, M_{d^*}}]"),
+    (TREATED, "(Y(1), Y^0, Y[D=2, X=1]) _||_ D | X", "{Y_{D=1}, Y_{D=0}, Y_{D=2, X=1}} _||_ D | X"),
+    (f"{TREATED}; let Gain = 2 * Y(1) - Y(0)", "E[Gain]", "E[2 * Y_{D=1} - Y_{D=0}]"),
+    (NAMED, "E[Y(low) + Y_high + Y^{low}]", "E[Y_{D=low} + Y_{D=high} + Y_{D=low}]"),
+    (PROPS, "P(A & ~B | rain)", "P(A=1 and not B=1 | rain=1)"),
+    (PROPS, r"P(\sim A | do(B, ~C)) + P(A_{B})", "P(not A=1 | do(B=1, C=0)) + P(A_{B=1}=1)"),
+    (PROPS, "~ P(a, X) > 0", "not P(A=a, X=x) > 0"),
+    (PROPS, "sum_rain P(rain) + sum_A P(A)", "sum_{rain^*} P(rain=rain^*) + sum_a P(A=a)"),
+    (
+        PLAIN,
+        "P_x(y) + P_{x, z}(y | m) + Pr_{X=1}[Y=1]",
+        "P(y | do(x)) + P(y | do(x, z), m) + P(Y=1 | do(X=1))",
+    ),
+    (PLAIN, r"P(y_{x_{1}}, x₀) + P(y_{a^\ast})", "P(Y_{X=x_1}=y, X=x_0) + P(Y_{A=a^*}=y)"),
+    (PLAIN, "P(W in {1, 3}, W ∉ {0..1}, Dose in {low})", "P(W=1 or W=3, not (W=0 or W=1), Dose=low)"),
+    (PLAIN, r"\sum_{x' \neq x} P(x')", "sum_{x'} (if x' != x then P(x') else 0)"),
+    (PLAIN, "prod_{w in {1, 2}} P(w)", "prod_w (if w = 1 or w = 2 then P(w) else 1)"),
+    (PLAIN, "P(y | X := 1) + P(y | X ← 1) + P(y | do(X <- 1))", " + ".join(["P(y | do(X=1))"] * 3)),
+    (PLAIN, "E[age^2 + Y²]", "E[age**2 + Y**2]"),
+    (PLAIN, r"$P(x) = 1, \qquad (3.19)$", "P(x) = 1"),
+    (PLAIN, "$$\nP(x) = 1. \\tag{4} \\label{eq:a}\n$$", "P(x) = 1"),
+    (PLAIN, "P(x) = (0.5) (0.3) + 2(3)", "P(x) = 6.15"),
+    (
+        PLAIN,
+        "\\begin{align}\n\\forall z: P(z) &> 0, \\\\[2pt]\n"
+        "-P(y) &\\le P(x) \\\\\n&\\quad + 1 \\\\ &< 3.\n\\end{align}",
+        "(forall z: P(z) > 0) and -P(y) <= P(x) + 1 < 3",
+    ),
+    (PLAIN, r"P(x) &=& 1 \\ P(y) = & P(x) \\ & P(z)", "P(x) = 1 and P(y) = P(x) P(z)"),
+    (PLAIN, "E[Y_{X=1, Z:=M}] + E[Y_{X=1, Z=M}]", "E[Y_{X=1, Z=M_{X=1}}] + E[Y_{X=1, Z=M}]"),
+    (PLAIN, "E[Y | do(X := 1 - X)]", "E[Y | do(X=1 - X)]"),
+    (PLAIN, "E[sum_x Y_x | Y_x=1]", "E[sum_{x'} Y_{x'} | Y_x=1]"),
+    (PLAIN, "P([Z←x] exists x: Y_x=1)", "P(exists x': Y_{x', Z=x}=1)"),
+    (f"{PLAIN}; let All = sum_x Y_x", "sum_x E[All | do(Z=x)]", "sum_x E[sum_{x'} Y_{x'} | do(Z=x)]"),
+]
+
+
+@pytest.mark.parametrize(("scope", "written", "plain"), MEANINGS, ids=[case[1] for case in MEANINGS])
+def test_a_spelling_has_its_meaning_and_prints_it(scope, written, plain):
+    tree = read(scope, written)
+    assert tree == read(scope, plain) == read(scope, text(tree)) == read(scope, latex(tree))
+
+
+REFUSALS = [
+    *(
+        (PLAIN, f"E[{form}]", "treatment X")
+        for form in ["Y^1", "Y^0", "Y¹", "Y^{(2)}", "Y(1)", "Y_1", "age_1"]
+    ),
+    (PLAIN, "P(Y = y^1)", "which variable is set"),
+    (TREATED, "E[D(1)]", "which variable is set"),
+    (TREATED, "E[Y_{01}]", "which variable is set"),
+    (TREATED, "E[Y_{M=0}^2]", "a power is Y_{M=0}**2"),
+    (TREATED, "E[Y(1, 1)]", "sets no variable"),
+    (TREATED, "E[Y^3]", "3 is not a value of D"),
+    (TREATED, "E[Y(D)]", "D=D for the one taken"),
+    (PROPS, "P(A')", "complement"),
+    (PROPS, "P(A^c)", "ambiguous"),
+    (PROPS, "P(A^B)", "ambiguous"),
+    (PLAIN, "P(X ^ Y)", "ambiguous"),
+    (PLAIN, r"P(Y=1 \mid~X=1)", "a space in LaTeX"),
+    (PLAIN, "P_X(x)", "a marginal"),
+    (PLAIN, "P(Y^* = Y)", "unknown name"),
+    (PLAIN, r"P(y | \hat{x})", "no meaning"),
+    (PLAIN, r"P(\bar{A})", "no meaning"),
+    (PLAIN, r"\begin{vmatrix} P(x) \end{vmatrix}", "no meaning"),
+    (PLAIN, "P(Y=1; X=1)", "`;` does none"),
+    (PLAIN, "P(y || x)", "`||` is ambiguous"),
+    (PLAIN, "P(X=0,1)", "a decimal has a point"),
+    (PLAIN, "P(x) = P(y) (3)", "equation number"),
+    (PLAIN, "(3.1) P(x) = P(y)", "equation number"),
+    (PLAIN, r"2\frac{1}{2}", "mixed number"),
+    (PLAIN, r"P(x) = P(y) \qquad P(z) = 1", "put `and` before"),
+    (PLAIN, r"P(x) = 1 \\ &- P(y) = 0", "unclear"),
+    (PLAIN, r"P(x) = 1 \\ P(y) = 1 \\ \implies P(z) = 1", "unclear"),
+    (PLAIN, r"\begin{align} P(x) = 1", "never closed"),
+    (PLAIN, "P(x) = 0 iff P(y) = 0 iff P(z) = 0", "chain of `iff`"),
+    (PLAIN, "y(x)", "no function"),
+    (PLAIN, "E[[X=1] Y]", "to multiply"),
+    (PLAIN, "P(X := 1)", "sets a variable"),
+    (PLAIN, "P(y | do(X := Z and M))", "in brackets"),
+    (PLAIN, "P(y | do(X := (Z and M)))", "needs a value"),
+    (PLAIN, "P(y | do(X=Z, M=A))", "a `graph` or an `order` can rule that out"),
+    (STAGES, "P(y | do(A=B, B=L))", "can form a cycle"),
+    (f"{STAGES}; let T = P(y | do(A=K, B=L)); graph Z -> K", "T", "must come before"),
+]
+
+
+@pytest.mark.parametrize(("scope", "written", "cause"), REFUSALS, ids=[case[1] for case in REFUSALS])
+def test_what_is_ambiguous_is_refused(scope, written, cause):
+    with pytest.raises(InputError) as caught:
+        read(scope, written)
+    assert cause in caught.value.cause
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "E[log(Y)]",
+        "E[I(X=1)]",
+        r"E[\mathbb{1}[X=1]]",
+        "P(y | Do(x))",
+        "P(x_1 | x_2)",
+        "P(X=True)",
+        "P(y | x̂)",
+        "P(ȳ)",
+        "E[Yᵃ]",
+        "P(x) + P(\u0445)",
+        "P(xy) + P(x, y)",
+        "E[Y_i]",
+        "P(A^c)",
+    ],
+)
+def test_no_variable_is_inferred_from_another_notation(written):
+    with pytest.raises(InputError, match="is a variable, declare it"):
+        load_question("explain", written)
+
+
+def test_a_question_without_a_file():
+    data = {"P(D, Y)": {(0, 0): 40, (0, 1): 10, (1, 0): 20, (1, 1): 30}}
+    assert pchlogic.bound("E[Y_1 - Y^0] expect [-3/10, 7/10]", treatment="D", data=data).ok
+    assert pchlogic.Theory(variables="Y", treatment="D").check("P(Y(1)=1) >= P(D=1, Y=1)").ok
+    assert set(load_question("check", "P_{xz}(y_1) >= P(w_{m^*})").theory.domains) == set("XZYWM")
+
+
+@pytest.mark.parametrize(
+    ("source", "ranging"),
+    [
+        ("check P(A | B) = 1/2", "AB"),
+        ("check P(a | B=1) = 1/2", ""),
+        ("check sum_a P(A) = 1", ""),
+        ("assume E[A | do(B)] = 1/2; check P(A=1) > 0", "B"),
+        ("check P(A) > 0; check P(A=1) > 0", ""),
+        ("prop A; check P(A) > 0", ""),
+    ],
+)
+def test_a_bare_name_that_ranges_is_noted(source, ranging):
+    notes = load(f"var A, B; {source}").questions[-1].theory.notes
+    assert [note[0] for note in notes if "ranges over all values" in note] == list(ranging)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_policies_in_a_do_are_those_of_the_changed_model(seed):
+    generator = random.Random(seed)
+    names = "ABCDFG"
+    noise = [f"U{name} ~ bernoulli(1/{place + 3})" for place, name in enumerate(names)]
+
+    def reading(place):
+        return " + ".join(["0", *generator.sample(names[:place], min(place, 2))]) + " = 1"
+
+    own = {name: f"({reading(place)}) xor U{name}" for place, name in enumerate(names)}
+    policies = {names[place]: f"({reading(place)})" for place in generator.sample(range(5), 3)}
+    first, second = (
+        pchlogic.Model("\n".join([*noise, *itertools.starmap("{} := {}".format, rules.items())]))
+        for rules in (own, own | policies)
+    )
+    settings = ", ".join(itertools.starmap("{}={}".format, policies.items()))
+    asked = first.eval(f"E[G + 2 * F + 4 * D | do({settings})]")
+    assert asked.value == second.eval("E[G + 2 * F + 4 * D]").value
+    assert first.ask(asked.to_dict()["question"]).value == asked.value
