@@ -15,6 +15,7 @@ from pchlogic import limits
 from pchlogic.api import frames
 from pchlogic.documents.loader import load
 from pchlogic.documents.sheets import Sheet
+from pchlogic.documents.writer import node_text
 from pchlogic.errors import InputError
 from pchlogic.models.scm import Model
 from pchlogic.syntax.equations import mentions
@@ -25,7 +26,7 @@ from pchlogic.syntax.tree import Domains, Value
 
 Texts: TypeAlias = str | Iterable[str]
 Variables: TypeAlias = Texts | Mapping[str, Iterable[Any]]
-Edges: TypeAlias = str | Iterable[str | tuple[str, ...]]
+Edges: TypeAlias = str | os.PathLike[str] | Iterable[str | tuple[str, ...]]
 Tables: TypeAlias = Texts | Mapping[str, Any]
 Laws: TypeAlias = Mapping[Any, Any]
 Mechanisms: TypeAlias = Mapping[str, str | int | Callable[..., Any]]
@@ -63,19 +64,34 @@ def treatment_statements(treatment: str | None) -> list[str]:
 
 
 def graph_texts(graph: Edges) -> list[str]:
+    if isinstance(graph, os.PathLike) or (isinstance(graph, str) and "." in graph and os.path.isfile(graph)):
+        return [quoted(os.fspath(graph))]
     if isinstance(graph, str):
-        return [graph]
+        return [graph.strip()]
     if isinstance(graph, Mapping):
         raise InputError("a mapping could list parents or children: give the graph as (parent, child) pairs")
     if hasattr(graph, "edges"):  # of networkx, which would iterate over its nodes alone
         if not hasattr(graph, "successors"):
             raise InputError("the graph must be directed")
-        network: Any = graph
-        return graph_texts([(node,) for node in network] + [edge[:2] for edge in network.edges])
+        return [_dot(graph)]
     return [
         part if isinstance(part, str) else " -> ".join(name_text(str(node)) for node in part)
         for part in graph
     ]
+
+
+def _dot(network: Any) -> str:
+    """Attributes such as observed="no" are part of the graph, so a graph of networkx is read as DOT."""
+
+    def statement(ends: Iterable[Any], view: Any, key: Any) -> str:
+        said = view[key].items() if isinstance(view, Mapping) else ()
+        pairs = ([str(part).replace("\\", "") for part in pair] for pair in said if pair[1] is not None)
+        listed = " ".join("=".join(map(node_text, pair)) for pair in pairs)
+        return " -> ".join(node_text(str(end)) for end in ends) + f" [{listed}]"
+
+    lines = [statement([node], getattr(network, "nodes", None), node) for node in network]
+    lines += [statement(edge[:2], network.edges, edge) for edge in network.edges]
+    return "\n".join(["digraph {", *lines, "}"])
 
 
 def data_texts(data: Tables) -> tuple[list[str], dict[str, Sheet]]:

@@ -43,8 +43,8 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
     lines = [*_variables(theory.domains), *map(_parameter, theory.parameters)]
     if theory.diagram is not None:
         lines.append(diagram_text(theory.diagram))
-    marks = [f"{_node(name)} [selected]" for name in theory.selected]
-    if marks := marks + [f"{_node(name)} [adjusted]" for name in theory.adjusted]:
+    marks = [f"{node_text(name)} [selected]" for name in theory.selected]
+    if marks := marks + [f"{node_text(name)} [adjusted]" for name in theory.adjusted]:
         lines.append(f"graph dag {{ {'; '.join(marks)} }}")
     if theory.single_world:
         lines.append("semantics ffrcistg")
@@ -240,14 +240,15 @@ def _rival(diagram: Diagram) -> str:
     """A graph inside a command, where only dagitty text can hold latents."""
     if not diagram.latents:
         return _edges(diagram)
-    parts = [*map(_node, diagram.nodes), *(f"{_node(name)} [latent]" for name, _ in diagram.latents)]
+    parts = [*map(node_text, diagram.nodes), *(f"{node_text(name)} [latent]" for name, _ in diagram.latents)]
     hidden = [(name, child) for name, children in diagram.latents for child in children]
-    parts += [f"{_node(a)} -> {_node(b)}" for a, b in (*diagram.arrows, *hidden)]
-    parts += [f"{_node(a)} <-> {_node(b)}" for a, b in diagram.arcs]
+    parts += [f"{node_text(a)} -> {node_text(b)}" for a, b in (*diagram.arrows, *hidden)]
+    parts += [f"{node_text(a)} <-> {node_text(b)}" for a, b in diagram.arcs]
     return "dag { " + "; ".join(parts) + " }"
 
 
-def _node(name: str) -> str:
+def node_text(name: str) -> str:
+    """In the quotes of dagitty and DOT."""
     return '"' + name.replace('"', '\\"') + '"'
 
 

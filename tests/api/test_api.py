@@ -216,6 +216,20 @@ class Digraph(list):
     successors = None
 
 
+def test_a_graph_object_keeps_its_marks():
+    network = Digraph("UXY")
+    network.nodes = {"U": {"observed": False}, "X": {"note": 'a "b" \\', "latent": None}, "Y": {}}
+    network.edges = {("U", "X"): {}, ("U", "Y"): {}, ("X", "Y", 0): {"weight": 0.5}}
+    assert Theory(graph=network).source.splitlines()[1:] == ["graph X -> Y", "latent U -> X, Y"]
+
+
+def test_a_graph_in_gml_as_text_or_as_a_file(tmp_path):
+    text = '\n  graph[directed 1 node[id "X"] node[id "Y"] edge[source "X" target "Y"]]\n'
+    (path := tmp_path / "study.gml").write_text(text)
+    for graph in (text, path, str(path)):
+        assert Theory(graph=graph).graph.arrows == (("X", "Y"),)
+
+
 def test_a_graph_object_keeps_its_edges():
     graph = Theory(graph=Digraph("XYZ")).graph
     assert (graph.nodes, graph.arrows) == (("X", "Y", "Z"), (("X", "Y"),))
