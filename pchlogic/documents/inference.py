@@ -51,7 +51,10 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
         and (len(values) > 1 or not isinstance(min(values), int))
     }
     _redeclare(coded, scope)
-    _declare([node for node in nodes if node in right_sides], right_sides, scope)
+    # A word that is compared with named values is one of them or a slip, and no new variable.
+    named = {variable for variable, values in coded.items() if any(isinstance(v, str) for v in values)}
+    slips = {each.children[2] for each in equations if _subject(each.children[0].bare(), scope) in named}
+    _declare([node for node in nodes if node in right_sides and node not in slips], right_sides, scope)
     _check_guesses([name for name in scope.names.domains if name not in declared], nodes, scope)
     ranges: dict[str, tuple[int, int]] = {}
     listed = ((variable, value, scope.places[variable]) for variable in tabled for value in tabled[variable])
@@ -77,6 +80,13 @@ def _redeclare(domains: Mapping[str, Iterable[Value]], scope: Scope) -> None:
         domain = list(itertools.islice(values, limits.DOMAIN_SIZE + 1))
         if len(domain) > limits.DOMAIN_SIZE:
             raise scope.places[variable].error(f"this passes the limit of {limits.DOMAIN_SIZE:,} values")
+        folded: dict[str, str] = {}
+        for word in sorted(value for value in domain if isinstance(value, str)):
+            if (other := folded.setdefault(word.casefold().rstrip("."), word)) != word:
+                raise scope.places[variable].error(
+                    f"`{other}` and `{word}` may be one value of {variable} or two; "
+                    "list its values in a `var` (or --var)"
+                )
         scope.provisional.add(variable)
         scope.declare(scope.places[variable], tuple(sorted(domain, key=lambda v: (isinstance(v, str), v))))
 

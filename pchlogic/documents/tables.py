@@ -107,8 +107,7 @@ def occurring(
         elif all(text.casefold() in _TRUTH and text not in spoken for text in texts):
             yield from ((name, truth) for truth in (0, 1))
         else:
-            spellings = {text.casefold().rstrip("."): text for text in sorted(texts, key=spoken.__contains__)}
-            yield from ((name, text) for text in spellings.values())
+            yield from ((name, text) for text in texts)
 
 
 class _Layout:

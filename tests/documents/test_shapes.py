@@ -97,6 +97,7 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         (records("age,kpl", lambda i, _: [i % 60, 1 + (i % 9 == 0)]), "`kpl` may weigh"),
         ("site,X,Y,count\na,0,0,4\nb,0,0,1\nTotal,0,0,5", "`Total` repeat the others"),
         ("X,Y\na,0\nb,1\nX,Y\na,1", "`X` is not a value"),
+        ("X,Y\nAA,0\nAa,1", "may be one value of X or two"),
         ("X,Y\n0,0,40\n1,1,30", "this row has 3 cells"),
     ],
 )
@@ -161,9 +162,11 @@ def test_inferred_domains_hold_the_values_that_occur(ask):
     assert ask(coded, term="P(Y > 0)").domains == {"X": (1, 2), "Y": (1, 2)}
     with pytest.raises(InputError, match="0 is not a value of X"):
         ask(coded)
-    named = "X,Y,count\nplacebo,no,40\nplacebo,yes,10\ndrug,no,20\nDrug,yes,30"
+    named = "X,Y,count\nplacebo,no,40\nplacebo,yes,10\ndrug,no,20\ndrug,yes,30"
     for value in ("1", "yes"):
         assert ask(named, term=f"P(Y={value} | do(X=drug))").lower == Fraction(3, 5)
+    with pytest.raises(InputError, match="unknown name `Drug`; did you mean `drug`"):
+        ask(named, term="P(Y=1 | X=Drug)", graph=())
     for stray in ("NA", "Grand Total", ".", "(blank)"):
         with pytest.raises(InputError, match="is not a value of X"):
             ask(f"{named}\n{stray},no,5", term="P(Y=1)")
