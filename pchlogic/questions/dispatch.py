@@ -137,7 +137,7 @@ def _answer(question: Question, options: Options) -> Answer:
         if not name.startswith("evaluation:"):  # which makes no choice by the count, and gains from the past
             forget()
         answer = handler(question, options)
-        return respelled(answer, question.taken) if question.taken else answer
+        return respelled(answer, question.taken, question.theory.domains) if question.taken else answer
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
     except MemoryError:

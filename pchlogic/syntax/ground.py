@@ -77,7 +77,7 @@ def fix(expr: Expr, parameter: str, value: Expr) -> Expr:
 
 
 def ground(expr: Expr, domains: Domains, binding: Binding | None = None) -> Expr:
-    """Expand a term or formula whose free symbols all have values in `binding`."""
+    """Expand a term or formula. The result is ground if its free symbols all have values in `binding`."""
     check_terms(_size(expr, domains))
     return _ground(expr, domains, binding or {}, {})
 
@@ -112,7 +112,7 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
         case Compare():
             return Compare(expr.relation, again(expr.left), again(expr.right))
         case Symbol():
-            return Const(binding[expr])
+            return Const(binding[expr]) if expr in binding else expr
         case Outcome() if not (world or expr.settings):
             return expr
         case Outcome(variable, own):

@@ -6,6 +6,8 @@ import copy
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.tree import Expr, Symbol, TruthValues, Value, symbol_for
@@ -55,14 +57,14 @@ class Names:
         """The symbol spelled `x`, `x'`, `x^*` or `x_1`, or with the variable's own name."""
         stem, marks = marked(name)
         if variable := self._owner(stem):
+            hidden = {variable.lower(): (), variable: self.domains[variable]}
             found = symbol_for(
-                variable, self.domains if variable.lower() in self.domains else self, marks.count("'")
+                variable, hidden if variable.lower() in self else self.domains, marks.count("'")
             )
             if "*" not in marks:
                 return found
-            return (
-                Symbol(variable, name) if marked(found.name)[0] == stem else None
-            )  # Y^* is another variable
+            # Y^* is another variable in most schools, and no value of Y.
+            return Symbol(variable, name) if marked(found.name)[0] == stem else None
         indexed = re.fullmatch(r"(.+)_[0-9]+", stem)
         if indexed and stem not in self and indexed[1] not in self and (variable := self._owner(indexed[1])):
             return Symbol(variable, name)
@@ -80,8 +82,8 @@ class Names:
 
     def add_arrows(self, arrows: Iterable[tuple[str, str]]) -> None:
         self.parents = self.parents or {}
-        for parent, child in arrows:
-            self.parents[child] = self.parents.get(child, frozenset()) | {parent}
+        for child, more in groupby(sorted(arrows, key=itemgetter(1)), itemgetter(1)):
+            self.parents[child] = self.parents.get(child, frozenset()).union(map(itemgetter(0), more))
 
     def may_affect(self, cause: str, variable: str) -> bool:
         if any(cause in order and variable in order[: order.index(cause)] for order in self.orders):

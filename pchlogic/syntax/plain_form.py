@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.syntax.arithmetic import apply, is_constant, negative, rational_of
-from pchlogic.syntax.ground import denominators, free_symbols, ground
+from pchlogic.syntax.ground import denominators, ground
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.sorts import is_formula
 from pchlogic.syntax.tree import (
@@ -42,14 +42,7 @@ from pchlogic.syntax.tree import (
 
 def plain_form(expr: Expr, domains: Domains) -> tuple[Expr, tuple[Formula, ...]]:
     """The plain form, and the provisos under which it says the same."""
-    # Each free symbol passes through the expansion as a named value that no text can spell.
-    marks = {symbol: f"\n{index}" for index, symbol in enumerate(free_symbols(expr))}
-    symbols = {Const(mark): symbol for symbol, mark in marks.items()}
-
-    def restore(node: Expr) -> Expr:
-        return symbols.get(node, node) if isinstance(node, Const) else rebuild(node, restore)
-
-    expanded = restore(ground(expr, domains, marks))
+    expanded = ground(expr, domains)
     writer = _Writer(domains)
     provisos = (
         Compare(">" if isinstance(divisor, Prob) else "!=", writer.term(divisor, cleared=True), Const(0))

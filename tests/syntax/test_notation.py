@@ -146,6 +146,21 @@ def test_no_variable_is_inferred_from_another_notation(written):
         load_question("explain", written)
 
 
+def test_the_polynomial_form_keeps_a_condition_on_symbols():
+    (result,) = pchlogic.run("var X in 0..2; explain sum_{x' != x} P(x')")
+    form = result.to_dict()["items"][1].partition(": ")[2]
+    assert pchlogic.Theory("var X in 0..2").check(f"({form}) = 1 - P(x)").verdict == "valid"
+
+
+@pytest.mark.parametrize("scope", ["prop A, B, C; param c", "prop A, B; var C; let c = 1", "prop a, b, C"])
+def test_an_answer_about_propositions_reads_back(scope):
+    treated, outcome = ("A", "B") if "A" in scope else ("a", "b")
+    theory = pchlogic.Theory(f"{scope}; graph C -> {treated} -> {outcome}, C -> {outcome}")
+    answer = theory.identify(f"P({outcome} | do({treated}))").to_dict()
+    assert theory.check(f"P({outcome} | do({treated})) = {answer['estimand']}").verdict == "valid"
+    assert theory.extend(assume=answer["provisos"]).check(f"P(C=0, {treated}=0, {outcome}=0) > 0").ok
+
+
 def test_a_question_without_a_file():
     data = {"P(D, Y)": {(0, 0): 40, (0, 1): 10, (1, 0): 20, (1, 1): 30}}
     assert pchlogic.bound("E[Y_1 - Y^0] expect [-3/10, 7/10]", treatment="D", data=data).ok

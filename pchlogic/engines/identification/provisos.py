@@ -9,18 +9,23 @@ from pchlogic.syntax.tree import (
     Apply,
     Bind,
     Compare,
+    Connective,
     Const,
     Domains,
     Expr,
     Formula,
+    If,
     Mean,
     Outcome,
     Prob,
+    Symbol,
     Term,
     Value,
     children,
     conjunction,
+    negation,
     symbol_for,
+    walk,
 )
 
 
@@ -40,6 +45,12 @@ def provisos(term: Term) -> Iterator[Formula]:
         if term.given is not None:
             yield Compare(">", Prob(term.given, None, term.do), Const(0))
         return
+    if isinstance(term, If) and all(
+        isinstance(n, Symbol | Const | Compare | Connective) for n in walk(term.condition)
+    ):
+        for guard, branch in ((term.condition, term.then), (negation(term.condition), term.otherwise)):
+            yield from (Connective("implies", (guard, proviso)) for proviso in provisos(branch))
+        return
     inner = [proviso for child in children(term) for proviso in provisos(child)]
     yield from (Bind("forall", term.symbols, p) for p in inner) if isinstance(term, Bind) else inner
     match term:
@@ -54,7 +65,7 @@ def provisos(term: Term) -> Iterator[Formula]:
 def plainly_possible(proviso: Formula, domains: Domains) -> bool:
     """Whether it only asks that different variables can take some values, as independent dice do."""
     match proviso:
-        case Bind(_, _, body):
+        case Bind(_, _, body) | Connective("implies", (_, body)):
             return plainly_possible(body, domains)
         case Compare(">", Prob(condition, None, do), _):
             pins = [pin(under(test, do), domains) for test in conjuncts(condition)]
