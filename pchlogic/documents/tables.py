@@ -15,7 +15,6 @@ from typing import NamedTuple, TypeAlias
 
 from pchlogic import limits
 from pchlogic.documents.numerals import readings
-from pchlogic.documents.shapes import possible_weights
 from pchlogic.documents.sheets import Sheet, tidy
 from pchlogic.errors import InputError
 from pchlogic.syntax.phrases import counted
@@ -74,12 +73,11 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
                 continue
             key = tuple(map(call, readers, pick(row)))
             weights[key] = weights.get(key, 0) + (1 if layout.weighs is None else weigh(row[layout.weighs]))
-            read += 1
+            read, last = read + 1, row
         line = top
         if not weights:
             raise InputError("the table has no rows" + " with the values that are fixed" * bool(left_out))
-        if layout.kind == "counts":
-            layout.refuse_margins()
+        layout.refuse_margins(last)
         if not clause.word and not sheet.entries:
             layout.refuse_doubt()
     except InputError as error:
@@ -168,6 +166,8 @@ class _Layout:
         return True
 
     def refuse_doubt(self) -> None:
+        from pchlogic.documents.shapes import possible_weights
+
         rows = filter(self.holds_data, itertools.islice(self.body(), limits.SHAPE_ROWS))
         sample = [list(map(cache(tidy), cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
         spare = {place: title for place, title in self.spare.items() if place < len(sample)}
@@ -180,15 +180,20 @@ class _Layout:
                 "or `records` if each row is one record, after the file's name or a Python table's head"
             )
 
-    def refuse_margins(self) -> None:
-        """Rows that an ignored column calls a total, and that count as many records as all the others."""
-        assert self.weighs is not None
+    def refuse_margins(self, last: Sequence[str]) -> None:
+        """Rows that an ignored column calls a total: the last one alone, or half of all that is counted."""
         for place in (place for place in self.spare if place < self.named):
-            cells = Counter(map(itemgetter(place, self.weighs), self.body()))
-            if margin := next((cell for cell, _ in cells if _MARGIN.fullmatch(cell)), None):
-                sizes = {key: rows * max(readings(key[1]), default=0) for key, rows in cells.items()}
-                if 2 * sum(size for key, size in sizes.items() if key[0] == margin) == sum(sizes.values()):
-                    raise InputError(f"the rows with `{margin}` repeat the others' counts; remove them")
+            if self.kind != "counts" and not _MARGIN.fullmatch(last[place]):
+                continue
+            sizes, rows = Counter[str](), Counter[str]()
+            for row in self.body():
+                rows[row[place]] += 1
+                sizes[row[place]] += (
+                    0 if self.weighs is None else int(max(readings(row[self.weighs]), default=0))
+                )
+            for word in filter(_MARGIN.fullmatch, rows):
+                if (word == last[place] and rows[word] == 1) or 0 < 2 * sizes[word] == sizes.total():
+                    raise InputError(f"the rows with `{word}` repeat the others as a total; remove them")
 
     def amount(self, cell: str) -> Weight:
         """A count or a weight."""

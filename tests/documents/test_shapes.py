@@ -97,6 +97,7 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         (records("age,kpl", lambda i, _: [i % 60, 1 + (i % 9 == 0)]), "`kpl` may weigh"),
         ("site,X,Y,count\na,0,0,4\nb,0,0,1\nTotal,0,0,5", "`Total` repeat the others"),
         ("X,Y\na,0\nb,1\nX,Y\na,1", "`X` is not a value"),
+        ("id,X,Y\n1,1,1\n2,1,1\n3,0,1\nTotal,2,3", "`Total` repeat the others"),
         ("X,Y\nAA,0\nAa,1", "may be one value of X or two"),
         ("X,Y\n0,0,40\n1,1,30", "this row has 3 cells"),
     ],
