@@ -11,6 +11,7 @@ from pchlogic.models import question as q
 from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Parameter, Real
+from pchlogic.syntax.binders import giving_way
 from pchlogic.syntax.text import domain_text, name_text, text, value_text
 from pchlogic.syntax.tree import Const, Domains, If, Quantity, Table, Value, fresh
 
@@ -48,7 +49,14 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
         lines.append(f"graph dag {{ {'; '.join(marks)} }}")
     if theory.single_world:
         lines.append("semantics ffrcistg")
-    return lines + [statement_text(assumption, labels) for assumption in theory.assumptions]
+    # A name that was declared after an assumption stands before it here.
+    taken = {*theory.domains, *(parameter.name for parameter in theory.parameters)}
+    for each in theory.assumptions:
+        spelled = (
+            t.Holds(giving_way(each.formula, taken, theory.domains)) if isinstance(each, t.Holds) else each
+        )
+        lines.append(statement_text(spelled, labels))
+    return lines
 
 
 def diagram_text(diagram: Diagram) -> str:

@@ -1,10 +1,10 @@
-"""Bound symbols renamed apart (Barendregt's convention), so that one name never stands for two values."""
+"""Symbols renamed apart (Barendregt's convention), so that one name never stands for two things."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from pchlogic.syntax.ground import free_symbols
-from pchlogic.syntax.tree import Bind, Expr, Symbol, rebuild, walk
+from pchlogic.syntax.tree import Bind, Domains, Expr, Symbol, rebuild, symbol_for, walk
 
 
 def apart(expr: Expr, outside: Iterable[Symbol] = ()) -> Expr:
@@ -29,3 +29,22 @@ def apart(expr: Expr, outside: Iterable[Symbol] = ()) -> Expr:
         return Bind(node.binder, tuple(new.values()), renamed(node.body, {**visible, **new}, taken))
 
     return renamed(expr, {symbol: symbol for symbol in (*free_symbols(expr), *outside)}, frozenset())
+
+
+def giving_way(expr: Expr, taken: Collection[str], domains: Domains) -> Expr:
+    """With its variable's name for each symbol whose own has been declared as something else."""
+    groups = (node.symbols if isinstance(node, Bind) else [node] for node in walk(expr))
+    spelling = {node: node for group in groups for node in group if isinstance(node, Symbol)}
+    for symbol in spelling:
+        if (stem := symbol.name.rstrip("'")) != symbol.variable and stem in taken:
+            declared = {**dict.fromkeys(taken), **domains}
+            primes = itertools.count(len(symbol.name) - len(stem))
+            options = (symbol_for(symbol.variable, declared, count) for count in primes)
+            spelling[symbol] = next(option for option in options if option not in spelling.values())
+
+    def changed(node: Expr) -> Expr:
+        if isinstance(node, Bind):
+            return Bind(node.binder, tuple(map(spelling.__getitem__, node.symbols)), changed(node.body))
+        return spelling[node] if isinstance(node, Symbol) else rebuild(node, changed)
+
+    return expr if all(old == new for old, new in spelling.items()) else changed(expr)

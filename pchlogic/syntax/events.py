@@ -141,7 +141,7 @@ class EventResolver(Resolver):
         return self.names.symbol(name) or self._shorthand(node) or self.named_value(node, hint)
 
     def _definition(self, node: Node) -> Expr:
-        body = self.names.definitions[node.text]
+        body = self.names.definition(node.text)
         for part in walk(body):
             if isinstance(part, Prob | Mean | Independent | Param):
                 raise node.error(

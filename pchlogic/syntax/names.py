@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 
+from pchlogic.syntax.binders import giving_way
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.tree import Expr, Symbol, TruthValues, Value, symbol_for
 
@@ -76,6 +77,11 @@ class Names:
         owners = [stem.upper()] if stem.upper() in self.domains else self.domains
         matches = [variable for variable in owners if variable.lower() == stem]
         return matches[0] if len(matches) == 1 else None
+
+    def definition(self, name: str) -> Expr:
+        """Its symbols as they are spelled here, where more may have been declared than at the `let`."""
+        taken = {lower for v in self.domains if (lower := v.lower()) != v and lower in self}
+        return giving_way(self.definitions[name], taken, self.domains) if taken else self.definitions[name]
 
     def is_proposition(self, name: str) -> bool:
         return isinstance(self.domains.get(name), TruthValues)

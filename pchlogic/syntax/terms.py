@@ -149,7 +149,7 @@ class _TermResolver(Resolver):
         if name in self.names.parameters:
             return Param(name)
         if name in self.names.definitions and name not in self.names.quantities:
-            return self.names.definitions[name]
+            return self.names.definition(name)
         symbol = self.names.symbol(name)
         # A variable's own name is a symbol in a term only under a binder.
         if symbol is not None and (name not in self.domains or name in self.bound):

@@ -64,11 +64,19 @@ def evaluate(model, expr, binding=None):
     """The value of a term, or the truth of a formula, whose free symbols have values in `binding`."""
     binding = binding or {}
 
-    def at(unit, quantity, do):
+    def scopes_of(symbols, outer):
+        rows = itertools.product(*(model.domains[symbol.variable] for symbol in symbols))
+        return [{**outer, **dict(zip(symbols, row, strict=True))} for row in rows]
+
+    def at(unit, quantity, do, scope=binding):
         def leaf(node):
             if isinstance(node, tree.Symbol):
-                return binding[node]
-            own = {variable: at(unit, value, do) for variable, value in node.settings}
+                return scope[node]
+            if isinstance(node, tree.Bind):
+                return BINDERS[node.binder](
+                    [at(unit, node.body, do, s) for s in scopes_of(node.symbols, scope)]
+                )
+            own = {variable: at(unit, value, do, scope) for variable, value in node.settings}
             return solve(model, unit, {**do, **own})[node.variable]
 
         return read(quantity, leaf)
@@ -80,8 +88,7 @@ def evaluate(model, expr, binding=None):
             case tree.Param(name):
                 return model.values[name]
             case tree.Bind(binder, symbols, body):
-                rows = itertools.product(*(model.domains[symbol.variable] for symbol in symbols))
-                scopes = [{**binding, **dict(zip(symbols, row, strict=True))} for row in rows]
+                scopes = scopes_of(symbols, binding)
                 if binder == "prod":
                     return _product([lambda scope=scope: evaluate(model, body, scope) for scope in scopes])
                 return BINDERS[binder]([evaluate(model, body, scope) for scope in scopes])

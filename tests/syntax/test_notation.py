@@ -9,7 +9,10 @@ import pchlogic
 from pchlogic.documents.loader import load, load_question
 from pchlogic.errors import InputError
 from pchlogic.syntax.latex import latex
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.parser import parse
 from pchlogic.syntax.text import text
+from tests.support import naive
 
 PLAIN = "var X, Y, Z, M, A, C, age; var W in 0..3; var Dose in {low, high}"
 TREATED = "var D in 0..2; var Y, M, X, age; treatment D"
@@ -159,6 +162,27 @@ def test_an_answer_about_propositions_reads_back(scope):
     answer = theory.identify(f"P({outcome} | do({treated}))").to_dict()
     assert theory.check(f"P({outcome} | do({treated})) = {answer['estimand']}").verdict == "valid"
     assert theory.extend(assume=answer["provisos"]).check(f"P(C=0, {treated}=0, {outcome}=0) > 0").ok
+
+
+@pytest.mark.parametrize("later", ["var x", "param x"])
+def test_a_later_name_does_not_capture_an_earlier_symbol(later):
+    theory = pchlogic.Theory(f"var X; let Share = P(x); assume P(x) = 1/2; {later}")
+    assert theory.check("sum_X Share = 1").verdict == "valid"
+    assert pchlogic.Theory(theory.source).check("P(X=1) = 1/2").verdict == "valid"
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_hidden_symbol_changes_neither_layer_nor_value(seed):
+    generator = random.Random(seed)
+    inner = generator.choice(["sum_{@} Y_{@}", "prod_{@} (Y_{@} + Z_{@})", "(forall @: Y_{@}=1)"])
+    rest = generator.choice(["Y_x=1", "do(x)", "do(Z=x)", "do(x, Z=Y)", "do(x), Z=1"])
+    term = generator.choice(["sum_x x * ", "sum_x sum_x "]) + f"E[{inner} | {rest}]"
+    model = pchlogic.Model(
+        "U ~ uniform(0..7); X := U > 2; Z := (U = 1 or U > 4) xor X; Y := (U > 5 or U = 0) xor (X and Z)"
+    )
+    hidden, distinct = (parse(term.replace("@", name), model.domains) for name in ("x", "x_9"))
+    assert layer(hidden) == layer(distinct)
+    assert model.eval(text(hidden)).value == naive.evaluate(model.scm, distinct)
 
 
 def test_a_question_without_a_file():
