@@ -93,7 +93,7 @@ class EventResolver(Resolver):
         if sign.span.text == "**" or base.kind not in ("NAME", "subscript", "call"):
             return super().power(node)
         items, treatment = raised.bare().members(), self.names.treatment
-        if base.text in self.domains and (treatment or any(map(self._is_setting, items))):
+        if items and base.text in self.domains and (treatment or any(map(self._is_setting, items))):
             named = raised.bare().kind == "NAME" and raised.bare().text != (treatment or "").lower()
             if named and (self.names.is_proposition(base.text) or base.end < sign.start):
                 raise node.error(f"{node.quoted} is ambiguous: write `and`, `xor`, `not` or a subscript")

@@ -85,6 +85,7 @@ REFUSALS = [
     (TREATED, "E[Y_{01}]", "which variable is set"),
     (TREATED, "E[Y_{M=0}^2]", "a power is Y_{M=0}**2"),
     (TREATED, "E[Y(1, 1)]", "sets no variable"),
+    (TREATED, "E[Y^{}]", "one expression is needed"),
     (TREATED, "E[Y^3]", "3 is not a value of D"),
     (TREATED, "E[Y(D)]", "D=D for the one taken"),
     (PROPS, "P(A')", "complement"),
