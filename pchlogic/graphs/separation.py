@@ -1,7 +1,8 @@
 """m-separation, which is d-separation where there are no arcs. A latent counts as arcs between its children.
 
-One breadth-first search over (node, whether the last edge pointed at it) takes linear time. Colliders pass
-when they are ancestors of the condition, and under that rule a shortest open walk repeats no node.
+One breadth-first search over (node, whether the last edge pointed at it) takes linear time (Geiger, Verma and
+Pearl 1990). Colliders pass when they are ancestors of the condition, and under that rule a shortest open
+walk repeats no node.
 """
 
 from collections.abc import Collection, Iterable, Iterator

@@ -1,8 +1,8 @@
-"""Verma constraints: equalities on P(v) that go beyond independences (Tian and Pearl 2002).
+"""Verma constraints: equalities on P(v) that go beyond independences (Tian and Pearl 2002b).
 
 The kernel of a node's district is identified. Summing out a member with no child in it leaves the kernel of
 the rest, where the node depends only on its new district and that district's parents, though the formula
-names more.
+names more. The marginals may be exponentially many, so only `limits.VERMA_MARGINALS` are tried.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Whether a model's responses are as independent as a diagram's arcs and latents demand."""
+"""Whether a model's responses are as independent as a diagram's arcs and latents demand.
+
+Noise that only a clique of arcs reads needs no test. Otherwise the joint law of the responses is computed for
+each maximal pair of sets with no edge between them, and these may be exponentially many.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 """How a model's distributions stand to a diagram: Markov, faithful, minimal, causal Bayesian network.
 
 Each test gives the first instance that fails, or None. Equalities are cross-multiplied, so a condition of
-probability zero constrains nothing. What the model's own diagram implies is not computed.
+probability zero constrains nothing. What the model's own diagram implies is not computed. The conditions
+are those of Bareinboim, Correa, Ibeling and Icard (2022); two of the tests go through all sets of variables.
 """
 
 from __future__ import annotations
@@ -13,10 +14,10 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic import budget, limits
-from pchlogic.graphs.calculus.rules import Shape, route
+from pchlogic.graphs.calculus.rules import Shape, route, within_kernel
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import deletions, lost_separation
-from pchlogic.graphs.independences import Screening, basis, contexts, district, family
+from pchlogic.graphs.independences import Screening, basis, contexts
 from pchlogic.graphs.separation import connected, separated
 from pchlogic.models.confounding import dependence
 from pchlogic.models.mechanisms import diagram_of
@@ -167,11 +168,10 @@ def _links(diagram: Diagram, done: frozenset[str]) -> Iterator[tuple[str, Shape,
         outcome = frozenset([node])
         within = frozenset(world.nodes).difference(world.descendants([node])) | outcome
         for context in contexts(world, node, within):
-            core = frozenset(district(world, node, context))
-            parents = frozenset(family(diagram, core)) - core
-            forced = Shape(outcome, core - outcome, done | parents)
-            yield "missing bidirected link", Shape(outcome, (core | parents) - outcome - done, done), forced
-            yield "missing directed link", forced, replace(forced, done=parents)
+            kernel = within_kernel(diagram, node, context)
+            forced = replace(kernel, done=done | kernel.done)
+            yield "missing bidirected link", Shape(outcome, (kernel.seen | kernel.done) - done, done), forced
+            yield "missing directed link", forced, kernel
 
 
 def _subsets(nodes: Sequence[str]) -> Iterable[tuple[str, ...]]:

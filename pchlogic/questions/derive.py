@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.graphs.calculus.derivations import Hedge, derivation
+from pchlogic.graphs.calculus.derivations import Underivable, derivation
 from pchlogic.graphs.calculus.rules import Use
 from pchlogic.graphs.calculus.steps import Calculus, Ruling
 from pchlogic.graphs.diagram import Diagram
@@ -49,7 +49,7 @@ def obstacle_text(obstacle: Path | str) -> str:
 def _derived(calculus: Calculus, term: Term) -> Answer:
     try:
         terms = list(derivation(calculus.diagram, calculus.domains, term))
-    except Hedge as hedge:
+    except Underivable as hedge:
         inner, outer = (", ".join(nodes) for nodes in (hedge.inner, hedge.outer))
         reason = f"Do-calculus cannot remove the intervention: {{{inner}}} and {{{outer}}} form a hedge."
         return Answer(verdict="fails", evidence="algorithm", explanation=((reason,),))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from pchlogic.documents.loader import load
-from pchlogic.graphs.calculus.derivations import Hedge, derivation
+from pchlogic.graphs.calculus.derivations import Underivable, derivation
 from pchlogic.graphs.calculus.steps import Calculus
 from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.syntax.ground import free_symbols
@@ -78,7 +78,7 @@ def derivations(count, nodes, seed=0):
         domains = dict.fromkeys(diagram.nodes, (0, 1))
         try:
             lines = list(derivation(diagram, domains, effect(*query)))
-        except Hedge:
+        except Underivable:
             assert not identifiable(diagram, *query)
             continue
         yield (

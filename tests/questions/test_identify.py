@@ -214,6 +214,13 @@ def test_a_thousand_nodes():
     assert asked(hedge, "E[V999_{V998=1} - V999_{V998=0}]")[1].values == (0, Fraction(1, 2))
 
 
+def test_a_hedge_too_tangled_for_variable_elimination():
+    nodes = [f"V{i}" for i in range(200)]
+    arcs = " <-> ".join(random.Random(2).sample(nodes, len(nodes)))
+    answer = asked(f"graph {' -> '.join(nodes)}, {arcs}", "P(V199=1 | do(V100=1))")[1]
+    assert answer.values == (Fraction(1, 2), Fraction(1, 4))
+
+
 def test_values_on_data():
     table = (
         "data P(Z, X, Y) {(0,0,0): 3, (0,0,1): 4, (0,1,0): 5, (0,1,1): 8, (1,0,0): 1, (1,0,1): 4, (1,1,0): 2}"

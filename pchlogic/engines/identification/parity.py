@@ -11,13 +11,13 @@ Such models are linear over GF(2), so their laws are compared by Gaussian elimin
 from __future__ import annotations
 
 import itertools
-import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 
-from pchlogic import budget, limits
+from pchlogic import budget
 from pchlogic.engines.identification.bits import BITS, widened
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.graphs.diagram import Diagram, reach
@@ -25,10 +25,8 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Hedge, Obstacle
 from pchlogic.graphs.identification.factorisation import Unsupported
 from pchlogic.graphs.identification.queries import treatments
-from pchlogic.models.scm import Model, Noise, Real
+from pchlogic.models.scm import Model, Noise
 from pchlogic.models.valuation import evaluate
-from pchlogic.syntax.ground import ground
-from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import (
     Compare,
@@ -39,17 +37,13 @@ from pchlogic.syntax.tree import (
     Mean,
     Outcome,
     Prob,
-    Term,
     children,
     fresh,
-    number,
-    rebuild,
     variables,
 )
 
 _FAIR, _BIASED = Fraction(1, 2), Fraction(1, 4)
 _ELIMINATED = 16  # the nodes of a forest that variable elimination is sure to manage
-_LISTED = 14  # the variables of a term whose joint law is quick to list
 
 _Link = tuple[str, str, str]  # `->` or `<->`, and the two ends
 
@@ -89,44 +83,29 @@ class Circuit:
         )
         return [row for row in _basis(rows) if not row >> shift]
 
-    def value(self, term: Term) -> Real:
-        """For forests too tangled for variable elimination."""
-
-        def numbers(node: Expr) -> Expr:
-            return number(self._mean(node)) if isinstance(node, Prob | Mean) else rebuild(node, numbers)
-
-        return evaluate(Model("", {}, (), {}), numbers(ground(term, self.domains)))
-
-    def _mean(self, atom: Prob | Mean) -> Fraction:
-        quantity = Connective("and", (atom.event,)) if isinstance(atom, Prob) else atom.quantity
-        outcomes = outcomes_in(quantity)
-        forms = list(map(self._form, outcomes))
-        law = {0: Fraction(1)}
-        for index, p in enumerate([*self.noise.values(), Fraction(1)]):
-            if flip := sum((form >> index & 1) << place for place, form in enumerate(forms)):
-                budget.fit(len(law), limits.EXPANSION, "joint values of the outcomes")
-                keys = {*law, *(bits ^ flip for bits in law)}
-                law = {bits: (1 - p) * law.get(bits, 0) + p * law.get(bits ^ flip, 0) for bits in keys}
-        names = list(dict.fromkeys(outcome.variable for outcome in outcomes))
-        faces = [self.domains[name][1:] for name in names]
-        budget.fit(len(law) * (throws := math.prod(map(len, faces))), limits.EXPANSION, "joint values")
-        mean = Fraction(0)
-        for (bits, mass), throw in itertools.product(law.items(), itertools.product(*faces)):
-            die = dict(zip(names, throw, strict=True))
-            row = {
-                o: die[o.variable] if bits >> i & 1 else self.domains[o.variable][0]
-                for i, o in enumerate(outcomes)
-            }
-            mean += mass * numeric(value_of(quantity, row.__getitem__))
-        return mean / throws
-
-    def _form(self, outcome: Outcome) -> int:
-        """The place after the last noise holds the constant 1."""
-        world = dict(outcome.settings)
-        if outcome.variable in world or not all(isinstance(value, Const) for value in world.values()):
-            raise budget.GaveUp("a large hedge is evaluated under plain interventions only")
-        bits = {name: value != Const(self.domains[name][0]) for name, value in world.items()}
-        return self._forms({name: bit << len(self.noise) for name, bit in bits.items()})[outcome.variable]
+    def among(self, kept: Collection[str]) -> Circuit:
+        """The circuit of these variables alone, with the sums of the others written out, and few coins."""
+        places = {variable: 1 << place for place, variable in enumerate(kept)}
+        readers: dict[str, int] = defaultdict(int)  # for each input, the kept variables whose sums hold it
+        for variable in reversed(list(self.inputs)):
+            mask = places.get(variable) or readers.pop(variable, 0)
+            for source in self.inputs[variable]:
+                readers[source] ^= mask
+        # Noise with the same readers adds up to one bit, whose bias 1 - 2p is the product of theirs.
+        biases: dict[int, Fraction] = {}
+        for name in (name for name in self.noise if name in readers):
+            mask = readers.pop(name)
+            biases[mask] = biases.get(mask, 1) * (1 - 2 * self.noise[name])
+        # Fair coins spread the bits evenly over the span of their masks, and so does a basis of it.
+        coins = _basis(mask for mask, bias in biases.items() if not bias)
+        draws = [*((mask, _FAIR) for mask in coins), *((m, (1 - b) / 2) for m, b in biases.items() if b)]
+        noise = {}
+        for name, (mask, p) in zip(self.noise, draws, strict=False):
+            readers[name], noise[name] = mask, p
+        inputs = {
+            v: [s for s, mask in readers.items() if mask & places[v]] for v in self.inputs if v in places
+        }
+        return Circuit(self.domains, noise, inputs)
 
     def _forms(self, forced: Mapping[str, int]) -> dict[str, int]:
         """Each bit as a mask over the noise."""
@@ -145,12 +124,10 @@ def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
         if circuits and all(_agree(*circuits, given) for given in problem.givens):
             first, second = circuits[0].model("First"), circuits[1].model("Second")
             models = problem.completed(first), problem.completed(second)
+            # Cancelling the coins first keeps variable elimination narrow, however tangled the forest is.
             tangled = sum(p == _FAIR for p in circuits[0].noise.values()) > _ELIMINATED
-            tangled &= len(variables(problem.term)) <= _LISTED
-            valuations = [
-                c.value if tangled else partial(evaluate, m) for c, m in zip(circuits, models, strict=True)
-            ]
-            if difference := problem.difference(*valuations):
+            valued = [c.among(variables(problem.term)).model("") for c in circuits] if tangled else models
+            if difference := problem.difference(*(partial(evaluate, model) for model in valued)):
                 return Witnesses(models, *difference)
     return None
 
@@ -302,7 +279,7 @@ def _basis(rows: Iterable[int]) -> list[int]:
 
 def _xor(bits: Sequence[Expr]) -> Expr:
     """Long sums are halved, which keeps them shallow."""
-    if len(bits) == 1:
-        return bits[0]
+    if len(bits) < 2:
+        return bits[0] if bits else Const(0)
     cut = len(bits) - 1 if len(bits) < 8 else len(bits) // 2
     return Connective("xor", (_xor(bits[:cut]), _xor(bits[cut:])))

@@ -8,27 +8,28 @@ from dataclasses import replace
 from pchlogic import budget
 from pchlogic.engines.identification.candidates import all_bindings, unbound
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.graphs.identification.atoms import Obstacle, pin
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.factorisation import Unsupported
-from pchlogic.kernel.premises import Sample, samples
+from pchlogic.graphs.identification.queries import as_stated
+from pchlogic.kernel.premises import samples
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Data
 from pchlogic.models.valuation import Undefined, Valuation
 from pchlogic.syntax.ground import Binding, ground, substitute
-from pchlogic.syntax.outcomes import conjuncts
-from pchlogic.syntax.tree import Domains, Mean, Outcome, Prob, Term, settings, walk
+from pchlogic.syntax.tree import Mean, Prob, Term, walk
 
 
 def on_data(problem: Problem, estimand: Term, model: Model) -> tuple[tuple[Binding, Real | None], ...]:
     """Its value for each choice of the symbols, if the data fix it. `model` is any model of the theory."""
-    known = [sample for assumption in problem.theory.assumptions for sample in samples(assumption)]
+    known = [Distribution(s.outcomes, s.given, s.do) for a in problem.theory.assumptions for s in samples(a)]
     if not known:
         return ()
     bindings = all_bindings(problem)
     try:
         terms = [unbound(substitute(estimand, binding), problem.domains) for binding in bindings]
         atoms = (node for term in terms for node in walk(term) if isinstance(node, Prob | Mean))
-        stated = all(any(_states(sample, atom, problem.domains) for sample in known) for atom in atoms)
+        stated = all(as_stated(atom, known, problem.domains) for atom in atoms)
     except budget.TooLarge:
         stated = False
     if not stated:
@@ -61,15 +62,3 @@ def _determined(problem: Problem, estimand: Term) -> bool:
     except (Obstacle, Unsupported):
         return False
     return True
-
-
-def _states(sample: Sample, atom: Prob | Mean, domains: Domains) -> bool:
-    """Whether the atom can be read off the sample, so that it has one value in all models of the theory."""
-    budget.tick()
-    pins = {(p[0].variable, p[1]) for test in conjuncts(atom.given) if (p := pin(test, domains))}
-    read = {node.variable for node in walk(atom) if isinstance(node, Outcome)}
-    return (
-        set(settings(sample.do)) == set(atom.do)
-        and pins.issuperset(settings(sample.given))
-        and read <= {*sample.outcomes, *dict(sample.given)}
-    )

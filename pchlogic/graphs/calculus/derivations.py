@@ -2,8 +2,9 @@
 
 A probability is first tried against the rules alone, then against a back-door set. Otherwise, in the least
 projection of the diagram that still identifies it, it follows Tian's algorithm, which makes the search
-complete: expand over ancestors by the chain rule, take each factor to the kernel of its district, and from
-there to a conditional in a larger district, which is expanded in turn.
+complete (Huang and Valtorta 2006): expand over ancestors by the chain rule, take each factor to the kernel of
+its district, and from there to a conditional in a larger district, which is expanded in turn. The length is
+exponential in how deeply the districts nest.
 """
 
 from __future__ import annotations
@@ -14,20 +15,20 @@ from dataclasses import dataclass, replace
 
 from pchlogic import budget, limits
 from pchlogic.graphs.adjustment import back_door, shrunk
-from pchlogic.graphs.calculus.factors import (
+from pchlogic.graphs.calculus.probabilities import (
     Effect,
-    Factor,
+    Probability,
     equation,
     probs_in,
     with_probs,
     without_means,
 )
-from pchlogic.graphs.calculus.rules import Shape, route, use
+from pchlogic.graphs.calculus.rules import Shape, route, use, within_kernel
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.kernels import Regime, regimes
 from pchlogic.graphs.identification.masks import mask_of, members
-from pchlogic.graphs.independences import district, family
+from pchlogic.graphs.independences import family
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.tree import (
     Apply,
@@ -50,7 +51,7 @@ _LEVELS = 16
 
 
 @dataclass
-class Hedge(Exception):
+class Underivable(Exception):
     """The kernel of `inner` cannot be parted from that of `outer`, so no derivation exists."""
 
     inner: tuple[str, ...]
@@ -66,11 +67,11 @@ class _Tree:
     symbols: tuple[Symbol, ...] = ()
     quotient: bool = False
 
-    def term(self, depth: int, moves: int) -> Term:
-        """With the trees above `depth` expanded, and those at it after so many moves."""
+    def term(self, depth: int, rewrites: int) -> Term:
+        """With the trees above `depth` expanded, and those at it after so many rewrites."""
         if depth == 0 or not self.parts:
-            return self.forms[-1 if depth else min(moves, len(self.forms) - 1)]
-        terms = [part.term(depth - 1, moves) for part in self.parts]
+            return self.forms[-1 if depth else min(rewrites, len(self.forms) - 1)]
+        terms = [part.term(depth - 1, rewrites) for part in self.parts]
         if self.quotient:
             return Apply("/", tuple(terms))
         body = product(terms)
@@ -84,7 +85,7 @@ class _Scope:
 
 
 def derivation(diagram: Diagram, domains: Domains, term: Term) -> Iterator[Term]:
-    """`term`, then each next line, down to one without interventions. Raises `Hedge` if there is none."""
+    """`term`, then each next line, down to one without interventions; or else raises `Underivable`."""
     taken = frozenset(node for node in walk(term) if isinstance(node, Symbol))
     scope = _Scope({symbol.variable: symbol for symbol in reversed(free_symbols(term))}, taken)
     plain = without_means(term, lambda variable: _fresh(variable, domains, scope))
@@ -95,8 +96,8 @@ def derivation(diagram: Diagram, domains: Domains, term: Term) -> Iterator[Term]
     lines = [term, plain]
     depth = 0
     while level:
-        for moves in range(max(len(tree.forms) for tree in level)):
-            lines.append(with_probs(plain, (root.term(depth, moves) for root in roots)))
+        for rewrites in range(max(len(tree.forms) for tree in level)):
+            lines.append(with_probs(plain, (root.term(depth, rewrites) for root in roots)))
         depth, level = depth + 1, [part for tree in level for part in tree.parts]
     return (line for line, _ in itertools.groupby(lines))
 
@@ -107,7 +108,7 @@ def _fresh(variable: str, domains: Domains, scope: _Scope) -> Symbol:
 
 
 def _root(diagram: Diagram, domains: Domains, prob: Prob, scope: _Scope) -> _Tree:
-    effect = Effect.of(diagram, Factor.of(prob))
+    effect = Effect.of(diagram, Probability.of(prob))
     if not prob.do and not any(isinstance(node, Outcome) and node.settings for node in walk(prob)):
         return _Tree((prob,))
     facts = [fact for fact in map(equation, effect.claims) if fact] if effect else []
@@ -136,7 +137,7 @@ def _least_projection(diagram: Diagram, shape: Shape) -> Diagram:
         return _regime(among).plan(mask_of(among.rank[node] for node in _relevant(among, shape))).hedges
 
     if found := hedges(diagram):
-        raise Hedge(*(tuple(diagram.order[index] for index in members(mask)) for mask in found[0]))
+        raise Underivable(*(tuple(diagram.order[index] for index in members(mask)) for mask in found[0]))
     others = tuple(node for node in diagram.order if node not in named)
     needed = shrunk(others, lambda nodes: None if hedges(diagram.projection(named + nodes)) else nodes)
     return diagram.projection(named + needed)
@@ -187,9 +188,8 @@ class _Deriver:
     def _factor(self, shape: Shape, among: frozenset[str], scope: _Scope) -> _Tree:
         """A factor of the chain rule: the last node of `among`, given the others."""
         (node,) = shape.outcomes
-        core = frozenset(district(self._diagram, node, among))
-        blanket = frozenset(family(self._diagram, core)) - {node}
-        kernel = Shape(shape.outcomes, core - {node}, blanket - core)
+        kernel = within_kernel(self._diagram, node, among)
+        core, blanket = kernel.seen | {node}, kernel.seen | kernel.done
         # The last district of Tian's descent to the core; none if the observations themselves will do.
         steps = self._regime.plan(mask_of(self._diagram.rank[member] for member in core)).steps
         budget.fit(len(steps), _LEVELS, "levels of nested quotients")

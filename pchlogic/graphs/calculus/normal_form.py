@@ -16,7 +16,8 @@ from itertools import count
 from typing import TypeAlias
 
 from pchlogic import budget, limits
-from pchlogic.graphs.calculus.factors import Factor, equation
+from pchlogic.graphs.calculus.probabilities import Probability, equation
+from pchlogic.graphs.diagram import linked
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.tree import Apply, Bind, Const, Expr, Prob, Symbol, Term, rebuild
 
@@ -77,7 +78,7 @@ class Normaliser:
             case Const(value) if not isinstance(value, str):
                 return _collected([(frozenset(), Fraction(value))])
             case Prob():
-                factor = Factor.of(term)
+                factor = Probability.of(term)
                 parts = [(factor.claims + factor.given, 1), (factor.given, -1)]
                 return _alone((Joint(self._restate(frozenset(events))), power) for events, power in parts)
             case Apply("+", operands):
@@ -141,17 +142,14 @@ def _marginalised(bound: set[Symbol], monomial: Monomial) -> tuple[set[Symbol], 
 
 def _pushed_in(bound: set[Symbol], monomial: Monomial) -> Monomial:
     """One sum for each group of factors that bound symbols link."""
-    groups: list[tuple[set[Symbol], list[tuple[Atom, int]]]] = [({symbol}, []) for symbol in bound]
-    powers: list[tuple[Atom, int]] = []
-    for atom, power in monomial:
-        linked = [group for group in groups if not group[0].isdisjoint(atom.free)]
-        if not linked:
-            powers.append((atom, power))
-            continue
-        groups = [group for group in groups if group[0].isdisjoint(atom.free)]
-        symbols = {symbol for group in linked for symbol in group[0]}
-        groups.append((symbols, [(atom, power), *(pair for group in linked for pair in group[1])]))
-    return _monomial([*powers, *((_canonical(symbols, frozenset(body)), 1) for symbols, body in groups)])
+    powers = [pair for pair in monomial if bound.isdisjoint(pair[0].free)]
+    items: list[Symbol | tuple[Atom, int]] = [*bound, *monomial.difference(powers)]
+    for group in linked(
+        items, lambda item: [item] if isinstance(item, Symbol) else bound & set(item[0].free)
+    ):
+        symbols = {item for item in group if isinstance(item, Symbol)}
+        powers.append((_canonical(symbols, monomial.intersection(group)), 1))
+    return _monomial(powers)
 
 
 def _canonical(symbols: set[Symbol], body: Monomial) -> Sum:

@@ -1,9 +1,13 @@
-"""The three rules of do-calculus, on the shapes of probabilities: a rule does not look at values."""
+"""The three rules of do-calculus (Pearl 1995), on the shapes of probabilities.
 
-from collections.abc import Iterable
+A rule does not look at values, and one use of it costs one test of separation in a mutilated diagram.
+"""
+
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic.graphs.independences import district, family
 from pchlogic.graphs.separation import Path, open_path
 from pchlogic.syntax.tree import Independent, Outcome
 
@@ -28,12 +32,18 @@ class Use:
     obstacle: Path | str | None = None
 
 
+def within_kernel(diagram: Diagram, node: str, context: Collection[str]) -> Shape:
+    """The node given the rest of its district in the context, with the parents of that district set."""
+    members = frozenset(district(diagram, node, context))
+    return Shape(frozenset([node]), members - {node}, frozenset(family(diagram, members)) - members)
+
+
 def independence(left: Iterable[str], right: Iterable[str], given: Iterable[str] = ()) -> Independent:
     return Independent(*(tuple(map(Outcome, group)) for group in (left, right, given)))
 
 
 def use(diagram: Diagram, before: Shape, after: Shape) -> Use:
-    """The rule between two shapes that differ by one move."""
+    """The rule between two shapes that differ by one rewrite."""
     seen, done = before.seen & after.seen, before.done & after.done
     observed, forced = before.seen ^ after.seen, before.done ^ after.done
     into, out_of = done, frozenset[str]()
@@ -49,8 +59,8 @@ def use(diagram: Diagram, before: Shape, after: Shape) -> Use:
     return Use(rule, independence(*sets), diagram.sort(into), diagram.sort(out_of), path)
 
 
-def moves(shape: Shape, goal: Shape) -> list[Shape]:
-    """The shapes one rule nearer to `goal`: a move takes all the variables that change their role alike."""
+def rewrites(shape: Shape, goal: Shape) -> list[Shape]:
+    """The shapes one rule nearer to `goal`: a rule takes all the variables that change their role alike."""
     seen, done = shape.seen, shape.done
     old, new = seen | done, goal.seen | goal.done
     to_see, to_do = done & goal.seen, seen & goal.done
@@ -66,13 +76,13 @@ def moves(shape: Shape, goal: Shape) -> list[Shape]:
 
 
 def route(diagram: Diagram, start: Shape, goal: Shape) -> list[tuple[Shape, Use]] | None:
-    """Licensed moves that lead from `start` to `goal`, each with the shape that it gives."""
+    """Licensed rewrites that lead from `start` to `goal`, each with the shape that it gives."""
     dead_ends: set[Shape] = set()
 
     def onward(shape: Shape) -> list[tuple[Shape, Use]] | None:
         if shape == goal:
             return []
-        for following in moves(shape, goal):
+        for following in rewrites(shape, goal):
             if following not in dead_ends:
                 step = use(diagram, shape, following)
                 if step.obstacle is None and (rest := onward(following)) is not None:

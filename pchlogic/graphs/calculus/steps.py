@@ -2,7 +2,8 @@
 
 Factors of the two sides are paired by a guess. Each pair that a rule relates is rewritten to a common form,
 and the step is accepted if the sides then have one normal form. Every rewriting is an equality in all
-positive models of the diagram, so a bad guess can only lose a step, never admit one.
+positive models of the diagram, so a bad guess can only lose a step, never admit one. A few
+pairings are tried, each at the cost of two normal forms.
 """
 
 import itertools
@@ -10,17 +11,17 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from pchlogic.graphs.calculus.factors import (
+from pchlogic.graphs.calculus.normal_form import Events, Normaliser
+from pchlogic.graphs.calculus.probabilities import (
     Effect,
-    Factor,
+    Probability,
     equation,
     probs_in,
     unnested,
     with_probs,
     without_means,
 )
-from pchlogic.graphs.calculus.normal_form import Events, Normaliser
-from pchlogic.graphs.calculus.rules import Use, moves, route, use
+from pchlogic.graphs.calculus.rules import Use, rewrites, route, use
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.parallel_worlds import obstacle, relevant
 from pchlogic.syntax.outcomes import map_outcomes, outcomes_in, under
@@ -85,7 +86,7 @@ class Calculus:
 
     def _judge(self, before: Term, after: Term) -> Ruling:
         probs = probs_in(before), probs_in(after)
-        left, right = ([Factor.of(prob) for prob in side] for side in probs)
+        left, right = ([Probability.of(prob) for prob in side] for side in probs)
         rewritings: dict[tuple[int, int], _Rewriting | None] = {}
 
         def balanced(normal: Normaliser, chosen: Mapping[tuple[int, int], _Rewriting]) -> bool:
@@ -139,7 +140,7 @@ class Calculus:
             ("consistency and causal irrelevance", lambda events: consistent(minimal(events))),
         ]
 
-    def _pairings(self, left: Sequence[Factor], right: Sequence[Factor]) -> Iterator[_Pairing]:
+    def _pairings(self, left: Sequence[Probability], right: Sequence[Probability]) -> Iterator[_Pairing]:
         """First by position, then each way to pair the factors that only one side has."""
         if list(map(_subject, left)) == list(map(_subject, right)):
             yield tuple((i, i) for i in range(len(left)) if _outline(left[i]) != _outline(right[i]))
@@ -151,7 +152,7 @@ class Calculus:
         for choice in itertools.product(*options):
             yield tuple(itertools.chain(*choice))
 
-    def _rewriting(self, first: Factor, second: Factor) -> _Rewriting | None:
+    def _rewriting(self, first: Probability, second: Probability) -> _Rewriting | None:
         source, target = Effect.of(self.diagram, first), Effect.of(self.diagram, second)
         if source and target:
             return None if source.shape == target.shape else self._by_rules(source, target)
@@ -162,13 +163,13 @@ class Calculus:
         return None
 
     def _by_rules(self, source: Effect, target: Effect) -> _Rewriting:
-        options = moves(source.shape, target.shape)
+        options = rewrites(source.shape, target.shape)
         if (found := route(self.diagram, source.shape, target.shape)) is not None:
             uses = tuple(step for _, step in found)
         else:
             shape = source.shape
-            while True:  # as far as the first move that fails
-                following = moves(shape, target.shape)[0]
+            while True:  # as far as the first rewrite that fails
+                following = rewrites(shape, target.shape)[0]
                 step = use(self.diagram, shape, following)
                 if step.obstacle is not None:
                     break
@@ -183,7 +184,7 @@ class Calculus:
         )
         return _Rewriting((first, second), uses, single=len(options) == 1)
 
-    def _without_conditions(self, longer: Factor, shorter: Factor) -> tuple[Prob, Use] | None:
+    def _without_conditions(self, longer: Probability, shorter: Probability) -> tuple[Prob, Use] | None:
         """The potential-outcome rule: a condition that is independent of the claims may go."""
 
         def topic(event: Expr) -> Hashable:
@@ -196,11 +197,11 @@ class Calculus:
             return None
         claim = Independent(outcomes_in(*longer.claims), outcomes_in(*dropped), outcomes_in(*kept))
         blocked = obstacle(self.diagram, claim, single_world=self.single_world)
-        return Factor(longer.claims, kept).prob, Use("independence", claim, obstacle=blocked)
+        return Probability(longer.claims, kept).prob, Use("independence", claim, obstacle=blocked)
 
     def _opened(self, before: Term, after: Term) -> tuple[Term, Term] | None:
         """Where one factor stands for several of the other side, write out its sum and chain rule."""
-        left, right = ([Factor.of(prob) for prob in probs_in(side)] for side in (before, after))
+        left, right = ([Probability.of(prob) for prob in probs_in(side)] for side in (before, after))
         for own, other, term in [(left, right, before), (right, left, after)]:
             changed, parts = _unmatched(own, other), [other[index] for index in _unmatched(other, own)]
             if len(changed) == 1 and len(parts) > 1:
@@ -210,7 +211,7 @@ class Calculus:
                 return (opened, after) if term is before else (before, opened)
         return None
 
-    def _chained(self, whole: Factor, parts: Sequence[Factor]) -> Term:
+    def _chained(self, whole: Probability, parts: Sequence[Probability]) -> Term:
         """An equal of `whole`, with a factor for each of the parts in causal order."""
         effect = Effect.of(self.diagram, whole)
         world = tuple((v, effect.values[v]) for v in sorted(effect.shape.done)) if effect else ()
@@ -218,14 +219,14 @@ class Calculus:
         for subject in sorted(
             map(_subject, parts), key=lambda nodes: sorted(self.diagram.rank[v] for v in nodes)
         ):
-            events = [claim for claim in claims if _subject(Factor((claim,))) <= subject]
-            for variable in self.diagram.sort(subject - _subject(Factor((*claims, *given)))):
+            events = [claim for claim in claims if _subject(Probability((claim,))) <= subject]
+            for variable in self.diagram.sort(subject - _subject(Probability((*claims, *given)))):
                 symbols.append(Symbol(variable, "chained value"))
                 events.append(Compare("=", Outcome(variable, world), symbols[-1]))
             claims = [claim for claim in claims if claim not in events]
-            factors += [Factor(tuple(events), given).prob] if events else []
+            factors += [Probability(tuple(events), given).prob] if events else []
             given += tuple(events)
-        factors += [Factor(tuple(claims), given).prob] if claims else []
+        factors += [Probability(tuple(claims), given).prob] if claims else []
         return Bind("sum", tuple(symbols), product(factors))
 
 
@@ -234,7 +235,7 @@ def _flat(term: Term) -> Term:
     return with_probs(term, map(unnested, probs_in(term)))
 
 
-def _subject(factor: Factor) -> frozenset[str]:
+def _subject(factor: Probability) -> frozenset[str]:
     return frozenset(outcome.variable for outcome in outcomes_in(*factor.claims))
 
 
@@ -242,17 +243,20 @@ def _label(outcome: Outcome) -> Hashable:
     return outcome.variable, frozenset(variable for variable, _ in outcome.settings)
 
 
-def _outline(factor: Factor) -> Hashable:
+def _outline(factor: Probability) -> Hashable:
     """A factor without its values, which renaming may change."""
     return tuple(frozenset(map(_label, outcomes_in(*events))) for events in (factor.claims, factor.given))
 
 
-def _unmatched(own: Sequence[Factor], other: Sequence[Factor]) -> list[int]:
+def _unmatched(own: Sequence[Probability], other: Sequence[Probability]) -> list[int]:
     """The places of the factors that have no like on the other side, where an exact like is taken first."""
     places, rest = list(range(len(own))), list(other)
-    keys: list[Callable[[Factor], Hashable]] = [lambda f: (frozenset(f.claims), frozenset(f.given)), _outline]
+    keys: list[Callable[[Probability], Hashable]] = [
+        lambda f: (frozenset(f.claims), frozenset(f.given)),
+        _outline,
+    ]
     for key in keys:
-        likes: dict[Hashable, list[Factor]] = {}
+        likes: dict[Hashable, list[Probability]] = {}
         for factor in rest:
             likes.setdefault(key(factor), []).append(factor)
         places = [i for i in places if not ((found := likes.get(key(own[i]))) and found.pop())]

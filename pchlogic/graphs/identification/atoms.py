@@ -1,4 +1,8 @@
-"""The estimand of one probability or mean: it is factorised, and each factor is sought in the sources."""
+"""The estimand of one probability or mean: it is factorised, and each factor is sought in the sources.
+
+On effects this does the work of ID and IDC (Shpitser and Pearl 2008), and with several experiments that of
+gID (Lee, Correa and Bareinboim 2019). To decide takes polynomial time; the formula can be exponentially long.
+"""
 
 from __future__ import annotations
 

@@ -46,12 +46,12 @@ class Sum:
     size: int
 
 
-Factor: TypeAlias = Conditional | Sum
-Product: TypeAlias = Mapping[Factor, int]  # each factor with its power, which is not 0
+Multiplicand: TypeAlias = Conditional | Sum
+Product: TypeAlias = Mapping[Multiplicand, int]  # each factor with its power, which is not 0
 
 
 def multiply(*products: Product) -> Product:
-    result: dict[Factor, int] = {}
+    result: dict[Multiplicand, int] = {}
     for product in products:
         for factor, power in product.items():
             result[factor] = result.get(factor, 0) + power
@@ -62,7 +62,7 @@ def divide(numerator: Product, denominator: Product) -> Product:
     return multiply(numerator, {factor: -power for factor, power in denominator.items()})
 
 
-def free_slots(factors: Iterable[Factor]) -> int:
+def free_slots(factors: Iterable[Multiplicand]) -> int:
     free = 0
     for factor in factors:
         free |= factor.free
@@ -92,7 +92,7 @@ def unions(masks: Iterable[int]) -> list[int]:
 class Algebra:
     def __init__(self, width: int) -> None:
         self.width = width
-        self._factors: dict[object, Factor] = {}
+        self._factors: dict[object, Multiplicand] = {}
 
     def nodes(self, slots: int) -> int:
         nodes = 0
@@ -128,12 +128,12 @@ class Algebra:
 
     def substitute(self, product: Product, slots: Mapping[int, int]) -> Product:
         """Put slots of later copies, which no sum inside binds, for free slots of the first copy."""
-        done: dict[tuple[Factor, int], Factor] = {}
+        done: dict[tuple[Multiplicand, int], Multiplicand] = {}
 
         def move(mask: int, moved: int) -> int:
             return mask & ~moved | mask_of(slots[slot] for slot in members(mask & moved))
 
-        def change(factor: Factor, moved: int) -> Factor:
+        def change(factor: Multiplicand, moved: int) -> Multiplicand:
             moved &= factor.free
             if moved and (factor, moved) not in done:
                 if isinstance(factor, Sum):
@@ -147,7 +147,7 @@ class Algebra:
         moved = mask_of(slot for slot, other in slots.items() if slot != other)
         return {change(factor, moved): power for factor, power in product.items()} if moved else product
 
-    def _bind(self, over: int, body: Product) -> Factor:
+    def _bind(self, over: int, body: Product) -> Multiplicand:
         key = (over, frozenset(body.items()))
         if key not in self._factors:
             self._factors[key] = Sum(over, body, free_slots(body) & ~over, size(body) + over.bit_count())

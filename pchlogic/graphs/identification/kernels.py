@@ -1,8 +1,9 @@
 """Tian's algorithm: Q[C], the law of C when all else is set, from the distributions of one regime.
 
-Two steps alternate. An ancestral subset's kernel is a marginal, and a district's is a product of
-conditionals. Where neither makes progress, the set reached and the district sought form a hedge.
-Districts are sought together for as long as they can be, since taking them apart multiplies the formula.
+Two steps alternate (Tian and Pearl 2002a, Huang and Valtorta 2006). An ancestral subset's kernel is a
+marginal, and a district's is a product of conditionals. Where neither makes progress, the set reached and the
+district sought form a hedge. Each step shrinks the set, and is one pass over it. Districts are sought
+together for as long as they can be, since taking them apart multiplies the formula.
 """
 
 from __future__ import annotations

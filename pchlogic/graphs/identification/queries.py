@@ -1,7 +1,7 @@
 """From a whole term to its estimand, by the diagram alone.
 
 Hiding variables is always sound, and gives shorter formulas, so each probability is tried in a few latent
-projections of the diagram, and in the whole diagram last.
+projections of the diagram (Verma and Pearl 1990), and in the whole diagram last.
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ def identify(
             return rebuild(node, estimand)
         if isinstance(node, Mean) and (linear := _by_linearity(node)):
             return estimand(linear)
-        if stated := _stated(node, sources, domains):
+        if stated := as_stated(node, sources, domains):
             return stated
         *shortcuts, whole = _projections(diagram, node, sources)
         for kept in shortcuts:
@@ -94,7 +94,7 @@ def _by_linearity(mean: Mean) -> Term | None:
     return None
 
 
-def _stated(atom: Prob | Mean, sources: Sequence[Distribution], domains: Domains) -> Term | None:
+def as_stated(atom: Prob | Mean, sources: Sequence[Distribution], domains: Domains) -> Term | None:
     """The atom itself, with `do` for its subscripts, if one source holds it as it stands."""
     parts = [under(part, atom.do) for part in (children(atom)[0], atom.given) if part is not None]
     outcomes = [node for part in parts for node in walk(part) if isinstance(node, Outcome)]

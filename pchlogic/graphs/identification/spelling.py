@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.graphs.identification.estimands import Conditional, Factor, Product, Sum, multiply
+from pchlogic.graphs.identification.estimands import Conditional, Multiplicand, Product, Sum, multiply
 from pchlogic.graphs.identification.masks import members
 from pchlogic.syntax.tree import (
     Apply,
@@ -82,7 +82,7 @@ class Speller:
             (above if power > 0 else below).extend([term] * abs(power))
         return quotient(product(above), below)
 
-    def _factor(self, factor: Factor, slots: int, weight: Prob | Mean | None) -> Term:
+    def _factor(self, factor: Multiplicand, slots: int, weight: Prob | Mean | None) -> Term:
         budget.tick()
         if isinstance(factor, Sum):
             return self.sum(factor.over, lambda: self._product(factor.body, slots, weight))
@@ -111,7 +111,7 @@ def _tidied(estimand: Product, apart: int) -> Product:
 def _divided(estimand: Product, divisor: Conditional, apart: int) -> Product | None:
     """The estimand over the divisor, if one of its conditionals can take that in."""
     for factor, power in estimand.items():
-        new: Factor | None = None
+        new: Multiplicand | None = None
         if power < 0 or divisor.free & ~factor.free:
             continue
         if isinstance(factor, Sum):
@@ -128,7 +128,7 @@ def _divided(estimand: Product, divisor: Conditional, apart: int) -> Product | N
 
 def _chained(estimand: Product, apart: int) -> Product:
     """With P(a | c) P(b | a, c) as P(a, b | c), unless just one of a and b is in `apart`."""
-    result: dict[Factor, int] = {}
+    result: dict[Multiplicand, int] = {}
     ends: dict[tuple[object, int, int], Conditional] = {}
     for factor, power in sorted(estimand.items(), key=lambda pair: pair[0].size):
         if isinstance(factor, Conditional):

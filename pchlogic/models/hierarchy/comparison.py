@@ -3,6 +3,7 @@
 The variables whose mechanisms or noise differ fall into *pieces*, which are independent once the noise that
 both models have in common is held fixed. If every piece agrees given that noise, the models agree. If a piece
 differs with nothing held, they do not. Otherwise its noise is let go, and it grows.
+The cost is that of variable elimination on the largest piece; docs/collapse.md has the test for each layer.
 """
 
 from __future__ import annotations
@@ -16,13 +17,14 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import budget
 from pchlogic.graphs.diagram import reach
+from pchlogic.models.hierarchy.response_types import ResponseSpace, outcome_at
 from pchlogic.models.inference.elimination import Row, Weights
 from pchlogic.models.inference.worlds import Worlds, mass, worlds_of
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model, Noise
-from pchlogic.syntax.tree import Outcome, Value, settings
+from pchlogic.syntax.tree import Outcome, Value
 
 Clue: TypeAlias = tuple[Outcome, ...]  # outcomes whose joint law is not the same in the two models
 Law: TypeAlias = tuple[Weights, int]
@@ -46,15 +48,19 @@ def disagreement(first: Model, second: Model, layer: int) -> Clue | None:
     settled: set[str] = set()
     for variable in changed:
         while variable not in settled:
-            members = _linked(variable, blocks, readers, common)
+            members = reach(
+                [variable], lambda v: (r for n in blocks[v] if n not in common for r in readers[n])
+            )
             held = {n for v in members for n in blocks[v] if n in common and set(readers[n]) - set(members)}
             if len(held) > 1 and math.prod(len(masses[names]) for names in held) > _SMALL:
-                common -= held  # elimination can sum many noises out, but not list their values
+                common.difference_update(
+                    held
+                )  # elimination can sum many noises out, but not list their values
                 continue
             fixed = {name for block in held for name in block}
             read = (name for v in members for worlds in pair for name in worlds.inputs[v] if name in fixed)
             piece = _Piece(
-                pair, tuple(v for v in first.mechanisms if v in members), tuple(dict.fromkeys(read))
+                pair, tuple(filter(set(members).__contains__, first.mechanisms)), tuple(dict.fromkeys(read))
             )
             clue = piece.clue(layer)
             if clue is None:
@@ -62,7 +68,7 @@ def disagreement(first: Model, second: Model, layer: int) -> Clue | None:
             elif not held or (clue := replace(piece, held=()).clue(layer)) is not None:
                 return clue
             else:
-                common -= held
+                common.difference_update(held)
     return None
 
 
@@ -98,21 +104,6 @@ def differing(first: Law, second: Law) -> Iterator[Row]:
                 yield row
         elif not is_zero(mass(a, total) - mass(b, other_total)):
             yield row
-
-
-def outcome_at(variable: str, world: Mapping[str, Value]) -> Outcome:
-    return Outcome(variable, settings(sorted(world.items())))
-
-
-def _linked(
-    start: str,
-    blocks: Mapping[str, Sequence[tuple[str, ...]]],
-    readers: Mapping[tuple[str, ...], Sequence[str]],
-    held: set[tuple[str, ...]],
-) -> dict[str, None]:
-    return dict.fromkeys(
-        reach([start], lambda v: (r for n in blocks[v] if n not in held for r in readers[n]))
-    )
 
 
 @dataclass(frozen=True)
@@ -214,13 +205,8 @@ class _Piece:
         return True
 
     def _responses(self, fixed: Mapping[str, Value]) -> Clue:
-        domains = self.pair[0].domains
-        budget.fit(sum(map(self._cases, self.parents.values())), limits.RESPONSES, "potential outcomes")
-        return tuple(
-            outcome_at(variable, dict(zip(parents, values, strict=True)))
-            for variable, parents in self.parents.items()
-            for values in itertools.product(*((fixed[p],) if p in fixed else domains[p] for p in parents))
-        )
+        domains = {**self.pair[0].domains, **{name: (value,) for name, value in fixed.items()}}
+        return ResponseSpace(domains, self.parents, self.members).outcomes()
 
     def _differ(self, outcomes: Sequence[Outcome]) -> bool:
         return next(differing(*(self._law(worlds, outcomes) for worlds in self.pair)), None) is not None

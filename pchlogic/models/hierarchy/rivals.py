@@ -9,9 +9,10 @@ import itertools
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pchlogic.models.hierarchy.comparison import Clue, outcome_at
+from pchlogic.models.hierarchy.comparison import Clue
+from pchlogic.models.hierarchy.response_types import ResponseSpace, narrowed, outcome_at
 from pchlogic.models.hierarchy.separating_terms import differs
-from pchlogic.models.hierarchy.swaps import Shape, Swap, narrowed, swaps
+from pchlogic.models.hierarchy.swaps import Swap, swaps
 from pchlogic.models.hierarchy.units import Population, names_in, patched, revised, reweighed, rewritten
 from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.models.mechanisms import components, substituted
@@ -55,8 +56,15 @@ def interventional_rivals(model: Model) -> Iterator[Rival]:
     groups = [Population(model, group) for group in components(model)]
     # Variables with parents, and late ones, can be changed without a new arrow against the model's order.
     groups = [group for group in reversed(groups) if group.size > 1]
-    groups.sort(key=lambda group: (group.responses == len(group.shape.listed), group.size * group.responses))
-    local = [group for group in groups if group.size <= _LOCAL_DRAWS and group.responses <= _LOCAL_RESPONSES]
+    groups.sort(
+        key=lambda group: (
+            group.space.responses == len(group.space.listed),
+            group.size * group.space.responses,
+        )
+    )
+    local = [
+        group for group in groups if group.size <= _LOCAL_DRAWS and group.space.responses <= _LOCAL_RESPONSES
+    ]
     if not groups or not changeable(model.domains):
         return
     for group in local:
@@ -68,31 +76,31 @@ def interventional_rivals(model: Model) -> Iterator[Rival]:
     # Last, the complete search: all the units, with the arrows that they really have.
     whole = Population(model, tuple(model.mechanisms))
     law = whole.law()
-    shape, types = narrowed(whole.shape, list(law))
-    for swap in swaps(shape, types):
-        yield rewritten(whole, shape, dict(zip(types, law.values(), strict=True)), swap), _clue(swap)
+    space, types = narrowed(whole.space, list(law))
+    for swap in swaps(space, types):
+        yield rewritten(whole, space, dict(zip(types, law.values(), strict=True)), swap), _clue(swap)
 
 
 def _swapped(group: Population) -> Iterator[Rival]:
-    if group.condenses and not any(swaps(group.shape, group.law())):
+    if group.condenses and not any(swaps(group.space, group.law())):
         return
     if group.size > _FEW_UNITS:
-        for swap in swaps(group.shape, group.types()):
-            shifted = reweighed(group, swap) if group.responses <= _LOCAL_RESPONSES else None
+        for swap in swaps(group.space, group.types()):
+            shifted = reweighed(group, swap) if group.space.responses <= _LOCAL_RESPONSES else None
             yield shifted or patched(group, swap), _clue(swap)
         return
     law = group.law()
     # Units of equal mass trade places whole, so that the witness needs no more units than the model.
-    for swap in sorted(swaps(group.shape, law), key=lambda swap: law[swap.units[0]] != law[swap.units[1]]):
-        yield rewritten(group, group.shape, law, swap), _clue(swap)
+    for swap in sorted(swaps(group.space, law), key=lambda swap: law[swap.units[0]] != law[swap.units[1]]):
+        yield rewritten(group, group.space, law, swap), _clue(swap)
 
 
 def _decoupled(model: Model) -> Iterator[Rival]:
     """At one value of a pivot, the readers of a block of noise read an independent copy of it."""
     worlds = worlds_of(model)
-    shape = Shape(model.domains, worlds.parents, ())
+    space = ResponseSpace(model.domains, worlds.parents, ())
     for block, readers in sorted(worlds.readers.items(), key=lambda item: len(item[1])):
-        pivot = next((pivot for pivot in shape.pivots(tuple(readers)) if pivot not in readers), None)
+        pivot = next((pivot for pivot in space.pivots(tuple(readers)) if pivot not in readers), None)
         if pivot is None or not readers or len(worlds.support[block]) == 1:
             continue
         taken = names_in(model)

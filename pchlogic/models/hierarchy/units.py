@@ -12,10 +12,10 @@ from typing import TypeAlias
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.models.assembly import Law, Unit, realise
+from pchlogic.models.assembly import Law, realise
 from pchlogic.models.expressions import mechanism_for
-from pchlogic.models.hierarchy.comparison import outcome_at
-from pchlogic.models.hierarchy.swaps import Shape, Swap, Type
+from pchlogic.models.hierarchy.response_types import ResponseSpace, ResponseType
+from pchlogic.models.hierarchy.swaps import Swap
 from pchlogic.models.inference.elimination import picker
 from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.models.reals import calculate, is_constant, normal, sign
@@ -35,32 +35,26 @@ class Population:
     def __init__(self, model: Model, variables: Sequence[str]) -> None:
         self.model = model
         self._worlds = worlds = worlds_of(model)
-        self.shape = Shape(model.domains, worlds.parents, tuple(variables))
+        self.space = ResponseSpace(model.domains, worlds.parents, tuple(variables))
         self.blocks = tuple(dict.fromkeys(block for v in variables for block in worlds.reads[v]))
         self.names = [name for block in self.blocks for name in block.names]
         self.size = math.prod(len(worlds.support[block]) for block in self.blocks)
-        self.responses = sum(math.prod(len(model.domains[p]) for p in worlds.parents[v]) for v in variables)
-        self.examples: dict[Type, Draw] = {}  # a draw for each type that has been met
+        self.examples: dict[ResponseType, Draw] = {}  # a draw for each type that has been met
 
     @property
     def condenses(self) -> bool:
         """Whether many draws of several noises can make only few types."""
-        if len(self.blocks) < 2 or self.size <= _FEW_TYPES or self.responses > _FEW_TYPES.bit_length():
-            return False
-        return (
-            math.prod(len(self.model.domains[v]) ** len(s) for v, s in self.shape.settings.items())
-            <= _FEW_TYPES
-        )
+        many = len(self.blocks) > 1 and self.size > _FEW_TYPES
+        return many and self.space.responses <= _FEW_TYPES.bit_length() and self.space.count <= _FEW_TYPES
 
-    def draws(self) -> Iterator[tuple[Draw, Type]]:
+    def draws(self) -> Iterator[tuple[Draw, ResponseType]]:
         """Each value of the noise that has positive mass, with its type."""
-        budget.fit(self.responses, limits.RESPONSES, "potential outcomes")
-        readers = list(map(self._reader, self.shape.listed))
+        readers = list(map(self._reader, self.space.listed))
         for rows in itertools.product(*(self._worlds.support[block] for block in self.blocks)):
             draw = sum(rows, ())
             yield draw, tuple([respond(pick(draw)) for pick, respond in readers])
 
-    def types(self) -> Iterator[Type]:
+    def types(self) -> Iterator[ResponseType]:
         """The distinct types, as they are met among the first draws."""
         for draw, kind in itertools.islice(self.draws(), _DRAWS):
             budget.tick()
@@ -68,10 +62,10 @@ class Population:
                 self.examples[kind] = draw
                 yield kind
 
-    def law(self) -> dict[Type, Real]:
+    def law(self) -> dict[ResponseType, Real]:
         if self.condenses or self.size > _DRAWS:
             return self._eliminated()
-        masses: dict[Type, Real] = {}
+        masses: dict[ResponseType, Real] = {}
         for draw, kind in self.draws():
             budget.tick()
             masses[kind] = normal(masses.get(kind, 0) + self.mass(draw))
@@ -82,70 +76,55 @@ class Population:
         masses = (block.masses[tuple(itertools.islice(values, len(block.names)))] for block in self.blocks)
         return normal(math.prod(masses, start=Fraction(1)))
 
-    def _eliminated(self) -> dict[Type, Real]:
+    def _eliminated(self) -> dict[ResponseType, Real]:
         """The law without a list of the draws."""
-        budget.fit(self.responses, limits.RESPONSES, "potential outcomes")
-        tables = self.shape.settings
-        nodes = [
-            self._worlds.node(outcome_at(v, setting)) for v, table in tables.items() for setting in table
-        ]
+        tables, nodes = self.space.settings, list(map(self._worlds.node, self.space.outcomes()))
         ends = list(itertools.pairwise(itertools.accumulate(map(len, tables.values()), initial=0)))
         return {tuple(row[a:b] for a, b in ends): mass for row, mass in self._worlds.masses(nodes).items()}
 
     def _reader(self, variable: str) -> tuple[Callable[[Draw], Draw], Callable[[Draw], tuple[Value, ...]]]:
         inputs, function = self._worlds.inputs[variable], self._worlds.functions[variable]
         own = [name for name in inputs if name not in self.model.domains]
-        arrange = picker([[*self.shape.parents[variable], *own].index(name) for name in inputs])
-        settings = [tuple(setting.values()) for setting in self.shape.settings[variable]]
+        arrange = picker([[*self.space.parents[variable], *own].index(name) for name in inputs])
+        settings = [tuple(setting.values()) for setting in self.space.settings[variable]]
         respond = cache(lambda noise: tuple([function[arrange(setting + noise)] for setting in settings]))
         return picker([self.names.index(name) for name in own]), respond
 
 
-def rewritten(population: Population, shape: Shape, law: Mapping[Type, Real], swap: Swap) -> Model:
+def rewritten(
+    population: Population, space: ResponseSpace, law: Mapping[ResponseType, Real], swap: Swap
+) -> Model:
     """The swap carried out on the law of the types, which is then written afresh with a single noise."""
     model, first, second = population.model, *swap.units
     moved = _movable(law[first], law[second])
-    changed = [v for v, a, b in zip(shape.listed, first, second, strict=True) if a != b and v != swap.pivot]
-    parents = {**shape.parents, **{v: tuple(dict.fromkeys([*shape.parents[v], swap.pivot])) for v in changed}}
-    wider = Shape(shape.domains, parents, shape.listed)
+    changed = [v for v, a, b in zip(space.listed, first, second, strict=True) if a != b and v != swap.pivot]
+    parents = {**space.parents, **{v: tuple(dict.fromkeys([*space.parents[v], swap.pivot])) for v in changed}}
+    wider = ResponseSpace(space.domains, parents, space.listed)
 
-    def unit(outside: Type, inside: Type) -> Unit:
-        responses = {}
-        for variable, *tables in zip(shape.listed, outside, inside, strict=True):
-            places = {tuple(setting.values()): k for k, setting in enumerate(shape.settings[variable])}
-            for setting in wider.settings[variable]:
-                table = tables[variable in changed and setting[swap.pivot] == swap.value]
-                place = places[tuple(setting[parent] for parent in shape.parents[variable])]
-                responses[variable, tuple(setting.items())] = table[place]
-        return responses
+    def widened(kind: ResponseType) -> ResponseType:
+        """The same responses, as tables over the new parents."""
+        unit = space.unit(kind)
+        return tuple(
+            tuple(unit[v, tuple((p, setting[p]) for p in space.parents[v])] for setting in rows)
+            for v, rows in wider.settings.items()
+        )
 
-    units = [(mass - moved if kind in swap.units else mass, unit(kind, kind)) for kind, mass in law.items()]
-    units += [(moved, unit(first, second)), (moved, unit(second, first))]
+    kinds = [(mass - moved if kind in swap.units else mass, widened(kind)) for kind, mass in law.items()]
+    kinds += [(moved, kind) for kind in _exchanged(wider, swap, widened(first), widened(second))]
+    units = [(mass, wider.unit(kind)) for mass, kind in kinds]
     kept = [block for block in model.noise if block not in population.blocks]
     taken = names_in(replace(model, noise=tuple(kept)))
-    noise, mechanisms = realise(Law(shape.listed, units), model.domains, parents, taken)
+    noise, mechanisms = realise(Law(space.listed, units), model.domains, parents, taken)
     return revised(model, mechanisms, [*kept, *noise])
 
 
 def reweighed(population: Population, swap: Swap) -> Model | None:
     """The same mechanisms with four masses changed, if one block of noise has rows for the swapped units."""
-    shape, pivot = population.shape, swap.pivot
-    changed = [v for v, a, b in zip(shape.listed, *swap.units, strict=True) if a != b and v != pivot]
-    if len(population.blocks) != 1 or any(pivot not in shape.parents[variable] for variable in changed):
+    space, pivot = population.space, swap.pivot
+    changed = [v for v, a, b in zip(space.listed, *swap.units, strict=True) if a != b and v != pivot]
+    if len(population.blocks) != 1 or any(pivot not in space.parents[variable] for variable in changed):
         return None
-
-    def crossed(outside: Type, inside: Type) -> Type:
-        return tuple(
-            tuple(
-                b if s[pivot] == swap.value else a
-                for s, a, b in zip(shape.settings[v], kept, new, strict=True)
-            )
-            if v in changed
-            else kept
-            for v, kept, new in zip(shape.listed, outside, inside, strict=True)
-        )
-
-    wanted = {crossed(*swap.units), crossed(*swap.units[::-1])}
+    wanted = set(_exchanged(space, swap, *swap.units))
     gaining = []
     for draw, kind in population.draws():
         if kind in wanted:
@@ -163,7 +142,7 @@ def reweighed(population: Population, swap: Swap) -> Model | None:
 
 def patched(population: Population, swap: Swap) -> Model:
     """The model's own mechanisms, with an exception at one draw of each unit. Coins even out the masses."""
-    model, shape = population.model, population.shape
+    model, space = population.model, population.space
     draws = [population.examples[kind] for kind in swap.units]
     masses = list(map(population.mass, draws))
     noise, tests = list(model.noise), []
@@ -175,8 +154,8 @@ def patched(population: Population, swap: Swap) -> Model:
             values.append((coin, 1))
         tests.append(event(values))
     mechanisms = {}
-    for variable, *tables in zip(shape.listed, *swap.units, strict=True):
-        settings = shape.settings[variable]
+    for variable, *tables in zip(space.listed, *swap.units, strict=True):
+        settings = space.settings[variable]
         inside = [
             k for k, setting in enumerate(settings) if setting.get(swap.pivot, swap.value) == swap.value
         ]
@@ -185,7 +164,7 @@ def patched(population: Population, swap: Swap) -> Model:
             for test, table in zip(tests[::-1], tables, strict=True):
                 rows = {tuple(settings[k].values()): table[k] for k in inside}
                 response = mechanism_for(
-                    shape.parents[variable], rows, model.domains, model.domains[variable]
+                    space.parents[variable], rows, model.domains, model.domains[variable]
                 )
                 mechanism = If(test, response, mechanism)
             mechanisms[variable] = mechanism
@@ -212,6 +191,19 @@ def names_in(model: Model) -> set[str]:
     """The names that new noise must avoid."""
     noise = (name for block in model.noise for name in block.names)
     return {*model.domains, *noise, *(each.name for each in model.parameters), *model.values}
+
+
+def _exchanged(
+    space: ResponseSpace, swap: Swap, first: ResponseType, second: ResponseType
+) -> Iterator[ResponseType]:
+    """The two types, each with the other's responses where the pivot has the value of the swap."""
+    for own, other in ((first, second), (second, first)):
+        yield tuple(
+            tuple(
+                b if s.get(swap.pivot) == swap.value else a for s, a, b in zip(rows, kept, new, strict=True)
+            )
+            for rows, kept, new in zip(space.settings.values(), own, other, strict=True)
+        )
 
 
 def _movable(first: Real, second: Real) -> Real:

@@ -1,7 +1,8 @@
 """Variable elimination on sparse tables of whole numbers and on functions that are never tabulated.
 
-Nodes are numbers, and a gate's number is above those of its inputs. A node with a single possible value
-is no variable at all: that is how both constants and evidence cut a network apart.
+This is bucket elimination (Dechter 1999), whose cost is exponential in the width of the order that
+`planning` finds. Nodes are numbers, and a gate's number is above those of its inputs. A node with a single
+possible value is no variable at all: that is how both constants and evidence cut a network apart.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ _ARRAY_CELLS = 64  # a smaller table gains nothing from being an array
 _FILL = 8  # nor does one with fewer entries than one in this many cells
 
 
-class Factor(NamedTuple):
+class Potential(NamedTuple):
     scope: tuple[int, ...]
     weights: Weights
 
@@ -38,10 +39,10 @@ class Gate(NamedTuple):
     function: Mapping[Row, Any]
 
 
-Part: TypeAlias = Factor | Gate
+Part: TypeAlias = Potential | Gate
 
 
-def eliminate(factors: list[Factor], gates: list[Gate], ranges: Ranges, keep: Sequence[int]) -> Weights:
+def eliminate(factors: list[Potential], gates: list[Gate], ranges: Ranges, keep: Sequence[int]) -> Weights:
     """The weights of the values of `keep`, all other nodes summed out."""
     units = math.prod(len(factor.weights) for factor in factors)
     parts: list[Part] = [*factors, *gates]
@@ -74,7 +75,7 @@ def _reduce(parts: list[Part], planned: Plan, ranges: Ranges, keep: Collection[i
     turn = {node: index for index, node in enumerate(planned.order)}
     buckets: list[list[Part | Array]] = [[] for _ in range(last + 1)]
     readers = dict.fromkeys(ranges, 0)  # how many parts still mention each node
-    whole = all(isinstance(w, int) for p in parts if isinstance(p, Factor) for w in p.weights.values())
+    whole = all(isinstance(w, int) for p in parts if isinstance(p, Potential) for w in p.weights.values())
 
     def file(part: Part | Array) -> None:
         buckets[min([turn.get(node, last) for node in part.scope], default=last)].append(part)
@@ -105,7 +106,7 @@ def _dense(bucket: list[Part | Array], ranges: Ranges) -> bool:
         if isinstance(part, Gate):
             if len(ranges[part.scope[-1]]) > _FILL:
                 return False
-        elif isinstance(part, Factor) and cells > _FILL * len(part.weights):
+        elif isinstance(part, Potential) and cells > _FILL * len(part.weights):
             return False
         else:
             largest = max(largest, cells)
@@ -118,7 +119,7 @@ def _contract(bucket: list[Part | Array], ranges: Ranges, keep: Sequence[int]) -
     def array(part: Part | Array) -> Array:
         if isinstance(part, Gate):
             part = _combine([part], ranges, tuple(dict.fromkeys(part.scope)))
-        return Array.of(*part, ranges) if isinstance(part, Factor) else part
+        return Array.of(*part, ranges) if isinstance(part, Potential) else part
 
     result, *waiting = sorted(map(array, bucket), key=lambda each: each.cells.size)
     while waiting:
@@ -133,16 +134,16 @@ def _contract(bucket: list[Part | Array], ranges: Ranges, keep: Sequence[int]) -
 
 
 def _sparse(part: Part | Array, ranges: Ranges) -> Part:
-    return part if isinstance(part, Factor | Gate) else Factor(part.scope, part.weights(ranges))
+    return part if isinstance(part, Potential | Gate) else Potential(part.scope, part.weights(ranges))
 
 
 def _cells(nodes: Iterable[int], ranges: Ranges) -> int:
     return math.prod([len(ranges[node]) for node in set(nodes)])
 
 
-def _combine(parts: list[Part], ranges: Ranges, keep: Sequence[int]) -> Factor:
+def _combine(parts: list[Part], ranges: Ranges, keep: Sequence[int]) -> Potential:
     """Multiply the parts, each factor just before a gate needs it, and drop each node after its last use."""
-    waiting = [part for part in parts if isinstance(part, Factor)]
+    waiting = [part for part in parts if isinstance(part, Potential)]
     steps: list[Part] = []
     for gate in sorted((part for part in parts if isinstance(part, Gate)), key=lambda gate: gate.scope[-1]):
         inputs = set(gate.scope[:-1])
@@ -152,31 +153,33 @@ def _combine(parts: list[Part], ranges: Ranges, keep: Sequence[int]) -> Factor:
     steps += waiting
     last_use = {node: index for index, step in enumerate(steps) for node in step.scope}
     last_use.update(dict.fromkeys(keep, len(steps)))
-    table = Factor((), {(): 1})
+    table = Potential((), {(): 1})
     for index, step in enumerate(steps):
-        table = _join(table, step) if isinstance(step, Factor) else _apply(table, step, ranges)
+        table = _join(table, step) if isinstance(step, Potential) else _apply(table, step, ranges)
         live = [node for node in table.scope if last_use[node] > index]
         if len(live) < len(table.scope) and index + 1 < len(steps):
             table = _project(table, live)
     return _project(_extend(table, keep, ranges), keep)
 
 
-def _project(table: Factor, nodes: Sequence[int]) -> Factor:
+def _project(table: Potential, nodes: Sequence[int]) -> Potential:
     if tuple(nodes) == table.scope:
         return table
-    return Factor(tuple(nodes), marginal(table.weights, [table.scope.index(node) for node in nodes]))
+    return Potential(tuple(nodes), marginal(table.weights, [table.scope.index(node) for node in nodes]))
 
 
-def _extend(table: Factor, nodes: Sequence[int], ranges: Ranges) -> Factor:
+def _extend(table: Potential, nodes: Sequence[int], ranges: Ranges) -> Potential:
     """Add each of these nodes that is missing, at all of its values."""
     missing = tuple(node for node in dict.fromkeys(nodes) if node not in table.scope)
     if not missing:
         return table
     _fit(len(table.weights) * math.prod(len(ranges[node]) for node in missing))
-    return _join(table, Factor(missing, dict.fromkeys(itertools.product(*(ranges[n] for n in missing)), 1)))
+    return _join(
+        table, Potential(missing, dict.fromkeys(itertools.product(*(ranges[n] for n in missing)), 1))
+    )
 
 
-def _apply(table: Factor, gate: Gate, ranges: Ranges) -> Factor:
+def _apply(table: Potential, gate: Gate, ranges: Ranges) -> Potential:
     scope, weights = _extend(table, gate.scope[:-1], ranges)
     budget.tick(25 + len(weights))
     output = gate.scope[-1]
@@ -184,13 +187,13 @@ def _apply(table: Factor, gate: Gate, ranges: Ranges) -> Factor:
     rows = zip(weights.items(), values, strict=True)
     if output in scope:
         place = scope.index(output)
-        return Factor(scope, {row: weight for (row, weight), value in rows if row[place] == value})
+        return Potential(scope, {row: weight for (row, weight), value in rows if row[place] == value})
     if len(ranges[output]) == 1:
-        return Factor(scope, {row: weight for (row, weight), value in rows if value == ranges[output][0]})
-    return Factor((*scope, output), {(*row, value): weight for (row, weight), value in rows})
+        return Potential(scope, {row: weight for (row, weight), value in rows if value == ranges[output][0]})
+    return Potential((*scope, output), {(*row, value): weight for (row, weight), value in rows})
 
 
-def _join(first: Factor, second: Factor) -> Factor:
+def _join(first: Potential, second: Potential) -> Potential:
     if not first.scope and first.weights.get(()) == 1:
         return second
     shared = [node for node in second.scope if node in first.scope]
@@ -204,7 +207,7 @@ def _join(first: Factor, second: Factor) -> Factor:
     _fit(sum(map(len, partners)), *(next(iter(side.weights.values()), 0) for side in (first, second)))
     pairs = zip(first.weights.items(), partners, strict=True)
     weights = {row + more: weight * other for (row, weight), found in pairs for more, other in found}
-    return Factor(first.scope + rest(second.scope), weights)
+    return Potential(first.scope + rest(second.scope), weights)
 
 
 def _fit(rows: int, *weights: Any) -> None:

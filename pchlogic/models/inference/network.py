@@ -17,7 +17,7 @@ from typing import Any
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import reach
-from pchlogic.models.inference.elimination import Factor, Gate, Row, Weights, eliminate, marginal
+from pchlogic.models.inference.elimination import Gate, Potential, Row, Weights, eliminate, marginal
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import Apply, Connective, If, Outcome, Quantity, Table, rebuild
@@ -81,7 +81,7 @@ class Network:
     def __init__(self) -> None:
         self.ranges: dict[int, Sequence[Any]] = {}  # holds every value that a node takes with positive mass
         self._numbers = itertools.count()
-        self._sources: dict[int, tuple[Factor, int]] = {}
+        self._sources: dict[int, tuple[Potential, int]] = {}
         self._gates: dict[int, Gate] = {}
         self._known: dict[object, int] = {}
 
@@ -89,7 +89,7 @@ class Network:
         """A node for each column of a new independent table, whose masses are its weights over `total`."""
         columns = (map(itemgetter(place), weights) for place in range(len(next(iter(weights)))))
         nodes = tuple(self._node(tuple(dict.fromkeys(column))) for column in columns)
-        self._sources.update(dict.fromkeys(nodes, (Factor(nodes, weights), total)))
+        self._sources.update(dict.fromkeys(nodes, (Potential(nodes, weights), total)))
         return nodes
 
     def free(self, values: Iterable[Any]) -> int:
@@ -153,7 +153,7 @@ class Network:
         return node
 
 
-def _restrict(factor: Factor, needed: Collection[int], evidence: Mapping[int, Any]) -> Factor:
+def _restrict(factor: Potential, needed: Collection[int], evidence: Mapping[int, Any]) -> Potential:
     """The rows of a source that fit the evidence, on the columns that are needed."""
     weights = factor.weights
     for place, node in enumerate(factor.scope):
@@ -161,5 +161,5 @@ def _restrict(factor: Factor, needed: Collection[int], evidence: Mapping[int, An
             weights = {row: weight for row, weight in weights.items() if row[place] == evidence[node]}
     places = [place for place, node in enumerate(factor.scope) if node in needed]
     if len(places) == len(factor.scope):
-        return Factor(factor.scope, weights)
-    return Factor(tuple(factor.scope[place] for place in places), marginal(weights, places))
+        return Potential(factor.scope, weights)
+    return Potential(tuple(factor.scope[place] for place in places), marginal(weights, places))

@@ -1,4 +1,4 @@
-"""Orders in which to sum out the nodes of a network, found greedily."""
+"""Orders in which to sum out the nodes of a network, found greedily: by a sweep, or by least fill-in."""
 
 import heapq
 import math

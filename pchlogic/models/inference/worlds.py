@@ -1,6 +1,7 @@
 """The network of all the worlds of one model, grown as terms ask for them and kept with the model.
 
 Copies of a variable in two worlds are one node wherever their inputs are, and only ancestors are built.
+This is the twin network of Balke and Pearl (1994), for any number of worlds.
 """
 
 from __future__ import annotations

@@ -13,9 +13,10 @@ from typing import Literal, TypeAlias
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.models.assembly import Law, Unit, assemble
+from pchlogic.models.assembly import Law, assemble
+from pchlogic.models.hierarchy.response_types import ResponseSpace, narrowed
 from pchlogic.models.hierarchy.rivals import changeable
-from pchlogic.models.hierarchy.swaps import Shape, Type, narrowed, swaps
+from pchlogic.models.hierarchy.swaps import swaps
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Theory
@@ -52,7 +53,7 @@ class Prior:
             raise InputError(
                 f"such a model passes the limit of {limits.SAMPLED_RESPONSES:,} responses: {advice}"
             )
-        if self.support is not None and self.support > (types := _count(_shapes(self)[0])):
+        if self.support is not None and self.support > (types := _spaces(self)[0].count):
             raise InputError(f"there are only {types:,} response types, so no support has {self.support:,}")
 
     @property
@@ -60,7 +61,7 @@ class Prior:
         size = f"{counted(self.variables, 'variable')} with {self.values} values"
         if self.family == "chain":
             return f"a chain of {size}, each with its own noise, uniform on the simplex of its response types"
-        types = f"{self.support:,} randomly drawn" if self.support else f"all {_count(_shapes(self)[0]):,}"
+        types = f"{self.support:,} randomly drawn" if self.support else f"all {_spaces(self)[0].count:,}"
         return f"uniform on the simplex of {types} response types of {size}, in one causal order"
 
     @property
@@ -68,7 +69,7 @@ class Prior:
         """The chance that the first variable is necessary and sufficient for the last."""
         if min(self.variables, self.values) < 2:
             raise InputError("a counterfactual needs two variables with two values each")
-        first, *_, last = _shapes(self)[0].domains
+        first, *_, last = _spaces(self)[0].domains
         return Prob(conjunction(event([(last, value)], [(first, value)]) for value in (1, 0)))
 
 
@@ -92,21 +93,24 @@ def prior_for(
 
 def decide(prior: Prior, seed: int, index: int) -> Sample:
     """Draw one model and decide both collapses."""
-    trivial = not changeable(_shapes(prior)[0].domains)
-    for shape, weights in _laws(prior, seed, index):
-        if any(swaps(shape, (_type(shape, number) for number in weights))):
+    trivial = not changeable(_spaces(prior)[0].domains)
+    for space, weights in _laws(prior, seed, index):
+        if any(swaps(space, map(space.numbered, weights))):
             return Sample(trivial, False)
     # Only a simplex comes this far with two variables; fewer arrows may yet allow a swap in another order.
-    return Sample(trivial, not any(swaps(*narrowed(shape, [_type(shape, number) for number in weights]))))
+    return Sample(trivial, not any(swaps(*narrowed(space, list(map(space.numbered, weights))))))
 
 
 def drawn_model(prior: Prior, seed: int, index: int) -> Model:
     laws = [
-        Law(shape.listed, [(Fraction(w, 1 << _GRID), _unit(shape, number)) for number, w in weights.items()])
-        for shape, weights in _laws(prior, seed, index)
+        Law(
+            space.listed,
+            [(Fraction(w, 1 << _GRID), space.unit(space.numbered(n))) for n, w in weights.items()],
+        )
+        for space, weights in _laws(prior, seed, index)
     ]
-    shape = _shapes(prior)[0]
-    return assemble(shape.domains, shape.parents, laws, name=f"Sample{index}")
+    space = _spaces(prior)[0]
+    return assemble(space.domains, space.parents, laws, name=f"Sample{index}")
 
 
 def width(prior: Prior, seed: int, index: int, timeout: float = 60) -> Fraction | None:
@@ -146,48 +150,24 @@ def _listable(variables: int, values: int, support: int | None, family: Family) 
 
 
 @lru_cache(maxsize=8)
-def _shapes(prior: Prior) -> list[Shape]:
+def _spaces(prior: Prior) -> list[ResponseSpace]:
     """The groups of variables that share a noise."""
     names = tuple(f"V{number + 1}" for number in range(prior.variables))
     domains = dict.fromkeys(names, tuple(range(prior.values)))
     if prior.family == "simplex":
-        return [Shape(domains, {name: names[:place] for place, name in enumerate(names)}, names)]
+        return [ResponseSpace(domains, {name: names[:place] for place, name in enumerate(names)}, names)]
     parents = {name: names[max(place - 1, 0) : place] for place, name in enumerate(names)}
-    return [Shape(domains, parents, (name,)) for name in names]
+    return [ResponseSpace(domains, parents, (name,)) for name in names]
 
 
-def _laws(prior: Prior, seed: int, index: int) -> Iterator[tuple[Shape, dict[int, int]]]:
+def _laws(prior: Prior, seed: int, index: int) -> Iterator[tuple[ResponseSpace, dict[int, int]]]:
     """For each noise, the numbers of its types of positive mass, with their weights."""
     rng = random.Random(f"{seed}/{index}")
-    for shape in _shapes(prior):
-        count = _count(shape)
+    for space in _spaces(prior):
+        count = space.count
         numbers: dict[int, None] = {} if prior.support else dict.fromkeys(range(count))
         while len(numbers) < (prior.support or count):
             numbers[rng.randrange(count)] = None
         # The gaps between sorted uniform points are uniform on the simplex.
         cuts = [0, *sorted(map(rng.getrandbits, itertools.repeat(_GRID, len(numbers) - 1))), 1 << _GRID]
-        yield shape, {n: b - a for n, a, b in zip(numbers, cuts, cuts[1:], strict=False) if a < b}
-
-
-def _count(shape: Shape) -> int:
-    return math.prod(len(shape.domains[v]) ** len(shape.settings[v]) for v in shape.listed)
-
-
-def _type(shape: Shape, number: int) -> Type:
-    """The digits of the number are the responses, the last variable's lowest."""
-    tables = []
-    for variable in reversed(shape.listed):
-        table = []
-        for _ in shape.settings[variable]:
-            number, digit = divmod(number, len(shape.domains[variable]))
-            table.append(digit)
-        tables.append(tuple(table))
-    return tuple(reversed(tables))
-
-
-def _unit(shape: Shape, number: int) -> Unit:
-    return {
-        (variable, tuple(setting.items())): value
-        for variable, table in zip(shape.listed, _type(shape, number), strict=True)
-        for setting, value in zip(shape.settings[variable], table, strict=True)
-    }
+        yield space, {n: b - a for n, a, b in zip(numbers, cuts, cuts[1:], strict=False) if a < b}

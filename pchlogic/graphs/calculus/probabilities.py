@@ -29,16 +29,16 @@ from pchlogic.syntax.tree import (
 
 
 @dataclass(frozen=True)
-class Factor:
+class Probability:
     """P(claims | given)."""
 
     claims: tuple[Expr, ...]
     given: tuple[Expr, ...] = ()
 
     @staticmethod
-    def of(prob: Prob) -> Factor:
+    def of(prob: Prob) -> Probability:
         given = () if prob.given is None else _tests(under(prob.given, prob.do))
-        return Factor(_tests(under(prob.event, prob.do)), given)
+        return Probability(_tests(under(prob.event, prob.do)), given)
 
     @property
     def prob(self) -> Prob:
@@ -54,7 +54,7 @@ class Effect:
     values: Mapping[str, Expr]  # of the variables that are seen or done
 
     @staticmethod
-    def of(diagram: Diagram, factor: Factor) -> Effect | None:
+    def of(diagram: Diagram, factor: Probability) -> Effect | None:
         outcomes = outcomes_in(*factor.claims, *factor.given)
         world = dict(pair for outcome in outcomes for pair in outcome.settings)
         full = tuple(sorted(world.items()))
@@ -123,12 +123,12 @@ def unnested(prob: Prob) -> Term:
 
         return Outcome(outcome.variable, tuple((v, value(v, setting)) for v, setting in outcome.settings))
 
-    factor = Factor.of(prob)
+    factor = Probability.of(prob)
     claims = [map_outcomes(claim, flat) for claim in factor.claims]
     if not symbols:
         return prob
     claims += [Compare("=", outcome, symbol) for outcome, symbol in symbols.items()]
-    return Bind("sum", tuple(symbols.values()), Factor(tuple(claims), factor.given).prob)
+    return Bind("sum", tuple(symbols.values()), Probability(tuple(claims), factor.given).prob)
 
 
 def _tests(event: Expr) -> tuple[Expr, ...]:
