@@ -34,7 +34,7 @@ class Copy(NamedTuple):
     world: Settings  # the first in which it was met
 
 
-class Network:
+class ParallelWorlds:
     """The copies that some outcomes need, numbered with parents before their children."""
 
     def __init__(self, diagram: Diagram, outcomes: Iterable[Outcome] = ()) -> None:
@@ -116,7 +116,7 @@ def obstacle(diagram: Diagram, claim: Independent, *, single_world: bool) -> Pat
     if not any(outcome.settings for outcome in outcomes):
         xs, ys, given = ([o.variable for o in group] for group in (claim.left, claim.right, claim.given))
         return open_path(diagram, xs, ys, given)
-    network = Network(diagram, outcomes)
+    network = ParallelWorlds(diagram, outcomes)
     left, right, known = (list(map(network.source, side)) for side in (claim.left, claim.right, claim.given))
     # To know a function of some copies is not to know them, so such a condition is not taken as one.
     right += [source for source in known if not isinstance(source, int)]

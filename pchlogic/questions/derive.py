@@ -9,23 +9,12 @@ from pchlogic.graphs.calculus.derivations import Underivable, derivation
 from pchlogic.graphs.calculus.rules import Use
 from pchlogic.graphs.calculus.steps import Calculus, Ruling
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.separation import Path
 from pchlogic.models.question import Check, Question
 from pchlogic.models.theory import Holds, Theory
 from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Unknown
-from pchlogic.syntax.tree import (
-    Compare,
-    Const,
-    Formula,
-    Outcome,
-    Prob,
-    Symbol,
-    Term,
-    conjunction,
-    symbol_for,
-    variables,
-    walk,
-)
+from pchlogic.syntax.tree import Compare, Formula, Symbol, Term, variables, walk
 
 # A step that the rules do not explain goes to the prover, but only briefly: it is a second opinion.
 _PROVER_STEPS = 10_000_000
@@ -118,8 +107,7 @@ def _named(terms: Sequence[Term]) -> set[str]:
 
 def _positive(calculus: Calculus, terms: Sequence[Term]) -> tuple[Formula, ...]:
     named = calculus.diagram.sort(_named(terms))
-    joint = Prob(conjunction(Compare("=", Outcome(v), symbol_for(v, calculus.domains)) for v in named))
-    return (Compare(">", joint, Const(0)),) if named else ()
+    return (Distribution(named).positivity(calculus.domains),) if named else ()
 
 
 def _grounds(ruling: Ruling) -> Line:

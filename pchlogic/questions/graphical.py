@@ -10,7 +10,7 @@ from pchlogic.graphs.calculus.rules import independence
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import cpdag, lost_separation
 from pchlogic.graphs.independences import Screening, basis, extended_parents
-from pchlogic.graphs.parallel_worlds import Network, obstacle, swig
+from pchlogic.graphs.parallel_worlds import ParallelWorlds, obstacle, swig
 from pchlogic.graphs.separation import open_path
 from pchlogic.graphs.textbook import adjustment_formula, factorisation, front_door_formula
 from pchlogic.models.markov import Distributions, Mismatch, sound_diagram
@@ -115,7 +115,7 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
         split, halves, outcomes = swig(diagram, world)
         picture = replace(picture, diagram=split, fixed=halves)
     else:
-        network = Network(diagram, (Outcome(v, w) for w in ((), world) for v in diagram.order))
+        network = ParallelWorlds(diagram, (Outcome(v, w) for w in ((), world) for v in diagram.order))
         picture, outcomes = replace(picture, diagram=network.diagram()), network.outcomes
     claims = (
         Independent(*(tuple(map(outcomes.__getitem__, nodes)) for nodes in ([s.node], s.others, s.given)))

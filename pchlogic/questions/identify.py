@@ -16,12 +16,12 @@ from functools import cached_property, partial
 
 from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem, Witnesses
-from pchlogic.engines.identification.provisos import positivity, provisos
+from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, finish, patiently, race
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
-from pchlogic.graphs.identification.factorisation import Unsupported
+from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.models.parameters import inside
 from pchlogic.models.question import Check, Command, Find, Identify, Question
 from pchlogic.models.reals import is_zero, real_term
@@ -95,10 +95,8 @@ class _Inquiry:
         try:
             if answer := self._identified(self.problem.estimand(self.problem.term)):
                 return answer
-        except Obstacle as obstacle:
-            self.obstacle = obstacle
-        except Unsupported:
-            pass
+        except NoEstimand as failure:
+            self.obstacle = failure if isinstance(failure, Obstacle) else None
         if self.doubtful and isinstance(conflict := self._positive_example, Inconsistent):
             return conflict
         unfinished = []
@@ -118,7 +116,7 @@ class _Inquiry:
 
     @cached_property
     def provisos(self) -> tuple[Formula, ...]:
-        positive = (positivity(source, self.theory.domains) for source in self.command.sources)
+        positive = (source.positivity(self.theory.domains) for source in self.command.sources)
         return tuple(dict.fromkeys([*positive, *provisos(self.command.term)]))
 
     def _routes(self) -> Iterator[Route]:
@@ -144,11 +142,9 @@ class _Inquiry:
 
     def _by_parameters(self) -> Answer | None:
         """The same mechanisms, with other values of the parameters."""
-        first = self.problem.completed(Model("First", {}, (), {}))
         values = {p.name: inside(p, Fraction(1, k)) for k, p in enumerate(self.theory.parameters, 3)}
-        second = replace(first, name="Second", values=values)
-        difference = self.problem.difference(partial(evaluate, first), partial(evaluate, second))
-        return self._separated(Witnesses((first, second), *difference)) if difference else None
+        models = Model("First", {}, (), {}), Model("Second", {}, (), {}, values=values)
+        return self._separated(self.problem.witnesses(models))
 
     def _by_cases(self) -> Answer | None:
         """Symbols that may or may not coincide get values first."""
@@ -159,10 +155,8 @@ class _Inquiry:
             term = unbound(substitute(self.problem.term, binding), self.theory.domains)
             try:
                 cases.append((binding, self.problem.estimand(term)))
-            except Obstacle as obstacle:
-                self.obstacle = obstacle
-                return None
-            except Unsupported:
+            except NoEstimand as failure:
+                self.obstacle = failure if isinstance(failure, Obstacle) else None
                 return None
         return self._identified(by_cases(cases))
 
@@ -176,35 +170,30 @@ class _Inquiry:
     def _by_parity(self) -> Answer | None:
         from pchlogic.engines.identification.parity import parity_witnesses
 
-        witnesses = self.obstacle and parity_witnesses(self.problem, self.obstacle)
-        return self._separated(witnesses) if witnesses else None
+        return self._separated(parity_witnesses(self.problem, self.obstacle)) if self.obstacle else None
 
     def _by_perturbation(self) -> Answer | None:
-        from pchlogic.engines.identification.core import cores
         from pchlogic.engines.identification.perturbation import perturbed_witnesses
+        from pchlogic.engines.identification.subgraphs import subgraphs
 
-        found = perturbed_witnesses(cores(self.problem, self.obstacle))
+        found = perturbed_witnesses(subgraphs(self.problem, self.obstacle))
         # These pairs know nothing of the assumptions: if the first few break them, a search does better.
         pairs = itertools.islice(found, _BLIND_PAIRS if self.assuming else None)
         return next(filter(None, map(self._separated, pairs)), None)
 
     def _by_local_search(self) -> Answer | None:
-        """Under selection two mechanisms may have to change together, which no linear move does."""
-        from pchlogic.engines.identification.core import cores
+        """Under selection two mechanisms may have to change together, which no linear perturbation does."""
+        from pchlogic.engines.identification.subgraphs import subgraphs
 
-        core = next(cores(self.problem, self.obstacle), None)
-        if core is None:
+        subgraph = next(subgraphs(self.problem, self.obstacle), None)
+        if subgraph is None:
             return None
-        part = core.problem
+        part = subgraph.problem
         domains = {node: part.domains[node] for node in part.diagram.nodes}
         theory = Theory(domains, part.diagram, single_world=self.theory.single_world)
         sources = [given for given in part.givens if given.outcomes]
         found = self._search(theory, part.term, sources)
-        if not isinstance(found, Separation):
-            return None
-        first, second = map(part.completed, found.models)
-        difference = part.difference(partial(evaluate, first), partial(evaluate, second))
-        return self._separated(Witnesses((first, second), *difference)) if difference else None
+        return self._separated(part.witnesses(found.models)) if isinstance(found, Separation) else None
 
     def _by_algebra(self, keep: tuple[str, ...]) -> Answer | None:
         from pchlogic.engines.identification.candidates import rewritten
@@ -248,7 +237,7 @@ class _Inquiry:
 
     def _identified(self, estimand: Term, *why: Line) -> Answer | None:
         """The answer, once the theory is seen to have a model in which the question makes sense."""
-        if _has_parameter(estimand):  # no given distribution shows its value
+        if self.theory.parameters and _has_parameter(estimand):  # no given distribution shows its value
             return None
         explanation = (*self._obstacle_lines(), *why) if why else ()
         answer = Identification(
@@ -276,10 +265,10 @@ class _Inquiry:
             explanation = (("The data have zeros, but they still fix the value.",),)
         return replace(answer, values=values, explanation=explanation)
 
-    def _separated(self, witnesses: Witnesses) -> Answer | None:
+    def _separated(self, witnesses: Witnesses | None) -> Answer | None:
         from pchlogic.models.membership import breach
 
-        if any(breach(model, self.theory) for model in witnesses.models):
+        if not witnesses or any(breach(model, self.theory) for model in witnesses.models):
             return None
         term, values = (
             substitute(self.command.term, self._with_constants(witnesses.binding)),
@@ -326,7 +315,7 @@ class _Inquiry:
     @cached_property
     def _positive_theory(self) -> Theory:
         domains = self.theory.domains
-        claims = (positivity(source, domains) for source in self.command.sources)
+        claims = (source.positivity(domains) for source in self.command.sources)
         small = (c for c in claims if math.prod(len(domains[v]) for v in variables(c)) <= _POSITIVE_CELLS)
         return replace(self.theory, assumptions=(*self.theory.assumptions, *map(Holds, small)))
 

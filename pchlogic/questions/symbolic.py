@@ -6,14 +6,12 @@ from typing import TypeVar
 
 from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.engines.identification.provisos import plainly_possible, positivity, provisos
+from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.engines.symbolic.constraints import constraints
 from pchlogic.engines.symbolic.envelope import Bounds
-from pchlogic.engines.symbolic.setting import Setting
-from pchlogic.engines.symbolic.sources import typical
+from pchlogic.engines.symbolic.linearisation import Linearisation
 from pchlogic.graphs.distribution import Distribution
-from pchlogic.graphs.identification.atoms import Obstacle
-from pchlogic.graphs.identification.factorisation import Unsupported
+from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.models.question import Check, Constraints, Question, SymbolicBound
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Envelope, Inconsistent, Line, Listing, Options, Tabulation
@@ -45,7 +43,7 @@ def answer_constraints(question: Question, options: Options) -> Answer:
     assert isinstance(command, Constraints)
     if conflict := _conflict(theory, Const(0), command.sources, options):
         return conflict
-    setting, found, losses = _best(theory, command.sources, [], constraints)
+    linear, found, losses = _best(theory, command.sources, [], constraints)
     complete = "The list is complete: distributions that meet it come from a model of the theory."
     if not found:
         complete = "There are none: any such distributions come from a model of the theory."
@@ -53,18 +51,18 @@ def answer_constraints(question: Question, options: Options) -> Answer:
         verdict="value",
         evidence="algorithm",
         items=tuple((formula,) for formula in found),
-        provisos=_conditions(setting),
+        provisos=_conditions(linear),
         explanation=_reasons("There may be more constraints", losses) or ((complete,),),
     )
 
 
 def _envelope(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Envelope:
-    def attempt(setting: Setting) -> tuple[Bounds, list[str]]:
-        bounds = Bounds(setting, ground(term, theory.domains))
+    def attempt(linear: Linearisation) -> tuple[Bounds, list[str]]:
+        bounds = Bounds(linear, ground(term, theory.domains))
         return bounds, bounds.losses
 
     try:
-        setting, bounds, losses = _best(theory, sources, [term], attempt)
+        linear, bounds, losses = _best(theory, sources, [term], attempt)
     except budget.GaveUp:
         if point := identified(theory, term, sources):
             return point
@@ -77,7 +75,7 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Distribution]) -> En
         evidence="algorithm",
         lower=lower,
         upper=upper,
-        provisos=tuple(dict.fromkeys([*_conditions(setting), *provisos(term)])),
+        provisos=tuple(dict.fromkeys([*_conditions(linear), *provisos(term)])),
         explanation=_reasons("The bounds may not be sharp", losses),
     )
 
@@ -89,9 +87,9 @@ def identified(theory: Theory, term: Term, sources: Sequence[Distribution]) -> E
     problem = Problem.of(theory, term, sources)
     try:
         ends = (problem.estimand(problem.term),)
-    except (Obstacle, Unsupported):
+    except NoEstimand:
         return None
-    given = (*(positivity(source, theory.domains) for source in sources), *provisos(term))
+    given = (*(source.positivity(theory.domains) for source in sources), *provisos(term))
     return Envelope(verdict="sharp", evidence="algorithm", lower=ends, upper=ends, provisos=given)
 
 
@@ -99,18 +97,18 @@ def _best(
     theory: Theory,
     sources: Sequence[Distribution],
     terms: Sequence[Term],
-    attempt: Callable[[Setting], tuple[Found, list[str]]],
-) -> tuple[Setting, Found, list[str]]:
+    attempt: Callable[[Linearisation], tuple[Found, list[str]]],
+) -> tuple[Linearisation, Found, list[str]]:
     """Work among the variables that are mentioned, or with their ancestors if that is exact."""
-    setting = Setting(theory, sources, terms, hidden=False)
-    found, losses = attempt(setting)
-    if losses and setting.hides:
+    linear = Linearisation(theory, sources, terms, hidden=False)
+    found, losses = attempt(linear)
+    if losses and linear.hides:
         with suppress(budget.GaveUp), budget.within(steps=_WIDER_STEPS):
-            wider = Setting(theory, sources, terms, hidden=True)
+            wider = Linearisation(theory, sources, terms, hidden=True)
             exact, lost = attempt(wider)
             if not lost:
                 return wider, exact, lost
-    return setting, found, losses
+    return linear, found, losses
 
 
 def _conflict(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer | None:
@@ -120,16 +118,18 @@ def _conflict(theory: Theory, term: Term, sources: Sequence[Distribution], optio
     from pchlogic.questions.check import answer_check
 
     # A truism fails to be valid only for want of a model in which its terms are defined.
-    given = (typical(source, source.outcomes[:1], (), theory.domains) for source in sources)
+    given = (source.conditional(source.outcomes[:1]).entry(theory.domains) for source in sources)
     truism = conjunction(Compare("=", part, part) for part in (term, *given))
     answer = answer_check(Question(Check(truism), theory), options)
     return answer if isinstance(answer, Inconsistent) else None
 
 
-def _conditions(setting: Setting) -> tuple[Formula, ...]:
+def _conditions(linear: Linearisation) -> tuple[Formula, ...]:
     """That the conditionals in which the answer is written are defined."""
-    steps = ((source, step) for source, factor in setting.factors for step in factor)
-    terms = (typical(source, step.outcomes, step.given, setting.theory.domains) for source, step in steps)
+    steps = ((source, step) for source, factor in linear.c_factors for step in factor)
+    terms = (
+        source.conditional(step.outcomes, step.given).entry(linear.theory.domains) for source, step in steps
+    )
     return tuple(dict.fromkeys(proviso for term in terms for proviso in provisos(term)))
 
 

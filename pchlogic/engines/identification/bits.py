@@ -7,7 +7,7 @@ tell which. So two models that are positive and agree as bits are positive and a
 from dataclasses import replace
 
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.graphs.distribution import Setting
+from pchlogic.graphs.distribution import Conditions
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.tree import Compare, Const, Domains, Expr, If, Outcome, fresh, rebuild
 
@@ -17,8 +17,8 @@ BITS = (0, 1)
 def narrowed(problem: Problem) -> Problem:
     """The diagram and the sources, on bits. The term still speaks of the declared values."""
 
-    def bits(setting: Setting) -> Setting:
-        return tuple((name, v if v is None else int(v != problem.domains[name][0])) for name, v in setting)
+    def bits(pairs: Conditions) -> Conditions:
+        return tuple((name, v if v is None else int(v != problem.domains[name][0])) for name, v in pairs)
 
     givens = tuple(replace(given, given=bits(given.given), do=bits(given.do)) for given in problem.givens)
     theory = replace(problem.theory, domains=dict.fromkeys(problem.domains, BITS))

@@ -12,8 +12,7 @@ from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.rewriting import Rewriter
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.identification.atoms import Obstacle
-from pchlogic.graphs.identification.factorisation import Unsupported
+from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import identify, treatments
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.ground import FOLDS, Binding, ground, substitute
@@ -95,7 +94,7 @@ def rewritten(problem: Problem, keep: Sequence[str]) -> Term | None:
         return None
     try:
         problem.estimand(general)
-    except (Obstacle, Unsupported):  # a source may hold an intervention at some values only
+    except NoEstimand:  # a source may hold an intervention at some values only
         return by_cases(cases)
     return general
 
@@ -121,7 +120,7 @@ def guesses(problem: Problem, keep: Sequence[str]) -> Iterator[Term]:
     effects = set(visible.descendants(treatments(problem.term)))
     order = tuple(sorted(visible.order, key=effects.__contains__))
     for arrows in (tuple(itertools.combinations(order, 2)), visible.arrows):
-        with suppress(Obstacle, Unsupported):
+        with suppress(NoEstimand):
             yield identify(Diagram(order, arrows), problem.term, problem.domains, givens)
 
 

@@ -11,8 +11,7 @@ from contextlib import suppress
 
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.identification.atoms import Obstacle
-from pchlogic.graphs.identification.factorisation import Unsupported
+from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import identify
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.ground import bindings, substitute
@@ -49,7 +48,7 @@ def adjustment(problem: Problem) -> Term | None:
             givens = [
                 g.among(order) for g in problem.givens if not g.do and set(order) >= dict(g.given).keys()
             ]
-            with suppress(Obstacle, Unsupported):
+            with suppress(NoEstimand):
                 return identify(plain, problem.term, problem.domains, givens, single_world=True)
     return None
 

@@ -15,7 +15,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 
 from pchlogic import budget
 from pchlogic.engines.identification.bits import BITS, widened
@@ -23,10 +22,9 @@ from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Hedge, Obstacle
-from pchlogic.graphs.identification.factorisation import Unsupported
+from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import treatments
 from pchlogic.models.scm import Model, Noise
-from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import (
     Compare,
@@ -122,13 +120,11 @@ def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
     for (atom, hedge), direct in itertools.product(_hedges(problem, obstacle), (False, True)):
         circuits = _circuits(problem, atom, hedge, direct)
         if circuits and all(_agree(*circuits, given) for given in problem.givens):
-            first, second = circuits[0].model("First"), circuits[1].model("Second")
-            models = problem.completed(first), problem.completed(second)
             # Cancelling the coins first keeps variable elimination narrow, however tangled the forest is.
             tangled = sum(p == _FAIR for p in circuits[0].noise.values()) > _ELIMINATED
-            valued = [c.among(variables(problem.term)).model("") for c in circuits] if tangled else models
-            if difference := problem.difference(*(partial(evaluate, model) for model in valued)):
-                return Witnesses(models, *difference)
+            valued = [c.among(variables(problem.term)).model("") for c in circuits if tangled]
+            if found := problem.witnesses((circuits[0].model("First"), circuits[1].model("Second")), valued):
+                return found
     return None
 
 
@@ -143,7 +139,7 @@ def _hedges(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Prob | Mean,
                 problem.estimand(alone)
             except Obstacle as own:
                 yield from ((alone, hedge) for hedge in own.hedges)
-            except Unsupported:
+            except NoEstimand:
                 continue
 
 

@@ -16,7 +16,6 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,6 @@ from numpy.typing import NDArray
 from pchlogic import budget
 from pchlogic.engines.identification.agreement import Focus, agree
 from pchlogic.engines.identification.bits import BITS, narrowed, widened
-from pchlogic.engines.identification.core import Core
 from pchlogic.engines.identification.perturbed_models import (
     Combination,
     ConditionalTable,
@@ -35,11 +33,11 @@ from pchlogic.engines.identification.perturbed_models import (
     realise,
 )
 from pchlogic.engines.identification.problem import Problem, Witnesses
+from pchlogic.engines.identification.subgraphs import Subgraph
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.graphs.diagram import reach
 from pchlogic.models.mechanisms import substituted
 from pchlogic.models.scm import Model
-from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Const, Domains, fresh, walk
 
@@ -51,28 +49,27 @@ _ENTRIES = 3_000_000  # of the matrix, whose null space then takes a few seconds
 _Test = tuple[int, ...]  # for each parent a value, or 0 to ignore it; it holds if an odd number match
 
 
-def perturbed_witnesses(cores: Iterable[Core]) -> Iterator[Witnesses]:
+def perturbed_witnesses(subgraphs: Iterable[Subgraph]) -> Iterator[Witnesses]:
     """Variables carry one bit each at first, which is nearly always enough and keeps the system small."""
-    for start, core in itertools.product(range(_STARTS), cores):
-        problem = core.problem
+    for start, subgraph in itertools.product(range(_STARTS), subgraphs):
+        problem = subgraph.problem
         wide = any(len(problem.domains[node]) > 2 for node in problem.diagram.nodes)
-        for version, pivot in itertools.product([narrowed(problem)] * wide + [problem], core.suspects):
+        for version, pivot in itertools.product([narrowed(problem)] * wide + [problem], subgraph.suspects):
             with suppress(budget.TooLarge):
-                if witnesses := _attempt(core, version, pivot, start):
+                if witnesses := _attempt(subgraph, version, pivot, start):
                     yield witnesses
 
 
-def _attempt(core: Core, version: Problem, pivot: str, start: int) -> Witnesses | None:
-    problem, staged = core.problem, _with_causes(version, pivot, everywhere=start >= _STARTS // 2)
-    search = _Search(replace(core, problem=staged), pivot, random.Random(start) if start else None)
+def _attempt(subgraph: Subgraph, version: Problem, pivot: str, start: int) -> Witnesses | None:
+    problem, staged = subgraph.problem, _with_causes(version, pivot, everywhere=start >= _STARTS // 2)
+    search = _Search(replace(subgraph, problem=staged), pivot, random.Random(start) if start else None)
     for combination in itertools.islice(search.combinations(), _TRIES):
         plain = realise(staged.diagram, staged.domains, search.tables, combination, pivot, search.rng)
-        first, second = (_without_causes(model, version.domains) for model in plain)
+        models = [_without_causes(model, version.domains) for model in plain]
         if version is not problem:
-            first, second = widened(first, problem.domains), widened(second, problem.domains)
-        difference = problem.difference(partial(evaluate, first), partial(evaluate, second))
-        if difference and agree(staged, plain, pivot):
-            return Witnesses((problem.completed(first), problem.completed(second)), *difference)
+            models = [widened(model, problem.domains) for model in models]
+        if (found := problem.witnesses(models, models)) and agree(staged, plain, pivot):
+            return found
     return None
 
 
@@ -98,10 +95,10 @@ def _without_causes(model: Model, domains: Domains) -> Model:
 
 
 class _Search:
-    def __init__(self, core: Core, pivot: str, rng: random.Random | None) -> None:
-        problem = self.problem = core.problem
+    def __init__(self, subgraph: Subgraph, pivot: str, rng: random.Random | None) -> None:
+        problem = self.problem = subgraph.problem
         self.diagram, self.pivot, self.rng = problem.diagram, pivot, rng
-        self.suspects = set(core.suspects)
+        self.suspects = set(subgraph.suspects)
         self.size = {node: len(problem.domains[node]) for node in self.diagram.nodes}
         for node, parents in self.diagram.parents.items():
             budget.fit(math.prod(self.size[v] for v in (node, *parents)), _CELLS, "cells in one mechanism")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from pchlogic.graphs.identification.queries import identify
 from pchlogic.models.parameters import inside
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Order, Theory
-from pchlogic.models.valuation import Undefined
+from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.syntax.ground import Binding, free_symbols, substitute
 from pchlogic.syntax.tree import (
     Bind,
@@ -93,19 +93,20 @@ class Problem:
         for values in itertools.product(*choices):
             yield dict(zip(itertools.chain(*groups.values()), itertools.chain(*values), strict=True))
 
-    def difference(
-        self, first: Callable[[Term], Real], second: Callable[[Term], Real]
-    ) -> tuple[Binding, tuple[Real, Real]] | None:
-        """Where two valuations differ on the term, if both are defined wherever they were tried."""
-        found = None
+    def witnesses(self, models: Sequence[Model], valued: Sequence[Model] = ()) -> Witnesses | None:
+        """Two models of some variables, completed, if they differ on the term and leave it defined.
+
+        `valued` may hold two models that have the same values, and are quicker to evaluate.
+        """
+        found, (first, second) = None, map(self.completed, models)
         for binding in itertools.islice(self.bindings(), _BINDINGS):
             term = substitute(self.term, binding)
             try:
-                values = first(term), second(term)
+                one, other = (evaluate(model, term) for model in valued or (first, second))
             except Undefined:
                 return None
-            if found is None and values[0] != values[1]:
-                found = binding, values
+            if found is None and one != other:
+                found = Witnesses((first, second), binding, (one, other))
                 if self.plainly_defined:
                     break
         return found
@@ -122,7 +123,7 @@ class Problem:
                 noise.append(Noise.die(name, values))
                 mechanisms[variable] = Outcome(name)
         middle = {each.name: inside(each) for each in self.theory.parameters}
-        return Model(model.name, self.domains, tuple(noise), mechanisms, values=middle)
+        return Model(model.name, self.domains, tuple(noise), mechanisms, values={**middle, **model.values})
 
 
 def _pooled(givens: list[Distribution], domains: Domains) -> tuple[Distribution, ...]:

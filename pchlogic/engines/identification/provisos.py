@@ -1,8 +1,7 @@
-"""What an identification presupposes: positive sources, and denominators that are not zero."""
+"""What a term presupposes: conditions that can happen, and denominators that are not zero."""
 
 from collections.abc import Iterator
 
-from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import pin
 from pchlogic.syntax.outcomes import conjuncts, under
 from pchlogic.syntax.tree import (
@@ -12,31 +11,16 @@ from pchlogic.syntax.tree import (
     Connective,
     Const,
     Domains,
-    Expr,
     Formula,
     If,
     Mean,
-    Outcome,
     Prob,
     Symbol,
     Term,
-    Value,
     children,
-    conjunction,
     negation,
-    symbol_for,
     walk,
 )
-
-
-def positivity(source: Distribution, domains: Domains) -> Formula:
-    def token(name: str, value: Value | None = None) -> Expr:
-        return symbol_for(name, domains) if value is None else Const(value)
-
-    outcomes = [Compare("=", Outcome(name), token(name)) for name in source.outcomes]
-    given = [Compare("=", Outcome(name), token(name, value)) for name, value in source.given]
-    do = tuple((name, token(name, value)) for name, value in source.do)
-    return Compare(">", Prob(conjunction(outcomes + given), None, do), Const(0))
 
 
 def provisos(term: Term) -> Iterator[Formula]:

@@ -9,8 +9,7 @@ from pchlogic import budget
 from pchlogic.engines.identification.candidates import all_bindings, unbound
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.distribution import Distribution
-from pchlogic.graphs.identification.atoms import Obstacle
-from pchlogic.graphs.identification.factorisation import Unsupported
+from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import as_stated
 from pchlogic.kernel.premises import samples
 from pchlogic.models.scm import Model, Real
@@ -59,6 +58,6 @@ def _determined(problem: Problem, estimand: Term) -> bool:
             tables.append(head.among(problem.diagram.parents))
     try:
         replace(problem, givens=tuple(tables)).estimand(estimand)
-    except (Obstacle, Unsupported):
+    except NoEstimand:
         return False
     return True

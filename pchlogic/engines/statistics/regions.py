@@ -13,7 +13,7 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.statistics.binomial import interval
-from pchlogic.engines.symbolic.sources import Conditional, Step, factors
+from pchlogic.engines.symbolic.sources import Conditional, Step, c_factors
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.theory import Assumption, Data, Holds, Theory
@@ -49,7 +49,7 @@ def confidence_regions(theory: Theory, level: Fraction) -> dict[Assumption, Hold
     if not tables:
         raise InputError("`confidence` needs a `data` table of counts, and this theory has none")
     diagram = completed(theory).structure
-    steps = {data: [s for f in factors(diagram, data.distribution) for s in f] for data in tables}
+    steps = {data: [s for f in c_factors(diagram, data.distribution) for s in f] for data in tables}
     # The risk is shared among all the intervals that a sample could call for, whichever this one does.
     count = sum(
         _conditions(theory, data, step) * len(_cells(theory, step)) for data in tables for step in steps[data]

@@ -1,6 +1,7 @@
 """What a theory says about given distributions, beyond their being distributions.
 
-The factorisation gives independences. Each polytope then gives the equations and the facets of its shadow.
+The factorisation gives independences. Each polytope then gives the equations and the facets of its shadow,
+such as the instrumental inequalities (Pearl 1995b).
 """
 
 from collections.abc import Iterator, Sequence
@@ -8,46 +9,40 @@ from dataclasses import replace
 
 from pchlogic.engines.lp.cone import Vector
 from pchlogic.engines.lp.rationals import independent
-from pchlogic.engines.symbolic.setting import Part, Setting
-from pchlogic.engines.symbolic.sources import Entry, Step, names, typical
+from pchlogic.engines.symbolic.linearisation import Linearisation, Part
+from pchlogic.engines.symbolic.sources import Entry, Step, names
 from pchlogic.engines.symbolic.vocabulary import Vocabulary
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.polynomials import Poly, integral
-from pchlogic.syntax.tree import (
-    Compare,
-    Domains,
-    Formula,
-    Independent,
-    Outcome,
-    Param,
-    Relation,
-    assignments,
-)
+from pchlogic.syntax.tree import Compare, Domains, Formula, Independent, Outcome, Param, Relation, assignments
 
 
-def constraints(setting: Setting) -> tuple[list[Formula], list[str]]:
+def constraints(linear: Linearisation) -> tuple[list[Formula], list[str]]:
     """The constraints, and why there may be more."""
-    domains = setting.theory.domains
+    domains = linear.theory.domains
     vocabulary = Vocabulary(domains)
-    parts = [part for part in dict.fromkeys(setting.parts().values()) if part.given]
-    equal = [_independence(source, step, domains) for source, f in setting.factors for step in f if step.idle]
+    parts = [part for part in dict.fromkeys(linear.parts().values()) if part.given]
+    equal = [
+        _independence(source, step, domains) for source, f in linear.c_factors for step in f if step.idle
+    ]
     unequal: list[Formula] = []
     for part in parts:
         given, lines = list(part.given), part.polytope.equations
         tested, trivial = _equations(part, domains)
         equal += _comparisons("=", vocabulary.sums(given, tested, trivial), vocabulary)
         unequal += _comparisons("<=", vocabulary.sums(given, part.polytope.facets(), lines), vocabulary)
-    losses = [*setting.losses, *(part.loss for part in parts if part.loss)]
-    if setting.closed:
+    losses = [*linear.losses, *(part.loss for part in parts if part.loss)]
+    if linear.closed:
         losses.append("what is assumed to be positive, or unequal, was allowed to be zero, or equal")
-    if setting.ignores_tables:
+    if linear.ignores_tables:
         losses.append("the numbers in the tables of the given distributions were left out")
     return list(dict.fromkeys(equal + unequal)), losses
 
 
 def _independence(source: Distribution, step: Step, domains: Domains) -> Formula:
     near, far = (
-        typical(source, step.outcomes, given, domains) for given in (step.given, step.given + step.idle)
+        source.conditional(step.outcomes, given).entry(domains)
+        for given in (step.given, step.given + step.idle)
     )
     if source.do or any(value is not None for _, value in source.given):
         return Compare("=", far, near)

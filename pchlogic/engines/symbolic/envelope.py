@@ -3,7 +3,7 @@
 The term is a polynomial in tables, over denominators that the entries fix. Its parts are removed one at a
 time: each linear form of a part is replaced by its value, or by whichever of its ends lowers the polynomial.
 That is always sound. It is sharp if the open forms of each part rise and fall together, since one point of
-the part then takes them all to their ends.
+the part then takes them all to their ends. The cost is that of the facets of each part.
 """
 
 import itertools
@@ -14,7 +14,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic import budget
-from pchlogic.engines.symbolic.setting import Part, Setting
+from pchlogic.engines.symbolic.linearisation import Linearisation, Part
 from pchlogic.engines.symbolic.vocabulary import Vocabulary
 from pchlogic.kernel.polynomials import (
     Monomial,
@@ -53,15 +53,15 @@ class _Reciprocal:
 class Bounds:
     """Polynomials here mix the frame's unknowns with symbols for data, which have negative numbers."""
 
-    def __init__(self, setting: Setting, term: Term) -> None:
-        self._setting, self._frame = setting, setting.frame
-        self._vocabulary = Vocabulary(setting.theory.domains)
+    def __init__(self, linear: Linearisation, term: Term) -> None:
+        self._linear, self._frame = linear, linear.frame
+        self._vocabulary = Vocabulary(linear.theory.domains)
         self._symbols: dict[_End | _Reciprocal, int] = {}
         self._unsigned: set[int] = set()  # the symbols that may be negative
         self._alternatives: dict[int, list[Poly]] = {}
         self._losses: dict[str, None] = {}
-        leaves = (setting.encoder.term(node) for node in walk(term) if isinstance(node, Prob | Mean))
-        self._parts = setting.parts([dict(factor) for ratio in leaves for factor in ratio.powers])
+        leaves = (linear.encoder.term(node) for node in walk(term) if isinstance(node, Prob | Mean))
+        self._parts = linear.parts([dict(factor) for ratio in leaves for factor in ratio.powers])
         target = self._polynomial(term)
         self._lower = self._least(target, ())
         self._upper = [scale(poly, -1) for poly in self._least(scale(target, -1), ())]
@@ -70,7 +70,7 @@ class Bounds:
     def losses(self) -> list[str]:
         """Why the bounds may not be sharp. What was left out cannot matter to a term that is fixed."""
         ends = [x for poly in self._lower for x in unknowns(poly) if self._side(x)]
-        return [*self._setting.losses, *self._losses] if ends else []
+        return [*self._linear.losses, *self._losses] if ends else []
 
     def terms(self) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
         return self._envelope(self._lower, -1), self._envelope(self._upper, 1)
@@ -78,7 +78,7 @@ class Bounds:
     def _polynomial(self, term: Term) -> Poly:
         match term:
             case Const() | Param() | Prob() | Mean() | Apply("/", (Prob() | Mean(), Prob())):
-                ratio = self._setting.encoder.term(term)
+                ratio = self._linear.encoder.term(term)
                 powers = [(dict(sorted(factor)), power) for factor, power in ratio.powers.items()]
                 return scale(self._product(powers, term), ratio.scale)
             case Apply("+", operands):

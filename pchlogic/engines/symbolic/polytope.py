@@ -1,7 +1,8 @@
 """One linear part of a problem: the values that some linked unknowns can take together, and what is given.
 
 It is held by its generators. The facets of its shadow on the given entries are the testable inequalities,
-and with one more coordinate for a form they are the terms of that form's bounds.
+and with one more coordinate for a form they are the terms of that form's bounds (Balke and Pearl 1997).
+They are found by the double description method (Motzkin and others 1953), and may be exponentially many.
 """
 
 import itertools

@@ -1,7 +1,7 @@
-"""Given distributions, split into the factors that a diagram makes linear.
+"""Given distributions, split into the c-factors that a diagram makes linear.
 
 Take the variables in a causal order. The product of their conditionals over one confounded component is
-the probability of a response table of that component alone (Tian and Pearl's factorisation).
+the probability of a response table of that component alone (Tian and Pearl 2002a).
 """
 
 import itertools
@@ -12,20 +12,9 @@ from typing import TypeAlias
 
 from pchlogic import budget
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.distribution import Distribution
-from pchlogic.graphs.independences import family
-from pchlogic.syntax.tree import (
-    Assignment,
-    Compare,
-    Const,
-    Domains,
-    Outcome,
-    Prob,
-    Value,
-    conjunction,
-    probability,
-    symbol_for,
-)
+from pchlogic.graphs.distribution import Distribution, ranging
+from pchlogic.graphs.independences import blanket
+from pchlogic.syntax.tree import Assignment, Domains, Prob, Value, probability
 
 _ENTRIES = 20_000  # of one factor; a formula in more could not be read
 
@@ -54,7 +43,7 @@ class Conditional:
         return Conditional(*(tuple(images.get(pair, pair) for pair in part) for part in parts))
 
 
-Factor: TypeAlias = tuple[Step, ...]
+CFactor: TypeAlias = tuple[Step, ...]
 Entry: TypeAlias = tuple[Conditional, ...]  # their product is one value of a factor
 
 
@@ -62,7 +51,7 @@ def names(part: Sequence[tuple[str, object]]) -> tuple[str, ...]:
     return tuple(name for name, _ in part)
 
 
-def factors(diagram: Diagram | None, source: Distribution) -> list[Factor]:
+def c_factors(diagram: Diagram | None, source: Distribution) -> list[CFactor]:
     """One for each component; just one where there is no diagram, or an outcome causes a condition."""
     given = names(source.given)
     if diagram is None:
@@ -77,21 +66,15 @@ def factors(diagram: Diagram | None, source: Distribution) -> list[Factor]:
         runs = {district: _ready(seen, district, placed) for district in result}
         district = max(runs, key=lambda d: (bool(runs[d]), set(d) <= {*placed, *runs[d]}))
         run = runs[district]
-        near = [node for part in seen.districts(placed + run) if set(part) & set(run) for node in part]
-        pillow = family(seen, near)
-        earlier = placed[len(given) :]
-        result[district].append(
-            Step(
-                tuple(run),
-                tuple(node for node in earlier if node in pillow),
-                tuple(node for node in earlier if node not in pillow),
-            )
-        )
+        context, earlier = {*placed, *run}, placed[len(given) :]
+        near = set().union(*(blanket(seen, node, context) for node in run))
+        read, idle = (tuple(node for node in earlier if (node in near) is kept) for kept in (True, False))
+        result[district].append(Step(tuple(run), read, idle))
         placed += run
     return [tuple(steps) for steps in result.values() if steps]
 
 
-def entries(source: Distribution, factor: Factor, domains: Domains) -> Iterator[Entry]:
+def entries(source: Distribution, factor: CFactor, domains: Domains) -> Iterator[Entry]:
     ranges: dict[str, Sequence[Value]] = {
         name: domains[name] if value is None else [value] for name, value in source.do + source.given
     }
@@ -104,22 +87,9 @@ def entries(source: Distribution, factor: Factor, domains: Domains) -> Iterator[
         yield tuple(Conditional(*(tuple((v, at[v]) for v in part) for part in triple)) for triple in parts)
 
 
-def typical(source: Distribution, outcomes: Sequence[str], given: Sequence[str], domains: Domains) -> Prob:
-    """A conditional within a source, with a symbol for each value that the source does not fix."""
-    fixed = {name: Const(value) for name, value in source.given + source.do if value is not None}
-    values = {name: fixed.get(name, symbol_for(name, domains)) for name in source.variables}
-    above, below = (
-        [Compare("=", Outcome(name), values[name]) for name in part]
-        for part in (outcomes, (*names(source.given), *given))
-    )
-    world = tuple((name, values[name]) for name in names(source.do))
-    return Prob(conjunction(above), conjunction(below) if below else None, world)
-
-
 def determines(source: Distribution, other: Distribution) -> bool:
     """Whether the other is a margin or a conditional of the source."""
-    known = [*((name, None) for name in source.outcomes), *source.given]
-    asked = [*((name, None) for name in other.outcomes), *other.given]
+    known, asked = (ranging(each.outcomes) + each.given for each in (source, other))
     return (
         set(names(source.do)) == set(names(other.do))
         and set(names(source.given)) <= set(names(other.given))

@@ -19,9 +19,9 @@ from pchlogic.graphs.identification.factorisation import (
     District,
     Factorisation,
     Impossible,
+    NoEstimand,
     Slots,
     Token,
-    Unsupported,
 )
 from pchlogic.graphs.identification.kernels import Plan, Regime, regimes
 from pchlogic.graphs.identification.masks import Graph, image, mask_of, members
@@ -58,7 +58,7 @@ class Hedge:
     do: tuple[str, ...]  # the intervention of the source in which it stands
 
 
-class Obstacle(Exception):
+class Obstacle(NoEstimand):
     """No source gives the factor of `district` in `atom`, or it joins worlds that differ on `clash`."""
 
     def __init__(
@@ -113,7 +113,7 @@ class Identifier:
             self._factors(atom, Slots(self.diagram, self.graph, self.distinct))
         except Obstacle as obstacle:
             return obstacle
-        except (Impossible, Unsupported):
+        except (Impossible, NoEstimand):
             pass
         return None
 
@@ -135,7 +135,7 @@ class Identifier:
         try:
             below = table.factorise(events[1].pins, outcomes_in(events[1].weight))
         except Impossible:
-            raise Unsupported from None
+            raise NoEstimand from None
         above = table.factorise(events[0].pins, outcomes_in(events[0].weight))
         if self.single_world:
             self._require_one_world(atom, above)
@@ -251,7 +251,7 @@ class Identifier:
 
             return spell.sum(mask_of(opened), summand) if opened else summand()
         if free_symbols(children(plain)[0]):
-            raise Unsupported
+            raise NoEstimand
         choices = [self.domains[spell.name(s)] for s in opened]
         budget.fit(math.prod(map(len, choices)) * size(estimand), limits.ESTIMAND, "symbols in the estimand")
         terms = []

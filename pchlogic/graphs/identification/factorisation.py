@@ -14,14 +14,18 @@ from dataclasses import dataclass
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.estimands import unions
 from pchlogic.graphs.identification.masks import Graph, mask_of, members
-from pchlogic.graphs.parallel_worlds import Network, Source
+from pchlogic.graphs.parallel_worlds import ParallelWorlds, Source
 from pchlogic.syntax.tree import Const, Expr, Outcome, Symbol, walk
 
 Token = Const | Symbol
 
 
-class Unsupported(Exception):
-    """The event has no one factorisation for all values of its symbols, or sets a variable by a formula."""
+class NoEstimand(Exception):
+    """The diagram gives no formula.
+
+    Unless it is an `Obstacle`, the event has no one factorisation for all values of its symbols, or sets a
+    variable by a formula.
+    """
 
 
 class Impossible(Exception):
@@ -67,8 +71,8 @@ class Slots:
     def factorise(self, pins: Sequence[tuple[Outcome, Token]], opened: Sequence[Outcome]) -> Factorisation:
         """The event that each pinned outcome has its value, and each open one the value of its slot."""
         if not all(map(_plain, [*(outcome for outcome, _ in pins), *opened])):
-            raise Unsupported
-        network, rank = Network(self.diagram), self.rank
+            raise NoEstimand
+        network, rank = ParallelWorlds(self.diagram), self.rank
         # In causal order, so that a copy's value is known before anything reads it.
         for outcome, token in sorted(pins, key=lambda pin: rank[pin[0].variable]):
             source = network.source(outcome)
@@ -102,7 +106,7 @@ class Slots:
         if first != second:
             constants = isinstance(first, Const) and isinstance(second, Const)
             distinct = first in self.distinct and second in self.distinct
-            raise Impossible if constants or distinct else Unsupported
+            raise Impossible if constants or distinct else NoEstimand
 
     def _slot(self, node: int, key: Hashable) -> int:
         slot = self._slots.get((node, key))

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.distribution import Distribution, Setting
+from pchlogic.graphs.distribution import Conditions, Distribution
 from pchlogic.graphs.identification.estimands import Algebra, Product, Source, divide, multiply, size
 from pchlogic.graphs.identification.masks import Graph, mask_of
 from pchlogic.syntax.tree import Value
@@ -125,8 +125,8 @@ def regimes(diagram: Diagram, givens: Sequence[Distribution]) -> list[Regime]:
         shared.setdefault((frozenset(given.do), selection), []).append(given)
     alone = [[given] for given in sorted(givens, key=lambda given: len(given.do) + len(given.given))]
 
-    def nodes(setting: Setting) -> int:
-        return mask_of(rank[name] for name, _ in setting)
+    def nodes(pairs: Conditions) -> int:
+        return mask_of(rank[name] for name, _ in pairs)
 
     result = []
     for group in alone + [group for group in shared.values() if len(group) > 1]:

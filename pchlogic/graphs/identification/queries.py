@@ -42,7 +42,7 @@ def identify(
     *,
     single_world: bool = False,
 ) -> Term:
-    """The estimand from `givens`, or from P(V). Raises `Obstacle` or `Unsupported` where there is none."""
+    """The estimand from `givens`, or from P(V). Raises `NoEstimand` where there is none."""
     sources = [Distribution(diagram.nodes)] if givens is None else givens
     identifiers: dict[frozenset[str], Identifier] = {}
 

@@ -1,7 +1,8 @@
 """A theory and some given distributions, as separate polytopes in the probabilities of response tables.
 
-Whatever is not linear is left out, which only lets more models in. Each such loss is recorded, since it
-turns sharp bounds into outer ones.
+The corners of each polytope are response types, as in Balke and Pearl (1997), so they are exponentially many
+in the responses that it links. Whatever is not linear is left out, which only lets more models in. Each such
+loss is recorded, since it turns sharp bounds into outer ones.
 """
 
 import graphlib
@@ -15,7 +16,7 @@ from pchlogic import budget
 from pchlogic.documents.writer import distribution_text
 from pchlogic.engines.lp.pricing import Block
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
-from pchlogic.engines.symbolic.sources import Entry, Factor, determines, entries, factors, joined
+from pchlogic.engines.symbolic.sources import CFactor, Entry, c_factors, determines, entries, joined
 from pchlogic.engines.system import cells_of, numbered
 from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.graphs.distribution import Distribution
@@ -121,14 +122,14 @@ class Part:
         )
 
 
-class Setting:
+class Linearisation:
     """With `hidden`, the unmentioned ancestors of what is mentioned are kept, and not projected away."""
 
     def __init__(self, theory: Theory, sources: Sequence[Distribution], terms: Sequence[Term], hidden: bool):
         self.theory = theory
         self.losses: list[str] = []
         self.hides = False  # whether a variable that matters was projected away
-        self.factors: list[tuple[Distribution, Factor]] = []
+        self.c_factors: list[tuple[Distribution, CFactor]] = []
         # The numbers of a table give way to the formulas that are to stand for them.
         said = [
             each
@@ -210,7 +211,7 @@ class Setting:
             for version in (source, *joined(source, sources)):
                 forms[version] = {
                     entry: self._form(entry)
-                    for factor in factors(self.frame.diagram, version)
+                    for factor in c_factors(self.frame.diagram, version)
                     for entry in entries(version, factor, self.theory.domains)
                 }
                 if None not in forms[version].values():
@@ -220,7 +221,7 @@ class Setting:
             if any(other != source and determines(other, source) for other in whole):
                 whole = [other for other in whole if other != source]
                 continue
-            self.factors += ((source, factor) for factor in factors(self.frame.diagram, source))
+            self.c_factors += ((source, factor) for factor in c_factors(self.frame.diagram, source))
             self._given.update((entry, form) for entry, form in found.items() if form is not None)
             if source not in whole:
                 self.losses.append(f"what is not linear in {distribution_text(source)} was left out")

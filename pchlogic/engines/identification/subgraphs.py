@@ -21,12 +21,12 @@ _ALL_EDGES = 8
 
 
 @dataclass(frozen=True)
-class Core:
+class Subgraph:
     problem: Problem
     suspects: tuple[str, ...]  # the nodes whose mechanisms the sources may leave open
 
 
-def cores(problem: Problem, obstacle: Obstacle | None) -> Iterator[Core]:
+def subgraphs(problem: Problem, obstacle: Obstacle | None) -> Iterator[Subgraph]:
     """The least subgraph first. In it the term's parts may cancel, or small domains identify it."""
     relevant = problem.diagram.induced(_relevant(problem))
     if found := obstacle and _minimal(problem, obstacle.atom):
@@ -34,12 +34,12 @@ def cores(problem: Problem, obstacle: Obstacle | None) -> Iterator[Core]:
         # Where every source is a whole joint law, only the factor that fails can be at fault.
         whole = all(len(g.outcomes) + len(g.do) == len(part.diagram.nodes) for g in part.givens)
         others = () if whole else (node for node in part.diagram.order if node not in smaller.district)
-        yield Core(part, (*reversed(smaller.district), *others))
+        yield Subgraph(part, (*reversed(smaller.district), *others))
         if len(relevant.nodes) <= _ALL_ARROWS and len(part.diagram.arrows) < len(relevant.arrows):
             wider = Diagram(relevant.nodes, relevant.arrows, part.diagram.arcs)
-            yield Core(problem.within(wider), smaller.district[::-1])
+            yield Subgraph(problem.within(wider), smaller.district[::-1])
     if len(relevant.nodes) <= _ALL_EDGES:
-        yield Core(problem.within(relevant), relevant.order[::-1])
+        yield Subgraph(problem.within(relevant), relevant.order[::-1])
 
 
 def _relevant(problem: Problem) -> list[str]:
