@@ -1,4 +1,8 @@
-"""Solving one system: linear programming first, and the polynomial engines in turns on what is left."""
+"""Solving one system of polynomial signs: linear programming first, then the non-linear engines in turns.
+
+Whatever the frame demands beyond the signs is added lazily, as in a cutting-plane method: a solution is
+tested against it, and the system is solved again with the demands that were broken.
+"""
 
 import functools
 import math
@@ -29,21 +33,22 @@ NON_LINEAR = {
 # Elimination comes before those, because it does best on the tables as the question wrote them.
 ALGEBRA = ("elimination", "polynomial.elimination:solve")
 
-MANY = 8  # curved signs
+LOCAL_FROM = (
+    8  # non-linear signs, beyond which a linear program over all tables costs more than a local proof
+)
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
 
-def solve(system: System, curved: bool = False) -> Task[Outcome]:
+def solve(system: System, reduced: bool = False) -> Task[Outcome]:
     """A contradiction, or a point that meets the signs and the demands of the frame."""
-    if not curved and sum(degree(f.sign.poly) > 1 for f in system.signs) > MANY:
-        # A linear program over all these tables would cost more than the proof.
-        glance = pkgutil.resolve_name(f"{__package__}.polynomial.elimination:glance")
-        if isinstance(proof := once("local-elimination", lambda: glance(system)), Fact):
+    if not reduced and sum(degree(f.sign.poly) > 1 for f in system.signs) > LOCAL_FROM:
+        near_goal = pkgutil.resolve_name(f"{__package__}.polynomial.elimination:near_goal")
+        if isinstance(proof := once("local-elimination", lambda: near_goal(system)), Fact):
             return proof
     while True:
         outcome = yield from _convex(system)
-        if outcome is None and not curved:
+        if outcome is None and not reduced:
             yield
             outcome = yield from race([_engine(system, *ALGEBRA), _simplified(system)])
         if outcome is None:
@@ -86,12 +91,12 @@ def fitting(system: System) -> Task[Outcome]:
 
 
 def _simplified(system: System) -> Task[Outcome]:
-    if (point := once("quick-numeric", lambda: numeric.glance(system))) is not None:
+    if (point := once("quick-numeric", lambda: numeric.quick_attempt(system))) is not None:
         return point
     yield
     full = system.plus(structure.demands(system))
     system = yield from patiently("encoding", lambda _: simplified(full), 500_000)
-    return (yield from solve(system, curved=True))
+    return (yield from solve(system, reduced=True))
 
 
 def _engine(system: System, name: str, place: str) -> Task[Outcome]:
@@ -105,10 +110,10 @@ def _convex(system: System) -> Task[Outcome | None]:
         return absurd
     if not system.rational:
         return None
-    flat = [fact for fact in system.signs if is_linear(fact) and fact is not system.aim]
+    linear_facts = [fact for fact in system.signs if is_linear(fact) and fact is not system.aim]
     try:
         with working("lp") as work:
-            linear = Linear(system.prover, flat, system.unknowns)
+            linear = Linear(system.prover, linear_facts, system.unknowns)
             inside = linear.solve()
             work.results += 1
     except NotApplicable:

@@ -33,7 +33,7 @@ ENGINES = {
     "numeric": Engine("numeric search", 1_000_000),
     "products": Engine("products of constraints", 500_000),
     "boxes": Engine("branch and bound", 300_000),
-    "z3": Engine("Z3", 2_000_000),
+    "z3": Engine("Z3", 400_000),
     "inflation": Engine("inflation", 2_000_000),
     "small-latents": Engine("latents with few values", 1_500_000),
     "identification": Engine("identification", 1_000_000),

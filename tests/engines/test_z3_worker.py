@@ -74,5 +74,5 @@ def test_a_thread_has_a_process_of_its_own_that_ends_with_it():
 
 def test_a_busy_process_ends_when_its_parent_s_pipe_closes():
     command = [sys.executable, "-P", z3_worker.__file__.replace("z3_worker", "z3_process"), "500"]
-    request = json.dumps([pigeons(30), []]) + "\n"
+    request = json.dumps([pigeons(30), [], 0, 0]) + "\n"
     assert subprocess.run(command, input=request, text=True, capture_output=True, timeout=30).returncode == 0

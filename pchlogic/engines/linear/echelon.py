@@ -33,7 +33,9 @@ def simplified(system: System) -> System:
             best = rewritten(prover, old, solved) if _is_identity(old) else fact
             if degree(best.sign.poly) < degree(old.sign.poly):
                 better[old] = best
-    if not better and not any(degree(prover.frame.normal(f.sign.poly)) > 1 for f in normal if _is_flat(f)):
+    if not better and not any(
+        degree(prover.frame.normal(f.sign.poly)) > 1 for f in normal if _is_linear_equation(f)
+    ):
         solved = {}
     signs = (better.get(fact, fact) for fact in system.signs)
     aim = system.aim and better.get(system.aim, system.aim)
@@ -79,5 +81,5 @@ def _is_identity(fact: Fact) -> bool:
     return fact.rule == "combine" and not fact.arguments[0]
 
 
-def _is_flat(fact: Fact) -> bool:
+def _is_linear_equation(fact: Fact) -> bool:
     return fact.sign.relation == "=" and degree(fact.sign.poly) == 1

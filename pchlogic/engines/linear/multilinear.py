@@ -1,7 +1,8 @@
 """The maximum of a polynomial that is affine on each of several independent polytopes.
 
-It lies at vertices. Polytopes are projected on the probabilities that the polynomial holds, until what is
-left at their vertices is linear.
+It lies at vertices, as in any disjoint bilinear program (Konno 1976), so `maximise` goes through their
+combinations, which are exponentially many. Each polytope is first projected on the probabilities that the
+polynomial holds. `ascend` finds a local maximum only, by one linear program after another.
 """
 
 import functools
@@ -45,8 +46,8 @@ class _Polytope:
     def proofs(self) -> list[Fact]:
         facts = []
         for facet in itertools.chain(self.shape.facets, *self.shape.equations):
-            wall: Poly = {(x,): c for x, c in zip(self.axes, facet.normal, strict=True) if c}
-            facts.append(self.linear.floor(wall, facet.optimum))
+            inequality: Poly = {(x,): c for x, c in zip(self.axes, facet.normal, strict=True) if c}
+            facts.append(self.linear.floor(inequality, facet.optimum))
         return facts
 
 

@@ -1,4 +1,7 @@
-"""The engine: from random starts to a rational solution that has few units, or a locally largest aim."""
+"""Multistart local search for a rational solution that has few units, or a locally largest aim.
+
+The starts are pseudo-random with fixed seeds, and each level of effort triples their number.
+"""
 
 import random
 from collections.abc import Sequence
@@ -8,8 +11,8 @@ import numpy as np
 
 from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array, Block
-from pchlogic.engines.numeric.landscape import Landscape, Units
-from pchlogic.engines.numeric.motion import SOLVED, Region, ascend, project, region, thin
+from pchlogic.engines.numeric.floats import FloatSystem, Units
+from pchlogic.engines.numeric.local_search import SOLVED, Region, ascend, project, region, thin
 from pchlogic.engines.numeric.repair import repair
 from pchlogic.engines.structure import free
 from pchlogic.engines.system import Point, System, cells_of, numbered
@@ -27,7 +30,7 @@ def solve(system: System, effort: int) -> Point | None:
     return _search(system, STARTS * 3 ** min(effort, 8), min(effort, 4), random.Random(effort + 1))
 
 
-def glance(system: System) -> Point | None:
+def quick_attempt(system: System) -> Point | None:
     """A try so short that it can go before any attempt at a proof."""
     if not all(free(system.frame, cells_of(system.frame, block)) for block in system.blocks):
         return None  # the signs do not yet say which responses are independent
@@ -36,19 +39,19 @@ def glance(system: System) -> Point | None:
 
 def _search(system: System, starts: int, care: int, rng: random.Random) -> Point | None:
     """More `care` allows longer fractions, and comes closer to an end that is only approached."""
-    land = Landscape(system, [_support(system, block, rng) for block in system.blocks])
+    floats = FloatSystem(system, [_support(system, block, rng) for block in system.blocks])
     bits, repairs = _BITS << care, 1 + care
     for start in range(starts):
         # The aim's denominators are cleared, so a climb from below 0 can end where they vanish.
-        area = region(land, MARGINS[start % len(MARGINS)], aiming=start % 2 == 1)
-        weights = [rng.gammavariate(4 if start == 0 else 1, 1) for _ in range(land.width)]
-        position = project(area, land.normalised(np.array(weights)), revive=True)
+        area = region(floats, MARGINS[start % len(MARGINS)], aiming=start % 2 == 1)
+        weights = [rng.gammavariate(4 if start == 0 else 1, 1) for _ in range(floats.width)]
+        position = project(area, floats.normalised(np.array(weights)), revive=True)
         if position is None:
             continue
-        if land.aim is None:
+        if floats.aim is None:
             point, repairs = _simple(area, position, bits, rng), repairs - 1
         else:
-            point = _highest(region(land, 2.0 ** -(14 + 3 * care)), position, bits, rng)
+            point = _highest(region(floats, 2.0 ** -(14 + 3 * care)), position, bits, rng)
         if point is not None or not repairs:  # solutions that resist repair are probably irrational
             return point
     return None
@@ -58,10 +61,12 @@ def rounded(system: System, point: Point) -> Point:
     """A rational solution with simple fractions near the given one, or else that one."""
     laws = [point.laws[point.homes[cells_of(system.frame, block)[0]]] for block in system.blocks]
     with suppress(budget.GaveUp, OverflowError), budget.within(steps=ROUNDING):
-        land = Landscape(system, [[unit for _, unit in law] for law in laws])
-        position = np.array([*(m for law in laws for m, _ in law), *map(point.value, land.reals)], float)
-        area = region(land, 2.0 ** np.frexp(abs(land.heights(position))[land.strict].min(initial=1))[1] / 4)
-        return (_simple if land.aim is None else _highest)(area, position, _BITS, random.Random(0)) or point
+        floats = FloatSystem(system, [[unit for _, unit in law] for law in laws])
+        position = np.array([*(m for law in laws for m, _ in law), *map(point.value, floats.reals)], float)
+        area = region(
+            floats, 2.0 ** np.frexp(abs(floats.heights(position))[floats.strict].min(initial=1))[1] / 4
+        )
+        return (_simple if floats.aim is None else _highest)(area, position, _BITS, random.Random(0)) or point
     return point
 
 
@@ -71,16 +76,16 @@ def _simple(area: Region, position: Array, bits: int, rng: random.Random) -> Poi
 
 
 def _highest(area: Region, position: Array, bits: int, rng: random.Random) -> Point | None:
-    land = area.land
+    floats = area.floats
     top = ascend(area, position)
-    if land.heights(top)[land.aim] < 100 * SOLVED:
+    if floats.heights(top)[floats.aim] < 100 * SOLVED:
         return None
     if (point := repair(area, top, bits) or repair(area, top, bits, rng)) is not None:
         return point
     # The top seems irrational, but a face of more dimensions has rational points close to it.
     for share in (1e-7, 1e-4):
         near = project(area, top + share * (position - top))
-        if near is not None and land.heights(near)[land.aim] > 0 and (point := repair(area, near, bits)):
+        if near is not None and floats.heights(near)[floats.aim] > 0 and (point := repair(area, near, bits)):
             return point
     return None
 

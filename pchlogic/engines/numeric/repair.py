@@ -18,8 +18,8 @@ import numpy as np
 from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.lp.rationals import integers, null_space
-from pchlogic.engines.numeric.landscape import Landscape, sums_of
-from pchlogic.engines.numeric.motion import ZERO, Region, project
+from pchlogic.engines.numeric.floats import FloatSystem, sums_of
+from pchlogic.engines.numeric.local_search import ZERO, Region, project
 from pchlogic.engines.system import Point
 
 Exact: TypeAlias = list[Fraction]
@@ -32,17 +32,17 @@ _LOSS = 1e-12  # of the aim, that rounding may cost
 
 def repair(area: Region, position: Array, bits: int, rng: random.Random | None = None) -> Point | None:
     """A solution on the same face, with an aim as large. `bits` caps the precision; `rng` varies pins."""
-    land = area.land
-    position = np.where(land.is_mass & (position < ZERO), 0, position)
+    floats = area.floats
+    position = np.where(floats.is_mass & (position < ZERO), 0, position)
     tight = area.equal | (area.slack(position)[0] < ZERO)
-    if land.aim is None:
-        tight &= ~land.strict
+    if floats.aim is None:
+        tight &= ~floats.strict
     face = replace(area, equal=tight, levels=np.where(tight, area.levels, np.minimum(area.levels / 100, 0)))
     forms = _pins(face, position, rng)
     for values, moved in itertools.islice(_roundings(face, position, forms), 2):
         pinned = _pinned(face, forms, values)
         exact = _recognised(pinned, moved, [*[Fraction(1)] * len(face.forms), *values], bits)
-        if exact is not None and (point := land.point(exact)) is not None:
+        if exact is not None and (point := floats.point(exact)) is not None:
             return point
     return None
 
@@ -55,8 +55,8 @@ def _pinned(face: Region, forms: Array, values: Sequence[Fraction]) -> Region:
 
 def _roundings(face: Region, position: Array, forms: Array) -> Iterator[tuple[list[Fraction], Array]]:
     """Values for the pins, simple ones first, each with the solution that they leave."""
-    land, present = face.land, (forms @ position).tolist()
-    least = None if land.aim is None else land.heights(position)[land.aim] - _LOSS
+    floats, present = face.floats, (forms @ position).tolist()
+    least = None if floats.aim is None else floats.heights(position)[floats.aim] - _LOSS
     tried = []
     for grid in GRIDS:
         values = [_rounded(value, grid) for value in present]
@@ -67,9 +67,9 @@ def _roundings(face: Region, position: Array, forms: Array) -> Iterator[tuple[li
         if moved is None:
             continue
         if least is None:
-            if (face.slack(moved)[0][land.strict] > ZERO).all():
+            if (face.slack(moved)[0][floats.strict] > ZERO).all():
                 yield values, moved
-        elif land.heights(moved)[land.aim] > least or grid == GRIDS[-1]:
+        elif floats.heights(moved)[floats.aim] > least or grid == GRIDS[-1]:
             yield values, moved
 
 
@@ -81,52 +81,52 @@ def _rounded(value: float, grid: int) -> Fraction:
 
 def _pins(face: Region, position: Array, rng: random.Random | None) -> Array:
     """Sums of coordinates that are local coordinates of the face."""
-    land = face.land
-    live = ~land.is_mass | (position > 0)
+    floats = face.floats
+    live = ~floats.is_mass | (position > 0)
     budget.tick(200 + int(live.sum()) ** 3 // 2_000)
     _, singular, axes = np.linalg.svd(face.jacobian(position, 1.0 * face.equal)[:, live])
     tangents = axes[(singular > _RANK).sum() :].T
     chosen: list[Array] = []
-    for group in _groups(land, live, rng):
+    for group in _groups(floats, live, rng):
         if len(chosen) == len(axes) - (singular > _RANK).sum():
             break
-        motions = group[:, live] @ tangents
-        while (lengths := np.linalg.norm(motions, axis=1)).max() > 100 * _RANK:
+        rates = group[:, live] @ tangents
+        while (lengths := np.linalg.norm(rates, axis=1)).max() > 100 * _RANK:
             budget.tick(50 + tangents.size // 200)
             best = lengths.argmax()
             chosen.append(group[best])
-            unit = motions[best] / lengths[best]
-            motions, tangents = (each - np.outer(each @ unit, unit) for each in (motions, tangents))
-    return np.array(chosen).reshape(-1, land.width)
+            unit = rates[best] / lengths[best]
+            rates, tangents = (each - np.outer(each @ unit, unit) for each in (rates, tangents))
+    return np.array(chosen).reshape(-1, floats.width)
 
 
-def _groups(land: Landscape, live: Array, rng: random.Random | None) -> Iterator[Array]:
+def _groups(floats: FloatSystem, live: Array, rng: random.Random | None) -> Iterator[Array]:
     """Mechanisms with few masses first, so that the largest is solved for; margins before joint tables."""
-    system, frame = land.system, land.system.frame
-    names = [frozenset(variable for variable, _ in units[0]) for units in land.supports]
-    sizes = Counter(names[n] for n in land.owners[live & land.is_mass])
+    system, frame = floats.system, floats.system.frame
+    names = [frozenset(variable for variable, _ in units[0]) for units in floats.supports]
+    sizes = Counter(names[n] for n in floats.owners[live & floats.is_mass])
     order = sorted(sizes, key=lambda name: sizes[name] * (rng.uniform(0.2, 1) if rng else 1))
     for name in order:
         blocks = [n for n, own in enumerate(names) if own == name]
         stages: dict[tuple[int, float], list[int]] = {}
         for x in (x for n in blocks for x in system.blocks[n]):
             stage = len(frame.table(x) or ()), rng.randrange(3) if rng else 0
-            stages.setdefault(stage, []).append(land.places[x])
-        yield from (land.forms[stages[stage]] for stage in sorted(stages))
-        yield _coordinates(land, live & np.isin(land.owners, blocks))
-    if land.reals:
-        yield _coordinates(land, ~land.is_mass)
+            stages.setdefault(stage, []).append(floats.places[x])
+        yield from (floats.forms[stages[stage]] for stage in sorted(stages))
+        yield _coordinates(floats, live & np.isin(floats.owners, blocks))
+    if floats.reals:
+        yield _coordinates(floats, ~floats.is_mass)
 
 
-def _coordinates(land: Landscape, which: Array) -> Array:
-    result: Array = 1.0 * (np.flatnonzero(which)[:, None] == np.arange(land.width))
+def _coordinates(floats: FloatSystem, which: Array) -> Array:
+    result: Array = 1.0 * (np.flatnonzero(which)[:, None] == np.arange(floats.width))
     return result
 
 
 def _recognised(pinned: Region, position: Array, values: Sequence[Fraction], bits: int) -> Exact | None:
     """The isolated solution, if it seems rational. Residuals are exact, so each step gains as many digits."""
-    land = pinned.land
-    live = ~land.is_mass | (position > ZERO)
+    floats = pinned.floats
+    live = ~floats.is_mass | (position > ZERO)
     position = position * live
     signs = pinned.slack(position)[1] * pinned.equal
     jacobian = pinned.jacobian(position, signs)
@@ -134,7 +134,7 @@ def _recognised(pinned: Region, position: Array, values: Sequence[Fraction], bit
     levels = {n: Fraction(pinned.levels[n]) for n in np.flatnonzero(signs).tolist()}
 
     def residual(numerators: Array, below: int) -> Exact:
-        heights, sums = land.exact_heights(numerators, below), sums_of(pinned.forms, numerators)
+        heights, sums = floats.exact_heights(numerators, below), sums_of(pinned.forms, numerators)
         return [
             *(heights[n] * int(signs[n]) - level for n, level in levels.items()),
             *(Fraction(total, below) - value for total, value in zip(sums, values, strict=True)),

@@ -1,6 +1,7 @@
-"""Spatial branch and bound: cut the ranges of a few unknowns until McCormick's products refute every box.
+"""Refutation by spatial branch and bound, with McCormick's (1976) relaxation of products.
 
-The *axes* are unknowns whose values would make the system linear. Only they are cut.
+Each box of ranges costs one linear program, and one that is not refuted is cut in two. Only the *axes* are
+cut: a few unknowns whose values would make the system linear. The boxes grow exponentially in their number.
 """
 
 import itertools
@@ -14,8 +15,8 @@ from pchlogic import budget
 from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import rewritten
 from pchlogic.engines.polynomial.coordinates import identities
+from pchlogic.engines.polynomial.inequalities import quotient_bounds, table_bounds
 from pchlogic.engines.polynomial.relaxation import Moments, Relaxation, require_rational
-from pchlogic.engines.polynomial.walls import quotient_walls, walls
 from pchlogic.engines.system import ONE, System, settles
 from pchlogic.engines.tasks import GROWTH, NotApplicable
 from pchlogic.kernel.polynomials import Monomial, constant, lone, subtract, unknowns
@@ -36,7 +37,7 @@ def refute(system: System, effort: int) -> Fact | None:
     box: Box = {}
     for _ in range(2):
         relaxation = search.relaxation(box)
-        ends = {(x, side): relaxation.least({(x,): side}) for x in search.bent for side in (1, -1)}
+        ends = {(x, side): relaxation.least({(x,): side}) for x in search.in_products for side in (1, -1)}
         box = {name: search.rounded(end) for name, end in ends.items() if end} or box
     return search.explore(box, 0)
 
@@ -45,15 +46,15 @@ class _Search:
     def __init__(self, system: System, boxes: int) -> None:
         self.boxes = boxes  # that may still be opened
         prover = self.prover = system.prover
-        signs = [fact for fact in (*system.signs, *quotient_walls(system)) if fact.sign.relation != "!="]
+        signs = [fact for fact in (*system.signs, *quotient_bounds(system)) if fact.sign.relation != "!="]
         uses = Counter(x for fact in signs for m in fact.sign.poly if len(m) > 1 for x in m)
         tables = sorted(itertools.chain(*system.blocks), key=lambda x: -uses[x])
         budget.fit(uses.total(), MOST_ROWS, "factors to bound")
         solved = identities(prover, tables)
-        facts = (rewritten(prover, fact, solved) for fact in (*signs, *walls(prover, tables)))
+        facts = (rewritten(prover, fact, solved) for fact in (*signs, *table_bounds(prover, tables)))
         self.system, self.facts = system, System(prover).plus(facts).signs
         self.products = list(dict.fromkeys(m for fact in self.facts for m in fact.sign.poly if len(m) > 1))
-        self.bent = sorted(set(itertools.chain(*self.products)))
+        self.in_products = sorted(set(itertools.chain(*self.products)))
         self.axes = _cover(self.products)
         # A product is a head of axes times one more unknown, and so is each head in its turn.
         self.tails: dict[Monomial, set[int]] = {}
@@ -65,7 +66,7 @@ class _Search:
                     self.tails.setdefault(part, set()).update(homes.get(tail, [tail]))
             for n in range(1, len(head)):
                 self.tails[tuple(head[:n])].add(head[n])
-        self.flat = [(set(unknowns(fact.sign.poly)), fact) for fact in self.facts if is_linear(fact)]
+        self.linear = [(set(unknowns(fact.sign.poly)), fact) for fact in self.facts if is_linear(fact)]
 
     def explore(self, box: Box, depth: int) -> Fact | None:
         budget.fit(depth, MOST_DEPTH, "cuts of one box")
@@ -96,7 +97,7 @@ class _Search:
     def _plans(self, box: Box) -> Iterator[list[Fact]]:
         """The distances to a corner of each head's box, times each linear constraint on its tails."""
         for head, tails in self.tails.items():
-            sides = [fact for held, fact in self.flat if held & tails]
+            sides = [fact for held, fact in self.linear if held & tails]
             sides += (end for (x, _), end in box.items() if x in tails)
             ends = ([name for name in ((x, 1), (x, -1)) if name in box] for x in head)
             for corner in dict.fromkeys(tuple(sorted(choice)) for choice in itertools.product(*ends)):
@@ -117,8 +118,8 @@ class _Search:
 def _cover(products: Sequence[Monomial]) -> set[int]:
     """Few unknowns, chosen greedily, that leave at most one factor of each product."""
     axes: set[int] = set()
-    while curved := [rest for m in products if len(rest := [x for x in m if x not in axes]) > 1]:
-        axes.add(Counter(itertools.chain(*curved)).most_common(1)[0][0])
+    while uncovered := [rest for m in products if len(rest := [x for x in m if x not in axes]) > 1]:
+        axes.add(Counter(itertools.chain(*uncovered)).most_common(1)[0][0])
     return axes
 
 

@@ -1,4 +1,8 @@
-"""Refutation by elimination, with a case split wherever an initial or a factor may be 0."""
+"""Refutation by Wu's method (Wu 1978): eliminate unknowns, with a case split wherever an initial may be 0.
+
+Each case ends in a triangular set, and what that leaves goes to linear programming. The cases, and the size
+of the polynomials, can grow exponentially, so an attempt limits the terms of each product.
+"""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -7,15 +11,15 @@ from dataclasses import dataclass
 from pchlogic import budget
 from pchlogic.engines.linear.duality import Linear, is_linear
 from pchlogic.engines.polynomial import boxes, products
-from pchlogic.engines.polynomial.completion import completed
+from pchlogic.engines.polynomial.back_substitution import back_substituted
 from pchlogic.engines.polynomial.factors import as_poly
-from pchlogic.engines.polynomial.opening import opening
+from pchlogic.engines.polynomial.inequalities import table_bounds
+from pchlogic.engines.polynomial.premise_cache import premises_eliminated
 from pchlogic.engines.polynomial.relaxation import require_rational
 from pchlogic.engines.polynomial.relevance import compositions, nearest
 from pchlogic.engines.polynomial.signs import Refuted
 from pchlogic.engines.polynomial.support import squeeze
-from pchlogic.engines.polynomial.triangle import Swollen, Triangle
-from pchlogic.engines.polynomial.walls import walls
+from pchlogic.engines.polynomial.triangular import ExpressionSwell, TriangularSet
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import Point, System, settles
 from pchlogic.engines.tasks import NotApplicable
@@ -31,12 +35,12 @@ def solve(system: System, effort: int) -> Fact | Point | None:
     require_rational(system)
     if effort > MOST_EFFORT:
         raise NotApplicable
-    proof = glance(system, effort) if effort else None
+    proof = near_goal(system, effort) if effort else None
     return proof or _Cases(system.plus(compositions(system)), effort, whole=True).run()
 
 
-def glance(system: System, effort: int = 0) -> Fact | None:
-    """Where there are many curved equations, a try with those near the goal alone."""
+def near_goal(system: System, effort: int = 0) -> Fact | None:
+    """Where there are many non-linear equations, a try with those near the goal alone."""
     near = nearest(system.plus(compositions(system)))
     found = None if near is None else _Cases(near, effort, whole=False).run()
     return found if isinstance(found, Fact) else None
@@ -50,49 +54,51 @@ class _Cases:
 
     def run(self) -> Fact | Point | None:
         try:
-            return self.explore(*opening(self.system, ROOM * 4**self.effort), 0)
+            return self.explore(*premises_eliminated(self.system, ROOM * 4**self.effort), 0)
         except Refuted as refuted:
             return refuted.proof
-        except Swollen:
+        except ExpressionSwell:
             return None
 
-    def explore(self, triangle: Triangle, facts: list[Fact], depth: int) -> Fact | Point | None:
+    def explore(self, chain: TriangularSet, facts: list[Fact], depth: int) -> Fact | Point | None:
         """The generic case comes first; the other is needed only if the proof used the supposition."""
         prover = self.system.prover
         budget.fit(depth, MOST_SPLITS, "nested case splits")
         try:
             while True:
-                triangle.settle(facts)
-                if (doubt := triangle.doubt()) is None:
-                    return self._leaf(triangle, depth) if self.whole else None
+                chain.settle(facts)
+                if (doubt := chain.doubt()) is None:
+                    return self._leaf(chain, depth) if self.whole else None
                 supposition = prover.suppose(as_poly(doubt[0]), doubt[1])
-                found = self.explore(triangle.copy(), [supposition], depth + 1)
+                found = self.explore(chain.copy(), [supposition], depth + 1)
                 if not isinstance(found, Fact) or settles(found, supposition):
                     return found
                 facts = [prover.conclude(supposition, found)]
         except Refuted as refuted:
             return refuted.proof
 
-    def _leaf(self, triangle: Triangle, depth: int) -> Fact | Point | None:
+    def _leaf(self, chain: TriangularSet, depth: int) -> Fact | Point | None:
         """Linear programming on what elimination leaves, and then products."""
-        system, prover, signs = self.system, self.system.prover, triangle.signs
-        solved = (x for x in triangle.solved if system.frame.table(x))
+        system, prover, signs = self.system, self.system.prover, chain.signs
+        solved = (x for x in chain.solved if system.frame.table(x))
         positive = (fact for fact in system.signs if is_linear(fact) and fact.sign.relation == ">")
-        sides = map(triangle.reduced, [*walls(prover, list(solved)), *positive])
-        left = System(prover).plus([*signs.known.values(), *signs.mixed, *triangle.pending, *sides])
-        equations = (solution.equation for solution in triangle.solved.values())
+        sides = map(chain.reduced, [*table_bounds(prover, list(solved)), *positive])
+        left = System(prover).plus([*signs.known.values(), *signs.mixed, *chain.pending, *sides])
+        equations = (solution.equation for solution in chain.solved.values())
         everything = system.plus([*left.signs, *equations])
         if (absurd := everything.contradiction()) is not None:
             return absurd
         linear = Linear(prover, list(filter(is_linear, everything.signs)), system.unknowns)
-        flat = filter(is_linear, system.signs)
+        linear_facts = filter(is_linear, system.signs)
         if isinstance(inside := linear.solve(), Fact):
             return inside
-        if (point := completed(system, triangle, linear, inside)) is not None:
+        if (point := back_substituted(system, chain, linear, inside)) is not None:
             return point
-        bent = (x for fact in left.signs if not is_linear(fact) for x in unknowns(fact.sign.poly))
-        if any(f.sign.relation == "=" for f in flat) and (pins := list(_pinned(linear, inside, bent))):
-            return self.explore(triangle, pins, depth + 1)
+        in_products = (x for fact in left.signs if not is_linear(fact) for x in unknowns(fact.sign.poly))
+        if any(f.sign.relation == "=" for f in linear_facts) and (
+            pins := list(_pinned(linear, inside, in_products))
+        ):
+            return self.explore(chain, pins, depth + 1)
         if not self.effort:
             return None
         for name, engine in (("products", products.refute), ("boxes", boxes.refute)):

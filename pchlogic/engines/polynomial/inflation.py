@@ -1,8 +1,8 @@
-"""Inequalities that independent latents impose, by inflation (Wolfe, Spekkens and Fritz).
+"""Inequalities of independent latents, by inflation (Wolfe, Spekkens and Fritz 2019).
 
-An *inflation* has two copies of each source, and copies of the cells that read them. Some sets of them must
-have a law that is a product of margins of the original. If no joint law has all these, the dual of that
-linear program is a polynomial inequality, which the kernel's rule `inflation` checks.
+A larger model has two copies of each latent, and margins that are products of the original's probabilities.
+If no joint law has those margins at a point, the dual of that linear program is an inequality that the point
+breaks. The program is exponential in the number of copied variables.
 """
 
 import itertools

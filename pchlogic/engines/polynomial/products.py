@@ -1,4 +1,8 @@
-"""Refutation by a sum of products of constraints and squares, found by linear programming (Handelman)."""
+"""Refutation by a sum of products of constraints (Handelman 1988), found by linear programming.
+
+This is the reformulation-linearisation technique of Sherali and Adams (1990), with squares added as cutting
+planes. Products of k among n constraints give a program of about n^k / k! rows; the effort sets k.
+"""
 
 import itertools
 import math
@@ -9,9 +13,9 @@ from pchlogic import budget
 from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import echelon, rewritten
 from pchlogic.engines.polynomial.coordinates import identities
+from pchlogic.engines.polynomial.inequalities import masses, quotient_bounds, table_bounds
 from pchlogic.engines.polynomial.relaxation import Relaxation, require_rational
 from pchlogic.engines.polynomial.squares import squares
-from pchlogic.engines.polynomial.walls import masses, quotient_walls, walls
 from pchlogic.engines.system import ONE, System, T, degree, key
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.graphs.diagram import linked
@@ -31,12 +35,14 @@ def refute(system: System, effort: int) -> Fact | None:
         raise NotApplicable
     require_rational(system)
     lift = _Lift(system)
-    relaxation = Relaxation(lift.system, [*lift.linear, *lift.curved, *lift.products(min(effort, LEVELS))])
+    relaxation = Relaxation(
+        lift.system, [*lift.linear, *lift.non_linear, *lift.products(min(effort, LEVELS))]
+    )
     for _ in range(ROUNDS * (effort + 1)):
         found = relaxation.solve()
         if isinstance(found, Fact):
             return found
-        if not relaxation.add(squares(system.prover, found, [w for ws in lift.walls for w in ws])):
+        if not relaxation.add(squares(system.prover, found, [w for ws in lift.factors for w in ws])):
             break
     return None
 
@@ -46,7 +52,7 @@ class _Lift:
 
     def __init__(self, system: System) -> None:
         prover = self.prover = system.prover
-        signs = [fact for fact in (*system.signs, *quotient_walls(system)) if fact.sign.relation != "!="]
+        signs = [fact for fact in (*system.signs, *quotient_bounds(system)) if fact.sign.relation != "!="]
         monomials = {m for fact in signs if not is_linear(fact) for m in fact.sign.poly}
         units: list[int] = []
         sides: list[Fact] = []
@@ -56,15 +62,17 @@ class _Lift:
                 own = masses(prover, block, MOST_MASSES)
                 own = own if math.comb(len(own) + power - 1, power) <= MOST_PRODUCTS // 4 else []
                 units += own
-                sides += walls(prover, own or block)
+                sides += table_bounds(prover, own or block)
         solved = identities(prover, list(dict.fromkeys([*units, *itertools.chain(*system.blocks)])))
         self.system = system.plus([*sides, *solved.values()])
-        flat = (rewritten(prover, f, solved) for f in signs if is_linear(f) and f.sign.relation == "=")
-        basis = echelon(prover, flat)
+        linear_facts = (
+            rewritten(prover, f, solved) for f in signs if is_linear(f) and f.sign.relation == "="
+        )
+        basis = echelon(prover, linear_facts)
         solved |= {lead[0]: fact for lead, fact in basis.items() if len(lead) == 1}
         facts = _distinct(rewritten(prover, fact, solved) for fact in (*signs, *sides))
         self.linear = list(filter(is_linear, [*basis.values(), *facts]))
-        self.curved = [fact for fact in facts if not is_linear(fact)]
+        self.non_linear = [fact for fact in facts if not is_linear(fact)]
         sides = [f for f in facts if degree(f.sign.poly) == 1 and f.sign.relation != "="]
         links: dict[int, list[object]] = {x: [] for fact in facts for x in unknowns(fact.sign.poly)}
         for fact in sides:
@@ -72,19 +80,19 @@ class _Lift:
                 links[x].append(fact)
         self.groups = linked(links, links.__getitem__)
         self.homes = {x: n for n, group in enumerate(self.groups) for x in group}
-        self.walls: list[list[Fact]] = [[] for _ in self.groups]
+        self.factors: list[list[Fact]] = [[] for _ in self.groups]
         for fact in sides:
-            self.walls[self.homes[unknowns(fact.sign.poly)[0]]].append(fact)
+            self.factors[self.homes[unknowns(fact.sign.poly)[0]]].append(fact)
 
     def products(self, level: int) -> Iterator[Fact]:
-        """Each curved sign times `level` factors, and the products of walls that have the same shapes."""
-        near = sorted({n for fact in self.curved for shape in self._shapes(fact) for n in shape})
+        """Each non-linear sign times `level` factors, and the products of factors that have those shapes."""
+        near = sorted({n for fact in self.non_linear for shape in self._shapes(fact) for n in shape})
         extras = [e for n in range(level + 1) for e in itertools.combinations_with_replacement(near, n)]
-        plans: list[tuple[list[Fact], Shape]] = [([f], e) for f in self.curved for e in extras if e]
-        own = dict.fromkeys(shape for fact in self.curved for shape in self._shapes(fact))
+        plans: list[tuple[list[Fact], Shape]] = [([f], e) for f in self.non_linear for e in extras if e]
+        own = dict.fromkeys(shape for fact in self.non_linear for shape in self._shapes(fact))
         shapes = dict.fromkeys(tuple(sorted(shape + extra)) for shape in own for extra in extras)
         if level:
-            ordered = [fact for fact in self.curved if fact.sign.relation != "="]
+            ordered = [fact for fact in self.non_linear if fact.sign.relation != "="]
             plans += ((list(pair), ()) for pair in itertools.combinations_with_replacement(ordered, 2))
         plans += (([], shape) for shape in shapes if len(shape) > 1)
         size = sum(self._count(shape) for _, shape in plans)
@@ -94,14 +102,14 @@ class _Lift:
                 for monomial in _choices(self.groups, shape):
                     yield self.prover.combine([({tuple(sorted(monomial)): 1}, facts)], None)
             else:
-                for factors in _choices(self.walls, shape):
+                for factors in _choices(self.factors, shape):
                     yield self.prover.combine([(ONE, [*facts, *factors])], None)
 
     def _shapes(self, fact: Fact) -> list[Shape]:
         return [tuple(sorted(self.homes[x] for x in monomial)) for monomial in fact.sign.poly]
 
     def _count(self, shape: Shape) -> int:
-        return math.prod(math.comb(len(self.walls[n]) + k - 1, k) for n, k in Counter(shape).items())
+        return math.prod(math.comb(len(self.factors[n]) + k - 1, k) for n, k in Counter(shape).items())
 
 
 def _choices(options: Sequence[Sequence[T]], shape: Shape) -> Iterator[tuple[T, ...]]:

@@ -1,4 +1,4 @@
-"""A linear program in which every product of unknowns is an unknown of its own."""
+"""The linear relaxation of a system: each monomial becomes an unknown of its own, called its *moment*."""
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction

@@ -13,10 +13,10 @@ from pchlogic.kernel.polynomials import lone, unknowns
 from pchlogic.kernel.rules import Fact
 
 TOLERANCE = 2  # an unknown counts as among the rarest of an equation up to this ratio
-FEW = 8  # curved equations; among no more it is not worth choosing
+FEW = 8  # non-linear equations; among no more it is not worth choosing
 
 
-def is_bent(fact: Fact) -> bool:
+def is_non_linear_equation(fact: Fact) -> bool:
     return fact.sign.relation == "=" and degree(fact.sign.poly) > 1
 
 
@@ -28,12 +28,12 @@ def goals(system: System) -> list[Fact]:
 
 
 def nearest(system: System) -> System | None:
-    """With only those curved equations that the goal calls on, through tables that few equations hold.
+    """With only those non-linear equations that the goal calls on, through tables that few equations hold.
 
     A table calls on the equations in which it is among the rarest, and on the tables that it is a sum of.
     None if that would leave most of them.
     """
-    equations = {fact: unknowns(fact.sign.poly) for fact in filter(is_bent, system.signs)}
+    equations = {fact: unknowns(fact.sign.poly) for fact in filter(is_non_linear_equation, system.signs)}
     if len(equations) <= FEW:
         return None
     uses = Counter(itertools.chain(*equations.values()))
@@ -59,7 +59,9 @@ def nearest(system: System) -> System | None:
 def preferred(system: System) -> list[int]:
     """The tables, with those first that make the best coordinates: short ones that many equations hold."""
     frame = system.frame
-    uses = Counter(x for fact in filter(is_bent, system.signs) for x in unknowns(fact.sign.poly))
+    uses = Counter(
+        x for fact in filter(is_non_linear_equation, system.signs) for x in unknowns(fact.sign.poly)
+    )
     return sorted(filter(frame.table, system.unknowns), key=lambda x: (-uses[x], len(frame.table(x) or ())))
 
 

@@ -1,4 +1,7 @@
-"""Squares that a relaxation's moments make negative, rounded to small whole coefficients."""
+"""Semidefinite cuts (Sherali and Fraticelli 2002): squares that a relaxation's moments make negative.
+
+They are the negative eigenvectors of a moment matrix, rounded to small whole numbers; the cost is cubic.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -23,7 +23,7 @@ SIMPLE = 100  # a solution with a larger denominator is rounded
 
 def solve(system: System, effort: int) -> Outcome:
     encoding = Encoding(system)
-    values = z3_worker.solve(str(encoding.script), encoding.names, effort)
+    values = z3_worker.solve(str(encoding.script), encoding.names, seed=effort if effort % 2 else 0)
     if values is None:
         return Hearsay.SOLVER
     laws = [[(values[name], unit) for name, unit in law if reals.sign(values[name])] for law in encoding.laws]

@@ -24,7 +24,9 @@ from pchlogic.models.scm import Real
 
 _PATIENCE = 0.1  # seconds between looks at the clock, and at Ctrl-C
 _START = 5_000  # steps for a call
-_WEIGHT = 1  # steps for one unit of Z3's `rlimit`
+# Steps for one unit of Z3's `rlimit`. Most take under a microsecond, but one on long algebraic numbers can
+# take seconds, and no other engine runs meanwhile. So long runs of Z3 come late.
+_WEIGHT = 4
 
 _local = threading.local()
 

@@ -39,6 +39,7 @@ MOST_ROWS = 80  # from which a least contradictory set is sought
 
 _RELATIONS: Mapping[str, Relation] = {"=": "=", "!=": "!=", ">": ">", ">=": ">="}
 _ORIGINS = {"row": "the data give", "impossible": "no unit has this, so"}
+_VIOLATION_STEPS = 5_000_000  # for finding the constraint that data break
 
 
 def leaves(refutation: Refutation) -> Iterator[Fact]:
@@ -102,7 +103,7 @@ def violation(refutation: Decision) -> list[Line]:
     """The constraint on the data that a proof of inconsistency turns on, and by how much it fails."""
     if not isinstance(refutation, Fact) or refutation.rule != "absurd":
         return chain(refutation, identities=False)
-    with suppress(budget.GaveUp), budget.within(budget.remaining() / 4):
+    with suppress(budget.GaveUp), budget.within(steps=_VIOLATION_STEPS):
         broken = _broken_equation(refutation) or _broken_inequality(refutation)
         return broken or chain(refutation, identities=False)
     return []

@@ -11,8 +11,8 @@ from typing import TypeAlias
 
 from pchlogic.engines.linear.duality import Linear, is_linear
 from pchlogic.engines.polynomial.factors import coefficient
-from pchlogic.engines.polynomial.triangle import Triangle
-from pchlogic.engines.polynomial.walls import walls
+from pchlogic.engines.polynomial.inequalities import table_bounds
+from pchlogic.engines.polynomial.triangular import TriangularSet
 from pchlogic.engines.structure import free
 from pchlogic.engines.system import Point, System
 from pchlogic.kernel.polynomials import (
@@ -35,19 +35,19 @@ Path: TypeAlias = Mapping[int, Ratio]  # each unknown as a function of the step,
 STEPS = (Fraction(1, 10**3), Fraction(1, 10**6), Fraction(1, 10**12))
 
 
-def completed(system: System, triangle: Triangle, linear: Linear, inside: Point) -> Point | None:
+def back_substituted(system: System, chain: TriangularSet, linear: Linear, inside: Point) -> Point | None:
     """`inside` solves the linear facts. Where the system has an aim, only a best solution is of use."""
     peak, asked = inside, set()
     if system.aim is not None:
-        if not is_linear(aim := system.aim) and not is_linear(aim := triangle.reduced(aim)):
+        if not is_linear(aim := system.aim) and not is_linear(aim := chain.reduced(aim)):
             return None
         peak = linear.maximise(aim.sign.poly).point
         asked = {x for block in system.blocks if set(block) & set(unknowns(aim.sign.poly)) for x in block}
-    still = _followed(triangle, {x: Ratio(_number(peak, x), {}) for x in system.unknowns})
+    still = _followed(chain, {x: Ratio(_number(peak, x), {}) for x in system.unknowns})
     if still is not None and (point := _point(system, still, Fraction(0))) is not None:
         return point
-    for line in _lines(system, triangle, linear, peak, inside, asked) if asked else ():
-        path = _followed(triangle, line)
+    for line in _lines(system, chain, linear, peak, inside, asked) if asked else ():
+        path = _followed(chain, line)
         if path is not None and _lawful(system, line, path) and all(_holds(f, path) for f in system.signs):
             limits = {x: _at(ratio, Fraction(0)) for x, ratio in path.items()}
             limit = Point(system.frame, [], values={x: v for x, v in limits.items() if v is not None})
@@ -57,11 +57,11 @@ def completed(system: System, triangle: Triangle, linear: Linear, inside: Point)
 
 
 def _lines(
-    system: System, triangle: Triangle, linear: Linear, peak: Point, inside: Point, asked: set[int]
+    system: System, chain: TriangularSet, linear: Linear, peak: Point, inside: Point, asked: set[int]
 ) -> Iterator[Path]:
     """The other blocks keep pace with those that are asked about, or stay much nearer their least tables."""
     others = [x for x in system.unknowns if x not in asked and system.frame.table(x)]
-    low = linear.maximise({(x,): -1 for x in others if x not in triangle.solved}).point
+    low = linear.maximise({(x,): -1 for x in others if x not in chain.solved}).point
     for start, pace in ((peak, 1), (low, 2)):
         ends = {x: (start, pace) if x in others else (peak, 1) for x in system.unknowns}
         yield {
@@ -70,10 +70,10 @@ def _lines(
         }
 
 
-def _followed(triangle: Triangle, line: Path) -> Path | None:
+def _followed(chain: TriangularSet, line: Path) -> Path | None:
     """With the solved unknowns worked out from the others; None if an initial is 0."""
     path = dict(line)
-    for x, solution in triangle.solved.items():
+    for x, solution in chain.solved.items():
         poly = solution.equation.sign.poly
         if any(other not in line for other in unknowns(poly)):  # a table that the system does not hold
             return None
@@ -92,7 +92,10 @@ def _lawful(system: System, line: Path, path: Path) -> bool:
         if frame.diagram is None or not free(frame, (cell for scope in scopes for cell in scope)):
             return False
         moved = any(_sum([path[x], times([Ratio(-1, {}), line[x]])]).scale for x in block)
-        if moved and (len(scopes) > 1 or not all(_holds(wall, path) for wall in walls(system.prover, block))):
+        if moved and (
+            len(scopes) > 1
+            or not all(_holds(inequality, path) for inequality in table_bounds(system.prover, block))
+        ):
             return False
     return True
 

@@ -1,6 +1,8 @@
-"""Wu's elimination: each equation is solved for an unknown whose coefficient, its *initial*, is not 0.
+"""A triangular set of equations, kept by pseudo-division (Ritt 1950; Wu 1978).
 
-A solved unknown occurs in no equation but its own.
+Each equation is solved for an unknown that it holds to the first power and whose coefficient, its *initial*,
+is known not to be 0. A solved unknown occurs in no equation but its own, so each new one costs a
+pseudo-remainder of every equation that holds it.
 """
 
 from __future__ import annotations
@@ -30,7 +32,7 @@ from pchlogic.kernel.polynomials import (
 from pchlogic.kernel.rules import Fact
 
 
-class Swollen(Exception):
+class ExpressionSwell(Exception):
     """The polynomials have outgrown the room that this attempt gives them."""
 
 
@@ -51,7 +53,7 @@ class Step(NamedTuple):
 
 
 @dataclass
-class Triangle:
+class TriangularSet:
     signs: Signs
     rank: Callable[[int], Any]  # unknowns of low rank are solved for first
     tables: list[int]  # those not yet found to be 0
@@ -62,7 +64,7 @@ class Triangle:
     killed: set[Fact] = field(default_factory=set)  # that a table inside a zero sum is 0
     stubborn: set[Fact] = field(default_factory=set)  # equations from which no factor cancels
 
-    def copy(self) -> Triangle:
+    def copy(self) -> TriangularSet:
         return replace(
             self,
             signs=self.signs.copy(),
@@ -123,7 +125,7 @@ class Triangle:
 
     def _fit(self, terms: int) -> None:
         if terms > self.room:
-            raise Swollen
+            raise ExpressionSwell
 
     def _absorb(self) -> None:
         """Linear equations are solved at once: they cost nothing, and may end the case."""

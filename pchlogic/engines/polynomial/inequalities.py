@@ -1,4 +1,4 @@
-"""Linear inequalities that every model keeps: the factors from which products are made."""
+"""Valid inequalities: linear bounds that hold in every model, and serve as the factors of products."""
 
 import contextlib
 import itertools
@@ -22,7 +22,7 @@ def masses(prover: Prover, block: Sequence[int], most: int) -> list[int]:
     return list(map(frame.unknown, tables)) if len(frame.pieces(tables[0])) == 1 else []
 
 
-def walls(prover: Prover, tables: Sequence[int]) -> Iterator[Fact]:
+def table_bounds(prover: Prover, tables: Sequence[int]) -> Iterator[Fact]:
     """That tables are not negative, and that those over the same cells add up to at most 1."""
     families: dict[tuple[Cell, ...], list[Poly]] = {}
     for x in tables:
@@ -32,7 +32,7 @@ def walls(prover: Prover, tables: Sequence[int]) -> Iterator[Fact]:
         yield prover.mean(subtract(ONE, add(family)))
 
 
-def quotient_walls(system: System) -> Iterator[Fact]:
+def quotient_bounds(system: System) -> Iterator[Fact]:
     """That a quotient lies between 0 and 1, where it is a conditional probability."""
     prover, frame = system.prover, system.frame
     facts = {(fact.sign.relation, frozenset(fact.sign.poly.items())): fact for fact in system.signs}
@@ -43,10 +43,10 @@ def quotient_walls(system: System) -> Iterator[Fact]:
             definition = facts.get(("=", frozenset(subtract(multiply(lone(x), below), above).items())))
             if divisor is None or definition is None:
                 continue
-            for wall, multiple, side in (
+            for inequality, multiple, side in (
                 (lone(x), above, 1),
                 (subtract(ONE, lone(x)), subtract(below, above), -1),
             ):
                 with contextlib.suppress(Rejected):
                     terms = [(ONE, [prover.mean(multiple)]), (scale(ONE, side), [definition])]
-                    yield prover.divide(prover.combine(terms, None), divisor, wall)
+                    yield prover.divide(prover.combine(terms, None), divisor, inequality)

@@ -1,4 +1,8 @@
-"""Moves in floating point: onto the solutions, up the aim along them, and towards fewer units."""
+"""Local search in floating point: onto the solutions, up the aim along them, and towards fewer units.
+
+The first is the method of Levenberg (1944) and Marquardt (1963), at one dense linear solve an iteration. The
+second is sequential linear programming in a trust region. Neither is sure to find what is there.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +12,7 @@ from highspy import Highs, MatrixFormat, ObjSense
 from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.lp.proposals import run, simplex_solver
-from pchlogic.engines.numeric.landscape import Landscape
+from pchlogic.engines.numeric.floats import FloatSystem
 
 SOLVED = 1e-13  # the length of a residual that counts as none
 ZERO = 1e-9  # a mass or a slack below this is taken to vanish
@@ -20,7 +24,7 @@ _FAR = 1e6  # a real beyond this is on its way to infinity
 class Region:
     """Where rows reach their `levels`, exactly if `equal`, and `forms` have their `values`."""
 
-    land: Landscape
+    floats: FloatSystem
     levels: Array  # minus infinity for a row that is left out
     equal: Array
     forms: Array
@@ -28,8 +32,8 @@ class Region:
 
     def slack(self, position: Array) -> tuple[Array, Array]:
         """Of each row over its level, and the sign that makes a row that must not vanish positive."""
-        heights = self.land.heights(position)
-        signs = np.where(self.land.nonzero & (heights < 0), -1.0, 1.0)
+        heights = self.floats.heights(position)
+        signs = np.where(self.floats.nonzero & (heights < 0), -1.0, 1.0)
         return heights * signs - self.levels, signs
 
     def residual(self, position: Array) -> tuple[Array, Array]:
@@ -39,20 +43,20 @@ class Region:
         return np.concatenate([slack[active], self.forms @ position - self.values]), signs * active
 
     def jacobian(self, position: Array, factors: Array) -> Array:
-        return np.vstack([(self.land.slopes(position) * factors[:, None])[factors != 0], self.forms])
+        return np.vstack([(self.floats.slopes(position) * factors[:, None])[factors != 0], self.forms])
 
 
-def region(land: Landscape, margin: float, *, aiming: bool = False) -> Region:
+def region(floats: FloatSystem, margin: float, *, aiming: bool = False) -> Region:
     """The solutions at which strict signs hold by the margin; the aim is one of them only if `aiming`."""
-    levels = margin * land.strict
-    if land.aim is not None and not aiming:
-        levels[land.aim] = -np.inf
-    return Region(land, levels, land.equal, land.totals, np.ones(len(land.totals)))
+    levels = margin * floats.strict
+    if floats.aim is not None and not aiming:
+        levels[floats.aim] = -np.inf
+    return Region(floats, levels, floats.equal, floats.totals, np.ones(len(floats.totals)))
 
 
 def project(area: Region, position: Array, *, revive: bool = False) -> Array | None:
     """A nearby position of the region, by Levenberg-Marquardt. A mass of 0 stays so, unless `revive`."""
-    is_mass = area.land.is_mass
+    is_mass = area.floats.is_mass
     residual, factors = area.residual(position)
     errors, damping = [float(np.linalg.norm(residual))], 0.1 if revive else 0.001
     while (error := errors[-1]) > SOLVED:
@@ -61,7 +65,7 @@ def project(area: Region, position: Array, *, revive: bool = False) -> Array | N
         if len(errors) > 4 * _STEPS or (len(errors) > patience and error > 0.7 * errors[-patience]):
             return None
         jacobian = area.jacobian(position, factors)
-        # Small masses move little, which keeps a step from running into the walls of the simplex.
+        # Small masses move little, which keeps a step from running into the boundary of the simplex.
         ease = np.where(is_mass, position + revive * min(error, 0.02), 1 + position**2)
         for _ in range(6):
             moved = _step(jacobian, residual, position, ease, is_mass, damping * error**1.5 + 1e-14)
@@ -95,16 +99,16 @@ def _step(
 
 def ascend(area: Region, position: Array) -> Array:
     """A local maximum of the aim: linear programs in a trust region, each followed by a way back."""
-    land, radius = area.land, 1.0
+    floats, radius = area.floats, 1.0
     highs = simplex_solver()
-    height = float(land.heights(position)[land.aim])
+    height = float(floats.heights(position)[floats.aim])
     for _ in range(_STEPS):
         step, gain = _direction(highs, area, position, radius)
         if gain < SOLVED / 100 or radius < ZERO or abs(position).max() > _FAR:
             break
-        target = np.where(land.is_mass & (position + step < SOLVED), 0, position + step)
+        target = np.where(floats.is_mass & (position + step < SOLVED), 0, position + step)
         moved = project(area, target)
-        reached = -np.inf if moved is None else float(land.heights(moved)[land.aim])
+        reached = -np.inf if moved is None else float(floats.heights(moved)[floats.aim])
         if reached - height < gain / 4:
             radius = min(radius, abs(step).max()) / 3
         elif reached - height > gain * 3 / 4:
@@ -117,32 +121,32 @@ def ascend(area: Region, position: Array) -> Array:
 def _direction(highs: Highs, area: Region, position: Array, radius: float) -> tuple[Array, float]:
     """The best step for the linearised rows, and what it promises. The program counts in radii."""
     budget.tick()
-    land = area.land
+    floats = area.floats
     slack, signs = area.slack(position)
-    slopes = land.slopes(position) * signs[:, None]
+    slopes = floats.slopes(position) * signs[:, None]
     matrix = np.vstack([slopes, area.forms])
     level = np.zeros(len(area.forms))
     lower = np.concatenate([np.where(area.equal, 0, -np.maximum(slack, 0) / radius), level])
     upper = np.concatenate([np.where(area.equal, 0, np.inf), level])
-    reach = np.where(land.is_mass, 1, 1 + abs(position))
-    floor = np.where(land.is_mass, np.maximum(-1, -position / radius), -reach)
+    reach = np.where(floats.is_mass, 1, 1 + abs(position))
+    floor = np.where(floats.is_mass, np.maximum(-1, -position / radius), -reach)
     rows, columns = np.nonzero(matrix)
     starts = np.searchsorted(rows, np.arange(len(matrix)))
-    shape = land.width, len(matrix), len(rows), int(MatrixFormat.kRowwise), int(ObjSense.kMaximize), 0.0
-    costs = slopes[land.aim] / (abs(slopes[land.aim]).max() or 1)
+    shape = floats.width, len(matrix), len(rows), int(MatrixFormat.kRowwise), int(ObjSense.kMaximize), 0.0
+    costs = slopes[floats.aim] / (abs(slopes[floats.aim]).max() or 1)
     entries = starts.astype(np.int32), columns.astype(np.int32), matrix[rows, columns]
-    highs.passModel(*shape, costs, floor, reach, lower, upper, *entries, np.zeros(land.width, np.int32))
+    highs.passModel(*shape, costs, floor, reach, lower, upper, *entries, np.zeros(floats.width, np.int32))
     if not run(highs):
         return 0 * position, 0.0
     step = radius * np.array(highs.getSolution().col_value)
-    return step, float(slopes[land.aim] @ step)
+    return step, float(slopes[floats.aim] @ step)
 
 
 def thin(area: Region, position: Array, trials: int) -> Array:
     """With the lightest units dropped, many at a time while that works."""
-    land = area.land
+    floats = area.floats
     area = replace(area, levels=area.levels / 2)
-    needed, share = ~land.is_mass, 0.5
+    needed, share = ~floats.is_mass, 0.5
     for _ in range(trials):
         light = np.flatnonzero(~needed & (position > 0) & (position < 1 - ZERO))
         if not len(light):
@@ -150,7 +154,7 @@ def thin(area: Region, position: Array, trials: int) -> Array:
         dropped = light[position[light].argsort()][: max(1, int(share * len(light)))]
         sparse = position.copy()
         sparse[dropped] = 0
-        if (moved := project(area, land.normalised(sparse))) is not None:
+        if (moved := project(area, floats.normalised(sparse))) is not None:
             position = moved
         elif len(dropped) > 1:
             share /= 2

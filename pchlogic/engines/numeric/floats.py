@@ -1,4 +1,7 @@
-"""A system as arrays. A *position* gives a mass to each listed unit, and then a value to each free real."""
+"""A system in floating point: the values of its polynomials and their derivatives, as dense arrays.
+
+A *position* gives a mass to each listed unit, and then a value to each free real.
+"""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -17,7 +20,7 @@ Units: TypeAlias = Sequence[Mapping[Cell, int]]
 MOST_ENTRIES = 4_000_000  # of a dense matrix, which then takes about a second to factor
 
 
-class Landscape:
+class FloatSystem:
     """A row for each sign, scaled to about 1 amid the simplices. `supports` lists units for each block."""
 
     def __init__(self, system: System, supports: Sequence[Units]) -> None:

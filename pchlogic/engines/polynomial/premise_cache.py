@@ -1,4 +1,4 @@
-"""The elimination of a system's premises, which the cases of a claim and the steps of a bound share."""
+"""The triangular set of a system's premises, cached for the cases of a claim and the steps of a bound."""
 
 import functools
 from collections.abc import Hashable, Set
@@ -8,10 +8,10 @@ from typing import Any
 from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import echelon, rewritten
 from pchlogic.engines.polynomial.coordinates import dependences, identities
-from pchlogic.engines.polynomial.relevance import goals, is_bent, needs_total, preferred
+from pchlogic.engines.polynomial.relevance import goals, is_non_linear_equation, needs_total, preferred
 from pchlogic.engines.polynomial.signs import Signs
 from pchlogic.engines.polynomial.support import Support
-from pchlogic.engines.polynomial.triangle import Triangle
+from pchlogic.engines.polynomial.triangular import TriangularSet
 from pchlogic.engines.system import System, key
 from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import unknowns
@@ -30,8 +30,8 @@ class _Premises:
     system: System = field(compare=False)
 
 
-def opening(system: System, room: int) -> tuple[Triangle, list[Fact]]:
-    """A triangle to go on with, and the facts that it has yet to take in. Raises `Refuted`."""
+def premises_eliminated(system: System, room: int) -> tuple[TriangularSet, list[Fact]]:
+    """The triangular set of the premises, and the facts that are still to be reduced. Raises `Refuted`."""
     prover, frame = system.prover, system.frame
     goal = {x for fact in ([system.aim] if system.aim else goals(system)) for x in unknowns(fact.sign.poly)}
     asked = {x for block in system.blocks if goal.intersection(block) for x in block}
@@ -45,23 +45,23 @@ def opening(system: System, room: int) -> tuple[Triangle, list[Fact]]:
     if not sums.keys() >= set(new):
         return _fresh(system, asked, total, room)
     said = frozenset((key(fact.sign), fact.given) for fact in premises.signs)
-    triangle = _settled(
+    chain = _settled(
         _Premises(prover, said, frozenset(asked.intersection(tables)), total, room, premises)
     ).copy()
     solved = {x: prover.combine([], sums[x]) for x in new}
     rest = [fact for fact in system.signs if fact not in premises.signs]
     # Quotients come first: in terms of them, a sum over strata has no denominators.
-    triangle.settle(rewritten(prover, fact, solved) for fact in rest if fact.sign.relation == "=")
+    chain.settle(rewritten(prover, fact, solved) for fact in rest if fact.sign.relation == "=")
     for x, identity in solved.items():
-        triangle.enter(x, triangle.signs.stripped(triangle.reduced(identity, x), x))
-    return triangle, [fact for fact in rest if fact.sign.relation != "="]
+        chain.enter(x, chain.signs.stripped(chain.reduced(identity, x), x))
+    return chain, [fact for fact in rest if fact.sign.relation != "="]
 
 
 @functools.lru_cache(maxsize=16)
-def _settled(premises: _Premises) -> Triangle:
-    triangle, facts = _fresh(premises.system, premises.asked, premises.total, premises.room)
-    triangle.settle(facts)
-    return triangle
+def _settled(premises: _Premises) -> TriangularSet:
+    chain, facts = _fresh(premises.system, premises.asked, premises.total, premises.room)
+    chain.settle(facts)
+    return chain
 
 
 def _is_premise(system: System, fact: Fact) -> bool:
@@ -70,7 +70,7 @@ def _is_premise(system: System, fact: Fact) -> bool:
     return positive or (fact.sign.relation == "=" and not named)
 
 
-def _fresh(system: System, asked: Set[int], total: bool, room: int) -> tuple[Triangle, list[Fact]]:
+def _fresh(system: System, asked: Set[int], total: bool, room: int) -> tuple[TriangularSet, list[Fact]]:
     """Unknowns outside the blocks that are asked about are solved for first, and then long tables."""
     prover, frame = system.prover, system.frame
     tables = preferred(system)
@@ -80,10 +80,10 @@ def _fresh(system: System, asked: Set[int], total: bool, room: int) -> tuple[Tri
         return x in asked or not frame.table(x), -len(frame.table(x) or ()), -places.get(x, 0)
 
     support = Support(system)
-    triangle = Triangle(Signs(prover, support), rank, tables, room)
+    chain = TriangularSet(Signs(prover, support), rank, tables, room)
     for x, identity in identities(prover, tables, total).items():
-        triangle.enter(x, identity)
+        chain.enter(x, identity)
     equations = [fact for fact in system.signs if fact.sign.relation == "="]
-    coincidences = support.coincidences(equations, [x for x in tables if x not in triangle.solved])
-    span = echelon(prover, map(triangle.reduced, filter(is_bent, equations)))
-    return triangle, [*system.signs, *coincidences, *(fact for lead, fact in span.items() if len(lead) < 2)]
+    coincidences = support.coincidences(equations, [x for x in tables if x not in chain.solved])
+    span = echelon(prover, map(chain.reduced, filter(is_non_linear_equation, equations)))
+    return chain, [*system.signs, *coincidences, *(fact for lead, fact in span.items() if len(lead) < 2)]
