@@ -2,9 +2,9 @@
 
 from pchlogic.api.functions import ask, bound, check, compare, examples, find, identify, load, run, verify
 from pchlogic.api.notebook import load_ipython_extension
-from pchlogic.api.objects import Model, Theory
-from pchlogic.api.results import Formula, Graph, Result, Results
+from pchlogic.api.objects import Model, Result, Results, Theory
 from pchlogic.api.studies import Census, Survey, cht, search
+from pchlogic.api.values import Formula, Graph
 from pchlogic.budget import Interrupted
 from pchlogic.errors import InputError
 

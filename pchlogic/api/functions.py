@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from pchlogic.api import statements
-from pchlogic.api.objects import Model, Theory
-from pchlogic.api.results import Effort, Result, Results, answered
+from pchlogic.api.objects import Effort, Model, Result, Results, Theory, answered
 from pchlogic.documents.loader import load_file, load_question
 from pchlogic.errors import InputError
 from pchlogic.models import theory

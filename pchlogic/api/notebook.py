@@ -3,8 +3,7 @@
 from typing import Any
 
 from pchlogic import budget
-from pchlogic.api.objects import Model, Theory
-from pchlogic.api.results import Results
+from pchlogic.api.objects import Model, Results, Theory
 from pchlogic.errors import InputError
 from pchlogic.questions.answers import Options
 from pchlogic.views.terminal import printable

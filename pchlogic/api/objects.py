@@ -1,16 +1,19 @@
-"""Models and theories, built from text or from Python values, and the questions that can be put to them."""
+"""Models and theories, which are asked questions, and the results, whose witnesses are models in turn."""
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
+from pchlogic import budget
 from pchlogic.api import statements
-from pchlogic.api.results import Effort, Graph, Result, Results, answered
-from pchlogic.documents.commands import Setting
+from pchlogic.api.values import Formula, Graph
+from pchlogic.documents.commands import Place
 from pchlogic.documents.loader import Document, load
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.writer import model_text, theory_lines
@@ -18,14 +21,33 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models import scm, theory
 from pchlogic.models.mechanisms import diagram_of
-from pchlogic.questions.answers import Picture
+from pchlogic.models.question import Question
+from pchlogic.models.scm import Real
+from pchlogic.questions import answers, dispatch
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.parser import only_statement
 from pchlogic.syntax.surface import blaming
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Domains
-from pchlogic.views import page, paper, records
-from pchlogic.views.terminal import printable
+from pchlogic.views import files, page, paper, records
+from pchlogic.views.cards import card
+from pchlogic.views.terminal import Terminal, line_text, printable
+from pchlogic.views.wording import domains_of, summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Kind = TypeVar("Kind", bound=answers.Answer)
+
+_TRUTH = dict.fromkeys(("valid", "sat", "holds", "identifiable", "collapses"), True)
+_TRUTH |= dict.fromkeys(("invalid", "unsat", "fails", "unidentifiable", "separates"), False)
+
+
+class Effort(TypedDict, total=False):
+    """The options of every question."""
+
+    timeout: float
+    fewest_units: bool
 
 
 class _Askable(ABC):
@@ -41,7 +63,7 @@ class _Askable(ABC):
         return self._ask("collapse", f"{higher} to {to}", effort)
 
     @abstractmethod
-    def _place(self) -> Setting: ...
+    def _place(self) -> Place: ...
 
     def _ask(self, word: str, text: str, effort: Effort) -> Result:
         statement = only_statement(text, f"<{word or 'ask'}>", word)
@@ -75,12 +97,12 @@ class Model(_Askable):
         self._setting = document.settings[self.scm]
 
     @classmethod
-    def of(cls, model: scm.Model, setting: Setting | None = None) -> Self:
+    def of(cls, model: scm.Model, setting: Place | None = None) -> Self:
         """Around a model that the package made; without a setting, its rivals are all models."""
         names = Names(dict(model.domains), {parameter.name for parameter in model.parameters})
         wrapped = cls.__new__(cls)
         wrapped.scm = model
-        wrapped._setting = setting or Setting(
+        wrapped._setting = setting or Place(
             Scope((0, 1), names), theory.Theory(model.domains), model, {}, Path()
         )
         return wrapped
@@ -111,7 +133,7 @@ class Model(_Askable):
         """For math mode."""
         return paper.model_latex(self.scm)
 
-    def _place(self) -> Setting:
+    def _place(self) -> Place:
         return self._setting
 
     def __repr__(self) -> str:
@@ -202,8 +224,8 @@ class Theory(_Askable):
     def identify(self, term: str, **effort: Unpack[Effort]) -> Result:
         return self._ask("identify", term, effort)
 
-    def _place(self) -> Setting:
-        return Setting(self._document.scope, self._document.theory, None, self._document.models, Path())
+    def _place(self) -> Place:
+        return Place(self._document.scope, self._document.theory, None, self._document.models, Path())
 
     def __repr__(self) -> str:
         blocks = [
@@ -218,7 +240,7 @@ class Theory(_Askable):
 
 
 def _graph(diagram: Diagram) -> Graph:
-    return Graph(Picture(verdict="value", diagram=diagram))
+    return Graph(answers.Picture(verdict="value", diagram=diagram))
 
 
 def _extended(
@@ -239,3 +261,183 @@ def _extended(
     after += [f"data {each}" for each in tables]
     middle = document.extend("\n".join(before), "<theory>").extend(text)
     return replace(middle.extend("\n".join(after), "<theory>", sheets=sheets), questions=middle.questions)
+
+
+class Result(dispatch.Result):
+    """An attribute that this kind of answer lacks raises AttributeError, which names the verdict."""
+
+    @property
+    def verdict(self) -> str:
+        return self.answer.verdict
+
+    @property
+    def evidence(self) -> answers.Evidence | None:
+        return self.answer.evidence
+
+    @property
+    def domains(self) -> Domains:
+        return domains_of(self.question)
+
+    @property
+    def provisos(self) -> tuple[Formula, ...]:
+        return tuple(map(Formula.of, self.answer.provisos))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was read from tables, and what was rescaled."""
+        return self.question.theory.notes
+
+    @property
+    def explanation(self) -> tuple[str, ...]:
+        return tuple(map(line_text, self.answer.explanation))
+
+    @cached_property
+    def models(self) -> tuple[Model, ...]:
+        return tuple(map(Model.of, self.answer.models))
+
+    @property
+    def value(self) -> Real | None:
+        """Of `eval`, or of an estimand on the data. None where it is undefined."""
+        match self.answer:
+            case answers.Identification(values=((binding, value),)) if not binding:
+                return value
+        return self._as(answers.Evaluation, "one value").value
+
+    @property
+    def lower(self) -> Real | None:
+        """None where there is no lower bound."""
+        return self._as(answers.Interval, "a numeric lower bound").lower
+
+    @property
+    def upper(self) -> Real | None:
+        return self._as(answers.Interval, "a numeric upper bound").upper
+
+    @property
+    def lower_terms(self) -> tuple[Formula, ...]:
+        return tuple(map(Formula.of, self._as(answers.Envelope, "symbolic bounds").lower))
+
+    @property
+    def upper_terms(self) -> tuple[Formula, ...]:
+        return tuple(map(Formula.of, self._as(answers.Envelope, "symbolic bounds").upper))
+
+    @property
+    def term(self) -> Formula:
+        return Formula.of(self._as(answers.Separation, "a separating term").term)
+
+    @property
+    def values(self) -> tuple[Real, Real]:
+        return self._as(answers.Separation, "a separating term").values
+
+    @property
+    def estimand(self) -> Formula:
+        return Formula.of(self._as(answers.Identification, "an estimand").estimand)
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        return tuple(map(line_text, self._as(answers.Listing, "a list").items))
+
+    @property
+    def graph(self) -> Graph:
+        return Graph(self._as(answers.Picture, "a graph"))
+
+    @property
+    def rows(self) -> tuple[tuple[dict[str, Any], Result], ...]:
+        """A result for each choice of the free symbols, or for each value of a swept parameter."""
+        rows: list[tuple[dict[str, Any], answers.Answer]]
+        match self.answer:
+            case answers.Sweep(parameter=name, rows=points):
+                rows = [({name: at}, row) for at, row in points]
+            case answers.Identification(values=values):
+                rows = [({s.name: v for s, v in at.items()}, _evaluation(value)) for at, value in values]
+            case _:
+                table = self._as(answers.Tabulation, "a table").rows
+                rows = [({s.name: v for s, v in at.items()}, row) for at, row in table]
+        return tuple((at, Result(self.question, row, self.ok, self.seconds)) for at, row in rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return records.result_record(self)
+
+    def latex(self) -> str:
+        return paper.card_latex(card(self))
+
+    def certificate(self) -> dict[str, Any] | None:
+        """For `verify`; None if the answer is not certified."""
+        from pchlogic.questions.evidence.certificates import certificate_of
+
+        return certificate_of(self.question, self.answer)
+
+    def smtlib(self) -> str | None:
+        from pchlogic.questions.export import smtlib_of
+
+        return smtlib_of(self.question)
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
+        return Results([self]).plot(path)
+
+    def _as(self, kind: type[Kind], what: str) -> Kind:
+        if not isinstance(self.answer, kind):
+            reason = f" ({self.answer.reason})" if isinstance(self.answer, answers.Unknown) else ""
+            raise AttributeError(f"this answer, `{self.verdict}`{reason}, does not have {what}")
+        return self.answer
+
+    def __bool__(self) -> bool:
+        """So that `if check(...)` is never true of an `invalid`, nor false of an `unknown`."""
+        if self.verdict not in _TRUTH:
+            raise TypeError(f"the verdict `{self.verdict}` is neither true nor false: test .verdict instead")
+        return _TRUTH[self.verdict]
+
+    def __repr__(self) -> str:
+        return Terminal().card(card(self))
+
+    def _repr_html_(self) -> str:
+        return page.fragment(page.card_html(card(self)))
+
+
+class Results(tuple[Result, ...]):
+    @property
+    def ok(self) -> bool:
+        return all(result.ok for result in self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"results": [result.to_dict() for result in self]}
+
+    def latex(self) -> str:
+        return "\n\n".join(result.latex() for result in self)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained web page."""
+        files.write(path, page.report(self))
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
+        """The bounds and sweeps, also saved if there is a path."""
+        from pchlogic.views import plots
+
+        return plots.save(plots.bounds_figure(list(map(card, self))), path)
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*map(repr, self), *([] if len(self) == 1 else [summary(self)])])
+
+    def _repr_html_(self) -> str:
+        return page.fragment("".join(page.card_html(card(result)) for result in self))
+
+
+def answered(questions: Iterable[Question], effort: Effort) -> Results:
+    """On Ctrl-C, `Interrupted.finished` holds the results so far."""
+    options = answers.Options(**effort)
+    if not options.timeout > 0:
+        raise InputError("the time-out must be a positive number of seconds")
+    results = []
+    try:
+        for question in questions:
+            results.append(Result(**vars(dispatch.ask(question, options))))
+    except KeyboardInterrupt as stop:
+        partial = [Result(**vars(stop.finished))] if isinstance(stop, budget.Interrupted) else []
+        raise budget.Interrupted(Results([*results, *partial])) from None
+    return Results(results)
+
+
+def _evaluation(value: Real | None) -> answers.Evaluation:
+    return answers.Evaluation(
+        verdict="undefined" if value is None else "value", evidence="evaluation", value=value
+    )

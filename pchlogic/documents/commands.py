@@ -48,7 +48,7 @@ _VERDICTS: Mapping[str, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
-class Setting:
+class Place:
     """Where a command stands."""
 
     scope: Scope

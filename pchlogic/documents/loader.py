@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pchlogic import limits
 from pchlogic.documents import declarations
-from pchlogic.documents.commands import Setting, expandable, layer_named, model_named
+from pchlogic.documents.commands import Place, expandable, layer_named, model_named
 from pchlogic.documents.decoding import read_text
 from pchlogic.documents.distributions import data_of
 from pchlogic.documents.inference import infer_variables
@@ -37,7 +37,7 @@ class Document:
     theories: Mapping[str, Theory]
     scope: Scope = field(repr=False)
     # What is in force at the end of each named block, for questions that are put to it later.
-    settings: Mapping[Model | Theory, Setting] = field(default_factory=dict, repr=False)
+    settings: Mapping[Model | Theory, Place] = field(default_factory=dict, repr=False)
 
     @property
     def theory(self) -> Theory:
@@ -174,11 +174,11 @@ class _Loading:
                 inner = scope.copy()
                 self.run(parts[1:], inner)
                 self.theories[parts[0].text] = theory = inner.theory()
-                self.settings[theory] = Setting(inner, theory, None, self.models, self.directory)
+                self.settings[theory] = Place(inner, theory, None, self.models, self.directory)
             case "model":
                 self._model(parts[0], parts[1:], scope)
             case "question":
-                setting = Setting(scope, scope.theory(), None, self.models, self.directory)
+                setting = Place(scope, scope.theory(), None, self.models, self.directory)
                 self.questions.append(setting.question(statement))
             case "var":
                 declarations.declare_variables(statement, scope)
@@ -216,7 +216,7 @@ class _Loading:
 
         model, theory, scope = model_of(name, body, outer)
         self.models[name.text] = model
-        self.settings[model] = setting = Setting(scope, theory, model, self.models, self.directory)
+        self.settings[model] = setting = Place(scope, theory, model, self.models, self.directory)
         self.questions += [setting.question(statement) for statement in body if statement.kind == "question"]
 
     def _assumption(self, statement: Node, scope: Scope) -> Assumption:
