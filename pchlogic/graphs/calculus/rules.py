@@ -1,4 +1,4 @@
-"""The three rules of do-calculus (Pearl 1995), on the shapes of probabilities.
+"""The three rules of do-calculus (Pearl 1995a), on the shapes of probabilities.
 
 A rule does not look at values, and one use of it costs one test of separation in a mutilated diagram.
 """
