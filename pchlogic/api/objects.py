@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +48,7 @@ class Effort(TypedDict, total=False):
 
     timeout: float
     fewest_units: bool
+    without: Sequence[str]
 
 
 class _Askable(ABC):

@@ -98,9 +98,10 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
     """Answer within the time-out. On Ctrl-C, `budget.Interrupted` carries the result so far, if any."""
     from pchlogic.engines.registry import ENGINES, LEDGER, Ledger  # here, for `pch verify` loads no engine
 
-    if strangers := sorted(set(options.without) - ENGINES.keys()):
+    without = {options.without} if isinstance(options.without, str) else set(options.without)
+    if strangers := sorted(without - ENGINES.keys()):
         raise InputError(f"there is no engine `{strangers[0]}`; the engines are {', '.join(ENGINES)}")
-    start, ledger = time.monotonic(), Ledger(frozenset(options.without))
+    start, ledger = time.monotonic(), Ledger(without)
 
     def answered(asked: Question, given: Options, book: Ledger) -> Answer:
         LEDGER.set(book)

@@ -30,6 +30,7 @@ from pchlogic.questions.answers import (
 from pchlogic.questions.dispatch import Result, Status
 from pchlogic.questions.expectations import expectation
 from pchlogic.syntax.ground import Binding
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Compare, Const, Expr, Param, number
 from pchlogic.views.wording import (
@@ -107,7 +108,7 @@ class Card:
     small_print: tuple[Line, ...]
 
 
-def card(result: Result) -> Card:
+def card(result: Result, *, stats: bool = False) -> Card:
     question, answer = result.question, result.answer
     command = command_text(question.command)
     return Card(
@@ -119,7 +120,7 @@ def card(result: Result) -> Card:
         status=result.status,
         surprise=tuple(_surprise(result)),
         blocks=(*_body(answer), *answer.explanation, *_exhibits(question, answer)),
-        small_print=tuple(_small_print(question, answer)),
+        small_print=(*_small_print(question, answer), *(_work(result) if stats else ())),
     )
 
 
@@ -266,6 +267,18 @@ def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:
     )
     if exhibits:
         yield Exhibits(exhibits, folded)
+
+
+def _work(result: Result) -> Iterator[Line]:
+    for work in result.work:
+        tally = (
+            counted(work.attempts, "attempt"),
+            counted(work.results, "result"),
+            counted(work.steps, "step"),
+        )
+        yield (f"Engine {work.engine}: {', '.join(tally)}.",)
+    if not result.work:
+        yield ("No engine had to search.",)
 
 
 def _small_print(question: Question, answer: Answer) -> Iterator[Line]:

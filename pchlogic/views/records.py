@@ -37,7 +37,7 @@ from pchlogic.views.wording import domains_of
 Record: TypeAlias = dict[str, Any]
 
 
-def result_record(result: Result) -> Record:
+def result_record(result: Result, *, stats: bool = False) -> Record:
     question = result.question
     statement = command_text(question.command)
     return {
@@ -51,6 +51,7 @@ def result_record(result: Result) -> Record:
         **_answer(result.answer),
         "domains": domains_record(domains_of(question)),
         "notes": list(question.theory.notes),
+        **({"work": [vars(work) for work in result.work]} if stats else {}),
     }
 
 

@@ -98,6 +98,8 @@ RUN = [
     click.Option(["--quiet"], is_flag=True, help="Show only the answers that are not as expected."),
     MODELS,
     click.Option(["--fewest-units"], is_flag=True, help="Give witnesses with provably the fewest units."),
+    click.Option(["--stats"], is_flag=True, help="Show what each engine did."),
+    click.Option(["--without"], multiple=True, metavar="ENGINE", help="Switch one off; may be repeated."),
     click.Option(["--latex"], is_flag=True, help="Print formulas and witnesses as LaTeX."),
     click.Option(["--report"], type=FILE, metavar="FILE.html", help="Write one self-contained web page."),
     PLOT,

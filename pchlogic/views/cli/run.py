@@ -4,7 +4,7 @@ import json
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +27,8 @@ _SUFFIXES = {"svg": "svg", "dot": "dot", "tikz": "tex"}
 class Run:
     timeout: float = Options.timeout
     fewest_units: bool = False
+    without: Sequence[str] = ()
+    stats: bool = False
     as_json: bool = False
     latex: bool = False
     quiet: bool = False
@@ -79,7 +81,7 @@ class Run:
 
     def _answer_all(self, source: Callable[[], Sequence[Question]]) -> None:
         questions = source()
-        options = console.options(self.timeout, self.fewest_units)
+        options = replace(console.options(self.timeout, self.fewest_units), without=self.without)
         for question in questions:
             try:
                 result = _ask(question, options)
@@ -91,13 +93,13 @@ class Run:
 
     def _show(self, result: Result) -> None:
         if self.as_json:
-            self._records.append(result_record(result))
+            self._records.append(result_record(result, stats=self.stats))
         elif self.latex:
             from pchlogic.views.paper import card_latex
 
-            console.say(card_latex(card(result)) + "\n")
+            console.say(card_latex(card(result, stats=self.stats)) + "\n")
         elif not (self.quiet and result.ok):
-            console.say(console.terminal(self.all_models).card(card(result)) + "\n")
+            console.say(console.terminal(self.all_models).card(card(result, stats=self.stats)) + "\n")
         self.results.append(result)
 
     def _write_files(self, result: Result) -> None:
