@@ -1,5 +1,6 @@
 """Back-door, general and front-door adjustment: why a set fails, and the minimal sets that do not.
 
+The criteria are those of Pearl (1995a) and Shpitser and others (2010). To test a set takes linear time.
 The treatments, the outcomes and a set put to the test are disjoint. Where the data are selected on further
 nodes, the effect is still that in the whole population, and each factor of the formula is given those nodes.
 """

@@ -1,4 +1,7 @@
-"""Markov equivalence: whether two diagrams have the same m-separations, and the CPDAG of a class of DAGs."""
+"""Markov equivalence: whether two diagrams have the same m-separations, and the CPDAG of a class of DAGs.
+
+Both take polynomial time.
+"""
 
 from collections.abc import Collection, Iterator
 

@@ -1,4 +1,7 @@
-"""Estimands that the diagram does not give at once: by cases of the symbols, and by algebra."""
+"""Estimands that the diagram does not give at once: by cases of the symbols, and by algebra.
+
+Both go through every choice of values for the free symbols, and then look for one formula that fits them all.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
-"""Adjustment under an assumed `Y_x _||_ X | Z`, for any number of covariates.
+"""Adjustment under an assumed `Y_x _||_ X | Z`, for any number of covariates (Rosenbaum and Rubin 1983).
 
 Then the law of (Z, X, Y_x) is, for each x, that of a model of Z -> X -> Y, Z -> Y with no confounding and the
 same observations. So that diagram's estimands hold for every term that stays in one such world at a time.
+The cost is that of identification by a diagram, once the assumptions are written out.
 """
 
 import itertools

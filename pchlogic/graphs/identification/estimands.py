@@ -1,7 +1,8 @@
 """Estimands as products of powers of conditionals and sums, simplified as they are built.
 
 A *slot* stands for one value of one variable: slot `copy * width + node`. Sets of slots are masks. Equal
-factors are the same object, so a quotient cancels by itself. Sums bind lexically.
+factors are the same object, so a quotient cancels by itself. Sums bind lexically. A sum is
+simplified by marginalising, and by the chain rule where the separations of the diagram allow it.
 """
 
 from __future__ import annotations
