@@ -1,8 +1,10 @@
-"""The double description method: the lines and extreme rays of a cone, as constraints are added to it.
+"""The lines and extreme rays of a cone, by the double description method (Motzkin and others 1953).
 
-Read the other way round, it gives the equations and the facets of the hull of the vectors added.
+Constraints are added one at a time, and the rays can be exponentially many in their number. Read the other
+way round, it gives the equations and the facets of the hull of the vectors added.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
@@ -13,7 +15,7 @@ from pchlogic.engines.lp.pricing import Array
 
 Vector: TypeAlias = tuple[int, ...]
 
-_INCIDENCES = 200_000_000  # of rays with constraints, a byte each
+_BYTES = 150_000_000  # of the rays and their incidences with constraints; a step holds three or four copies
 
 
 class Cone:
@@ -34,7 +36,7 @@ class Cone:
         return dict(zip(map(tuple, self._rays.tolist()), _masks(self._tight), strict=True))
 
     def add(self, constraint: Sequence[int]) -> None:
-        budget.fit(self._tight.size, _INCIDENCES, "pairs of a facet and a vertex")
+        budget.tick(100 + (self._tight.size + 8 * self._rays.size) // 200)
         largest = max(int(abs(part).max(initial=0)) for part in (self._rays, self._lines))
         if largest**2 * sum(map(abs, constraint)) >= 2**62:  # what follows might overflow 64 bits
             self._rays, self._lines = self._rays.astype(object), self._lines.astype(object)
@@ -48,7 +50,10 @@ class Cone:
             self._tight = np.ones((len(tight) + 1, tight.shape[1] + 1), bool)
             self._tight[:-1, :-1], self._tight[-1, -1] = tight, False
             return
-        kept, lost = np.array(list(self._edges(slack)), np.intp).reshape(-1, 2).T
+        room = _BYTES // (tight.shape[1] + 8 * len(normal))  # in rays, and checked before they are made
+        edges = list(itertools.islice(self._edges(slack), room))
+        budget.fit(len(rays) + len(edges), room, "facets or vertices")
+        kept, lost = np.array(edges, np.intp).reshape(-1, 2).T
         new = _primitive(slack[kept, None] * rays[lost] - slack[lost, None] * rays[kept])
         stay = slack >= 0
         self._rays = np.vstack([rays[stay], new])

@@ -45,7 +45,8 @@ class Block:
         for index, event in enumerate(events):
             for cell, value in event:
                 asks[cell][value] |= 1 << index
-        self._keeps = [[everything & ~sum(masks) | mask for mask in masks] for masks in asks]
+        silent = [everything & ~sum(masks) for masks in asks]  # the events that ask nothing of each cell
+        self._keeps = [[rest | mask for mask in masks] for rest, masks in zip(silent, asks, strict=True)]
 
     def holding(self, unit: Unit) -> list[int]:
         """The events that a unit lies in."""
@@ -58,11 +59,12 @@ class Block:
         """One unit of each kind that the events tell apart, unless there are more than `most`."""
         units: dict[int, Unit] = {self._everything: ()}
         for keeps in self._keeps:
-            budget.tick(50 + len(units) * len(keeps))
-            choices = list(enumerate(keeps))[::-1]
-            units = {mask & keep: (*unit, value) for mask, unit in units.items() for value, keep in choices}
-            if len(units) > most:
-                return None
+            choices, shorter, units = list(enumerate(keeps))[::-1], units, {}
+            for mask, unit in shorter.items():
+                budget.tick(2 + len(keeps))
+                units.update({mask & keep: (*unit, value) for value, keep in choices})
+                if len(units) > most:
+                    return None
         return list(units.values())
 
     def cheaper(self, weights: Sequence[float], limit: float, count: int) -> list[Unit]:

@@ -1,5 +1,6 @@
 """Exact linear algebra. FLINT's numbers do not compare equal to Python's, so they never leave this module."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -14,6 +15,7 @@ Rational: TypeAlias = int | Fraction
 _SMALL = 40  # up to this order a dense solve beats looking for sparse pivots
 _FILL = (0, 6, 40)  # the entries that a sparse pivot may touch, in successive passes
 _DENSE = 2_000  # a dense solve cannot be interrupted, and takes seconds at this order
+_BATCH = 100_000  # entries of a matrix that are reduced at once
 
 
 class Singular(ArithmeticError):
@@ -36,16 +38,21 @@ def primitive(numbers: Iterable[Rational]) -> tuple[int, ...]:
 
 def null_space(rows: Sequence[Sequence[Rational]], width: int) -> list[tuple[int, ...]]:
     """A basis of the vectors that every row annuls. Each ends at a place where the others are zero."""
-    entries = [entry for row in rows for entry in integers(row)[0]]
-    budget.tick(len(entries))
-    echelon, scale, rank = fmpz_mat(len(rows), width, entries).rref()
-    reduced = [[int(entry) for entry in row] for row in echelon.tolist()[:rank]]
+    reduced: list[list[int]] = []
+    scale = 1
+    # FLINT cannot be interrupted, so the rows of a tall matrix join the echelon form a batch at a time.
+    for start in range(0, len(rows), batch := max(width, _BATCH // max(width, 1))):
+        height = len(reduced) + min(batch, len(rows) - start)
+        budget.fit(height * width, _DENSE**2, "entries in a dense exact system")
+        for row in rows[start : start + batch]:
+            budget.tick(width)
+            reduced.append(integers(row)[0])
+        echelon, divisor, rank = fmpz_mat(height, width, list(itertools.chain(*reduced))).rref()
+        scale, reduced = int(divisor), [[int(echelon[i, j]) for j in range(width)] for i in range(rank)]
     pivots = {next(j for j, entry in enumerate(row) if entry): row for row in reduced}
     sign = 1 if scale > 0 else -1
     return [
-        primitive(
-            sign * (-pivots[j][free] if j in pivots else int(scale) * (j == free)) for j in range(width)
-        )
+        primitive(sign * (-pivots[j][free] if j in pivots else scale * (j == free)) for j in range(width))
         for free in range(width)
         if free not in pivots
     ]

@@ -21,6 +21,7 @@ Generator: TypeAlias = Mapping[Monomial, int]  # its weight under the key (), an
 Combination: TypeAlias = Sequence[Rational]  # a constant, and then a coefficient for each given entry
 
 _MASSES = 1_500  # the units among which an inequality between probabilities may be imposed
+_ENTRIES = 10_000_000  # of the dense matrix of generators, whose copies then take some 300 MB
 
 
 class Polytope:
@@ -33,7 +34,11 @@ class Polytope:
         self.generators = _cut(units, free, rows)
         if not any(generator.get(()) for generator in self.generators):
             raise budget.GaveUp("no model meets the assumptions")
-        self._shadow = [[g.get((), 0), *(_at(form, g) for form in given)] for g in self.generators]
+        budget.fit(len(self.generators) * len(given), _ENTRIES, "pairs of a unit and a given probability")
+        self._shadow = []
+        for generator in self.generators:
+            budget.tick(len(given))
+            self._shadow.append([generator.get((), 0), *(_at(form, generator) for form in given)])
         self._floors: list[tuple[Poly, list[Combination]]] = []
         self._width = len(given) + 1
         self._free = independent(self._shadow, self._width)
