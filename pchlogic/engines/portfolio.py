@@ -20,6 +20,7 @@ from pchlogic.engines.polynomial import inflation
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race
+from pchlogic.kernel.polynomials import Poly
 from pchlogic.kernel.rules import Fact
 
 # By their names in `registry.py`, and imported on first use. Those that give certificates or rational
@@ -91,9 +92,6 @@ def fitting(system: System) -> Task[Outcome]:
 
 
 def _simplified(system: System) -> Task[Outcome]:
-    if (point := once("quick-numeric", lambda: numeric.quick_attempt(system))) is not None:
-        return point
-    yield
     full = system.plus(structure.demands(system))
     system = yield from patiently("encoding", lambda _: simplified(full), 500_000)
     return (yield from solve(system, reduced=True))
@@ -123,9 +121,7 @@ def _convex(system: System) -> Task[Outcome | None]:
     point = inside
     rest = [f for f in system.signs if f is system.aim or (not is_linear(f) and not inside.meets(f))]
     for fact in (fact for fact in rest if fact.sign.relation in (">", ">=")):
-        peak = yield from _peak(system, linear, inside, fact)
-        if isinstance(peak, Point):
-            return peak
+        peak = yield from _peak(linear, inside, fact.sign.poly)
         if peak is None:
             continue
         if peak.value is not None and (peak.value < 0 or (peak.value == 0 and fact.sign.relation == ">")):
@@ -146,22 +142,13 @@ def _convex(system: System) -> Task[Outcome | None]:
     return (yield from by_sign(system, nonzero, lambda side: solve(others.plus([side]))))
 
 
-def _peak(system: System, linear: Linear, inside: Point, fact: Fact) -> Task[Peak | Point | None]:
-    """Where the vertices are many, a local ascent may come up with a solution first."""
-    if degree(fact.sign.poly) < 2:
-        return attempt("lp", lambda: linear.maximise(fact.sign.poly), math.inf)
-
-    def vertices(effort: int) -> list[Peak | Point | None]:
-        return [multilinear.maximise(linear, inside, fact.sign.poly)]
-
-    def ascent(effort: int) -> list[Peak | Point | None]:
-        point = multilinear.ascend(linear, inside, fact.sign.poly)
-        if not all(map(point.meets, system.signs)):
-            raise NotApplicable
-        return [point]
+def _peak(linear: Linear, inside: Point, poly: Poly) -> Task[Peak | None]:
+    """None unless the polynomial is linear, or multilinear with few enough vertices."""
+    if degree(poly) < 2:
+        return attempt("lp", lambda: linear.maximise(poly), math.inf)
 
     try:
-        return (yield from race([patiently("vertices", vertices), patiently("alternation", ascent)]))[0]
+        return (yield from patiently("vertices", lambda _: [multilinear.maximise(linear, inside, poly)]))[0]
     except (budget.TooLarge, NotApplicable):
         return None
 

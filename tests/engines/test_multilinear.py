@@ -37,6 +37,3 @@ def test_the_peak_is_the_best_corner_and_an_ascent_stays_below_it(seed):
     peak = multilinear.maximise(linear, inside, poly)
     assert peak.value == peak.point.at(poly) == max(map(value, itertools.product(*ranges)))
     assert peak.proof().sign.poly.get((), 0) == peak.value
-    climbed = multilinear.ascend(linear, inside, poly)
-    assert all(map(climbed.meets, walls))
-    assert inside.at(poly) <= climbed.at(poly) <= peak.value

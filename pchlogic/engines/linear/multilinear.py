@@ -2,13 +2,12 @@
 
 It lies at vertices, as in any disjoint bilinear program (Konno 1976), so `maximise` goes through their
 combinations, which are exponentially many. Each polytope is first projected on the probabilities that the
-polynomial holds. `ascend` finds a local maximum only, by one linear program after another.
+polynomial holds.
 """
 
 import functools
 import itertools
 import math
-import random
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -24,7 +23,6 @@ from pchlogic.kernel.polynomials import (
     at_vertex,
     constant,
     integral,
-    substitute,
     subtract,
     unknowns,
 )
@@ -33,7 +31,6 @@ from pchlogic.kernel.rules import Fact
 _Corner = tuple[dict[Monomial, int], tuple[int, ...]]  # what is left, and at which vertex of each polytope
 
 MOST_CORNERS = 200_000
-STARTS = 8
 
 
 @dataclass(frozen=True)
@@ -95,22 +92,6 @@ def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
         return prover.vertices(subtract(constant(value), poly), [p.proofs() for p in polytopes], lemmas)
 
     return Peak(value, _moved(inside, chosen), proof)
-
-
-def ascend(linear: Linear, inside: Point, poly: Poly) -> Point:
-    """A point that no one polytope can improve, from the best of a few starts."""
-    parts = _parts(linear, poly) or []
-    rng = random.Random(0)
-    found = [inside]
-    for _ in range(STARTS):
-        corners = (part.maximise({(x,): rng.randint(1, 9) for x in axes}).point for part, axes in parts)
-        point, height = _moved(inside, list(corners)), None
-        while height != (height := point.at(poly)):
-            for part, axes in parts:
-                others = {x: constant(Fraction(point.value(x))) for x in unknowns(poly) if x not in axes}
-                point = _moved(point, [part.maximise(substitute(poly, others.get)).point])
-        found.append(point)
-    return max(found, key=lambda point: point.at(poly))
 
 
 def _moved(point: Point, parts: Sequence[Point]) -> Point:

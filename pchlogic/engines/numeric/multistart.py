@@ -14,7 +14,6 @@ from pchlogic.engines.lp.pricing import Array, Block
 from pchlogic.engines.numeric.floats import FloatSystem, Units
 from pchlogic.engines.numeric.local_search import SOLVED, Region, ascend, project, region, thin
 from pchlogic.engines.numeric.repair import repair
-from pchlogic.engines.structure import free
 from pchlogic.engines.system import Point, System, cells_of, numbered
 
 STARTS = 3  # at the least effort
@@ -27,18 +26,8 @@ _BITS = 300  # of precision in a repair, at the least effort
 
 
 def solve(system: System, effort: int) -> Point | None:
-    return _search(system, STARTS * 3 ** min(effort, 8), min(effort, 4), random.Random(effort + 1))
-
-
-def quick_attempt(system: System) -> Point | None:
-    """A try so short that it can go before any attempt at a proof."""
-    if not all(free(system.frame, cells_of(system.frame, block)) for block in system.blocks):
-        return None  # the signs do not yet say which responses are independent
-    return _search(system, 2, 0, random.Random(0))
-
-
-def _search(system: System, starts: int, care: int, rng: random.Random) -> Point | None:
-    """More `care` allows longer fractions, and comes closer to an end that is only approached."""
+    """More effort also allows longer fractions, and comes closer to an end that is only approached."""
+    starts, care, rng = STARTS * 3 ** min(effort, 8), min(effort, 4), random.Random(effort + 1)
     floats = FloatSystem(system, [_support(system, block, rng) for block in system.blocks])
     bits, repairs = _BITS << care, 1 + care
     for start in range(starts):

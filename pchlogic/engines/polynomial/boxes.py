@@ -15,7 +15,7 @@ from pchlogic import budget
 from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import rewritten
 from pchlogic.engines.polynomial.coordinates import identities
-from pchlogic.engines.polynomial.inequalities import quotient_bounds, table_bounds
+from pchlogic.engines.polynomial.inequalities import table_bounds
 from pchlogic.engines.polynomial.relaxation import Moments, Relaxation, require_rational
 from pchlogic.engines.system import ONE, System, settles
 from pchlogic.engines.tasks import GROWTH, NotApplicable
@@ -46,7 +46,7 @@ class _Search:
     def __init__(self, system: System, boxes: int) -> None:
         self.boxes = boxes  # that may still be opened
         prover = self.prover = system.prover
-        signs = [fact for fact in (*system.signs, *quotient_bounds(system)) if fact.sign.relation != "!="]
+        signs = [fact for fact in system.signs if fact.sign.relation != "!="]
         uses = Counter(x for fact in signs for m in fact.sign.poly if len(m) > 1 for x in m)
         tables = sorted(itertools.chain(*system.blocks), key=lambda x: -uses[x])
         budget.fit(uses.total(), MOST_ROWS, "factors to bound")

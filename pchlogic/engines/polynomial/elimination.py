@@ -5,7 +5,6 @@ of the polynomials, can grow exponentially, so an attempt limits the terms of ea
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pchlogic import budget
@@ -18,12 +17,10 @@ from pchlogic.engines.polynomial.premise_cache import premises_eliminated
 from pchlogic.engines.polynomial.relaxation import require_rational
 from pchlogic.engines.polynomial.relevance import compositions, nearest
 from pchlogic.engines.polynomial.signs import Refuted
-from pchlogic.engines.polynomial.support import squeeze
 from pchlogic.engines.polynomial.triangular import ExpressionSwell, TriangularSet
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import Point, System, settles
 from pchlogic.engines.tasks import NotApplicable
-from pchlogic.kernel.polynomials import unknowns
 from pchlogic.kernel.rules import Fact
 
 ROOM = 1_500  # terms in one product, at the least effort
@@ -68,7 +65,7 @@ class _Cases:
             while True:
                 chain.settle(facts)
                 if (doubt := chain.doubt()) is None:
-                    return self._leaf(chain, depth) if self.whole else None
+                    return self._leaf(chain) if self.whole else None
                 supposition = prover.suppose(as_poly(doubt[0]), doubt[1])
                 found = self.explore(chain.copy(), [supposition], depth + 1)
                 if not isinstance(found, Fact) or settles(found, supposition):
@@ -77,7 +74,7 @@ class _Cases:
         except Refuted as refuted:
             return refuted.proof
 
-    def _leaf(self, chain: TriangularSet, depth: int) -> Fact | Point | None:
+    def _leaf(self, chain: TriangularSet) -> Fact | Point | None:
         """Linear programming on what elimination leaves, and then products."""
         system, prover, signs = self.system, self.system.prover, chain.signs
         solved = (x for x in chain.solved if system.frame.table(x))
@@ -89,16 +86,10 @@ class _Cases:
         if (absurd := everything.contradiction()) is not None:
             return absurd
         linear = Linear(prover, list(filter(is_linear, everything.signs)), system.unknowns)
-        linear_facts = filter(is_linear, system.signs)
         if isinstance(inside := linear.solve(), Fact):
             return inside
         if (point := back_substituted(system, chain, linear, inside)) is not None:
             return point
-        in_products = (x for fact in left.signs if not is_linear(fact) for x in unknowns(fact.sign.poly))
-        if any(f.sign.relation == "=" for f in linear_facts) and (
-            pins := list(_pinned(linear, inside, in_products))
-        ):
-            return self.explore(chain, pins, depth + 1)
         if not self.effort:
             return None
         for name, engine in (("products", products.refute), ("boxes", boxes.refute)):
@@ -107,14 +98,3 @@ class _Cases:
                     work.results += 1
                     return proof
         return None
-
-
-def _pinned(linear: Linear, inside: Point, candidates: Iterable[int]) -> Iterator[Fact]:
-    """The values of those unknowns that the linear facts leave no room to move."""
-    points = [inside]
-    for x in dict.fromkeys(candidates):
-        if all(point.value(x) == inside.value(x) for point in points):
-            high, low = (linear.maximise({(x,): side}) for side in (1, -1))
-            points += [high.point, low.point]
-            if high.value is not None and low.value == -high.value:
-                yield squeeze(linear.prover, high.proof(), low.proof())

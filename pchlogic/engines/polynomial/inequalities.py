@@ -1,13 +1,12 @@
 """Valid inequalities: linear bounds that hold in every model, and serve as the factors of products."""
 
-import contextlib
 import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from pchlogic.engines.system import ONE, System, cells_of
-from pchlogic.kernel.frame import Cell, Quotient, Rejected
-from pchlogic.kernel.polynomials import Poly, add, lone, multiply, scale, subtract
+from pchlogic.engines.system import ONE, cells_of
+from pchlogic.kernel.frame import Cell
+from pchlogic.kernel.polynomials import Poly, add, lone, subtract
 from pchlogic.kernel.rules import Fact, Prover
 
 
@@ -30,23 +29,3 @@ def table_bounds(prover: Prover, tables: Sequence[int]) -> Iterator[Fact]:
         yield prover.combine([(lone(x), [])], None)
     for family in families.values():
         yield prover.mean(subtract(ONE, add(family)))
-
-
-def quotient_bounds(system: System) -> Iterator[Fact]:
-    """That a quotient lies between 0 and 1, where it is a conditional probability."""
-    prover, frame = system.prover, system.frame
-    facts = {(fact.sign.relation, frozenset(fact.sign.poly.items())): fact for fact in system.signs}
-    for x in system.unknowns:
-        if isinstance(quotient := frame.meanings[x], Quotient):
-            above, below = dict(quotient.numerator), dict(quotient.denominator)
-            divisor = facts.get((">", quotient.denominator))
-            definition = facts.get(("=", frozenset(subtract(multiply(lone(x), below), above).items())))
-            if divisor is None or definition is None:
-                continue
-            for inequality, multiple, side in (
-                (lone(x), above, 1),
-                (subtract(ONE, lone(x)), subtract(below, above), -1),
-            ):
-                with contextlib.suppress(Rejected):
-                    terms = [(ONE, [prover.mean(multiple)]), (scale(ONE, side), [definition])]
-                    yield prover.divide(prover.combine(terms, None), divisor, inequality)

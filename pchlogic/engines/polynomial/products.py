@@ -13,7 +13,7 @@ from pchlogic import budget
 from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import echelon, rewritten
 from pchlogic.engines.polynomial.coordinates import identities
-from pchlogic.engines.polynomial.inequalities import masses, quotient_bounds, table_bounds
+from pchlogic.engines.polynomial.inequalities import masses, table_bounds
 from pchlogic.engines.polynomial.relaxation import Relaxation, require_rational
 from pchlogic.engines.polynomial.squares import squares
 from pchlogic.engines.system import ONE, System, T, degree, key
@@ -52,7 +52,7 @@ class _Lift:
 
     def __init__(self, system: System) -> None:
         prover = self.prover = system.prover
-        signs = [fact for fact in (*system.signs, *quotient_bounds(system)) if fact.sign.relation != "!="]
+        signs = [fact for fact in system.signs if fact.sign.relation != "!="]
         monomials = {m for fact in signs if not is_linear(fact) for m in fact.sign.poly}
         units: list[int] = []
         sides: list[Fact] = []

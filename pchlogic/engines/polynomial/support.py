@@ -48,7 +48,7 @@ class Support:
         """That the factor, or its opposite, is positive or at least not negative."""
         if factor not in self._signs:
             poly = as_poly(factor)
-            self._signs[factor] = self._sum_sign(poly) if self._is_sum(poly) else self._product_sign(poly)
+            self._signs[factor] = self._sum_sign(poly) if self._is_sum(poly) else None
         return self._signs[factor]
 
     def share(self, factor: Factor) -> int:
@@ -120,15 +120,6 @@ class Support:
         with contextlib.suppress(Rejected):
             return self._mean(poly)
         return None
-
-    def _product_sign(self, poly: Poly) -> Fact | None:
-        if not self.prover.frame.nonnegative(poly):
-            return None
-        if degree(poly) == len(poly) == 1:  # a table that came after the samples were drawn
-            return self._mean(poly)
-        signs = {x: self.sign(frozenset([((x,), 1)])) for x in unknowns(poly)}
-        terms = [(constant(c), [sign for x in m if (sign := signs[x])]) for m, c in poly.items()]
-        return self.prover.combine(terms, None) if all(signs.values()) else None
 
     def _mean(self, poly: Poly) -> Fact:
         if poly and self.prover.frame.nonnegative(poly):
