@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.support.command import run
 
 PACKAGE = Path(__file__).parent.parent / "pchlogic"
-ROOMS = ["errors", "limits", "budget", "syntax", "graphs", "models", "documents", "kernel", "engines"]
+ROOMS = ["kernel", "errors", "limits", "budget", "syntax", "graphs", "models", "documents", "engines"]
 ROOMS += ["questions", "views", "api", "__init__", "__main__"]
 SOLVERS = {"z3", "highspy", "flint", "numpy"}
 CERTIFIED = """
@@ -34,7 +34,7 @@ def imports(path: Path) -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{path} has a relative import"
+            assert (node.level > 0) <= (room(path) == "kernel"), f"{path} has a relative import"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 

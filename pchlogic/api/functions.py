@@ -9,8 +9,10 @@ from pchlogic.api import statements
 from pchlogic.api.objects import Effort, Model, Result, Results, Theory, answered
 from pchlogic.documents.loader import load_file, load_question
 from pchlogic.errors import InputError
+from pchlogic.kernel.rejection import Rejected
 from pchlogic.models import theory
 from pchlogic.models.question import CompareModels, Question
+from pchlogic.questions.evidence import certificates
 from pchlogic.views import library
 
 
@@ -69,13 +71,16 @@ def run(source: str | os.PathLike[str], *, values: int | None = None, **effort: 
     return load(source, values=values).run(**effort)
 
 
-def verify(certificate: Mapping[str, Any] | str | os.PathLike[str]) -> None:
-    """Re-check a certificate, or a file of one, with no solver. If it is rejected, InputError says why."""
-    from pchlogic.views.verification import rejection
-
-    cause = rejection(Path(certificate) if isinstance(certificate, str | os.PathLike) else certificate)
-    if cause is not None:
-        raise InputError(f"the certificate is rejected: {cause}")
+def verify(
+    certificate: Mapping[str, Any] | str | os.PathLike[str], *, timeout: float = 60
+) -> certificates.Verified:
+    """What a certificate, or a file of one, shows. If it is rejected, InputError says why."""
+    try:
+        return certificates.verify(
+            Path(certificate) if isinstance(certificate, str | os.PathLike) else certificate, timeout
+        )
+    except Rejected as cause:
+        raise InputError(f"the certificate is rejected: {cause}") from None
 
 
 def examples() -> dict[str, Path]:

@@ -241,7 +241,7 @@ class Theory(_Askable):
 
 
 def _graph(diagram: Diagram) -> Graph:
-    return Graph(answers.Picture(verdict="value", diagram=diagram))
+    return Graph(answers.Picture(verdict=answers.Verdict.VALUE, diagram=diagram))
 
 
 def _extended(
@@ -440,5 +440,7 @@ def answered(questions: Iterable[Question], effort: Effort) -> Results:
 
 def _evaluation(value: Real | None) -> answers.Evaluation:
     return answers.Evaluation(
-        verdict="undefined" if value is None else "value", evidence="evaluation", value=value
+        verdict=answers.Verdict.UNDEFINED if value is None else answers.Verdict.VALUE,
+        evidence="evaluation",
+        value=value,
     )

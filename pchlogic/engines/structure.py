@@ -12,8 +12,8 @@ from pchlogic import budget
 from pchlogic.engines.system import Law, Point, System, Unordered, cells_of
 from pchlogic.kernel.frame import Cell, Frame, Table
 from pchlogic.kernel.polynomials import subtract
+from pchlogic.kernel.recursiveness import completion
 from pchlogic.kernel.rules import Fact
-from pchlogic.kernel.worlds import completion
 from pchlogic.models import reals
 from pchlogic.models.scm import Real
 

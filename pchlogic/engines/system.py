@@ -13,15 +13,15 @@ from typing import TypeAlias, TypeVar
 
 from pchlogic.engines.tasks import Task, gather
 from pchlogic.graphs.diagram import Edge, linked
+from pchlogic.kernel.core import Root
 from pchlogic.kernel.encoding import FALSE, Sign
-from pchlogic.kernel.formulas import Atom
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
 from pchlogic.kernel.polynomials import Poly, constant, integral
+from pchlogic.kernel.quantities import RELATIONS
 from pchlogic.kernel.rules import Fact, Prover
+from pchlogic.kernel.shapes import Atom
 from pchlogic.models import reals
 from pchlogic.models.scm import Real
-from pchlogic.syntax.meaning import RELATIONS
-from pchlogic.syntax.tree import Apply
 
 Law: TypeAlias = Sequence[tuple[Real, Mapping[Cell, int]]]  # positive masses of units over the same cells
 T = TypeVar("T")
@@ -138,7 +138,7 @@ class System:
     @cached_property
     def rational(self) -> bool:
         """Whether no unknown stands for an irrational constant."""
-        return not any(isinstance(self.frame.meanings[x], Apply) for x in self.unknowns)
+        return not any(isinstance(self.frame.meanings[x], Root) for x in self.unknowns)
 
     def plus(self, facts: Iterable[Fact]) -> System:
         """With those facts too that say something new."""

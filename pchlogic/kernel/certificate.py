@@ -1,32 +1,83 @@
-"""Refutations as JSON, and their replay. Reading builds no fact except through the rules."""
+"""Certificates, format 2: theorems as JSON, and their replay through the rules."""
 
-from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any, TypeAlias
+from __future__ import annotations
 
-from pchlogic.graphs.diagram import Edge
-from pchlogic.kernel.encoding import Sign
-from pchlogic.kernel.frame import Frame, Quotient, Rejected, Unknown, require
-from pchlogic.kernel.polynomials import Poly, add
-from pchlogic.kernel.rules import RULES, Fact, Prover, cited, refutes
-from pchlogic.models.theory import Theory
-from pchlogic.syntax.parser import parse
-from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Formula, Param
+import functools
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
+from . import budget
+from .acceptance import Theorem, accept
+from .claims import Claim, Premises, Proof, Verdict, Witness
+from .codec import read, written
+from .diagram import Diagram, Edge
+from .encoding import Encoder, Sign
+from .frame import Frame, Unknown
+from .obligations import goals
+from .product import Obligation, obligation
+from .rejection import Rejected, require
+from .rules import RULES, Fact, Fork, Prover, Refutation, cited
+from .shapes import Atom
+
+FORMAT = "pchlogic certificate"
+VERSION = 2
 LONGEST = 100_000  # factors and bits in one term; a few dozen squarings would otherwise fill the memory
 
-
-@dataclass(frozen=True)
-class Fork:
-    """One refutation for the orders that put the first variable of `pair` earlier, and one for the others."""
-
-    pair: Edge
-    before: "Refutation"
-    after: "Refutation"
+# The rows of one answer may differ in their verdicts only within one of these. The first that occurs counts.
+_TABLES = ((Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT), (Verdict.VALUE, Verdict.UNDEFINED))
 
 
-Refutation: TypeAlias = Fork | Fact
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    found = set(verdicts)
+    rankings = [
+        ranking for ranking in (*_TABLES, *([one] for one in found)) if found and found <= set(ranking)
+    ]
+    require(rankings, "the claims have no verdict in common")
+    return next(verdict for verdict in rankings[0] if verdict in found)
+
+
+def write(problem: str, theorems: Sequence[Theorem]) -> dict[str, Any]:
+    """`problem` is the question in the user's language, which the kernel does not read."""
+    claims = [
+        {
+            "claim": written(theorem.claim),
+            "witnesses": written(theorem.evidence.witnesses),
+            "premises": written(theorem.evidence.premises),
+            "refutations": list(map(_written, theorem.evidence.refutations)),
+        }
+        for theorem in theorems
+    ]
+    verdict = overall(theorem.claim.verdict for theorem in theorems)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "problem": problem,
+        "verdict": verdict.value,
+        "claims": claims,
+    }
+
+
+def check(data: Any) -> list[Theorem]:
+    """Raises `Rejected` unless the certificate shows each of its claims."""
+    require(isinstance(data, dict) and data.get("format") == FORMAT, "this is not a pchlogic certificate")
+    require(
+        data.get("version") == VERSION, f"the kernel reads version {VERSION}; `pch verify` reads older ones"
+    )
+    try:
+        _require_keys(data, "format", "version", "problem", "verdict", "claims")
+        theorems = [_theorem(entry) for entry in data["claims"]]
+        require(
+            data["verdict"] == overall(t.claim.verdict for t in theorems), "the claims show another verdict"
+        )
+    except Rejected:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Rejected("it is malformed") from error
+    except (RecursionError, MemoryError, budget.TooLarge) as error:
+        raise Rejected(f"it is too large to check: {error}") from None
+    return theorems
 
 
 def steps(conclusion: Fact) -> list[Fact]:
@@ -41,102 +92,72 @@ def steps(conclusion: Fact) -> list[Fact]:
     return list(done)
 
 
-def write(refutation: Refutation) -> dict[str, Any]:
+def _written(refutation: Refutation) -> dict[str, Any]:
     if isinstance(refutation, Fork):
-        return {
-            "order": list(refutation.pair),
-            "before": write(refutation.before),
-            "after": write(refutation.after),
-        }
-    frame = refutation.frame
-    lines = {fact: n for n, fact in enumerate(steps(refutation))}
-
-    def unknown(meaning: Unknown) -> dict[str, Any]:
-        match meaning:
-            case Quotient(above, below):
-                return {"quotient": plain([dict(sorted(above)), dict(sorted(below))])}
-            case Param(name):
-                return {"parameter": name}
-            case tuple():
-                return {"table": plain(meaning)}
-        return {"constant": text(meaning)}
-
-    def plain(data: Any) -> Any:
-        match data:
-            case Fact():
-                return {"step": lines[data]}
-            case dict():
-                return {"polynomial": [[str(c), list(monomial)] for monomial, c in data.items()]}
-            case Fraction():
-                return {"number": str(data)}
-        return list(map(plain, data)) if isinstance(data, list | tuple) else data
-
-    chains = None if frame.chains is None else {v: list(chain) for v, chain in frame.chains.items()}
-    body = [[fact.rule, *([] if fact.rule == "goal" else plain(fact.arguments))] for fact in lines]
-    # All of them, in order: the form that `encode` gives a polynomial turns on how unknowns are numbered.
-    meanings = list(map(unknown, frame.meanings))
-    return {"keep": list(frame.keep), "chains": chains, "unknowns": meanings, "steps": body}
+        before, after = _written(refutation.before), _written(refutation.after)
+        return {"order": list(refutation.pair), "before": before, "after": after}
+    frame, numbers = refutation.frame, {fact: n for n, fact in enumerate(steps(refutation))}
+    body = []
+    for fact in numbers:
+        arguments = fact.arguments
+        if fact.rule == "encode" and arguments[2] is None:
+            atom, encoder = arguments[0].says, arguments[1].says
+            assert isinstance(atom, Atom) and isinstance(encoder, Encoder)
+            arguments = (*arguments[:2], encoder.ratios(atom))
+        body.append([fact.rule, *written(arguments, numbers)])
+    graph = frame.theory.diagram
+    arcs = None if graph is None or graph.latents else graph.arcs
+    head = {"arcs": arcs, "keep": frame.keep, "chains": frame.chains, "unknowns": frame.meanings}
+    return {**{key: written(value) for key, value in head.items()}, "steps": body}
 
 
-def replay(proof: Any, theory: Theory, goal: Formula, precedences: tuple[Edge, ...] = ()) -> None:
-    """Raises `Rejected` unless the proof shows that no model of the theory satisfies the ground goal."""
-    place = ""
-    try:
-        if "order" in proof:
-            first, second = proof["order"]
-            require(first != second, "an order needs two variables")
-            replay(proof["before"], theory, goal, (*precedences, (first, second)))
-            return replay(proof["after"], theory, goal, (*precedences, (second, first)))
-        prover = Prover(Frame(theory, precedences, proof["keep"], proof["chains"]))
-        numbers: list[int] = []
-        facts: list[Fact] = []
-        for entry in proof["unknowns"]:
-            ((kind, data),) = entry.items()
-            numbers.append(prover.frame.unknown(_meaning(prover.frame, kind, _read(data, numbers, []))))
-        for n, (rule, *arguments) in enumerate(proof["steps"]):
-            place = f"step {n} ({rule}): "
-            require(rule in RULES or rule == "goal", "there is no such rule")
-            given = [goal] if rule == "goal" else _read(arguments, numbers, facts)
+def _theorem(entry: Any) -> Theorem:
+    _require_keys(entry, "claim", "witnesses", "premises", "refutations")
+    claim, premises = read(entry["claim"], Claim), read(entry["premises"], Premises)
+    tasks = [obligation(scope, goal) for scope, goal in goals(claim, premises) if not scope.settled]
+    require(len(tasks) == len(entry["refutations"]), f"this verdict needs {len(tasks)} refutations")
+    proofs = tuple(map(_replayed, entry["refutations"], tasks))
+    return accept(claim, Proof(read(entry["witnesses"], tuple[Witness, ...]), proofs, premises))
+
+
+def _replayed(proof: Any, task: Obligation, precedences: tuple[Edge, ...] = ()) -> Refutation:
+    if "order" in proof:
+        _require_keys(proof, "order", "before", "after")
+        first, second = read(proof["order"], Edge)
+        before = _replayed(proof["before"], task, (*precedences, (first, second)))
+        return Fork((first, second), before, _replayed(proof["after"], task, (*precedences, (second, first))))
+    _require_keys(proof, "arcs", "keep", "chains", "unknowns", "steps")
+    theory, arcs = task.theory, read(proof["arcs"], tuple[Edge, ...] | None)
+    if arcs is not None and theory.diagram is not None:
+        theory = replace(theory, diagram=Diagram(theory.diagram.nodes, theory.diagram.arrows, arcs))
+    chains = read(proof["chains"], Mapping[str, tuple[str, ...]] | None)
+    prover = Prover(Frame(theory, precedences, read(proof["keep"], tuple[str, ...]), chains))
+    for n, meaning in enumerate(read(proof["unknowns"], tuple[Unknown, ...])):
+        require(prover.frame.unknown(meaning) == n, "an unknown is listed twice")
+    facts: list[Fact] = []
+    for n, (rule, *arguments) in enumerate(proof["steps"]):
+        try:
+            require(rule in RULES or (rule == "goal" and not arguments), "there is no such rule")
+            given = [task.goal] if rule == "goal" else read(arguments, _signature(rule), facts)
+            require(rule != "encode" or given[2] is not None, "it states no ratios")
             facts.append(getattr(prover, rule)(*given))
             for monomial, c in said.poly.items() if isinstance(said := facts[-1].says, Sign) else ():
                 require(
                     len(monomial) + (c.numerator * c.denominator).bit_length() < LONGEST, "a term is too long"
                 )
-        require(refutes(facts[-1], goal), "the proof does not end in a contradiction free of suppositions")
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise Rejected(place + (str(error) if isinstance(error, Rejected) else "it is malformed")) from error
+        except Rejected as cause:
+            raise Rejected(f"step {n} ({rule!r}): {cause}") from None
+    return facts[-1]
 
 
-def _read(data: Any, numbers: list[int], facts: list[Fact]) -> Any:
-    match data:
-        case {"step": int(n)}:
-            return facts[n]
-        case {"number": str(digits)}:
-            return Fraction(*map(int, digits.split("/")))
-        case {"polynomial": list(terms)}:
-            return _polynomial(terms, numbers)
-        case list():
-            return tuple(_read(item, numbers, facts) for item in data)
-    require(data is None or isinstance(data, int | str), "numbers must be exact")
-    return data
+@functools.cache
+def _signature(rule: str) -> Any:
+    *arguments, _ = typing.get_type_hints(getattr(Prover, rule)).values()
+    return tuple[tuple(arguments)]  # type: ignore[misc]
 
 
-def _polynomial(terms: list[Any], numbers: list[int]) -> Poly:
-    exact = ((_read({"number": c}, [], []), tuple(sorted(numbers[x] for x in xs))) for c, xs in terms)
-    return add({monomial: c.numerator if c.denominator == 1 else c} for c, monomial in exact)
-
-
-def _meaning(frame: Frame, kind: str, data: Any) -> Unknown:
-    if kind == "parameter":
-        return Param(data)
-    if kind == "constant":
-        return parse(data, {})
-    if kind == "quotient":
-        return Quotient(*(frozenset(side.items()) for side in data))
-    require(kind == "table" and len(dict(data)) == len(data), "a table gives a cell two values")
-    for (variable, setting), value in data:
-        names = [name for name, _ in setting]
-        wanted = sorted(set(names) - {variable}) if frame.diagram is None else frame.diagram.parents[variable]
-        require(names == list(wanted), f"that is no cell of {variable}")
-        require(all(v in range(frame.sizes[n]) for n, v in (*setting, (variable, value))), "no such value")
-    return tuple(sorted(data))
+def _require_keys(entry: Any, *keys: str) -> None:
+    require(
+        isinstance(entry, dict) and entry.keys() == set(keys),
+        f"an object needs just the keys {', '.join(keys)}",
+    )

@@ -1,29 +1,31 @@
-"""From ground terms to quotients of polynomials, and from atoms to signs of polynomials."""
+"""From terms to quotients of polynomials, and from atoms to signs of polynomials."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from types import MappingProxyType
 
-from pchlogic.kernel.events import leaves, probability, summands
-from pchlogic.kernel.formulas import Atom
-from pchlogic.kernel.frame import Frame, Quotient
-from pchlogic.kernel.polynomials import (
+from .core import Division, Mean, Parameter, Power, Product, Root, Sum, Term, denominators
+from .events import leaves, probability
+from .frame import Frame, Quotient
+from .polynomials import (
     Factor,
     Poly,
     Ratio,
     constant,
     expand,
     factored,
-    integral,
     multiply,
     plus,
+    primitive,
     scale,
     subtract,
     times,
     unknowns,
 )
-from pchlogic.syntax.meaning import numeric
-from pchlogic.syntax.tree import Apply, Connective, Const, Mean, Prob, Term
+from .quantities import summands
+from .rejection import Rejected, require
+from .shapes import Atom
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,10 @@ class Sign:
 
     poly: Poly
     relation: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.poly, MappingProxyType):
+            object.__setattr__(self, "poly", MappingProxyType(self.poly))
 
 
 FALSE = Sign({}, "!=")
@@ -44,17 +50,17 @@ class Encoder:
     """
 
     def __init__(self, frame: Frame, known: Iterable[Sign] = (), naming: bool = False) -> None:
-        self.frame, self.naming = frame, naming
+        self.frame, self.known, self.naming = frame, tuple(known), naming
         self.values: dict[int, Poly] = {}
         self.directions: dict[Factor, int] = {}  # of non-zero factors: 1, -1, or 0 if it could be either
         self._terms: dict[int, tuple[Term, Ratio]] = {}
-        for sign in known:
+        for sign in self.known:
             nonconstant = sign.poly.keys() - {()}
             if sign.relation == "=" and len(nonconstant) == 1 and len(monomial := min(nonconstant)) == 1:
                 self.values[monomial[0]] = constant(Fraction(-sign.poly.get((), 0), sign.poly[monomial]))
-            elif sign.relation in (">", "!=") and list((ratio := factored(sign.poly)).powers.values()) == [1]:
-                (factor,) = ratio.powers
-                direction = (1 if ratio.scale > 0 else -1) if sign.relation == ">" else 0
+            elif sign.relation in (">", "!=") and nonconstant:
+                number, factor = primitive(sign.poly)
+                direction = (1 if number > 0 else -1) if sign.relation == ">" else 0
                 self.directions[factor] = direction or self.directions.get(factor, 0)
         self._means = frame.means.setdefault(frozenset((x, v.get(())) for x, v in self.values.items()), {})
 
@@ -70,36 +76,44 @@ class Encoder:
 
     def _ratio(self, term: Term) -> Ratio:
         match term:
-            case Const(value):
-                return Ratio(numeric(value), {})
-            case Prob(quantity) | Mean(quantity):
+            case int() | Fraction():
+                return Ratio(term, {})
+            case Mean(quantity, 0):
                 if term not in self._means:
-                    indicator = Connective("and", (quantity,))
-                    products = [(indicator,)] if isinstance(term, Prob) else summands(quantity)
-                    cases = [case for factors in products for case in leaves(self.frame, factors)]
+                    cases = [case for factors in summands(quantity) for case in leaves(self.frame, factors)]
                     parts = [times([Ratio(w, {}), probability(self.frame, d, self.values)]) for d, w in cases]
                     self._means[term] = plus(parts, self.frame.marginalised)
                 return self._means[term]
-            case Apply("+", operands):
+            case Parameter() | Root():
+                return factored({(self.frame.unknown(term),): 1})
+            case Sum(operands):
                 return plus(list(map(self.term, operands)), self.frame.marginalised)
-            case Apply("neg", (operand,)):
-                return times([Ratio(-1, {}), self.term(operand)])
-            case Apply("*", operands):
+            case Product(operands):
                 return times(map(self.term, operands))
-            case Apply("^", (base, Const(int(exponent)))):
+            case Power(base, exponent):
                 return self.term(base) ** exponent
-            case Apply("/", (above, below)):
+            case Division(above, below):
                 ratio = times([self.term(above), self.term(below) ** -1])
                 if not self.naming or min(ratio.powers.values(), default=0) >= 0:
                     return ratio
-                sides = (frozenset(integral(side)[1].items()) for side in Ratio(1, ratio.powers).sides())
-                return factored({(self.frame.unknown(Quotient(*sides)),): ratio.scale})
-        return factored({(self.frame.unknown(term),): 1})
+                return factored(
+                    {(self.frame.unknown(Quotient(frozenset(ratio.powers.items()))),): ratio.scale}
+                )
+        raise Rejected("this term is not about the frame's model, or makes a choice")
 
-    def atom(self, atom: Atom) -> tuple[Sign, ...]:
-        """Signs that together say what the atom says, given its provisos; the first is the main one."""
+    def ratios(self, atom: Atom) -> list[Ratio]:
+        """For each denominator and then for the whole term, or up to a denominator that is 0."""
+        found = []
+        for term in (*denominators(atom.term), atom.term):
+            found.append(self.term(term))
+            if not found[-1].scale:
+                break
+        return found
+
+    def atom(self, atom: Atom, stated: Sequence[Ratio] | None = None) -> tuple[Sign, ...]:
+        """Signs that together say what the atom says, where it is defined; the first is the main one."""
         try:
-            ratio = self.term(atom.term)
+            ratio = self.term(atom.term) if stated is None else self._checked(atom, stated)
         except ZeroDivisionError:
             return (FALSE,)
         number, kept, signs = (ratio.scale > 0) - (ratio.scale < 0), {}, []
@@ -114,10 +128,54 @@ class Encoder:
                 kept[factor] = abs(power)
         signs.insert(0, Sign(scale(expand(kept), number), atom.relation))
         defined = set()
-        for sign in signs if self.naming else ():
-            for x in unknowns(sign.poly):
+        for sign in signs:
+            for x in unknowns(sign.poly) if self.naming else ():
                 if isinstance(quotient := self.frame.meanings[x], Quotient) and x not in defined:
                     defined.add(x)
                     above, below = dict(sorted(quotient.numerator)), dict(sorted(quotient.denominator))
                     signs.append(Sign(subtract(multiply({(x,): 1}, below), above), "="))
         return tuple(signs)
+
+    def _checked(self, atom: Atom, stated: Sequence[Ratio]) -> Ratio:
+        """The last of the stated ratios, once each is seen to equal its term and to divide by no 0."""
+        terms, nonzero = (*denominators(atom.term), atom.term), set[Factor]()
+        for n, (term, ratio) in enumerate(zip(terms, stated, strict=False)):
+            require(
+                all(p and primitive(dict(f)) == (1, f) for f, p in ratio.powers.items()), "no such factor"
+            )
+            plain = self._without_names(ratio, nonzero)
+            if ratio != self.term(term):
+                own = Encoder(self.frame, self.known).term(term)
+                gap = plus([plain, times([Ratio(-1, {}), own])])
+                require(
+                    not gap.scale
+                    or any(p > 0 and not self.frame.normal(dict(f)) for f, p in gap.powers.items()),
+                    "a term is not as stated",
+                )
+            if n == len(terms) - 1:
+                return ratio
+            if not ratio.scale:
+                raise ZeroDivisionError
+            nonzero.update(ratio.powers)
+        raise Rejected("a ratio is missing")
+
+    def _without_names(self, ratio: Ratio, nonzero: set[Factor]) -> Ratio:
+        """With each quotient written out. Every divisor on the way must be among those that are not 0."""
+
+        def unknown(x: int) -> Ratio:
+            require(0 <= x < len(self.frame.meanings), "no such unknown")
+            meaning = self.frame.meanings[x]
+            return (
+                self._without_names(Ratio(1, dict(meaning.powers)), nonzero)
+                if isinstance(meaning, Quotient)
+                else factored({(x,): 1})
+            )
+
+        def polynomial(factor: Factor) -> Ratio:
+            used = unknowns(dict(factor))
+            if all(x >= 0 and not isinstance(self.frame.meanings[x], Quotient) for x in used):
+                return Ratio(1, {factor: 1})
+            return plus([times([Ratio(c, {}), *map(unknown, monomial)]) for monomial, c in sorted(factor)])
+
+        require(all(p > 0 or f in nonzero for f, p in ratio.powers.items()), "a divisor may be 0")
+        return times([Ratio(ratio.scale, {}), *(polynomial(f) ** p for f, p in ratio.powers.items())])

@@ -1,48 +1,27 @@
-"""The mean of a quantity, as a polynomial in tables."""
+"""The mean of a quantity, as a polynomial in tables.
+
+The quantity is split into conjunctions of plain outcomes. With a diagram, the worlds of a conjunction are
+merged where their mechanisms get the same inputs, and the unnamed ancestors are summed out one at a time.
+What is left factorises over the confounded components (Correa, Lee and Bareinboim 2021).
+"""
 
 import itertools
 import math
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import Diagram, reach
-from pchlogic.kernel.frame import Cell, Frame, Setting, require
-from pchlogic.kernel.polynomials import (
-    MOST_TERMS,
-    Poly,
-    Ratio,
-    Rational,
-    add,
-    factored,
-    multiply,
-    substitute,
-    times,
-)
-from pchlogic.syntax.ground import denominators
-from pchlogic.syntax.meaning import numeric, value_of
-from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Outcome, Quantity, Value
+from . import budget
+from .core import Exogenous, Operation, Outcome, Quantity, Rational, Value
+from .diagram import Diagram, reach
+from .frame import Cell, Frame, Setting
+from .polynomials import MOST_TERMS, Poly, Ratio, add, factored, multiply, substitute, times
+from .quantities import demands, numeric, value_of
+from .rejection import Rejected, require
 
 Demand: TypeAlias = dict[Cell, int]  # values of variables under interventions
 Source: TypeAlias = tuple[bool, int]  # whether it is a node whose value is summed over; that node, or a value
-Node: TypeAlias = tuple[
-    str, tuple[Source, ...]
-]  # a variable, and where each of its parents' values comes from
+Node: TypeAlias = tuple[str, tuple[Source, ...]]  # a variable, and the source of each parent's value
 Potential: TypeAlias = tuple[tuple[int, ...], Mapping[tuple[int, ...], Poly]]
-
-
-def summands(quantity: Quantity) -> Iterator[tuple[Quantity, ...]]:
-    """The quantity as a sum of products, so that a difference of two worlds never joins them."""
-    match quantity:
-        case Apply("+", operands):
-            for operand in operands:
-                yield from summands(operand)
-        case Apply("neg", (operand,)):
-            yield from ((Const(-1), *factors) for factors in summands(operand))
-        case Apply("*", operands) if not denominators(quantity):  # a factor may guard a division
-            yield from (sum(choice, ()) for choice in itertools.product(*map(summands, operands)))
-        case _:
-            yield (quantity,)
 
 
 def leaves(frame: Frame, factors: tuple[Quantity, ...]) -> Iterator[tuple[Demand, Rational]]:
@@ -51,17 +30,16 @@ def leaves(frame: Frame, factors: tuple[Quantity, ...]) -> Iterator[tuple[Demand
     seen: Demand = {}
     stack = [seen]
 
-    def locate(outcome: Outcome) -> Cell:
-        require(outcome.variable in frame.sizes, f"the frame does not keep {outcome.variable}")
+    def locate(outcome: Outcome | Exogenous) -> Cell:
+        if isinstance(outcome, Exogenous) or outcome.variable not in frame.sizes:
+            raise Rejected("the frame does not keep all that is read")
+        settings = outcome.world.settings
         require(
-            frame.settable[outcome.variable].issuperset(dict(outcome.settings)),
-            "the frame forbids this intervention",
+            frame.settable[outcome.variable].issuperset(dict(settings)), "the frame forbids an intervention"
         )
-        return outcome.variable, tuple(
-            (v, domains[v].index(value_of(to, read))) for v, to in outcome.settings
-        )
+        return outcome.variable, tuple((v, domains[v].index(value_of(to, read))) for v, to in settings)
 
-    def read(outcome: Outcome) -> Value:
+    def read(outcome: Outcome | Exogenous) -> Value:
         variable, world = cell = locate(outcome)
         if variable in dict(world):
             return domains[variable][dict(world)[variable]]
@@ -71,21 +49,17 @@ def leaves(frame: Frame, factors: tuple[Quantity, ...]) -> Iterator[tuple[Demand
         return domains[variable][seen[cell]]
 
     # A plain test that must hold needs no branching.
-    tests = list(factors)
-    for test in tests:
-        match test:
-            case Connective("and", operands):
-                tests.extend(operands)
-            case Compare("=", Outcome(variable, world) as outcome, Const(value)):
-                if value in domains[variable] and all(v != variable and type(to) is Const for v, to in world):
-                    seen[locate(outcome)] = domains[variable].index(value)
+    for outcome, value in demands(*factors)[0]:
+        plain = all(v != outcome.variable and isinstance(to, Value) for v, to in outcome.world.settings)
+        if plain and value in domains[outcome.variable]:
+            seen[locate(outcome)] = domains[outcome.variable].index(value)
     for count in itertools.count():
         if not stack:
             return
         budget.fit(count + len(stack), MOST_TERMS, "cases of one event")
         seen = stack.pop()
         budget.tick(30 * len(seen))
-        if weight := numeric(value_of(Apply("*", factors), read)):
+        if weight := numeric(value_of(Operation("*", factors), read)):
             yield seen, weight
 
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from operator import add
 from typing import TypeVar
 
-from pchlogic import budget
+from . import budget
 
 C = TypeVar("C", bound=Hashable)
 

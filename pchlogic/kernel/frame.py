@@ -5,15 +5,17 @@ value under one intervention. A *table* gives values to some cells, and as an un
 probability of those values. Values are positions in the domain.
 """
 
+import functools
 import itertools
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from pchlogic.graphs.diagram import Diagram, Edge, reach
-from pchlogic.kernel.polynomials import Factor, Poly, Ratio, add, multiply, substitute, unknowns
-from pchlogic.models.theory import Markovian, Order, Theory
-from pchlogic.syntax.tree import Expr
+from .core import Mean, Parameter, Root
+from .diagram import Diagram, Edge, reach
+from .polynomials import Factor, Poly, Ratio, add, expand, multiply, substitute, unknowns
+from .rejection import require
+from .theory import Markovian, Theory
 
 Setting: TypeAlias = tuple[tuple[str, int], ...]
 Cell: TypeAlias = tuple[str, Setting]
@@ -22,26 +24,25 @@ Table: TypeAlias = tuple[tuple[Cell, int], ...]  # sorted
 
 @dataclass(frozen=True)
 class Quotient:
-    numerator: Factor
-    denominator: Factor
+    """A product of powers of polynomials in earlier unknowns, as one more unknown."""
+
+    powers: frozenset[tuple[Factor, int]]
+
+    @functools.cached_property
+    def numerator(self) -> Factor:
+        return frozenset((monomial, int(c)) for monomial, c in expand(dict(self.powers)).items())
+
+    @functools.cached_property
+    def denominator(self) -> Factor:
+        return Quotient(frozenset((factor, -power) for factor, power in self.powers)).numerator
 
 
-Unknown: TypeAlias = Table | Quotient | Expr  # an Expr is a parameter or an irrational constant
-
-
-class Rejected(ValueError):
-    """A step of a proof does not follow."""
-
-
-def require(condition: object, cause: str) -> None:
-    if not condition:
-        raise Rejected(cause)
+Unknown: TypeAlias = Table | Quotient | Parameter | Root  # the rules know nothing of a root's value
 
 
 def successors(theory: Theory, precedences: Sequence[Edge]) -> dict[str, set[str]]:
     """For each variable, those that must come later."""
-    stated = (itertools.pairwise(a.variables) for a in theory.assumptions if isinstance(a, Order))
-    links = Diagram(tuple(theory.domains), (*precedences, *itertools.chain(*stated))).children
+    links = Diagram(tuple(theory.domains), (*precedences, *theory.precedences)).children
     return {v: set(reach(links[v], links.__getitem__)) for v in theory.domains}
 
 
@@ -58,11 +59,16 @@ class Frame:
         keep: Sequence[str],
         chains: Mapping[str, Sequence[str]] | None,
     ) -> None:
-        self.theory, self.keep, self.chains = theory, tuple(keep), chains
+        self.theory, self.precedences, self.keep, self.chains = (
+            theory,
+            tuple(precedences),
+            tuple(keep),
+            chains,
+        )
         self.later = later = successors(theory, precedences)
         self.sizes = {variable: len(theory.domains[variable]) for variable in keep}
         self.settable = dict.fromkeys(keep, frozenset(keep))
-        diagram = theory.structure
+        diagram = theory.diagram
         if diagram is not None:
             arrows = tuple((tail, head) for tail, head in diagram.arrows if tail not in later[head])
             diagram = Diagram(diagram.nodes, arrows, diagram.arcs, diagram.latents)
@@ -77,17 +83,38 @@ class Frame:
             arcs = () if whole and theory.says(Markovian) else tuple(itertools.combinations(chains, 2))
             diagram = Diagram(tuple(chains), arrows, arcs)
         self.diagram = None if diagram is None else diagram.projection(keep)
-        self.means: dict[Hashable, dict[Expr, Ratio]] = {}  # encoded so far, under each set of known values
+        self.means: dict[Hashable, dict[Mean, Ratio]] = {}  # encoded so far, under each set of known values
         self.meanings: list[Unknown] = []
         self._numbers: dict[Unknown, int] = {}
+        self._cells: set[Cell] = set()
         self._products: dict[Table, Poly] = {}
         self._normal: dict[int, Poly] = {}
 
     def unknown(self, meaning: Unknown) -> int:
         if meaning not in self._numbers:
+            if isinstance(meaning, tuple):
+                self._require_table(meaning)
+            elif isinstance(meaning, Quotient):
+                inner = (x for factor, _ in meaning.powers for monomial, _ in factor for x in monomial)
+                require(all(0 <= x < len(self.meanings) for x in inner), "a quotient holds a later unknown")
             self._numbers[meaning] = len(self.meanings)
             self.meanings.append(meaning)
         return self._numbers[meaning]
+
+    def _require_table(self, table: Table) -> None:
+        require(table and all(a < b for (a, _), (b, _) in itertools.pairwise(table)), "a table is not sorted")
+        for (variable, setting), value in table:
+            require(0 <= value < self.sizes[variable], "no such value")
+            if (variable, setting) not in self._cells:
+                names = [name for name, _ in setting]
+                wanted = (
+                    sorted(set(names) - {variable})
+                    if self.diagram is None
+                    else self.diagram.parents[variable]
+                )
+                require(names == list(wanted), f"that is no cell of {variable}")
+                require(all(0 <= v < self.sizes[name] for name, v in setting), "no such value")
+                self._cells.add((variable, setting))
 
     def table(self, unknown: int) -> Table | None:
         meaning = self.meanings[unknown]

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic import budget
+from . import budget
+from .core import Rational as Rational
 
-Rational: TypeAlias = int | Fraction
 Monomial: TypeAlias = tuple[int, ...]
 Poly: TypeAlias = Mapping[Monomial, Rational]
 Factor: TypeAlias = frozenset[tuple[Monomial, int]]  # coprime coefficients, the leading one positive
@@ -118,12 +118,18 @@ def factored(poly: Poly) -> Ratio:
         poly = {(): poly[first]}
     elif shared:
         poly = {tuple(sorted((Counter(monomial) - shared).elements())): c for monomial, c in poly.items()}
+    content, rest = primitive(poly)
+    powers: dict[Factor, int] = {frozenset([((unknown,), 1)]): power for unknown, power in shared.items()}
+    if len(rest) > 1:
+        powers[rest] = 1
+    return Ratio(content, powers)
+
+
+def primitive(poly: Poly) -> tuple[Rational, Factor]:
+    """A number and a factor whose product is the polynomial, which is not 0."""
     content, whole = integral(poly)
     sign = 1 if whole[max(whole)] > 0 else -1
-    powers: dict[Factor, int] = {frozenset([((unknown,), 1)]): power for unknown, power in shared.items()}
-    if len(whole) > 1:
-        powers[frozenset((monomial, sign * c) for monomial, c in whole.items())] = 1
-    return Ratio(sign * content, powers)
+    return sign * content, frozenset((monomial, sign * c) for monomial, c in whole.items())
 
 
 def expand(powers: Mapping[Factor, int]) -> Poly:
@@ -143,7 +149,7 @@ def times(ratios: Iterable[Ratio]) -> Ratio:
     return Ratio(number, {factor: power for factor, power in powers.items() if power and number})
 
 
-def plus(ratios: Sequence[Ratio], tidy: Callable[[Poly], Poly]) -> Ratio:
+def plus(ratios: Sequence[Ratio], tidy: Callable[[Poly], Poly] = dict) -> Ratio:
     """The sum, with common factors kept outside; `tidy` may rewrite the rest to an equal polynomial."""
     ratios = [ratio for ratio in ratios if ratio.scale]
     if len(ratios) < 2:

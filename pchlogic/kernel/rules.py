@@ -1,24 +1,26 @@
-"""The rules of proof. A `Fact` can be made only here, and holds in every model that its frame covers and that
-meets the suppositions in `given`. docs/certificates.md states each rule.
+"""The rules of proof. docs/certificates.md states each, and why it is sound.
+
+A `Fact` can be made only here. It holds in every model that its frame covers and that meets its suppositions.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from types import MappingProxyType
+from typing import Any, TypeAlias
 
-from pchlogic.graphs.diagram import Diagram
-from pchlogic.kernel import premises
-from pchlogic.kernel.encoding import FALSE, Encoder, Sign
-from pchlogic.kernel.extremes import least, rays
-from pchlogic.kernel.formulas import Atom, Every, Some, shape
-from pchlogic.kernel.frame import Cell, Frame, Rejected, Setting, Table, require
-from pchlogic.kernel.polynomials import (
+from . import premises
+from .core import Assignment, Comparison, Every, Formula, Rational, Some, chance
+from .diagram import Diagram, Edge
+from .encoding import FALSE, Encoder, Sign
+from .extremes import least, rays
+from .frame import Cell, Frame, Setting, Table
+from .polynomials import (
     Poly,
-    Rational,
+    Ratio,
     add,
     at_vertex,
     constant,
@@ -29,10 +31,11 @@ from pchlogic.kernel.polynomials import (
     subtract,
     unknowns,
 )
-from pchlogic.kernel.worlds import completion
-from pchlogic.models.theory import Positive
-from pchlogic.syntax.meaning import RELATIONS
-from pchlogic.syntax.tree import Assignment, Compare, Const, Formula, Prob, event
+from .quantities import RELATIONS
+from .recursiveness import completion
+from .rejection import Rejected, Sealed, _seal, require
+from .shapes import Atom, shape
+from .theory import Positive, Theory
 
 RULES = frozenset(
     "assumption ranges row positive cycle part case cases suppose conclude knowledge encode "  # noqa: SIM905
@@ -40,10 +43,9 @@ RULES = frozenset(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Fact:
+class Fact(Sealed):
     says: Every | Some | Atom | Sign | tuple[Sign, ...] | Encoder
-    given: frozenset[Hashable]
+    given: frozenset[Hashable]  # its suppositions
     frame: Frame
     rule: str
     arguments: tuple[Any, ...]
@@ -55,15 +57,69 @@ class Fact:
         return self.says
 
 
+@dataclass(frozen=True)
+class Fork:
+    """One refutation for the orders that put the first variable of `pair` earlier, and one for the others."""
+
+    pair: Edge
+    before: Refutation
+    after: Refutation
+
+
+Refutation: TypeAlias = Fork | Fact
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """The supposition that a formula is defined and true."""
+
+    formula: Formula
+
+
+def refutes(proof: Refutation, theory: Theory, goal: Formula, precedences: tuple[Edge, ...] = ()) -> bool:
+    """Whether it shows that the goal fails in every model of the theory whose order has these precedences."""
+    if isinstance(proof, Fork):
+        first, second = proof.pair
+        cases = ((proof.before, (first, second)), (proof.after, (second, first)))
+        return first != second and all(
+            refutes(case, theory, goal, (*precedences, pair)) for case, pair in cases
+        )
+    if type(proof) is not Fact or not set(proof.frame.precedences) <= set(precedences):
+        return False
+    supposed = all(isinstance(each, Goal) and each.formula == goal for each in proof.given)
+    return proof.says is FALSE and supposed and includes(proof.frame.theory, theory)
+
+
+def includes(wider: Theory, theory: Theory) -> bool:
+    """Whether it is the same theory, but perhaps with arcs for its latents, and with more arcs."""
+    own, other = theory.diagram, wider.diagram
+    if own is None or other is None or own == other:
+        return wider == theory
+    joined = all(set(others) <= set(other.siblings[v]) for v, others in own.siblings.items())
+    return joined and wider == replace(theory, diagram=Diagram(own.nodes, own.arrows, other.arcs))
+
+
 def cited(arguments: Any) -> list[Fact]:
+    """The facts among the arguments of a step, whose other parts must be plain data."""
     if isinstance(arguments, list | tuple):
         return [fact for argument in arguments for fact in cited(argument)]
-    return [arguments] if isinstance(arguments, Fact) else []
+    if type(arguments) is Fact:
+        return [arguments]
+    require(
+        isinstance(arguments, Rational | str | MappingProxyType | Ratio | None),
+        "a step cites what is no fact",
+    )
+    return []
 
 
-def refutes(fact: Fact, goal: Formula) -> bool:
-    """Whether it shows that no model of its frame satisfies the goal."""
-    return fact.says is FALSE and all(supposed == ("goal", id(goal)) for supposed in fact.given)
+def _fact(
+    frame: Frame, says: Any, rule: str, *arguments: Any, given: frozenset[Hashable] | None = None
+) -> Fact:
+    facts = cited(arguments)
+    require(all(fact.frame is frame for fact in facts), "a fact from another frame")
+    if given is None:
+        given = frozenset().union(*(fact.given for fact in facts))
+    return _seal(Fact, says=says, given=given, frame=frame, rule=rule, arguments=arguments)
 
 
 class Prover:
@@ -71,12 +127,12 @@ class Prover:
         self.frame = frame
         self.samples = functools.cache(lambda index: premises.samples(frame.theory.assumptions[index]))
 
-    def _fact(self, says: Any, rule: str, *arguments: Any, given: frozenset[Hashable] | None = None) -> Fact:
-        facts = cited(arguments)
-        require(all(fact.frame is self.frame for fact in facts), "a fact from another frame")
-        if given is None:
-            given = frozenset().union(*(fact.given for fact in facts))
-        return Fact(says, given, self.frame, rule, arguments)
+    def _exact(self, poly: Poly) -> Poly:
+        """A copy that its maker cannot change, with rational coefficients and the frame's unknowns."""
+        require(set(map(type, poly.values())) <= {int, Fraction}, "a coefficient is not exact")
+        used = set().union(*poly)
+        require(not used or 0 <= min(used) <= max(used) < len(self.frame.meanings), "no such unknown")
+        return MappingProxyType({monomial: c for monomial, c in poly.items() if c})
 
     def _values(self, setting: Setting) -> Assignment:
         require(len(dict(setting)) == len(setting), "a variable is given two values")
@@ -91,77 +147,86 @@ class Prover:
     # Premises
 
     def goal(self, formula: Formula) -> Fact:
-        """The formula to refute, whose provisos are among its conjuncts."""
-        return self._fact(shape(formula), "goal", formula, given=frozenset([("goal", id(formula))]))
+        """The formula to refute. That it is defined is a part of the supposition."""
+        given = frozenset([Goal(formula)])
+        return _seal(Fact, says=shape(formula), given=given, frame=self.frame, rule="goal", arguments=())
 
     def assumption(self, index: int) -> Fact:
-        theory = self.frame.theory
-        return self._fact(shape(premises.statement(theory, theory.assumptions[index])), "assumption", index)
+        return _fact(
+            self.frame, shape(premises.statement(self.frame.theory.assumptions[index])), "assumption", index
+        )
 
     def ranges(self) -> Fact:
-        return self._fact(shape(premises.ranges(self.frame.theory)), "ranges")
+        return _fact(self.frame, premises.ranges(self.frame.theory), "ranges")
 
     def row(self, index: int, stratum: int, row: Setting) -> Fact:
         formula = self.samples(index)[stratum].conditional(self._values(row))
-        return self._fact(shape(formula), "row", index, stratum, row)
+        return _fact(self.frame, shape(formula), "row", index, stratum, row)
 
     def positive(self, row: Setting) -> Fact:
         require(self.frame.theory.says(Positive), "the theory does not assume positivity")
-        return self._fact(shape(Compare(">", Prob(event(self._values(row))), Const(0))), "positive", row)
+        return _fact(self.frame, shape(Comparison(">", chance(self._values(row)), 0)), "positive", row)
 
     def cycle(self) -> Fact:
         require(any(v in later for v, later in self.frame.later.items()), "the order has no cycle")
-        return self._fact(FALSE, "cycle")
+        return _fact(self.frame, FALSE, "cycle")
 
     # Logic
 
     def part(self, fact: Fact, index: int) -> Fact:
         if isinstance(fact.says, tuple):
-            return self._fact(fact.says[index], "part", fact, index)
+            return _fact(self.frame, fact.says[index], "part", fact, index)
         if isinstance(fact.says, Every):
-            return self._fact(shape(fact.says.parts[index]), "part", fact, index)
+            return _fact(self.frame, shape(fact.says.parts[index]), "part", fact, index)
         raise Rejected("only a conjunction has parts")
 
     def case(self, fact: Fact, index: int) -> Fact:
         if not isinstance(fact.says, Some):
             raise Rejected("only a disjunction has cases")
-        return self._fact(
-            shape(fact.says.parts[index]), "case", fact, index, given=fact.given | {(fact, index)}
+        return _fact(
+            self.frame, shape(fact.says.parts[index]), "case", fact, index, given=fact.given | {(fact, index)}
         )
 
     def cases(self, fact: Fact, refutations: Sequence[Fact]) -> Fact:
         require(isinstance(fact.says, Some) and len(fact.says.parts) == len(refutations), "a case is missing")
         require(all(refutation.says is FALSE for refutation in refutations), "a case is not refuted")
         given = fact.given.union(*(r.given - {(fact, index)} for index, r in enumerate(refutations)))
-        return self._fact(FALSE, "cases", fact, refutations, given=given)
+        return _fact(self.frame, FALSE, "cases", fact, refutations, given=given)
 
     def suppose(self, poly: Poly, relation: str) -> Fact:
         require(relation in ("=", "!=", ">", ">="), "no such relation")
-        sign = Sign(poly, relation)
-        return self._fact(sign, "suppose", poly, relation, given=frozenset([sign]))
+        sign = Sign(self._exact(poly), relation)
+        return _fact(self.frame, sign, "suppose", sign.poly, relation, given=frozenset([sign]))
 
     def conclude(self, supposition: Fact, refutation: Fact) -> Fact:
         require(supposition.rule == "suppose" and refutation.says is FALSE, "the supposition is not refuted")
         relation = {"=": "!=", "!=": "=", ">": ">=", ">=": ">"}[supposition.sign.relation]
         opposite = Sign(scale(supposition.sign.poly, -1 if ">" in relation else 1), relation)
-        return self._fact(
-            opposite, "conclude", supposition, refutation, given=refutation.given - supposition.given
+        return _fact(
+            self.frame,
+            opposite,
+            "conclude",
+            supposition,
+            refutation,
+            given=refutation.given - supposition.given,
         )
 
     # Algebra
 
     def knowledge(self, facts: Sequence[Fact], naming: bool) -> Fact:
-        return self._fact(
-            Encoder(self.frame, [fact.sign for fact in facts], naming), "knowledge", facts, naming
-        )
+        encoder = Encoder(self.frame, [fact.sign for fact in facts], naming)
+        return _fact(self.frame, encoder, "knowledge", facts, naming)
 
-    def encode(self, fact: Fact, knowledge: Fact) -> Fact:
+    def encode(self, fact: Fact, knowledge: Fact, ratios: Sequence[Ratio] | None = None) -> Fact:
+        """A file states `ratios`, for each denominator and for the whole term. A search need not."""
         if not isinstance(fact.says, Atom) or not isinstance(knowledge.says, Encoder):
             raise Rejected("only a comparison can be encoded")
-        return self._fact(knowledge.says.atom(fact.says), "encode", fact, knowledge)
+        return _fact(self.frame, knowledge.says.atom(fact.says, ratios), "encode", fact, knowledge, ratios)
 
     def combine(self, terms: Sequence[tuple[Poly, Sequence[Fact]]], result: Poly | None) -> Fact:
         """The sign of a sum of multipliers times products of facts; `result` may restate that sum."""
+        terms = [(self._exact(multiplier), facts) for multiplier, facts in terms]
+        result = None if result is None else self._exact(result)
         signs = []
         for multiplier, facts in terms:
             relations = {fact.sign.relation for fact in facts}
@@ -178,33 +243,42 @@ class Prover:
         total = add(multiply(multiplier, *(fact.sign.poly for fact in facts)) for multiplier, facts in terms)
         if result is not None:
             require(not self.frame.normal(subtract(total, result)), "the sum is not as stated")
-        return self._fact(Sign(total if result is None else result, relation), "combine", terms, result)
+        return _fact(
+            self.frame, Sign(total if result is None else result, relation), "combine", terms, result
+        )
 
     def sharpen(self, weak: Fact, nonzero: Fact) -> Fact:
         poly, relations = weak.sign.poly, (weak.sign.relation, nonzero.sign.relation)
         require(relations == (">=", "!=") and nonzero.sign.poly in (poly, scale(poly, -1)), "it may be 0")
-        return self._fact(Sign(poly, ">"), "sharpen", weak, nonzero)
+        return _fact(self.frame, Sign(poly, ">"), "sharpen", weak, nonzero)
 
     def divide(self, fact: Fact, divisor: Fact, quotient: Poly) -> Fact:
+        quotient = self._exact(quotient)
         allowed = (">", "!=") if fact.sign.relation in ("=", "!=") else (">",)
         require(divisor.sign.relation in allowed, "the divisor's sign is not known")
         remainder = subtract(fact.sign.poly, multiply(divisor.sign.poly, quotient))
         require(not self.frame.normal(remainder), "the quotient is not as stated")
-        return self._fact(Sign(quotient, fact.sign.relation), "divide", fact, divisor, quotient)
+        return _fact(self.frame, Sign(quotient, fact.sign.relation), "divide", fact, divisor, quotient)
 
     def square(self, poly: Poly) -> Fact:
-        return self._fact(Sign(multiply(poly, poly), ">="), "square", poly)
+        poly = self._exact(poly)
+        return _fact(self.frame, Sign(multiply(poly, poly), ">="), "square", poly)
 
     def rewrite(self, fact: Fact, equations: Sequence[tuple[Poly, Fact]]) -> Fact:
         """Put x - e / c for each unknown x, where e = 0 is its equation and c the coefficient of x in e."""
+        equations = [(self._exact(x), equation) for x, equation in equations]
         images = {}
         for x, equation in equations:
             (((unknown,), _),) = x.items()
             require(equation.sign.relation == "=", "only an equation can rewrite")
             poly = equation.sign.poly
             images[unknown] = subtract({(unknown,): 1}, scale(poly, 1 / Fraction(poly[unknown,])))
-        return self._fact(
-            Sign(substitute(fact.sign.poly, images.get), fact.sign.relation), "rewrite", fact, equations
+        return _fact(
+            self.frame,
+            Sign(substitute(fact.sign.poly, images.get), fact.sign.relation),
+            "rewrite",
+            fact,
+            equations,
         )
 
     def absurd(self, fact: Fact) -> Fact:
@@ -212,22 +286,23 @@ class Prover:
         require(
             not unknowns(poly) and not RELATIONS[fact.sign.relation](poly.get((), 0), 0), "no contradiction"
         )
-        return self._fact(FALSE, "absurd", fact)
+        return _fact(self.frame, FALSE, "absurd", fact)
 
     # Probability
 
     def mean(self, poly: Poly) -> Fact:
         """What is not negative at any unit is not negative on average."""
+        poly = self._exact(poly)
         terms = [(dict(self._table({m: 1}) if m else ()), c) for m, c in integral(poly)[1].items()]
         sizes = {cell: self.frame.sizes[cell[0]] for cells, _ in terms for cell in cells}
         require(least(terms, sizes) >= 0, "some unit makes this negative")
-        return self._fact(Sign(poly, ">="), "mean", poly)
+        return _fact(self.frame, Sign(poly, ">="), "mean", poly)
 
     def impossible(self, table: Poly) -> Fact:
-        frame = self.frame
+        frame, table = self.frame, self._exact(table)
         require(frame.diagram is None, "with a diagram, every table is possible")
         require(completion(self._table(table), frame.sizes, frame.later) is None, "some unit has this table")
-        return self._fact(Sign(table, "="), "impossible", table)
+        return _fact(self.frame, Sign(table, "="), "impossible", table)
 
     def sources(self) -> Mapping[str, tuple[str, ...]]:
         """Each variable's independent causes: its latents, and the noise that its arcs share."""
@@ -249,6 +324,9 @@ class Prover:
         A term is a weight and tables, each read from the copies that it names. They share no copy, so they
         are independent.
         """
+        terms = [
+            (weight, [(self._exact(poly), copies) for poly, copies in factors]) for weight, factors in terms
+        ]
         sources = self.sources()
         events = []
         weights = integral({(n,): weight for n, (weight, _) in enumerate(terms)})[1]
@@ -264,10 +342,11 @@ class Prover:
         sizes = {copy: self.frame.sizes[copy[0][0]] for cells, _ in events for copy in cells}
         require(least(events, sizes) >= 0, "some unit makes this negative")
         total = add(multiply(constant(weight), *(poly for poly, _ in factors)) for weight, factors in terms)
-        return self._fact(Sign(total, ">="), "inflation", terms)
+        return _fact(self.frame, Sign(total, ">="), "inflation", terms)
 
     def vertices(self, poly: Poly, polytopes: Sequence[Sequence[Fact]], lemmas: Sequence[Fact]) -> Fact:
         """What is affine on each polytope in turn, and not negative at its vertices, is not negative."""
+        poly = self._exact(poly)
         left = [integral(poly)[1]]
         for facts in polytopes:
             axes = sorted({x for fact in facts for x in unknowns(fact.sign.poly)})
@@ -294,4 +373,4 @@ class Prover:
         shown = {frozenset(integral(f.sign.poly)[1].items()) for f in lemmas if f.sign.relation != "!="}
         doubtful = (integral(rest)[1] for rest in left if not self.frame.nonnegative(rest))
         require(all(frozenset(rest.items()) in shown for rest in doubtful), "negative at some vertex")
-        return self._fact(Sign(poly, ">="), "vertices", poly, polytopes, lemmas)
+        return _fact(self.frame, Sign(poly, ">="), "vertices", poly, polytopes, lemmas)

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.kernel.claims import Premises
+from pchlogic.kernel.claims import Verdict as Verdict
+from pchlogic.kernel.rules import Refutation
 from pchlogic.models.scm import Model, Real
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.tree import Expr, Formula, Term
@@ -25,28 +28,37 @@ class Options:
     progress: Callable[[tuple[float, float], tuple[float, float]], None] | None = None
 
 
+@dataclass(frozen=True)
+class Grounds:
+    """What a search found for the kernel to check, beside the fields of its answer."""
+
+    refutations: tuple[Refutation, ...] = ()
+    premises: Premises = Premises()  # noqa: RUF009
+    example: Model | None = None  # of the theory, so that the answer is not vacuous
+    estimand: Term | None = None  # by which a term collapses
+
+
 @dataclass(frozen=True, kw_only=True)
 class Answer:
     """Used as it is by `check`, `find` and the graphical tests, whose verdicts are `holds` and `fails`."""
 
-    verdict: str
+    verdict: Verdict
     evidence: Evidence | None = None
     models: tuple[Model, ...] = ()
     provisos: tuple[Formula, ...] = ()
     explanation: tuple[Line, ...] = ()
-    # What `pch verify` needs beside the question and the fields of the answer.
-    certificate: Mapping[str, Any] | None = field(default=None, repr=False)
+    grounds: Grounds | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Unknown(Answer):
-    verdict: str = "unknown"
+    verdict: Verdict = Verdict.UNKNOWN
     reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inconsistent(Answer):
-    verdict: str = "inconsistent"
+    verdict: Verdict = Verdict.INCONSISTENT
     conflict: tuple[str, ...]  # statements, as .pch text
 
 

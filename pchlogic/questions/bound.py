@@ -10,27 +10,30 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
-from pchlogic.engines.prover.descent import Descent
+from pchlogic.engines.prover.descent import Descent, threshold
+from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, share
+from pchlogic.kernel import claims
+from pchlogic.kernel.core import Every, Formula, Term, negated
+from pchlogic.kernel.obligations import below
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.scm import Real
 from pchlogic.models.theory import Theory
-from pchlogic.questions.answers import Answer, Interval, Options, Tabulation
-from pchlogic.questions.evidence.obligations import beyond, conditions_of, facing, instances
+from pchlogic.questions.answers import Answer, Evidence, Interval, Options, Tabulation, Verdict
+from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.proofs import (
-    checked,
     evidence,
     explaining,
     first_model,
+    grounds,
     inconsistency,
     presupposed,
 )
-from pchlogic.syntax.enclosure import enclosure
 from pchlogic.syntax.ground import bindings, free_symbols
-from pchlogic.syntax.tree import Formula, Term, conjunction, number
+from pchlogic.syntax.tree import Expr
 
-_WEAKEST_FIRST = ("solver", "algorithm", "certificate")
+WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "certificate")
 
 
 def answer_bound(question: Question, options: Options) -> Answer:
@@ -55,24 +58,24 @@ class Bounding:
     def __init__(self, question: Question, options: Options) -> None:
         assert isinstance(question.command, Bound)
         self.theory, self.term, self.options = question.theory, question.command.term, options
+        self._question = question
         self._conflict: Answer | None = None
         self._rows: list[list[Descent]] = []
-        self._listed: tuple[Formula, ...] = ()
+        self._listed: tuple[Expr, ...] = ()
 
     def run(self) -> Task[None]:
-        theory = self.theory
-        search, conditions = Search(theory), conditions_of(theory, self.term)
-        terms = instances(self.term, theory)
+        theory, rows = self.theory, [row for row in problems(self._question) if isinstance(row, claims.Bound)]
+        search, conditions = Search(rows[0].scope.theories[0]), rows[0].conditions
+        terms = [row.term for row in rows]
         with explaining(search):
-            some = yield from first_model(
-                search, conjunction(conditions), _low_model(search, conditions, terms[0])
-            )
+            some = yield from first_model(search, Every(conditions), _low_model(search, conditions, terms[0]))
         if not isinstance(some, Witness):
             self._conflict = inconsistency(theory, conditions, some)
             return
-        self._listed = presupposed(theory, conjunction(conditions))
+        self._listed = presupposed(theory, *conditions)
         self._rows = [
-            [Descent(search, conditions, facing(term, side), some.model) for side in (0, 1)] for term in terms
+            [Descent(search, conditions, side, some.model) for side in (term, negated(term))]
+            for term in terms
         ]
         yield from share([self._narrow(*ends) for ends in self._rows])
 
@@ -93,12 +96,12 @@ class Bounding:
         return _tabulated(self.theory, self.term, rows, self._listed)
 
 
-def _tabulated(theory: Theory, term: Term, rows: Sequence[Interval], listed: tuple[Formula, ...]) -> Answer:
+def _tabulated(theory: Theory, term: Expr, rows: Sequence[Interval], listed: tuple[Expr, ...]) -> Answer:
     if not free_symbols(term):
         return rows[0]
     return Tabulation(
-        verdict="sharp" if all(row.verdict == "sharp" for row in rows) else "outer",
-        evidence=min((row.evidence for row in rows), key=_WEAKEST_FIRST.index),
+        verdict=Verdict.SHARP if all(row.verdict == Verdict.SHARP for row in rows) else Verdict.OUTER,
+        evidence=min((row.evidence for row in rows), key=WEAKEST_FIRST.index),
         provisos=listed,
         rows=tuple(zip(bindings(term, theory.domains), rows, strict=True)),
     )
@@ -108,27 +111,24 @@ def _low_model(search: Search, conditions: Sequence[Formula], term: Term) -> Tas
     """A first model that is already a step of the descent, so that its linear program is not wasted."""
     highest = enclosure(term, search.theory.domains)[1]
     if isinstance(highest, Fraction):
-        ceiling = number(highest + 1)
-        found = yield from search.task(beyond(conditions, ceiling, ">", term), ceiling)
+        ceiling = threshold(highest + 1)
+        found = yield from search.task(below(conditions, term, ceiling), ceiling)
         if isinstance(found, Witness):
             return found
     raise NotApplicable
 
 
-def _so_far(low: Descent, high: Descent, listed: tuple[Formula, ...]) -> Interval:
+def _so_far(low: Descent, high: Descent, listed: tuple[Expr, ...]) -> Interval:
     sharp = low.sharp and high.sharp
-    proofs = {
-        f"{name}{suffix}": proof
-        for name, end in (("lower", low), ("upper", high))
-        for suffix, proof in (("", end.proof), ("_open", end.openness))
-        if proof is not None and end.floor is not None
-    }
-    by_intervals = any(end.proof is None and end.floor is not None for end in (low, high)) or not proofs
-    rests_on = evidence(*proofs.values())
+    finite = [end for end in (low, high) if end.floor is not None]
+    proofs = [end.proof for end in finite if end.proof is not None]
+    rests_on = evidence(*proofs, *(end.openness for end in finite if end.openness is not None))
+    # The kernel sees neither interval arithmetic, nor that an end which no model attains is approached.
+    whole = len(proofs) == len(finite) > 0 and (not sharp or (low.attained and high.attained))
     return Interval(
-        verdict="sharp" if sharp else "outer",
-        evidence="algorithm" if by_intervals and rests_on == "certificate" else rests_on,
-        certificate=None if by_intervals else checked(**proofs),
+        verdict=Verdict.SHARP if sharp else Verdict.OUTER,
+        evidence="algorithm" if not whole and rests_on == "certificate" else rests_on,
+        grounds=grounds(*proofs),
         lower=low.floor,
         upper=_negated(high.floor),
         attained=(low.attained, high.attained),

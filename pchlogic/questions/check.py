@@ -3,66 +3,72 @@
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.witnesses.tidying import tidied
-from pchlogic.kernel.formulas import provisos
-from pchlogic.models.question import Check, Find, Question
-from pchlogic.questions.answers import Answer, Line, Options
-from pchlogic.questions.evidence.obligations import claim_is
+from pchlogic.kernel import claims
+from pchlogic.kernel.core import Every, Formula, Not, defined, provisos
+from pchlogic.models.question import Question
+from pchlogic.questions.answers import Answer, Line, Options, Verdict
+from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.proofs import (
-    checked,
     evidence,
     example,
     explaining,
+    grounds,
     inconsistency,
     needs,
     presupposed,
 )
 from pchlogic.questions.evidence.reasons import chain
-from pchlogic.syntax.ground import closure
-from pchlogic.syntax.tree import Formula, conjunction
+from pchlogic.syntax.tree import Expr
 
 
 def answer_find(question: Question, options: Options) -> Answer:
-    assert isinstance(question.command, Find)
-    theory, search = question.theory, Search(question.theory)
-    claim = closure(question.command.formula, theory.domains)
-    listed = presupposed(theory, claim)
+    search, claim = _posed(question)
+    listed = presupposed(question.theory, claim)
     with explaining(search):
-        found = search.decide(goal := claim_is(claim, True))
+        found = search.decide(goal := defined(claim))
     if isinstance(found, Witness):
-        return _witnessed("sat", search, goal, found, listed, options)
+        return _witnessed(Verdict.SAT, search, goal, found, listed, options)
     return Answer(
-        verdict="unsat",
+        verdict=Verdict.UNSAT,
         evidence=evidence(found),
-        certificate=checked(none=found),
+        grounds=grounds(found),
         provisos=listed,
         explanation=tuple(chain(found)),
     )
 
 
 def answer_check(question: Question, options: Options) -> Answer:
-    assert isinstance(question.command, Check)
-    theory, search = question.theory, Search(question.theory)
-    claim = closure(question.command.formula, theory.domains)
-    listed = presupposed(theory, claim)
+    search, claim = _posed(question)
+    listed = presupposed(question.theory, claim)
     with explaining(search):
-        found = search.decide(goal := claim_is(claim, False))
+        found = search.decide(goal := defined(Not(claim)))
         if isinstance(found, Witness):
-            return _witnessed("invalid", search, goal, found, listed, options)
-        some = example(search, conjunction(provisos(claim)))
+            return _witnessed(Verdict.INVALID, search, goal, found, listed, options)
+        some = example(search, Every(provisos(claim)))
     if not isinstance(some, Witness):
-        return inconsistency(theory, provisos(claim), some)
-    proof = checked(none=found)
+        return inconsistency(question.theory, provisos(claim), some)
     return Answer(
-        verdict="valid",
+        verdict=Verdict.VALID,
         evidence=evidence(found),
-        certificate=proof and {**proof, "example": some.model},
+        grounds=grounds(found, example=some.model),
         provisos=listed,
-        explanation=tuple(needs(theory, goal, found)),
+        explanation=tuple(needs(question.theory, goal, found)),
     )
 
 
+def _posed(question: Question) -> tuple[Search, Formula]:
+    (problem,) = problems(question)
+    assert isinstance(problem, claims.Check | claims.Find)
+    return Search(problem.scope.theories[0]), problem.formula
+
+
 def _witnessed(
-    verdict: str, search: Search, goal: Formula, found: Witness, listed: tuple[Formula, ...], options: Options
+    verdict: Verdict,
+    search: Search,
+    goal: Formula,
+    found: Witness,
+    listed: tuple[Expr, ...],
+    options: Options,
 ) -> Answer:
     model = tidied(found.model, lambda other: search.admits(other, goal))
     explanation: tuple[Line, ...] = ()

@@ -8,42 +8,47 @@ from dataclasses import dataclass, replace
 from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.framing import Footprint
+from pchlogic.engines.prover.models import unmerged
+from pchlogic.engines.prover.pairs import cells, rivalry
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.system import ONLY_A_RELAXATION
 from pchlogic.engines.tasks import NotApplicable, Task, finish, patiently, race
 from pchlogic.engines.witnesses.guessing import guesses
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel import core
+from pchlogic.kernel.core import Comparison, Every
 from pchlogic.models.assembly import assemble
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.rivals import interventional_rivals, observational_rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
-from pchlogic.models.membership import breach
-from pchlogic.models.parameters import inside, model_at, reparametrised
+from pchlogic.models.parameters import inside, model_at
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model, Parameter
 from pchlogic.models.theory import Agrees, Positive, Theory
-from pchlogic.models.valuation import evaluate, satisfies
+from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import (
     Answer,
     Evidence,
+    Grounds,
     Identification,
     Line,
     Options,
     Separation,
+    Verdict,
 )
-from pchlogic.questions.evidence import obligations
+from pchlogic.questions.evidence.problems import collapse_problem
 from pchlogic.questions.evidence.proofs import (
-    checked,
     evidence,
     example,
     explaining,
+    grounds,
     inconsistency,
     presupposed,
 )
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Param, Prob, Term, conjunction, walk
+from pchlogic.syntax.tree import Compare, Const, Outcome, Param, Prob, Term, conjunction, walk
 
 EXAMPLES = 3  # guessed models of the theory whose rivals are searched for
 PAIRS = 12  # of a cause and an effect, for each of which one more example is sought
@@ -57,7 +62,7 @@ def answer_collapse(question: Question, options: Options) -> Answer:
 
 def separate(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer:
     """Whether models that are positive on the sources, and agree on them, can differ on the term."""
-    return replace(_Separator(theory, term, sources).answer(None), certificate=None)
+    return _Separator(theory, term, sources).answer(None)
 
 
 @dataclass
@@ -67,16 +72,18 @@ class _Separator:
     lower: int | Sequence[Distribution]
 
     def __post_init__(self) -> None:
-        self.search = Search(self.theory)
-        self.provisos = obligations.conditions_of(self.theory, self.higher)
-        positive = [] if isinstance(self.lower, int) else obligations.positive_on(self.theory, self.lower)
-        self.conditions: tuple[Formula, ...] = (*self.provisos, *positive)
+        self.problem = collapse_problem(self.theory, self.higher, self.lower)
+        self.search = Search(self.problem.theory)
+        positive = (
+            () if isinstance(self.problem.lower, int) else cells(self.problem.theory, self.problem.lower)
+        )
+        self.conditions = (*core.provisos(*self.problem.terms), *(Comparison(">", c, 0) for c in positive))
         self.top = self.higher if isinstance(self.higher, int) else layer(self.higher)
 
     def answer(self, model: Model | None) -> Answer:
         with explaining(self.search):
             found = self._relative(model) if model else self._absolute()
-        return replace(found, provisos=presupposed(self.theory, conjunction(self.provisos)))
+        return replace(found, provisos=presupposed(self.theory, *self.problem.terms))
 
     def _relative(self, model: Model) -> Answer:
         """The term is known to be defined in the model, whatever its parameters are."""
@@ -86,30 +93,29 @@ class _Separator:
         middle = {each.name: inside(each) for each in model.parameters}
         points = tuple(Parameter(name, at, at, (True, True)) for name, at in middle.items())
         member = replace(model_at(model, middle), parameters=points)
-        tasks = [_only("separates", self._widening(member, None)), self._widening(model, None)]
+        tasks = [_only(Verdict.SEPARATES, self._widening(member, None)), self._widening(model, None)]
         own = {Param(each.name) for each in model.parameters if each not in self.theory.parameters}
         if isinstance(self.higher, int) or own.isdisjoint(walk(self.higher)):
-            tasks.append(_only("collapses", self._widening(None, None)))
-        found = finish(race(tasks))
-        if isinstance(found, Separation):
-            return found
-        return replace(found, certificate=None, evidence=_uncertified(found))
+            tasks.append(_only(Verdict.COLLAPSES, self._widening(None, None)))
+        return finish(race(tasks))
 
     def _absolute(self) -> Answer:
-        some = example(self.search, conjunction(self.conditions))
+        some = example(self.search, Every(self.conditions))
         if not isinstance(some, Witness):
             return inconsistency(self.theory, self.conditions, some)
         # A parameter is in no layer: two models may agree on every probability, and differ in it.
         loose = not isinstance(self.higher, int) and any(isinstance(n, Param) for n in walk(self.higher))
         if isinstance(self.lower, int) and self.top <= self.lower and not loose:
             reason = (f"It belongs to L{self.lower} already.",)
-            return Answer(verdict="collapses", evidence="algorithm", explanation=(reason,))
+            return Answer(verdict=Verdict.COLLAPSES, evidence="algorithm", explanation=(reason,))
         fixing = (a for a in self.theory.assumptions if isinstance(a, Agrees) and not a.model.parameters)
         if not loose and any(
             a.layer >= self.top and a.model.domains.keys() == self.theory.domains.keys() for a in fixing
         ):
             return Answer(
-                verdict="collapses", evidence="algorithm", explanation=((f"The theory fixes L{self.top}.",),)
+                verdict=Verdict.COLLAPSES,
+                evidence="algorithm",
+                explanation=((f"The theory fixes L{self.top}.",),),
             )
         tasks = [self._widening(None, some.model)]
         if isinstance(self.lower, int):
@@ -137,44 +143,34 @@ class _Separator:
             reason = ("No arrow lies within a confounded component, so every effect is identifiable.",)
         else:
             raise NotApplicable
-        return Answer(verdict="collapses", evidence=_uncertified(answer), explanation=(reason,))
+        by = Grounds(estimand=answer.estimand) if term is self.higher else None
+        return Answer(
+            verdict=Verdict.COLLAPSES, evidence=_uncertified(answer), explanation=(reason,), grounds=by
+        )
 
     def _widening(self, model: Model | None, some: Model | None) -> Task[Answer]:
         """Agreement on the variables that the question touches may be enough, and is far cheaper."""
-        everything = tuple(self.theory.domains)
-        touched = everything
-        if not isinstance(self.higher, int) and isinstance(self.lower, int):
-            touched = Footprint(
-                self.theory, conjunction(obligations.instances(self.higher, self.theory))
-            ).variables
-        # The model's parameters are unknowns too. A rival shares them, but has its own of the theory's.
-        taken = [each.name for each in self.theory.parameters]
-        own = model.parameters if model else ()
-        names = {each.name: f"{each.name}'" if each.name in taken else each.name for each in own}
+        problem = (
+            self.problem if model is None else collapse_problem(self.theory, self.higher, self.lower, model)
+        )
+        everything = touched = tuple(self.theory.domains)
+        if problem.terms and isinstance(self.lower, int):
+            touched = Footprint(problem.theory, Comparison("=", core.Sum(problem.terms), 0)).variables
         for seen in dict.fromkeys([touched, everything]):
-            if model is not None and isinstance(self.lower, int):
-                family = reparametrised(model, names) if names else model
-                theory = replace(self.theory, parameters=self.theory.parameters + family.parameters)
-                task = obligations.rival(theory, family, self.higher, self.lower, seen)
-            else:
-                task = obligations.pair(self.theory, self.higher, self.lower, seen)
+            premises, scope, task = rivalry(problem, seen)
             found = yield from Search(task.theory).task(task.goal)
             if not isinstance(found, Witness):
-                proof = checked(none=found)
-                extra = {"seen": seen, **({"example": some} if some else {})}
-                return Answer(
-                    verdict="collapses", evidence=evidence(found), certificate=proof and {**proof, **extra}
-                )
-            values = found.model.values
-            point = {name: values[unknown] for name, unknown in names.items()}
-            if task.twins:
-                first, second = task.twins.halves(found.model)
+                # A proof about any two models of the theory is none about the one that is written out.
+                shown = grounds(found, example=some, premises=premises) if model or some else None
+                rests_on = evidence(found) if shown or evidence(found) == "solver" else "algorithm"
+                return Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, grounds=shown)
+            models, point = unmerged(scope, found.model)
+            if model is None:
+                first, second = replace(models[0], name="First"), replace(models[1], name="Second")
             else:
-                assert model is not None
+                # A rival shares the model's own parameters, but has its own values of the theory's.
                 first = model_at(model, point) if point else model
-                second = replace(
-                    found.model, name="Rival", values={**first.values, **{p: values[p] for p in taken}}
-                )
+                second = replace(models[0], name="Rival", values={**first.values, **models[0].values})
             if separation := self._separation(first, second):
                 return replace(separation, at=point)
         raise budget.GaveUp(ONLY_A_RELAXATION)
@@ -192,11 +188,11 @@ class _Separator:
         """From a model whose units respond to the cause in all four ways, so that they can be exchanged."""
         domains = self.theory.domains
         tests = [
-            [Compare("=", Outcome(effect, ((cause, Const(x)),)), Const(y)) for y in domains[effect][:2]]
+            [(core.Outcome(effect, core.do([(cause, x)])), y) for y in domains[effect][:2]]
             for x in domains[cause][:2]
         ]
-        kinds = (Compare(">", Prob(conjunction(kind)), Const(0)) for kind in itertools.product(*tests))
-        found = yield from self.search.task(conjunction([*self.conditions, *kinds]))
+        kinds = (Comparison(">", core.probability(kind), 0) for kind in itertools.product(*tests))
+        found = yield from self.search.task(Every((*self.conditions, *kinds)))
         if not isinstance(found, Witness):
             raise NotApplicable
         return (yield from self._rivalled(found.model, lower))
@@ -208,21 +204,21 @@ class _Separator:
             if separation := self._separation(model, replace(other, name="Second")):
                 return separation
         yield
-        return (yield from _only("separates", self._widening(model, None)))
+        return (yield from _only(Verdict.SEPARATES, self._widening(model, None)))
 
     def _by_guesses(self, lower: int) -> Task[Answer]:
         theory, models = self.theory, [assemble(self.theory.domains, {}, [])]
         with suppress(budget.TooLarge):
-            models += itertools.islice(guesses(theory, tuple(theory.domains)), 2 * EXAMPLES)
+            models += itertools.islice(guesses(self.problem.theory, tuple(theory.domains)), 2 * EXAMPLES)
         fitting = (
-            m for m in models if not theory.parameters and self.search.admits(m, conjunction(self.conditions))
+            m for m in models if not theory.parameters and self.search.admits(m, Every(self.conditions))
         )
         return (yield from race([self._rivalled(m, lower) for m in itertools.islice(fitting, EXAMPLES)]))
 
     def _separation(self, first: Model, second: Model) -> Separation | None:
         """None unless, by exact evaluation, the two models show all that `separates` claims."""
         models = first, second
-        if any(breach(m, self.theory) or not satisfies(m, conjunction(self.conditions)) for m in models):
+        if not all(self.search.admits(model, Every(self.conditions)) for model in models):
             return None
         if isinstance(self.lower, int) and disagreement(first, second, self.lower) is not None:
             return None
@@ -237,12 +233,12 @@ class _Separator:
             values = evaluate(first, term), evaluate(second, term)
             if not is_zero(values[0] - values[1]):
                 return Separation(
-                    verdict="separates", evidence="witness", models=models, term=term, values=values
+                    verdict=Verdict.SEPARATES, evidence="witness", models=models, term=term, values=values
                 )
         return None
 
 
-def _only(verdict: str, task: Task[Answer]) -> Task[Answer]:
+def _only(verdict: Verdict, task: Task[Answer]) -> Task[Answer]:
     found = yield from task
     if found.verdict != verdict:
         raise NotApplicable

@@ -10,16 +10,16 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.documents.writer import statement_text
-from pchlogic.engines.statistics.regions import completed, confidence_regions
+from pchlogic.engines.statistics.regions import completed, confidence_regions, plausible
 from pchlogic.graphs.distribution import Distribution
-from pchlogic.kernel.formulas import provisos
 from pchlogic.models.question import Bound, ConfidenceBound, Question
 from pchlogic.models.theory import Data, Theory
-from pchlogic.questions.answers import Answer, Inconsistent, Interval, Options, Tabulation
+from pchlogic.questions.answers import Answer, Inconsistent, Interval, Options, Tabulation, Verdict
 from pchlogic.questions.bound import answer_bound
+from pchlogic.questions.evidence.proofs import presupposed
 from pchlogic.questions.symbolic import identified
-from pchlogic.syntax.ground import Binding, bindings, closure, substitute
-from pchlogic.syntax.tree import Apply, Term, conjunction
+from pchlogic.syntax.ground import Binding, bindings, substitute
+from pchlogic.syntax.tree import Apply, Term
 
 _TRIAL = 1_500_000  # steps for the sharp bounds of a hard problem
 _SUMMAND = 5_000_000  # steps for one summand of an estimand
@@ -30,15 +30,12 @@ def answer_confidence(question: Question, options: Options) -> Answer:
     command, theory = question.command, question.theory
     assert isinstance(command, ConfidenceBound)
     regions = confidence_regions(theory, command.level)
-    plausible = replace(theory, assumptions=tuple(regions.get(a, a) for a in theory.assumptions))
     sources = [a.distribution for a in theory.assumptions if isinstance(a, Data)]
     # The conditions of the intervals were seen in the sample, so they need no proviso.
-    seen = set(provisos(closure(conjunction(region.formula for region in regions.values()), theory.domains)))
+    seen = set(presupposed(Theory(theory.domains, assumptions=tuple(regions.values()))))
 
     def labelled(answer: Answer) -> Answer:
-        answer = replace(
-            answer, certificate=None, provisos=tuple(p for p in answer.provisos if p not in seen)
-        )
+        answer = replace(answer, provisos=tuple(p for p in answer.provisos if p not in seen))
         match answer:
             case Interval():
                 return replace(answer, confidence=command.level)
@@ -57,7 +54,7 @@ def answer_confidence(question: Question, options: Options) -> Answer:
         return answer
 
     try:
-        return labelled(_bound(plausible, command.term, sources, options))
+        return labelled(_bound(plausible(theory, command.level), command.term, sources, options))
     except budget.Interrupted as stop:
         raise budget.Interrupted(labelled(stop.finished)) from None
 
@@ -67,7 +64,7 @@ def _bound(theory: Theory, term: Term, sources: Sequence[Distribution], options:
     if completed(theory) is theory:
         return answer_bound(Question(Bound(term), theory), options)
     with suppress(budget.GaveUp), budget.within(steps=_TRIAL):
-        if (exact := answer_bound(Question(Bound(term), theory), options)).verdict != "outer":
+        if (exact := answer_bound(Question(Bound(term), theory), options)).verdict != Verdict.OUTER:
             return exact
     rows: list[tuple[Binding, Answer]] = []
     for at in bindings(term, theory.domains):
@@ -79,14 +76,16 @@ def _bound(theory: Theory, term: Term, sources: Sequence[Distribution], options:
             return row
         rows.append((at, row))
     given = tuple(dict.fromkeys(proviso for _, row in rows for proviso in row.provisos))
-    return Tabulation(verdict="outer", evidence="algorithm", provisos=given, rows=tuple(rows))
+    return Tabulation(verdict=Verdict.OUTER, evidence="algorithm", provisos=given, rows=tuple(rows))
 
 
 def _outer(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer:
     row = answer_bound(Question(Bound(term), completed(theory)), options)
     if not isinstance(row, Interval):
         return row
-    row = replace(row, verdict="outer", models=(), inner=None, attained=(True, True), explanation=_WIDER)
+    row = replace(
+        row, verdict=Verdict.OUTER, models=(), inner=None, attained=(True, True), explanation=_WIDER
+    )
     try:
         return _narrowed(row, theory, term, sources, options)
     except budget.GaveUp:

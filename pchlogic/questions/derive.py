@@ -13,7 +13,7 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.separation import Path
 from pchlogic.models.question import Check, Question
 from pchlogic.models.theory import Holds, Theory
-from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Unknown
+from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Unknown, Verdict
 from pchlogic.syntax.tree import Compare, Formula, Symbol, Term, variables, walk
 
 # A step that the rules do not explain goes to the prover, but only briefly: it is a second opinion.
@@ -41,7 +41,7 @@ def _derived(calculus: Calculus, term: Term) -> Answer:
     except Underivable as hedge:
         inner, outer = (", ".join(nodes) for nodes in (hedge.inner, hedge.outer))
         reason = f"Do-calculus cannot remove the intervention: {{{inner}}} and {{{outer}}} form a hedge."
-        return Answer(verdict="fails", evidence="algorithm", explanation=((reason,),))
+        return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=((reason,),))
     items: list[Line] = [(term,)]
     for before, after in itertools.pairwise(terms):
         ruling = calculus.judge(before, after)
@@ -49,7 +49,7 @@ def _derived(calculus: Calculus, term: Term) -> Answer:
             return Unknown(reason="a step of the derivation that was found did not pass the checker")
         items.append(("= ", after, "  # ", *_grounds(ruling)))
     return Listing(
-        verdict="value", evidence="algorithm", items=tuple(items), provisos=_positive(calculus, terms)
+        verdict=Verdict.VALUE, evidence="algorithm", items=tuple(items), provisos=_positive(calculus, terms)
     )
 
 
@@ -64,16 +64,19 @@ def _checked(calculus: Calculus, terms: Sequence[Term], options: Options) -> Ans
             continue
         objections = [(f"Step {number} is not licensed by ", *_use(step)) for step in ruling.uses]
         if ruling.status == "forbidden":
-            return Answer(verdict="fails", evidence="algorithm", explanation=(*lines, *objections))
+            return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=(*lines, *objections))
         claim = Compare("=", before, after)
         opinion = _prove(calculus, claim, calculus.diagram, options)
-        if opinion.verdict == "invalid":
+        if opinion.verdict == Verdict.INVALID:
             lines += [*objections, (f"Step {number} is false in this model of the graph.",)]
             return Answer(
-                verdict="fails", evidence=opinion.evidence, models=opinion.models, explanation=tuple(lines)
+                verdict=Verdict.FAILS,
+                evidence=opinion.evidence,
+                models=opinion.models,
+                explanation=tuple(lines),
             )
-        true = opinion.verdict == "valid"
-        if true and (plain := _prove(calculus, claim, None, options)).verdict == "valid":
+        true = opinion.verdict == Verdict.VALID
+        if true and (plain := _prove(calculus, claim, None, options)).verdict == Verdict.VALID:
             lines.append((f"Step {number}: probability algebra at these domains; it needs no graph",))
             evidence = "solver" if plain.evidence == "solver" else evidence
         else:
@@ -83,7 +86,10 @@ def _checked(calculus: Calculus, terms: Sequence[Term], options: Options) -> Ans
         reason = f"{doubts[0]} a use of the rules or of plain algebra; try smaller steps"
         return Unknown(reason=reason, explanation=tuple(lines))
     return Answer(
-        verdict="holds", evidence=evidence, explanation=tuple(lines), provisos=_positive(calculus, terms)
+        verdict=Verdict.HOLDS,
+        evidence=evidence,
+        explanation=tuple(lines),
+        provisos=_positive(calculus, terms),
     )
 
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from pchlogic import budget
 from pchlogic.errors import InputError
+from pchlogic.models import elaboration
 from pchlogic.models import question as commands
 from pchlogic.models.inference.worlds import forget
 from pchlogic.models.question import Question
@@ -31,6 +32,7 @@ T = TypeVar("T")
 Handler: TypeAlias = Callable[[Question, Options], Answer]
 
 _DEFAULTS = Options()
+_KERNEL_STEPS = 2_000_000  # that the check of an answer may take beyond those of its search
 _GRACE = 0.9  # seconds past the time-out in which a handler may still wrap up what it has
 
 # Named, not imported: a question pays only for the engines that it uses.
@@ -101,16 +103,31 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
     without = {options.without} if isinstance(options.without, str) else set(options.without)
     if strangers := sorted(without - ENGINES.keys()):
         raise InputError(f"there is no engine `{strangers[0]}`; the engines are {', '.join(ENGINES)}")
-    start, ledger = time.monotonic(), Ledger(without)
+    start, begun, ledger = time.monotonic(), budget.spent(), Ledger(without)
 
     def answered(asked: Question, given: Options, book: Ledger) -> Answer:
         LEDGER.set(book)
         return _answer(asked, given)
 
+    def checked(answer: Answer) -> Answer:
+        """The kernel has its say, also on what a search had reached at the time-out."""
+        from pchlogic.questions.evidence.certification import certified, unchecked
+
+        def accepted() -> Answer:
+            LEDGER.set(Ledger(without))
+            with budget.within(steps=_KERNEL_STEPS + budget.spent() - begun):
+                return certified(question, answer)
+
+        try:
+            answer = timed(accepted, max(start + options.timeout - time.monotonic(), 0) + _GRACE / 2)
+        except budget.GaveUp:
+            answer = unchecked(answer)
+        return respelled(answer, question.taken, question.theory.domains) if question.taken else answer
+
     def judged(answer: Answer) -> Result:
         seconds, work = time.monotonic() - start, tuple(ledger.entries.values())
         try:
-            ok = _timed(
+            ok = timed(
                 lambda: meets(question, answer, lambda claim: answered(claim, Options(), Ledger())),
                 options.timeout,
             )
@@ -120,11 +137,11 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
     try:
         try:
-            return judged(_timed(lambda: answered(question, options, ledger), options.timeout))
+            return judged(checked(timed(lambda: answered(question, options, ledger), options.timeout)))
         except budget.OutOfTime as cause:
             return judged(Unknown(reason=str(cause)))
     except budget.Interrupted as stop:
-        raise budget.Interrupted(judged(stop.finished)) from None
+        raise budget.Interrupted(judged(checked(stop.finished))) from None
     except InputError as error:
         raise InputError(error.cause, error.span or question.span) from None
 
@@ -137,8 +154,8 @@ def _answer(question: Question, options: Options) -> Answer:
         _admit_models(question)
         if not name.startswith("evaluation:"):  # which makes no choice by the count, and gains from the past
             forget()
-        answer = handler(question, options)
-        return respelled(answer, question.taken, question.theory.domains) if question.taken else answer
+        elaboration.forget()
+        return handler(question, options)
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
     except MemoryError:
@@ -159,7 +176,7 @@ def _admit_models(question: Question) -> None:
             admit(model)
 
 
-def _timed(work: Callable[[], T], seconds: float) -> T:
+def timed(work: Callable[[], T], seconds: float) -> T:
     """Run with a deadline, in a context that is thrown away, so that no interruption can leave it set.
 
     Where the alarm clock is there and free, it stops code that never calls `budget.tick`, such as sympy's.
@@ -172,6 +189,7 @@ def _timed(work: Callable[[], T], seconds: float) -> T:
             finally:
                 if budget.remaining() < 0:
                     forget()  # what was being worked out may have been left half made
+                    elaboration.forget()
 
     def ring(_signal: int, frame: FrameType | None) -> None:
         # A module that is left half imported would spoil the later questions.

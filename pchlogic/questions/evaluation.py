@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pchlogic import budget
 from pchlogic.engines.solver.parameters import differing_point, find_point, point_text
 from pchlogic.errors import InputError
+from pchlogic.kernel.claims import LAYERS
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import mismatch
@@ -15,11 +16,9 @@ from pchlogic.models.question import Check, CompareModels, Eval, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import FALSE, TRUE, Undefined, Valuation, evaluate
-from pchlogic.questions.answers import Answer, Evaluation, Line, Options, Separation, Tabulation
+from pchlogic.questions.answers import Answer, Evaluation, Line, Options, Separation, Tabulation, Verdict
 from pchlogic.syntax.ground import Binding, bindings, free_symbols, ground, substitute
 from pchlogic.syntax.tree import Compare, Connective, Const, Formula, Term, conjunction, negation
-
-_VERDICTS = ("none", "L1", "L2", "L3")
 
 
 def answer_eval(question: Question, options: Options) -> Answer:
@@ -28,7 +27,9 @@ def answer_eval(question: Question, options: Options) -> Answer:
     if not free_symbols(term):
         return _evaluation(model, term, {})
     rows = tuple((binding, _evaluation(model, term, binding)) for binding in bindings(term, model.domains))
-    verdict = "value" if any(answer.verdict == "value" for _, answer in rows) else "undefined"
+    verdict = (
+        Verdict.VALUE if any(answer.verdict == Verdict.VALUE for _, answer in rows) else Verdict.UNDEFINED
+    )
     return Tabulation(verdict=verdict, evidence="evaluation", rows=rows)
 
 
@@ -52,7 +53,7 @@ def answer_check_in_model(question: Question, options: Options) -> Answer:
         point = middle if residue == FALSE else find_point(model.parameters, negation(residue))
         if point is not None:
             return _refutation(model, formula, binding, point)
-    return Answer(verdict="valid", evidence="solver" if doubtful or valuation.hazards else "evaluation")
+    return Answer(verdict=Verdict.VALID, evidence="solver" if doubtful or valuation.hazards else "evaluation")
 
 
 def answer_compare(question: Question, options: Options) -> Answer:
@@ -70,11 +71,11 @@ def answer_compare(question: Question, options: Options) -> Answer:
             values = evaluate(first, term), evaluate(second, term)
             if (point := differing_point(parameters, *values)) is None:
                 raise budget.GaveUp("the models differ only where the parameters leave their ranges")
-            verdict, models = _VERDICTS[layer - 1], (first, second)
+            verdict, models = LAYERS[layer - 1], (first, second)
             return Separation(
                 verdict=verdict, evidence="evaluation", models=models, term=term, values=values, at=point
             )
-    return Answer(verdict="L3", evidence="evaluation")
+    return Answer(verdict=Verdict.L3, evidence="evaluation")
 
 
 def undefined_in(model: Model, term: Term) -> Answer | None:
@@ -92,12 +93,12 @@ def _hazard(valuation: Valuation) -> Answer | None:
     for denominator, when in dict.fromkeys(valuation.hazards):
         if (point := find_point(valuation.model.parameters, when)) is not None:
             line = (*_zero(denominator), f" at {point_text(point)}")
-            return Answer(verdict="undefined", evidence="solver", explanation=(line,))
+            return Answer(verdict=Verdict.UNDEFINED, evidence="solver", explanation=(line,))
     return None
 
 
 def _undefined(denominator: Term) -> Answer:
-    return Answer(verdict="undefined", evidence="evaluation", explanation=(_zero(denominator),))
+    return Answer(verdict=Verdict.UNDEFINED, evidence="evaluation", explanation=(_zero(denominator),))
 
 
 def _evaluation(model: Model, term: Term, binding: Binding) -> Evaluation:
@@ -106,9 +107,9 @@ def _evaluation(model: Model, term: Term, binding: Binding) -> Evaluation:
         value = valuation.value(ground(term, model.domains, binding))
     except Undefined as undefined:
         lines = (_zero(undefined.denominator),)
-        return Evaluation(verdict="undefined", evidence="evaluation", value=None, explanation=lines)
+        return Evaluation(verdict=Verdict.UNDEFINED, evidence="evaluation", value=None, explanation=lines)
     provisos = dict.fromkeys(Compare("!=", denominator, Const(0)) for denominator, _ in valuation.hazards)
-    return Evaluation(verdict="value", evidence="evaluation", value=value, provisos=tuple(provisos))
+    return Evaluation(verdict=Verdict.VALUE, evidence="evaluation", value=value, provisos=tuple(provisos))
 
 
 def _refutation(model: Model, formula: Formula, binding: Binding, point: dict[str, Real]) -> Answer:
@@ -125,7 +126,7 @@ def _refutation(model: Model, formula: Formula, binding: Binding, point: dict[st
         for side in (side for side in (test.left, test.right) if not isinstance(side, Const)):
             value = valuation.value(ground(side, model.domains))
             lines.append((Compare("=", side, real_term(value)),))
-    return Answer(verdict="invalid", evidence="evaluation", explanation=tuple(dict.fromkeys(lines)))
+    return Answer(verdict=Verdict.INVALID, evidence="evaluation", explanation=tuple(dict.fromkeys(lines)))
 
 
 def _culprits(valuation: Valuation, formula: Formula) -> Iterator[Compare]:

@@ -20,6 +20,7 @@ from pchlogic.questions.answers import (
     Sweep,
     Tabulation,
     Unknown,
+    Verdict,
 )
 from pchlogic.syntax.ground import fix, substitute
 from pchlogic.syntax.tree import Apply, Compare, Const, Term, number
@@ -53,7 +54,7 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
         outcome = oracle(Question(Check(Compare("=", found, wanted)), theory, question.model))
         if isinstance(outcome, Unknown):
             raise budget.GaveUp(outcome.reason)
-        return outcome.verdict == "valid"
+        return outcome.verdict == Verdict.VALID
 
     def reaches(end: Real | None, wanted: Term | None) -> bool:
         return end is wanted if end is None or wanted is None else equal(real_term(end), wanted)
@@ -62,9 +63,9 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
         match found:
             case Evaluation(value=value):
                 return reaches(value, lower)
-            case Interval(verdict="sharp"):
+            case Interval(verdict=Verdict.SHARP):
                 return reaches(found.lower, lower) and reaches(found.upper, upper)
-            case Envelope(verdict="sharp") if lower and upper:
+            case Envelope(verdict=Verdict.SHARP) if lower and upper:
                 return equal(Apply("max", found.lower), lower) and equal(Apply("min", found.upper), upper)
             case Identification(estimand=estimand) if lower:
                 positive = replace(question.theory, assumptions=(*question.theory.assumptions, Positive()))

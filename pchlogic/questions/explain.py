@@ -1,6 +1,7 @@
 """`explain`: the layer of a term or formula, and the polynomial form that it abbreviates."""
 
 from pchlogic.budget import TooLarge
+from pchlogic.kernel.claims import LAYERS
 from pchlogic.models.question import Explain, Question
 from pchlogic.questions.answers import Line, Listing, Options
 from pchlogic.syntax.ground import free_symbols
@@ -30,4 +31,4 @@ def answer_explain(question: Question, options: Options) -> Listing:
         distinct = len({symbol.variable for symbol in symbols}) < len(symbols)
         names = ", ".join(map(text, symbols))
         items.append((f"for all values of {names}{', those of one variable distinct' if distinct else ''}",))
-    return Listing(verdict=f"L{level}", evidence="algorithm", items=tuple(items), provisos=provisos)
+    return Listing(verdict=LAYERS[level], evidence="algorithm", items=tuple(items), provisos=provisos)

@@ -20,7 +20,7 @@ from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.models.valuation import evaluate
-from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Picture
+from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Picture, Verdict
 from pchlogic.questions.derive import answer_derive, obstacle_text
 from pchlogic.syntax.tree import Domains, Formula, Independent, Outcome, symbol_for
 
@@ -69,11 +69,13 @@ def answer_graphical(question: Question, options: Options) -> Answer:
 
 
 def _test(faults: Sequence[Line], evidence: Evidence = "algorithm") -> Answer:
-    return Answer(verdict="fails" if faults else "holds", evidence=evidence, explanation=tuple(faults))
+    return Answer(
+        verdict=Verdict.FAILS if faults else Verdict.HOLDS, evidence=evidence, explanation=tuple(faults)
+    )
 
 
 def _listing(items: Iterable[Line], notes: Iterable[Line] = ()) -> Listing:
-    return Listing(verdict="value", evidence="algorithm", items=tuple(items), explanation=tuple(notes))
+    return Listing(verdict=Verdict.VALUE, evidence="algorithm", items=tuple(items), explanation=tuple(notes))
 
 
 def _some(lines: Iterator[Line], what: str, most: int = limits.LISTED) -> tuple[list[Line], list[Line]]:
@@ -100,7 +102,7 @@ def _braced(nodes: Iterable[str]) -> str:
 
 def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bool) -> Picture:
     picture = Picture(
-        verdict="value", evidence="algorithm", diagram=diagram.mutilated(command.do, command.cut)
+        verdict=Verdict.VALUE, evidence="algorithm", diagram=diagram.mutilated(command.do, command.cut)
     )
     if command.kind == "diagram":
         return picture

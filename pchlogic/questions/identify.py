@@ -36,6 +36,7 @@ from pchlogic.questions.answers import (
     Options,
     Separation,
     Unknown,
+    Verdict,
 )
 from pchlogic.syntax.ground import Binding, closure, free_symbols, substitute
 from pchlogic.syntax.outcomes import under
@@ -211,7 +212,7 @@ class _Inquiry:
 
     def _by_proof(self, guess: Term) -> Answer | None:
         proof = self._ask(Check(Compare("=", self.command.term, guess)), self._positive_theory)
-        if proof.verdict != "valid":
+        if proof.verdict != Verdict.VALID:
             return None
         answer = self._identified(guess, ("The assumptions imply this formula.",), *proof.explanation)
         return replace(answer, evidence="solver") if answer and proof.evidence == "solver" else answer
@@ -222,8 +223,8 @@ class _Inquiry:
             return example
         answer = self._search(self.theory, self.command.term, self.command.sources)
         if isinstance(answer, Separation):
-            return replace(answer, verdict="unidentifiable", explanation=self._obstacle_lines())
-        if answer.verdict != "collapses":
+            return replace(answer, verdict=Verdict.UNIDENTIFIABLE, explanation=self._obstacle_lines())
+        if answer.verdict != Verdict.COLLAPSES:
             return replace(answer, explanation=(*self._obstacle_lines(), *answer.explanation))
         if isinstance(example, Model):
             from pchlogic.engines.identification.candidates import all_bindings, by_cases
@@ -241,7 +242,7 @@ class _Inquiry:
             return None
         explanation = (*self._obstacle_lines(), *why) if why else ()
         answer = Identification(
-            verdict="identifiable", evidence="algorithm", estimand=estimand, explanation=explanation
+            verdict=Verdict.IDENTIFIABLE, evidence="algorithm", estimand=estimand, explanation=explanation
         )
         if not self.doubtful:
             return answer
@@ -283,7 +284,7 @@ class _Inquiry:
             if is_zero(values[0] - values[1]):
                 return None
         return Separation(
-            verdict="unidentifiable",
+            verdict=Verdict.UNIDENTIFIABLE,
             evidence="witness",
             models=witnesses.models,
             term=term,
@@ -329,7 +330,7 @@ class _Inquiry:
             return dice
         theory = replace(theory, assumptions=theory.assumptions + needs)
         found = self._ask(Find(Const(1)), theory)
-        if found.verdict == "unsat":  # `check` says which statements conflict
+        if found.verdict == Verdict.UNSAT:  # `check` says which statements conflict
             return self._ask(Check(Const(1)), theory)
         return found.models[0] if found.models else found
 

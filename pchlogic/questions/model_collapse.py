@@ -17,7 +17,7 @@ from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Collapse, Question
 from pchlogic.models.scm import Model
 from pchlogic.models.valuation import evaluate
-from pchlogic.questions.answers import Answer, Options, Separation
+from pchlogic.questions.answers import Answer, Options, Separation, Verdict
 from pchlogic.questions.evaluation import undefined_in
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.layers import layer
@@ -41,7 +41,7 @@ def answer_model_collapse(question: Question, options: Options) -> Answer:
         answer = _by_rivals(question, question.model, question.command)
         # A parameter of the theory is in no layer: a rival may agree on them all, and value it differently.
         loose = not isinstance(higher, int) and {Param(p.name) for p in theory.parameters} & {*walk(higher)}
-        if answer is not None and not (loose and answer.verdict == "collapses"):
+        if answer is not None and not (loose and answer.verdict == Verdict.COLLAPSES):
             return answer
     from pchlogic.questions.collapse import answer_collapse
 
@@ -65,7 +65,7 @@ def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | 
         return None
     for point in thin_points(model):  # with fewer units there may be fewer arrows, and so more orders
         thin = _by_rivals(question, model_at(model, point), command)
-        if thin is None or thin.verdict != "collapses":
+        if thin is None or thin.verdict != Verdict.COLLAPSES:
             return replace(thin, at=point) if isinstance(thin, Separation) else None
     return _collapses("No two units can exchange responses unseen, so L2 fixes the law of all responses.")
 
@@ -86,7 +86,7 @@ def _separation(model: Model, rival: Model, clue: Clue, higher: int | Term) -> S
         pair = evaluate(model, case), evaluate(rival, case)
         if (point := differing_point(model.parameters, *pair)) is not None:
             return Separation(
-                verdict="separates",
+                verdict=Verdict.SEPARATES,
                 evidence="witness",
                 models=(model, rival),
                 term=case,
@@ -97,4 +97,4 @@ def _separation(model: Model, rival: Model, clue: Clue, higher: int | Term) -> S
 
 
 def _collapses(reason: str) -> Answer:
-    return Answer(verdict="collapses", evidence="algorithm", explanation=((reason,),))
+    return Answer(verdict=Verdict.COLLAPSES, evidence="algorithm", explanation=((reason,),))

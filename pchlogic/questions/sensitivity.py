@@ -1,17 +1,14 @@
 """`bound TERM for d in ...`: one bound for each value of a parameter."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.tasks import Task, finish, share
-from pchlogic.models.question import Bound, Question, Sensitivity
-from pchlogic.models.theory import Holds
-from pchlogic.questions.answers import Answer, Options, Sweep, Unknown
-from pchlogic.questions.bound import Bounding
-from pchlogic.syntax.ground import fix
-from pchlogic.syntax.tree import number
+from pchlogic.models.question import Question, Sensitivity
+from pchlogic.questions.answers import Answer, Options, Sweep, Unknown, Verdict
+from pchlogic.questions.bound import WEAKEST_FIRST, Bounding
+from pchlogic.questions.evidence.problems import swept
 
 
 def answer_sensitivity(question: Question, options: Options) -> Answer:
@@ -21,7 +18,7 @@ def answer_sensitivity(question: Question, options: Options) -> Answer:
     answers: dict[Fraction, Answer] = {}  # of the rows that have ended
 
     def row(value: Fraction) -> Task[None]:
-        searches[value] = Bounding(_fixed(question, command, value), options)
+        searches[value] = Bounding(swept(question, value), options)
         try:
             yield from searches[value].run()
         except budget.GaveUp as cause:
@@ -44,27 +41,16 @@ def answer_sensitivity(question: Question, options: Options) -> Answer:
     return _sweep(command, found)
 
 
-def _fixed(question: Question, command: Sensitivity, value: Fraction) -> Question:
-    theory, name, at = question.theory, command.parameter, number(value)
-    fixed = replace(
-        theory,
-        assumptions=tuple(
-            replace(a, formula=fix(a.formula, name, at)) if isinstance(a, Holds) else a
-            for a in theory.assumptions
-        ),
-        parameters=tuple(parameter for parameter in theory.parameters if parameter.name != name),
-    )
-    return Question(Bound(fix(command.term, name, at)), fixed, span=question.span)
-
-
 def _sweep(command: Sensitivity, found: Callable[[Fraction], Answer | None]) -> Sweep:
     """The table is as good as its worst row. That some values admit no model is a finding, and no fault."""
     rows = [(value, row) for value in command.values if (row := found(value))]
     verdicts = {row.verdict for _, row in rows}
     grounds = {row.evidence for _, row in rows}
     return Sweep(
-        verdict=next(v for v in ("unknown", "outer", "sharp", "inconsistent") if v in verdicts),
-        evidence="solver" if "solver" in grounds else "certificate" if "certificate" in grounds else None,
+        verdict=next(
+            v for v in (Verdict.UNKNOWN, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT) if v in verdicts
+        ),
+        evidence=next((each for each in WEAKEST_FIRST if each in grounds), None),
         provisos=tuple(dict.fromkeys(proviso for _, row in rows for proviso in row.provisos)),
         parameter=command.parameter,
         rows=tuple(rows),

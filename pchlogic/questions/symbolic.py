@@ -14,7 +14,16 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.models.question import Check, Constraints, Question, SymbolicBound
 from pchlogic.models.theory import Theory
-from pchlogic.questions.answers import Answer, Envelope, Inconsistent, Line, Listing, Options, Tabulation
+from pchlogic.questions.answers import (
+    Answer,
+    Envelope,
+    Inconsistent,
+    Line,
+    Listing,
+    Options,
+    Tabulation,
+    Verdict,
+)
 from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
 from pchlogic.syntax.tree import Compare, Const, Formula, Term, conjunction
 
@@ -33,7 +42,7 @@ def answer_symbolic_bound(question: Question, options: Options) -> Answer:
     )
     if not free_symbols(command.term):
         return rows[0][1]
-    verdict = "sharp" if all(row.verdict == "sharp" for _, row in rows) else "outer"
+    verdict = Verdict.SHARP if all(row.verdict == Verdict.SHARP for _, row in rows) else Verdict.OUTER
     given = tuple(dict.fromkeys(proviso for _, row in rows for proviso in row.provisos))
     return Tabulation(verdict=verdict, evidence="algorithm", provisos=given, rows=rows)
 
@@ -48,7 +57,7 @@ def answer_constraints(question: Question, options: Options) -> Answer:
     if not found:
         complete = "There are none: any such distributions come from a model of the theory."
     return Listing(
-        verdict="value",
+        verdict=Verdict.VALUE,
         evidence="algorithm",
         items=tuple((formula,) for formula in found),
         provisos=_conditions(linear),
@@ -71,7 +80,7 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Distribution]) -> En
         return point
     lower, upper = bounds.terms()
     return Envelope(
-        verdict="outer" if losses else "sharp",
+        verdict=Verdict.OUTER if losses else Verdict.SHARP,
         evidence="algorithm",
         lower=lower,
         upper=upper,
@@ -90,7 +99,7 @@ def identified(theory: Theory, term: Term, sources: Sequence[Distribution]) -> E
     except NoEstimand:
         return None
     given = (*(source.positivity(theory.domains) for source in sources), *provisos(term))
-    return Envelope(verdict="sharp", evidence="algorithm", lower=ends, upper=ends, provisos=given)
+    return Envelope(verdict=Verdict.SHARP, evidence="algorithm", lower=ends, upper=ends, provisos=given)
 
 
 def _best(

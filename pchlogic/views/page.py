@@ -13,7 +13,7 @@ from pchlogic.documents.writer import model_text
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.scm import Model
-from pchlogic.questions.answers import Line, Picture
+from pchlogic.questions.answers import Line, Picture, Verdict
 from pchlogic.questions.dispatch import Result
 from pchlogic.views import drawing
 from pchlogic.views.cards import Block, Card, Exhibit, Exhibits, Grid, Items, Range, Ranges, card
@@ -101,7 +101,9 @@ def block_html(block: Block) -> str:
 
 def diagram_html(diagram: Diagram) -> str:
     return (
-        block_html(Picture(verdict="diagram", diagram=diagram)) if len(diagram.nodes) <= _DRAWN_NODES else ""
+        block_html(Picture(verdict=Verdict.VALUE, diagram=diagram))
+        if len(diagram.nodes) <= _DRAWN_NODES
+        else ""
     )
 
 

@@ -15,9 +15,9 @@ from pchlogic.engines.prover.search import Search
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import finish
 from pchlogic.kernel.encoding import Encoder
-from pchlogic.kernel.formulas import shape
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rules import Prover
+from pchlogic.kernel.shapes import shape
 from pchlogic.syntax.ground import closure
 from tests.support.verdicts import belongs
 

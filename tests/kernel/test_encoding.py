@@ -5,10 +5,11 @@ import random
 from collections import Counter
 
 from pchlogic.documents.loader import load
+from pchlogic.kernel.core import Every
 from pchlogic.kernel.encoding import Encoder, Sign
-from pchlogic.kernel.formulas import Atom, Every, shape
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.polynomials import constant, subtract, unknowns
+from pchlogic.kernel.shapes import Atom, shape
 from pchlogic.models.question import Check, Find
 from pchlogic.models.theory import Order
 from pchlogic.syntax import tree

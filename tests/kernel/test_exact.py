@@ -8,7 +8,7 @@ from fractions import Fraction
 import pytest
 
 from pchlogic.kernel import extremes, polynomials
-from pchlogic.kernel.worlds import completion
+from pchlogic.kernel.recursiveness import completion
 
 
 def random_poly(rng, unknowns=3):

@@ -6,11 +6,12 @@ from fractions import Fraction
 
 import pytest
 
+from pchlogic.kernel.core import Every
 from pchlogic.kernel.encoding import FALSE
-from pchlogic.kernel.formulas import Atom, Every
-from pchlogic.kernel.frame import Rejected
 from pchlogic.kernel.polynomials import add, constant, multiply, scale, subtract
+from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import RULES, refutes
+from pchlogic.kernel.shapes import Atom
 from tests.support import naive
 from tests.support.frames import Reading, grounded, prover_of, table
 

@@ -10,7 +10,7 @@ import pytest
 
 from pchlogic.documents.loader import load, load_file
 from pchlogic.errors import InputError
-from pchlogic.kernel.frame import Rejected
+from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import RULES
 from pchlogic.models.question import Bound
 from pchlogic.questions.dispatch import ask

@@ -6,6 +6,8 @@ from fractions import Fraction
 from pchlogic.documents.loader import load
 from pchlogic.kernel.frame import Frame, Quotient
 from pchlogic.kernel.rules import Prover
+from pchlogic.models.elaboration import core_formula, core_theory
+from pchlogic.models.quotation import quoted
 from pchlogic.syntax import tree
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.parser import parse
@@ -13,13 +15,15 @@ from tests.support import naive
 
 
 def prover_of(text, *, precedences=(), keep=None, chains=None):
-    theory = load(text).theory
+    theory = core_theory(load(text).theory)
     return Prover(Frame(theory, precedences, keep or tuple(theory.domains), chains))
 
 
 def grounded(prover, text):
     theory = prover.frame.theory
-    return closure(parse(text, theory.domains, [p.name for p in theory.parameters]), theory.domains)
+    return core_formula(
+        closure(parse(text, theory.domains, [p.name for p in theory.parameters]), theory.domains)
+    )
 
 
 def table(prover, *entries):
@@ -55,4 +59,6 @@ class Reading:
                 for (variable, setting), n in meaning
             )
             meaning = tree.Prob(tree.conjunction(events))
+        else:
+            meaning = quoted(meaning)
         return naive.evaluate(self.model, meaning)

@@ -16,9 +16,11 @@ from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.solving import Elimination
 from pchlogic.engines.polynomial.factors import factorise
+from pchlogic.engines.prover.framing import variables
 from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.kernel import core
+from pchlogic.kernel.core import Every
 from pchlogic.kernel.encoding import Encoder
-from pchlogic.kernel.formulas import Atom, Every, shape
 from pchlogic.kernel.frame import Frame, Table
 from pchlogic.kernel.polynomials import (
     Monomial,
@@ -33,26 +35,23 @@ from pchlogic.kernel.polynomials import (
     unknowns,
 )
 from pchlogic.kernel.premises import statement
-from pchlogic.models.theory import Holds
+from pchlogic.kernel.quantities import is_event
+from pchlogic.kernel.shapes import Atom, shape
+from pchlogic.kernel.theory import Holds
+from pchlogic.models.elaboration import core_term, core_theory
 from pchlogic.syntax.ground import denominators, ground
 from pchlogic.syntax.tree import (
     Apply,
-    Connective,
     Const,
-    Formula,
     Mean,
     Prob,
     Term,
     children,
-    conjunction,
-    difference,
-    negation,
     number,
     probability,
     product,
     rebuild,
     total,
-    variables,
 )
 
 _KNOWN = 3000  # identified probabilities; elimination among more takes many seconds
@@ -67,12 +66,14 @@ class Rewriter:
 
     def __init__(self, problem: Problem, keep: Sequence[str], terms: Sequence[Term]) -> None:
         self.problem = problem
-        self.frame = Frame(problem.theory, (), keep, None)
+        self.frame = Frame(core_theory(problem.theory), (), keep, None)
         self.encoder, self.system = Encoder(self.frame), Elimination()
-        equations = []
+        self._meanings: dict[int, Prob] = {}  # of the unknowns that stand for identified probabilities
+        equations: list[Poly] = []
         for known in self._identified():
             above, below = self._sides(ground(known, problem.domains))
-            self.system.known.add(x := self.frame.unknown(known))
+            self.system.known.add(x := self.frame.unknown(core.Parameter(str(len(equations)), None)))
+            self._meanings[x] = known
             self.system.assume_nonzero({(x,): 1})
             equations.append(subtract(above, multiply({(x,): 1}, below)))
         self.system.solve(equations)
@@ -99,7 +100,7 @@ class Rewriter:
         return defined and multiply(a, d) == multiply(b, c)
 
     def _sides(self, term: Term) -> list[Poly]:
-        return [self.frame.normal(side) for side in self.encoder.term(term).sides()]
+        return [self.frame.normal(side) for side in self.encoder.term(core_term(term)).sides()]
 
     def _identified(self) -> Iterator[Prob]:
         """The kernels of confounded sets, in which the coordinates are linear; then other probabilities."""
@@ -134,9 +135,8 @@ class Rewriter:
 
     def _assume(self, polys: Sequence[Poly]) -> None:
         """Take in the equations among the assumptions, and all that their impossible events entail."""
-        theory = self.problem.theory
         equations, impossible = [], []
-        said = [statement(theory, a) for a in theory.assumptions if isinstance(a, Holds)]
+        said = [statement(a) for a in self.frame.theory.assumptions if isinstance(a, Holds)]
         for atom in (a for formula in said for a in _atoms(formula)):
             if not set(self.frame.keep).issuperset(variables(atom.term)):
                 continue
@@ -204,12 +204,7 @@ class Rewriter:
             addends[best[1],] = best[0] + addends.get((best[1],), 0)
             poly = best[2]
         ordered = sorted(add([addends, poly]).items(), reverse=True)
-        return [(c, product(map(self._meaning, monomial))) for monomial, c in ordered]
-
-    def _meaning(self, known: int) -> Term:
-        meaning = self.frame.meanings[known]
-        assert isinstance(meaning, Prob)
-        return meaning
+        return [(c, product(map(self._meanings.__getitem__, monomial))) for monomial, c in ordered]
 
 
 def _sum(addends: _Addends) -> Term:
@@ -231,7 +226,7 @@ def _rational_parts(term: Term) -> list[Term]:
     return [term] if rational(term) else [part for child in children(term) for part in _rational_parts(child)]
 
 
-def _atoms(formula: Formula) -> Iterator[Atom]:
+def _atoms(formula: core.Formula) -> Iterator[Atom]:
     """The comparisons that the formula asserts outright."""
     match shape(formula):
         case Every(parts):
@@ -241,15 +236,17 @@ def _atoms(formula: Formula) -> Iterator[Atom]:
             yield atom
 
 
-def _as_complement(term: Term) -> Term:
+def _as_complement(term: core.Term) -> core.Term:
     """With P(a) - 1 as -P(not a), which shows that it is a sum of probabilities."""
     match term:
-        case Apply("+", (Const(1), Apply("neg", (other,)))):
-            return Apply("neg", (_as_complement(difference(other, Const(1))),))
-        case Apply("+", (Prob(sure), Apply("neg", (Const(1),)))):
-            return Apply("neg", (Prob(negation(sure)),))
-        case Apply("+", (Apply("/", (Prob(joint), Prob(given))), Apply("neg", (Const(1),)))):
+        case core.Sum((1, core.Product((-1, other)))):
+            return core.negated(_as_complement(core.difference(other, 1)))
+        case core.Sum((core.Mean(sure), core.Product((-1, 1)))) if is_event(sure):
+            return core.negated(core.Mean(core.Operation("not", (sure,))))
+        case core.Sum((core.Division(core.Mean(joint), core.Mean(given)), core.Product((-1, 1)))):
             match joint:
-                case Connective("and", (sure, condition)) if condition == given:
-                    return Apply("neg", (Prob(conjunction([negation(sure), given])),))
+                case core.Operation("and", (sure, condition)) if condition == given:
+                    return core.negated(
+                        core.Mean(core.Operation("and", (core.Operation("not", (sure,)), given)))
+                    )
     return term

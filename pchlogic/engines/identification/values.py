@@ -12,6 +12,7 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import as_stated
 from pchlogic.kernel.premises import samples
+from pchlogic.models.elaboration import core_theory
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Data
 from pchlogic.models.valuation import Undefined, Valuation
@@ -21,7 +22,11 @@ from pchlogic.syntax.tree import Mean, Prob, Term, walk
 
 def on_data(problem: Problem, estimand: Term, model: Model) -> tuple[tuple[Binding, Real | None], ...]:
     """Its value for each choice of the symbols, if the data fix it. `model` is any model of the theory."""
-    known = [Distribution(s.outcomes, s.given, s.do) for a in problem.theory.assumptions for s in samples(a)]
+    known = [
+        Distribution(s.outcomes, s.given, s.do)
+        for a in core_theory(problem.theory).assumptions
+        for s in samples(a)
+    ]
     if not known:
         return ()
     bindings = all_bindings(problem)

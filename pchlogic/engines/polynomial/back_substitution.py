@@ -27,8 +27,8 @@ from pchlogic.kernel.polynomials import (
     times,
     unknowns,
 )
+from pchlogic.kernel.quantities import RELATIONS
 from pchlogic.kernel.rules import Fact
-from pchlogic.syntax.meaning import RELATIONS
 
 Path: TypeAlias = Mapping[int, Ratio]  # each unknown as a function of the step, which is unknown 0 there
 

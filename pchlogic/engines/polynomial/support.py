@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.engines.polynomial.factors import as_poly
 from pchlogic.engines.system import ONE, System, degree
-from pchlogic.kernel.frame import Cell, Frame, Rejected
+from pchlogic.kernel.frame import Cell, Frame
 from pchlogic.kernel.polynomials import Factor, Poly, add, constant, integral, lone, scale, subtract, unknowns
+from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Prover
 
 Units = Mapping[Cell, NDArray[Any]]  # each cell's value in each unit

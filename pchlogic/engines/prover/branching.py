@@ -9,17 +9,17 @@ from typing import Literal, TypeAlias
 
 from pchlogic import budget
 from pchlogic.engines.prover.identities import contradiction, identity
+from pchlogic.engines.prover.models import satisfies
 from pchlogic.engines.prover.premises import Premises, positivity, unfold
 from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, settles
 from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race
 from pchlogic.engines.witnesses.realisation import realise
-from pchlogic.kernel.formulas import Some
+from pchlogic.kernel.core import Formula, Some, Sum, Term
 from pchlogic.kernel.polynomials import Ratio, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.models import reals
+from pchlogic.models.quotation import real
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.valuation import satisfies
-from pchlogic.syntax.tree import Apply, Formula, Term, disjunction
 
 AIM_STEPS = 1_000_000  # for encoding the term of a bound, which every task needs
 
@@ -43,7 +43,10 @@ Method: TypeAlias = Literal["solve", "inflating", "fitting"]  # a function of `p
 
 
 class Branches:
-    """With a `threshold`, the atom `threshold > term` is met with as small a term as can be found."""
+    """With a `threshold`, the atom `threshold > term` is met with as small a term as can be found.
+
+    That atom is known by the identity of the threshold, which must be an object of its own.
+    """
 
     def __init__(self, threshold: Term | None, method: Method = "solve") -> None:
         self.threshold, self.method = threshold, method
@@ -76,7 +79,7 @@ class Branches:
 
     def _aims(self, fact: Fact) -> bool:
         term = atom_of(fact).term
-        return term is self.threshold or (isinstance(term, Apply) and term.operands[0] is self.threshold)
+        return term is self.threshold or (isinstance(term, Sum) and term.parts[0] is self.threshold)
 
     def _state(self, state: Premises, atoms: Sequence[Fact]) -> Task[Premises]:
         def attempt(effort: int) -> Premises | None:
@@ -119,7 +122,7 @@ class Branches:
             return outcome
         model = realise(outcome)
         for fact in state.pending:
-            if outcome.limit is not None or not satisfies(model, disjunction(_parts(fact))):
+            if outcome.limit is not None or not satisfies(model, Some(_parts(fact))):
                 return (yield from self._split(state, fact, aim))
         approach = None
         if aim is not None and outcome.limit is not None:
@@ -133,7 +136,7 @@ class Branches:
         if limit.endless and all(limit.frame.table(x) for x in unknowns(gain.sides()[1])):
             return Approach(None)
         if reals.sign(below):
-            return Approach(reals.real_of(self.threshold) - above / below)
+            return Approach(real(self.threshold) - above / below)
         # At a pole the gain keeps the sign that it has nearby only if its numerator does.
         return Approach(None) if reals.sign(above * near.at(gain.sides()[0])) > 0 else None
 

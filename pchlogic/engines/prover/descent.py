@@ -6,6 +6,7 @@ refutation does not come, probes between a sure floor and the best witness narro
 
 from __future__ import annotations
 
+import copy
 import inspect
 import itertools
 import math
@@ -15,14 +16,16 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.enclosure import enclosure
+from pchlogic.engines.prover.models import value_in
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import Task, for_a_while, race
-from pchlogic.kernel.formulas import Atom, shape
+from pchlogic.kernel.core import Comparison, Every, Formula, Parameter, Rational, Term
+from pchlogic.kernel.obligations import below
+from pchlogic.kernel.shapes import Atom, shape
 from pchlogic.models import reals
+from pchlogic.models.elaboration import core_number
 from pchlogic.models.scm import Model, Real
-from pchlogic.models.valuation import evaluate
-from pchlogic.syntax.enclosure import enclosure
-from pchlogic.syntax.tree import Compare, Formula, Param, Relation, Term, conjunction, number
 
 PATIENCE = 500_000  # steps before the first probe
 STEPS = 6  # of descent, after which a probe goes first every other time
@@ -30,7 +33,7 @@ MOST_STEPS = 200
 CREEP = Fraction(1, 10**9)  # a step so short means that the descent will not end by itself
 PRECISION = Fraction(1, 10**7)  # at which the narrowing stops
 
-_LEVEL = Param("the level of the bound")
+_LEVEL = Parameter("the level of the bound")
 
 
 class Descent:
@@ -38,7 +41,7 @@ class Descent:
 
     def __init__(self, search: Search, conditions: Sequence[Formula], term: Term, model: Model) -> None:
         self.search, self.conditions, self.term = search, conditions, term
-        self.model, self.reached = model, evaluate(model, term)
+        self.model, self.reached = model, value_in(model, term)
         self.best: Real | None = self.reached
         low = enclosure(term, search.theory.domains)[0]
         self.floor: Real | None = low if isinstance(low, Fraction) else None
@@ -79,21 +82,21 @@ class Descent:
             previous = None if self.best is best else best
             report()
         if self.best is not None and _same(self.best, self.floor) and not self.attained:
-            found = yield from self._ask(reals.real_term(self.best), ">=")
+            found = yield from self._reach(self.best)
             self.openness = None if isinstance(found, Witness) else found
 
     def _close(self, best: Real) -> Task[None]:
-        end = reals.real_term(best)
-        if not isinstance(shape(Compare(">", end, self.term)), Atom):
+        end = threshold(best)
+        if not isinstance(shape(Comparison(">", end, self.term)), Atom):
             # The least of a maximum is where its branches cross, which only a level above them all can find.
-            goal = conjunction(
-                [*self.conditions, Compare(">=", _LEVEL, self.term), Compare(">", end, _LEVEL)]
+            goal = Every(
+                (*self.conditions, Comparison(">=", _LEVEL, self.term), Comparison(">", end, _LEVEL))
             )
             found = yield from self.search.task(goal, end)
             if isinstance(found, Witness):
                 values = {name: value for name, value in found.model.values.items() if name != _LEVEL.name}
                 return self._improve(replace(found, model=replace(found.model, values=values)))
-        found = yield from self._ask(end, ">")
+        found = yield from self._ask(below(self.conditions, self.term, end), end)
         if not isinstance(found, Witness):
             self.floor, self.proof = best, found
 
@@ -103,7 +106,7 @@ class Descent:
         for guess in itertools.chain(close, _plain_numbers(best)):
             if guess not in self._guessed and (self.floor is None or reals.sign(guess - self.floor) >= 0):
                 self._guessed.append(guess)
-                yield from for_a_while(self._ask(reals.real_term(guess), ">="), 4 * PATIENCE)
+                yield from for_a_while(self._reach(guess), 4 * PATIENCE)
                 if self.best is not best:
                     return
                 if isinstance(guess, Fraction):
@@ -130,19 +133,22 @@ class Descent:
         yield from race([self._probe(level) for level in levels], [1, 2])
 
     def _probe(self, level: Fraction) -> Task[None]:
-        found = yield from self._ask(number(level), ">")
+        end = threshold(level)
+        found = yield from self._ask(below(self.conditions, self.term, end), end)
         if not isinstance(found, Witness):
             self.floor, self.proof = level, found
 
-    def _ask(self, end: Term, relation: Relation) -> Task[Decision]:
-        goal = conjunction([*self.conditions, Compare(relation, end, self.term)])
-        found = yield from self.search.task(goal, end if relation == ">" else None)
+    def _reach(self, level: Real) -> Task[Decision]:
+        return self._ask(Every((*self.conditions, Comparison(">=", core_number(level), self.term))))
+
+    def _ask(self, goal: Formula, end: Term | None = None) -> Task[Decision]:
+        found = yield from self.search.task(goal, end)
         if isinstance(found, Witness):
             self._improve(found)
         return found
 
     def _improve(self, witness: Witness) -> None:
-        value = evaluate(witness.model, self.term)
+        value = value_in(witness.model, self.term)
         if reals.sign(value - self.reached) < 0:
             self.model, self.reached = witness.model, value
         for candidate in [value, *([witness.approach.value] if witness.approach else [])]:
@@ -150,6 +156,11 @@ class Descent:
                 self.best = candidate
         if self.best is None:
             self.floor = None
+
+
+def threshold(level: Real) -> Term:
+    """The level as a new object, by which `Branches` knows the atom to aim at."""
+    return copy.copy(term) if not isinstance(term := core_number(level), Rational) else Fraction(term)
 
 
 def _same(first: Real | None, second: Real | None) -> bool:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from pchlogic.engines.system import Unordered
 from pchlogic.graphs.diagram import Edge, linked
+from pchlogic.kernel.core import Formula, Mean, Outcome, Quantity, Term, Value, walk
 from pchlogic.kernel.frame import successors
-from pchlogic.models.theory import Agrees, Data, Holds, Markovian, Order, Theory
-from pchlogic.syntax.tree import Expr, Formula, Independent, Mean, Outcome, Prob, children, walk
+from pchlogic.kernel.quantities import inputs
+from pchlogic.kernel.theory import Agrees, Data, Holds, Markovian, Order, Theory
 
 # A chain of n variables costs up to n! cases. Without one, impossible units are learnt one at a time, which
 # is better for long chains seen in few worlds.
@@ -86,20 +87,24 @@ def _require_acyclic(arrows: Sequence[Edge], later: dict[str, set[str]]) -> None
             raise Unordered(next((a, b) for a, b in pairs if b not in later[a])) from None
 
 
-def _readings(expr: Expr) -> Iterator[_Reading]:
-    stack = [expr]
-    while stack:
-        node = stack.pop()
-        if not isinstance(node, Prob | Mean | Independent):
-            stack += children(node)
-            continue
-        outcomes = [part for part in walk(node) if isinstance(part, Outcome)]
-        worlds = {
-            *(outcome.settings for outcome in outcomes),
-            () if isinstance(node, Independent) else node.do,
-        }
+def variables(*nodes: Term | Formula) -> set[str]:
+    """Those that are read or set."""
+    return {variable for node in nodes for reading in _readings(node) for variable in reading.variables}
+
+
+def _readings(formula: Term | Formula) -> Iterator[_Reading]:
+    for mean in dict.fromkeys(node for node in walk(formula) if isinstance(node, Mean)):
+        outcomes = _outcomes(mean.quantity)
+        worlds = {outcome.world.settings for outcome in outcomes} - {()}
         forced = frozenset(variable for world in worlds for variable, _ in world)
-        yield _Reading(forced.union(outcome.variable for outcome in outcomes), forced, len(worlds) - 1)
+        yield _Reading(forced.union(outcome.variable for outcome in outcomes), forced, len(worlds))
+
+
+def _outcomes(quantity: Quantity) -> list[Outcome]:
+    """Those within interventions too."""
+    found = [leaf for leaf in inputs(quantity) if isinstance(leaf, Outcome)]
+    nested = (to for outcome in found for _, to in outcome.world.settings if not isinstance(to, Value))
+    return [*found, *(inner for to in nested for inner in _outcomes(to))]
 
 
 def _assumed(theory: Theory) -> Iterator[_Reading]:
@@ -107,13 +112,11 @@ def _assumed(theory: Theory) -> Iterator[_Reading]:
         match assumption:
             case Holds(formula):
                 yield from _readings(formula)
-            case Data(head, strata):
-                names = (*head.outcomes, *dict(head.given), *dict(head.do))
-                yield _Reading(
-                    frozenset(names), frozenset(dict(head.do)), len({stratum.do for stratum in strata})
-                )
-            case Agrees(model, layer):
-                names = tuple(model.domains)
+            case Data(outcomes, strata):
+                forced = frozenset(variable for stratum in strata for variable, _ in stratum.do)
+                given = (variable for stratum in strata for variable, _ in stratum.given)
+                yield _Reading(forced.union(outcomes, given), forced, len({s.do for s in strata}))
+            case Agrees(_, layer, names):
                 yield _Reading(
                     frozenset(names),
                     frozenset(names if layer > 1 else ()),

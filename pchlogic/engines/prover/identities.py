@@ -5,12 +5,12 @@ import math
 from pchlogic.engines.prover.premises import Premises
 from pchlogic.engines.structure import free
 from pchlogic.engines.system import System, false
+from pchlogic.kernel.core import Every, Mean, Some
 from pchlogic.kernel.encoding import Sign
-from pchlogic.kernel.formulas import Atom, Every, Some
 from pchlogic.kernel.frame import Frame, Table
 from pchlogic.kernel.polynomials import Poly, unknowns
 from pchlogic.kernel.rules import Fact
-from pchlogic.syntax.tree import Prob
+from pchlogic.kernel.shapes import Atom
 
 CHEAP = 4_000  # terms of a normal form that is worked out on the off chance
 
@@ -31,7 +31,7 @@ def identity(state: Premises, fact: Fact) -> Fact | None:
                     return None
                 proofs.append(proof)
             return prover.cases(fact, proofs)
-        case Atom(term, "!=") if not isinstance(term, Prob):
+        case Atom(term, "!=") if not isinstance(term, Mean):
             signs = (f for f in state.encode(fact) if _may_vanish(prover.frame, f.sign.poly))
             return next((prover.absurd(f) for f in signs if not prover.frame.normal(f.sign.poly)), None)
     return None

@@ -10,13 +10,15 @@ from dataclasses import dataclass, field, replace
 from pchlogic import budget
 from pchlogic.engines.system import System, atom_of, degree
 from pchlogic.graphs.independences import family
+from pchlogic.kernel.core import Every
 from pchlogic.kernel.encoding import Encoder
-from pchlogic.kernel.formulas import Atom, Every
 from pchlogic.kernel.frame import Frame, Setting
 from pchlogic.kernel.polynomials import Factor, lone, unknowns
 from pchlogic.kernel.premises import Sample
+from pchlogic.kernel.reals import quotient
 from pchlogic.kernel.rules import Fact, Prover
-from pchlogic.models.theory import Positive
+from pchlogic.kernel.shapes import Atom
+from pchlogic.kernel.theory import Positive
 
 MOST_POSITIVE = 1 << 13  # assignments whose positivity is spelled out
 
@@ -200,7 +202,8 @@ def _rows(frame: Frame, sample: Sample) -> Iterator[Setting]:
         for values, mass in margins[n].items():
             budget.tick()
             for position, value in enumerate(domains[variable]):
-                share = margins[n + 1].get((*values, value), 0) / mass
+                joint = margins[n + 1].get((*values, value), 0)
+                share = quotient(joint, mass) if sample.rational else values
                 # Rows that the diagram makes equal are cited once, unless the data tell them apart.
                 if (entry := (position, share, *(values[i] for i in blanket))) not in seen:
                     seen.add(entry)

@@ -1,7 +1,7 @@
-"""Whether some model of a theory satisfies a ground formula: a checked witness, or a refutation.
+"""Whether some model of a theory satisfies a formula: a checked witness, or a refutation.
 
 Proofs come from the projection on the variables that matter, or from the whole diagram. Witnesses may also
-come from restrictions and from random models, and every one is evaluated against the user's own theory.
+come from restrictions and from random models, and every one is evaluated by the kernel.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import TypeAlias
 from pchlogic import budget
 from pchlogic.engines.prover.branching import Branches, Method, Witness
 from pchlogic.engines.prover.framing import Footprint
+from pchlogic.engines.prover.models import belongs, satisfies
 from pchlogic.engines.prover.premises import Premises, assumed, unfold
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import ONLY_A_RELAXATION, Hearsay, System, Unordered
@@ -21,14 +22,12 @@ from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patientl
 from pchlogic.engines.witnesses.guessing import guesses
 from pchlogic.engines.witnesses.restrictions import Restriction, finite_latents, separate_causes, skeleton
 from pchlogic.graphs.diagram import Edge
-from pchlogic.kernel.certificate import Fork, Refutation
-from pchlogic.kernel.frame import Frame, require
-from pchlogic.kernel.rules import Fact, Prover, refutes
-from pchlogic.models.membership import breach
+from pchlogic.kernel.core import Formula, Term
+from pchlogic.kernel.frame import Frame
+from pchlogic.kernel.rejection import require
+from pchlogic.kernel.rules import Fact, Fork, Prover, Refutation, refutes
+from pchlogic.kernel.theory import Agrees, Data, Order, Theory
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Agrees, Data, Order, Theory
-from pchlogic.models.valuation import satisfies
-from pchlogic.syntax.tree import Formula, Term
 
 Decision: TypeAlias = Witness | Refutation | Hearsay
 
@@ -69,7 +68,7 @@ class Search:
         )
 
     def admits(self, model: Model, formula: Formula) -> bool:
-        return satisfies(model, formula) and breach(model, self.theory) is None
+        return satisfies(model, formula) and belongs(model, self.theory)
 
     def _guess(self, goal: _Goal) -> Task[Decision]:
         theory, touched = self.theory, goal.footprint.variables
@@ -102,7 +101,7 @@ class Search:
         return Hearsay.SOLVER
 
     def _projected(self, goal: _Goal, precedences: tuple[Edge, ...]) -> Task[Decision]:
-        touched, diagram = goal.footprint.variables, self.theory.structure
+        touched, diagram = goal.footprint.variables, self.theory.diagram
         found = yield from self._framed(goal, precedences, touched)
         if not isinstance(found, Witness) or self.admits(found.model, goal.formula):
             return found
@@ -149,7 +148,7 @@ class Search:
 
     def _fitted(self, goal: _Goal, sizes: Sequence[int]) -> Task[Decision]:
         """A witness whose separate causes in one district are latents of these sizes, small ones first."""
-        touched, diagram = goal.footprint.variables, self.theory.structure
+        touched, diagram = goal.footprint.variables, self.theory.diagram
         if diagram is None or not sizes or self.theory.says(Order):
             raise NotApplicable
         relevant = diagram.induced(diagram.ancestors(touched))
@@ -176,7 +175,7 @@ class Search:
             state, state.system.prover.goal(goal.formula)
         )
         if isinstance(result, Fact):
-            require(refutes(result, goal.formula), "a proof kept a supposition")
+            require(refutes(result, self.theory, goal.formula, precedences), "a proof kept a supposition")
         return result
 
 

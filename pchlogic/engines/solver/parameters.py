@@ -9,22 +9,20 @@ from weakref import WeakSet
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.solver.smtlib import Script
 from pchlogic.errors import InputError
+from pchlogic.kernel import core
+from pchlogic.models.elaboration import core_formula, core_range
 from pchlogic.models.parameters import in_range, inside, real_at, signs
 from pchlogic.models.reals import is_constant, normal, real_term
 from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.syntax.ground import denominators
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
-    Apply,
     Compare,
     Const,
-    Expr,
     Formula,
-    Param,
     conjunction,
     disjunction,
     negation,
-    walk,
 )
 
 _admitted: WeakSet[Model] = WeakSet()
@@ -32,18 +30,19 @@ _admitted: WeakSet[Model] = WeakSet()
 
 def find_point(parameters: Sequence[Parameter], formula: Formula) -> dict[str, Real] | None:
     """Values of the parameters, within their ranges, at which a formula in them alone is true."""
-    for root in (node for node in walk(formula) if isinstance(node, Apply) and node.operator == "sqrt"):
-        if (point := find_point(parameters, Compare("<", root.operands[0], Const(0)))) is not None:
-            raise InputError(f"{text(root)} is not a real number at {point_text(point)}")
-    unknowns: dict[Expr, str] = {Param(each.name): f"p{k}" for k, each in enumerate(parameters)}
+    unknowns: dict[core.Term, str] = {core.Parameter(each.name): f"p{k}" for k, each in enumerate(parameters)}
     script = Script(unknowns.__getitem__)
     for name in unknowns.values():
         script.declare(name)
-    for each in parameters:  # a name that is listed twice keeps to both its ranges
-        script.confine(unknowns[Param(each.name)], each)
-    script.require(script.formula(formula))
+    # A name that is listed twice keeps to both its ranges.
+    limits = (limit for each in parameters for limit in core_range(each).limits())
+    script.require(script.formula(core.Every((*limits, core_formula(formula)))))
     values = z3_worker.solve(str(script), list(unknowns.values()))
-    return None if values is None else {each.name: values[unknowns[Param(each.name)]] for each in parameters}
+    return (
+        None
+        if values is None
+        else {each.name: values[unknowns[core.Parameter(each.name)]] for each in parameters}
+    )
 
 
 def admit(model: Model) -> None:

@@ -9,10 +9,10 @@ from pchlogic.engines.numeric.multistart import rounded
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.solver.smtlib import Script, applied, sign_text
 from pchlogic.engines.system import Hearsay, Outcome, Point, System
+from pchlogic.kernel.core import Parameter, Term
 from pchlogic.kernel.frame import Cell, Frame, Quotient
 from pchlogic.kernel.polynomials import Monomial, Rational, integral
 from pchlogic.models import reals
-from pchlogic.syntax.tree import Expr, Param
 
 Kind = tuple[Mapping[Cell, int], frozenset[int]]  # a unit, and the tables that hold at it
 
@@ -54,7 +54,7 @@ class Encoding:
                 self.texts[x] = applied("+", (name for name, (_, tables) in named if x in tables), "0.0")
         for x in system.unknowns:
             meaning = frame.meanings[x]
-            if isinstance(meaning, Param | Quotient):
+            if isinstance(meaning, Parameter | Quotient):
                 self.texts[x] = self.reals[x] = self.script.declare(f"r{x}")
             elif not isinstance(meaning, tuple):
                 self.texts[x] = self.script.term(meaning)
@@ -110,5 +110,5 @@ def units(frame: Frame, block: Sequence[int], empty: set[int]) -> list[Kind]:
     return [(unit, alive) for alive, unit in states.items()]
 
 
-def _no_leaf(leaf: Expr) -> str:
+def _no_leaf(leaf: Term) -> str:
     raise budget.GaveUp("a root of a probability or a parameter is beyond the solver")

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from typing import assert_never
 
 from pchlogic import budget
+from pchlogic.kernel import core
+from pchlogic.kernel.core import Formula, Term
 from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.polynomials import Poly, integral
-from pchlogic.models.reals import real_of, real_term
-from pchlogic.models.scm import Parameter, Real
-from pchlogic.syntax.meaning import numeric
-from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Expr, Formula, If, Term
 
-_CONNECTORS = {"not": "not", "and": "and", "or": "or", "xor": "xor", "implies": "=>", "iff": "="}
 _HIGHEST_POWER = 1024
 
 
@@ -52,10 +50,10 @@ class Script:
     total: the caller asserts that each denominator is not zero.
     """
 
-    def __init__(self, leaf: Callable[[Expr], str]) -> None:
+    def __init__(self, leaf: Callable[[core.Mean | core.Parameter], str]) -> None:
         self.leaf = leaf
         self.lines: list[str] = []
-        self._named: dict[Expr, str] = {}
+        self._named: dict[core.Root, str] = {}
 
     def __str__(self) -> str:
         return "\n".join(self.lines) + "\n"
@@ -70,81 +68,50 @@ class Script:
     def require(self, condition: str) -> None:
         self.lines.append(f"(assert {condition})")
 
-    def confine(self, name: str, parameter: Parameter) -> None:
-        """Keep an unknown in a parameter's range."""
-        if parameter.lower is not None:
-            self.require(f"({'<=' if parameter.closed[0] else '<'} {numeral(parameter.lower)} {name})")
-        if parameter.upper is not None:
-            self.require(f"({'<=' if parameter.closed[1] else '<'} {name} {numeral(parameter.upper)})")
-
-    def real(self, value: Real) -> str:
-        return self.term(real_term(value))
-
     def formula(self, formula: Formula) -> str:
         match formula:
-            case Const(value):
-                return "true" if value else "false"
-            case Compare("=" | "!=" as relation, Const(left), Const(right)):  # these may be named values
-                return "true" if (left == right) == (relation == "=") else "false"
-            case Compare(relation, left_side, right_side):
-                sides = f"{self.term(left_side)} {self.term(right_side)}"
-                return f"({'distinct' if relation == '!=' else relation} {sides})"
-            case Connective(connector, operands):
-                return f"({_CONNECTORS[connector]} {' '.join(map(self.formula, operands))})"
-            case If(condition, then, otherwise):
-                return f"(ite {self.formula(condition)} {self.formula(then)} {self.formula(otherwise)})"
-        return f"(distinct {self.term(formula)} 0.0)"
+            case core.Comparison(relation, left, right):
+                return (
+                    f"({'distinct' if relation == '!=' else relation} {self.term(left)} {self.term(right)})"
+                )
+            case core.Every(parts):
+                return applied("and", map(self.formula, parts), "true")
+            case core.Some(parts):
+                return applied("or", map(self.formula, parts), "false")
+            case core.Not(inner):
+                return f"(not {self.formula(inner)})"
+            case core.Iff(one, other):
+                return f"(= {self.formula(one)} {self.formula(other)})"
+        assert_never(formula)
 
     def term(self, term: Term) -> str:
         budget.tick()
         match term:
-            case Const(value):
-                return numeral(numeric(value))
-            case Apply("+" | "*" | "/" as operator, operands):
-                return applied(operator, map(self.term, operands))
-            case Apply("neg", (operand,)):
-                return f"(- {self.term(operand)})"
-            case Apply("abs", (operand,)):
-                return self.term(Apply("max", (operand, Apply("neg", (operand,)))))
-            case Apply("min" | "max" as operator, (first, *others)):
-                best, better = self.term(first), "<=" if operator == "min" else ">="
-                for other in others:
+            case int() | Fraction():
+                return numeral(term)
+            case core.Sum(parts):
+                return applied("+", map(self.term, parts), "0.0")
+            case core.Product(parts):
+                return applied("*", map(self.term, parts), "1.0")
+            case core.Division(above, below):
+                return f"(/ {self.term(above)} {self.term(below)})"
+            case core.Extremum(pick, parts):
+                best, better = self.term(parts[0]), "<=" if pick == "min" else ">="
+                for other in parts[1:]:
                     best = f"(let ((?a {best}) (?b {self.term(other)})) (ite ({better} ?a ?b) ?a ?b))"
                 return best
-            case Apply("^", (base, exponent)):
-                return self._power(base, real_of(exponent))
-            case Apply("sqrt" | "root" as operator, operands):
+            case core.Power(base, exponent):
+                budget.fit(exponent, _HIGHEST_POWER, "factors in one power")
+                return f"(let ((?a {self.term(base)})) {applied('*', ['?a'] * exponent, '1.0')})"
+            case core.Root(coefficients, low, high):
                 if term not in self._named:
                     name = self._named[term] = self.declare(f"root!{len(self.lines)}")
-                    self.require(self._square(name, *operands) if operator == "sqrt" else _root(name, term))
+                    self.require(f"(= {_horner(coefficients, name)} 0.0)")
+                    self.require(f"(<= {numeral(low)} {name} {numeral(high)})")
                 return self._named[term]
-            case If(condition, then, otherwise):
-                return f"(ite {self.formula(condition)} {self.term(then)} {self.term(otherwise)})"
-            case Compare() | Connective():
-                return f"(ite {self.formula(term)} 1.0 0.0)"
+            case core.Choice(test, then, otherwise):
+                return f"(ite {self.formula(test)} {self.term(then)} {self.term(otherwise)})"
         return self.leaf(term)
-
-    def _power(self, base: Term, exponent: Real) -> str:
-        if not isinstance(exponent, Fraction) or exponent.denominator > 2:
-            raise budget.GaveUp("the solver takes only powers that are whole numbers, or halves of them")
-        budget.fit(abs(exponent.numerator), _HIGHEST_POWER, "factors in one power")
-        factor = self.term(Apply("sqrt", (base,)) if exponent.denominator == 2 else base)
-        power = f"(let ((?a {factor})) {applied('*', ['?a'] * abs(exponent.numerator), '1.0')})"
-        return power if exponent >= 0 else f"(/ 1.0 {power})"
-
-    def _square(self, name: str, square: Term) -> str:
-        return f"(and (>= {name} 0.0) (= (* {name} {name}) {self.term(square)}))"
-
-
-def _root(name: str, root: Term) -> str:
-    """Its minimal polynomial vanishes, inside an interval that holds no other root."""
-    value = real_of(root)
-    if isinstance(value, Fraction):
-        return f"(= {name} {numeral(value)})"
-    from pchlogic.models.algebraic import isolation
-
-    polynomial, (low, high) = isolation(value)
-    return f"(and (= {_horner(polynomial, name)} 0.0) (<= {numeral(low)} {name} {numeral(high)}))"
 
 
 def _horner(coefficients: Sequence[int], name: str) -> str:

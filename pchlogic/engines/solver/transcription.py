@@ -13,13 +13,26 @@ from pchlogic.engines.solver.smtlib import Script, applied, polynomial, sign_tex
 from pchlogic.engines.system import Unordered
 from pchlogic.engines.witnesses.restrictions import equations
 from pchlogic.graphs.diagram import Edge, linked
+from pchlogic.kernel.core import (
+    Comparison,
+    Every,
+    Formula,
+    Outcome,
+    Parameter,
+    Some,
+    Term,
+    assignments,
+    chance,
+    do,
+    probability,
+)
 from pchlogic.kernel.encoding import Encoder
-from pchlogic.kernel.formulas import Every, Some, shape
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
 from pchlogic.kernel.premises import ranges, statement
-from pchlogic.models.theory import Markovian, Positive, Theory
+from pchlogic.kernel.shapes import shape
+from pchlogic.kernel.theory import Markovian, Positive, Theory
+from pchlogic.models.quotation import quoted
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Compare, Const, Expr, Formula, Param, Prob, assignments, conjunction, event
 
 MOST_ORDERS = 720
 
@@ -32,7 +45,7 @@ def transcribe(theory: Theory, goal: Formula) -> str | None:
     script, cases = Transcript(), []
     for n, frame in enumerate(frames(footprint, footprint.variables), 1):
         script.enter(frame, f"f{n}_")
-        claim = script.claim(conjunction([goal, *premises(frame)]))
+        claim = script.claim(Every((goal, *premises(frame))))
         blocks = linked(script.tables, lambda x: (cell for cell, _ in script.tables[x]))
         for b, block in enumerate(blocks):
             _all_kinds(script, block, f"f{n}_b{b}_u")
@@ -66,12 +79,12 @@ def premises(frame: Frame) -> Iterator[Formula]:
     theory = frame.theory
     yield ranges(theory)
     for assumption in theory.assumptions:
-        yield statement(theory, assumption)
+        yield statement(assumption)
         yield from equations(assumption)
     if theory.says(Positive):
         budget.fit(math.prod(frame.sizes.values()), MOST_POSITIVE, "positive probabilities")
         rows = assignments(frame.keep, theory.domains)
-        yield from (Compare(">", Prob(event(row)), Const(0)) for row in rows if row)
+        yield from (Comparison(">", chance(row), 0) for row in rows if row)
 
 
 class Transcript(Script):
@@ -79,12 +92,11 @@ class Transcript(Script):
 
     def __init__(self) -> None:
         super().__init__(self._leaf)
-        self.parameters: dict[Param, str] = {}
+        self.parameters: dict[Parameter, str] = {}
 
     def enter(self, frame: Frame, prefix: str) -> None:
         self.frame, self._prefix = frame, prefix
         self.tables: dict[int, Table] = {}
-        self._named.clear()  # a root of a probability belongs to its frame
         assert frame.diagram is not None
         arrows = ", ".join(f"{tail} -> {head}" for tail, head in frame.diagram.arrows)
         self.remark(f"Models in which mechanisms read at most along: {arrows or 'no arrow'}")
@@ -108,11 +120,11 @@ class Transcript(Script):
         if unknown not in self.tables:
             self.tables[unknown] = table
             domains = self.frame.theory.domains
-            parts = (
-                event([(variable, domains[variable][v])], sorted((p, domains[p][w]) for p, w in setting))
+            tests = (
+                (Outcome(variable, do((p, domains[p][w]) for p, w in setting)), domains[variable][v])
                 for (variable, setting), v in table
             )
-            self.remark(text(Prob(conjunction(parts))))
+            self.remark(text(quoted(probability(tests))))
             self.declare(name)
         return name
 
@@ -134,8 +146,8 @@ class Transcript(Script):
         self.require(f"(and (= 1.0 {applied('+', masses)}) {' '.join(f'(>= {m} 0.0)' for m in masses)})")
         return masses
 
-    def _leaf(self, leaf: Expr) -> str:
-        if not isinstance(leaf, Param):
+    def _leaf(self, leaf: Term) -> str:
+        if not isinstance(leaf, Parameter):
             return polynomial(Encoder(self.frame).term(leaf).sides()[0], self.name)
         if leaf not in self.parameters:
             self.remark(f"The parameter {leaf.name}")
@@ -159,7 +171,7 @@ def _all_kinds(script: Transcript, block: Sequence[int], prefix: str) -> None:
 
 def _describable(theory: Theory, touched: Sequence[str]) -> bool:
     """Whether frames say all that the structure does. They cannot say that two latents are independent."""
-    diagram = theory.structure
+    diagram = theory.diagram
     if diagram is None:
         return not theory.says(Markovian) or len(theory.domains) <= LONG_CHAIN
     diagram = diagram.induced(diagram.ancestors(touched))

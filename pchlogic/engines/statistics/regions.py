@@ -16,6 +16,7 @@ from pchlogic.engines.statistics.binomial import interval
 from pchlogic.engines.symbolic.sources import Conditional, Step, c_factors
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.models.elaboration import remembered
 from pchlogic.models.theory import Assumption, Data, Holds, Theory
 from pchlogic.syntax.tree import Assignment, Compare, Formula, assignments, conjunction, number
 
@@ -40,8 +41,18 @@ class _Rate:
             yield Compare("<=", self.conditional.term, number(upper))
 
 
+def plausible(theory: Theory, level: Fraction) -> Theory:
+    """The theory with each table of counts giving way to its confidence region."""
+    regions = confidence_regions(theory, level)
+    return replace(theory, assumptions=tuple(regions.get(a, a) for a in theory.assumptions))
+
+
 def confidence_regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
     """For each table of counts, an assumption. All are true together with probability at least `level`."""
+    return remembered(lambda: _regions(theory, level), theory, level)
+
+
+def _regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
     if any(isinstance(a, Data) and a.weighted for a in theory.assumptions):
         # Their sum is no sample size, and an unseen record could have any weight, so no interval is exact.
         raise InputError("`confidence` needs counts or records; weights do not tell how large a sample is")

@@ -27,6 +27,7 @@ from pchlogic.kernel.polynomials import (
     substitute,
     unknowns,
 )
+from pchlogic.models.elaboration import core_term
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Apply, Const, Mean, Param, Prob, Term, walk
 
@@ -60,7 +61,9 @@ class Bounds:
         self._unsigned: set[int] = set()  # the symbols that may be negative
         self._alternatives: dict[int, list[Poly]] = {}
         self._losses: dict[str, None] = {}
-        leaves = (linear.encoder.term(node) for node in walk(term) if isinstance(node, Prob | Mean))
+        leaves = (
+            linear.encoder.term(core_term(node)) for node in walk(term) if isinstance(node, Prob | Mean)
+        )
         self._parts = linear.parts([dict(factor) for ratio in leaves for factor in ratio.powers])
         target = self._polynomial(term)
         self._lower = self._least(target, ())
@@ -78,7 +81,7 @@ class Bounds:
     def _polynomial(self, term: Term) -> Poly:
         match term:
             case Const() | Param() | Prob() | Mean() | Apply("/", (Prob() | Mean(), Prob())):
-                ratio = self._linear.encoder.term(term)
+                ratio = self._linear.encoder.term(core_term(term))
                 powers = [(dict(sorted(factor)), power) for factor, power in ratio.powers.items()]
                 return scale(self._product(powers, term), ratio.scale)
             case Apply("+", operands):

@@ -15,21 +15,24 @@ from functools import cached_property
 from pchlogic import budget
 from pchlogic.documents.writer import distribution_text
 from pchlogic.engines.lp.pricing import Block
+from pchlogic.engines.prover import framing
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
 from pchlogic.engines.symbolic.sources import CFactor, Entry, c_factors, determines, entries, joined
 from pchlogic.engines.system import cells_of, numbered
 from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel.core import Every, Formula, Parameter
 from pchlogic.kernel.encoding import Encoder, Sign
-from pchlogic.kernel.formulas import Atom, Every, shape
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, unknowns
 from pchlogic.kernel.premises import Sample, ranges, samples, statement
-from pchlogic.kernel.worlds import completion
+from pchlogic.kernel.recursiveness import completion
+from pchlogic.kernel.shapes import Atom, shape
+from pchlogic.models.elaboration import core_term, core_theory
 from pchlogic.models.theory import Data, Markovian, Positive, Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import Formula, Param, Term, product, variables
+from pchlogic.syntax.tree import Param, Term, product, variables
 
 _UNITS = 50_000  # of one part; the hull of more is out of reach
 
@@ -137,11 +140,12 @@ class Linearisation:
             if not (isinstance(each, Data) and any(determines(s, each.distribution) for s in sources))
         ]
         self.ignores_tables = len(said) < len(theory.assumptions)
-        statements = [ranges(theory), *(statement(theory, each) for each in said)]
-        tables = [sample for each in said for sample in samples(each)]
+        self._core = core_theory(replace(theory, assumptions=tuple(said)))
+        statements = [ranges(self._core), *map(statement, self._core.assumptions)]
+        tables = [sample for each in self._core.assumptions for sample in samples(each)]
         rows = [row for sample in tables for row in _conditionals(theory, sample)]
         premises = [*statements, *rows]
-        named = {v for expr in [*terms, *premises] for v in variables(expr)}
+        named = framing.variables(*premises).union(*map(variables, terms))
         named.update(v for source in sources for v in source.variables)
         if hidden and theory.structure is not None:
             named.update(theory.structure.ancestors(named))
@@ -150,7 +154,7 @@ class Linearisation:
         self._rows: list[Sign] = []
         self._given: dict[Entry | Param, Poly] = {}
         for parameter in (Param(parameter.name) for parameter in theory.parameters):
-            self._given[parameter] = {(self.frame.unknown(parameter),): 1}
+            self._given[parameter] = {(self.frame.unknown(Parameter(parameter.name)),): 1}
         self._give(sources)
         # Whether an open set was closed. That moves no bound, but lets in distributions on its edge.
         self.closed = theory.says(Positive) or any(sample.given for sample in tables)
@@ -185,11 +189,11 @@ class Linearisation:
 
     def _frame(self, keep: Sequence[str]) -> Frame:
         theory = self.theory
-        frame = Frame(theory, (), keep, None)
+        frame = Frame(self._core, (), keep, None)
         if frame.diagram is None and theory.says(Markovian):
             chain = sorted(theory.domains, key=lambda variable: -len(frame.later[variable]))
             if all(b in frame.later[a] for a, b in itertools.pairwise(chain)):
-                frame = Frame(theory, (), chain, dict.fromkeys(chain, chain))
+                frame = Frame(self._core, (), chain, dict.fromkeys(chain, chain))
             else:
                 self.losses.append("`assume markovian` was left out, since the causal order is not fixed")
         elif frame.diagram is not None and theory.structure is not None:
@@ -228,7 +232,7 @@ class Linearisation:
 
     def _form(self, entry: Entry) -> Poly | None:
         term = ground(product(conditional.term for conditional in entry), self.theory.domains)
-        above, below = self.encoder.term(term).sides()
+        above, below = self.encoder.term(core_term(term)).sides()
         return above if below == {(): 1} and self._linear(above) else None
 
     def _assume_all(self, formulas: Iterable[Formula]) -> bool:
@@ -255,7 +259,7 @@ class Linearisation:
 
     def _linear(self, poly: Poly) -> bool:
         meanings = (self.frame.meanings[x] for x in unknowns(poly))
-        return all(len(m) < 2 for m in poly) and all(isinstance(x, tuple | Param) for x in meanings)
+        return all(len(m) < 2 for m in poly) and all(isinstance(x, tuple | Parameter) for x in meanings)
 
 
 def _conditionals(theory: Theory, sample: Sample) -> Iterator[Formula]:

@@ -16,12 +16,12 @@ from pchlogic.engines.solver.smtlib import applied
 from pchlogic.engines.solver.transcription import Transcript, frames, premises
 from pchlogic.engines.system import ONLY_A_RELAXATION, Point
 from pchlogic.engines.witnesses.realisation import realise
+from pchlogic.kernel.core import Every, Formula
 from pchlogic.kernel.frame import Cell, Frame
+from pchlogic.kernel.theory import Positive
 from pchlogic.models import reals
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Positive
 from pchlogic.syntax.phrases import counted
-from pchlogic.syntax.tree import Formula, conjunction
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _points(frame: Frame, goal: Formula, count: int) -> Iterator[Point]:
     """Solutions with that many units, one for each way to share them out among independent groups."""
     script = Transcript()
     script.enter(frame, "")
-    script.require(script.claim(conjunction([goal, *premises(frame)])))
+    script.require(script.claim(Every((goal, *premises(frame)))))
     groups = _groups(frame, sorted({cell for table in script.tables.values() for cell, _ in table}))
     for cells in groups:
         script.independences(cells)

@@ -9,10 +9,10 @@ from fractions import Fraction
 from pchlogic import budget
 from pchlogic.engines.witnesses.restrictions import finite_latents, separate_causes
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.core import Assignment, Domains, Value, assignments
+from pchlogic.kernel.theory import Markovian, Positive, Theory
 from pchlogic.models.assembly import Law, Unit, assemble
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Markovian, Positive, Theory
-from pchlogic.syntax.tree import Assignment, Domains, Value, assignments
 
 GUESSES = 120
 MOST_CELLS = 1 << 14
@@ -21,10 +21,10 @@ _DRAWS = 5
 
 def guesses(theory: Theory, touched: Sequence[str]) -> Iterator[Model]:
     """Models of the theory's structure, simple ones first. The same ones every time."""
-    diagram, extend = theory.structure, None
+    diagram, extend = theory.diagram, None
     if diagram is not None and (latents := separate_causes(diagram.induced(diagram.ancestors(touched)))):
         explicit = finite_latents(theory, latents, 2)
-        diagram, extend, theory = explicit.theory.structure, explicit.extend, explicit.theory
+        diagram, extend, theory = explicit.theory.diagram, explicit.extend, explicit.theory
     rng = random.Random(0)
     for attempt in range(GUESSES):
         graph = diagram.induced(diagram.ancestors(touched)) if diagram else _complete(theory, touched, rng)

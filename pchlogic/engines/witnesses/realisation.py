@@ -10,12 +10,12 @@ from pchlogic import budget
 from pchlogic.engines.structure import coupled, free
 from pchlogic.engines.system import Law, Point, Unordered
 from pchlogic.graphs.diagram import Diagram, linked
+from pchlogic.kernel.core import Parameter
 from pchlogic.kernel.frame import Cell, Frame, Setting, Table
-from pchlogic.kernel.worlds import completion
+from pchlogic.kernel.recursiveness import completion
+from pchlogic.kernel.theory import Positive
 from pchlogic.models import assembly
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Positive
-from pchlogic.syntax.tree import Param
 
 MOST_UNITS = 100_000
 
@@ -31,8 +31,10 @@ def realise(point: Point) -> Model:
         laws = _grouped(frame, frame.diagram, point.laws)
     model = assembly.assemble(theory.domains, parents, laws, spread=theory.says(Positive))
     names = {parameter.name for parameter in theory.parameters}
-    names.update(m.name for x in point.reals if isinstance(m := frame.meanings[x], Param))
-    return replace(model, values={name: point.value(frame.unknown(Param(name))) for name in sorted(names)})
+    names.update(m.name for x in point.reals if isinstance(m := frame.meanings[x], Parameter))
+    return replace(
+        model, values={name: point.value(frame.unknown(Parameter(name))) for name in sorted(names)}
+    )
 
 
 def _grouped(frame: Frame, diagram: Diagram, laws: Sequence[Law]) -> list[assembly.Law]:

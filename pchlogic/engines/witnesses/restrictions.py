@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.kernel.core import Comparison, Every, Formula, Product, chance
 from pchlogic.kernel.premises import samples
+from pchlogic.kernel.theory import Assumption, Data, Holds, Order, Positive, Theory
 from pchlogic.models.assembly import assemble
 from pchlogic.models.mechanisms import pruned, substituted
-from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise
-from pchlogic.models.theory import Assumption, Data, Holds, Order, Positive, Theory
 from pchlogic.models.valuation import joint
-from pchlogic.syntax.tree import Compare, Const, Formula, Outcome, Prob, conjunction, event, fresh, product
+from pchlogic.syntax.tree import Outcome, fresh
 
 Latent: TypeAlias = tuple[str, tuple[str, ...]]  # a name, and the children
 
@@ -26,7 +26,7 @@ class Restriction:
 
 def skeleton(theory: Theory, keep: Sequence[str]) -> Restriction:
     """One shortest path for each edge of the projection on `keep`; a hidden node on one path just copies."""
-    diagram = theory.structure
+    diagram = theory.diagram
     assert diagram is not None
     arrows, arcs = _paths(diagram, keep)
     nodes = {*keep, *itertools.chain(*arrows, *arcs)}
@@ -120,16 +120,16 @@ def separate_causes(diagram: Diagram) -> list[Latent]:
 def equations(assumption: Assumption) -> Iterator[Formula]:
     """What its samples say, without a quotient. Their masses add up to 1, so missing rows need no mention."""
     for sample in samples(assumption):
-        condition = Prob(event(sample.given, sample.do)) if sample.given else Const(1)
-        yield Compare(">", condition, Const(0))
+        condition = chance(sample.given, sample.do) if sample.given else 1
+        yield Comparison(">", condition, 0)
         for values, mass in sample.margin(sample.outcomes).items():
-            row = event((*sample.given, *zip(sample.outcomes, values, strict=True)), sample.do)
-            yield Compare("=", Prob(row), product([real_term(mass), condition]))
+            row = chance((*sample.given, *zip(sample.outcomes, values, strict=True)), sample.do)
+            yield Comparison("=", row, Product((mass, condition)))
 
 
 def finite_latents(theory: Theory, latents: Sequence[Latent], size: int) -> Restriction:
     """These latents as variables with `size` values, in place of all latents and the arcs they cover."""
-    diagram = theory.structure
+    diagram = theory.diagram
     assert diagram is not None
     names: list[str] = []
     for name, _ in latents:
@@ -149,6 +149,6 @@ def finite_latents(theory: Theory, latents: Sequence[Latent], size: int) -> Rest
         )
 
     # Latents identify nothing, and conditionals would only be longer than the joint masses.
-    said = (Holds(conjunction(equations(a))) if isinstance(a, Data) else a for a in theory.assumptions)
+    said = (Holds(Every(tuple(equations(a)))) if isinstance(a, Data) else a for a in theory.assumptions)
     explicit = replace(theory, domains=domains, diagram=larger, assumptions=tuple(said), single_world=False)
     return Restriction(explicit, extend)

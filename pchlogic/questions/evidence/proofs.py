@@ -12,16 +12,20 @@ from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.registry import tried
 from pchlogic.engines.system import Hearsay
 from pchlogic.engines.tasks import Task, finish, race
-from pchlogic.kernel.certificate import Fork, Refutation, steps
-from pchlogic.kernel.formulas import provisos
-from pchlogic.kernel.rules import Fact
+from pchlogic.kernel import theory as core
+from pchlogic.kernel.certificate import steps
+from pchlogic.kernel.claims import Premises
+from pchlogic.kernel.core import Every, Formula, Term, provisos
+from pchlogic.kernel.rules import Fact, Fork
 from pchlogic.models.assembly import assemble
-from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
-from pchlogic.questions.answers import Evidence, Inconsistent, Line
+from pchlogic.models.elaboration import core_theory
+from pchlogic.models.quotation import quoted
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Order, Positive, Theory
+from pchlogic.questions.answers import Evidence, Grounds, Inconsistent, Line
 from pchlogic.questions.evidence.reasons import chain, leaves, violation
-from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Expr, Formula, conjunction
+from pchlogic.syntax.tree import Expr
 
 # Steps that may go into making a set of assumptions minimal.
 FOR_A_CLAIM = 400_000
@@ -33,20 +37,21 @@ _SAMPLING = (
 )
 
 
-def presupposed(theory: Theory, expr: Expr) -> tuple[Formula, ...]:
-    """The provisos that an answer lists: those of a ground claim and those of the assumptions."""
-    said = [closure(a.formula, theory.domains) for a in theory.assumptions if isinstance(a, Holds)]
-    return provisos(conjunction([expr, *said]))
+def presupposed(theory: Theory, *claim: Term | Formula) -> tuple[Expr, ...]:
+    """The provisos that an answer lists: those of a claim and those of the assumptions."""
+    said = [each.formula for each in core_theory(theory).assumptions if isinstance(each, core.Holds)]
+    return tuple(map(quoted, provisos(*claim, *said)))
 
 
 def evidence(*refutations: Decision) -> Evidence:
     return "solver" if Hearsay.SOLVER in refutations else "certificate"
 
 
-def checked(**refutations: Decision) -> dict[str, Refutation] | None:
-    """The certificate of an answer that rests on all of these."""
-    proofs = {name: proof for name, proof in refutations.items() if isinstance(proof, Fork | Fact)}
-    return proofs if len(proofs) == len(refutations) else None
+def grounds(*found: Decision, example: Model | None = None, premises: Premises | None = None) -> Grounds:
+    """The solver's word is no refutation, and is left out."""
+    return Grounds(
+        tuple(each for each in found if isinstance(each, Fork | Fact)), premises or Premises(), example
+    )
 
 
 @contextmanager
@@ -74,7 +79,7 @@ def example(search: Search, conditions: Formula) -> Decision:
 def first_model(search: Search, conditions: Formula, *shortcuts: Task[Decision]) -> Task[Decision]:
     """A model of the theory that meets the conditions, without which an answer might be vacuous."""
     theory = search.theory
-    if not (theory.says(Data) or theory.says(Agrees) or theory.parameters):
+    if not (theory.says(core.Data) or theory.says(core.Agrees) or theory.parameters):
         coins = assemble(theory.domains, {}, [], spread=True)
         if search.admits(coins, conditions):
             return Witness(coins)
@@ -121,7 +126,7 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
         *([] if diagram is None else diagram_text(diagram).splitlines()),
         *map(_brief, core.assumptions),
     ]
-    conflict += (f"proviso {text(condition)}" for condition in conditions)
+    conflict += (f"proviso {text(quoted(condition))}" for condition in conditions)
     explanation = violation(reason)
     if not minimal:
         explanation.append(("It was not shown that no fewer statements conflict.",))
@@ -130,7 +135,7 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
     return Inconsistent(
         conflict=tuple(conflict),
         evidence=evidence(refutation),
-        certificate=checked(empty=refutation),
+        grounds=grounds(refutation),
         explanation=tuple(explanation),
     )
 
@@ -148,13 +153,13 @@ def _refutes(found: Decision | None) -> TypeGuard[Decision]:
 
 
 def _with_provisos(conditions: Sequence[Formula]) -> Formula:
-    return conjunction([*provisos(conjunction(conditions)), *conditions])
+    return Every((*provisos(*conditions), *conditions))
 
 
 def _briefly(theory: Theory, goal: Formula) -> Decision | None:
     """An explanation must not cost the answer, so running out of steps is no error here."""
     with suppress(budget.GaveUp), budget.within(steps=budget.steps_left() / 2):
-        return Search(theory).decide(goal)
+        return Search(core_theory(theory)).decide(goal)
     return None
 
 
@@ -164,10 +169,8 @@ def _cited(theory: Theory, refutation: Decision) -> tuple[Assumption, ...]:
     used = [fact for leaf in leaves(refutation) for fact in steps(leaf)]
     indices = {fact.arguments[0] for fact in used if fact.rule in ("assumption", "row")}
     positive = any(fact.rule == "positive" for fact in used)
-    own = next(leaves(refutation)).frame.theory.assumptions
     return tuple(
         a
-        for a in theory.assumptions
-        if isinstance(a, Order | Markovian)
-        or (positive if isinstance(a, Positive) else a in own and own.index(a) in indices)
+        for n, a in enumerate(theory.assumptions)
+        if isinstance(a, Order | Markovian) or (positive if isinstance(a, Positive) else n in indices)
     )

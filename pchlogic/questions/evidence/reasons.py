@@ -9,11 +9,12 @@ from pchlogic.documents.writer import statement_text
 from pchlogic.engines.prover.search import Decision
 from pchlogic.engines.system import degree
 from pchlogic.graphs.separation import separated
-from pchlogic.kernel.certificate import Fork, Refutation, steps
+from pchlogic.kernel.certificate import steps
+from pchlogic.kernel.core import Parameter
 from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, Rational, add, constant, integral, scale, unknowns
-from pchlogic.kernel.rules import Fact, Prover
+from pchlogic.kernel.rules import Fact, Fork, Goal, Prover, Refutation
 from pchlogic.models.theory import Order
 from pchlogic.questions.answers import Line
 from pchlogic.syntax.tree import (
@@ -94,7 +95,7 @@ def _grounds(fact: Fact) -> str:
     """All that a step rests on, be it only through a value that was put into it."""
     if not fact.given:
         return _ORIGINS.get(_origin(fact).rule, "the assumptions give")
-    if not all(isinstance(supposed, tuple) and supposed[0] == "goal" for supposed in fact.given):
+    if not all(isinstance(supposed, Goal) for supposed in fact.given):
         return "this case supposes"
     return "the question supposes" if _origin(fact).rule == "goal" else "the question and the theory give"
 
@@ -191,7 +192,9 @@ def _origin(fact: Fact) -> Fact:
 
 
 def _legible(frame: Frame, poly: Poly) -> bool:
-    return len(poly) <= LONGEST and all(isinstance(frame.meanings[x], tuple | Param) for x in unknowns(poly))
+    return len(poly) <= LONGEST and all(
+        isinstance(frame.meanings[x], tuple | Parameter) for x in unknowns(poly)
+    )
 
 
 def _formula(sign: Sign, name: Callable[[int], Term]) -> Formula:
@@ -204,8 +207,8 @@ def _formula(sign: Sign, name: Callable[[int], Term]) -> Formula:
 
 def _unknown(frame: Frame, unknown: int, observed: bool = False) -> Term:
     meaning = frame.meanings[unknown]
-    if isinstance(meaning, Param):
-        return meaning
+    if isinstance(meaning, Parameter):
+        return Param(meaning.name)
     assert isinstance(meaning, tuple)
     return _probability(frame, meaning, observed)
 

@@ -20,7 +20,7 @@ from pchlogic.models.hierarchy.swaps import swaps
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Theory
-from pchlogic.questions.answers import Interval, Options
+from pchlogic.questions.answers import Interval, Options, Verdict
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Prob, Term, conjunction, event
 
@@ -125,7 +125,7 @@ def width(prior: Prior, seed: int, index: int, timeout: float = 60) -> Fraction 
     except budget.GaveUp:
         return None
     match answer:
-        case Interval(verdict="sharp", lower=Fraction() as lower, upper=Fraction() as upper):
+        case Interval(verdict=Verdict.SHARP, lower=Fraction() as lower, upper=Fraction() as upper):
             return upper - lower
     return None
 

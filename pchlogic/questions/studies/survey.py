@@ -16,7 +16,7 @@ from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.models.question import Adjust, Check, Collapse, Derive, Find, Identify, Question, Separated
-from pchlogic.questions.answers import Options
+from pchlogic.questions.answers import Options, Verdict
 from pchlogic.questions.dispatch import Result, Status, ask
 from pchlogic.questions.studies.parallel import Workers, parallel_map
 
@@ -174,7 +174,7 @@ def _try(question: Question, options: Options, family: Diagrams, mask: int) -> t
     result = ask(_under(question, family.diagram(mask)), options)
     verdict = result.answer.verdict
     if result.status is Status.FAILED:
-        return mask, verdict, "inconsistent" if verdict == "inconsistent" else "fails"
+        return mask, verdict, "inconsistent" if verdict == Verdict.INCONSISTENT else "fails"
     return mask, verdict, "holds" if result.ok else "unknown"
 
 

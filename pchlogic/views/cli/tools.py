@@ -3,37 +3,50 @@
 import json
 import textwrap
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import click
 
+from pchlogic.kernel.rejection import Rejected
 from pchlogic.questions.dispatch import Status
 from pchlogic.syntax.phrases import counted
 from pchlogic.views import files
 from pchlogic.views.cli import console, flags
 from pchlogic.views.terminal import printable
 
+_REPROVED = ", by proving the claim again, since the file is of format 1"
 
-@click.command(params=[click.Argument(["paths"], nargs=-1, required=True), flags.JSON])
+
+@click.command(params=[click.Argument(["paths"], nargs=-1, required=True), flags.JSON, flags.TIMEOUT])
 @click.option("--quiet", is_flag=True, help="Name only the files that are rejected.")
-def verify(paths: Sequence[str], as_json: bool, quiet: bool) -> Status:
-    """Re-check certificates, in files or folders, with no solver.
+def verify(paths: Sequence[str], as_json: bool, quiet: bool, timeout: float) -> Status:
+    """Check certificates, in files or folders, and print the claim and the verdict of each.
 
     The exit status is 0 if all are accepted, and 1 if not.
     """
-    from pchlogic.views.verification import rejection
+    from pchlogic.questions.evidence import certificates
 
-    causes = {}
+    rows: list[dict[str, object]] = []
     for path in files.under(paths, "*.json"):
-        causes[path] = cause = rejection(Path(path))
-        if not as_json and (cause is not None or not quiet):
-            console.say(printable(f"{path}: accepted" if cause is None else f"{path}: REJECTED: {cause}"))
-    rejected = sum(cause is not None for cause in causes.values())
+        try:
+            shown = certificates.verify(Path(path), timeout)
+        except Rejected as cause:
+            rows.append({"file": path, "ok": False, "cause": str(cause)})
+            lines = [f"{path}: REJECTED: {cause}"]
+        else:
+            rows.append({"file": path, "ok": True, "cause": None, **asdict(shown)})
+            results = "; ".join(filter(None, map(", ".join, shown.results)))
+            lines = [f"{path}: accepted{_REPROVED if shown.reproved else ''}"]
+            lines += (f"  {line}" for line in shown.problem.splitlines())
+            lines.append(f"  verdict: {shown.verdict}" + f": {results}" * bool(results))
+        if not as_json and not (quiet and rows[-1]["ok"]):
+            console.say("\n".join(map(printable, lines)))
+    rejected = sum(not row["ok"] for row in rows)
     if as_json:
-        rows = [{"file": path, "ok": cause is None, "cause": cause} for path, cause in causes.items()]
         console.say(json.dumps({"results": rows}))
-    elif len(causes) > 1:
-        console.say(f"{counted(len(causes), 'certificate')}: {rejected or 'none'} rejected.")
+    elif len(rows) > 1:
+        console.say(f"{counted(len(rows), 'certificate')}: {rejected or 'none'} rejected.")
     return Status.FAILED if rejected else Status.OK
 
 

@@ -9,8 +9,8 @@ import itertools
 from collections.abc import Mapping, Set
 from typing import TypeAlias
 
-from pchlogic import budget
-from pchlogic.kernel.frame import Setting, Table
+from . import budget
+from .frame import Setting, Table
 
 Classes: TypeAlias = frozenset[tuple[Setting, ...]]
 

@@ -1,0 +1,84 @@
+"""An interval that holds a term's value in every model, by interval arithmetic alone (Moore 1966)."""
+
+import itertools
+import math
+from fractions import Fraction
+from typing import TypeAlias
+
+from pchlogic.kernel.core import (
+    Choice,
+    Division,
+    Domains,
+    Extremum,
+    Mean,
+    Operation,
+    Outcome,
+    Power,
+    Product,
+    Quantity,
+    Sum,
+    Term,
+)
+from pchlogic.kernel.quantities import is_event, numeric
+
+End: TypeAlias = Fraction | float  # a float only for an infinity
+Enclosure: TypeAlias = tuple[End, End]
+
+_UNIT: Enclosure = Fraction(0), Fraction(1)
+_LINE: Enclosure = -math.inf, math.inf
+
+
+def enclosure(node: Term | Quantity, domains: Domains) -> Enclosure:
+    def each(*parts: Term | Quantity) -> list[Enclosure]:
+        return [enclosure(part, domains) for part in parts]
+
+    match node:
+        case int() | Fraction() | str():
+            return Fraction(numeric(node)), Fraction(numeric(node))
+        case Outcome(variable):
+            values = [Fraction(numeric(value)) for value in domains[variable]]
+            return min(values), max(values)
+        case Operation() if is_event(node):
+            return _UNIT
+        case Mean(quantity):
+            return enclosure(quantity, domains)
+        case Choice(_, then, otherwise) | Operation("if", (_, then, otherwise)):
+            ends = list(itertools.chain(*each(then, otherwise)))
+            return min(ends), max(ends)
+        case Division(Mean(Operation("and", (_, condition))), Mean(given)) if condition == given:
+            return _UNIT
+        case Division(Mean(Operation("*", (condition, quantity))), Mean(given)) if condition == given:
+            return enclosure(quantity, domains)
+        case Power(base, power) | Operation("^", (base, int(power))) if power >= 0:
+            inner = enclosure(base, domains)
+            return _product([inner if power % 2 else _size(inner)] * power)
+        case Extremum("max", (one, Product((-1, other)))) | Operation(
+            "max", (one, Operation("*", (-1, other)))
+        ) if one == other:
+            return _size(enclosure(one, domains))
+        case Extremum(pick, parts) | Operation("min" | "max" as pick, parts):
+            lows, highs = zip(*each(*parts), strict=True)
+            return (min(lows), min(highs)) if pick == "min" else (max(lows), max(highs))
+        case Sum(parts) | Operation("+", parts):
+            summands = each(0, *parts)
+            return sum(low for low, _ in summands), sum(high for _, high in summands)
+        case Product(parts) | Operation("*", parts):
+            return _product(each(*parts))
+        case Division(above, below) | Operation("/", (above, below)):
+            low, high = enclosure(below, domains)
+            if low >= 0 < high:
+                least = Fraction(0) if high == math.inf else 1 / high
+                return _product([enclosure(above, domains), (least, 1 / low if low else math.inf)])
+    return _LINE
+
+
+def _size(ends: Enclosure) -> Enclosure:
+    return max(Fraction(0), ends[0], -ends[1]), max(ends[1], -ends[0])
+
+
+def _product(parts: list[Enclosure]) -> Enclosure:
+    result: Enclosure = Fraction(1), Fraction(1)
+    for part in parts:
+        corners = [a * b if a and b else Fraction(0) for a, b in itertools.product(result, part)]
+        result = min(corners), max(corners)
+    return result

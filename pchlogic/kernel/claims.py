@@ -1,0 +1,163 @@
+"""Problems, verdicts and proofs. obligations.py and acceptance.py say what each verdict requires."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from .core import Formula, Term
+from .rejection import require
+from .rules import Refutation
+from .scm import Scm
+from .theory import Distribution, Range, Theory
+
+
+class Verdict(enum.StrEnum):
+    VALID = "valid"
+    INVALID = "invalid"
+    SAT = "sat"
+    UNSAT = "unsat"
+    INCONSISTENT = "inconsistent"
+    VALUE = "value"
+    UNDEFINED = "undefined"
+    SHARP = "sharp"
+    OUTER = "outer"
+    COLLAPSES = "collapses"
+    SEPARATES = "separates"
+    IDENTIFIABLE = "identifiable"
+    UNIDENTIFIABLE = "unidentifiable"
+    HOLDS = "holds"
+    FAILS = "fails"
+    NONE = "none"
+    L1 = "L1"
+    L2 = "L2"
+    L3 = "L3"
+    UNKNOWN = "unknown"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+LAYERS = (Verdict.NONE, Verdict.L1, Verdict.L2, Verdict.L3)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a problem ranges over: a model of each theory, each written model itself, and the constants."""
+
+    models: tuple[Theory | Scm, ...]
+    constants: tuple[Range, ...] = ()
+
+    @property
+    def theories(self) -> dict[int, Theory]:
+        return {n: each for n, each in enumerate(self.models) if isinstance(each, Theory)}
+
+    @property
+    def settled(self) -> bool:
+        """Whether nothing varies, so that evaluation decides everything."""
+        return not (self.theories or self.constants)
+
+
+@dataclass(frozen=True)
+class Check:
+    scope: Scope
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Find:
+    scope: Scope
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Eval:
+    scope: Scope
+    term: Term
+
+
+@dataclass(frozen=True)
+class Bound:
+    """Over the models that meet the conditions. The ends are numbers, or terms that the sources determine."""
+
+    scope: Scope
+    term: Term
+    conditions: tuple[Formula, ...] = ()
+    sources: tuple[Distribution, ...] = ()
+
+
+@dataclass(frozen=True)
+class Collapse:
+    """Whether agreeing on `lower` makes two models of the theory agree on `higher`.
+
+    Each is a layer, or else terms and distributions. Only models in which those distributions are positive
+    count. The scope is the theory, or the theory and then the one model that its models are compared with.
+    """
+
+    scope: Scope
+    higher: int | tuple[Term, ...]
+    lower: int | tuple[Distribution, ...]
+
+    def __post_init__(self) -> None:
+        require(
+            list(self.scope.theories) == [0] and len(self.scope.models) <= 2, "a collapse needs one theory"
+        )
+        require(all(n in (1, 2, 3) for n in (self.higher, self.lower) if isinstance(n, int)), "no such layer")
+        require(self.model is None or isinstance(self.lower, int), "a model collapses to a layer")
+
+    @property
+    def theory(self) -> Theory:
+        return self.scope.theories[0]
+
+    @property
+    def model(self) -> Scm | None:
+        return next((each for each in self.scope.models if isinstance(each, Scm)), None)
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return () if isinstance(self.higher, int) else self.higher
+
+
+@dataclass(frozen=True)
+class Compare:
+    """The highest layer on which the two written models of the scope agree."""
+
+    scope: Scope
+
+
+Problem: TypeAlias = Check | Find | Eval | Bound | Collapse | Compare
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`results` are the value, the two ends (None if infinite), the estimands or the term that separates."""
+
+    problem: Problem
+    verdict: Verdict
+    results: tuple[Term | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A model for each theory of a scope, in order, and a number for each constant."""
+
+    models: tuple[Scm, ...] = ()
+    constants: Mapping[str, Term] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Premises:
+    """What a proof of collapse uses of all that agreement and positivity give. Any choice is sound."""
+
+    shared: tuple[Term, ...] = ()  # terms on which two models agree
+    positive: tuple[Term, ...] = ()  # terms that are positive
+    seen: tuple[str, ...] = ()  # the variables on which a rival agrees with the written model
+
+
+@dataclass(frozen=True)
+class Proof:
+    witnesses: tuple[Witness, ...] = ()
+    refutations: tuple[Refutation, ...] = ()  # one for each obligation
+    premises: Premises = Premises()

@@ -1,0 +1,150 @@
+"""What must be refuted for each verdict. A goal fails wherever one of its denominators is zero."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from .claims import Bound, Check, Claim, Collapse, Eval, Find, Premises, Scope, Verdict
+from .core import (
+    Comparison,
+    Every,
+    Formula,
+    Not,
+    Some,
+    Term,
+    defined,
+    denominators,
+    negated,
+    probability,
+    provisos,
+)
+from .layers import determined, interventional_terms, positive, response_groups, rows
+from .membership import require_structure
+from .premises import units
+from .product import about
+from .rejection import require
+from .theory import Agrees, Theory
+
+Goal = tuple[Scope, Formula]  # the formula is defined and true nowhere in the scope
+
+
+def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
+    scope, results = claim.problem.scope, [result for result in claim.results if result is not None]
+    match claim.problem, claim.verdict:
+        case Check(_, formula), Verdict.VALID | Verdict.HOLDS | Verdict.INVALID | Verdict.FAILS:
+            if not scope.theories:  # in a written model a proviso is no condition, but a part of the claim
+                yield from _always_defined(scope, formula)
+            if claim.verdict in (Verdict.VALID, Verdict.HOLDS):
+                yield scope, defined(Not(formula))
+        case Check(_, formula), Verdict.INCONSISTENT:
+            yield scope, Every(provisos(formula))
+        case Find(_, formula), Verdict.UNSAT:
+            yield scope, defined(formula)
+        case Eval(_, term), Verdict.VALUE if not scope.settled:
+            yield scope, defined(Comparison("!=", term, results[0]))
+        case Bound(_, term, conditions), Verdict.SHARP | Verdict.OUTER:
+            lower, upper = claim.results
+            if lower is not None:
+                yield scope, below(conditions, term, lower)
+            if upper is not None:
+                yield scope, below(conditions, negated(term), negated(upper))
+        case Bound(_, _, conditions), Verdict.INCONSISTENT:
+            yield scope, Every(conditions)
+        case Collapse() as problem, Verdict.INCONSISTENT:
+            yield scope, Every(conditions_of(problem, premises))
+        case Collapse() as problem, Verdict.COLLAPSES | Verdict.IDENTIFIABLE | Verdict.SEPARATES:
+            if problem.model is not None:
+                yield from _always_defined(Scope((problem.model,), scope.constants), *problem.terms)
+            if claim.verdict == Verdict.SEPARATES:
+                return
+            if results or claim.verdict == Verdict.IDENTIFIABLE:
+                yield from _estimands(problem, results, premises)
+            elif not evident(problem):
+                yield rival(problem, premises) if problem.model else pair(problem, premises)
+
+
+def below(conditions: Sequence[Formula], term: Term, end: Term) -> Formula:
+    return Every((*conditions, *provisos(end), Comparison(">", end, term)))
+
+
+def conditions_of(problem: Collapse, premises: Premises) -> tuple[Formula, ...]:
+    require(
+        all(positive(t, problem.theory, problem.lower) for t in premises.positive),
+        "a term may not be positive",
+    )
+    return *provisos(*problem.terms), *(Comparison(">", term, 0) for term in premises.positive)
+
+
+def evident(problem: Collapse) -> bool:
+    """Whether the higher already belongs to the lower."""
+    if isinstance(problem.higher, int):
+        return isinstance(problem.lower, int) and problem.higher <= problem.lower
+    return all(determined(term, problem.lower) for term in problem.higher)
+
+
+def pair(problem: Collapse, premises: Premises) -> Goal:
+    """Two models of the theory agree on the shared terms, and differ on the higher."""
+    theory, shared, conditions = problem.theory, premises.shared, conditions_of(problem, premises)
+    require(
+        all(determined(term, problem.lower) for term in shared), "a shared term is not of the lower layer"
+    )
+    require(
+        all(positive(d, theory, problem.lower) for d in denominators(*shared)),
+        "a shared term may be undefined",
+    )
+    # The two models can change places, so one direction will do.
+    differ = Some(
+        tuple(Comparison(">", term, about(term, 1)) for term in _generators(theory, problem.higher))
+    )
+    equations = (Comparison("=", term, about(term, 1)) for term in shared)
+    goal = Every((*conditions, *(about(each, 1) for each in conditions), *equations, differ))
+    return Scope((theory, theory), problem.scope.constants), goal
+
+
+def rival(problem: Collapse, premises: Premises) -> Goal:
+    """A model of the theory agrees with the written one on the lower layer, and differs on the higher."""
+    theory, model = problem.theory, problem.model
+    assert model is not None and isinstance(problem.lower, int)
+    require_structure(model, theory)  # else the generators would not determine its layer
+    if problem.higher == 3:
+        # Masses add up to 1, so a model that differs gives less to some unit of this one.
+        terms = [unit for group in response_groups(theory) for unit, _ in units(model, group)]
+    else:
+        terms = _generators(theory, problem.higher)
+    differ = Some(tuple(Comparison("<" if problem.higher == 3 else "!=", t, about(t, 1)) for t in terms))
+    rivals = replace(theory, assumptions=(*theory.assumptions, Agrees(model, problem.lower, premises.seen)))
+    return Scope((rivals, model), problem.scope.constants), Every((*conditions_of(problem, premises), differ))
+
+
+def _estimands(problem: Collapse, estimands: Sequence[Term], premises: Premises) -> Iterator[Goal]:
+    """Each term equals its estimand, which is defined and which the lower determines."""
+    require(problem.model is None and len(estimands) == len(problem.terms) > 0, "each term needs an estimand")
+    require(
+        all(determined(each, problem.lower) for each in estimands), "an estimand needs more than is given"
+    )
+    conditions = conditions_of(problem, premises)
+    for denominator in denominators(*estimands):
+        if not positive(denominator, problem.theory, problem.lower):
+            yield problem.scope, Every((*conditions, defined(Comparison("=", denominator, 0))))
+    differ = Some(tuple(Comparison("!=", *sides) for sides in zip(problem.terms, estimands, strict=True)))
+    yield problem.scope, Every((*conditions, *provisos(*estimands), differ))
+
+
+def _always_defined(scope: Scope, *nodes: Term | Formula) -> Iterator[Goal]:
+    """Inner denominators come first, so each goal is defined once the earlier ones are refuted."""
+    return ((scope, defined(Comparison("=", denominator, 0))) for denominator in denominators(*nodes))
+
+
+def _generators(theory: Theory, higher: int | Sequence[Term]) -> list[Term]:
+    """Terms that determine the layer, or the problem's own."""
+    if not isinstance(higher, int):
+        return list(higher)
+    if higher < 3:
+        require(higher == 2, "L1 collapses to no distribution but by its terms")
+        return list(interventional_terms(theory, tuple(theory.domains)))
+    return [
+        probability((outcome, value) for outcome, (_, value) in zip(group, row, strict=True))
+        for group in response_groups(theory)
+        for row in rows(theory, [outcome.variable for outcome in group])
+    ]

@@ -1,0 +1,166 @@
+"""Claims in words, so that a reader sees what was accepted. The notation is close to the user's language."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from typing import assert_never
+
+from . import claims, core, theory
+from .core import Formula, Quantity, Row, Term, Value
+from .quantities import is_event
+from .scm import Scm
+from .theory import Distribution, Range, Theory
+
+
+def describe(claim: claims.Claim) -> Iterator[str]:
+    problem = claim.problem
+    yield from (f"constant {_range(each)}" for each in problem.scope.constants)
+    for n, model in enumerate(problem.scope.models):
+        yield f"M{n} is this model:" if isinstance(model, Scm) else f"M{n} is any model of:"
+        yield from (f"  {line}" for line in (_model(model) if isinstance(model, Scm) else _theory(model)))
+    match problem:
+        case claims.Check(_, formula) | claims.Find(_, formula):
+            yield f"{type(problem).__name__.lower()} {text(formula)}"
+        case claims.Eval(_, term):
+            yield f"eval {text(term)}"
+        case claims.Bound(_, term, conditions, sources):
+            yield f"bound {text(term)}" + f" from {_list(map(_distribution, sources))}" * bool(sources)
+            yield from (f"  where {text(condition)}" for condition in conditions)
+        case claims.Collapse(_, higher, lower):
+            start = f"L{higher}" if isinstance(higher, int) else _list(map(text, higher))
+            end = f"L{lower}" if isinstance(lower, int) else f"positive {_list(map(_distribution, lower))}"
+            yield f"collapse {start} to {end}" + " in M1" * (problem.model is not None)
+        case claims.Compare():
+            yield "compare M0, M1"
+    results = _list("infinite" if result is None else text(result) for result in claim.results)
+    yield f"verdict: {claim.verdict}" + f": {results}" * bool(results)
+
+
+def text(node: Term | Formula) -> str:
+    """With brackets around every compound."""
+    match node:
+        case int() | Fraction():
+            return str(node) if node >= 0 and node.denominator == 1 else f"({node})"
+        case core.Mean(quantity, model):
+            return (
+                f"M{model}." * (model != 0) + f"{'P' if is_event(quantity) else 'E'}[{_quantity(quantity)}]"
+            )
+        case core.Parameter(name, model):
+            return f"M{model}." * (model is not None) + _name(name)
+        case core.Root(coefficients, low, high):
+            return f"root({_list(map(str, coefficients))}; from {low} to {high})"
+        case core.Sum(parts) | core.Product(parts):
+            return _joined(map(text, parts), *(("+", "0") if isinstance(node, core.Sum) else ("*", "1")))
+        case core.Every(formulas) | core.Some(formulas):
+            return _joined(
+                map(text, formulas), *(("and", "true") if isinstance(node, core.Every) else ("or", "false"))
+            )
+        case core.Division(above, below):
+            return f"({text(above)} / {text(below)})"
+        case core.Power(base, exponent):
+            return f"({text(base)} ^ {exponent})"
+        case core.Extremum(pick, parts):
+            return f"{pick}({_list(map(text, parts))})"
+        case core.Choice(test, then, otherwise):
+            return f"(if {text(test)} then {text(then)} else {text(otherwise)})"
+        case core.Comparison(relation, left, right):
+            return f"({text(left)} {relation} {text(right)})"
+        case core.Not(inner):
+            return f"(not {text(inner)})"
+        case core.Iff(one, other):
+            return f"({text(one)} iff {text(other)})"
+    assert_never(node)
+
+
+def _quantity(quantity: Quantity) -> str:
+    match quantity:
+        case core.Outcome(variable, world):
+            return _name(variable) + f"_{{{_pairs(world.settings)}}}" * bool(world.settings)
+        case core.Exogenous(name):
+            return f"~{_name(name)}"
+        case core.Lookup(operands, rows):
+            entries = {row: _quantity(value) for row, value in rows.items()}
+            return f"table({_list(map(_quantity, operands))}) {_table(entries)}"
+        case core.Operation("and", (event,)) if is_event(event):
+            return _quantity(event)
+        case core.Operation(name, operands) if name in ("min", "max", "not", "if") or len(operands) < 2:
+            return f"{name}({_list(map(_quantity, operands))})"
+        case core.Operation(name, operands):
+            return _joined(map(_quantity, operands), name, "")
+    return json.dumps(quantity) if isinstance(quantity, str) else text(quantity)
+
+
+def _theory(stated: Theory) -> Iterator[str]:
+    yield from _domains(stated.domains)
+    yield from (f"param {_range(each)}" for each in stated.parameters)
+    if (diagram := stated.diagram) is not None:
+        links = ((" -> ", diagram.arrows), (" <-> ", diagram.arcs))
+        listed = _list(link.join(map(_name, edge)) for link, edges in links for edge in edges)
+        yield f"graph {listed or 'with no edge'}"
+        yield from (f"latent {_name(name)} -> {_list(map(_name, group))}" for name, group in diagram.latents)
+    yield from ["semantics ffrcistg"] * stated.single_world
+    for assumption in stated.assumptions:
+        match assumption:
+            case theory.Holds(formula):
+                yield f"assume {text(formula)}"
+            case theory.Data(outcomes, strata):
+                for each in strata:
+                    masses = _table({row: str(mass) for row, mass in each.masses.items()})
+                    yield f"data {_distribution(Distribution(outcomes, each.given, each.do))} {masses}"
+            case theory.Agrees(model, layer, variables):
+                yield f"assume agreement on L{layer} over {_list(map(_name, variables))} with:"
+                yield from (f"  {line}" for line in _model(model))
+            case theory.Order(variables):
+                yield f"order {_list(map(_name, variables))}"
+            case theory.Positive() | theory.Markovian():
+                yield f"assume {type(assumption).__name__.lower()}"
+
+
+def _model(model: Scm) -> Iterator[str]:
+    yield from _domains(model.domains)
+    yield from (f"let {_name(name)} = {text(value)}" for name, value in model.values.items())
+    for block in model.noise:
+        names = _list(f"~{_name(name)}" for name in block.names)
+        yield f"({names}) has the law {_table({row: text(mass) for row, mass in block.masses.items()})}"
+    yield from (f"{_name(variable)} := {_quantity(each)}" for variable, each in model.mechanisms.items())
+
+
+def _domains(domains: Mapping[str, Row]) -> Iterator[str]:
+    groups: dict[Row, list[str]] = {}
+    for variable, values in domains.items():
+        groups.setdefault(values, []).append(_name(variable))
+    return (f"var {_list(names)} in {{{_list(map(_quantity, values))}}}" for values, names in groups.items())
+
+
+def _distribution(source: Distribution) -> str:
+    conditions = [_pairs(source.given)] * bool(source.given) + [f"do({_pairs(source.do)})"] * bool(source.do)
+    return f"P({_list(map(_name, source.outcomes))}{' | ' * bool(conditions)}{_list(conditions)})"
+
+
+def _range(each: Range) -> str:
+    lower, upper = "-inf" if each.lower is None else each.lower, "inf" if each.upper is None else each.upper
+    return f"{_name(each.name)} in {'(['[each.closed[0]]}{lower}, {upper}{')]'[each.closed[1]]}"
+
+
+def _pairs(pairs: Iterable[tuple[str, Quantity | None]]) -> str:
+    return _list(_name(name) + ("" if value is None else f"={_quantity(value)}") for name, value in pairs)
+
+
+def _table(rows: Mapping[tuple[Value, ...], str]) -> str:
+    return "{" + _list(f"({_list(map(_quantity, row))}): {entry}" for row, entry in rows.items()) + "}"
+
+
+def _name(name: str) -> str:
+    """Any but a plain name is escaped, so that it cannot pass for a part of the claim."""
+    return name if name.isascii() and name.isidentifier() else f"`{json.dumps(name)}`"
+
+
+def _joined(parts: Iterable[str], symbol: str, empty: str) -> str:
+    listed = list(parts)
+    return f"({f' {symbol} '.join(listed)})" if len(listed) > 1 else listed[0] if listed else empty
+
+
+def _list(parts: Iterable[str]) -> str:
+    return ", ".join(parts)

@@ -1,0 +1,216 @@
+"""Structural causal models, and the joint law of their potential outcomes.
+
+All the worlds of a model form one network over the same noise (Balke and Pearl 1994).
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import budget
+from .core import (
+    Domains,
+    Exogenous,
+    Intervention,
+    Lookup,
+    Operation,
+    Outcome,
+    Quantity,
+    Rational,
+    Row,
+    Term,
+    Value,
+)
+from .network import Law, Network
+from .quantities import NoValue, demands, inputs, numeric, summands, value_of
+from .reals import product, total
+from .rejection import require
+
+_LISTED = 1 << 12  # a joint law with so few rows is worked out whole and kept, since its other rows come next
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The joint law of some exogenous variables, which are independent of all others."""
+
+    names: tuple[str, ...]
+    masses: Mapping[Row, Term]
+
+
+@dataclass(frozen=True)
+class Scm:
+    """Each mechanism reads noise and the variables listed before it.
+
+    Where a mechanism has no value in its variable's domain, the variable takes the first value of the domain.
+    The masses may hold parameters; this is then a model at those of their values that make each law one.
+    `values` are this model's values of the parameters of its theory.
+    """
+
+    domains: Domains
+    noise: tuple[Noise, ...]
+    mechanisms: Mapping[str, Quantity]
+    values: Mapping[str, Term] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_domains(self.domains)
+        require(self.mechanisms.keys() == self.domains.keys(), "each variable needs one mechanism")
+        require(len(self.blocks) == sum(len(block.names) for block in self.noise), "two noises have one name")
+        for block in self.noise:
+            require(set(map(len, block.masses)) == {len(block.names)}, "a row of noise has the wrong length")
+        known: set[Outcome | Exogenous] = set(map(Exogenous, self.blocks))
+        for variable, function in self.functions.items():
+            require(known.issuperset(function.inputs), f"{variable} reads what does not come before it")
+            known.add(Outcome(variable))
+
+    @functools.cached_property
+    def blocks(self) -> Mapping[str, int]:
+        """For each exogenous variable, the place of its law."""
+        return {name: n for n, block in enumerate(self.noise) for name in block.names}
+
+    @functools.cached_property
+    def functions(self) -> Mapping[str, Function]:
+        return {v: Function(mechanism, self.domains[v]) for v, mechanism in self.mechanisms.items()}
+
+    @functools.cached_property
+    def parents(self) -> Mapping[str, list[str]]:
+        """The variables that each mechanism names."""
+        return {
+            v: [x.variable for x in f.inputs if isinstance(x, Outcome)] for v, f in self.functions.items()
+        }
+
+    @functools.cached_property
+    def reads(self) -> Mapping[str, list[str]]:
+        """The noise that each mechanism names."""
+        return {v: [x.name for x in f.inputs if isinstance(x, Exogenous)] for v, f in self.functions.items()}
+
+    @functools.cached_property
+    def readers(self) -> Mapping[int, set[str]]:
+        """For the place of each law of noise, the variables that name some of it."""
+        found: dict[int, set[str]] = {}
+        for variable, names in self.reads.items():
+            for name in names:
+                found.setdefault(self.blocks[name], set()).add(variable)
+        return found
+
+    @functools.cached_property
+    def worlds(self) -> Worlds:
+        return Worlds(self, Network())
+
+    def mapped(self, change: Callable[[Term], Term]) -> Scm:
+        """With each mass and each value of a parameter changed."""
+        noise = (
+            Noise(block.names, {row: change(m) for row, m in block.masses.items()}) for block in self.noise
+        )
+        values = {name: change(value) for name, value in self.values.items()}
+        return Scm(self.domains, tuple(noise), self.mechanisms, values)
+
+
+def require_domains(domains: Domains) -> None:
+    require(all(0 < len(d) == len(set(d)) for d in domains.values()), "a domain is empty or repeats a value")
+
+
+class Function(dict[Row, Value]):
+    """The values of a quantity for values of its inputs, worked out as they are needed."""
+
+    def __init__(self, quantity: Quantity, domain: Sequence[Value] = ()) -> None:
+        self.quantity, self.domain = quantity, domain
+        self.inputs = sorted(inputs(quantity), key=lambda leaf: isinstance(leaf, Exogenous))
+
+    def __missing__(self, row: Row) -> Value:
+        budget.tick(5)
+        try:
+            value = value_of(self.quantity, dict(zip(self.inputs, row, strict=True)).__getitem__)
+        except NoValue:
+            if not self.domain:
+                raise
+            value = self.domain[0]
+        self[row] = value if not self.domain or value in self.domain else self.domain[0]
+        return self[row]
+
+
+class Worlds:
+    """One draw of a model's noise in a network, and the nodes of its variables in any worlds."""
+
+    def __init__(self, model: Scm, network: Network) -> None:
+        self.model, self.network = model, network
+        self._draws: dict[int, int] = {}
+        self._noise: dict[str, int] = {}
+        self._worlds: dict[Intervention, dict[str, int]] = {}
+        self._laws: dict[tuple[int, ...], Law] = {}
+
+    def noise(self, name: str) -> int:
+        if name not in self._noise:
+            place = self.model.blocks[name]
+            block = self.model.noise[place]
+            if place not in self._draws:
+                self._draws[place] = self.network.source(
+                    {row: m for row, m in block.masses.items() if m != 0}
+                )
+            entry = operator.itemgetter(block.names.index(name))
+            self._noise[name] = self.network.gate(lambda rows: entry(rows[0]), [self._draws[place]])
+        return self._noise[name]
+
+    def response(
+        self, variable: str, parents: Mapping[str, int], held: Mapping[str, int] | None = None
+    ) -> int:
+        """The mechanism's value, at these nodes for its parents and for any noise that is `held`."""
+        noise = [held[n] if held and n in held else self.noise(n) for n in self.model.reads[variable]]
+        nodes = [*(parents[parent] for parent in self.model.parents[variable]), *noise]
+        return self.network.gate(self.model.functions[variable].__getitem__, nodes)
+
+    def node(self, quantity: Quantity) -> int:
+        if isinstance(quantity, Exogenous):
+            return self.noise(quantity.name)
+        if isinstance(quantity, Operation | Lookup):
+            function = Function(quantity)
+            return self.network.gate(function.__getitem__, map(self.node, function.inputs))
+        if not isinstance(quantity, Outcome):
+            return self.network.constant(quantity)
+        if (world := self._worlds.get(quantity.world)) is None:
+            world = {variable: self._setting(variable, value) for variable, value in quantity.world.settings}
+            self._worlds[quantity.world] = world
+        stack = [quantity.variable]
+        while stack:
+            if (variable := stack.pop()) not in world:
+                if missing := [parent for parent in self.model.parents[variable] if parent not in world]:
+                    stack += [variable, *missing]
+                else:
+                    world[variable] = self.response(variable, world)
+        return world[quantity.variable]
+
+    def _setting(self, variable: str, value: Quantity) -> int:
+        def checked(row: Row) -> Value:
+            require(row[0] in self.model.domains[variable], f"{variable} is set outside its domain")
+            return row[0]
+
+        if isinstance(value, Value):
+            return self.network.constant(checked((value,)))
+        return self.network.gate(checked, [self.node(value)])
+
+    def law(self, quantities: Sequence[Quantity]) -> Law:
+        nodes = tuple(map(self.node, quantities))
+        if nodes not in self._laws:
+            self._laws[nodes] = self.network.law(nodes)
+        return self._laws[nodes]
+
+    def mean(self, quantity: Quantity) -> Term:
+        return total(self._mean(factors) for factors in summands(quantity))
+
+    def _mean(self, factors: tuple[Quantity, ...]) -> Term:
+        tests, others = demands(*factors)
+        if not others and math.prod(len(self.model.domains[o.variable]) for o, _ in tests) <= _LISTED:
+            return self.law([outcome for outcome, _ in tests]).get(tuple(value for _, value in tests), 0)
+        evidence: list[tuple[int, Any]] = [(self.node(outcome), value) for outcome, value in tests]
+        rest = [] if not others else [self.node(Operation("*", factors))]
+        law = self.network.law(rest, evidence)
+        weighted = ((numeric(row[0]) if row else 1, mass) for row, mass in law.items())
+        return total(product([value, mass]) for value, mass in weighted if value)
+
+
+def is_rational(block: Noise) -> bool:
+    return all(isinstance(mass, Rational) for mass in block.masses.values())

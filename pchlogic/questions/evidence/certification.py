@@ -1,0 +1,208 @@
+"""Answers as claims of the core logic, and their way through the kernel.
+
+Every answer that is to say `certificate` or `witness` passes through `certified`. Other answers get their
+proofs only when a certificate is asked for.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pchlogic import budget
+from pchlogic.errors import InputError
+from pchlogic.kernel import claims, core
+from pchlogic.kernel.acceptance import Theorem, accept
+from pchlogic.kernel.claims import Claim, Premises, Problem, Proof, Scope, Verdict, Witness
+from pchlogic.kernel.obligations import conditions_of, evident, goals
+from pchlogic.kernel.product import obligation
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.kernel.rules import Fact, Fork, Refutation, refutes
+from pchlogic.models.elaboration import Elaborator, core_model, core_number, core_term
+from pchlogic.models.question import Identify, Question, Sensitivity
+from pchlogic.questions.answers import (
+    Answer,
+    Envelope,
+    Evaluation,
+    Evidence,
+    Grounds,
+    Identification,
+    Interval,
+    Separation,
+    Sweep,
+    Tabulation,
+    Unknown,
+)
+from pchlogic.questions.evidence.problems import problems, reader, swept
+from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
+
+# What an answer rests on instead, if its evidence is too large for the kernel.
+_UNCHECKED: dict[Evidence | None, Evidence] = {"certificate": "algorithm", "witness": "evaluation"}
+_POSITIVE_CELLS = 256  # of a source whose positivity a proof may cite
+
+
+def certified(question: Question, answer: Answer) -> Answer:
+    """The answer once the kernel has accepted it, or with weaker evidence if the kernel could not finish."""
+    if not any(row.evidence in _UNCHECKED for row in _leaves(answer)):
+        return answer
+    try:
+        for problem, row in _rows(question, answer):
+            if row.evidence in _UNCHECKED:
+                _theorem(question, problem, row)
+    except Rejected as cause:
+        return Unknown(reason=f"the kernel rejected the evidence for `{answer.verdict}`: {cause}")
+    except (budget.GaveUp, InputError, RecursionError):
+        return unchecked(answer)
+    return answer
+
+
+def unchecked(answer: Answer) -> Answer:
+    rows: Any = getattr(answer, "rows", None)
+    changes: dict[str, Any] = {"rows": tuple((at, unchecked(row)) for at, row in rows)} if rows else {}
+    return replace(answer, evidence=_UNCHECKED.get(answer.evidence, answer.evidence), **changes)
+
+
+def theorems(question: Question, answer: Answer) -> list[Theorem]:
+    """One for each row. Raises `GaveUp` or `Rejected` where no proof is found."""
+    return [_theorem(question, problem, row) for problem, row in _rows(question, answer)]
+
+
+def _leaves(answer: Answer) -> list[Answer]:
+    if isinstance(answer, Tabulation | Sweep):
+        return [leaf for _, row in answer.rows for leaf in _leaves(row)]
+    return [answer]
+
+
+def _rows(question: Question, answer: Answer) -> Iterator[tuple[Problem, Answer]]:
+    if isinstance(answer, Sweep) and isinstance(question.command, Sensitivity):
+        for value, row in answer.rows:
+            yield from _rows(swept(question, value), row)
+    elif isinstance(answer, Tabulation):
+        yield from zip(problems(question), _leaves(answer), strict=True)
+    else:
+        yield from ((problem, answer) for problem in problems(question))
+
+
+def _theorem(question: Question, problem: Problem, answer: Answer) -> Theorem:
+    """From what the handler found if that is enough, and else after a search for the rest."""
+    grounds = answer.grounds or Grounds()
+    claim, witnesses = _claim(question, problem, answer), _witnesses(problem, answer, grounds)
+    with suppress(Rejected):
+        return accept(claim, Proof(witnesses, grounds.refutations, grounds.premises))
+    premises = grounds.premises if grounds.premises != Premises() else _premises(claim)
+    refutations = tuple(_refutations(claim, premises, grounds.refutations))
+    return accept(claim, Proof(witnesses or _sought(claim, premises), refutations, premises))
+
+
+def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
+    domains, verdict = question.theory.domains, answer.verdict
+    results: Sequence[core.Term | None] = ()
+    estimand = (
+        answer.estimand if isinstance(answer, Identification) else answer.grounds and answer.grounds.estimand
+    )
+    match answer:
+        case Evaluation(value=value) if value is not None:
+            results = [Elaborator(constants=[each.name for each in problem.scope.constants]).number(value)]
+        case Interval():
+            results = [None if end is None else core_number(end) for end in (answer.lower, answer.upper)]
+            verdict = verdict if all(answer.attained) else Verdict.OUTER
+        case Envelope():
+            lower, upper = (
+                tuple(core_term(ground(t, domains)) for t in side) for side in (answer.lower, answer.upper)
+            )
+            results = [_extreme("max", lower), _extreme("min", upper)]
+            verdict = verdict if results[0] == results[1] else Verdict.OUTER
+        case Separation(term=term):
+            results = [reader(question.model, question.theory).term(ground(term, domains))]
+        case _ if estimand:
+            command: Any = question.command
+            asked = command.term if isinstance(command, Identify) else command.higher
+            cases = (substitute(estimand, binding) for binding in bindings(asked, domains))
+            # A symbol that only the estimand has may take any value.
+            results = [
+                core_term(ground(e, domains, {s: domains[s.variable][0] for s in free_symbols(e)}))
+                for e in cases
+            ]
+    return Claim(problem, Verdict(verdict), tuple(results))
+
+
+def _extreme(pick: Any, terms: tuple[core.Term, ...]) -> core.Term | None:
+    return core.Extremum(pick, terms) if len(terms) > 1 else terms[0] if terms else None
+
+
+def _witnesses(problem: Problem, answer: Answer, grounds: Grounds) -> tuple[Witness, ...]:
+    if isinstance(answer, Separation):
+        shown = answer.models[len(problem.scope.models) - len(problem.scope.theories) :]
+        point = {name: core_number(value) for name, value in answer.at.items()}
+        return (Witness(tuple(map(core_model, shown)), point),)
+    models = answer.models or ([grounds.example] if grounds.example else [])
+    if problem.scope.settled:
+        return (Witness(),)
+    return tuple(Witness((core_model(model),)) for model in models)
+
+
+def _premises(claim: Claim) -> Premises:
+    from pchlogic.engines.prover.pairs import cells, premises_for
+
+    problem = claim.problem
+    if not isinstance(problem, claims.Collapse):
+        return Premises()
+    theory = problem.theory
+    if not isinstance(problem.lower, int):
+        small = (
+            s
+            for s in problem.lower
+            if math.prod(len(theory.domains[v]) for v in s.variables) <= _POSITIVE_CELLS
+        )
+        return Premises(positive=cells(theory, list(small)) if theory.assumptions else ())
+    searched = claim.verdict == Verdict.COLLAPSES and not claim.results and not evident(problem)
+    return premises_for(problem, tuple(theory.domains)) if searched else Premises()
+
+
+def _refutations(claim: Claim, premises: Premises, known: Sequence[Refutation]) -> Iterator[Refutation]:
+    from pchlogic.engines.prover.search import Search
+
+    searches: dict[int, Search] = {}
+    for task in [obligation(scope, goal) for scope, goal in goals(claim, premises) if not scope.settled]:
+        found = next((proof for proof in known if refutes(proof, task.theory, task.goal)), None)
+        decision = found or searches.setdefault(id(task.theory), Search(task.theory)).decide(task.goal)
+        if hasattr(decision, "model"):
+            raise Rejected("there is a counterexample")
+        if not isinstance(decision, Fork | Fact):
+            raise budget.GaveUp("only the solver could show it")
+        yield decision
+
+
+def _sought(claim: Claim, premises: Premises) -> tuple[Witness, ...]:
+    """A point at which the claim is not vacuous, or at which it fails or is undefined."""
+    from pchlogic.engines.prover.models import unmerged
+    from pchlogic.engines.prover.search import Search
+    from pchlogic.questions.evidence.proofs import example
+
+    problem, scope = claim.problem, claim.problem.scope
+    nodes: Sequence[core.Term | core.Formula] = [each for each in claim.results if each is not None]
+    match problem:
+        case _ if claim.verdict in (Verdict.INCONSISTENT, Verdict.UNSAT, Verdict.OUTER):
+            return ()
+        case claims.Check(_, formula) | claims.Find(_, formula):
+            nodes = [formula]
+        case claims.Eval(_, term) | claims.Bound(_, term):
+            nodes = [term, *nodes, *getattr(problem, "conditions", ())]
+        case claims.Collapse():
+            nodes = problem.terms
+            scope = scope if problem.model is None else Scope((problem.model,), scope.constants)
+    wanted: list[core.Formula] = [core.Every(core.provisos(*nodes))]
+    if claim.verdict == Verdict.UNDEFINED:
+        wanted = [core.defined(core.Comparison("=", each, 0)) for each in core.denominators(*nodes)]
+    elif isinstance(problem, claims.Check) and claim.verdict in (Verdict.INVALID, Verdict.FAILS):
+        wanted = [core.defined(core.Not(problem.formula))]
+    elif isinstance(problem, claims.Collapse) and problem.model is None:
+        wanted = [core.Every(conditions_of(problem, premises))]
+    for task in (obligation(scope, formula) for formula in wanted if not scope.settled):
+        if model := getattr(example(Search(task.theory), task.goal), "model", None):
+            models, point = unmerged(scope, model)
+            return (Witness(tuple(map(core_model, models)), {n: core_number(x) for n, x in point.items()}),)
+    return (Witness(),)

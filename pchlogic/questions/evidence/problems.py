@@ -1,0 +1,116 @@
+"""A question as problems of the core logic: one, or one for each row of its table.
+
+Handlers search for what these problems ask, and `pch verify` compares them with those of a certificate.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel import claims, core
+from pchlogic.kernel.claims import Problem, Scope
+from pchlogic.models import question as commands
+from pchlogic.models.elaboration import (
+    PLAIN,
+    Elaborator,
+    core_distribution,
+    core_model,
+    core_range,
+    core_theory,
+    remembered,
+)
+from pchlogic.models.question import Question
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Holds, Theory
+from pchlogic.syntax.ground import bindings, closure, fix, ground
+from pchlogic.syntax.tree import Term, number
+
+
+def problems(question: Question) -> Sequence[Problem]:
+    """None for a question about a graph, or about the text itself."""
+    return remembered(lambda: _problems(question), question)
+
+
+def _problems(question: Question) -> Sequence[Problem]:
+    theory, model = question.theory, question.model
+    match question.command:
+        case commands.Check(formula) | commands.Find(formula):
+            kind = claims.Check if isinstance(question.command, commands.Check) else claims.Find
+            return [kind(_scope(theory, model), reader(model).formula(closure(formula, theory.domains)))]
+        case commands.Eval(term):
+            return [
+                claims.Eval(_scope(theory, model), each) for each in instances(term, theory, reader(model))
+            ]
+        case commands.Bound(term):
+            return bound_problems(theory, term)
+        case commands.SymbolicBound(term, sources):
+            return bound_problems(theory, term, sources)
+        case commands.ConfidenceBound(term, level):
+            from pchlogic.engines.statistics.regions import plausible
+
+            return bound_problems(plausible(theory, level), term)
+        case commands.Sensitivity(values=values):
+            return [problem for value in values for problem in problems(swept(question, value))]
+        case commands.Collapse(higher, lower):
+            return [collapse_problem(theory, higher, lower, model)]
+        case commands.Identify(term, sources):
+            return [collapse_problem(theory, term, sources)]
+        case commands.CompareModels(first, second):
+            constants = dict.fromkeys(map(core_range, first.parameters + second.parameters))
+            return [claims.Compare(Scope((core_model(first), core_model(second)), tuple(constants)))]
+    return []
+
+
+def _scope(theory: Theory, model: Model | None) -> Scope:
+    if model is None:
+        return Scope((core_theory(theory),))
+    return Scope((core_model(model),), tuple(map(core_range, model.parameters)))
+
+
+def reader(model: Model | None, theory: Theory | None = None) -> Elaborator:
+    """In a model, a term may read its noise. Those of its parameters that the theory lacks are constants."""
+    if model is None:
+        return PLAIN
+    theirs = {each.name for each in theory.parameters} if theory else set()
+    own = {each.name for each in model.parameters} - theirs
+    return Elaborator({name for block in model.noise for name in block.names}, own)
+
+
+def instances(term: Term, theory: Theory, elaborator: Elaborator = PLAIN) -> tuple[core.Term, ...]:
+    """The term for each choice of values of its free symbols."""
+    return tuple(elaborator.term(ground(term, theory.domains, at)) for at in bindings(term, theory.domains))
+
+
+def bound_problems(theory: Theory, term: Term, sources: tuple[Distribution, ...] = ()) -> list[claims.Bound]:
+    """Each row ranges over the models in which all rows are defined."""
+    terms = instances(term, theory)
+    conditions, scope = core.provisos(*terms), _scope(theory, None)
+    return [claims.Bound(scope, each, conditions, tuple(map(core_distribution, sources))) for each in terms]
+
+
+def collapse_problem(
+    theory: Theory, higher: int | Term, lower: int | Sequence[Distribution], model: Model | None = None
+) -> claims.Collapse:
+    written = Scope(()) if model is None else _scope(theory, model)
+    return claims.Collapse(
+        Scope((core_theory(theory), *written.models), written.constants),
+        higher if isinstance(higher, int) else instances(higher, theory, reader(model, theory)),
+        lower if isinstance(lower, int) else tuple(map(core_distribution, lower)),
+    )
+
+
+def swept(question: Question, value: Fraction) -> Question:
+    """One row of `bound TERM for d in ...`."""
+    command, theory = question.command, question.theory
+    assert isinstance(command, commands.Sensitivity)
+    name, at = command.parameter, number(value)
+    said = (
+        replace(a, formula=fix(a.formula, name, at)) if isinstance(a, Holds) else a
+        for a in theory.assumptions
+    )
+    others = tuple(parameter for parameter in theory.parameters if parameter.name != name)
+    fixed = replace(theory, assumptions=tuple(said), parameters=others)
+    return Question(commands.Bound(fix(command.term, name, at)), fixed, span=question.span)
