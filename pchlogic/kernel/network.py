@@ -1,9 +1,9 @@
 """Exact laws in a network of independent sources and deterministic gates.
 
-This is variable elimination (Zhang and Poole 1994) in its plainest order: go through the ancestors of what is
-asked for, depth first, and keep the joint law of those nodes that are still needed. The cost follows the
-number of rows in that law. Weights are whole numbers over a common total, or polynomials where a mass is not
-rational.
+This is variable elimination (Zhang and Poole 1994) in a plain order. Take in the sources one at a time, depth
+first from what is asked for; work out each gate as soon as its inputs are there; and keep the joint law of
+the nodes that are still needed. The cost follows the number of rows in that law. Weights are whole numbers
+over a common total, or polynomials where a mass is not rational.
 """
 
 from __future__ import annotations
@@ -108,6 +108,10 @@ class Network:
     def law(self, targets: Sequence[int], evidence: Sequence[tuple[int, Any]] = ()) -> Law:
         """The probability of each row of values of the targets, jointly with each node of the evidence."""
         order = self.ancestors([*(node for node, _ in evidence), *targets])
+        ready: dict[int, int] = {}  # the place of the last source that each node waits for
+        for place, node in enumerate(order):
+            ready[node] = max(map(ready.__getitem__, self._nodes[node].inputs), default=place)
+        order.sort(key=ready.__getitem__)
         last_reader = {source: node for node in order for source in self._nodes[node].inputs}
         wanted: dict[int, list[Any]] = {}
         for node, value in evidence:

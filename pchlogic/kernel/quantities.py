@@ -72,9 +72,9 @@ def is_event(quantity: Quantity) -> bool:
     return isinstance(quantity, Operation) and quantity.operator in (*RELATIONS, "not", "and", "or")
 
 
-def numeric(value: Value) -> Rational:
-    if isinstance(value, str):
-        raise NoValue(f"{value!r} is a named value, not a number")
+def numeric(value: Value | None) -> Rational:
+    if value is None or isinstance(value, str):
+        raise NoValue("a quantity has no value, or one that is no number")
     return value
 
 

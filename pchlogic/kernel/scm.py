@@ -5,6 +5,7 @@ All the worlds of a model form one network over the same noise (Balke and Pearl 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import operator
@@ -31,6 +32,7 @@ from .quantities import NoValue, demands, inputs, numeric, summands, value_of
 from .reals import product, total
 from .rejection import require
 
+_WIDE = 6  # inputs
 _LISTED = 1 << 12  # a joint law with so few rows is worked out whole and kept, since its other rows come next
 
 
@@ -114,23 +116,36 @@ def require_domains(domains: Domains) -> None:
     require(all(0 < len(d) == len(set(d)) for d in domains.values()), "a domain is empty or repeats a value")
 
 
-class Function(dict[Row, Value]):
-    """The values of a quantity for values of its inputs, worked out as they are needed."""
+class Function(dict[Row, Value | None]):
+    """The values of a quantity for values of its inputs, worked out as they are needed. None is no value.
+
+    A quantity with many inputs is a function of its operands instead, so that no law has to list them all.
+    """
 
     def __init__(self, quantity: Quantity, domain: Sequence[Value] = ()) -> None:
         self.quantity, self.domain = quantity, domain
         self.inputs = sorted(inputs(quantity), key=lambda leaf: isinstance(leaf, Exogenous))
+        self.parts: dict[Outcome | Exogenous, Function] = {}
+        if len(self.inputs) > _WIDE and isinstance(quantity, Operation):
+            name, operands, half = quantity.operator, quantity.operands, len(quantity.operands) // 2
+            if name in ("+", "*", "and", "or", "min", "max") and len(operands) > 2:
+                operands = Operation(name, operands[:half]), Operation(name, operands[half:])
+            parts = {Exogenous(str(n)): Function(operand) for n, operand in enumerate(operands)}
+            self.quantity = Operation(name, tuple(parts))
+            self.parts = dict(sorted(parts.items(), key=lambda entry: -len(entry[1].inputs)))
 
-    def __missing__(self, row: Row) -> Value:
+    def __missing__(self, row: Row) -> Value | None:
         budget.tick(5)
-        try:
-            value = value_of(self.quantity, dict(zip(self.inputs, row, strict=True)).__getitem__)
-        except NoValue:
-            if not self.domain:
-                raise
-            value = self.domain[0]
+        known = {leaf: x for leaf, x in zip(self.parts or self.inputs, row, strict=True) if x is not None}
+        value: Value | None = None
+        with contextlib.suppress(NoValue, KeyError):
+            value = value_of(self.quantity, known.__getitem__)
         self[row] = value if not self.domain or value in self.domain else self.domain[0]
         return self[row]
+
+    def node(self, network: Network, read: Callable[[Any], int]) -> int:
+        nodes = [part.node(network, read) for part in self.parts.values()] or map(read, self.inputs)
+        return network.gate(self.__getitem__, nodes)
 
 
 class Worlds:
@@ -159,16 +174,19 @@ class Worlds:
         self, variable: str, parents: Mapping[str, int], held: Mapping[str, int] | None = None
     ) -> int:
         """The mechanism's value, at these nodes for its parents and for any noise that is `held`."""
-        noise = [held[n] if held and n in held else self.noise(n) for n in self.model.reads[variable]]
-        nodes = [*(parents[parent] for parent in self.model.parents[variable]), *noise]
-        return self.network.gate(self.model.functions[variable].__getitem__, nodes)
+
+        def read(leaf: Outcome | Exogenous) -> int:
+            if isinstance(leaf, Outcome):
+                return parents[leaf.variable]
+            return held[leaf.name] if held and leaf.name in held else self.noise(leaf.name)
+
+        return self.model.functions[variable].node(self.network, read)
 
     def node(self, quantity: Quantity) -> int:
         if isinstance(quantity, Exogenous):
             return self.noise(quantity.name)
         if isinstance(quantity, Operation | Lookup):
-            function = Function(quantity)
-            return self.network.gate(function.__getitem__, map(self.node, function.inputs))
+            return Function(quantity).node(self.network, self.node)
         if not isinstance(quantity, Outcome):
             return self.network.constant(quantity)
         if (world := self._worlds.get(quantity.world)) is None:

@@ -102,7 +102,7 @@ def test_a_let_keeps_its_meaning_and_its_free_symbols_can_be_bound():
         check Joint >= x""").questions
     assert first.command.formula == parse("sum_y sum_x P(x, y) = 1", BINARY)
     assert second.command.formula == parse("P(Y_{X=1} > Y_{X=0}) >= 0", BINARY)
-    assert third.command.formula.left == parse("P(x, y)", BINARY)
+    assert third.command.formula.left == parse("P(X, y)", BINARY, ["x"])
 
 
 def test_a_block_may_replace_a_let_from_outside():
