@@ -32,7 +32,7 @@ from .quantities import NoValue, demands, inputs, numeric, summands, value_of
 from .reals import product, total
 from .rejection import require
 
-_WIDE = 6  # inputs
+_WIDE = 6  # inputs, where noise counts twice
 _LISTED = 1 << 12  # a joint law with so few rows is worked out whole and kept, since its other rows come next
 
 
@@ -126,7 +126,8 @@ class Function(dict[Row, Value | None]):
         self.quantity, self.domain = quantity, domain
         self.inputs = sorted(inputs(quantity), key=lambda leaf: isinstance(leaf, Exogenous))
         self.parts: dict[Outcome | Exogenous, Function] = {}
-        if len(self.inputs) > _WIDE and isinstance(quantity, Operation):
+        width = sum(2 if isinstance(leaf, Exogenous) else 1 for leaf in self.inputs)
+        if width > _WIDE and isinstance(quantity, Operation):
             name, operands, half = quantity.operator, quantity.operands, len(quantity.operands) // 2
             if name in ("+", "*", "and", "or", "min", "max") and len(operands) > 2:
                 operands = Operation(name, operands[:half]), Operation(name, operands[half:])
