@@ -84,7 +84,7 @@ class Network:
 
     def constant(self, value: Any) -> int:
         if (value,) not in self._numbers:
-            self._numbers[value,] = self.uniform([value])
+            self._numbers[value,] = self.gate(lambda _: value, [])
         return self._numbers[value,]
 
     def gate(self, function: Callable[[tuple[Any, ...]], Any], inputs: Iterable[int]) -> int:
@@ -110,7 +110,9 @@ class Network:
         order = self.ancestors([*(node for node, _ in evidence), *targets])
         ready: dict[int, int] = {}  # the place of the last source that each node waits for
         for place, node in enumerate(order):
-            ready[node] = max(map(ready.__getitem__, self._nodes[node].inputs), default=place)
+            entry = self._nodes[node]
+            own = place if isinstance(entry, _Source) else -1
+            ready[node] = max(map(ready.__getitem__, entry.inputs), default=own)
         order.sort(key=ready.__getitem__)
         last_reader = {source: node for node in order for source in self._nodes[node].inputs}
         wanted: dict[int, list[Any]] = {}
