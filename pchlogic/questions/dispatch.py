@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 import traceback
+import weakref
 from collections.abc import Callable, Iterable
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -192,8 +193,12 @@ def timed(work: Callable[[], T], seconds: float) -> T:
                     elaboration.forget()
 
     def ring(_signal: int, frame: FrameType | None) -> None:
-        # A module that is left half imported would spoil the later questions.
-        if all(each.f_code.co_name != "_find_and_load" for each, _ in traceback.walk_stack(frame)):
+        # A module that is left half imported would spoil the later questions, and the callback of a weak
+        # reference would only print the exception.
+        codes = (each.f_code for each, _ in traceback.walk_stack(frame))
+        if not any(
+            code.co_name == "_find_and_load" or code.co_filename == weakref.__file__ for code in codes
+        ):
             budget.tick(0)
 
     usable = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()

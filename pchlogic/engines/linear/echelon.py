@@ -1,6 +1,7 @@
 """Linear equations that hide in a system's equations, and the signs that they make simpler.
 
 Gaussian elimination on normal forms, with the products eliminated first, finds what the data identify.
+One round is cubic in the number of terms, and there is another whenever an unknown has been solved for.
 """
 
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,8 @@
 """The projection of a program's feasible set on a few linear forms, grown with the program as an oracle.
 
 The hull of the points found so far lies inside the projection. Each of its facets is minimised over the
-program: that either proves the facet, or yields a point beyond it.
+program: that either proves the facet, or yields a point beyond it. So there is about one linear program for
+each vertex and each facet of the projection.
 """
 
 from collections.abc import Sequence

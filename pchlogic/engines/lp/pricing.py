@@ -1,7 +1,8 @@
 """The cheapest units of a block, where a unit costs the sum of the weights of the events that it lies in.
 
-Bucket elimination does this in arrays where its tables are small. Elsewhere a sweep branches on one cell
-after another, and merges the partial units that leave the same events undecided.
+Bucket elimination (Dechter 1999) does this in arrays, at a cost exponential in the treewidth of the events.
+Where that is too much, a sweep branches on one cell after another, and merges the partial units that leave
+the same events undecided.
 """
 
 import heapq

@@ -1,7 +1,7 @@
 """The floating-point search: HiGHS on a copy of the master problem, with column generation. It only proposes.
 
-Rows are divided by their largest entry. While columns are generated, artificial columns keep the problem
-feasible, and their penalty confines the duals to a box, which is what makes generation converge quickly.
+Rows are divided by their largest entry. While columns are generated (Gilmore and Gomory 1961), artificial
+columns keep the problem feasible. Their penalty confines the duals to a box, so that few rounds are needed.
 """
 
 from collections.abc import Mapping, Sequence

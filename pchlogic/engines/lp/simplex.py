@@ -1,8 +1,8 @@
 """The exact simplex method, started from a proposed basis, which is usually optimal already.
 
 Where it is not, its errors are magnified and handed back to the floating-point search (iterative
-refinement; Gleixner, Steffy and Wolter). Exact pivots finish whatever that leaves, with Bland's rule
-whenever a pivot makes no progress, so the method always ends.
+refinement; Gleixner, Steffy and Wolter 2016). Exact pivots finish whatever that leaves, at a few exact linear
+solves each. The rule of Bland (1977) takes over whenever they make no progress, so the method always ends.
 """
 
 import math

@@ -1,6 +1,6 @@
 """Local search in floating point: onto the solutions, up the aim along them, and towards fewer units.
 
-The first is the method of Levenberg (1944) and Marquardt (1963), at one dense linear solve an iteration. The
+The first is the Levenberg-Marquardt method (Marquardt 1963), at one dense linear solve an iteration. The
 second is sequential linear programming in a trust region. Neither is sure to find what is there.
 """
 

@@ -3,6 +3,7 @@
 As many probabilities as the equations leave free are pinned to simple fractions. That isolates a solution,
 which Newton's method works out to many digits, and continued fractions recognise. It is rational if the
 equations are linear in each group of unknowns once the earlier groups are known, so pins go in that order.
+It costs two singular value decompositions, and one exact evaluation of the system for every 24 bits.
 """
 
 import itertools

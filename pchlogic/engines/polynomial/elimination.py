@@ -1,4 +1,4 @@
-"""Refutation by Wu's method (Wu 1978): eliminate unknowns, with a case split wherever an initial may be 0.
+"""Refutation by the method of Wu (1986): eliminate unknowns, with a case split wherever an initial may be 0.
 
 Each case ends in a triangular set, and what that leaves goes to linear programming. The cases, and the size
 of the polynomials, can grow exponentially, so an attempt limits the terms of each product.

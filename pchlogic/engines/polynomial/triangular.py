@@ -1,4 +1,4 @@
-"""A triangular set of equations, kept by pseudo-division (Ritt 1950; Wu 1978).
+"""A triangular set of equations, kept by pseudo-division (Wu 1986).
 
 Each equation is solved for an unknown that it holds to the first power and whose coefficient, its *initial*,
 is known not to be 0. A solved unknown occurs in no equation but its own, so each new one costs a

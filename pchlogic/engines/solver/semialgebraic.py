@@ -1,4 +1,7 @@
-"""Z3 on one real for each kind of unit that the polynomials can tell apart. Complete, given time."""
+"""Z3 on one real for each kind of unit that the polynomials can tell apart.
+
+Its procedure (Jovanović and de Moura 2012) is complete, and doubly exponential in the number of reals.
+"""
 
 import itertools
 from collections.abc import Mapping, Sequence
