@@ -3,23 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from . import claims
 from .agreement import agree, agree_on
-from .claims import (
-    LAYERS,
-    Bound,
-    Check,
-    Claim,
-    Collapse,
-    Compare,
-    Eval,
-    Find,
-    Proof,
-    Scope,
-    Verdict,
-    Witness,
-)
-from .core import Comparison, Every, Formula, Term, provisos
+from .claims import LAYERS, Bound, Claim, Collapse, Proof, Scope, Verdict, Witness
+from .core import Comparison, Every, Formula, Not, Term, provisos
 from .layers import determined
 from .membership import require_member
 from .obligations import goals
@@ -27,34 +16,33 @@ from .product import about, obligation
 from .rejection import Rejected, Sealed, _seal, require
 from .rules import refutes
 from .scm import Scm
-from .theory import Theory
-from .valuation import Undefined, Valuation
+from .valuation import Valuation
 
 
 class Theorem(Sealed):
     """A claim that the kernel has accepted, with the evidence for it."""
 
     claim: Claim
-    evidence: Proof
+    proof: Proof
 
 
-def accept(claim: Claim, evidence: Proof) -> Theorem:
-    """Raises `Rejected` unless the evidence shows the claim."""
+def accept(claim: Claim, proof: Proof) -> Theorem:
+    """Raises `Rejected` unless the proof shows the claim."""
     try:
-        _check_witnesses(claim, evidence.witnesses)
-        proofs = iter(evidence.refutations)
-        for scope, goal in goals(claim, evidence.premises):
+        _check_witnesses(claim, proof.witnesses)
+        refutations = iter(proof.refutations)
+        for scope, goal in goals(claim, proof.premises):
             if scope.settled:
                 require(not _valuation(scope, Witness()).satisfies(goal), "it is false in the model")
             else:
-                task, proof = obligation(scope, goal), next(proofs, None)
-                require(proof and refutes(proof, task.theory, task.goal), "a goal is not refuted")
-        require(next(proofs, None) is None, "a proof refutes no goal")
+                task, found = obligation(scope, goal), next(refutations, None)
+                require(found and refutes(found, task.theory, task.goal), "a goal is not refuted")
+        require(next(refutations, None) is None, "a refutation has no goal")
     except Rejected:
         raise
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise Rejected("it is malformed") from error
-    return _seal(Theorem, claim=claim, evidence=evidence)
+    return _seal(Theorem, claim=claim, proof=proof)
 
 
 def _valuation(scope: Scope, witness: Witness) -> Valuation:
@@ -62,14 +50,10 @@ def _valuation(scope: Scope, witness: Witness) -> Valuation:
     constants = Valuation((), witness.constants)
     for each in scope.constants:
         require(all(map(constants.truth, each.limits(None))), f"{each.name} is out of its range")
-    require(
-        witness.constants.keys() == {each.name for each in scope.constants}, "each constant needs a value"
-    )
+    require(witness.constants.keys() == {each.name for each in scope.constants}, "a constant has no value")
     require(len(witness.models) == len(scope.theories), "each theory needs a model")
-    given = dict(zip(scope.theories, witness.models, strict=True))
-    models = [
-        constants.concrete(each if isinstance(each, Scm) else given[n]) for n, each in enumerate(scope.models)
-    ]
+    given = iter(witness.models)
+    models = [constants.concrete(each if isinstance(each, Scm) else next(given)) for each in scope.models]
     for n, theory in scope.theories.items():
         require_member(models[n], theory, constants)
     return Valuation(models, witness.constants)
@@ -85,79 +69,61 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
     def shows(formula: Formula) -> None:
         require(only().satisfies(formula), "the witness does not show what it should")
 
-    match problem, claim.verdict, claim.results:
-        case Check() | Bound() | Collapse(), Verdict.INCONSISTENT, () if len(scope.theories) == len(
-            scope.models
-        ):
+    ranging = len(scope.theories) == len(scope.models)
+    results = [result for result in claim.results if result is not None]
+    require(len(results) == len(claim.results) or isinstance(problem, Bound), "only an end can be infinite")
+    match problem, claim.verdict, results:
+        case claims.Check() | Bound() | Collapse(), Verdict.INCONSISTENT, [] if ranging:
             pass
-        case Find(), Verdict.UNSAT, ():
+        case claims.Find(), Verdict.UNSAT, []:
             pass
-        case Find(_, formula), Verdict.SAT, ():
+        case claims.Find(_, formula), Verdict.SAT, []:
             shows(formula)
-        case Check(_, formula), Verdict.VALID | Verdict.HOLDS, ():  # so that it is not vacuous
+        case claims.Check(_, formula), Verdict.VALID | Verdict.HOLDS, []:  # so that it is not vacuous
             shows(Every(provisos(formula)))
-        case Check(_, formula), Verdict.INVALID | Verdict.FAILS, ():
-            require(not only().truth(formula), "the claim is true in the witness")
-        case Check(_, formula), Verdict.UNDEFINED, () if not scope.theories:
+        case claims.Check(_, formula), Verdict.INVALID | Verdict.FAILS, []:
+            shows(Not(formula))
+        case claims.Check(_, formula), Verdict.UNDEFINED, [] if not scope.theories:
             require(not only().satisfies(Every(provisos(formula))), "no denominator is zero")
-        case Eval(_, term), Verdict.VALUE | Verdict.UNDEFINED, _ if scope.settled:
-            _check_value(Valuation(only().models, lenient=True), term, claim)
-        case Eval(_, term), Verdict.VALUE, (value,) if value is not None and not scope.theories:
+        case claims.Eval(_, term), Verdict.UNDEFINED, [] if scope.settled:
+            require(
+                not replace(only(), lenient=True).satisfies(Comparison("=", term, term)), "it has a value"
+            )
+        case claims.Eval(_, term), Verdict.VALUE, [value] if not scope.theories:
             require(determined(value, ()), "the value is not a function of the constants")
-            shows(Every(provisos(term, value)))
-        case Bound() as bound, Verdict.SHARP | Verdict.OUTER, (lower, upper):
-            points = [_valuation(scope, witness) for witness in witnesses]
-            _check_ends(bound, (lower, upper), points, sharp=claim.verdict == Verdict.SHARP)
-        case Collapse(model=Scm() as model) as collapse, Verdict.UNDEFINED, ():
-            defined = only(Scope((model,), scope.constants)).satisfies(Every(provisos(*collapse.terms)))
-            require(not defined, "no denominator is zero")
-        case Collapse(model=Scm() as model), Verdict.COLLAPSES, ():
+            point = replace(only(), lenient=scope.settled)
+            require(point.satisfies(Comparison("=", term, value)), "the term has another value")
+        case Bound() as bound, Verdict.SHARP | Verdict.OUTER, _:
+            _check_ends(bound, claim, results, [_valuation(scope, witness) for witness in witnesses])
+        case Collapse(model=Scm() as model, terms=terms), Verdict.UNDEFINED, []:
+            point = only(Scope((model,), scope.constants))
+            require(not point.satisfies(Every(provisos(*terms))), "no denominator is zero")
+        case Collapse(model=Scm() as model), Verdict.COLLAPSES, []:
             only(Scope((model,), scope.constants))
-        case Collapse(model=None) as collapse, Verdict.COLLAPSES | Verdict.IDENTIFIABLE, results if (
-            None not in results
-        ):
+        case Collapse(model=None) as collapse, Verdict.COLLAPSES | Verdict.IDENTIFIABLE, _:
             point = only()
-            _check_agreement(collapse, Valuation([point.models[0]] * 2, point.constants))
-        case Collapse() as collapse, Verdict.SEPARATES | Verdict.UNIDENTIFIABLE, (term,) if term is not None:
-            other: Theory | Scm = collapse.model or collapse.theory
-            point = only(Scope((collapse.theory, other), scope.constants))
+            _check_agreement(collapse, replace(point, models=[point.models[0]] * 2))
+        case Collapse() as collapse, Verdict.SEPARATES | Verdict.UNIDENTIFIABLE, [term]:
+            point = only(Scope((collapse.theory, collapse.model or collapse.theory), scope.constants))
             _check_agreement(collapse, point)
             _check_difference(point, term, collapse.higher)
-        case Compare(), verdict, results if verdict in LAYERS:
+        case claims.Compare(), verdict, _ if verdict in LAYERS and not scope.theories:
             _check_comparison(scope, only(), LAYERS.index(verdict), results)
         case _:
             raise Rejected("that is no verdict for this problem")
 
 
-def _check_value(valuation: Valuation, term: Term, claim: Claim) -> None:
-    try:
-        valuation.value(term)
-    except Undefined:
-        require(claim.verdict == Verdict.UNDEFINED and not claim.results, "the term is undefined")
-        return
-    (value,) = claim.results
-    require(
-        claim.verdict == Verdict.VALUE and value is not None and determined(value, ()), "the term has a value"
-    )
-    require(value is not None and valuation.truth(Comparison("=", term, value)), "the term has another value")
-
-
-def _check_ends(
-    bound: Bound, ends: Sequence[Term | None], points: Sequence[Valuation], *, sharp: bool
-) -> None:
+def _check_ends(bound: Bound, claim: Claim, finite: Sequence[Term], points: Sequence[Valuation]) -> None:
     """Sharp ends are numbers that some witness attains, or else one and the same function of the sources."""
-    finite = [end for end in ends if end is not None]
+    lower, upper = claim.results
     require(all(determined(end, bound.sources) for end in finite), "an end needs more than is given")
     conditions = Every((*bound.conditions, *provisos(bound.term, *finite)))
     require(all(point.satisfies(conditions) for point in points), "a witness breaks a condition")
-    for end in ends if sharp else ():
-        require(
-            end is not None and (determined(end, ()) or ends[0] == ends[1]), "this end cannot be shown sharp"
-        )
-        require(
-            end is not None and any(p.truth(Comparison("=", bound.term, end)) for p in points),
-            "an end is not attained",
-        )
+    if claim.verdict == Verdict.SHARP:
+        fixed = lower == upper or all(determined(end, ()) for end in finite)
+        require(len(finite) == 2 and fixed, "such ends cannot be shown to be sharp")
+        for reached in (Comparison("=", bound.term, end) for end in finite):
+            require(any(point.truth(reached) for point in points), "an end is not attained")
 
 
 def _check_agreement(problem: Collapse, point: Valuation) -> None:
@@ -168,9 +134,8 @@ def _check_agreement(problem: Collapse, point: Valuation) -> None:
     if isinstance(problem.lower, int):
         require(agree(first, second, problem.lower), f"the models differ on L{problem.lower}")
     else:
-        require(
-            all(agree_on(first, second, s) for s in problem.lower), "a source differs, or is not positive"
-        )
+        for source in problem.lower:
+            require(agree_on(first, second, source), "a source differs, or is not positive")
 
 
 def _check_difference(point: Valuation, term: Term, higher: int | tuple[Term, ...]) -> None:
@@ -179,14 +144,13 @@ def _check_difference(point: Valuation, term: Term, higher: int | tuple[Term, ..
     require(point.satisfies(Comparison("!=", term, about(term, 1))), "the models agree on the term")
 
 
-def _check_comparison(scope: Scope, point: Valuation, layer: int, results: Sequence[Term | None]) -> None:
+def _check_comparison(scope: Scope, point: Valuation, layer: int, results: Sequence[Term]) -> None:
     """They agree on the layer for all values of the constants, and differ on the next at the witness's."""
     first, second = (model for model in scope.models if isinstance(model, Scm))
     same = {v: set(d) for v, d in first.domains.items()} == {v: set(d) for v, d in second.domains.items()}
-    require(same and not scope.theories, "only written models over the same domains are compared")
+    require(same, "the models have other variables or values")
     first, second = point.models if scope.settled else (first, second)
     require(layer == 0 or agree(first, second, layer), f"the models differ on L{layer}")
     require(len(results) == (layer < 3), "one term must tell the models apart")
     for term in results:
-        require(term is not None, "one term must tell the models apart")
-        _check_difference(point, 0 if term is None else term, layer + 1)
+        _check_difference(point, term, layer + 1)

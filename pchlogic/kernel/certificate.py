@@ -43,9 +43,9 @@ def write(problem: str, theorems: Sequence[Theorem]) -> dict[str, Any]:
     claims = [
         {
             "claim": written(theorem.claim),
-            "witnesses": written(theorem.evidence.witnesses),
-            "premises": written(theorem.evidence.premises),
-            "refutations": list(map(_written, theorem.evidence.refutations)),
+            "witnesses": written(theorem.proof.witnesses),
+            "premises": written(theorem.proof.premises),
+            "refutations": list(map(_written, theorem.proof.refutations)),
         }
         for theorem in theorems
     ]
