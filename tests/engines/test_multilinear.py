@@ -7,19 +7,16 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic.documents.loader import load
 from pchlogic.engines.linear import multilinear
 from pchlogic.engines.linear.duality import Linear
-from pchlogic.kernel.frame import Frame
-from pchlogic.kernel.rules import Prover
+from tests.support.frames import prover_of
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_peak_is_the_best_corner_and_an_ascent_stays_below_it(seed):
     rng = random.Random(seed)
-    theory = load("graph A, B, C, D").theory
-    prover = Prover(Frame(theory, (), tuple(theory.domains), None))
-    axes = [prover.frame.unknown((((variable, ()), 1),)) for variable in theory.domains]
+    prover = prover_of("graph A, B, C, D")
+    axes = [prover.frame.unknown((((variable, ()), 1),)) for variable in "ABCD"]
     ranges = [(Fraction(rng.randint(0, 3), 8), Fraction(rng.randint(4, 8), 8)) for _ in axes]
     walls = [
         prover.suppose({m: c for m, c in (((x,), side), ((), -side * end)) if c}, ">=")

@@ -14,21 +14,19 @@ from pchlogic.engines.numeric import multistart
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import finish
+from pchlogic.kernel.core import TRUE
 from pchlogic.kernel.encoding import Encoder
-from pchlogic.kernel.frame import Frame
-from pchlogic.kernel.rules import Prover
 from pchlogic.kernel.shapes import shape
-from pchlogic.syntax.ground import closure
+from pchlogic.models.elaboration import core_theory
+from tests.support.frames import grounded, prover_of
 from tests.support.verdicts import belongs
 
 
 def system_of(theory, *atoms, aim=False):
     """The signs of the atoms; with `aim`, the last one is to be made large."""
-    questions = load("\n".join([theory, *(f"find {atom}" for atom in atoms)])).questions
-    theory = questions[0].theory
-    prover = Prover(Frame(theory, (), tuple(theory.domains), None))
+    prover = prover_of(theory)
     encoder = Encoder(prover.frame)
-    signs = [encoder.atom(shape(closure(q.command.formula, theory.domains))) for q in questions]
+    signs = [encoder.atom(shape(grounded(prover, atom))) for atom in atoms]
     facts = [[prover.suppose(sign.poly, sign.relation) for sign in each] for each in signs]
     system = System(prover).plus(itertools.chain(*facts))
     return replace(system, aim=facts[-1][0]) if aim else system
@@ -126,5 +124,5 @@ def data(sizes, inputs, seed):
 def test_data_are_fitted_with_finite_latents(structure, sizes, inputs):
     (question,) = load(f"{structure}\n{data(sizes, inputs, 1)}\nfind 1 > 0").questions
     with budget.within(60):
-        found = finish(Search(question.theory).task(closure(question.command.formula, {})))
+        found = finish(Search(core_theory(question.theory)).task(TRUE))
     assert belongs(found.model, question.theory)

@@ -16,6 +16,9 @@ from pchlogic.engines.polynomial.factors import factorise
 from pchlogic.engines.prover.premises import Premises, assumed, positivity, unfold
 from pchlogic.engines.system import Point, System
 from pchlogic.kernel import certificate
+from pchlogic.kernel.acceptance import accept
+from pchlogic.kernel.claims import Claim, Find, Proof, Scope, Verdict
+from pchlogic.kernel.core import defined
 from pchlogic.kernel.polynomials import add, multiply, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.questions.answers import Options
@@ -46,7 +49,8 @@ def without_z3(monkeypatch):
 def refutes(engine, theory, conjunction, efforts=2):
     """Whether one engine refutes a conjunction; its proof must then replay."""
     prover = prover_of(theory)
-    goal = grounded(prover, conjunction)
+    formula = grounded(prover, conjunction)
+    goal = defined(formula)
     atoms, _ = unfold(prover, [*itertools.chain(*assumed(prover)), prover.goal(goal)])
     state = Premises(System(prover), (), prover.knowledge((), False)).stating([*atoms, *positivity(prover)])
     for effort in range(efforts):
@@ -58,7 +62,9 @@ def refutes(engine, theory, conjunction, efforts=2):
             assert all(map(found.meets, state.system.signs))
             return False
         if isinstance(found, Fact):
-            certificate.replay(json.loads(json.dumps(certificate.write(found))), prover.frame.theory, goal)
+            claim = Claim(Find(Scope((prover.frame.theory,)), formula), Verdict.UNSAT)
+            theorem = accept(claim, Proof(refutations=(found,)))
+            certificate.check(json.loads(json.dumps(certificate.write("", [theorem]))))
             return True
     return False
 

@@ -13,6 +13,7 @@ from pchlogic import budget
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.solver.smtlib import Script
 from pchlogic.engines.solver.z3_worker import solve
+from pchlogic.models.elaboration import core_formula
 from pchlogic.models.reals import real_of
 from pchlogic.syntax.parser import parse
 
@@ -30,7 +31,7 @@ def pigeons(holes):
 def solution(source):
     script = Script(lambda leaf: leaf.name)
     script.declare("t")
-    script.require(script.formula(parse(source, {}, ["t"])))
+    script.require(script.formula(core_formula(parse(source, {}, ["t"]))))
     return (solve(str(script), ["t"]) or {}).get("t")
 
 

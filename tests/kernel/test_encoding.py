@@ -10,18 +10,21 @@ from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.polynomials import constant, subtract, unknowns
 from pchlogic.kernel.shapes import Atom, shape
+from pchlogic.kernel.theory import Order
+from pchlogic.models.elaboration import core_formula, core_theory
 from pchlogic.models.question import Check, Find
-from pchlogic.models.theory import Order
+from pchlogic.models.quotation import quoted
 from pchlogic.syntax import tree
 from pchlogic.syntax.ground import closure
+from pchlogic.syntax.parser import parse
 from tests.support import naive
-from tests.support.frames import Reading, grounded, prover_of
+from tests.support.frames import Reading
 from tests.support.verdicts import belongs, defined, posed
 
 
 def frames(rng, theory, model, claim):
     """Frames that cover the model: with and without its order, hidden variables and chains."""
-    order, named = list(model.mechanisms), tree.variables(claim)
+    order, named, theory = list(model.mechanisms), tree.variables(claim), core_theory(theory)
     yield Frame(theory, (), tuple(theory.domains), None)
     yield Frame(theory, (), named, None)
     if not theory.says(Order):
@@ -53,7 +56,7 @@ def assert_faithful(rng, frame, model, claim):
     reading = Reading(frame, model)
 
     def meets(atom):
-        value = naive.evaluate(model, atom.term)
+        value = naive.evaluate(model, quoted(atom.term))
         holds = naive.RELATIONS[atom.relation](value, 0)
         for naming in (False, True):
             encoder = Encoder(frame, list(knowing(rng, reading)) * naming, naming)
@@ -65,7 +68,7 @@ def assert_faithful(rng, frame, model, claim):
                 assert reading(normal) == reading(above) and frame.normal(normal) == normal
         return holds
 
-    assert truth(claim, meets) == naive.holds(model, claim)
+    assert truth(core_formula(claim), meets) == naive.holds(model, claim)
 
 
 def test_random_claims():
@@ -89,14 +92,14 @@ def test_worlds_that_depend_on_each_other():
         "model Crossed { U ~ bernoulli(1/3); A ~ bernoulli(1/4); B ~ bernoulli(1/5); "
         "X := U; M := if X then A else B; Y := if X then B or M and 0 else A xor M }"
     ).models.values()
-    prover = prover_of(text)
-    assert belongs(model, prover.frame.theory) and not belongs(model, load(text.partition(";")[0]).theory)
+    theory = load(text).theory
+    assert belongs(model, theory) and not belongs(model, load(text.partition(";")[0]).theory)
     for claim in (
         "P(Y_{X=1, M_{X=0}}=1) > 0",
         "Y_{X=1} _||_ M_{X=0}",
         "P(y | do(x)) = P(y | x)",
         "Y_x _||_ X",
     ):
-        for keep in ("XMY", tree.variables(grounded(prover, claim))):
-            frame = Frame(prover.frame.theory, (), keep, None)
-            assert_faithful(random.Random(0), frame, model, grounded(prover, claim))
+        formula = closure(parse(claim, theory.domains), theory.domains)
+        for keep in ("XMY", tree.variables(formula)):
+            assert_faithful(random.Random(0), Frame(core_theory(theory), (), keep, None), model, formula)

@@ -24,6 +24,10 @@ def refused(cause, rule, *arguments):
         rule(*arguments)
 
 
+def ends(prover, fact, goal):
+    return refutes(fact, prover.frame.theory, goal)
+
+
 def said(fact):
     return fact.sign.poly, fact.sign.relation
 
@@ -59,7 +63,7 @@ def test_goal(p):
     goal, other = grounded(p, "P(X=1) > 1"), grounded(p, "P(X=1) >= 1")
     (above, *_), room = signs(p, p.goal(goal)), p.mean(subtract(ONE, table(p, ("X", 1))))
     end = p.absurd(p.combine([(ONE, [above]), (ONE, [room])], None))
-    assert refutes(end, goal) and not refutes(end, other) and not refutes(above, goal)
+    assert ends(p, end, goal) and not ends(p, end, other) and not ends(p, above, goal)
     (weak,) = signs(p, p.goal(other))
     refused("no contradiction", p.absurd, p.combine([(ONE, [weak]), (ONE, [room])], None))
 
@@ -118,7 +122,7 @@ def test_part(p):
 def test_case(p):
     goal = grounded(p, "1 < 0 or P(X=1) > 0")
     refutation = p.cases(p.case(p.goal(goal), 0), [])
-    assert refutation.says is FALSE and not refutes(refutation, goal)
+    assert refutation.says is FALSE and not ends(p, refutation, goal)
     refused("only a disjunction", p.case, p.goal(grounded(p, "1 < 0 and P(X=1) > 0")), 0)
 
 
@@ -126,15 +130,15 @@ def test_cases(p):
     goal = grounded(p, "1 < 0 or 2 < 0")
     either, twin = p.goal(goal), p.goal(grounded(p, "1 < 0 or P(X=1) > 0"))
     first, second, last = (p.cases(p.case(either, n), []) for n in (0, 1, -1))
-    assert refutes(p.cases(either, [first, second]), goal)
+    assert ends(p, p.cases(either, [first, second]), goal)
     refused("missing", p.cases, either, [first])
     refused("not refuted", p.cases, either, [first, p.case(either, 1)])
     for wrong in ([first, first], [second, first], [last, last], [p.cases(p.case(twin, 0), []), second]):
-        assert not refutes(p.cases(either, wrong), goal)
+        assert not ends(p, p.cases(either, wrong), goal)
 
 
 def test_suppose(p):
-    assert not refutes(p.absurd(p.suppose(ONE, "=")), grounded(p, "P(X=1) > 0"))
+    assert not ends(p, p.absurd(p.suppose(ONE, "=")), grounded(p, "P(X=1) > 0"))
     refused("no such relation", p.suppose, ONE, "<")
 
 

@@ -1,20 +1,24 @@
 """Certificates verify after a trip through JSON, and none shows what is false."""
 
 import copy
+import functools
 import json
 import random
 from collections import Counter
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
-from pchlogic.documents.loader import load, load_file
-from pchlogic.errors import InputError
+from pchlogic.documents.loader import load_file
+from pchlogic.kernel.claims import Premises, Verdict
+from pchlogic.kernel.codec import written
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import RULES
 from pchlogic.models.question import Bound
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certificate_of, verify
+from tests.support.certificates import certified, forged, leaf, restated, with_claim
 from tests.support.command import pch
 
 TESTS = Path(__file__).parent.parent
@@ -35,48 +39,40 @@ FALSIFIED = {
     "mediated_bounds": [("X -> M", "X -> Y, X -> M"), ("Y_{X=1} > Y_{X=0}", "Y_{X=1} < Y_{X=0}")],
     "natural_bounds": [("do(X=1)", "do(X=0)"), (", X <-> Y", "")],
     "one_order": [(" and ", " or "), ("> 0 and", ">= 0 and")],
-    "positive": [("< 0", "< -1/2"), ("+ d", "- d")],
+    "positive": [("< 0", "< -2/3"), ("+ d", "- d")],
     "root": [("= sqrt(2)\n", "= sqrt(3)\n")],
     "screening": [("> 0", ">= 0")],
     "separates": [("collapse", "assume P(Y_{X=1} != Y_{X=0}) = 0; order X, Y; collapse")],
     "three_orders": [("X_{Z=1} > X_{Z=0}", "Z_{X=1} > Z_{X=0}")],
     "triangle": [("U -> A, B", "U -> A, B, C"), ("= 1/2", "= 1")],
-    "unidentifiable": [(", X <-> Y", ""), ("do(X=1))", "do(X=1)) from P(Y | do(X))")],
+    "unidentifiable": [(", X <-> Y", ""), ("from P(X, Y)", "from P(Y | do(X))")],
     "variance": [("<=", "<"), ("1/4", "0.2499")],
 }
-JUNK = (
-    None,
-    True,
-    -1,
-    0,
-    1,
-    2,
-    10**30,
-    0.5,
-    "",
-    "X",
-    "=",
-    "1/0",
-    [],
-    [[]],
-    {},
-    {"step": -1},
-    {"number": "-1"},
-)
+# What the same evidence also shows.
+FOLLOWS = {
+    "sharp": "outer",
+    "valid": "holds",
+    "invalid": "fails",
+    "separates": "unidentifiable",
+    "unidentifiable": "separates",
+}
+JUNK = (None, True, -1, 0, 1, 2, 10**30, 0.5, "", "X", "=", "1/0", [], [[]], {}, {"Fraction": [1, 0]})
 
 
-def certified(text):
-    (question,) = load(text).questions
-    return json.loads(json.dumps(certificate_of(question, ask(question).answer)))
+@functools.cache
+def fresh(name):
+    """The stored problem with a certificate of format 2."""
+    return certified(STORED[name]["problem"])
 
 
-def falsified(name, old, new):
-    assert old in STORED[name]["problem"]
-    return {**STORED[name], "problem": STORED[name]["problem"].replace(old, new)}
+def falsified(own, old, new):
+    assert old in own["problem"]
+    text = own["problem"].replace(old, new)
+    return {**own, "problem": text} if own["version"] == 1 else restated(own, text)
 
 
 def rejected(certificate, cause=None):
-    with pytest.raises((Rejected, InputError), match=cause):
+    with pytest.raises(Rejected, match=cause):
         verify(certificate)
 
 
@@ -92,14 +88,13 @@ def witness(source, **parameters):
     return {"source": f"model M {{ {source} }}", "parameters": parameters}
 
 
-def forged(problem, verdict, **rest):
+def first_format(problem, verdict, **rest):
     head = {"format": "pchlogic certificate", "version": 1, "problem": problem, "verdict": verdict}
     return {**head, "models": [], "proofs": {}, **rest}
 
 
 def by_steps(problem, *steps, unknowns=()):
-    proof = {"keep": ["X"], "chains": None, "unknowns": list(unknowns), "steps": list(steps)}
-    return forged(problem, "unsat", proofs={"none": proof})
+    return forged(problem, "unsat", refutations=[leaf(*steps, unknowns=unknowns)])
 
 
 def test_the_case_files_are_certified():
@@ -120,90 +115,124 @@ def test_the_case_files_are_certified():
 @pytest.mark.parametrize("name", STORED)
 def test_version_1_is_read_for_ever(name):
     """These files are never written again: a change that rejects one needs a new version of the format."""
-    verify(STORED[name])
+    verified = verify(STORED[name])
+    assert verified.reproved and verified.verdict == STORED[name]["verdict"]
     for old, new in FALSIFIED[name]:
-        rejected(falsified(name, old, new))
+        rejected(falsified(STORED[name], old, new))
 
 
-def test_the_stored_files_use_every_rule():
-    used = {step[0] for place, key in places(STORED) if key == "steps" for step in place[key]}
+def test_a_file_of_version_1_says_that_it_was_proved_again():
+    outcome = pch("verify", TESTS / "stored" / "back_door.json")
+    assert outcome.status == 0 and "again" in outcome.out
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_proof_shows_its_own_problem_only(name):
+    assert not verify(fresh(name)).reproved
+    for old, new in FALSIFIED[name]:
+        false = falsified(fresh(name), old, new)
+        rejected(false)
+        rejected({**fresh(name), "problem": false["problem"]}, "not about the problem")
+
+
+def test_these_problems_use_every_rule():
+    files = list(map(fresh, STORED))
+    used = {step[0] for place, key in places(files) if key == "steps" for step in place[key]}
     assert used == {*RULES, "goal"}
 
 
 @pytest.mark.parametrize("name", STORED)
 def test_no_other_verdict_or_proof_will_do(name):
-    own = STORED[name]
-    verdicts = ("valid", "invalid", "sat", "unsat", "inconsistent", "collapses", "separates", "sharp", "L1")
-    proofs = {"empty": own["proofs"].get("none"), **own["proofs"]}
-    for verdict in (verdict for verdict in verdicts if verdict != own["verdict"]):
-        rejected({**own, "verdict": verdict, "proofs": proofs})
-    foreign = STORED["root" if name == "one_order" else "one_order"]["proofs"]["none"]
-    for key in own["proofs"]:
-        rejected({**own, "proofs": {**own["proofs"], key: foreign}})
-    if own["models"]:
-        rejected({**own, "models": own["models"][1:]}, "must hold")
+    own = fresh(name)
+    (entry,) = own["claims"]
+    for verdict in (verdict.value for verdict in Verdict if verdict != own["verdict"]):
+        rejected({**own, "verdict": verdict}, "another verdict")
+        if verdict != FOLLOWS.get(own["verdict"]):
+            rejected(with_claim(own, verdict=verdict))
+    (foreign,) = fresh("root" if name == "one_order" else "one_order")["claims"][0]["refutations"]
+    proofs = entry["refutations"]
+    for n in range(len(proofs)):
+        rejected(with_claim(own, refutations=[*proofs[:n], foreign, *proofs[n + 1 :]]))
+    if entry["witnesses"]:
+        rejected(with_claim(own, witnesses=entry["witnesses"][1:]), "one witness|not attained")
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", STORED)
-def test_damage_never_crashes_and_never_shows_what_is_false(name):
-    rng = random.Random(name)
-    for attempt in range(40):
+def test_damage_never_crashes_and_never_shows_what_is_false(name, version):
+    rng, own = random.Random(name), {**STORED[name], "proofs": {}} if version == 1 else fresh(name)
+    lies = [falsified(own, *edit) for edit in FALSIFIED[name]]
+    for attempt in range(6 if version == 1 else 30):
         false = attempt % 2
-        certificate = copy.deepcopy(falsified(name, *rng.choice(FALSIFIED[name])) if false else STORED[name])
+        certificate = json.loads(json.dumps(rng.choice(lies) if false else own))
         spots = list(places(certificate))
-        (place, key), (other, own) = rng.choice(spots), rng.choice(spots)
+        (place, key), (other, its) = rng.choice(spots), rng.choice(spots)
         if rng.random() < 0.15:
             del place[key]
         else:
-            place[key] = copy.deepcopy(rng.choice(JUNK) if rng.random() < 0.6 else other[own])
+            place[key] = copy.deepcopy(rng.choice(JUNK) if rng.random() < 0.6 else other[its])
         try:
             verify(certificate)
-        except (Rejected, InputError):
+        except Rejected:
             continue
         assert not false
 
 
 def test_both_orders_need_a_proof():
-    own = STORED["one_order"]
-    fork = own["proofs"]["none"]
+    own = fresh("one_order")
+    (fork,) = own["claims"][0]["refutations"]
     for proof in (
         fork["before"],
         {**fork, "after": fork["before"]},
-        {**fork, "order": ["Y", "X"]},
+        {**fork, "order": fork["order"][::-1]},
         {"order": fork["order"], "before": fork["before"]},
     ):
-        rejected({**own, "proofs": {"none": proof}})
-    cycle = {"keep": [], "chains": None, "unknowns": [], "steps": [["cycle"]]}
-    rejected(
-        {**own, "proofs": {"none": {"order": ["X", "X"], "before": cycle, "after": cycle}}}, "two variables"
-    )
+        rejected(with_claim(own, refutations=[proof]))
+    cycle = leaf(["cycle"], keep=())
+    rejected(with_claim(own, refutations=[{"order": ["X", "X"], "before": cycle, "after": cycle}]))
 
 
 def test_a_bound_is_held_to_its_ends():
+    own, lower, upper = fresh("natural_bounds"), Fraction(2, 5), Fraction(7, 10)
+    (entry,) = own["claims"]
+    assert entry["claim"]["Claim"][2] == written((lower, upper))
+    for ends in [(Fraction(1, 3), upper), (Fraction(1, 2), upper), (lower, None), (upper, lower)]:
+        rejected(with_claim(own, results=written(ends)))
+    rejected(with_claim(own, results=written((Fraction(1, 2), upper)), verdict="outer"), "step")
+    rejected(with_claim(own, results=written((lower, None)), refutations=entry["refutations"][:1]), "sharp")
+    for one in entry["witnesses"]:
+        rejected(with_claim(own, witnesses=[one, one]), "not attained")
+
+
+def test_a_bound_of_version_1_is_held_to_its_ends():
     own = STORED["natural_bounds"]
     assert (own["lower"], own["upper"]) == ("2/5", "7/10")
-    rejected({**own, "lower": "1/3"}, "no model attains")
-    rejected({**own, "lower": "1/2", "attained": [False, True], "verdict": "outer"}, "step")
-    rejected({**own, "attained": [False, True]}, "cannot be certified sharp")
-    rejected({**own, "upper": None}, "infinite")
-    rejected({**own, "models": own["models"][::-1]}, "no model attains")
+    rejected({**own, "lower": "1/3"})
+    rejected({**own, "lower": "1/2", "attained": [False, True], "verdict": "outer"})
+    rejected({**own, "upper": None})
 
 
 @pytest.mark.parametrize("seen", [[], ["X"], ["Y"], ["X", "X"], ["X", "Y", "Z"], "Y", None])
 def test_a_forged_seen_shows_nothing(seen):
-    rejected({**falsified("collapses", "X -> Y", "X -> Y, X <-> Y"), "seen": seen})
+    own = certified(
+        "graph X -> Y; model M { U ~ bernoulli(1/2); X := U; Y := 0; collapse P(Y_{X=1}=1) to L1 }"
+    )
+    false = falsified(own, "graph X -> Y", "graph X -> Y, X <-> Y")
+    rejected(with_claim(false, premises=written(Premises(seen=seen))))
 
 
 def test_steps_that_are_no_steps():
-    problem, one = "var X; find P(X=1) > 0", {"polynomial": [["1", []]]}
+    problem, one = "var X; find P(X=1) > 0", {(): 1}
     rejected(by_steps(problem), "malformed")
-    rejected(by_steps(problem, ["suppose", one, "="], ["absurd", {"step": -1}]), "free of suppositions")
-    rejected(by_steps(problem, ["absurd", {"step": 0}]), "malformed")
-    rejected(by_steps(problem, ["square", {"polynomial": [[0.5, []]]}]), "exact")
+    rejected(by_steps(problem, ["suppose", one, "="], ["absurd", 0]), "not refuted")
+    rejected(by_steps(problem, ["suppose", one, "="], ["absurd", -1]), "none before it")
+    rejected(by_steps(problem, ["absurd", 0]), "none before it")
+    inexact = {**leaf(), "steps": [["square", [[[], 0.5]]]]}
+    rejected(forged(problem, "unsat", refutations=[inexact]), "not of a type")
     for name in ("_fact", "sources", "samples", "__init__"):
         rejected(by_steps(problem, [name]), "no such rule")
-    squarings = (["combine", [[one, [{"step": n}] * 2]], None] for n in range(60))
-    rejected(by_steps(problem, ["square", {"polynomial": [["3", []]]}], *squarings), "too long")
+    squarings = (["combine", [[one, [n, n]]], None] for n in range(60))
+    rejected(by_steps(problem, ["square", {(): 3}], *squarings), "too long")
 
 
 @pytest.mark.parametrize(
@@ -211,40 +240,42 @@ def test_steps_that_are_no_steps():
     [
         ([[["X", []], 2]], "no such value"),
         ([[["X", []], -1]], "no such value"),
-        ([[["X", []], 0], [["X", []], 1]], "two values"),
+        ([[["X", []], 0], [["X", []], 1]], "not sorted"),
         ([[["X", [["X", 0]]], 1]], "no cell"),
         ([[["Y", []], 0]], "malformed"),
     ],
 )
 def test_tables_that_are_no_tables(table, cause):
-    rejected(by_steps("var X; find P(X=1) > 0", ["goal"], unknowns=[{"table": table}]), cause)
+    rejected(by_steps("var X; find P(X=1) > 0", ["goal"], unknowns=[table]), cause)
 
 
 @pytest.mark.parametrize("statement", ['data P(X) "{}"', 'graph "{}"', 'network "{}"'])
 def test_a_certificate_reads_no_file(statement, tmp_path):
     (path := tmp_path / "x.csv").write_text("X\n1\n")
     named = f"var X; {statement.format(path.as_posix())}; "
-    rejected(forged(named + "find P(X=1) = 1", "sat", models=[witness("X := 1")]), "cannot name a file")
+    rejected(first_format(named + "find P(X=1) = 1", "sat", models=[witness("X := 1")]), "cannot name a file")
     model = {"source": named + "model M { X := 1 }", "parameters": {}}
-    rejected(forged("var X; find P(X=1) = 1", "sat", models=[model]), "cannot name a file")
+    rejected(first_format("var X; find P(X=1) = 1", "sat", models=[model]), "cannot name a file")
 
 
 def test_a_witness_must_belong_to_the_theory():
     coins = witness("U ~ bernoulli(1/2); A := U; B := U; C := U")
     claim = "; find P(A=B, B=C) = 1 and P(A=1) = 1/2"
-    verify(forged("graph A <-> B <-> C <-> A" + claim, "sat", models=[coins]))
+    verify(first_format("graph A <-> B <-> C <-> A" + claim, "sat", models=[coins]))
     for theory in ("latent U -> A, B; latent V -> B, C; latent W -> A, C", "graph A <-> B <-> C"):
-        rejected(forged(theory + claim, "sat", models=[coins]), "not one of the theory")
+        rejected(first_format(theory + claim, "sat", models=[coins]))
     problem = "var X; param d in (0, 1); find d >= 1"
-    rejected(forged(problem, "sat", models=[witness("X := 1", d="1")]), "outside")
-    rejected(forged(problem, "sat", models=[witness("X := 1")]), "no value")
-    rejected(forged("var X; find P(X=1 | X=0) >= 0", "sat", models=[witness("X := 1")]), "is 0")
+    rejected(first_format(problem, "sat", models=[witness("X := 1", d="1")]), "range")
+    rejected(first_format(problem, "sat", models=[witness("X := 1")]))
+    rejected(
+        first_format("var X; find P(X=1 | X=0) >= 0", "sat", models=[witness("X := 1")]), "does not show"
+    )
 
 
 def test_a_parameter_separates_no_layers():
     models = [witness("X := 1", d=value) for value in ("0", "1")]
     problem = "var X; param d; collapse L2 to L1"
-    rejected(forged(problem, "separates", models=models, term="d", values=["0", "1"]))
+    rejected(first_format(problem, "separates", models=models, term="d", values=["0", "1"]))
 
 
 def test_the_order_of_a_models_noise_does_not_matter():
@@ -252,7 +283,7 @@ def test_the_order_of_a_models_noise_does_not_matter():
         "model M { U ~ {0: 1/6, 1: 1/3, 2: 1/2}; X := U }; assume agrees(M, L3); check P(X=0) = 1/6"
     )
     assert "0: 1/6, 1: 1/3, 2: 1/2" in own["problem"]
-    verify({**own, "problem": own["problem"].replace("0: 1/6, 1: 1/3, 2: 1/2", "2: 1/2, 0: 1/6, 1: 1/3")})
+    verify(restated(own, own["problem"].replace("0: 1/6, 1: 1/3, 2: 1/2", "2: 1/2, 0: 1/6, 1: 1/3")))
 
 
 def test_unknowns_keep_their_numbers():

@@ -54,4 +54,4 @@ def test_an_export_declares_each_name_once(tmp_path):
     run("var X, Y; find P(Y_{X=1}=1, X_{Y=1}=1) = sqrt(2)/2", "--smtlib", tmp_path)
     (script,) = (path.read_text() for path in tmp_path.iterdir())
     declared = [line for line in script.splitlines() if line.startswith("(declare-const")]
-    assert len(set(declared)) == len(declared) and script.count("(declare-const root") == 2
+    assert len(set(declared)) == len(declared) and script.count("(declare-const root") == 1
