@@ -20,93 +20,151 @@ _COUNTS = re.compile(
     r"|anzahl|häufigkeit|effectifs?|fr[eé](quence|cuencia)|aantal"
 )
 _WEIGHTS = re.compile(
-    r"(?!.*(birth|body|baby|gain|loss|\b(kg|g|lbs?|bwt)\b))"
-    r".*(weight|wgt|wg?h?t\d*\b|\bwt|\b(s?ip[tc]?w|[fps]w|gewicht|poids|pond|peso|fexp)\d*\b).*"
+    r".*(weight|wgt|wg?h?t\d*\b|\bwt|hochrechnung|expansi[oó]n fa[ck]tor|factor de expansi"
+    r"|\b(s?ip[tc]?w|[fps]w|gewicht|poids|pond(er\w+)?|peso|fexp|mult(iplier)?)\d*\b).*"
 )
 _AMOUNTS = re.compile(
     r".*\b([0npw]|v1|len|counts?|freq\w*|size|total|sum|num(ber)?|cases|value|pop\w*|prop\w*|share|percent\w*|pct)\b.*"
 )
-_NAMES = re.compile(r"(.* )?(id|no|nr|subject|patient|person|participant|respondent|case|unit|seqn)|[a-z]*id")
+_MEASURES = re.compile(
+    r".*\b(age|height|bmi|sex|gender|stage|grade|dose|score|income|time|date|(year|month|week|day|visit)s?"
+    r"|[cm]m|mg)\b.*"
+)
+_MASSES = re.compile(r".*(birth|body|baby|gain|loss|\b(k?g|lbs?|bwt)\b).*")
+_BODY = re.compile(r"(.* )?(height|bmi)( .*)?")  # beside which a plain `weight` is the body's
+_SILENT = re.compile(r"([a-z]|var|col(umn)?|field|unnamed|fa[ck]tor)? ?\d*|w .*")
+_NAMES = re.compile(
+    r"(.* )?(id|no|nr|name|subject|patient|person|participant|respondent|case|unit|seqn)|[a-z]*id"
+)
 _ROW_NUMBERS = re.compile(r"|index|level 0|unnamed 0( \d)?|row ?(names?|number)?|obs|x? ?1")
 
-_GRID = 4  # a frequency table lists at least one in so many of the combinations of its keys
+_GRID = 4  # a small frequency table lists at least one in so many of the combinations of its keys
+_REPEATS = 5  # records that are expected to repeat so often are almost never all distinct
 _FEW = 5  # rows for each combination of the variables, as when a few frequency tables are stacked
+_CODES = 20  # more whole numbers than this are no codes of categories
 
 
 def possible_weights(
     columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str], weighed: bool
 ) -> int | None:
     """The place of such a column among the `spare` ones. `weighed` says that another one is read as such."""
-    size = len(columns[0]) if columns else 0
-    titles = {place: " ".join(re.findall(r"[^\W_]+", title.lower())) for place, title in spare.items()}
+    shape = _Shape(columns, variables, spare)
+    suspects = [place for place in shape.numbers if shape.is_titled(place, weighed)]
+    if not suspects and not weighed:
+        suspects = [place for place in shape.numbers if shape.may_count(place) or shape.may_weigh(place)]
+    return min(suspects, key=lambda place: not shape.says(_AMOUNTS, place), default=None)
 
-    @cache
-    def distinct(*places: int) -> int:
-        return len(set(zip(*(columns[place] for place in places), strict=True))) if places else 1
 
-    def is_label(place: int) -> bool:
+class _Shape:
+    def __init__(
+        self, columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str]
+    ) -> None:
+        self.columns, self.variables, self.size = columns, variables, len(columns[0]) if columns else 0
+        self.titles = {place: _words(title) for place, title in spare.items()}
+        if any(map(_BODY.fullmatch, self.titles.values())):
+            self.titles |= {at: "body weight" for at, title in self.titles.items() if title == "weight"}
+        self.distinct = cache(self._distinct)
+        labels = set(filter(self._is_label, spare))
+        self.has_units = any(self.says(_NAMES, at) and self.distinct(at) == self.size for at in labels)
+        self.others = [place for place in spare if place not in labels]
+        self.numbers = {place: found for place in self.others if (found := _amounts(columns[place]))}
+
+    def _distinct(self, *places: int) -> int:
+        return len(set(zip(*(self.columns[place] for place in places), strict=True))) if places else 1
+
+    def says(self, pattern: re.Pattern[str], place: int) -> bool:
+        return bool(pattern.fullmatch(self.titles[place]))
+
+    def _is_measured(self, place: int) -> bool:
+        return self.says(_MEASURES, place) or self.says(_MASSES, place)
+
+    def _is_label(self, place: int) -> bool:
         """It has two of three marks: it comes first, it counts the rows off, it is titled as a name."""
-        title, numbering = titles[place], is_numbering(columns[place])
-        if not (_NAMES.fullmatch(title) or _ROW_NUMBERS.fullmatch(title)):
-            return place == 0 and numbering and not (_COUNTS.fullmatch(title) or _AMOUNTS.fullmatch(title))
+        cells = self.columns[place]
+        if not (self.says(_NAMES, place) or self.says(_ROW_NUMBERS, place)):
+            counts = self.says(_COUNTS, place) or self.says(_AMOUNTS, place)
+            return place == 0 and is_numbering(cells) and not counts
         # Where the variables key the rows, a first column of 40, 10, 20, 30 is no name, whatever its title.
-        rising = sorted(set(columns[place]), key=lambda cell: (len(cell), cell)) == columns[place]
-        return numbering or (place == 0 and (rising or distinct(*variables) < size))
+        named = not _amounts(cells) or sorted(set(cells), key=lambda cell: (len(cell), cell)) == cells
+        return is_numbering(cells) or (place == 0 and (named or self.distinct(*self.variables) < self.size))
 
-    def is_tabulated(place: int) -> bool:
-        """The variables and some columns of few values key the rows, and their grid is mostly filled."""
-        keys, grid = list[int](), distinct(*variables)
-        for other in (other for other in spare if other != place and 2 * distinct(other) <= size + 1):
-            wider = grid * distinct(other)
-            if wider <= _GRID * size and distinct(*variables, *keys, other) > distinct(*variables, *keys):
-                keys, grid = [*keys, other], wider
-        # What the other keys alone fix, such as the age of a subject who is seen twice, counts no cell.
-        return distinct(*variables, *keys) == size and distinct(*keys, place) > distinct(*keys)
-
-    def is_sparsely_tabulated(place: int) -> bool:
-        """As in a table that lists only the combinations that occur, most of them once."""
-        others, found = [other for other in spare if other != place and other not in labels], numbers[place]
-        if min(found) != 1 or found[Fraction(1)] < max(found.values()):
+    def is_titled(self, place: int, weighed: bool) -> bool:
+        if set(self.numbers[place]) <= {0, 1}:  # `N` or `overweight` may be one more binary variable
             return False
-        outermost = not min(*variables, *others, place) < place < max(*variables, *others, place)
-        mostly_once = found[Fraction(1)] >= size * (1 / 2 if len(found) > 2 else 4 / 5)
-        plain = outermost and mostly_once and all(distinct(other) < size for other in others)
-        return (plain or bool(_AMOUNTS.fullmatch(titles[place]))) and distinct(*variables, *others) == size
+        if self.says(_WEIGHTS, place) and not self.says(_MASSES, place):
+            return True
+        return not weighed and self.says(_COUNTS, place)
 
-    labels = set(filter(is_label, spare))
-    has_units = any(_NAMES.fullmatch(titles[place]) and distinct(place) == size for place in labels)
-    numbers = {place: found for place in spare if place not in labels and (found := _amounts(columns[place]))}
-    for place, found in numbers.items():
-        titled = _WEIGHTS.fullmatch(titles[place]) or (not weighed and _COUNTS.fullmatch(titles[place]))
-        if titled and not set(found) <= {0, 1}:  # `N` or `overweight` may be one more binary variable
-            return place
-    # Named units that all differ in many variables are still records.
-    keyed = distinct(*variables) == size and not (
-        has_units and math.prod(map(distinct, variables)) > _GRID * size
-    )
-    for place, found in sorted(numbers.items(), key=lambda item: not _AMOUNTS.fullmatch(titles[item[0]])):
-        if weighed or (not keyed and set(found) <= {0, 1}):
-            continue
+    def may_count(self, place: int) -> bool:
+        cells, measured = self.distinct(*self.variables), self._is_measured(place)
+        if cells == self.size:
+            # pandas' `count()` leaves the counts under any title, but no column that names units. And named
+            # units that all differ in many variables are still records.
+            sparse = math.prod(map(self.distinct, self.variables)) > _GRID * self.size
+            return not (self.has_units and (measured or sparse))
+        if self.has_units or set(self.numbers[place]) <= {0, 1}:
+            return False
+        if self.says(_AMOUNTS, place) and self.size <= _FEW * cells:
+            return True
+        return self._is_tabulated(place, measured) or (not measured and self._is_mostly_once(place))
+
+    def _is_tabulated(self, place: int, measured: bool) -> bool:
+        """The variables and some columns of few values key the rows, where records would repeat."""
+        keys, grid, size = list[int](), self.distinct(*self.variables), self.size
+        widest = size if measured else max(_GRID * size, size**2 // (2 * _REPEATS))
+        for other in self.titles:
+            if other == place or 2 * self.distinct(other) > size + 1 or grid * self.distinct(other) > widest:
+                continue
+            if self.distinct(*self.variables, *keys, other) > self.distinct(*self.variables, *keys):
+                keys, grid = [*keys, other], grid * self.distinct(other)
+        # What the other keys alone fix, such as the age of a subject who is seen twice, counts no cell.
+        fixed = self.distinct(*keys, place) == self.distinct(*keys)
+        return self.distinct(*self.variables, *keys) == size and not fixed
+
+    def _is_mostly_once(self, place: int) -> bool:
+        """As in a table that lists only the combinations that occur."""
+        others, found = [other for other in self.others if other != place], self.numbers[place]
+        once = found[Fraction(1)]
+        if (
+            min(found) != 1
+            or once < max(found.values())
+            or self.distinct(*self.variables, *others) < self.size
+        ):
+            return False
+        mostly = once >= self.size * (1 / 2 if len(found) > 2 else 4 / 5)
+        return self.says(_AMOUNTS, place) or (mostly and all(self.distinct(at) < self.size for at in others))
+
+    def may_weigh(self, place: int) -> bool:
+        found = self.numbers[place]
+        if self._is_measured(place) or not self._is_graded(place):
+            return False
+        silent = [at for at in self.numbers if self.says(_SILENT, at) and self._is_graded(at)]
+        if silent == [place] and min(found) > 0:  # and so not one of x1, x2, x3
+            return True
+        if all(amount.denominator == 1 for amount in found):
+            return False
         total = sum(amount * times for amount, times in found.items())
-        fractional = any(amount.denominator > 1 for amount in found)
-        if keyed or (fractional and _is_normalised(titles[place], total, size)):
-            return place
-        few = _AMOUNTS.fullmatch(titles[place]) and size <= _FEW * distinct(*variables)
-        if not has_units and (few or is_tabulated(place) or is_sparsely_tabulated(place)):
-            return place
-    return None
+        normalised = any(abs(total - scale) * 1000 <= scale for scale in (1, 100))
+        # Stabilised weights have a mean near 1, and inverse probabilities one near the number of arms.
+        means = (1, *map(self.distinct, self.variables)) if min(found) >= 1 else (1,)
+        balanced = any(abs(total - mean * self.size) * 20 <= mean * self.size for mean in means)
+        by_cell = self.distinct(*self.variables, place) == self.distinct(*self.variables) < self.size
+        return normalised or balanced or (by_cell and len(found) > 1) or self.titles[place] == "w"
+
+    def _is_graded(self, place: int) -> bool:
+        found = self.numbers[place]
+        return len(found) > _CODES or any(amount.denominator > 1 for amount in found)
+
+
+def _words(title: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", title).lower()))
 
 
 def _amounts(cells: Sequence[str]) -> Counter[Fraction]:
     """The numbers of a column that is mostly numbers, unless one is negative or all are 1."""
     found = Counter[Fraction]()
     for cell, times in Counter(cells).items():
-        if options := readings(cell.partition("(")[0]):  # papers print `40 (40%)`
+        if options := readings(cell.partition("(")[0].lstrip("<≤")):  # papers print `40 (40%)` and `<5`
             found[min(options)] += times
     fitting = 2 * found.total() >= sum(map(bool, cells)) and min(found, default=-1) >= 0 and set(found) != {1}
     return found if fitting else Counter()
-
-
-def _is_normalised(title: str, total: Fraction | int, size: int) -> bool:
-    """Weights are scaled to a sum of 1 or 100, or to a mean of 1; those called `w` may have any scale."""
-    return title == "w" or any(abs(Fraction(total - scale)) * 1000 <= scale for scale in (1, 100, size))

@@ -27,7 +27,7 @@ Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain,
 _TITLES = {"counts": ("count", "counts"), "probabilities": ("probability", "prob")}
 _TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 # What programs write for a missing value, and in the margins of a table.
-_MISSING = re.compile(r"(?i)|[-.?*]+|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#.*|\(?(missing|blank)\)?")
+_MISSING = re.compile(r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#.*|\(?(missing|blank)\)?")
 _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
 
 

@@ -61,6 +61,11 @@ def ask(tmp_path):
         ("X;Y;pw\n0;0;1,125\n0;0;0,875\n0;1;0,5\n1;0;1\n1;1;1,5", "weights pw"),
         (records("WTMEC2YR", lambda i, _: [1000.5 + i % 2]), "weights WTMEC2YR"),
         (records("z", lambda i, _: [0.5 + i % 2]), "weights z"),
+        (records("V005", lambda i, _: [700.5 + i % 2]), "weights V005"),
+        (records("sampleWeight", lambda i, _: [3 + i % 2]), "weights sampleWeight"),
+        (records("age_weight", lambda i, _: [3 + i % 2]), "weights age_weight"),
+        (records("inverse", lambda i, _: [1.55 + i % 2]), "weights inverse"),
+        (records("design", lambda i, _: [1.5 if i < 50 else 12.5]), "weights design"),
     ],
 )
 def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
@@ -83,6 +88,8 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
         records("N,W,overweight", lambda _, chance: chance.choices((0, 1), k=3)),
         records("subject,visit,age", lambda i, _: [i % 50, i // 50, 20 + i % 50]),
         records("score,bmi", lambda _, chance: [chance.random(), chance.choice([21.5, 30.25, "NA"])]),
+        records("height,weight", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),
+        records("WeightKg,x1,x2", lambda _, chance: [chance.uniform(50, 99) for _ in range(3)]),
     ],
 )
 def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
@@ -95,6 +102,9 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         ("n,X,Y\n1,0,1\n2,1,0\n3,1,1\n4,0,0", "`n` may weigh"),
         (table("X,Y,n (%)", "{x},{y},{n} ({n}%)"), "may weigh"),
         (records("age,kpl", lambda i, _: [i % 60, 1 + (i % 9 == 0)]), "`kpl` may weigh"),
+        (records("kpl,age,town", lambda i, _: [1 + (i % 9 == 0), i % 60, i // 60]), "`kpl` may weigh"),
+        ("X,Y,k\n0,0,<5\n0,1,<5\n1,0,<5\n1,1,30", "`k` may weigh"),
+        ("X,Y\n0,0\n1,1\n1,-99", "`-99` is not a value"),
         ("site,X,Y,count\na,0,0,4\nb,0,0,1\nTotal,0,0,5", "`Total` repeat the others"),
         ("X,Y\na,0\nb,1\nX,Y\na,1", "`X` is not a value"),
         ("id,X,Y\n1,1,1\n2,1,1\n3,0,1\nTotal,2,3", "`Total` repeat the others"),
@@ -105,6 +115,18 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
 def test_other_doubts(ask, text, cause):
     with pytest.raises(InputError, match=cause):
         ask(text, term="P(Y=1)")
+
+
+@pytest.mark.parametrize("header", ["id,X,Y,age", "name,X,Y,weight_kg", "PatientID,X,Y,BodyWeight"])
+def test_four_named_units_are_records(ask, header):
+    assert ask(table(header, "{i},{x},{y},{n}")).lower == 0
+
+
+def test_a_sparse_frequency_table_repeats_less_than_records_would(ask):
+    cells = random.Random(1).sample(list(itertools.product((0, 1), (0, 1), range(30), range(9))), 150)
+    rows = (f"{x},{y},{2 + (x + y + a * b) % 7},{a},{b}" for x, y, a, b in cells)
+    with pytest.raises(InputError, match="`kpl` may weigh"):
+        ask("\n".join(["X,Y,kpl,a,b", *rows]))
 
 
 def test_no_frequency_table_is_taken_for_records(tmp_path):
