@@ -1,23 +1,24 @@
 """How a model's distributions stand to a diagram: Markov, faithful, minimal, causal Bayesian network.
 
-Each test gives the first instance that fails, or None. Equalities are cross-multiplied, so a condition of
-probability zero constrains nothing. What the model's own diagram implies is not computed. The conditions
-are those of Bareinboim, Correa, Ibeling and Icard (2022); two of the tests go through all sets of variables.
+Each test gives the first instance that fails, or None. It decides the formula of `graphs/properties.py`
+without writing that out: what the model's own diagram implies is not computed. Two of the tests go through
+all sets of variables.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic import budget, limits
-from pchlogic.graphs.calculus.rules import Shape, route, within_kernel
+from pchlogic.graphs.calculus.rules import Shape, route
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import deletions, lost_separation
-from pchlogic.graphs.independences import Screening, basis, contexts
+from pchlogic.graphs.independences import Screening, basis
+from pchlogic.graphs.properties import connections, missing_links, subsets
 from pchlogic.graphs.separation import connected, separated
 from pchlogic.models.confounding import dependence
 from pchlogic.models.mechanisms import diagram_of
@@ -65,16 +66,8 @@ class Distributions:
         return None
 
     def unfaithful(self, diagram: Diagram) -> Screening | None:
-        """An independence that the diagram does not show. Pairs suffice, since separations compose."""
-        for given in _subsets(diagram.order):
-            rest = [node for node in diagram.order if node not in given]
-            for index, node in enumerate(rest):
-                linked = connected(diagram, [node], given)
-                for other in rest[index + 1 :]:
-                    statement = Screening(node, (other,), given)
-                    if other in linked and not self._dependence(statement):
-                        return statement
-        return None
+        """An independence that the diagram does not show."""
+        return next((each for each in connections(diagram) if not self._dependence(each)), None)
 
     def not_minimal(self, diagram: Diagram) -> Screening | None:
         """For a Markov diagram: a separation that a strictly preferred one, also Markov, has beyond it."""
@@ -103,10 +96,10 @@ class Distributions:
             for v in own.nodes
         ):
             return None
-        for done in _subsets(diagram.order):
+        for done in subsets(diagram.order):
             if found := self.not_markov(diagram, done):
                 return found
-            for condition, first, second in _links(diagram, frozenset(done)):
+            for condition, first, second in missing_links(diagram, frozenset(done)):
                 if route(own, first, second) is None and (found := self._mismatch(condition, first, second)):
                     return found
         return None
@@ -159,20 +152,3 @@ class Distributions:
                 table[key] = law, calculate("+", list(law.values())), world, given
             budget.fit(len(table), limits.EXPANSION, "conditions")
         return table
-
-
-def _links(diagram: Diagram, done: frozenset[str]) -> Iterator[tuple[str, Shape, Shape]]:
-    """The instances of the two missing-link conditions from which the others follow."""
-    world = diagram.induced(node for node in diagram.nodes if node not in done)
-    for node in world.order:
-        outcome = frozenset([node])
-        within = frozenset(world.nodes).difference(world.descendants([node])) | outcome
-        for context in contexts(world, node, within):
-            kernel = within_kernel(diagram, node, context)
-            forced = replace(kernel, done=done | kernel.done)
-            yield "missing bidirected link", Shape(outcome, (kernel.seen | kernel.done) - done, done), forced
-            yield "missing directed link", forced, kernel
-
-
-def _subsets(nodes: Sequence[str]) -> Iterable[tuple[str, ...]]:
-    return (part for size in range(len(nodes) + 1) for part in itertools.combinations(nodes, size))

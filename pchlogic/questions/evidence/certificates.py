@@ -17,7 +17,7 @@ from pchlogic.kernel.codec import parse
 from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
-from pchlogic.models.question import Question
+from pchlogic.models.question import Constraints, Question
 from pchlogic.questions.answers import Answer
 from pchlogic.questions.dispatch import timed
 from pchlogic.questions.evidence.problems import problems
@@ -35,20 +35,43 @@ class Verified:
     reproved: bool  # the file is of format 1, whose proofs are found again
 
 
-def certificate_of(question: Question, answer: Answer, timeout: float = 60) -> dict[str, Any] | None:
-    """None for an answer about a graph, or one for which the kernel's rules give no proof in that time."""
+class Uncertified(Exception):
+    """An answer about models has no certificate. The message says why."""
+
+
+def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str, Any] | None:
+    """None for an answer about a graph, or about the text. Raises `Uncertified` for any other without one."""
     from pchlogic.questions.evidence.certification import theorems
 
     def make() -> dict[str, Any] | None:
-        # The claims must be those of the text, which is all that a checker will have.
-        problem = question_text(replace(question, expectation=None))
         with budget.within(steps=PROOF_STEPS):
-            proved = theorems(_question(problem), answer)
-        return files.write(problem, proved) if proved else None
+            if isinstance(question.command, Constraints):
+                raise Uncertified("a list of constraints has none; `check` one of them to get its own")
+            if not problems(question):
+                return None
+            if answer.verdict == "unknown":
+                raise Uncertified("the answer is unknown")
+            # The claims must be those of the text, which is all that a checker will have.
+            problem = question_text(replace(question, expectation=None))
+            return files.write(problem, theorems(_question(problem), answer))
 
     try:
-        return None if answer.verdict == "unknown" else timed(make, timeout)
-    except (budget.GaveUp, Rejected, InputError, RecursionError):
+        return timed(make, timeout)
+    except budget.GaveUp as cause:
+        raise Uncertified(f"no proof was found: {cause}") from None
+    except Rejected as cause:
+        raise Uncertified(f"the kernel does not accept the evidence: {cause}") from None
+    except InputError as error:
+        raise Uncertified(f"the claim cannot be stated: {error.cause}") from None
+    except (RecursionError, MemoryError):
+        raise Uncertified("the claim is too large, or nested too deeply") from None
+
+
+def certificate_of(question: Question, answer: Answer, timeout: float = 60) -> dict[str, Any] | None:
+    """None where there is no certificate, whatever the reason."""
+    try:
+        return certify(question, answer, timeout)
+    except Uncertified:
         return None
 
 

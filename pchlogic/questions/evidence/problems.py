@@ -40,6 +40,10 @@ def _problems(question: Question) -> Sequence[Problem]:
         case commands.Check(formula) | commands.Find(formula):
             kind = claims.Check if isinstance(question.command, commands.Check) else claims.Find
             return [kind(_scope(theory, model), reader(model).formula(closure(formula, theory.domains)))]
+        case commands.Fits(name, diagram):
+            from pchlogic.graphs.properties import PROPERTIES
+
+            return problems(replace(question, command=commands.Check(PROPERTIES[name](diagram))))
         case commands.Eval(term):
             return [
                 claims.Eval(_scope(theory, model), each) for each in instances(term, theory, reader(model))

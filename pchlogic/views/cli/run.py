@@ -113,10 +113,7 @@ class Run:
         if (repeat := self._names[name.casefold()]) > 1:
             name += f"+{repeat}"
         if self.certificates:
-            from pchlogic.questions.evidence.certificates import certificate_of
-
-            if (certificate := certificate_of(question, answer)) is not None:
-                files.write(self.certificates / f"{name}.json", json.dumps(certificate) + "\n")
+            self._write_certificate(result, self.certificates / f"{name}.json")
         if self.smtlib:
             self._write_smtlib(question, self.smtlib / f"{name}.smt2")
         if self.draw and isinstance(answer, Picture):
@@ -124,6 +121,21 @@ class Run:
 
             draw = {"svg": drawing.svg, "dot": drawing.dot, "tikz": drawing.tikz}[self.drawing_format]
             files.write(self.draw / f"{name}.{_SUFFIXES[self.drawing_format]}", draw(answer))
+
+    def _write_certificate(self, result: Result, path: Path) -> None:
+        from pchlogic.questions.evidence.certificates import Uncertified, certify
+
+        try:
+            certificate = certify(result.question, result.answer, self.timeout)
+        except Uncertified as cause:
+            console.complain(f"{path} was not written: {cause}")
+            return
+        if certificate is not None:
+            files.write(path, json.dumps(certificate) + "\n")
+            if (shown := certificate["verdict"]) != result.answer.verdict:
+                console.complain(
+                    f"{path} shows `{shown}` only; the kernel has no proof of `{result.answer.verdict}`"
+                )
 
     def _write_smtlib(self, question: Question, path: Path) -> None:
         from pchlogic.questions.export import smtlib_of
