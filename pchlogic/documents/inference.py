@@ -18,6 +18,7 @@ from pchlogic.documents.tables import occurring
 from pchlogic.syntax import literals, spellings
 from pchlogic.syntax.names import Names, marked
 from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.terms import LAYERS
 from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Value
 
@@ -34,6 +35,9 @@ _AS_LATIN = str.maketrans("АВСЕНКМОРТХУасеорхуΑΒΕΖΗΙΚ�
 def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[str], sheets: Sheets) -> None:
     """Declare what the statements name, and fit all but the `given` domains to the values that appear."""
     nodes = [node for statement in statements for part in _speaking(statement) for node in part.walk()]
+    calls = (node for node in nodes if node.kind == "call" and node.children[0].text == "collapses")
+    layers = {item for call in calls for item in call.children[1].children if item.text in LAYERS}
+    nodes = [node for node in nodes if node not in layers]
     declared = set(scope.names.domains)
     equations = [node for node in nodes if node.kind == "comparison" and node.children[1].kind in ("=", "!=")]
     right_sides = {equation.children[2] for equation in equations}

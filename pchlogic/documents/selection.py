@@ -13,6 +13,7 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.models import question as q
 from pchlogic.models.theory import Data, Theory
 from pchlogic.syntax.text import name_text
+from pchlogic.syntax.tree import Collapses, walk
 
 
 def marked(theory: Theory, graphs: Iterable[Diagram]) -> Theory:
@@ -44,6 +45,9 @@ def conflict(command: q.Command, theory: Theory) -> str | None:
         case q.Collapse(_, 1) | q.Derive([_]) | q.Describe("independences") if theory.selected:
             instead = "constraints" if isinstance(command, q.Describe) else "identify"
             return f"this takes the whole population as observed; with a selected node, use `{instead}`"
+        case q.Check(formula) | q.Find(formula) | q.Generic(formula) | q.When(formula) if theory.selected:
+            if any(isinstance(node, Collapses) and node.lower == 1 for node in walk(formula)):
+                return "L1 takes the whole population as observed; with a selected node, use `identify`"
         case q.Adjust(kind, treatments, outcomes, given):
             named = {*treatments, *outcomes, *(given or ())}
             if fixed := [name for name in theory.selected if name in named]:

@@ -89,6 +89,10 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
             q.Eval(expr) | q.Check(expr) | q.Find(expr) | q.Explain(expr) | q.Bound(expr) | q.Separated(expr)
         ):
             return f"{type(command).__name__.lower()} {text(expr)}"
+        case q.Generic(formula):
+            return f"check generic {text(formula)}"
+        case q.When(formula):
+            return f"when {text(formula)}"
         case q.SymbolicBound(term, sources):
             return f"bound {text(term)} {_sources(sources)}"
         case q.ConfidenceBound(term, level):

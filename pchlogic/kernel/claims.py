@@ -21,6 +21,7 @@ class Verdict(enum.StrEnum):
     UNSAT = "unsat"
     INCONSISTENT = "inconsistent"
     VALUE = "value"
+    CONDITION = "condition"
     UNDEFINED = "undefined"
     SHARP = "sharp"
     OUTER = "outer"

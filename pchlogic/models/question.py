@@ -30,6 +30,18 @@ class Find:
 
 
 @dataclass(frozen=True)
+class Generic:
+    """`check generic FORMULA`"""
+
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class When:
+    formula: Formula
+
+
+@dataclass(frozen=True)
 class Explain:
     expr: Expr
 
@@ -146,6 +158,8 @@ Command: TypeAlias = (
     Eval
     | Check
     | Find
+    | Generic
+    | When
     | Explain
     | Bound
     | SymbolicBound
@@ -163,7 +177,7 @@ Command: TypeAlias = (
     | Adjust
     | Derive
 )
-# A verdict, a value, or an interval in which None is an infinite end.
+# A verdict, a value, a condition, or an interval in which None is an infinite end.
 Expectation: TypeAlias = str | Term | tuple[Term | None, Term | None]
 
 

@@ -11,6 +11,7 @@ from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.claims import Verdict as Verdict
 from pchlogic.kernel.rules import Refutation
+from pchlogic.models.question import Question
 from pchlogic.models.scm import Model, Real
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.tree import Expr, Formula, Term
@@ -47,7 +48,10 @@ class Answer:
     models: tuple[Model, ...] = ()
     provisos: tuple[Formula, ...] = ()
     explanation: tuple[Line, ...] = ()
+    condition: Formula | None = None  # of `when`, or under which a model with parameters collapses
     grounds: Grounds | None = field(default=None, repr=False, compare=False)
+    # What was asked in the place of a question with `collapses( )`, and what the evidence is about.
+    reading: Question | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

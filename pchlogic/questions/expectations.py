@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from pchlogic import budget
-from pchlogic.models.question import Check, Expectation, Question
+from pchlogic.models.question import Check, Expectation, Generic, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Real
 from pchlogic.models.theory import Positive, Theory
@@ -22,8 +22,8 @@ from pchlogic.questions.answers import (
     Unknown,
     Verdict,
 )
-from pchlogic.syntax.ground import fix, substitute
-from pchlogic.syntax.tree import Apply, Compare, Const, Term, number
+from pchlogic.syntax.ground import closure, fix, substitute
+from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Formula, Term, conjunction, number
 
 Oracle: TypeAlias = Callable[[Question], Answer]
 
@@ -32,13 +32,13 @@ def expectation(question: Question, answer: Answer) -> Expectation | None:
     """What the user wrote; failing that, a claim is expected to be true."""
     if question.expectation is not None:
         return question.expectation
-    if isinstance(question.command, Check):
+    if isinstance(question.command, Check | Generic):
         return "valid"
     return "holds" if answer.verdict in ("holds", "fails") else None
 
 
 def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
-    """`oracle` answers the `check` that two terms are equal. Raises `GaveUp` where it cannot tell."""
+    """`oracle` answers the `check` that two things are equal. Raises `GaveUp` where it cannot tell."""
     expected = expectation(question, answer)
     if expected is None:
         return answer.verdict != "unknown"
@@ -51,7 +51,10 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
             return True
         if isinstance(found, Const) and isinstance(wanted, Const):
             return False
-        outcome = oracle(Question(Check(Compare("=", found, wanted)), theory, question.model))
+        return valid(Compare("=", found, wanted), theory)
+
+    def valid(claim: Formula, theory: Theory) -> bool:
+        outcome = oracle(Question(Check(claim), theory, question.model))
         if isinstance(outcome, Unknown):
             raise budget.GaveUp(outcome.reason)
         return outcome.verdict == Verdict.VALID
@@ -61,6 +64,10 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
 
     def fits(found: Answer, lower: Term | None, upper: Term | None) -> bool:
         match found:
+            case Answer(verdict=Verdict.CONDITION, condition=condition) if condition and lower:
+                domains = question.theory.domains
+                same = Connective("iff", (closure(condition, domains), closure(lower, domains)))
+                return valid(Connective("implies", (conjunction(found.provisos), same)), question.theory)
             case Evaluation(value=value):
                 return reaches(value, lower)
             case Interval(verdict=Verdict.SHARP):

@@ -37,7 +37,7 @@ def _words(words: str) -> str:
 class _Latex(Notation):
     signs: ClassVar[Mapping[str, str]] = {
         **{word: f"\\{word}" for word in ("sum", "prod", "forall", "exists", "implies", "iff", "min", "max")},
-        **{word: rf"\operatorname{{{word}}}" for word in ("do", "abs", "root", "table")},
+        **{word: rf"\operatorname{{{word}}}" for word in ("do", "abs", "root", "table", "collapses")},
         **{word: rf"\;\text{{{word}}}\;" for word in ("if", "then", "else")},
         "!=": r"\neq",
         "<=": r"\leq",

@@ -13,6 +13,7 @@ from pchlogic.syntax.outcomes import outcomes_in, under
 from pchlogic.syntax.tree import (
     Apply,
     Bind,
+    Collapses,
     Compare,
     Connective,
     Const,
@@ -155,6 +156,9 @@ class Notation(ABC):
                 return Piece(
                     f"{claim} {self.sign('|')} {self._set(given)}" if given else claim, Level.COMPARISON
                 )
+            case Collapses(higher, lower):
+                sides = (self.name(f"L{s}") if isinstance(s, int) else self.at(s) for s in (higher, lower))
+                return Piece(self.sign("collapses") + self.enclose(", ".join(sides)))
         assert_never(expr)
 
     def _choice(self, condition: Expr, then: str, otherwise: str) -> str:

@@ -15,6 +15,7 @@ from pchlogic.syntax.text import text, value_text
 from pchlogic.syntax.tree import (
     Apply,
     Bind,
+    Collapses,
     Compare,
     Connective,
     Const,
@@ -33,7 +34,7 @@ from pchlogic.syntax.tree import (
 def is_formula(expr: Expr) -> bool:
     """Whether it has a truth value by its form: a formula, or an event."""
     match expr:
-        case Compare() | Connective() | Independent() | Bind("forall" | "exists"):
+        case Compare() | Connective() | Independent() | Collapses() | Bind("forall" | "exists"):
             return True
         case If(_, then, otherwise):
             return is_formula(then) or is_formula(otherwise)

@@ -8,7 +8,7 @@ RESERVED = frozenset(
     | {"do", "expect", "from", "to", "in"}
 )
 FUNCTIONS = frozenset(
-    {"min", "max", "abs", "sqrt", "root", "table", "do", "cut", "agrees", "bernoulli", "uniform"}
+    {"min", "max", "abs", "sqrt", "root", "table", "do", "cut", "agrees", "collapses", "bernoulli", "uniform"}
 )
 TAKE_GRAPHS = ("graph", "markov", "minimal", "faithful", "cbn", "equivalent")
 GML_OPENING = r"""(?:(?:Creator|Version)\s+(?:"[^"]*"|[0-9.]+)\s*)*(?:graph\s*)?(?=\[\s*\w++\s*[\["0-9])"""

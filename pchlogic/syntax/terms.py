@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from pchlogic.errors import InputError
 from pchlogic.syntax import sorts
@@ -17,6 +17,7 @@ from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     Apply,
+    Collapses,
     Compare,
     Connective,
     Const,
@@ -29,16 +30,23 @@ from pchlogic.syntax.tree import (
     Prob,
     Symbol,
     conjunction,
+    has_collapses,
 )
 
+Sort: TypeAlias = Literal["term", "formula", "either"]
 
-def resolve(node: Node, names: Names, sort: Literal["term", "formula", "either"] = "either") -> Expr:
-    """The typed tree of a whole term or formula."""
+LAYERS = {"L1": 1, "L2": 2, "L3": 3}
+
+
+def resolve(node: Node, names: Names, sort: Sort = "either", *, collapses: bool = False) -> Expr:
+    """The typed tree of a whole term or formula, in which `collapses( )` may stand only if that is said."""
     resolver = _TermResolver(names)
     with blaming(node):
         found = {"term": resolver.number, "formula": resolver.truth, "either": resolver.expr}[sort](node)
         sorts.check_size(found)
         sorts.check_symbols(found, names.domains)
+    if not collapses and has_collapses(found):
+        raise node.error("`collapses( )` can stand only in the formula of `check`, `find` or `when`")
     _note_ranging(resolver, found)
     return apart(found)
 
@@ -182,9 +190,30 @@ class _TermResolver(Resolver):
                 if not found.left or not found.right:
                     raise node.error("each side of `_||_` needs a variable")
                 return found
+            case "call" if node.children[0].text == "collapses":
+                return self._collapses(node)
             case "call":
                 raise self.unknown_call(node)
         raise _outside(node)
+
+    def _collapses(self, node: Node) -> Collapses:
+        items = node.children[1].children
+        if len(items) < 2 or len(node.children) > 2 or any(item.kind == "|" for item in items):
+            raise node.error("this takes what is to be fixed and what fixes it, as in `collapses(L3, L2)`")
+        higher, *lower = items
+        if len(lower) > 1 or lower[0].text not in ("L1", "L2"):
+            raise lower[0].error("a collapse goes to `L1` or to `L2`")
+        if not self.domains:
+            raise node.error("no variable is declared, so there is nothing to collapse")
+        if higher.text not in LAYERS or higher.text in self.names.definitions:
+            if has_collapses(term := self.number(higher)):
+                raise higher.error("one `collapses( )` cannot stand inside another")
+            return Collapses(term, LAYERS[lower[0].text])
+        if higher.text <= lower[0].text:
+            raise higher.error(
+                "a collapse goes from a higher layer to a lower one, as in `collapses(L3, L2)`"
+            )
+        return Collapses(LAYERS[higher.text], LAYERS[lower[0].text])
 
     def _measure(self, node: Node, events: EventResolver) -> Expr:
         subjects, conditions, settings = arguments(node)

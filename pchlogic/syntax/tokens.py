@@ -16,7 +16,7 @@ Readings: TypeAlias = tuple[Node, tuple[str, ...]]
 _CLOSERS = {"(": ")", "[": "]", "BOX": "]", "{": "}", "_{": "}"}
 _COMPLETE = frozenset({"word", "NAME", "NUMBER", "STRING", "ROWS", "DRAWING", ")", "]", "}"})
 _OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\frac"})
-_TAKE_FORMULAS = ("check", "find", "assume", "explain")
+_TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
 _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
 
@@ -185,6 +185,8 @@ class Tokens:
             token.kind = measure
             if self.event_depth is None:
                 self.event_depth = len(self.brackets)
+        elif self._is_generic(word, following):
+            token.kind = word
         elif self._is_call(word, following):
             token.kind = "FUNCTION"
         else:
@@ -192,9 +194,17 @@ class Tokens:
             return "NAME", *keyword
         return (token.kind,)
 
+    def _is_generic(self, word: str, following: Node) -> bool:
+        """The word in `check generic FORMULA`, and not a name with which a formula starts."""
+        if word != "generic" or self.last is not self.first or self.last.kind != "check":
+            return False
+        return following.kind in ("word", "NAME", "NUMBER", "not", "~", "forall", "exists", "if") or (
+            word not in self.names and following.kind in (*_OPERANDS, "-", "{", "STRING")
+        )
+
     def _is_call(self, word: str, following: Node) -> bool:
         """Elsewhere a name before `(` is a factor."""
-        if word in spellings.FUNCTIONS:
+        if word in spellings.FUNCTIONS and not (word == "collapses" and word in self.names):
             return following.kind in ("(", "[", "{")
         return following.kind in ("(", "[") and (self.event_depth is not None or self.last.kind == "~")
 

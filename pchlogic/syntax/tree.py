@@ -132,6 +132,14 @@ class Independent:
     given: tuple[Outcome, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Collapses:
+    """That every model of the theory that agrees with this one on the lower layer agrees on the higher."""
+
+    higher: int | Expr
+    lower: int
+
+
 Expr: TypeAlias = (
     Const
     | Param
@@ -146,6 +154,7 @@ Expr: TypeAlias = (
     | Mean
     | Bind
     | Independent
+    | Collapses
 )
 Settings: TypeAlias = tuple[tuple[str, Expr], ...]  # each variable at most once
 Quantity: TypeAlias = Expr
@@ -253,6 +262,8 @@ def children(expr: Expr) -> tuple[Expr, ...]:
             return (body,)
         case Independent(first, second, condition_set):
             return first + second + condition_set
+        case Collapses(higher):
+            return () if isinstance(higher, int) else (higher,)
     assert_never(expr)
 
 
@@ -263,6 +274,10 @@ def walk(expr: Expr) -> Iterator[Expr]:
         node = stack.pop()
         yield node
         stack.extend(reversed(children(node)))
+
+
+def has_collapses(expr: Expr) -> bool:
+    return any(isinstance(node, Collapses) for node in walk(expr))
 
 
 def rebuild(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
@@ -297,6 +312,8 @@ def rebuild(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
             return Bind(binder, symbols, change(body))
         case Independent(first, second, condition_set):
             return Independent(outcomes(first), outcomes(second), outcomes(condition_set))
+        case Collapses(higher, lower):
+            return Collapses(higher if isinstance(higher, int) else change(higher), lower)
     assert_never(expr)
 
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from pchlogic.documents.writer import command_text
 from pchlogic.errors import Span
-from pchlogic.models.question import Check, Command, CompareModels, Find, Question
+from pchlogic.models.question import Check, Command, CompareModels, Find, Generic, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.questions.answers import (
@@ -36,6 +36,7 @@ from pchlogic.syntax.tree import Compare, Const, Expr, Param, number
 from pchlogic.views.wording import (
     EVIDENCE,
     approximate,
+    condition_line,
     domains_of,
     domains_text,
     interval_line,
@@ -133,8 +134,8 @@ def _typeset(command: Command, written: str) -> Line:
     subject = next(iter(vars(command).values()))
     if not isinstance(subject, Expr):
         return (written,)
-    word, _, rest = written.partition(" ")
-    return (f"{word} ", subject, rest.removeprefix(text(subject)))
+    word = "check generic" if isinstance(command, Generic) else written.partition(" ")[0]
+    return (f"{word} ", subject, written.removeprefix(f"{word} ").removeprefix(text(subject)))
 
 
 def _verdict(answer: Answer) -> str:
@@ -156,6 +157,8 @@ def _headline(answer: Answer) -> Line:
             return (term, " is ", real_term(first), " in one model and ", real_term(second), " in the other")
         case Unknown(reason=reason):
             return (reason,)
+        case Answer(condition=condition) if condition is not None:
+            return condition_line(condition)
     return ()
 
 
@@ -190,6 +193,8 @@ def _body(answer: Answer) -> Iterator[Block]:
             yield from _ranges([("", None, answer)])
         case Separation(at=at) if at:
             yield ("They differ at ", *joined([Compare("=", Param(p), real_term(v)) for p, v in at.items()]))
+            if answer.condition is not None:
+                yield ("It collapses exactly when ", *condition_line(answer.condition))
         case Envelope(lower=lower, upper=upper):
             yield Items("At least each of:", tuple((term,) for term in lower))
             yield Items("At most each of:", tuple((term,) for term in upper))
@@ -258,6 +263,8 @@ def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:
                 models, folded = models[:1], "A model has this value"
         case _, Check():
             captions = [("counterexample",)] * len(models)
+        case _, Generic():
+            captions = [("it fails around this model",)] * len(models)
         case _, Find():
             captions = [("example",)] * len(models)
     theirs = isinstance(question.command, CompareModels)

@@ -32,7 +32,7 @@ from pchlogic.questions.dispatch import Result
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Domains, Value
-from pchlogic.views.wording import domains_of
+from pchlogic.views.wording import condition_line, domains_of
 
 Record: TypeAlias = dict[str, Any]
 
@@ -93,6 +93,7 @@ def _answer(answer: Answer) -> Record:
     return {
         "verdict": answer.verdict,
         **_particulars(answer),
+        **({} if answer.condition is None else {"condition": _line(condition_line(answer.condition))}),
         "models": [model_record(model) for model in answer.models],
         "evidence": answer.evidence,
         "provisos": [text(proviso) for proviso in answer.provisos],

@@ -14,7 +14,7 @@ from pchlogic.questions.answers import Evidence, Line
 from pchlogic.questions.dispatch import Result, Status
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import domain_text, name_text
-from pchlogic.syntax.tree import Domains, Expr, Value
+from pchlogic.syntax.tree import Const, Domains, Expr, Value
 
 EVIDENCE: dict[Evidence, str] = {
     "evaluation": "exact evaluation",
@@ -24,6 +24,10 @@ EVIDENCE: dict[Evidence, str] = {
     "solver": "Z3's word alone",
 }
 _NAMED_IN_A_GROUP = 12
+
+
+def condition_line(condition: Expr) -> Line:
+    return (str(bool(condition.value)).lower() if isinstance(condition, Const) else condition,)
 
 
 def domains_of(question: Question) -> Domains:
