@@ -58,6 +58,11 @@ def load(
     return _empty(values).extend(text, file, directory=directory)
 
 
+def load_statements(body: Sequence[Node], directory: Path) -> Document:
+    start = _empty(None)
+    return _Loading(directory, start, NO_SHEETS).run(body, start.scope)
+
+
 def load_file(path: str | Path, *, values: int | None = None) -> Document:
     return load(
         read_text(Path(path), limits.TEXT_LENGTH), str(path), directory=Path(path).parent, values=values

@@ -8,7 +8,7 @@ from typing import Any
 
 from pchlogic import budget, limits
 from pchlogic.documents.decoding import NOWHERE
-from pchlogic.documents.loader import load
+from pchlogic.documents.loader import load_statements
 from pchlogic.documents.writer import question_text
 from pchlogic.errors import InputError
 from pchlogic.kernel import certificate as files
@@ -21,6 +21,8 @@ from pchlogic.models.question import Constraints, Question
 from pchlogic.questions.answers import Answer
 from pchlogic.questions.dispatch import timed
 from pchlogic.questions.evidence.problems import problems
+from pchlogic.syntax.grammar import statements
+from pchlogic.syntax.surface import Node
 
 PROOF_STEPS = 20_000_000  # for the proofs of an answer that was found without them
 
@@ -53,7 +55,7 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
                 raise Uncertified("the answer is unknown")
             # The claims must be those of the text, which is all that a checker will have.
             problem = question_text(replace(question, expectation=None))
-            return files.write(problem, theorems(_question(problem), answer))
+            return files.write(problem, theorems(_question(statements(problem, "problem")), answer))
 
     try:
         return timed(make, timeout)
@@ -107,13 +109,14 @@ def _verified(data: Any) -> Verified:
         type(data.get("version")) is int and data["version"] in (1, 2), "this release reads versions 1 and 2"
     )
     require(isinstance(data.get("problem"), str), "it states no problem")
-    question = _question(data["problem"])
     proved: list[Theorem]
     if data["version"] == 1:
-        from pchlogic.questions.evidence.first_format import reproved
+        from pchlogic.questions.evidence.first_format import reproved, restore_meaning
 
+        question = _question(restore_meaning(statements(data["problem"], "problem")))
         proved = reproved(question, data)
     else:
+        question = _question(statements(data["problem"], "problem"))
         proved = files.check(data)
         stated = [theorem.claim.problem for theorem in proved]
         require(stated == list(problems(question)), "its claims are not about the problem that it states")
@@ -124,8 +127,8 @@ def _verified(data: Any) -> Verified:
     )
 
 
-def _question(problem: str) -> Question:
+def _question(problem: list[Node]) -> Question:
     forget()
-    questions = load(problem, "problem", directory=NOWHERE).questions
+    questions = load_statements(problem, NOWHERE).questions
     require(len(questions) == 1, "the problem must hold exactly one command")
     return questions[0]

@@ -22,7 +22,19 @@ from pchlogic.questions.answers import Answer, Interval, Separation, Tabulation
 from pchlogic.questions.evidence.certification import theorems
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.parser import parse
+from pchlogic.syntax.surface import Node
+from pchlogic.syntax.terms import arguments
 from pchlogic.syntax.text import text
+
+
+def restore_meaning(problem: list[Node]) -> list[Node]:
+    """In a problem of format 1, `do` reads right sides in the actual world, and `Y^1` is a power."""
+    for node in [node for statement in problem for node in statement.walk()]:
+        if node.kind in ("prob", "mean"):  # a setting that also stands in a subscript is read as there
+            node.children[1:1] = [item for item in arguments(node).settings if item.kind != "NAME"]
+        elif node.kind == "power":
+            node.children[0] = replace(node.children[0], kind="parens", children=node.children[:1])
+    return problem
 
 
 def reproved(question: Question, data: Mapping[str, Any]) -> list[Theorem]:
