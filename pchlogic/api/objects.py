@@ -95,6 +95,7 @@ class Model(_Askable):
         if len(document.models) != 1:
             raise InputError("this text has several models: `pchlogic.Theory(text).models` holds them all")
         (self.scm,) = document.models.values()
+        dispatch.admit_all([self.scm])
         self._setting = document.settings[self.scm]
 
     @classmethod
@@ -163,11 +164,13 @@ class Theory(_Askable):
         empty = load("".join(statements.treatment_statements(treatment)), "<theory>", values=values)
         start = Document((), {model.name: model.scm for model in models}, {}, empty.scope)
         self._document = _extended(start, text, variables, graph, assume, data)
+        dispatch.admit_all(self._document.settings)
 
     @classmethod
     def of(cls, document: Document) -> Self:
         wrapped = cls.__new__(cls)
         wrapped._document = document
+        dispatch.admit_all(document.settings)
         return wrapped
 
     def extend(

@@ -175,7 +175,10 @@ class Place:
         if not self.theory.domains:
             raise higher.error("no variable is declared, so there is nothing to collapse")
         if higher.text not in _LAYERS or higher.text in self.scope.names.definitions:
-            term = expandable(higher, self.scope.unpinned or self.scope, "term")
+            scope = self.scope.among_rivals or self.scope
+            names = replace(scope.names, ranging=())
+            term = expandable(higher, replace(scope, names=names), "term")
+            self.scope.names.ranging += names.ranging
             return q.Collapse(term, _LAYERS[lower.text])
         if higher.text <= lower.text:
             raise higher.error(

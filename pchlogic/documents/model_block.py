@@ -93,16 +93,16 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
         raise InputError(
             f"the model {name.text} breaks {statement_text}: {broken.cause}", broken.span or name.span
         )
-    if pinned:
-        scope.unpinned = _unpinned(scope, pinned, lets)
+    scope.among_rivals = _among_rivals(scope, outer, pinned, lets)
     return model, theory, scope
 
 
-def _unpinned(scope: Scope, pinned: Mapping[str, Node], lets: Sequence[Node]) -> Scope:
-    """A rival may value the theory's parameters differently, so for `collapse` they are not numbers."""
+def _among_rivals(scope: Scope, outer: Scope, pinned: Mapping[str, Node], lets: Sequence[Node]) -> Scope:
+    """For `collapse`: a rival may value the theory's parameters differently, and have other arrows."""
     scope = scope.copy()
+    scope.names.parents = outer.names.parents
     scope.names.parameters.update(pinned)
-    for let in lets:
+    for let in lets if pinned or scope.names.rests_on_graph else ():
         del scope.names.definitions[let.children[1].text]
         if let.children[1].text not in pinned:
             with suppress(InputError):  # such as an event that needs the number; it is then an unknown name

@@ -1,7 +1,7 @@
 """`U ~ ...`: the law of some exogenous variables."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from pchlogic.documents.declarations import words_of
@@ -10,10 +10,11 @@ from pchlogic.models.parameters import in_range, real_at, signs
 from pchlogic.models.scm import Noise, Parameter, Real
 from pchlogic.syntax import literals
 from pchlogic.syntax.names import Names, suggestion
+from pchlogic.syntax.resolver import divides
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import resolve
 from pchlogic.syntax.text import text, value_text
-from pchlogic.syntax.tree import Value
+from pchlogic.syntax.tree import Apply, Term, Value, walk
 
 _TRIALS = 400  # points of the parameters at which a mass of unknown sign is tried
 
@@ -25,12 +26,16 @@ def noise_names(statement: Node) -> list[Node]:
 def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> Noise:
     exogenous = tuple(node.text for node in noise_names(statement))
     law = statement.children[2]
+    divisors: list[Real] = []
 
     def probability(entry: int | Fraction | Node) -> Real:
         if not isinstance(entry, Node):
             return Fraction(entry)
         with blaming(entry):
-            return reals.real_of(resolve(entry, names, "term"))
+            term = resolve(entry, names, "term")
+            mass = reals.real_of(term)
+            divisors.extend(reals.real_of(below) for below in _divisors(term))
+            return mass
 
     masses: dict[tuple[Value, ...], Real] = {}
     match law:
@@ -60,7 +65,13 @@ def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> 
             raise law.error(
                 f"a law is bernoulli(p), uniform(1..6) or a table such as {{0: 1/4, 1: 3/4}}{hint}"
             )
-    return Noise(exogenous, masses)
+    return Noise(exogenous, masses, tuple(dict.fromkeys(divisors)))
+
+
+def _divisors(term: Term) -> Iterator[Term]:
+    for part in walk(term):
+        if isinstance(part, Apply) and divides(part.operator, part.operands):
+            yield part.operands[part.operator == "/"]
 
 
 def _check_mass(mass: Real, parameters: Sequence[Parameter], place: Node, cause: str) -> None:

@@ -31,8 +31,8 @@ class Scope:
     latents: frozenset[str] = frozenset()
     inherited: set[str] = field(default_factory=set)  # definitions from outside, which a `let` may replace
     said: Theory = field(default_factory=lambda: Theory({}))  # all but the domains and the graph
-    # In a model that gives values to its theory's parameters: the scope in which they are parameters still.
-    unpinned: Scope | None = None
+    # In a model: the scope without its values of the theory's parameters, and without its own arrows.
+    among_rivals: Scope | None = None
     _values: int = 0
     _theory: Theory | None = None
 

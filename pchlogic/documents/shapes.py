@@ -143,7 +143,7 @@ class _Shape:
             return True
         if all(amount.denominator == 1 for amount in found):
             return False
-        total = sum(amount * times for amount, times in found.items())
+        total = sum(found.elements(), Fraction(0))
         normalised = any(abs(total - scale) * 1000 <= scale for scale in (1, 100))
         # Stabilised weights have a mean near 1, and inverse probabilities one near the number of arms.
         means = (1, *map(self.distinct, self.variables)) if min(found) >= 1 else (1,)

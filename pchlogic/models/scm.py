@@ -32,6 +32,7 @@ class Noise:
 
     names: tuple[str, ...]
     masses: Mapping[tuple[Value, ...], Real]
+    divisors: tuple[Real, ...] = ()  # what the masses were written to divide by, even if it cancels
 
     def values(self, name: str) -> tuple[Value, ...]:
         """Those of one of its variables, in order of appearance."""

@@ -9,6 +9,7 @@ import time
 import traceback
 import weakref
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from enum import IntEnum
@@ -21,6 +22,7 @@ from pchlogic.models import elaboration
 from pchlogic.models import question as commands
 from pchlogic.models.inference.worlds import forget
 from pchlogic.models.question import Question
+from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees
 from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
@@ -35,6 +37,7 @@ Handler: TypeAlias = Callable[[Question, Options], Answer]
 _DEFAULTS = Options()
 _KERNEL_STEPS = 2_000_000  # that the check of an answer may take beyond those of its search
 _GRACE = 0.9  # seconds past the time-out in which a handler may still wrap up what it has
+_ADMISSION_SECONDS, _ADMISSION_STEPS = 60, 1_000_000
 
 # Named, not imported: a question pays only for the engines that it uses.
 _GRAPHICAL = "graphical:answer_graphical"
@@ -171,10 +174,21 @@ def _admit_models(question: Question) -> None:
     compared = (command.first, command.second) if isinstance(command, commands.CompareModels) else ()
     agreed = (each.model for each in question.theory.assumptions if isinstance(each, Agrees))
     for model in (question.model, *compared, *agreed):
-        if model is not None and model.parameters:
-            from pchlogic.engines.solver.parameters import admit
+        _admit(model)
 
-            admit(model)
+
+def admit_all(models: Iterable[object]) -> None:
+    """Before any question, and so also where none uses them. What is hard is left to those that do."""
+    for model in models:
+        with suppress(budget.GaveUp), budget.within(_ADMISSION_SECONDS, steps=_ADMISSION_STEPS):
+            _admit(model)
+
+
+def _admit(model: object) -> None:
+    if isinstance(model, Model) and model.parameters:
+        from pchlogic.engines.solver.parameters import admit
+
+        admit(model)
 
 
 def timed(work: Callable[[], T], seconds: float) -> T:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import pytest
 
+import pchlogic
 from tests.support.command import run
 
 MASSES = ["p", "1 - p", "p / 2", "p^2", "(2 * p - 1)^2", "1/2", "1/3"]
@@ -55,3 +56,33 @@ def test_an_export_declares_each_name_once(tmp_path):
     (script,) = (path.read_text() for path in tmp_path.iterdir())
     declared = [line for line in script.splitlines() if line.startswith("(declare-const")]
     assert len(set(declared)) == len(declared) and script.count("(declare-const root") == 1
+
+
+@pytest.mark.parametrize(
+    ("mass", "cause"),
+    [
+        ("p * p / p", "is a divisor, and zero at p = 0"),
+        ("p^2 * p^(-1)", "is a divisor, and zero at p = 0"),
+        ("(3 * p - 1) / (6 * p - 2)", "is a divisor, and zero at p = 1/3"),
+        ("(p - 0.123) * (p - 0.1231)", "is no probability at p = "),
+    ],
+)
+def test_a_law_must_hold_at_all_values_though_no_question_uses_it(mass, cause):
+    source = f"model M {{ param p in [0, 1]; U ~ bernoulli({mass}); X := U }}"
+    assert run(source).status == 2
+    for make in (pchlogic.Model, pchlogic.Theory):
+        with pytest.raises(pchlogic.InputError, match=cause):
+            make(source)
+    pchlogic.Model(source.replace("[0, 1]", "[1/2, 1]"))
+
+
+def test_a_models_own_arrows_do_not_order_the_policies_of_its_rivals():
+    term = "P(Y=1 | do(A=K, B=L))"
+    model = pchlogic.Model("U ~ bernoulli(1/2); K := U; A := K; L := A; B := L; Y := B")
+    assert model.eval(term).value == Fraction(1, 2)
+    with pytest.raises(pchlogic.InputError, match="can form a cycle"):
+        model.collapse(term, to="L2")
+    # Here A does not affect L, but in a rival it may.
+    source = f"model M {{ K := 1; A := 0; L := 0; B := 0; Y := B; let T = {term}; collapse T to L1 }}"
+    separation = answer(f"graph K -> A -> L -> B -> Y\n{source}")
+    assert separation["verdict"] == "separates" and "L_{A=K}" in separation["term"]

@@ -14,12 +14,12 @@ from pchlogic.models.elaboration import core_formula, core_range
 from pchlogic.models.parameters import in_range, inside, real_at, signs
 from pchlogic.models.reals import is_constant, normal, real_term
 from pchlogic.models.scm import Model, Parameter, Real
-from pchlogic.syntax.ground import denominators
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     Compare,
     Const,
     Formula,
+    Relation,
     conjunction,
     disjunction,
     negation,
@@ -50,14 +50,16 @@ def admit(model: Model) -> None:
     if model in _admitted:
         return
     for block in model.noise:
-        for mass in dict.fromkeys(mass for mass in block.masses.values() if not is_constant(mass)):
-            term = real_term(mass)
-            faults = [Compare("=", below, Const(0)) for below in denominators(term)]
-            if faults or -1 in signs(mass, model.parameters):
-                point = find_point(model.parameters, disjunction([*faults, Compare("<", term, Const(0))]))
-                if point is not None:
+        faults: list[tuple[Real, int, Relation, str]] = [
+            *((below, 0, "=", "is a divisor, and zero") for below in block.divisors),
+            *((mass, -1, "<", "is no probability") for mass in dict.fromkeys(block.masses.values())),
+        ]
+        for real, sign, relation, cause in faults:
+            if not is_constant(real) and sign in signs(real, model.parameters):
+                term = real_term(real)
+                if (point := find_point(model.parameters, Compare(relation, term, Const(0)))) is not None:
                     where = f"the law of {', '.join(block.names)} in {model.name}"
-                    raise InputError(f"{text(term)}, in {where}, is no probability at {point_text(point)}")
+                    raise InputError(f"{text(term)}, in {where}, {cause} at {point_text(point)}")
     _admitted.add(model)
 
 

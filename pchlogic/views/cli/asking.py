@@ -14,7 +14,7 @@ from pchlogic.documents.decoding import read_stream
 from pchlogic.documents.loader import load, load_file, load_question
 from pchlogic.errors import InputError
 from pchlogic.models.question import Question
-from pchlogic.questions.dispatch import Status
+from pchlogic.questions.dispatch import Status, admit_all
 from pchlogic.views import files
 from pchlogic.views.cli import flags
 from pchlogic.views.cli.run import Run
@@ -56,13 +56,14 @@ def run(paths: Sequence[str], values: int | None, **settings: Any) -> Status:
 
 
 def _questions(path: str, values: int | None) -> Sequence[Question]:
-    if path == "-":
-        return load(
-            read_stream(sys.stdin.buffer, "stdin", limits.TEXT_LENGTH), "stdin", values=values
-        ).questions
     if os.path.isdir(path):
         raise InputError(f"the folder {path} holds no .pch file")
-    return load_file(Path(path), values=values).questions
+    if path == "-":
+        document = load(read_stream(sys.stdin.buffer, "stdin", limits.TEXT_LENGTH), "stdin", values=values)
+    else:
+        document = load_file(Path(path), values=values)
+    admit_all(document.settings)
+    return document.questions
 
 
 def _one_question(name: str, usage: str, purpose: str) -> click.Command:
