@@ -1,0 +1,44 @@
+"""What `pch verify` prints, and its answer to files that release 0.1.0 wrongly accepted."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.certificates import certified
+from tests.support.command import pch
+
+FAULTS = Path(__file__).parent.parent / "faults"
+CAUSES = {
+    "duplicate_keys": "a key occurs twice",
+    "formal_difference": "agree on the term",
+    "identify_provisos": "undefined in a witness",
+    "own_parameter": "not as stated",
+    "shadow_collapse": "not one of those that were asked about",
+    "shared_parameter_collapses": "counterexample",
+    "signed_mass_layer": "law of noise",
+    "undefined_at_an_end": "counterexample",
+}
+
+
+@pytest.mark.parametrize("path", sorted((FAULTS / "certificates").iterdir()), ids=lambda path: path.stem)
+def test_a_false_certificate_is_rejected(path):
+    outcome = pch("verify", path)
+    assert (outcome.status, outcome.err) == (1, "")
+    assert CAUSES[path.stem] in outcome.out.partition("REJECTED")[2]
+
+
+def test_a_slow_certificate_ends_at_the_time_out():
+    outcome = pch("verify", "--timeout", "0.3", FAULTS / "slow_certificate.json")
+    assert outcome.status == 1 and "time-out" in outcome.out
+
+
+def test_the_claim_and_the_verdict_are_printed(tmp_path):
+    data = certified("graph X -> Y; assume P(X=1) <= 1/3; bound P(X=1, Y=1)")
+    # What would only mislead a reader of the file is not shown.
+    data["problem"] = data["problem"].strip() + " expect inconsistent  # check P(X=1) = 2\n"
+    (path := tmp_path / "bound.json").write_text(json.dumps(data))
+    outcome = pch("verify", path)
+    *_, graph, assumption, command, verdict = map(str.strip, outcome.out.splitlines())
+    assert (graph, assumption, command) == ("graph X -> Y", "assume P(X=1) <= 1/3", "bound P(X=1, Y=1)")
+    assert outcome.status == 0 and verdict.startswith("verdict: sharp: 0, ") and "1/3" in verdict
