@@ -24,7 +24,8 @@ SHORT_MARKS = {mark[0]: mark for mark in _MARKS}
 _LIKE_A_MARK = re.compile(
     r"(is.?|un)?(latent|observ(ed|able)|hidden|measured|select(ed|ion)|adjust(ed)?)", re.I
 )
-_OTHER_EDGE = re.compile(r"(bi|un).?direct|<->", re.I)
+_UNSEEN = re.compile(r"\b(unobserved|unmeasured|latent|hidden)", re.I)
+_OTHER_EDGE = re.compile(r"(bi|un).?direct|<->|\bo-[o>]|<-o\b|\b(type|kind|class) (latent|confound)", re.I)
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,11 @@ class Drawing:
             cause = "is drawn to a whole cluster; name its nodes, as in `A -> {B C}`"
         elif heads and said.get("color") in ("invis", "transparent", "none"):
             cause = "has no colour; give it one, or say style=invis if it only steers the layout"
-        elif heads and not all(heads) and _OTHER_EDGE.search(" ".join([*said, *said.values()])):
+        elif (
+            heads
+            and not all(heads)
+            and _OTHER_EDGE.search(" ".join(map(" ".join, said.items())).replace("_", " "))
+        ):
             cause = "is drawn as an arrow and called something else; confounding is `<->`, or dir=both"
         else:
             return heads
@@ -131,11 +136,13 @@ class Drawing:
             ):
                 fix = ways if mark == "latent" else f"{mark}=true or nothing"
                 raise InputError(f"{name} is marked unclearly; say {fix}", span)
-        looks = re.search("dashed|dotted|invis", attributes.get("style", "")) or re.match(
-            "unobserved|latent", attributes.get("label", "").lower()
+        looks = re.search("dashed|dotted|invis", attributes.get("style", "")) or _UNSEEN.search(
+            " ".join(attributes.values())
         )
         if looks and "latent" not in said:
             raise InputError(f"{name} is drawn as {looks[0]}, and may be unobserved; say {ways}", span)
+        if (label := attributes.get("label", name)) != name and label in self.nodes:
+            raise InputError(f"{name} is labelled as the node {label}, but a variable goes by its name", span)
         if said.get("latent") and said.get("adjusted"):
             raise InputError(f"{name} is latent, so it cannot be adjusted for", span)
         return {mark for mark in said if said[mark]}

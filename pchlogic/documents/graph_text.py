@@ -70,7 +70,9 @@ class _Reader:
             raise InputError(TOO_DEEP)
         for statement in subtrees(tree):
             match statement:
-                case Tree("setting", [Tree() as key, _]):
+                case Tree("setting", [Tree() as key, Tree() as value]):
+                    if depth and _name(key) == "label":  # a cluster's caption describes its nodes
+                        graph.defaults["node"]["caption"] = _name(value)
                     refuse_marks({_name(key): ""}, self.span(tokens(key)[0]))
                 case Tree("chain", [Tree("node", [Tree(_, [Token() as word])]), Tree() as listed]) if (
                     word.lower() in graph.defaults and not (self.drawing.dagitty and word == "edge")

@@ -204,3 +204,19 @@ def test_hiding_keeps_every_separation_under_every_intervention():
             for into, given in (((), [z]), ((), [z, w]), ([x], []), ([z], [w])):
                 expected = separated(graph.mutilated(into), [x], [y], given)
                 assert separated(diagram.mutilated(into), [x], [y], given) == expected
+
+
+@pytest.mark.parametrize(
+    ("statements", "cause"),
+    [
+        ("U [type=latent]", "may be unobserved"),
+        ('U [label="Ability (unmeasured)"]', "may be unobserved"),
+        ('subgraph cluster { label="Hidden"; U }', "may be unobserved"),
+        ('X -> Y [edge_type="o->"]', "called something else"),
+        ("X -> Y [type=confounding]", "called something else"),
+        ("X [label=Y]", "labelled as the node Y"),
+    ],
+)
+def test_a_description_that_the_structure_does_not_bear_out_is_refused(statements, cause):
+    with pytest.raises(InputError, match=cause):
+        read_graph(f"digraph {{ {statements}; U -> X; U -> Y }}", "g")
