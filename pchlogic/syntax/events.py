@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pchlogic.syntax import literals, policies, sorts
@@ -46,6 +46,8 @@ class EventResolver(Resolver):
                 raise node.error("inside brackets, join events with `and`")
             case Node("STRING", _, name) if name in self.domains:
                 node = node.token("NAME", name)
+            case Node("disjunction" | "conjunction" | "implication", parts):
+                _check_operands(parts)
         match found := self.expr(node):
             case Outcome(variable):
                 value = self._unstated(variable)
@@ -115,6 +117,16 @@ class EventResolver(Resolver):
 
     def _is_setting(self, item: Node) -> bool:
         return item.kind == "comparison" or (item.kind == "NAME" and self.names.symbol(item.text) is not None)
+
+    def comparison(self, parts: Sequence[Node]) -> Expr:
+        """Y=1 - X=1 is no chain of equations."""
+        for middle, after in zip(parts[2:-1:2], parts[4::2], strict=True):
+            joins = (
+                middle.kind in ("addition", "product") and middle.children[0].kind == after.kind == "NUMBER"
+            )
+            if joins and middle.children[-1].kind != "NUMBER" and {p.kind for p in parts[1::2]} == {"="}:
+                raise middle.error("put brackets around each event here, as in (Y=1) - (X=1)")
+        return super().comparison(parts)
 
     def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
         before = len(self.bare)
@@ -285,6 +297,15 @@ class EventResolver(Resolver):
             with blaming(place):
                 for _ in sorts.cases(quantity, self.domains):
                     pass
+
+
+def _check_operands(parts: Sequence[Node]) -> None:
+    """The 1 of `W=0 or 1` and of `W=>1` was not meant as a truth value."""
+    for before, sign, number in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        if number.kind == "NUMBER" and sign.span.text == "=>":
+            raise sign.error("`=>` is `implies`; at least is `>=`")
+        if number.kind == "NUMBER" and before.kind == "comparison" and before.children[-1].kind == "NUMBER":
+            raise number.error(f"{number.quoted} is no event: several values are `X in {{0, 1}}`")
 
 
 def check_rational(expr: Expr, place: Node) -> Expr:

@@ -100,7 +100,17 @@ def _node(rule: str, children: list[Node]) -> Node:
         return Node(rule, children, "", _NOWHERE.source, 0, 0)
     if rule == "membership":
         return _membership(children)
+    if rule == "limits":
+        return _limits(children[1], children[-1].bare())
     return _split(children) if rule in ("expr", "arithmetic") else _join(str(rule), children)
+
+
+def _limits(start: Node, upper: Node) -> Node:
+    """The index of `sum_{x=0}^2` as `x in {0..2}`."""
+    if [part.kind for part in start.children[:2]] != ["NAME", "="]:
+        raise start.error("a sum with an upper limit has a lower one, as in `sum_{x=0}^2`")
+    symbol, sign, lower = start.children
+    return _membership([symbol, sign, _join("braces", [_join("range", [lower, upper])])])
 
 
 def _membership(parts: list[Node]) -> Node:

@@ -203,9 +203,16 @@ class Notation(ABC):
         return f"P({inside})" if isinstance(expr, Prob) else f"{self.sign('E')}[{inside}]"
 
     def _events(self, event: Expr) -> str:
-        listed = isinstance(event, Connective) and event.connector == "and" and len(event.operands) > 1
-        return ", ".join(
-            map(self.truth, event.operands if listed and isinstance(event, Connective) else [event])
+        if isinstance(event, Connective) and event.connector == "and" and len(event.operands) > 1:
+            return ", ".join(map(self._operand, event.operands))
+        return self.truth(event)
+
+    def _operand(self, expr: Expr, level: int = Level.OPEN) -> str:
+        """Bare, the 1 of `X=0 or 1` would look like a second value of X."""
+        return (
+            self.enclose(self.at(expr))
+            if self.in_event and isinstance(expr, Const)
+            else self.truth(expr, level)
         )
 
     def _connective(self, expr: Connective) -> Piece:
@@ -213,7 +220,9 @@ class Notation(ABC):
         if expr.connector == "not":
             return Piece(f"{sign} {self.truth(expr.operands[0], Level.NOT)}", Level.NOT)
         level = _CONNECTORS[expr.connector]
-        return Piece(f" {sign} ".join([self.truth(operand, level + 1) for operand in expr.operands]), level)
+        return Piece(
+            f" {sign} ".join([self._operand(operand, level + 1) for operand in expr.operands]), level
+        )
 
     def _binding(self, expr: Bind) -> Piece:
         symbols = [self.symbol(symbol) for symbol in expr.symbols]

@@ -23,6 +23,7 @@ def valid(claim):
         ("P(Y=1 | do(A=1, B=L)) = P(Y_{A=1, B=L}=1)", "P(Y_{A=1, B=L}=1) = P(Y_{A=1, B=L}=1)"),
         ("E[L | do(a, L=A)] = E[A]", "E[L_{a, L=A}] = E[A]"),
         ("P(A=1 | do(A=L, L=A)) = P(L=1)", "P(A_{A=L, L=A}=1) = P(L=1)"),
+        ("P(Y=1, 1) = P(Y=1 or 0)", "P(Y=1, (1)) = P(Y=1 or (0))"),
         ("E[Y^1] = E[Y]", "E[Y**1] = E[Y]"),
         ("P(y) <= sum_y P(y)", "P(y) <= sum_{y'} P(y')"),
     ],

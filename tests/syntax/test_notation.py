@@ -48,6 +48,8 @@ MEANINGS = [
     (PLAIN, r"P(y_{x_{1}}, x₀) + P(y_{a^\ast})", "P(Y_{X=x_1}=y, X=x_0) + P(Y_{A=a^*}=y)"),
     (PLAIN, "P(W in {1, 3}, W ∉ {0..1}, Dose in {low})", "P(W=1 or W=3, not (W=0 or W=1), Dose=low)"),
     (PLAIN, r"\sum_{x' \neq x} P(x')", "sum_{x'} (if x' != x then P(x') else 0)"),
+    (PLAIN, r"\sum_{x=0}^1 P(x) \prod_{w=1}^{2} P(w)", "sum_{x in {0, 1}} P(x) prod_{w in {1, 2}} P(w)"),
+    (PLAIN, "P(X=1 or false, true)", "P(X=1 or (0), (1))"),
     (PLAIN, "prod_{w in {1, 2}} P(w)", "prod_w (if w = 1 or w = 2 then P(w) else 1)"),
     (PLAIN, "P(y | X := 1) + P(y | X ← 1) + P(y | do(X <- 1))", " + ".join(["P(y | do(X=1))"] * 3)),
     (PLAIN, "E[age^2 + Y²]", "E[age**2 + Y**2]"),
@@ -80,6 +82,11 @@ REFUSALS = [
         (PLAIN, f"E[{form}]", "treatment X")
         for form in ["Y^1", "Y^0", "Y¹", "Y^{(2)}", "Y(1)", "Y_1", "age_1"]
     ),
+    (PLAIN, "P(W=0 or 1)", "several values"),
+    (PLAIN, "P(W=>1)", "at least is"),
+    (PLAIN, "E[Y_{X=1}=1 - Y_{X=0}=1]", "brackets around each event"),
+    (PLAIN, "sum_{x=0}^2 P(x)", "not a value of X"),
+    (PLAIN, "sum_{w>0}^2 P(w)", "has a lower one"),
     (PLAIN, "P(Y = y^1)", "which variable is set"),
     (TREATED, "E[D(1)]", "which variable is set"),
     (TREATED, "E[Y_{01}]", "which variable is set"),

@@ -153,7 +153,7 @@ def test_paper_notation_is_kept(written):
         (Apply("/", (Param("a"), Const(Fraction(1, 2)))), "a / (1/2)"),
         (Apply("+", (Param("a"), Apply("neg", (Const(-1),)))), "a - -1"),
         (Apply("+", (Apply("*", (Param("a"),)),)), "a"),
-        (Prob(Connective("and", (Outcome("X"), Const(1)))), "P(X != 0, 1)"),
+        (Prob(Connective("and", (Outcome("X"), Const(1)))), "P(X != 0, (1))"),
         (Prob(If(Const(1), Outcome("X"), Symbol("X", "x"))), "P(if 1 then X != 0 else x != 0)"),
         (Const(10**5000), "1" + "0" * 5000),
     ],

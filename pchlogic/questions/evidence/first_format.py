@@ -28,13 +28,20 @@ from pchlogic.syntax.text import text
 
 
 def restore_meaning(problem: list[Node]) -> list[Node]:
-    """In a problem of format 1, `do` reads right sides in the actual world, and `Y^1` is a power."""
+    """In a problem of format 1, `do` reads right sides in the actual world, `Y^1` is a power, and 1 true."""
     for node in [node for statement in problem for node in statement.walk()]:
         if node.kind in ("prob", "mean"):  # a setting that also stands in a subscript is read as there
             node.children[1:1] = [item for item in arguments(node).settings if item.kind != "NAME"]
+            node.children[-1].children = list(map(_bracketed, node.children[-1].children))
         elif node.kind == "power":
             node.children[0] = replace(node.children[0], kind="parens", children=node.children[:1])
+        elif node.kind in ("conjunction", "disjunction", "implication"):
+            node.children = list(map(_bracketed, node.children))
     return problem
+
+
+def _bracketed(node: Node) -> Node:
+    return replace(node, kind="parens", children=[node]) if node.kind == "NUMBER" else node
 
 
 def reproved(question: Question, data: Mapping[str, Any]) -> list[Theorem]:
