@@ -14,6 +14,7 @@ from pchlogic.syntax.resolver import Hint, Resolver, assigns, divides
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
 from pchlogic.syntax.tree import (
+    Agreement,
     Apply,
     Compare,
     Const,
@@ -155,7 +156,7 @@ class EventResolver(Resolver):
     def _definition(self, node: Node) -> Expr:
         body = self.names.definition(node.text)
         for part in walk(body):
-            if isinstance(part, Prob | Mean | Independent | Param):
+            if isinstance(part, Prob | Mean | Independent | Param | Agreement):
                 raise node.error(
                     f"{node.quoted} names a term or a formula, which cannot stand inside an event"
                 )

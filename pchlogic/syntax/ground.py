@@ -1,17 +1,20 @@
 """What the shorthand stands for.
 
 A *ground* term or formula has no symbol, binder, `_||_`, `do` or condition. Its leaves are constants,
-parameters, and unconditional `Prob` and `Mean` nodes whose outcomes carry their own sorted settings.
+parameters, and unconditional `Prob` and `Mean` nodes whose outcomes carry their own sorted settings. A leaf
+may name its model, and `agrees` is left only on a layer.
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.tree import (
+    Agreement,
     Apply,
     Bind,
     Compare,
@@ -21,6 +24,7 @@ from pchlogic.syntax.tree import (
     Expr,
     If,
     Independent,
+    Joint,
     Mean,
     Outcome,
     Param,
@@ -30,6 +34,7 @@ from pchlogic.syntax.tree import (
     children,
     conjunction,
     disjunction,
+    in_model,
     product,
     rebuild,
     total,
@@ -143,6 +148,9 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
             expanded = rebuild(expr, again)
             assert isinstance(expanded, Independent)
             return _independence(expanded, domains)
+        case Agreement(first, second, tuple(joints)):
+            tables = (stratum for joint in joints for stratum in strata(joint, domains))
+            return conjunction(each for table in tables for each in _agreement(first, second, table, domains))
         case Apply("^", (base, Const(power))) if not isinstance(power, str) and power < 0:
             # A negative power divides, with that proviso.
             return Apply("/", (Const(1), Apply("^", (again(base), Const(-power)))))
@@ -166,6 +174,47 @@ def _independence(claim: Independent, domains: Domains) -> Expr:
     )
 
 
+class Stratum(NamedTuple):
+    """One table of a distribution: the law of the outcomes jointly with `part`, and given `given`."""
+
+    outcomes: tuple[Outcome, ...]
+    part: tuple[Expr, ...]
+    given: tuple[Expr, ...]
+    key: tuple[Value, ...]  # the values of the conditions that range, and then of the symbols
+
+
+def strata(joint: Joint, domains: Domains) -> Iterator[Stratum]:
+    """Its tables, each of them ground."""
+    check_terms(_cells(joint, domains))
+    for binding in bindings(joint.carrier, domains):
+        parts = children(children(ground(joint.carrier, domains, binding))[0])
+        columns, given = parts[: len(joint.columns)], parts[len(joint.columns) :]
+        outcomes, ranging = (tuple(o for o in side if isinstance(o, Outcome)) for side in (columns, given))
+        part, fixed = (tuple(test for test in side if isinstance(test, Compare)) for side in (columns, given))
+        for values in itertools.product(*(domains[outcome.variable] for outcome in ranging)):
+            tests = (Compare("=", outcome, Const(x)) for outcome, x in zip(ranging, values, strict=True))
+            yield Stratum(outcomes, part, (*fixed, *tests), (*values, *binding.values()))
+
+
+def _agreement(first: str, second: str, table: Stratum, domains: Domains) -> Iterator[Expr]:
+    """P(a, c) P'(c) = P'(a, c) P(c): a condition of probability zero in either model asks nothing."""
+    tests = [[Compare("=", o, Const(value)) for value in domains[o.variable]] for o in table.outcomes]
+    # Margins that grow by one outcome at a time make a triangular system. A first value is the rest.
+    margins = (itertools.product(*tests[:n], last[1:]) for n, last in enumerate(tests))
+    whole = [Prob(conjunction(table.given))] if table.given else []
+    for row in itertools.chain([()] if table.part else [], *margins):
+        cell = Prob(conjunction((*row, *table.part, *table.given)))
+        sides = ((first, second), (second, first))
+        yield Compare(
+            "=", *(product([in_model(a, cell), *(in_model(b, p) for p in whole)]) for a, b in sides)
+        )
+
+
+def _cells(joint: Joint, domains: Domains) -> int:
+    outcomes = tuple(each for each in joint.columns + joint.given if isinstance(each, Outcome))
+    return math.prod(_count(items, domains) for items in (outcomes, free_symbols(joint.carrier)))
+
+
 def _count(items: tuple[Symbol | Outcome, ...], domains: Domains) -> int:
     count = 1
     for item in items:
@@ -180,6 +229,8 @@ def _size(expr: Expr, domains: Domains) -> int:
             return _count(symbols, domains) * _size(body, domains)
         case Independent(left, right, given):
             return 4 * _count(left + right + given, domains)
+        case Agreement(_, _, tuple(joints)):
+            return 4 * sum(_cells(joint, domains) for joint in joints)
         case Prob() | Mean():
             return max([1, *(_size(node, domains) for node in walk(expr) if isinstance(node, Bind))])
     return max(1, sum(_size(child, domains) for child in children(expr)))

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from pchlogic.syntax.notation import Level, Notation, Piece
 from pchlogic.syntax.text import value_text
-from pchlogic.syntax.tree import Expr, Value
+from pchlogic.syntax.tree import Expr, Mean, Prob, Value
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
@@ -37,7 +37,10 @@ def _words(words: str) -> str:
 class _Latex(Notation):
     signs: ClassVar[Mapping[str, str]] = {
         **{word: f"\\{word}" for word in ("sum", "prod", "forall", "exists", "implies", "iff", "min", "max")},
-        **{word: rf"\operatorname{{{word}}}" for word in ("do", "abs", "root", "table", "collapses")},
+        **{
+            word: rf"\operatorname{{{word}}}"
+            for word in ("do", "abs", "root", "table", "collapses", "agrees")
+        },
         **{word: rf"\;\text{{{word}}}\;" for word in ("if", "then", "else")},
         "!=": r"\neq",
         "<=": r"\leq",
@@ -75,8 +78,17 @@ class _Latex(Notation):
             return rf"\sqrt{{{''.join(map(self.at, operands))}}}"
         return super().call(function, operands)
 
+    def in_model(self, model: str, body: Expr) -> str:
+        if not isinstance(body, Prob | Mean):
+            return super().in_model(model, body)
+        head = "P" if isinstance(body, Prob) else self.sign("E")
+        return f"{head}^{{{model}}}{self.at(body).removeprefix(head)}"
+
+    def layer(self, number: int) -> str:
+        return rf"\mathrm{{L{number}}}"
+
     def product(self, factors: list[str]) -> str:
-        adjacent = ("P(", r"\mathbb{E}[", r"\sum", r"\prod", "(", r"\left(")
+        adjacent = ("P(", "P^", r"\mathbb{E}", r"\sum", r"\prod", "(", r"\left(")
         joints = (r"\," if f.startswith(adjacent) and not self.in_event else r" \cdot " for f in factors[1:])
         return factors[0] + "".join(joint + factor for joint, factor in zip(joints, factors[1:], strict=True))
 

@@ -6,6 +6,7 @@ The layer goes by form. P(y_x | x) is L3, although consistency makes it equal to
 from collections.abc import Iterator
 
 from pchlogic.syntax.tree import (
+    Agreement,
     Apply,
     Bind,
     Expr,
@@ -29,6 +30,8 @@ def layer(expr: Expr) -> int:
             return max(_joint_layer([part, *condition], do) for part in parts)
         case Independent() | Outcome():
             return _joint_layer([expr], ())
+        case Agreement(_, _, on):
+            return on if isinstance(on, int) else max(layer(joint.carrier) for joint in on)
     return max(map(layer, children(expr)), default=1)
 
 

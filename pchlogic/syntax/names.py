@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
 
 from pchlogic.syntax.binders import giving_way
 from pchlogic.syntax.surface import Node
-from pchlogic.syntax.tree import Expr, Symbol, TruthValues, Value, symbol_for
+from pchlogic.syntax.tree import Domains, Expr, Symbol, TruthValues, Value, named_models, symbol_for
 
 
 @dataclass
@@ -25,6 +25,10 @@ class Names:
     # What is known of the causal order: the parents by the graph or the mechanisms, and each `order`.
     parents: dict[str, frozenset[str]] | None = None
     orders: tuple[tuple[str, ...], ...] = ()
+    # The models that a term may name, each with the names of its own block.
+    models: Mapping[str, Names] = field(default_factory=dict)
+    local: frozenset[str] = frozenset()  # in such names, the definitions that the block itself made
+    cited: frozenset[str] = frozenset()  # the models that a definition or an assumption names
     # What the reading of terms so far has turned on.
     rests_on_graph: bool = False
     ranging: tuple[str, ...] = ()  # the variables whose bare names stood for each of their values
@@ -82,6 +86,55 @@ class Names:
         """Its symbols as they are spelled here, where more may have been declared than at the `let`."""
         taken = {lower for v in self.domains if (lower := v.lower()) != v and lower in self}
         return giving_way(self.definitions[name], taken, self.domains) if taken else self.definitions[name]
+
+    def model(self, node: Node) -> Names:
+        """The names in `M.( )`: those of the model's block, and the definitions that are in force here."""
+        if node.text not in self.models:
+            hint = suggestion(node.text, self.models) or "; `models` or a `model` block must come first"
+            raise node.error(f"unknown model `{node.text}`{hint}")
+        own, inner = self.models[node.text], dict[str, Names]()  # the names that define each word
+        for names in (own, self):
+            inner |= {name: names for name in names.definitions if name not in inner or name not in own.local}
+        inner = {name: names for name, names in inner.items() if name not in own.parameters}
+        return replace(
+            own,
+            parameters=own.parameters | (self.parameters - inner.keys()),
+            definitions={name: names.definitions[name] for name, names in inner.items()},
+            quantities={name for name, names in inner.items() if name in names.quantities},
+            treatment=own.treatment or (self.treatment if self.treatment in own.domains else None),
+            models=self.models,
+            ranging=(),
+        )
+
+    def named_in(self, node: Node) -> list[str]:
+        """The known models that a text names, be it through a definition."""
+        found: list[str] = []
+        for part in node.walk() if self.models else ():
+            match part:
+                case Node("MODEL"):
+                    found.append(part.text)
+                case Node("call", [Node(_, _, "agrees"), group]):
+                    found += (item.text for item in group.children[:2])
+                case Node("NAME", _, name) if self.cited and name in self.definitions:
+                    found += named_models(self.definitions[name])
+        return [name for name in dict.fromkeys(found) if name in self.models]
+
+    def widened(self, node: Node) -> Names:
+        """With the variables of the models that a text names, so that it can have symbols for them."""
+        if not (named := self.named_in(node)):
+            return self
+        wider = replace(self, domains=dict(self.domains))
+        for name in named:
+            wider.widen(node.token("NAME", name), self.models[name].domains)
+        return wider
+
+    def widen(self, model: Node, domains: Domains) -> None:
+        for variable, domain in domains.items():
+            if set(self.domains.setdefault(variable, domain)) != set(domain):
+                raise model.error(
+                    f"{variable} has other values in {model.text} than elsewhere here; "
+                    "a variable of one name has one domain"
+                )
 
     def is_proposition(self, name: str) -> bool:
         return isinstance(self.domains.get(name), TruthValues)

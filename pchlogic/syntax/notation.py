@@ -11,6 +11,8 @@ from pchlogic.syntax.binders import apart
 from pchlogic.syntax.names import marked
 from pchlogic.syntax.outcomes import outcomes_in, under
 from pchlogic.syntax.tree import (
+    OWN,
+    Agreement,
     Apply,
     Bind,
     Collapses,
@@ -20,6 +22,8 @@ from pchlogic.syntax.tree import (
     Expr,
     If,
     Independent,
+    InModel,
+    Joint,
     Mean,
     Outcome,
     Param,
@@ -159,7 +163,32 @@ class Notation(ABC):
             case Collapses(higher, lower):
                 sides = (self.name(f"L{s}") if isinstance(s, int) else self.at(s) for s in (higher, lower))
                 return Piece(self.sign("collapses") + self.enclose(", ".join(sides)))
+            case InModel(model, body):
+                return Piece(self.in_model(self.name(model), body))
+            case Agreement(one, other, on):
+                models = [self.name(name) for name in (one, other) if name != OWN]
+                shared = [self.layer(on)] if isinstance(on, int) else map(self.joint, on)
+                return Piece(self.sign("agrees") + self.enclose(", ".join([*models, *shared])))
         assert_never(expr)
+
+    def in_model(self, model: str, body: Expr) -> str:
+        return f"{model}.{self.at(body, Level.ATOM)}"
+
+    def layer(self, number: int) -> str:
+        return self.name(f"L{number}")
+
+    def joint(self, joint: Joint) -> str:
+        self.in_event = True
+        do = [
+            self.name(variable)
+            if to == Symbol(variable, variable.lower())
+            else self.settings(((variable, to),))
+            for variable, to in joint.do
+        ]
+        conditions = [*([f"{self.sign('do')}({', '.join(do)})"] if do else []), *map(self.at, joint.given)]
+        inside = ", ".join(map(self.at, joint.columns))
+        self.in_event = False
+        return f"P({inside} {self.sign('|')} {', '.join(conditions)})" if conditions else f"P({inside})"
 
     def _choice(self, condition: Expr, then: str, otherwise: str) -> str:
         test = self.truth(condition, Level.IFF)

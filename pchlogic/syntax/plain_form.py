@@ -24,6 +24,7 @@ from pchlogic.syntax.tree import (
     Expr,
     Formula,
     If,
+    InModel,
     Mean,
     Outcome,
     Prob,
@@ -33,6 +34,7 @@ from pchlogic.syntax.tree import (
     children,
     conjunction,
     disjunction,
+    in_model,
     negation,
     product,
     rebuild,
@@ -45,7 +47,7 @@ def plain_form(expr: Expr, domains: Domains) -> tuple[Expr, tuple[Formula, ...]]
     expanded = ground(expr, domains)
     writer = _Writer(domains)
     provisos = (
-        Compare(">" if isinstance(divisor, Prob) else "!=", writer.term(divisor, cleared=True), Const(0))
+        Compare(">" if _is_probability(divisor) else "!=", writer.term(divisor, cleared=True), Const(0))
         for divisor in denominators(expanded)
     )
     plain = writer.formula(expanded) if is_formula(expanded) else writer.term(expanded)
@@ -98,6 +100,8 @@ class _Writer:
         match term:
             case Mean(quantity):
                 return _Ratio(self._mean(quantity), Counter())
+            case InModel(model, Mean(quantity)):
+                return _Ratio(in_model(model, self._mean(quantity)), Counter())
             case Apply("+", operands):
                 numerators, common = _over_common([self._ratio(operand) for operand in operands])
                 return _Ratio(_plus(numerators), common)
@@ -230,7 +234,11 @@ def _is_mass(term: Term) -> bool:
     match term:
         case Apply("+" | "*" | "^", operands):
             return all(map(_is_mass, operands))
-    return isinstance(term, Prob) or (rational_of(term) or 0) > 0
+    return _is_probability(term) or (rational_of(term) or 0) > 0
+
+
+def _is_probability(term: Term) -> bool:
+    return isinstance(term.body if isinstance(term, InModel) else term, Prob)
 
 
 def _put(quantity: Expr, values: Mapping[Expr, Value]) -> Expr:

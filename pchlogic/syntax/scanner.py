@@ -35,6 +35,7 @@ _TOKEN = re.compile(
     | (?P<LINE>{spellings.LINE})
     | (?P<skip>\#[^\n]*|{spellings.LAYOUT}|\Z)
     | (?P<sign>{_SIGN})
+    | (?P<DOT>(?<=[\w`'*}}])\.(?=[^\W\d]|[(`\\]))
     | (?P<font>\\(?:{spellings.FONTS})\*?\s*\{{(?P<set>[^{{}}\n]+)\}}(?P<set_primes>{_PRIME}*{_STAR}))
     | (?P<command>\\[A-Za-z]+)
     | (?P<STRING>"(?:[^"\n]|"")*+"|[“„][^“”"\n]*[“”"]|'[^'\n]*')

@@ -13,6 +13,7 @@ from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.surface import TOO_DEEP
 from pchlogic.syntax.text import text, value_text
 from pchlogic.syntax.tree import (
+    Agreement,
     Apply,
     Bind,
     Collapses,
@@ -23,6 +24,7 @@ from pchlogic.syntax.tree import (
     Expr,
     If,
     Independent,
+    InModel,
     Outcome,
     Symbol,
     Value,
@@ -34,8 +36,10 @@ from pchlogic.syntax.tree import (
 def is_formula(expr: Expr) -> bool:
     """Whether it has a truth value by its form: a formula, or an event."""
     match expr:
-        case Compare() | Connective() | Independent() | Collapses() | Bind("forall" | "exists"):
+        case Compare() | Connective() | Independent() | Collapses() | Agreement() | Bind("forall" | "exists"):
             return True
+        case InModel(_, body):
+            return is_formula(body)
         case If(_, then, otherwise):
             return is_formula(then) or is_formula(otherwise)
     return False

@@ -10,12 +10,15 @@ from pchlogic.syntax import sorts
 from pchlogic.syntax.binders import apart
 from pchlogic.syntax.events import EventResolver, splits
 from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.joints import joint_of
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.notation import unambiguous
 from pchlogic.syntax.resolver import Hint, Resolver, assigns
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
+    OWN,
+    Agreement,
     Apply,
     Collapses,
     Compare,
@@ -24,13 +27,19 @@ from pchlogic.syntax.tree import (
     Expr,
     If,
     Independent,
+    InModel,
+    Joint,
     Mean,
     Outcome,
     Param,
     Prob,
     Symbol,
+    children,
     conjunction,
     has_collapses,
+    in_model,
+    named_models,
+    variables,
 )
 
 Sort: TypeAlias = Literal["term", "formula", "either"]
@@ -60,15 +69,16 @@ def define(name: str, node: Node, names: Names) -> None:
     """`let`: names a term or a formula, or, if it speaks of bare variables, a part of an event."""
     kinds = {part.kind for part in node.walk()}
     words = (part.text for part in node.walk() if part.kind == "NAME")
-    is_quantity = not kinds & {"prob", "mean", "independence"} and (
+    is_quantity = not (kinds & {"prob", "mean", "independence", "in_model"} or names.named_in(node)) and (
         "subscript" in kinds or any(_speaks_of_units(word, names) for word in words)
     )
-    resolver = (EventResolver if is_quantity else _TermResolver)(names)
+    resolver = (EventResolver if is_quantity else _TermResolver)(names.widened(node))
     with blaming(node):
         found = resolver.expr(node)
         sorts.check_size(found)
     _note_ranging(resolver, found)
     names.definitions[name] = found
+    names.cited |= set(named_models(found))
     names.quantities.discard(name)
     if is_quantity:
         names.quantities.add(name)
@@ -114,6 +124,13 @@ def arguments(node: Node) -> Arguments:
             else:
                 raise part.error("this `do` sets no variable")
     return found
+
+
+def joint(node: Node, names: Names) -> Joint:
+    if node.kind != "prob":
+        raise node.error(f"a distribution such as P(X, Y) is needed here, and {node.quoted} is none")
+    with blaming(node):
+        return joint_of(node, arguments(node), names)
 
 
 def _is_do(node: Node) -> bool:
@@ -192,9 +209,53 @@ class _TermResolver(Resolver):
                 return found
             case "call" if node.children[0].text == "collapses":
                 return self._collapses(node)
+            case "in_model":
+                return self._in_model(*node.children)
+            case "call" if node.children[0].text == "agrees" and len(node.children) == 2:
+                return self._agreement(node, node.children[1].children)
             case "call":
                 raise self.unknown_call(node)
         raise _outside(node)
+
+    def _in_model(self, label: Node, body: Node) -> Expr:
+        inner, own = _TermResolver(self.names.model(label)), self.names.models[label.text]
+        inner.bound = self.bound
+        if body.kind == "NAME" and body.text not in inner.names:
+            raise inner.names.unknown(body)
+        found = inner.expr(body)
+        self.ranging += inner.ranging
+        if stranger := next((v for v in _own_variables(found) if v not in own.domains), None):
+            raise body.error(f"{body.quoted} speaks of {stranger}, which is no variable of {label.text}")
+        return in_model(label.text, found, own.parameters)
+
+    def _agreement(self, node: Node, items: list[Node]) -> Agreement:
+        """With one name, it compares that model with the one of which the other terms speak."""
+        count = next((n for n, item in enumerate(items[:-1]) if item.kind != "NAME"), len(items) - 1)
+        if count not in (1, 2) or (count == 2 and items[1].text in LAYERS.keys() - self.names.models.keys()):
+            raise node.error(
+                "`agrees` takes two models, and then a layer or distributions: "
+                "`agrees(M, N, L2)` or `agrees(M, N, P(X, Y), P(Y | do(X)))`"
+            )
+        labels, shared = items[:count], items[count:]
+        sides = [*([self.names] if count == 1 else []), *map(self.names.model, labels)]
+        first, second = [OWN, *(label.text for label in labels)][-2:]
+        common = {v: domain for v, domain in sides[0].domains.items() if v in sides[1].domains}
+        if not common:
+            raise node.error("these models have no variable in common")
+        if shared[0].kind == "NAME":
+            if shared[0].text not in LAYERS:
+                raise shared[0].error("a layer is `L1`, `L2` or `L3`")
+            return Agreement(first, second, LAYERS[shared[0].text])
+        joints = tuple(joint(item, self.names) for item in shared)
+        for item, each in zip(shared, joints, strict=True):
+            if stranger := next((v for v in variables(each.carrier) if v not in common), None):
+                raise item.error(f"{stranger} is not a variable of both models")
+            if taken := set(map(self.names.symbol, self.bound)).intersection(free_symbols(each.carrier)):
+                raise item.error(
+                    f"a distribution is one for each value of {min(map(text, filter(None, taken)))}, "
+                    "so that cannot be bound outside it; compare the probabilities with `=`"
+                )
+        return Agreement(first, second, joints)
 
     def _collapses(self, node: Node) -> Collapses:
         items = node.children[1].children
@@ -247,6 +308,13 @@ class _TermResolver(Resolver):
             found.append(outcome)
         self.ranging += events.ranging
         return tuple(found)
+
+
+def _own_variables(expr: Expr) -> list[str]:
+    """Those of the parts that name no model."""
+    if isinstance(expr, Prob | Mean | Independent):
+        return list(variables(expr))
+    return [] if isinstance(expr, InModel) else [v for child in children(expr) for v in _own_variables(child)]
 
 
 def _events(events: EventResolver, nodes: list[Node]) -> Expr:

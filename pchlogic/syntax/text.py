@@ -6,12 +6,16 @@ from decimal import Decimal
 
 from pchlogic.syntax import spellings
 from pchlogic.syntax.notation import Level, Notation, Piece
-from pchlogic.syntax.tree import Expr, Value
+from pchlogic.syntax.tree import Expr, Joint, Value
 
 
 def text(expr: Expr, declared: Container[str] = ()) -> str:
     """A named value that is also a `declared` name is put in quotes."""
     return _Plain(declared).at(expr)
+
+
+def joint_text(joint: Joint) -> str:
+    return _Plain(()).joint(joint)
 
 
 def value_text(value: Value) -> str:

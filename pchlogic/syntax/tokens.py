@@ -17,6 +17,7 @@ _CLOSERS = {"(": ")", "[": "]", "BOX": "]", "{": "}", "_{": "}"}
 _COMPLETE = frozenset({"word", "NAME", "NUMBER", "STRING", "ROWS", "DRAWING", ")", "]", "}"})
 _OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\frac"})
 _TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
+_TAKE_TERMS = ("let", "eval", "bound", "collapse", "identify", "derive", "separated")
 _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
 
@@ -117,6 +118,16 @@ class Tokens:
     def _read(self, token: Node) -> tuple[str, ...]:
         following = self._peek()
         match token.kind:
+            case "word" | "NAME" if following.kind == "DOT" and self._may_name_a_model():
+                token.kind = "MODEL"
+                self.ahead.pop()
+            case "DOT":
+                raise token.error("the character `.` has no meaning here; a value that holds it needs quotes")
+            case "word" if raised := self._raised_model(token):
+                # P^{M}(y) is read as M.P(y).
+                name = next(part for part in self.ahead[-raised:] if part.kind in ("word", "NAME"))
+                self.ahead[-raised:] = [token.token("word", token.text)]
+                token.kind, token.text = "MODEL", name.text
             case "word":
                 return self._word(token, following)
             case "_||_" if self.last.kind == "_||_":  # the sign is often set as two
@@ -133,6 +144,20 @@ class Tokens:
                 self.ahead.append(token.token("in", "in"))
                 token.kind = "not"
         return (token.kind,)
+
+    def _may_name_a_model(self) -> bool:
+        statement = self.first.kind if self.first else ""
+        return self.event_depth is None and statement in (*_TAKE_FORMULAS, *_TAKE_TERMS)
+
+    def _raised_model(self, token: Node) -> int:
+        """How many tokens the `^{M}` after a P or an E has; 0 if there is none."""
+        stem = token.text.partition("_")[0]
+        if self._peek().span.text != "^" or stem not in (*spellings.PROBABILITY, "E"):
+            return 0
+        kinds = [self._peek(n).kind.replace("NAME", "word") for n in range(2, 6)]
+        length = 4 if kinds[:3] == ["{", "word", "}"] else 2 if kinds[0] == "word" else 0
+        opens = length and (kinds[length - 1] in ("(", "[", "_{") or self._peek(length + 1).text[:1] == "_")
+        return length if opens and self._may_name_a_model() and token.text not in self.names else 0
 
     def _arrow(self, token: Node) -> str:
         statement = self.first.kind if self.first else ""

@@ -1,8 +1,8 @@
 """The typed syntax tree, with every name resolved and every `let` written out.
 
-The same operators serve three sorts. A *quantity* has a value at each unit of a model: events, the
-insides of `E[ ]` and mechanisms are quantities. A *term* has one real value in a model, and a *formula*
-one truth value. `Outcome` and `Table` occur only in quantities; `Prob`, `Mean` and `Independent` never do.
+The same operators serve three sorts. A *quantity* has a value at each unit of a model: events, the insides of
+`E[ ]` and mechanisms are quantities. A *term* has one real value in a model, and a *formula* one truth value.
+`Outcome` and `Table` occur only in quantities; `Prob`, `Mean` and what follows them never do.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ Relation: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">="]
 Operator: TypeAlias = Literal["+", "neg", "*", "/", "^", "min", "max", "abs", "sqrt", "root"]
 Connector: TypeAlias = Literal["not", "and", "or", "xor", "implies", "iff"]
 Binder: TypeAlias = Literal["sum", "prod", "forall", "exists"]
+
+OWN = ""  # in place of a name: the model of which a term speaks if it names none
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +142,40 @@ class Collapses:
     lower: int
 
 
+@dataclass(frozen=True, slots=True)
+class InModel:
+    """`M.P(...)`. The body is a `Prob`, a `Mean`, a `Param` or an `Independent`."""
+
+    model: str
+    body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Joint:
+    """A distribution of any outcomes, such as P(Y_x, X, S=1 | Z): one for each value of its own symbols.
+
+    Each column and each condition is an outcome, or an outcome's equation with a fixed value.
+    """
+
+    columns: tuple[Expr, ...]
+    given: tuple[Expr, ...] = ()
+    do: Settings = ()
+
+    @property
+    def carrier(self) -> Prob:
+        """All its parts in one tree."""
+        return Prob(Connective("and", self.columns + self.given), None, self.do)
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    """`agrees(M, N, ...)`, on a layer or on distributions."""
+
+    first: str
+    second: str
+    on: int | tuple[Joint, ...]
+
+
 Expr: TypeAlias = (
     Const
     | Param
@@ -154,6 +190,8 @@ Expr: TypeAlias = (
     | Mean
     | Bind
     | Independent
+    | InModel
+    | Agreement
     | Collapses
 )
 Settings: TypeAlias = tuple[tuple[str, Expr], ...]  # each variable at most once
@@ -248,7 +286,7 @@ def children(expr: Expr) -> tuple[Expr, ...]:
             return expr.left, expr.right
         case Outcome():
             return tuple([value for _, value in expr.settings]) if expr.settings else ()
-        case Const() | Param() | Symbol():
+        case Const() | Param() | Symbol() | Agreement():
             return ()
         case Apply() | Connective():
             return expr.operands
@@ -258,7 +296,7 @@ def children(expr: Expr) -> tuple[Expr, ...]:
             return condition, then, otherwise
         case Table(inputs):
             return inputs
-        case Bind(_, _, body):
+        case Bind(_, _, body) | InModel(_, body):
             return (body,)
         case Independent(first, second, condition_set):
             return first + second + condition_set
@@ -292,7 +330,7 @@ def rebuild(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
         return changed
 
     match expr:
-        case Const() | Param() | Symbol():
+        case Const() | Param() | Symbol() | Agreement():
             return expr
         case Outcome(variable, pairs):
             return Outcome(variable, world(pairs))
@@ -314,7 +352,36 @@ def rebuild(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
             return Independent(outcomes(first), outcomes(second), outcomes(condition_set))
         case Collapses(higher, lower):
             return Collapses(higher if isinstance(higher, int) else change(higher), lower)
+        case InModel(model, body):
+            return in_model(model, change(body))
     assert_never(expr)
+
+
+def in_model(model: str, expr: Expr, parameters: Container[str] | None = None) -> Expr:
+    """What the expression says, said of that model. It has these parameters, or by default all."""
+    match expr:
+        case _ if model == OWN:
+            return expr
+        case Prob() | Mean() | Independent():
+            return InModel(model, expr)
+        case Param(name) if parameters is None or name in parameters:
+            return InModel(model, expr)
+        case Agreement(first, second, on) if first == OWN:
+            return Agreement(model, second, on)
+        case InModel():
+            return expr
+    return rebuild(expr, lambda child: in_model(model, child, parameters))
+
+
+def named_models(expr: Expr) -> tuple[str, ...]:
+    """In order of appearance."""
+    found: dict[str, None] = {}
+    for node in walk(expr):
+        if isinstance(node, InModel):
+            found[node.model] = None
+        elif isinstance(node, Agreement):
+            found |= {name: None for name in (node.first, node.second) if name != OWN}
+    return tuple(found)
 
 
 def variables(expr: Expr) -> tuple[str, ...]:

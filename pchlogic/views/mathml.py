@@ -12,7 +12,7 @@ from typing import ClassVar
 from pchlogic.syntax.names import marked
 from pchlogic.syntax.notation import Level, Notation, Piece
 from pchlogic.syntax.text import value_text
-from pchlogic.syntax.tree import Apply, Expr, Settings, Symbol, Value
+from pchlogic.syntax.tree import Apply, Expr, Mean, Prob, Settings, Symbol, Value
 from pchlogic.views.terminal import printable
 
 _ELEMENT_OR_SIGN = re.compile(r"<(mi|mn|mo|mtext)\b[^>]*>[^<]*</\1>|<[^>]*>|(\S)")
@@ -43,7 +43,7 @@ def mathml(expr: Expr) -> str:
 
 class _MathML(Notation):
     signs: ClassVar[Mapping[str, str]] = {
-        **{word: f"<mtext>{word}</mtext>" for word in ("do", "min", "max", "abs", "root", "table")},
+        **{word: f"<mtext>{word}</mtext>" for word in ("do", "min", "max", "abs", "root", "table", "agrees")},
         **{word: f"<mtext>&#160;{word}&#160;</mtext>" for word in ("if", "then", "else")},
         "<": "<mo>&lt;</mo>",
         ">": "<mo>&gt;</mo>",
@@ -93,6 +93,12 @@ class _MathML(Notation):
         if function == "sqrt":
             return f"<msqrt>{''.join(map(self.at, operands))}</msqrt>"
         return super().call(function, operands)
+
+    def in_model(self, model: str, body: Expr) -> str:
+        if not isinstance(body, Prob | Mean):
+            return super().in_model(model, body)
+        written = self.at(body)
+        return f"<msup>{written[0]}{model}</msup>{written[1:]}"
 
     def product(self, factors: list[str]) -> str:
         adjacent = ("P(", "E[", "(", self.sign("sum"), self.sign("prod"))

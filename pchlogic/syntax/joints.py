@@ -1,0 +1,71 @@
+"""Distributions as they are written in `data`, `from`, `agrees` and `collapse ... to`."""
+
+from collections.abc import Iterable, Sequence
+
+from pchlogic.syntax import literals
+from pchlogic.syntax.events import EventResolver
+from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.names import Names
+from pchlogic.syntax.surface import WORDS, Node
+from pchlogic.syntax.text import name_text, text
+from pchlogic.syntax.tree import Compare, Const, Expr, Joint, Outcome, Settings, Symbol
+
+
+def joint_of(node: Node, parts: Iterable[Sequence[Node]], names: Names) -> Joint:
+    """`parts` are what stands before the bar, the conditions and the settings."""
+    subjects, conditions, settings = parts
+    events = EventResolver(names)
+    columns = {item: _column(item, events) for item in (*subjects, *conditions)}
+    do = _intervention(settings, events, node)
+    seen = {Outcome(variable) for variable, _ in do}
+    for item, column in columns.items():
+        outcome = column.left if isinstance(column, Compare) else column
+        assert isinstance(outcome, Outcome)
+        if outcome in seen:
+            raise item.error(f"{text(outcome)} stands twice in {node.quoted}")
+        seen.add(outcome)
+    joint = Joint(tuple(map(columns.__getitem__, subjects)), tuple(map(columns.__getitem__, conditions)), do)
+    for item in columns:
+        symbol = names.symbol(item.text) if item.kind in WORDS and item.text not in names.domains else None
+        if symbol in free_symbols(joint.carrier):
+            assert symbol is not None
+            whole = name_text(symbol.variable)
+            raise item.error(f"{item.quoted} is also set here; a distribution lists the variable, {whole}")
+    return joint
+
+
+def _column(item: Node, events: EventResolver) -> Expr:
+    """An outcome, or an outcome with its fixed value."""
+    names = events.names
+    match item:
+        case Node("NAME" | "STRING") if symbol := names.symbol(item.text):
+            return Outcome(symbol.variable)
+        case Node("NAME" | "STRING") if "_" not in item.text and item.text not in names.quantities:
+            return Outcome(names.variable(item))
+        case Node("comparison", [subject, Node("="), fixed]):
+            if isinstance(outcome := _column(subject, events), Outcome):
+                value, domain = literals.value(fixed), names.domains[outcome.variable]
+                if value not in domain:
+                    raise literals.outside(fixed, value, outcome.variable, domain)
+                return Compare("=", outcome, Const(value))
+        case Node("NAME" | "subscript" | "call" | "power" | "product"):
+            match found := events.expr(item):
+                case Outcome():
+                    return found
+                case Compare("=", Outcome() as outcome, Symbol()):  # y_x
+                    return outcome
+    raise item.error(f"a distribution lists variables, as in P(X, Y | S=1, do(Z)); {item.quoted} is none")
+
+
+def _intervention(items: Sequence[Node], events: EventResolver, node: Node) -> Settings:
+    """Here a variable's bare name ranges over its values, even that of a proposition."""
+    names, spelled = events.names, []
+    for item in items:
+        symbol = names.symbol(item.text) if item.kind in WORDS else None
+        if item.kind in WORDS and symbol is None and not item.text.islower():
+            names.variable(item)
+        spelled.append(item.token("NAME", symbol.name) if symbol else item)
+    do = events.settings(spelled, spelled)
+    if len(do) < len(items):
+        raise node.error(f"a variable stands twice in the intervention of {node.quoted}")
+    return do
