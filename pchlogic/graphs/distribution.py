@@ -57,6 +57,16 @@ class Distribution:
         """That of some of its outcomes, given others."""
         return Distribution(outcomes, self.given + ranging(given), self.do)
 
+    def determines(self, other: Distribution) -> bool:
+        """Whether the other is a margin or a conditional of this one."""
+        known, asked = (ranging(each.outcomes) + each.given for each in (self, other))
+        return (
+            dict(self.do).keys() == dict(other.do).keys()
+            and dict(self.given).keys() <= dict(other.given).keys()
+            and all(pair in self.do or (pair[0], None) in self.do for pair in other.do)
+            and all(pair in known or (pair[0], None) in known for pair in asked)
+        )
+
     def among(self, nodes: Container[str]) -> Distribution:
         """Its marginal on the nodes. Conditions and settings outside them must be without effect."""
         given, do = (tuple(pair for pair in pairs if pair[0] in nodes) for pairs in (self.given, self.do))

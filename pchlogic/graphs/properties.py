@@ -6,7 +6,6 @@ Correa, Ibeling and Icard (2022). Written out, each formula is exponential in th
 
 from __future__ import annotations
 
-import graphlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -108,14 +107,12 @@ def _sparser(diagram: Diagram) -> list[Diagram]:
     while stack:
         budget.tick(100)
         rival, decided = stack.pop()
-        try:
-            if lost_separation(diagram, rival):  # which no further edge would bring back
-                continue
-        except graphlib.CycleError:
+        if lost_separation(diagram, rival):  # which no further edge would bring back
             continue
         if decided < len(pairs):
             a, b = pairs[decided]
-            joined = [replace(rival, arrows=(*rival.arrows, arrow)) for arrow in ((b, a), (a, b))]
+            arrows = ((tail, head) for tail, head in ((b, a), (a, b)) if head not in rival.ancestors([tail]))
+            joined = [replace(rival, arrows=(*rival.arrows, arrow)) for arrow in arrows]
             options = rival, replace(rival, arcs=(*rival.arcs, (a, b))), *joined
             stack += ((option, decided + 1) for option in options)
         elif lost_separation(rival, diagram) and all(lost_separation(other, rival) for other in found):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
@@ -86,6 +86,15 @@ class Theory:
 
     def says(self, kind: type[Assumption]) -> bool:
         return any(isinstance(assumption, kind) for assumption in self.assumptions)
+
+    def given(self, sources: Sequence[Distribution]) -> Theory:
+        """Without the tables that these distributions determine, whose numbers give way to formulas."""
+        kept = (
+            each
+            for each in self.assumptions
+            if not (isinstance(each, Data) and any(s.determines(each.distribution) for s in sources))
+        )
+        return replace(self, assumptions=tuple(kept))
 
     @cached_property
     def structure(self) -> Diagram | None:

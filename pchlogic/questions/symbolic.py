@@ -122,6 +122,7 @@ def _best(
 
 def _conflict(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer | None:
     """The answer, if no model of the theory makes the term and the sources defined."""
+    theory = theory.given(sources)
     if not theory.assumptions and all(plainly_possible(p, theory.domains) for p in provisos(term)):
         return None
     from pchlogic.questions.check import answer_check

@@ -17,7 +17,7 @@ from pchlogic.documents.writer import distribution_text
 from pchlogic.engines.lp.pricing import Block
 from pchlogic.engines.prover import framing
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
-from pchlogic.engines.symbolic.sources import CFactor, Entry, c_factors, determines, entries, joined
+from pchlogic.engines.symbolic.sources import CFactor, Entry, c_factors, entries, joined
 from pchlogic.engines.system import cells_of, numbered
 from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.graphs.distribution import Distribution
@@ -29,7 +29,7 @@ from pchlogic.kernel.premises import Sample, ranges, samples, statement
 from pchlogic.kernel.recursiveness import completion
 from pchlogic.kernel.shapes import Atom, shape
 from pchlogic.models.elaboration import core_term, core_theory
-from pchlogic.models.theory import Data, Markovian, Positive, Theory
+from pchlogic.models.theory import Markovian, Positive, Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Param, Term, product, variables
@@ -133,14 +133,9 @@ class Linearisation:
         self.losses: list[str] = []
         self.hides = False  # whether a variable that matters was projected away
         self.c_factors: list[tuple[Distribution, CFactor]] = []
-        # The numbers of a table give way to the formulas that are to stand for them.
-        said = [
-            each
-            for each in theory.assumptions
-            if not (isinstance(each, Data) and any(determines(s, each.distribution) for s in sources))
-        ]
-        self.ignores_tables = len(said) < len(theory.assumptions)
-        self._core = core_theory(replace(theory, assumptions=tuple(said)))
+        said = theory.given(sources)
+        self.ignores_tables = len(said.assumptions) < len(theory.assumptions)
+        self._core = core_theory(said)
         statements = [ranges(self._core), *map(statement, self._core.assumptions)]
         tables = [sample for each in self._core.assumptions for sample in samples(each)]
         rows = [row for sample in tables for row in _conditionals(theory, sample)]
@@ -222,7 +217,7 @@ class Linearisation:
                     whole.append(version)
                     break
         for source, found in forms.items():
-            if any(other != source and determines(other, source) for other in whole):
+            if any(other != source and other.determines(source) for other in whole):
                 whole = [other for other in whole if other != source]
                 continue
             self.c_factors += ((source, factor) for factor in c_factors(self.frame.diagram, source))

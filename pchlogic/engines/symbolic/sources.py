@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from pchlogic import budget
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.distribution import Distribution, ranging
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.independences import blanket
 from pchlogic.syntax.tree import Assignment, Domains, Prob, Value, probability
 
@@ -87,23 +87,12 @@ def entries(source: Distribution, factor: CFactor, domains: Domains) -> Iterator
         yield tuple(Conditional(*(tuple((v, at[v]) for v in part) for part in triple)) for triple in parts)
 
 
-def determines(source: Distribution, other: Distribution) -> bool:
-    """Whether the other is a margin or a conditional of the source."""
-    known, asked = (ranging(each.outcomes) + each.given for each in (source, other))
-    return (
-        set(names(source.do)) == set(names(other.do))
-        and set(names(source.given)) <= set(names(other.given))
-        and all(pair in source.do or (pair[0], None) in source.do for pair in other.do)
-        and all(pair in known or (pair[0], None) in known for pair in asked)
-    )
-
-
 def joined(source: Distribution, others: Sequence[Distribution]) -> Iterator[Distribution]:
     """The wider distributions that a conditional makes with a law of its conditions."""
     for other in others:
         loose = tuple(name for name, value in source.given if value is None and name in other.outcomes)
         rest = tuple(pair for pair in source.given if pair[0] not in loose)
-        if loose and determines(other, Distribution(loose, rest, source.do)):
+        if loose and other.determines(Distribution(loose, rest, source.do)):
             yield Distribution(loose + source.outcomes, rest, source.do)
 
 

@@ -17,12 +17,13 @@ from pchlogic.kernel.codec import parse
 from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
-from pchlogic.models.question import Constraints, Question
-from pchlogic.questions.answers import Answer
+from pchlogic.models.question import Check, Constraints, Question
+from pchlogic.questions.answers import Answer, Listing, Verdict
 from pchlogic.questions.dispatch import timed
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.syntax.grammar import statements
 from pchlogic.syntax.surface import Node
+from pchlogic.syntax.tree import conjunction
 
 PROOF_STEPS = 20_000_000  # for the proofs of an answer that was found without them
 
@@ -45,14 +46,21 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
     """None for an answer about a graph, or about the text. Raises `Uncertified` for any other without one."""
     from pchlogic.questions.evidence.certification import theorems
 
+    if isinstance(question.command, Constraints) and isinstance(answer, Listing):
+        # That each is valid can be shown, but not that the list is complete.
+        listed = conjunction(part for line in answer.items for part in line if not isinstance(part, str))
+        theory = question.theory.given(question.command.sources)
+        question, answer = (
+            replace(question, command=Check(listed), theory=theory),
+            Answer(verdict=Verdict.VALID),
+        )
+
     def make() -> dict[str, Any] | None:
         with budget.within(steps=PROOF_STEPS):
-            if isinstance(question.command, Constraints):
-                raise Uncertified("a list of constraints has none; `check` one of them to get its own")
-            if not problems(question):
-                return None
             if answer.verdict == "unknown":
                 raise Uncertified("the answer is unknown")
+            if not problems(question):
+                return None
             # The claims must be those of the text, which is all that a checker will have.
             problem = question_text(replace(question, expectation=None))
             return files.write(problem, theorems(_question(statements(problem, "problem")), answer))

@@ -100,18 +100,20 @@ def _theorem(question: Question, problem: Problem, answer: Answer) -> Theorem:
 def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
     domains, verdict = question.theory.domains, answer.verdict
     results: Sequence[core.Term | None] = ()
+    constants = Elaborator(constants=[each.name for each in problem.scope.constants])
     estimand = (
         answer.estimand if isinstance(answer, Identification) else answer.grounds and answer.grounds.estimand
     )
     match answer:
         case Evaluation(value=value) if value is not None:
-            results = [Elaborator(constants=[each.name for each in problem.scope.constants]).number(value)]
+            results = [constants.number(value)]
         case Interval():
             results = [None if end is None else core_number(end) for end in (answer.lower, answer.upper)]
             verdict = verdict if all(answer.attained) else Verdict.OUTER
         case Envelope():
             lower, upper = (
-                tuple(core_term(ground(t, domains)) for t in side) for side in (answer.lower, answer.upper)
+                tuple(constants.term(ground(t, domains)) for t in side)
+                for side in (answer.lower, answer.upper)
             )
             results = [_extreme("max", lower), _extreme("min", upper)]
             verdict = verdict if results[0] == results[1] else Verdict.OUTER

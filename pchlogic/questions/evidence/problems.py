@@ -11,6 +11,7 @@ from fractions import Fraction
 
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import claims, core
+from pchlogic.kernel import theory as theories
 from pchlogic.kernel.claims import Problem, Scope
 from pchlogic.models import question as commands
 from pchlogic.models.elaboration import (
@@ -51,7 +52,9 @@ def _problems(question: Question) -> Sequence[Problem]:
         case commands.Bound(term):
             return bound_problems(theory, term)
         case commands.SymbolicBound(term, sources):
-            return bound_problems(theory, term, sources)
+            return symbolic_problems(theory, term, sources)
+        case commands.Constraints(sources):  # which is all that `inconsistent` needs
+            return symbolic_problems(theory, number(0), sources)
         case commands.ConfidenceBound(term, level):
             from pchlogic.engines.statistics.regions import plausible
 
@@ -88,11 +91,34 @@ def instances(term: Term, theory: Theory, elaborator: Elaborator = PLAIN) -> tup
     return tuple(elaborator.term(ground(term, theory.domains, at)) for at in bindings(term, theory.domains))
 
 
-def bound_problems(theory: Theory, term: Term, sources: tuple[Distribution, ...] = ()) -> list[claims.Bound]:
+def bound_problems(theory: Theory, term: Term) -> list[claims.Bound]:
     """Each row ranges over the models in which all rows are defined."""
     terms = instances(term, theory)
     conditions, scope = core.provisos(*terms), _scope(theory, None)
-    return [claims.Bound(scope, each, conditions, tuple(map(core_distribution, sources))) for each in terms]
+    return [claims.Bound(scope, each, conditions) for each in terms]
+
+
+def symbolic_problems(theory: Theory, term: Term, sources: Sequence[Distribution]) -> list[claims.Bound]:
+    """The sources are defined. Parameters are given as they are, and so become constants."""
+
+    def shared(node: core.Node) -> core.Node:
+        return core.replaced(
+            node, lambda n: replace(n, model=None) if isinstance(n, core.Parameter) else None
+        )
+
+    def assumption(said: theories.Assumption) -> theories.Assumption:
+        if isinstance(said, theories.Agrees):
+            return replace(said, model=said.model.mapped(shared))
+        return theories.Holds(shared(said.formula)) if isinstance(said, theories.Holds) else said
+
+    own, given = core_theory(theory.given(sources)), tuple(map(core_distribution, sources))
+    scope = Scope(
+        (replace(own, assumptions=tuple(map(assumption, own.assumptions)), parameters=()),), own.parameters
+    )
+    terms = tuple(map(shared, instances(term, theory)))
+    strata = (core.chance(at, do) for each in given for do, at in each.strata(theory.domains) if at)
+    conditions = (*core.provisos(*terms), *(core.Comparison("!=", each, 0) for each in dict.fromkeys(strata)))
+    return [claims.Bound(scope, each, conditions, given) for each in terms]
 
 
 def collapse_problem(

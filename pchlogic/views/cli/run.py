@@ -132,10 +132,8 @@ class Run:
             return
         if certificate is not None:
             files.write(path, json.dumps(certificate) + "\n")
-            if (shown := certificate["verdict"]) != result.answer.verdict:
-                console.complain(
-                    f"{path} shows `{shown}` only; the kernel has no proof of `{result.answer.verdict}`"
-                )
+            if (result.answer.verdict, certificate["verdict"]) == ("sharp", "outer"):
+                console.complain(f"{path} says `outer`: the kernel has no proof that the bounds are sharp")
 
     def _write_smtlib(self, question: Question, path: Path) -> None:
         from pchlogic.questions.export import smtlib_of
