@@ -1,6 +1,7 @@
 """Imports point one way, and what must be trusted loads no solver."""
 
 import ast
+import graphlib
 import json
 import subprocess
 import sys
@@ -27,6 +28,10 @@ SOURCES = sorted(PACKAGE.rglob("*.py"))
 
 def room(path: Path) -> str:
     return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def module(path: Path) -> str:
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
 
 
 def imports(path: Path) -> Iterator[str]:
@@ -56,6 +61,17 @@ def test_imports_point_down():
         if ROOMS.index(other) > ROOMS.index(room(path))
     ]
     assert upward == []
+
+
+def test_no_module_imports_itself_through_others():
+    """Imports inside functions count too."""
+    paths = {module(path): path for path in SOURCES}
+    needs = {
+        name: {other if other in paths else other.rpartition(".")[0] for other in imports(path)}
+        for name, path in paths.items()
+    }
+    assert "pchlogic.questions.pair_search" in needs["pchlogic.questions.identify"]
+    graphlib.TopologicalSorter(needs).prepare()  # its CycleError lists the modules
 
 
 def test_views_know_no_engine():

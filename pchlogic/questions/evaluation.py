@@ -13,7 +13,7 @@ from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import mismatch
 from pchlogic.models.parameters import inside, model_at
 from pchlogic.models.question import Check, CompareModels, Eval, Question
-from pchlogic.models.reals import real_term
+from pchlogic.models.reals import is_zero, real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import FALSE, TRUE, Undefined, Valuation, evaluate
 from pchlogic.questions.answers import Answer, Evaluation, Line, Options, Separation, Tabulation, Verdict
@@ -76,6 +76,23 @@ def answer_compare(question: Question, options: Options) -> Answer:
                 verdict=verdict, evidence="evaluation", models=models, term=term, values=values, at=point
             )
     return Answer(verdict=Verdict.L3, evidence="evaluation")
+
+
+def separation(first: Model, second: Model, term: Term) -> Separation | None:
+    """An instance of a defined term on which the models differ, for some values of their parameters."""
+    for case in (substitute(term, binding) for binding in bindings(term, first.domains)):
+        values = evaluate(first, case), evaluate(second, case)
+        at = None if is_zero(values[0] - values[1]) else differing_point(first.parameters, *values)
+        if at is not None:
+            return Separation(
+                verdict=Verdict.SEPARATES,
+                evidence="witness",
+                models=(first, second),
+                term=case,
+                values=values,
+                at=at,
+            )
+    return None
 
 
 def undefined_in(model: Model, term: Term) -> Answer | None:

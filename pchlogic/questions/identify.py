@@ -339,10 +339,10 @@ class _Inquiry:
         return self._example(self._positive_theory)
 
     def _search(self, theory: Theory, term: Term, sources: Sequence[Distribution]) -> Answer:
-        from pchlogic.questions.collapse import separate
+        from pchlogic.questions.pair_search import PairSearch
 
         try:
-            return separate(theory, term, sources, self.options)
+            return PairSearch(theory, term, sources).answer()
         except InputError as limit:  # the search writes the sources out, which the user did not ask for
             raise budget.TooLarge(f"the search for two models is too large: {limit.cause}") from None
 

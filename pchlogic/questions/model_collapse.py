@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.engines.solver.parameters import differing_point, thin_points
-from pchlogic.models.hierarchy.comparison import Clue, disagreement
-from pchlogic.models.hierarchy.rivals import Rival, changeable, interventional_rivals, observational_rivals
+from pchlogic.engines.solver.parameters import thin_points
+from pchlogic.models.hierarchy.comparison import disagreement
+from pchlogic.models.hierarchy.rivals import changeable, rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import breach
 from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Collapse, Question
 from pchlogic.models.scm import Model
-from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Options, Separation, Verdict
-from pchlogic.questions.evaluation import undefined_in
-from pchlogic.syntax.ground import bindings, substitute
+from pchlogic.questions.evaluation import separation, undefined_in
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Param, Term, walk
+from pchlogic.syntax.tree import Param, walk
 
 _RIVALS = 24  # so many of each kind are tried against a theory or a term, before the prover is asked
 _STEPS = 5_000_000  # likewise
@@ -56,9 +52,10 @@ def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | 
     if not changeable(model.domains):
         return _collapses("No two variables have two values each, so no intervention has any effect.")
     found = False
-    for rival, clue in _rivals(model, top, lower):
+    for rival, clue in rivals(model, top, lower, _RIVALS):
         found = True
-        answer = _separation(model, rival, clue, higher)
+        term = separating_term(model, rival, clue) if isinstance(higher, int) else higher
+        answer = None if undefined_in(rival, term) else separation(model, rival, term)
         if answer and breach(rival, question.theory) is None and disagreement(model, rival, lower) is None:
             return answer
     if found or lower == 1:
@@ -68,32 +65,6 @@ def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | 
         if thin is None or thin.verdict != Verdict.COLLAPSES:
             return replace(thin, at=point) if isinstance(thin, Separation) else None
     return _collapses("No two units can exchange responses unseen, so L2 fixes the law of all responses.")
-
-
-def _rivals(model: Model, top: int, lower: int) -> Iterator[Rival]:
-    if lower == 1:
-        yield from itertools.islice(observational_rivals(model), _RIVALS)
-    if top == 3:
-        yield from itertools.islice(interventional_rivals(model), _RIVALS)
-
-
-def _separation(model: Model, rival: Model, clue: Clue, higher: int | Term) -> Separation | None:
-    """A term on which the rival differs. The user's must be defined throughout in the rival too."""
-    term = separating_term(model, rival, clue) if isinstance(higher, int) else higher
-    if undefined_in(rival, term):
-        return None
-    for case in (substitute(term, binding) for binding in bindings(term, model.domains)):
-        pair = evaluate(model, case), evaluate(rival, case)
-        if (point := differing_point(model.parameters, *pair)) is not None:
-            return Separation(
-                verdict=Verdict.SEPARATES,
-                evidence="witness",
-                models=(model, rival),
-                term=case,
-                values=pair,
-                at=point,
-            )
-    return None
 
 
 def _collapses(reason: str) -> Answer:

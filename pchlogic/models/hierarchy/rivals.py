@@ -32,6 +32,14 @@ def changeable(domains: Domains) -> bool:
     return sum(len(values) > 1 for values in domains.values()) > 1
 
 
+def rivals(model: Model, higher: int, lower: int, most: int) -> Iterator[Rival]:
+    """So many of each kind that agrees with the model on the lower layer, and may not on the higher."""
+    if lower == 1:
+        yield from itertools.islice(observational_rivals(model), most)
+    if higher == 3:
+        yield from itertools.islice(interventional_rivals(model), most)
+
+
 def observational_rivals(model: Model) -> Iterator[Rival]:
     """A later variable reads the noise of the first, and so can tell when that is forced off its value."""
     if not changeable(model.domains):

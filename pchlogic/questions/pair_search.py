@@ -1,0 +1,193 @@
+"""The search for two models of a theory that agree on a layer or on distributions, and differ on more.
+
+It is behind `collapse` and `identify`. The prover is asked for both models at once, which is complete but
+costs twice the unknowns. Beside that one model is fixed, and the other is constructed, or sought by what is
+then often a linear program. Every pair is checked by exact evaluation.
+"""
+
+import itertools
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from pchlogic import budget
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.framing import Footprint
+from pchlogic.engines.prover.models import unmerged
+from pchlogic.engines.prover.pairs import cells, rivalry
+from pchlogic.engines.prover.search import Search
+from pchlogic.engines.system import ONLY_A_RELAXATION
+from pchlogic.engines.tasks import NotApplicable, Task, finish, race
+from pchlogic.engines.witnesses.guessing import guesses
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel import core
+from pchlogic.kernel.core import Comparison, Every
+from pchlogic.models.assembly import assemble
+from pchlogic.models.hierarchy.comparison import disagreement
+from pchlogic.models.hierarchy.rivals import rivals
+from pchlogic.models.hierarchy.separating_terms import separating_term
+from pchlogic.models.parameters import inside, model_at
+from pchlogic.models.scm import Model, Parameter
+from pchlogic.models.theory import Agrees, Theory
+from pchlogic.questions.answers import Answer, Separation, Verdict
+from pchlogic.questions.evaluation import separation
+from pchlogic.questions.evidence.problems import collapse_problem
+from pchlogic.questions.evidence.proofs import (
+    evidence,
+    example,
+    explaining,
+    grounds,
+    inconsistency,
+    presupposed,
+)
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.tree import Param, Term, walk
+
+EXAMPLES = 3  # guessed models of the theory whose rivals are searched for
+PAIRS = 12  # of a cause and an effect, for each of which one more example is sought
+RIVALS = 6  # ready-made rivals that are tried for each
+
+
+@dataclass
+class PairSearch:
+    """Where `lower` lists distributions, the models must be positive on them."""
+
+    theory: Theory
+    higher: int | Term
+    lower: int | Sequence[Distribution]
+
+    def __post_init__(self) -> None:
+        self.problem = collapse_problem(self.theory, self.higher, self.lower)
+        self.search = Search(self.problem.theory)
+        positive = (
+            () if isinstance(self.problem.lower, int) else cells(self.problem.theory, self.problem.lower)
+        )
+        self.conditions = (*core.provisos(*self.problem.terms), *(Comparison(">", c, 0) for c in positive))
+        self.top = self.higher if isinstance(self.higher, int) else layer(self.higher)
+        # A parameter is in no layer: two models may agree on every probability, and differ in it.
+        self.loose = not isinstance(self.higher, int) and any(isinstance(n, Param) for n in walk(self.higher))
+
+    def answer(self, model: Model | None = None, others: Sequence[Task[Answer]] = ()) -> Answer:
+        """With a `model`, that is one of the two. Without, `others` are further methods that take turns."""
+        with explaining(self.search):
+            found = self._relative(model) if model else self._absolute(others)
+        return replace(found, provisos=presupposed(self.theory, *self.problem.terms))
+
+    def _relative(self, model: Model) -> Answer:
+        """The term is known to be defined in the model, whatever its parameters are."""
+        if not model.parameters:
+            return finish(self._widening(model, None))
+        # At one point the search is often linear; and what holds between any two models holds for all points.
+        middle = {each.name: inside(each) for each in model.parameters}
+        points = tuple(Parameter(name, at, at, (True, True)) for name, at in middle.items())
+        member = replace(model_at(model, middle), parameters=points)
+        tasks = [_only(Verdict.SEPARATES, self._widening(member, None)), self._widening(model, None)]
+        own = {Param(each.name) for each in model.parameters if each not in self.theory.parameters}
+        if isinstance(self.higher, int) or own.isdisjoint(walk(self.higher)):
+            tasks.append(_only(Verdict.COLLAPSES, self._widening(None, None)))
+        return finish(race(tasks))
+
+    def _absolute(self, others: Sequence[Task[Answer]]) -> Answer:
+        some = example(self.search, Every(self.conditions))
+        if not isinstance(some, Witness):
+            return inconsistency(self.theory, self.conditions, some)
+        if isinstance(self.lower, int) and self.top <= self.lower and not self.loose:
+            reason = (f"It belongs to L{self.lower} already.",)
+            return Answer(verdict=Verdict.COLLAPSES, evidence="algorithm", explanation=(reason,))
+        fixing = (a for a in self.theory.assumptions if isinstance(a, Agrees) and not a.model.parameters)
+        if not self.loose and any(
+            a.layer >= self.top and a.model.domains.keys() == self.theory.domains.keys() for a in fixing
+        ):
+            return Answer(
+                verdict=Verdict.COLLAPSES,
+                evidence="algorithm",
+                explanation=((f"The theory fixes L{self.top}.",),),
+            )
+        tasks = [self._widening(None, some.model)]
+        if isinstance(self.lower, int):
+            tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.lower))
+        return finish(race([*tasks, *others]))
+
+    def _widening(self, model: Model | None, some: Model | None) -> Task[Answer]:
+        """Agreement on the variables that the question touches may be enough, and is far cheaper."""
+        problem = (
+            self.problem if model is None else collapse_problem(self.theory, self.higher, self.lower, model)
+        )
+        everything = touched = tuple(self.theory.domains)
+        if problem.terms and isinstance(self.lower, int):
+            touched = Footprint(problem.theory, Comparison("=", core.Sum(problem.terms), 0)).variables
+        for seen in dict.fromkeys([touched, everything]):
+            premises, scope, task = rivalry(problem, seen)
+            found = yield from Search(task.theory).task(task.goal)
+            if not isinstance(found, Witness):
+                # A proof about any two models of the theory is none about the one that is written out.
+                shown = grounds(found, example=some, premises=premises) if model or some else None
+                rests_on = evidence(found) if shown or evidence(found) == "solver" else "algorithm"
+                return Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, grounds=shown)
+            models, point = unmerged(scope, found.model)
+            if model is None:
+                first, second = replace(models[0], name="First"), replace(models[1], name="Second")
+            else:
+                # A rival shares the model's own parameters, but has its own values of the theory's.
+                first = model_at(model, point) if point else model
+                second = replace(models[0], name="Rival", values={**first.values, **models[0].values})
+            if pair := self.checked(first, second):
+                return replace(pair, at=point)
+        raise budget.GaveUp(ONLY_A_RELAXATION)
+
+    def _by_examples(self, some: Model, lower: int) -> Task[Answer]:
+        """With one model fixed the other often follows from a construction, or from a linear program."""
+        tasks = [self._rivalled(some, lower), self._by_guesses(lower)]
+        if self.top == 3:
+            diagram = self.theory.diagram
+            pairs = itertools.permutations(self.theory.domains, 2) if diagram is None else diagram.arrows
+            tasks += [self._varied(*pair, lower) for pair in itertools.islice(pairs, PAIRS)]
+        return (yield from race(tasks))
+
+    def _varied(self, cause: str, effect: str, lower: int) -> Task[Answer]:
+        """From a model whose units respond to the cause in all four ways, so that they can be exchanged."""
+        domains = self.theory.domains
+        tests = [
+            [(core.Outcome(effect, core.do([(cause, x)])), y) for y in domains[effect][:2]]
+            for x in domains[cause][:2]
+        ]
+        kinds = (Comparison(">", core.probability(kind), 0) for kind in itertools.product(*tests))
+        found = yield from self.search.task(Every((*self.conditions, *kinds)))
+        if not isinstance(found, Witness):
+            raise NotApplicable
+        return (yield from self._rivalled(found.model, lower))
+
+    def _rivalled(self, model: Model, lower: int) -> Task[Answer]:
+        model = replace(model, name="First")
+        for other, _ in rivals(model, self.top, lower, RIVALS):
+            if pair := self.checked(model, replace(other, name="Second")):
+                return pair
+        yield
+        return (yield from _only(Verdict.SEPARATES, self._widening(model, None)))
+
+    def _by_guesses(self, lower: int) -> Task[Answer]:
+        theory, models = self.theory, [assemble(self.theory.domains, {}, [])]
+        with suppress(budget.TooLarge):
+            models += itertools.islice(guesses(self.problem.theory, tuple(theory.domains)), 2 * EXAMPLES)
+        fitting = (
+            m for m in models if not theory.parameters and self.search.admits(m, Every(self.conditions))
+        )
+        return (yield from race([self._rivalled(m, lower) for m in itertools.islice(fitting, EXAMPLES)]))
+
+    def checked(self, first: Model, second: Model) -> Separation | None:
+        """None unless, by exact evaluation, the two models show all that `separates` claims."""
+        if not all(self.search.admits(model, Every(self.conditions)) for model in (first, second)):
+            return None
+        if isinstance(self.lower, int) and disagreement(first, second, self.lower) is not None:
+            return None
+        if not isinstance(self.higher, int):
+            return separation(first, second, self.higher)
+        clue = disagreement(first, second, self.higher)
+        return None if clue is None else separation(first, second, separating_term(first, second, clue))
+
+
+def _only(verdict: Verdict, task: Task[Answer]) -> Task[Answer]:
+    found = yield from task
+    if found.verdict != verdict:
+        raise NotApplicable
+    return found
