@@ -28,7 +28,7 @@ _AMOUNTS = re.compile(
 )
 _MEASURES = re.compile(
     r".*\b(age|height|bmi|sex|gender|stage|grade|dose|score|income|time|date|(year|month|week|day|visit)s?"
-    r"|[cm]m|mg)\b.*"
+    r"|race|ethnicity|educ\w*|region|site|cent(re|er)|group|status|[sd]bp|[cm]m|mg)\b.*"
 )
 _MASSES = re.compile(r".*(birth|body|baby|gain|loss|\b(k?g|lbs?|bwt)\b).*")
 _BODY = re.compile(r"(.* )?(height|bmi)( .*)?")  # beside which a plain `weight` is the body's
@@ -76,7 +76,7 @@ class _Shape:
         return bool(pattern.fullmatch(self.titles[place]))
 
     def _is_measured(self, place: int) -> bool:
-        return self.says(_MEASURES, place) or self.says(_MASSES, place)
+        return (self.says(_MEASURES, place) or self.says(_MASSES, place)) and not self.says(_AMOUNTS, place)
 
     def _is_label(self, place: int) -> bool:
         """It has two of three marks: it comes first, it counts the rows off, it is titled as a name."""
