@@ -72,7 +72,7 @@ class Bounding:
         if not isinstance(some, Witness):
             self._conflict = inconsistency(theory, conditions, some)
             return
-        self._listed = presupposed(theory, *conditions)
+        self._listed = presupposed(theory, *terms)
         self._rows = [
             [Descent(search, conditions, side, some.model) for side in (term, negated(term))]
             for term in terms

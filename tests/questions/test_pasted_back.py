@@ -169,3 +169,9 @@ def test_random_theories():
         for command in case.commands:
             kinds += pasted_back(case.theory, command)
     assert kinds["step"] and kinds["witness"]
+
+
+@pytest.mark.parametrize("rest", ["", "/ d for d in {1/2, 1}"])
+def test_a_bound_lists_the_provisos_of_its_term(rest):
+    (result,) = run(f"var X, Y; param d in (0, 1]; bound P(Y=1 | X=1) {rest}", "--json").results
+    assert result["provisos"] == ["P(X=1) != 0"]
