@@ -6,6 +6,7 @@ FILE`. docs/certificates.md specifies it. Read it in this order:
     the logic     core, diagram, scm, theory, claims
     evaluation    quantities, reals, network, valuation, membership, agreement
     proofs        polynomials, frame, events, encoding, shapes, premises, extremes, recursiveness, rules
+    every size    schemas, sums, entropy, sizes, universal
     verdicts      layers, product, obligations, acceptance
     files         codec, certificate, printing
 """

@@ -16,6 +16,7 @@ from .product import about, obligation
 from .rejection import Rejected, Sealed, _seal, require
 from .rules import refutes
 from .scm import Scm
+from .universal import instance
 from .valuation import Valuation
 
 
@@ -77,6 +78,11 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
             pass
         case claims.Find(), Verdict.UNSAT, []:
             pass
+        case claims.AnySize(), Verdict.UNSAT | Verdict.INCONSISTENT, []:
+            pass
+        case claims.AnySize() as schematic, Verdict.VALID | Verdict.COLLAPSES, []:
+            sized, conditions = instance(schematic, witnesses[0].models[0].domains)
+            require(conditions and only(sized).satisfies(conditions), "the witness is no model of the theory")
         case claims.Find(_, formula), Verdict.SAT, []:
             shows(formula)
         case claims.Check(_, formula), Verdict.VALID | Verdict.HOLDS, []:  # so that it is not vacuous

@@ -5,12 +5,14 @@ from __future__ import annotations
 import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from .core import Formula, Term
 from .rejection import require
 from .rules import Refutation
+from .schemas import Schema
 from .scm import Scm
+from .sizes import Step
 from .theory import Distribution, Range, Theory
 
 
@@ -128,7 +130,23 @@ class Compare:
     scope: Scope
 
 
-Problem: TypeAlias = Check | Find | Eval | Bound | Collapse | Compare
+@dataclass(frozen=True)
+class AnySize:
+    """A question about the one theory of the scope, with any larger domain 0..k-1 for each `open` variable.
+
+    The models must also meet the `assumptions`. A `collapse` asks whether the layer fixes the left side of
+    each equation in `asked`, for all values of the symbols that are bound around it.
+    """
+
+    scope: Scope
+    open: tuple[str, ...]
+    assumptions: tuple[Schema, ...]
+    command: Literal["check", "find", "collapse"]
+    asked: tuple[Schema, ...]
+    layer: int = 1
+
+
+Problem: TypeAlias = Check | Find | Eval | Bound | Collapse | Compare | AnySize
 
 
 @dataclass(frozen=True)
@@ -150,11 +168,13 @@ class Witness:
 
 @dataclass(frozen=True)
 class Premises:
-    """What a proof of collapse uses of all that agreement and positivity give. Any choice is sound."""
+    """The choices that fix the goals, such as what a proof uses of agreement. Any choice is sound."""
 
     shared: tuple[Term, ...] = ()  # terms on which two models agree
     positive: tuple[Term, ...] = ()  # terms that are positive
     seen: tuple[str, ...] = ()  # the variables on which a rival agrees with the written model
+    steps: tuple[Step, ...] = ()  # the tableau of a proof for every size
+    estimands: tuple[Schema, ...] = ()  # by which the terms collapse at every size
 
 
 @dataclass(frozen=True)

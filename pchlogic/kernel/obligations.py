@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .claims import Bound, Check, Claim, Collapse, Eval, Find, Premises, Scope, Verdict
+from . import universal
+from .claims import AnySize, Bound, Check, Claim, Collapse, Eval, Find, Premises, Scope, Verdict
 from .core import (
     Comparison,
     Every,
@@ -32,6 +33,8 @@ Goal = tuple[Scope, Formula]  # the formula is defined and true nowhere in the s
 def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
     scope, results = claim.problem.scope, [result for result in claim.results if result is not None]
     match claim.problem, claim.verdict:
+        case AnySize() as schematic, _:
+            yield from universal.goals(schematic, claim.verdict, premises)
         case Check(_, formula), Verdict.VALID | Verdict.HOLDS | Verdict.INVALID | Verdict.FAILS:
             if not scope.theories:  # in a written model a proviso is no condition, but a part of the claim
                 yield from _always_defined(scope, formula)

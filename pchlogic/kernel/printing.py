@@ -10,6 +10,7 @@ from typing import assert_never
 from . import claims, core, theory
 from .core import Formula, Quantity, Row, Term, Value
 from .quantities import is_event
+from .schemas import Form, Schema, Symbol
 from .scm import Scm
 from .theory import Distribution, Range, Theory
 
@@ -32,6 +33,11 @@ def describe(claim: claims.Claim) -> Iterator[str]:
             start = f"L{higher}" if isinstance(higher, int) else _list(map(text, higher))
             end = f"L{lower}" if isinstance(lower, int) else f"positive {_list(map(_distribution, lower))}"
             yield f"collapse {start} to {end}" + " in M1" * (problem.model is not None)
+        case claims.AnySize(_, variables, assumptions, command, asked, layer):
+            yield f"  or with any larger domain 0..k-1 for each of {_list(map(_name, variables))}"
+            yield from (f"  assume {_schema(each)}" for each in assumptions)
+            to = f" to L{layer} the left side in" * (command == "collapse")
+            yield f"{command}{to} {_joined(map(_schema, asked), 'and', 'true')}"
         case claims.Compare():
             yield "compare M0, M1"
     results = _list("infinite" if result is None else text(result) for result in claim.results)
@@ -90,6 +96,14 @@ def _quantity(quantity: Quantity) -> str:
         case core.Operation(name, operands):
             return _joined(map(_quantity, operands), name, "")
     return json.dumps(quantity) if isinstance(quantity, str) else text(quantity)
+
+
+def _schema(schema: Schema) -> str:
+    if isinstance(schema, Form):
+        return f"{schema.head}({_list(map(_schema, schema.parts))})"
+    if isinstance(schema, Symbol):
+        return f"{_name(str(schema.name))}:{_name(schema.variable)}"
+    return text(schema) if isinstance(schema, core.Parameter) else _quantity(schema)
 
 
 def _theory(stated: Theory) -> Iterator[str]:

@@ -16,6 +16,7 @@ from . import premises
 from .core import Assignment, Comparison, Every, Formula, Rational, Some, chance
 from .diagram import Diagram, Edge
 from .encoding import FALSE, Encoder, Sign
+from .entropy import Shannon, written_out
 from .extremes import least, rays
 from .frame import Cell, Frame, Setting, Table
 from .polynomials import (
@@ -39,7 +40,7 @@ from .theory import Positive, Theory
 
 RULES = frozenset(
     "assumption ranges row positive cycle part case cases suppose conclude knowledge encode "  # noqa: SIM905
-    "combine sharpen divide square rewrite absurd mean impossible inflation vertices".split()
+    "combine sharpen divide square rewrite absurd mean impossible inflation vertices entropy".split()
 )
 
 
@@ -106,7 +107,7 @@ def cited(arguments: Any) -> list[Fact]:
     if type(arguments) is Fact:
         return [arguments]
     require(
-        isinstance(arguments, Rational | str | MappingProxyType | Ratio | None),
+        isinstance(arguments, Rational | str | MappingProxyType | Ratio | Shannon | None),
         "a step cites what is no fact",
     )
     return []
@@ -303,6 +304,13 @@ class Prover:
         require(frame.diagram is None, "with a diagram, every table is possible")
         require(completion(self._table(table), frame.sizes, frame.later) is None, "some unit has this table")
         return _fact(self.frame, Sign(table, "="), "impossible", table)
+
+    def entropy(self, proof: Shannon, denial: Fact, premises: Sequence[Fact]) -> Fact:
+        """One fact denies an independence that follows from those which the others state."""
+        domains, said = self.frame.theory.domains, [fact.says for fact in premises]
+        proof.check(self.frame.theory, lambda triple: shape(written_out(triple, domains)) in said)
+        require(denial.says == shape(written_out(proof.conclusion, domains), False), "that is not denied")
+        return _fact(self.frame, FALSE, "entropy", proof, denial, premises)
 
     def sources(self) -> Mapping[str, tuple[str, ...]]:
         """Each variable's independent causes: its latents, and the noise that its arcs share."""

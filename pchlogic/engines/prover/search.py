@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pchlogic import budget
+from pchlogic.engines.prover import entropies
 from pchlogic.engines.prover.branching import Branches, Method, Witness
 from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.models import belongs, satisfies
@@ -61,10 +62,14 @@ class Search:
             self.theory.says(Data) or self.theory.says(Agrees) or self.theory.parameters
         ):
             tasks.append(self._guess(goal))
+        handicaps = [1, 2]
+        if threshold is None and entropies.denies_independence(self.theory, formula):
+            tasks.insert(0, patiently("entropies", lambda _: entropies.refutation(self.theory, formula)))
+            handicaps.insert(0, 1)
         # Frames are exact for arcs, but only relax independent latents.
         wait = 10_000 if self.theory.diagram and self.theory.diagram.latents else 100_000
         return seconded(
-            race(tasks, [1, 2]), self._fitted(goal, LATENT_SIZES), wait, 1 if threshold is None else 3
+            race(tasks, handicaps), self._fitted(goal, LATENT_SIZES), wait, 1 if threshold is None else 3
         )
 
     def admits(self, model: Model, formula: Formula) -> bool:

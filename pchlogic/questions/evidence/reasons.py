@@ -12,11 +12,15 @@ from pchlogic.graphs.separation import separated
 from pchlogic.kernel.certificate import steps
 from pchlogic.kernel.core import Parameter
 from pchlogic.kernel.encoding import Sign
+from pchlogic.kernel.entropy import Shannon
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, Rational, add, constant, integral, scale, unknowns
 from pchlogic.kernel.rules import Fact, Fork, Goal, Prover, Refutation
+from pchlogic.kernel.schemas import Triple
+from pchlogic.models.schematic import unschematic
 from pchlogic.models.theory import Order
 from pchlogic.questions.answers import Line
+from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     Compare,
     Const,
@@ -57,7 +61,8 @@ def chain(refutation: Decision, *, identities: bool = True) -> list[Line]:
         return []
     ends = [fact for leaf in leaves(refutation) for fact in steps(leaf) if fact.rule == "absurd"]
     if not ends:
-        return []
+        proofs = [f.arguments[0] for leaf in leaves(refutation) for f in steps(leaf) if f.rule == "entropy"]
+        return by_entropies(proofs)
     if all(end.arguments[0].rule == "part" and end.arguments[0].sign.relation == "!=" for end in ends):
         return [
             ("Written in the probabilities of responses, the two sides are the same polynomial.",)
@@ -81,6 +86,20 @@ def chain(refutation: Decision, *, identities: bool = True) -> list[Line]:
         else:
             lines.append((f"({n}) unit by unit, ", said, ", for the sides differ by ", gap))
     return [*lines, ("Added up, these contradict each other.",)]
+
+
+def by_entropies(proofs: Sequence[Shannon]) -> list[Line]:
+    """The first of them, as an inequality among conditional mutual informations."""
+
+    def information(weight: Rational, triple: Triple) -> str:
+        a, b, c = (", ".join(text(unschematic(each)) for each in group) for group in triple)
+        return f"{weight} " * (weight != 1) + f"I({a}; {b}{f' | {c}' * bool(c)})"
+
+    if not proofs:
+        return []
+    most = " + ".join(information(*each) for each in proofs[0].premises)
+    said = f"{information(1, proofs[0].conclusion)} <= {most}{' = ' * bool(most)}0"
+    return [(f"{'In the first case, by' if len(proofs) > 1 else 'By'} Shannon's inequalities, {said}.",)]
 
 
 def _orders(frame: Frame) -> str:

@@ -1,0 +1,197 @@
+"""Implications among independences, by a linear program over entropies (Yeung 1997).
+
+For n outcomes it has 2^n unknowns and about n^2 2^(n-3) of Shannon's elemental inequalities. It finds every
+implication that those give, from the independences that are stated and those that the diagram shows.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pchlogic.engines.tasks import NotApplicable
+from pchlogic.kernel import core
+from pchlogic.kernel.entropy import Shannon, information, written_out
+from pchlogic.kernel.frame import Frame
+from pchlogic.kernel.rules import Fact, Prover
+from pchlogic.kernel.schemas import Form, Triple, independence, outcome
+from pchlogic.kernel.shapes import Atom, shape
+from pchlogic.kernel.sums import Sums
+from pchlogic.kernel.theory import Holds, Theory
+
+MOST_OUTCOMES = 8  # that the independences tell apart
+MOST_FROM_THE_DIAGRAM = 6  # outcomes among which each independence is tried
+MOST_CASES = 200
+
+
+def implication(theory: Theory, stated: Sequence[Triple], conclusion: Triple) -> Shannon | None:
+    """The premises are among those stated, or hold by the diagram."""
+    blocks, stated = _relevant(stated, conclusion)
+    if len(blocks) > MOST_OUTCOMES:
+        return None
+    elemental = list(_elemental(blocks))
+    found = _combination(stated, conclusion, elemental) if stated else None
+    if found is None and theory.diagram is not None and len(blocks) <= MOST_FROM_THE_DIAGRAM:
+        sums = Sums(theory, {})
+        # The second kind says that two outcomes are one, since the diagram makes a setting idle.
+        twins = ((a, a, b) for a, b in itertools.permutations(blocks, 2) if a[0].parts[0] == b[0].parts[0])
+        tried = (*(triple for triple in elemental if triple[0] != triple[1]), *twins)
+        if given := [triple for triple in tried if sums.identical(independence(triple))]:
+            found = _combination([*stated, *given], conclusion, elemental)
+    return found
+
+
+def _relevant(stated: Sequence[Triple], conclusion: Triple) -> tuple[list[tuple[Form, ...]], list[Triple]]:
+    """As many premises as fit, the nearest first, and the groups of outcomes that always stand together."""
+
+    def blocks(triples: Sequence[Triple]) -> list[tuple[Form, ...]]:
+        groups = [group for triple in triples for group in triple]
+        places: dict[tuple[bool, ...], list[Form]] = {}
+        for each in dict.fromkeys(itertools.chain(*groups)):
+            places.setdefault(tuple(each in group for group in groups), []).append(each)
+        return list(map(tuple, places.values()))
+
+    taken, left = [conclusion], list(dict.fromkeys(stated))
+    while left:
+        seen = {each for triple in taken for group in triple for each in group}
+        left.remove(nearest := min(left, key=lambda t: len(set(itertools.chain(*t)) - seen)))
+        if len(blocks([*taken, nearest])) <= MOST_OUTCOMES:
+            taken.append(nearest)
+    return blocks(taken), taken[1:]
+
+
+def _elemental(blocks: Sequence[tuple[Form, ...]]) -> Iterator[Triple]:
+    """I(A; B | C) for single A and B, and H(A | the others), which is I(A; A | the others)."""
+    for a, b in itertools.combinations_with_replacement(blocks, 2):
+        others = [block for block in blocks if block not in (a, b)]
+        for size in [len(others)] if a == b else range(len(others) + 1):
+            yield from ((a, b, sum(given, ())) for given in itertools.combinations(others, size))
+
+
+def _combination(
+    premises: Sequence[Triple], conclusion: Triple, elemental: Sequence[Triple]
+) -> Shannon | None:
+    from pchlogic.engines.lp.program import Optimum, Program, Row
+
+    numbers: dict[frozenset[Form], int] = {}
+
+    def linear(triple: Triple, sign: int = 1) -> dict[int, int]:
+        found: Counter[int] = Counter()
+        for group, weight in information(triple):
+            if group:
+                found[numbers.setdefault(group, len(numbers))] += sign * weight
+        return {unknown: weight for unknown, weight in found.items() if weight}
+
+    # An information that is at most 0 is 0, so every multiplier has a sign.
+    rows = [*(Row(linear(t, -1), 0) for t in premises), *(Row(linear(t), 0) for t in elemental)]
+    best = Program((), {}, rows).minimise(linear(conclusion, -1))
+    if not isinstance(best, Optimum):
+        return None
+    weighted = list(zip(best.multipliers, [*premises, *elemental], strict=True))
+    used, slack = weighted[: len(premises)], weighted[len(premises) :]
+    return Shannon(conclusion, tuple(e for e in used if e[0]), tuple(e for e in slack if e[0]))
+
+
+# At fixed domains
+
+
+def denies_independence(theory: Theory, goal: core.Formula) -> bool:
+    """A quick test, by form, of whether `refutation` has a chance."""
+
+    def equations(formula: core.Formula) -> Iterator[Triple]:
+        if isinstance(formula, core.Comparison):
+            yield from filter(None, [_triple(formula.left, formula.right)] if formula.relation == "=" else [])
+        else:
+            for part in core.children(formula):
+                yield from equations(part)  # type: ignore[arg-type]
+
+    said = (each.formula for each in theory.assumptions if isinstance(each, Holds))
+    found = equations(core.Every((goal, *said)))
+    return (first := next(equations(goal), None)) is not None and any(other != first for other in found)
+
+
+def refutation(theory: Theory, goal: core.Formula) -> Fact:
+    """By Shannon's inequalities alone, in each case of the goal. Else it raises `NotApplicable`."""
+    prover = Prover(Frame(theory, (), (), None))
+    said = (prover.assumption(n) for n, each in enumerate(theory.assumptions) if isinstance(each, Holds))
+    return _refuted(prover, [prover.goal(goal), *said], [], itertools.count(), set())
+
+
+def _refuted(
+    prover: Prover,
+    new: list[Fact],
+    known: list[tuple[Fact, Triple, bool]],
+    cases: Iterator[int],
+    failed: set[Any],
+) -> Fact:
+    known, disjunctions = list(known), []
+    for fact in new:
+        if found := _recognised(fact, prover.frame.theory):
+            known.append((fact, *found))
+        elif isinstance(fact.says, core.Every):
+            new += [prover.part(fact, n) for n in range(len(fact.says.parts))]
+        elif isinstance(fact.says, core.Some):
+            disjunctions.append(fact)
+    holding = {triple: fact for fact, triple, truth in known if truth}
+    for denial, triple, _ in (each for each in known if not each[2]):
+        if (name := (triple, *holding)) not in failed:
+            if proof := implication(prover.frame.theory, list(holding), triple):
+                return prover.entropy(proof, denial, [holding[t] for _, t in proof.premises if t in holding])
+            failed.add(name)
+    # The goal's own disjunctions come first, and an empty one needs no case.
+    split = min(disjunctions, key=lambda fact: (bool(_parts(fact)), not fact.given), default=None)
+    if split is None or next(cases) > MOST_CASES:
+        raise NotApplicable
+    others = [fact for fact in disjunctions if fact is not split]
+    each_case = (prover.case(split, n) for n in range(len(_parts(split))))
+    return prover.cases(
+        split, [_refuted(prover, [case, *others], known, cases, failed) for case in each_case]
+    )
+
+
+def _parts(fact: Fact) -> tuple[core.Formula, ...]:
+    return fact.says.parts if isinstance(fact.says, core.Every | core.Some) else ()
+
+
+def _recognised(fact: Fact, theory: Theory) -> tuple[Triple, bool] | None:
+    """The independence that it states or denies."""
+    match fact.says:
+        case (
+            core.Every((core.Comparison("=", left, right), *_))
+            | core.Some((core.Not(core.Comparison("=", left, right)), *_))
+            | Atom(core.Sum((left, core.Product((-1, right)))), "=" | "!=")
+        ) if triple := _triple(left, right):
+            formula = written_out(triple, theory.domains)
+            return next(
+                ((triple, truth) for truth in (True, False) if shape(formula, truth) == fact.says), None
+            )
+    return None
+
+
+def _triple(left: core.Term, right: core.Term) -> Triple | None:
+    """The independence of which P(a, b, c) P(c) = P(a, c) P(b, c) would be one equation."""
+    match right:
+        case core.Product((core.Mean() as ac, core.Mean() as bc)):
+            c = _outcomes(left.parts[1]) if isinstance(left, core.Product) and len(left.parts) == 2 else ()
+            first, second = _outcomes(ac), _outcomes(bc)
+            if first and second and c is not None:
+                return first[: len(first) - len(c)], second[: len(second) - len(c)], c
+    return None
+
+
+def _outcomes(term: core.Term) -> tuple[Form, ...] | None:
+    """Those that a probability tests, if they are set to values alone."""
+    if not (isinstance(term, core.Mean) and isinstance(event := term.quantity, core.Operation)):
+        return None
+    found = []
+    for test in event.operands if event.operator == "and" else [event]:
+        match test:
+            case core.Operation("=", (core.Outcome(variable, world), _)):
+                values = [(v, to) for v, to in world.settings if v != variable and isinstance(to, core.Value)]
+                if len(values) == len(world.settings):
+                    found.append(outcome(variable, values))
+                    continue
+        return None
+    return tuple(found)
