@@ -150,7 +150,7 @@ def _independent(law: Law, split: int) -> bool:
 def is_positive(model: Scm) -> bool:
     """Whether P(v) > 0 for all v. It has a factor for each group that shares noise (Tian 2002)."""
     worlds, network = model.worlds, model.worlds.network
-    readers = model.readers
+    readers = {place: set(group) for place, group in model.readers.items()}
 
     def has_full_support(group: Sequence[str], shared: Iterable[str]) -> bool:
         """Whatever the other variables are, and whatever the `shared` noise is."""
@@ -166,13 +166,18 @@ def is_positive(model: Scm) -> bool:
         size = math.prod(map(len, [*ranges, *(model.domains[v] for v in group)]))
         return len(network.law([*free, *(nodes[v] for v in group)])) == size
 
-    def by_its_own_noise(variable: str) -> bool:
-        return has_full_support(
-            [variable], [n for n in model.reads[variable] if len(readers[model.blocks[n]]) > 1]
-        )
-
-    groups = linked(model.mechanisms, lambda v: map(model.blocks.__getitem__, model.reads[v]))
-    return all(all(map(by_its_own_noise, group)) or has_full_support(group, []) for group in groups)
+    # A variable that can reach every value by noise that no other reads can be seen to last, and set aside.
+    left, waiting = dict.fromkeys(model.mechanisms), list(model.mechanisms)
+    for variable in filter(left.__contains__, waiting):
+        blocks = {name: readers[model.blocks[name]] for name in model.reads[variable]}
+        shared = [name for name, group in blocks.items() if len(group) > 1]
+        if has_full_support([variable], shared):
+            del left[variable]
+            for group in blocks.values():
+                group.discard(variable)
+                waiting += group if len(group) == 1 else ()
+    groups = linked(left, lambda v: map(model.blocks.__getitem__, model.reads[v]))
+    return all(has_full_support(group, []) for group in groups)
 
 
 def _has_laws(model: Scm, wanted: Iterable[Sample]) -> bool:

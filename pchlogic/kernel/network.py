@@ -9,13 +9,12 @@ over a common total, or polynomials where a mass is not rational.
 from __future__ import annotations
 
 import itertools
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from . import budget
-from .core import Rational, Row, Term
+from .core import Row, Term
 from .polynomials import Poly, add, constant
 from .reals import Ring, product, quotient
 
@@ -65,22 +64,17 @@ class Network:
         self._numbers: dict[Any, int] = {}
         self._ring = Ring()
 
-    def source(self, masses: Mapping[Any, Term]) -> int:
-        """A new node, independent of all others. The masses must be a probability law."""
-        budget.tick(len(masses))
-        rationals = [mass for mass in masses.values() if isinstance(mass, Rational)]
-        if len(rationals) == len(masses):
-            total = math.lcm(*{mass.denominator for mass in rationals})
-            weights: list[Any] = [mass.numerator * (total // mass.denominator) for mass in rationals]
-        else:
-            polys = (self._ring.fraction(mass, dividing=False)[0] for mass in masses.values())
-            total, weights = 1, [_Symbolic(self._ring, poly) for poly in polys]
-        self._nodes.append(_Source(list(masses), weights, total))
+    def source(self, values: Sequence[Any], weights: Sequence[Term], total: int) -> int:
+        """A new node, independent of all others. The weights must sum to the total."""
+        budget.tick(len(values))
+        masses: Sequence[Any] = weights
+        if set(map(type, weights)) != {int}:
+            masses = [_Symbolic(self._ring, self._ring.fraction(w, dividing=False)[0]) for w in weights]
+        self._nodes.append(_Source(values, masses, total))
         return len(self._nodes) - 1
 
     def uniform(self, values: Sequence[Any]) -> int:
-        self._nodes.append(_Source(values, [1] * len(values), len(values)))
-        return len(self._nodes) - 1
+        return self.source(values, [1] * len(values), len(values))
 
     def constant(self, value: Any) -> int:
         if (value,) not in self._numbers:

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from . import budget
 from .core import Division, Parameter, Power, Product, Rational, Root, Sum, Term, walk
@@ -23,17 +23,17 @@ Interval: TypeAlias = tuple[Rational, Rational]
 
 def total(terms: Iterable[Term]) -> Term:
     """The sum, which is a rational if they all are."""
-    parts = tuple(terms)
-    rationals = [part for part in parts if isinstance(part, Rational)]
-    return sum(rationals) if len(rationals) == len(parts) else parts[0] if len(parts) == 1 else Sum(parts)
+    return _folded(tuple(terms), sum, Sum)
 
 
 def product(terms: Iterable[Term]) -> Term:
-    parts = tuple(terms)
-    rationals = [part for part in parts if isinstance(part, Rational)]
-    if len(rationals) == len(parts):
-        return math.prod(rationals)
-    return parts[0] if len(parts) == 1 else Product(parts)
+    return _folded(tuple(terms), math.prod, Product)
+
+
+def _folded(parts: tuple[Term, ...], fold: Callable[[Any], Term], kind: type[Sum | Product]) -> Term:
+    if len(parts) == 1:
+        return parts[0]
+    return fold(parts) if set(map(type, parts)) <= {int, Fraction} else kind(parts)
 
 
 def quotient(above: Term, below: Term) -> Term:

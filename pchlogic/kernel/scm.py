@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import math
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 from . import budget
@@ -22,7 +23,6 @@ from .core import (
     Operation,
     Outcome,
     Quantity,
-    Rational,
     Row,
     Term,
     Value,
@@ -42,6 +42,21 @@ class Noise:
 
     names: tuple[str, ...]
     masses: Mapping[Row, Term]
+
+    @functools.cached_property
+    def rational(self) -> bool:
+        return set(map(type, self.masses.values())) <= {int, Fraction}
+
+    @functools.cached_property
+    def weighted(self) -> tuple[list[Row], list[Any], int]:
+        """The rows whose mass is not 0, their weights and the total. Rationals become whole numbers."""
+        weights: list[Any] = list(self.masses.values())
+        whole = 1
+        if self.rational:
+            ratios = [mass.as_integer_ratio() for mass in weights]
+            whole = math.lcm(*{below for _, below in ratios})
+            weights = [above * (whole // below) for above, below in ratios]
+        return list(itertools.compress(self.masses, weights)), list(filter(None, weights)), whole
 
 
 @dataclass(frozen=True)
@@ -164,11 +179,9 @@ class Worlds:
             place = self.model.blocks[name]
             block = self.model.noise[place]
             if place not in self._draws:
-                self._draws[place] = self.network.source(
-                    {row: m for row, m in block.masses.items() if m != 0}
-                )
-            entry = operator.itemgetter(block.names.index(name))
-            self._noise[name] = self.network.gate(lambda rows: entry(rows[0]), [self._draws[place]])
+                self._draws[place] = self.network.source(*block.weighted)
+            column = block.names.index(name)
+            self._noise[name] = self.network.gate(lambda rows: rows[0][column], [self._draws[place]])
         return self._noise[name]
 
     def response(
@@ -229,7 +242,3 @@ class Worlds:
         law = self.network.law(rest, evidence)
         weighted = ((numeric(row[0]) if row else 1, mass) for row, mass in law.items())
         return total(product([value, mass]) for value, mass in weighted if value)
-
-
-def is_rational(block: Noise) -> bool:
-    return all(isinstance(mass, Rational) for mass in block.masses.values())

@@ -13,7 +13,7 @@ from .core import Formula, Mean, Parameter, Rational, Term, difference
 from .quantities import RELATIONS
 from .reals import closed, isolated, product, quotient, raised, sign, total
 from .rejection import Rejected, require
-from .scm import Scm, is_rational
+from .scm import Scm
 
 
 class Undefined(Rejected):
@@ -103,11 +103,12 @@ class Valuation:
             value = self.value(term)
             return value if isinstance(value, Rational) or sign(value) else 0
 
-        if not (all(map(is_rational, model.noise)) and all(map(closed, model.values.values()))):
+        if not (all(block.rational for block in model.noise) and all(map(closed, model.values.values()))):
             model = model.mapped(number)
         for block in model.noise:
-            masses = block.masses.values()
-            require(min(map(sign, masses)) >= 0 and not compared(total(masses), 1), "a law of noise is none")
+            _, weights, whole = block.weighted
+            signs, mass = (weights, sum(weights)) if block.rational else (map(sign, weights), total(weights))
+            require(min(signs, default=0) > 0 and not compared(mass, whole), "a law of noise is none")
         return model
 
 
