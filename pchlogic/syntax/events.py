@@ -305,7 +305,9 @@ def _check_operands(parts: Sequence[Node]) -> None:
     for before, sign, number in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
         if number.kind == "NUMBER" and sign.span.text == "=>":
             raise sign.error("`=>` is `implies`; at least is `>=`")
-        if number.kind == "NUMBER" and before.kind == "comparison" and before.children[-1].kind == "NUMBER":
+        while before.kind in ("conjunction", "disjunction", "negation"):
+            before = before.children[-1]
+        if number.kind == "NUMBER" and before.kind == "comparison":
             raise number.error(f"{number.quoted} is no event: several values are `X in {{0, 1}}`")
 
 

@@ -83,6 +83,7 @@ REFUSALS = [
         for form in ["Y^1", "Y^0", "Y¹", "Y^{(2)}", "Y(1)", "Y_1", "age_1"]
     ),
     (PLAIN, "P(W=0 or 1)", "several values"),
+    (PLAIN, "P(X=1 and not W=Z or 1)", "several values"),
     (PLAIN, "P(W=>1)", "at least is"),
     (PLAIN, "E[Y_{X=1}=1 - Y_{X=0}=1]", "brackets around each event"),
     (PLAIN, "sum_{x=0}^2 P(x)", "not a value of X"),
