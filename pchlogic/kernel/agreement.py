@@ -1,8 +1,8 @@
 """Whether two models over the same domains agree on a layer, or on a distribution.
 
 Group the variables so that no two groups share noise in either model. Every probability is then a polynomial
-in the laws of each group's responses to the variables outside it (Tian 2002), so only groups that differ are
-compared. If the models have parameters, a yes holds at all their values.
+in the laws of each group's responses to the variables outside it (Tian and Pearl 2002a), so only groups that
+differ are compared. If the models have parameters, a yes holds at all their values.
 """
 
 from __future__ import annotations

@@ -130,7 +130,7 @@ def positive(term: Term, theory: Theory, lower: Lower) -> bool:
 def interventional_terms(theory: Theory, variables: Sequence[str]) -> Iterator[Term]:
     """P(c | do(the other parents of C)) for each confounded set C of the variables.
 
-    Each L2 term in these variables is a polynomial in those (Tian and Pearl 2002).
+    Each L2 term in these variables is a polynomial in those (Tian and Pearl 2002a).
     """
     diagram, count = _diagram(theory, variables), 0
     for district in _districts(diagram):

@@ -148,7 +148,7 @@ def _independent(law: Law, split: int) -> bool:
 
 
 def is_positive(model: Scm) -> bool:
-    """Whether P(v) > 0 for all v. It has a factor for each group that shares noise (Tian 2002)."""
+    """Whether P(v) > 0 for all v. It has a factor for each group that shares noise (Tian and Pearl 2002a)."""
     worlds, network = model.worlds, model.worlds.network
     readers = {place: set(group) for place, group in model.readers.items()}
 

@@ -1,7 +1,7 @@
 """A normal form of schemas, whose every step is an identity at all domain sizes.
 
 A mean becomes a sum, over the values of the responses that it calls on, of a *table*: the probability that
-those responses have those values. Tables factorise over confounded components (Tian and Pearl 2002). A sum
+those responses have those values. Tables factorise over confounded components (Tian and Pearl 2002a). A sum
 vanishes where an equation fixes its symbol, or where it takes a table's margin. What is left is a polynomial
 in *atoms* and their inverses. It is defined, and has the schema's value, wherever the schema is defined.
 """
