@@ -30,7 +30,7 @@ from pchlogic.syntax.surface import blaming
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Domains
 from pchlogic.views import files, page, paper, records
-from pchlogic.views.cards import card
+from pchlogic.views.presentation import present
 from pchlogic.views.terminal import Terminal, line_text, printable
 from pchlogic.views.wording import domains_of, summary
 
@@ -363,7 +363,7 @@ class Result(dispatch.Result):
         return records.result_record(self)
 
     def latex(self) -> str:
-        return paper.card_latex(card(self))
+        return paper.presentation_latex(present(self))
 
     def certificate(self) -> dict[str, Any] | None:
         """For `verify`; None if the answer is not certified."""
@@ -392,10 +392,10 @@ class Result(dispatch.Result):
         return _TRUTH[self.verdict]
 
     def __repr__(self) -> str:
-        return Terminal().card(card(self))
+        return Terminal().presentation(present(self))
 
     def _repr_html_(self) -> str:
-        return page.fragment(page.card_html(card(self)))
+        return page.fragment(page.presentation_html(present(self)))
 
 
 class Results(tuple[Result, ...]):
@@ -417,13 +417,13 @@ class Results(tuple[Result, ...]):
         """The bounds and sweeps, also saved if there is a path."""
         from pchlogic.views import plots
 
-        return plots.save(plots.bounds_figure(list(map(card, self))), path)
+        return plots.save(plots.bounds_figure(list(map(present, self))), path)
 
     def __repr__(self) -> str:
         return "\n\n".join([*map(repr, self), *([] if len(self) == 1 else [summary(self)])])
 
     def _repr_html_(self) -> str:
-        return page.fragment("".join(page.card_html(card(result)) for result in self))
+        return page.fragment("".join(page.presentation_html(present(result)) for result in self))
 
 
 def answered(questions: Iterable[Question], effort: Effort) -> Results:

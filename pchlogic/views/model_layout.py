@@ -10,7 +10,7 @@ from pchlogic.models.scm import Model, Noise
 from pchlogic.questions.answers import Line
 from pchlogic.syntax.outcomes import map_outcomes
 from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Symbol, Table
-from pchlogic.views.cards import Grid
+from pchlogic.views.presentation import Grid
 from pchlogic.views.wording import joined
 
 

@@ -16,9 +16,19 @@ from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Line, Picture, Verdict
 from pchlogic.questions.dispatch import Result
 from pchlogic.views import drawing
-from pchlogic.views.cards import Block, Card, Exhibit, Exhibits, Grid, Items, Range, Ranges, card
 from pchlogic.views.mathml import mathml
 from pchlogic.views.model_layout import Equation, equations
+from pchlogic.views.presentation import (
+    Block,
+    Exhibit,
+    Exhibits,
+    Grid,
+    Items,
+    Presentation,
+    Range,
+    Ranges,
+    present,
+)
 from pchlogic.views.terminal import printable
 from pchlogic.views.wording import numeral, summary
 
@@ -43,7 +53,9 @@ def report(results: Sequence[Result], remarks: Iterable[str] = ()) -> str:
         shown = question.model is None and question.theory.diagram != diagram
         diagram = question.theory.diagram if question.model is None else None
         parts.append(
-            card_html(card(result), diagram if shown and not isinstance(result.answer, Picture) else None)
+            presentation_html(
+                present(result), diagram if shown and not isinstance(result.answer, Picture) else None
+            )
         )
     return (
         "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>"
@@ -61,15 +73,15 @@ def fragment(content: str) -> str:
     return f"<div class='pch'><style>{_STYLE}</style>{content}</div>"
 
 
-def card_html(card: Card, diagram: Diagram | None = None) -> str:
+def presentation_html(said: Presentation, diagram: Diagram | None = None) -> str:
     return (
-        f"<section class='card {card.status.name.lower()}'>"
-        f"<header><b>{line_html(card.question)}</b><span class='place'>{_words(card.place)}</span></header>"
+        f"<section class='card {said.status.name.lower()}'>"
+        f"<header><b>{line_html(said.question)}</b><span class='place'>{_words(said.place)}</span></header>"
         + ("" if diagram is None else f"<aside>{diagram_html(diagram)}</aside>")
-        + f"<p><span class='verdict'>{_words(card.verdict)}</span> {line_html(card.headline)}</p>"
-        + (f"<p class='surprise'>but {line_html(card.surprise)}</p>" if card.surprise else "")
-        + "".join(map(block_html, card.blocks))
-        + f"<footer>{' '.join(map(line_html, card.small_print))}</footer></section>"
+        + f"<p><span class='verdict'>{_words(said.verdict)}</span> {line_html(said.headline)}</p>"
+        + (f"<p class='surprise'>but {line_html(said.surprise)}</p>" if said.surprise else "")
+        + "".join(map(block_html, said.blocks))
+        + f"<footer>{' '.join(map(line_html, said.small_print))}</footer></section>"
     )
 
 

@@ -6,20 +6,20 @@ from typing import assert_never
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Line, Picture
 from pchlogic.syntax.latex import escaped, latex
-from pchlogic.views.cards import Block, Card, Exhibit, Exhibits, Grid, Items, Ranges
 from pchlogic.views.model_layout import equations
+from pchlogic.views.presentation import Block, Exhibit, Exhibits, Grid, Items, Presentation, Ranges
 from pchlogic.views.terminal import printable
 
 
-def card_latex(card: Card) -> str:
-    verdict = rf"\textbf{{{_words(card.verdict)}}}" + (f": {_line(card.headline)}" if card.headline else "")
+def presentation_latex(said: Presentation) -> str:
+    verdict = rf"\textbf{{{_words(said.verdict)}}}" + (f": {_line(said.headline)}" if said.headline else "")
     parts = [
-        rf"\medskip\noindent {_line(card.question)}" + (f"\\\\\n{verdict}" if card.verdict else ""),
-        *([f"but {_line(card.surprise)}"] if card.surprise else []),
-        *filter(None, map(_block, card.blocks)),
-        rf"{{\footnotesize {' '.join(map(_line, card.small_print))}}}",
+        rf"\medskip\noindent {_line(said.question)}" + (f"\\\\\n{verdict}" if said.verdict else ""),
+        *([f"but {_line(said.surprise)}"] if said.surprise else []),
+        *filter(None, map(_block, said.blocks)),
+        rf"{{\footnotesize {' '.join(map(_line, said.small_print))}}}",
     ]
-    return "% " + printable(f"{card.place} {card.command}").replace("\n", " ") + "\n" + "\n\n".join(parts)
+    return "% " + printable(f"{said.place} {said.command}").replace("\n", " ") + "\n" + "\n\n".join(parts)
 
 
 def model_latex(model: Model) -> str:

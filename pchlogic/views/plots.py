@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from pchlogic.errors import InputError
 from pchlogic.views import files
-from pchlogic.views.cards import Card, Ranges
+from pchlogic.views.presentation import Presentation, Ranges
 from pchlogic.views.terminal import printable
 
 DARK, PALE = "#1f5fa5", "#9dbfe3"
@@ -45,16 +45,16 @@ def save(figure: Figure, path: str | os.PathLike[str] | None) -> Figure:
     return figure
 
 
-def bounds_figure(cards: Sequence[Card]) -> Figure:
+def bounds_figure(presentations: Sequence[Presentation]) -> Figure:
     """A panel for each bound: a band for a sweep, and bars for the rest."""
-    found = [(card, block) for card in cards for block in card.blocks if isinstance(block, Ranges)]
+    found = [(said, block) for said in presentations for block in said.blocks if isinstance(block, Ranges)]
     if not 1 <= len(found) <= _MOST_PANELS:
         raise InputError(
             f"a plot shows from 1 to {_MOST_PANELS} bounds or sweeps, and there are {len(found)}"
         )
     whole, panels = figure([3.5 if block.parameter else 0.9 + 0.25 * len(block.ranges) for _, block in found])
-    for panel, (card, block) in zip(panels, found, strict=True):
-        panel.set_title(printable(card.command)[:90], parse_math=False, fontsize=9, loc="left")
+    for panel, (said, block) in zip(panels, found, strict=True):
+        panel.set_title(printable(said.command)[:90], parse_math=False, fontsize=9, loc="left")
         (_band if block.parameter else _bars)(panel, block)
     return whole
 

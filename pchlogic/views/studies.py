@@ -14,7 +14,7 @@ from pchlogic.questions.studies.sampling import binomial_interval
 from pchlogic.questions.studies.survey import Survey
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
-from pchlogic.views.cards import Block, Grid, Items
+from pchlogic.views.presentation import Block, Grid, Items
 from pchlogic.views.records import Record, domains_record, result_record
 from pchlogic.views.wording import domains_text, numeral
 

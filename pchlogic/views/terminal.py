@@ -11,7 +11,7 @@ from pchlogic.documents.writer import diagram_text, model_text
 from pchlogic.questions.answers import Line, Picture
 from pchlogic.questions.dispatch import Status
 from pchlogic.syntax.text import name_text, text
-from pchlogic.views.cards import Block, Card, Exhibit, Exhibits, Grid, Items, Ranges
+from pchlogic.views.presentation import Block, Exhibit, Exhibits, Grid, Items, Presentation, Ranges
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {Status.OK: "1;32", Status.UNKNOWN: "1;33", Status.FAILED: "1;31"}
@@ -34,19 +34,19 @@ class Terminal:
     colour: bool = False
     to_unfold: str | None = "see .models"  # how the reader gets at folded models; None shows them
 
-    def card(self, card: Card) -> str:
-        colour = _COLOURS[card.status]
-        heading = self._paint(printable(card.command), _BOLD)
-        if card.place:
-            heading += self._paint(f"   # {printable(card.place)}", _FAINT)
-        verdict = self._paint(card.verdict, colour)
+    def presentation(self, said: Presentation) -> str:
+        colour = _COLOURS[said.status]
+        heading = self._paint(printable(said.command), _BOLD)
+        if said.place:
+            heading += self._paint(f"   # {printable(said.place)}", _FAINT)
+        verdict = self._paint(said.verdict, colour)
         lines = (
-            [f"{verdict}: {line_text(card.headline)}" if card.headline else verdict] if card.verdict else []
+            [f"{verdict}: {line_text(said.headline)}" if said.headline else verdict] if said.verdict else []
         )
-        if card.surprise:
-            lines.append(self._paint(f"but {line_text(card.surprise)}", colour))
-        lines += self._blocks(card.blocks)
-        lines += (self._paint(line_text(line), _FAINT) for line in card.small_print)
+        if said.surprise:
+            lines.append(self._paint(f"but {line_text(said.surprise)}", colour))
+        lines += self._blocks(said.blocks)
+        lines += (self._paint(line_text(line), _FAINT) for line in said.small_print)
         return "\n".join([heading, *(_INDENT + line.replace("\n", "\n" + _INDENT) for line in lines)])
 
     def text(self, blocks: Iterable[Block]) -> str:

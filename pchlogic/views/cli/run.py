@@ -15,8 +15,8 @@ from pchlogic.questions.answers import Options, Picture, Unknown
 from pchlogic.questions.dispatch import Result, Status, ask, gravest
 from pchlogic.syntax.phrases import counted
 from pchlogic.views import files
-from pchlogic.views.cards import card
 from pchlogic.views.cli import console
+from pchlogic.views.presentation import present
 from pchlogic.views.records import Record, error_record, result_record
 from pchlogic.views.wording import summary
 
@@ -95,11 +95,13 @@ class Run:
         if self.as_json:
             self._records.append(result_record(result, stats=self.stats))
         elif self.latex:
-            from pchlogic.views.paper import card_latex
+            from pchlogic.views.paper import presentation_latex
 
-            console.say(card_latex(card(result, stats=self.stats)) + "\n")
+            console.say(presentation_latex(present(result, stats=self.stats)) + "\n")
         elif not (self.quiet and result.ok):
-            console.say(console.terminal(self.all_models).card(card(result, stats=self.stats)) + "\n")
+            console.say(
+                console.terminal(self.all_models).presentation(present(result, stats=self.stats)) + "\n"
+            )
         self.results.append(result)
 
     def _write_files(self, result: Result) -> None:
@@ -158,7 +160,7 @@ class Run:
         if self.plot and self.results:
             from pchlogic.views import plots
 
-            plots.save(plots.bounds_figure([card(result) for result in self.results]), self.plot)
+            plots.save(plots.bounds_figure([present(result) for result in self.results]), self.plot)
 
     def _sum_up(self) -> None:
         if self.as_json:

@@ -12,8 +12,8 @@ from pchlogic import budget, limits
 from pchlogic.documents.loader import load_conjecture
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import Status
-from pchlogic.views.cards import card
 from pchlogic.views.cli import console, flags
+from pchlogic.views.presentation import present
 
 
 def _supports(_context: click.Context, _option: click.Parameter, written: str | None) -> Sequence[int | None]:
@@ -126,7 +126,7 @@ def search(
         return status
     console.say(console.terminal().text(studies.survey_blocks(survey, everything=everything)))
     if survey.failure is not None:
-        console.say(f"\nOn the first of these:\n{console.terminal().card(card(survey.failure))}")
+        console.say(f"\nOn the first of these:\n{console.terminal().presentation(present(survey.failure))}")
     return status
 
 

@@ -1,4 +1,4 @@
-"""What is said about a result, decided once. The terminal, the web page and LaTeX only lay a card out."""
+"""What is said about a result, decided once. The terminal, the web page and LaTeX only lay it out."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ Block: TypeAlias = Line | Items | Grid | Exhibits | Ranges | Picture
 
 
 @dataclass(frozen=True)
-class Card:
+class Presentation:
     place: str
     command: str
     question: Line  # the command, with its formula apart for typesetting
@@ -109,10 +109,10 @@ class Card:
     small_print: tuple[Line, ...]
 
 
-def card(result: Result, *, stats: bool = False) -> Card:
+def present(result: Result, *, stats: bool = False) -> Presentation:
     question, answer = result.question, result.answer
     command = command_text(question.command)
-    return Card(
+    return Presentation(
         place=_place(question.span),
         command=command,
         question=_typeset(question.command, command),
