@@ -15,6 +15,7 @@ from pchlogic.models import question as q
 from pchlogic.models.parameters import in_range
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model
+from pchlogic.models.sizes import admit
 from pchlogic.models.theory import Theory
 from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import is_radical
@@ -70,7 +71,9 @@ class Place:
         theory = replace(self.theory, notes=self.theory.notes + notes) if notes else self.theory
         expectation = here._expectation(word.kind, expected[1]) if expected else None
         taken = frozenset(map(str.lower, names.domains)) & {*names.parameters, *names.definitions}
-        return q.Question(command, theory, self.model, expectation, statement.span, taken)
+        question = q.Question(command, theory, self.model, expectation, statement.span, taken)
+        admit(question)
+        return question
 
     def _check_place(self, word: Node) -> None:
         if self.model is None and word.kind in _MODEL_ONLY:

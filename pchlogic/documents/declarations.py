@@ -12,16 +12,25 @@ from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.models.scm import Parameter
 from pchlogic.syntax import literals
+from pchlogic.syntax.any_values import ANY
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import define
-from pchlogic.syntax.tree import TruthValues
+from pchlogic.syntax.tree import TruthValues, Value
 
 
 def declare_variables(statement: Node, scope: Scope) -> None:
     word, names, *given = statement.children
-    domain = TruthValues((0, 1)) if word.kind == "prop" else literals.domain(given[1]) if given else None
+    domain = TruthValues((0, 1)) if word.kind == "prop" else _domain(given[1]) if given else None
     for node in names.children:
         scope.declare(node, domain)
+
+
+def _domain(node: Node) -> tuple[Value, ...]:
+    if (node.kind, node.text) == ("NAME", "any"):
+        return ANY
+    if node.kind == "NAME":
+        raise node.error("values are written as a range such as 0..2, a set such as {low, high}, or `any`")
+    return literals.domain(node)
 
 
 def declare_treatment(name: Node, scope: Scope) -> None:

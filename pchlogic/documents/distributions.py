@@ -11,6 +11,7 @@ from pchlogic.documents.numerals import rounding_error
 from pchlogic.documents.sheets import Sheet, Sheets, open_sheet
 from pchlogic.documents.tables import Clause, read_table
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Data, Stratum
 from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import rational_of
@@ -69,6 +70,7 @@ def data_of(statement: Node, names: Names, directory: Path, sheets: Sheets) -> t
         columns_of(head, names),
         clause_of(statement),
     )
+    needs_sizes({v: names.domains[v] for v in distribution.variables}, "a table has one size")
     label, notes = " ".join(head.span.text.split()), []
     if table.kind == "STRING":
         entries = distribution.given + distribution.do

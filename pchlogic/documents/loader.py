@@ -19,6 +19,7 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
+from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.grammar import statements
 from pchlogic.syntax.names import suggestion
@@ -219,6 +220,7 @@ class _Loading:
     def _model(self, name: Node, body: list[Node], outer: Scope) -> None:
         from pchlogic.documents.model_block import model_of
 
+        needs_sizes(outer.names.domains, "a model has one size (or let it stand outside this theory)")
         model, theory, scope = model_of(name, body, outer)
         self.models[name.text] = model
         self.settings[model] = setting = Place(scope, theory, model, self.models, self.directory)

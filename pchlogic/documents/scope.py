@@ -14,6 +14,7 @@ from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.scm import Parameter
 from pchlogic.models.theory import Assumption, Order, Theory
+from pchlogic.syntax.any_values import ANY
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import domain_text, name_text
@@ -79,7 +80,7 @@ class Scope:
             self.places[self.claim(node)] = node
         elif domain is None:
             return
-        elif name not in self.provisional and set(domain) == set(known):
+        elif name not in self.provisional and set(domain) == set(known) and (domain is ANY) == (known is ANY):
             domain = domain if isinstance(domain, TruthValues) else known
         elif name not in self.provisional:
             raise node.error(

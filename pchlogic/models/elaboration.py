@@ -26,6 +26,7 @@ from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.scm import Noise, Scm
 from pchlogic.models import reals
 from pchlogic.models.scm import Model, Parameter, Real
+from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax import tree
 from pchlogic.syntax.ground import closure
@@ -254,6 +255,7 @@ def core_theory(theory: Theory) -> theories.Theory:
 
     def make() -> theories.Theory:
         graph, domains = theory.structure, theory.domains
+        needs_sizes(domains, "this needs one domain for each variable")
         return theories.Theory(
             domains,
             graph

@@ -9,7 +9,7 @@ from fractions import Fraction
 from pchlogic import budget
 from pchlogic.kernel import core, schemas
 from pchlogic.kernel.schemas import Form, Schema, for_all, form, is_test
-from pchlogic.models.theory import Holds, Markovian, Order, Positive, Theory
+from pchlogic.models.theory import Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.any_values import AnyValues
 from pchlogic.syntax.ground import free_symbols, ground
 from pchlogic.syntax.text import text
@@ -30,6 +30,8 @@ from pchlogic.syntax.tree import (
     Symbol,
     children,
     conjunction,
+    number,
+    probability,
     symbol_for,
     walk,
 )
@@ -54,10 +56,22 @@ def assumed(theory: Theory) -> tuple[Schema, ...]:
             case Positive():
                 row = conjunction(Compare("=", Outcome(v), Symbol(v, v)) for v in theory.domains)
                 found.append(closed(Compare(">", Prob(row), Const(0)), theory.domains))
+            case Data(head, strata):
+                rows = list(itertools.product(*(theory.domains[v] for v in head.outcomes)))
+                equations = (
+                    Compare(
+                        "=",
+                        probability(zip(head.outcomes, row, strict=True), s.given, s.do),
+                        number(s.masses.get(row, 0)),
+                    )
+                    for s in strata
+                    for row in rows
+                )
+                found.append(closed(conjunction(equations), theory.domains))
             case Order() | Markovian():
                 found.append(TRUE)
             case _:
-                raise budget.GaveUp("no proof for every size can speak of data, or of a written model")
+                raise budget.GaveUp("no proof for every size can speak of a written model")
     return tuple(found)
 
 

@@ -12,6 +12,7 @@ from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.separation import Path
 from pchlogic.models.question import Check, Question
+from pchlogic.models.sizes import open_variables
 from pchlogic.models.theory import Holds, Theory
 from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Unknown, Verdict
 from pchlogic.syntax.tree import Compare, Formula, Symbol, Term, variables, walk
@@ -94,13 +95,15 @@ def _checked(calculus: Calculus, terms: Sequence[Term], options: Options) -> Ans
 
 
 def _prove(calculus: Calculus, claim: Formula, diagram: Diagram | None, options: Options) -> Answer:
+    from pchlogic.questions.any_size import answer_any_size
     from pchlogic.questions.check import answer_check
 
     positive = tuple(map(Holds, _positive(calculus, [claim])))
     theory = Theory(calculus.domains, diagram, positive, calculus.single_world)
     try:
         with budget.within(steps=_PROVER_STEPS):
-            return answer_check(Question(Check(claim), theory), options)
+            handler = answer_any_size if open_variables(theory.domains) else answer_check
+            return handler(Question(Check(claim), theory), options)
     except budget.GaveUp as doubt:
         return Unknown(reason=str(doubt))
 

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from pchlogic import budget
 from pchlogic.errors import InputError
-from pchlogic.models import elaboration
+from pchlogic.models import elaboration, sizes
 from pchlogic.models import question as commands
 from pchlogic.models.inference.worlds import forget
 from pchlogic.models.question import Question
@@ -153,6 +153,8 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 def _answer(question: Question, options: Options) -> Answer:
     table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
     name = table[type(question.command)]
+    if isinstance(question.command, sizes.ABOUT_MODELS) and sizes.open_variables(question.theory.domains):
+        name = "any_size:answer_any_size"
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
         _admit_models(question)

@@ -9,6 +9,7 @@ from pchlogic.kernel import claims
 from pchlogic.kernel.core import Every, Not, defined, provisos
 from pchlogic.kernel.product import obligation
 from pchlogic.models.question import Check, Collapse, Find, Question
+from pchlogic.models.sizes import open_variables
 from pchlogic.models.theory import Markovian
 from pchlogic.questions.evidence.problems import problems
 
@@ -16,6 +17,8 @@ from pchlogic.questions.evidence.problems import problems
 def smtlib_of(question: Question) -> str | None:
     """None where no script says exactly what the question asks. Raises `GaveUp` for one that is too long."""
     theory, model = question.theory, question.model
+    if open_variables(theory.domains):
+        return None
     match problems(question) if isinstance(question.command, Check | Find | Collapse) else ():
         case [claims.Check(scope, formula)] if model is None:
             task, verdicts = obligation(scope, defined(Not(formula))), ("invalid", "valid (or inconsistent)")

@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from decimal import Decimal
 
 from pchlogic.syntax import spellings
+from pchlogic.syntax.any_values import AnyValues
 from pchlogic.syntax.notation import Level, Notation, Piece
 from pchlogic.syntax.tree import Expr, Joint, Value
 
@@ -35,6 +36,8 @@ def quoted(words: str) -> str:
 
 
 def domain_text(values: Sequence[Value]) -> str:
+    if isinstance(values, AnyValues):
+        return "any"
     first = values[0]
     if len(values) > 2 and isinstance(first, int) and list(values) == list(range(first, first + len(values))):
         return f"{first}..{values[-1]}"

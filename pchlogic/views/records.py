@@ -29,6 +29,7 @@ from pchlogic.questions.answers import (
     Unknown,
 )
 from pchlogic.questions.dispatch import Result
+from pchlogic.syntax.any_values import AnyValues
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Domains, Value
@@ -157,7 +158,12 @@ def _value(value: Value) -> int | str:
 
 
 def domains_record(domains: Domains) -> Record:
-    return {variable: list(map(_value, values)) for variable, values in domains.items()}
+    return {
+        variable: {"any": True, "least_size": len(values)}
+        if isinstance(values, AnyValues)
+        else list(map(_value, values))
+        for variable, values in domains.items()
+    }
 
 
 def _symbols(binding: Binding) -> Record:

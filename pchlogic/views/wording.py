@@ -10,8 +10,10 @@ from fractions import Fraction
 from pchlogic.models.question import CompareModels, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Real
+from pchlogic.models.sizes import stated_domains
 from pchlogic.questions.answers import Evidence, Line
 from pchlogic.questions.dispatch import Result, Status
+from pchlogic.syntax.any_values import AnyValues
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import domain_text, name_text
 from pchlogic.syntax.tree import Const, Domains, Expr, Value
@@ -33,7 +35,7 @@ def condition_line(condition: Expr) -> Line:
 def domains_of(question: Question) -> Domains:
     if isinstance(question.command, CompareModels):
         return question.command.first.domains
-    return question.theory.domains if question.model is None else question.model.domains
+    return stated_domains(question) if question.model is None else question.model.domains
 
 
 def domains_text(domains: Domains) -> str:
@@ -48,7 +50,12 @@ def domains_text(domains: Domains) -> str:
             f" and {more} more" if more > 0 else ""
         )
 
-    return "; ".join(f"{names(group)} in {domain_text(values)}" for values, group in groups.items())
+    def least(values: tuple[Value, ...]) -> str:
+        return f" (at least {len(values)} values)" * (isinstance(values, AnyValues) and len(values) > 2)
+
+    return "; ".join(
+        f"{names(group)} in {domain_text(values)}{least(values)}" for values, group in groups.items()
+    )
 
 
 def approximate(real: Real | None) -> Fraction | None:

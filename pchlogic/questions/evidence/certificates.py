@@ -20,6 +20,7 @@ from pchlogic.models.elaboration import forget
 from pchlogic.models.question import Check, Constraints, Question
 from pchlogic.questions.answers import Answer, Listing, Verdict
 from pchlogic.questions.dispatch import timed
+from pchlogic.questions.evidence.open_problems import at_sizes, shown
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.syntax.grammar import statements
 from pchlogic.syntax.surface import Node
@@ -59,7 +60,7 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
         with budget.within(steps=PROOF_STEPS):
             if answer.verdict == "unknown":
                 raise Uncertified("the answer is unknown")
-            if not problems(question):
+            if not problems(shown(question, answer)):
                 return None
             # The claims must be those of the text, which is all that a checker will have.
             problem = question_text(replace(question, expectation=None))
@@ -127,7 +128,9 @@ def _verified(data: Any) -> Verified:
         question = _question(statements(data["problem"], "problem"))
         proved = files.check(data)
         stated = [theorem.claim.problem for theorem in proved]
-        require(stated == list(problems(question)), "its claims are not about the problem that it states")
+        sizes = next((each.domains for problem in stated for each in problem.scope.theories.values()), None)
+        about = at_sizes(question, data["verdict"], sizes)
+        require(stated == list(problems(about)), "its claims are not about the problem that it states")
     results = (tuple("infinite" if r is None else text(r) for r in t.claim.results) for t in proved)
     verdict = files.overall(theorem.claim.verdict for theorem in proved)
     return Verified(

@@ -1,0 +1,315 @@
+"""Questions about every domain size. A proof that looks at no size races the search for a witness at each."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import pkgutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from pchlogic import budget
+from pchlogic.documents.writer import statement_text
+from pchlogic.engines.identification.problem import Problem
+from pchlogic.engines.identification.provisos import provisos
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.search import Search
+from pchlogic.engines.prover.tableau import Tableau, refuted
+from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race
+from pchlogic.errors import InputError
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.kernel import claims, core
+from pchlogic.kernel.entropy import Shannon
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.kernel.schemas import Schema
+from pchlogic.kernel.sizes import Spread
+from pchlogic.kernel.universal import branches
+from pchlogic.models.elaboration import core_formula, core_theory
+from pchlogic.models.question import Check, Collapse, Find, Identify, Question
+from pchlogic.models.schematic import schema
+from pchlogic.models.scm import Model
+from pchlogic.models.sizes import expressions, least_sizes, named_values, sized
+from pchlogic.models.theory import Holds
+from pchlogic.questions.answers import (
+    Answer,
+    Grounds,
+    Identification,
+    Inconsistent,
+    Line,
+    Options,
+    Unknown,
+    Verdict,
+)
+from pchlogic.questions.dispatch import HANDLERS
+from pchlogic.questions.evidence.open_problems import collapsing_terms
+from pchlogic.questions.evidence.problems import problems
+from pchlogic.questions.evidence.proofs import first_model
+from pchlogic.questions.evidence.reasons import by_entropies
+from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.text import name_text, text
+from pchlogic.syntax.tree import (
+    Compare,
+    Expr,
+    Symbol,
+    Term,
+    variables,
+    walk,
+)
+
+MOST_SIZES = 40  # choices of sizes at which a witness is sought, before the few large ones
+LARGE_SIZES = (8, 16, 32, 64, 128)
+MOST_CELLS = 256  # rows of the joint distribution at one of those
+
+Sizes = Mapping[str, int]
+_UNIVERSAL = {
+    Check: Verdict.VALID,
+    Find: Verdict.UNSAT,
+    Collapse: Verdict.COLLAPSES,
+    Identify: Verdict.IDENTIFIABLE,
+}
+
+
+def answer_any_size(question: Question, options: Options) -> Answer:
+    inquiry = _Inquiry(question, options)
+    try:
+        return finish(race([inquiry.witness(), inquiry.proof()]))
+    except budget.GaveUp as cause:
+        return inquiry.unknown(cause)
+
+
+class _Inquiry:
+    def __init__(self, question: Question, options: Options) -> None:
+        self.question, self.options, self.least = question, options, least_sizes(question)
+        self.settled: dict[tuple[int, ...], Answer] = {}
+        self.obstacle = "no proof for every size was found"
+
+    def unknown(self, cause: budget.GaveUp) -> Unknown:
+        ended = (
+            str(cause)
+            if isinstance(cause, budget.OutOfTime)
+            else "the search for a witness tries no more sizes"
+        )
+        found: dict[str, list[str]] = {}
+        for row in sorted(self.settled, key=lambda row: (sum(row), row)):
+            found.setdefault(self.settled[row].verdict, []).append(f"({', '.join(map(str, row))})")
+        names = ", ".join(map(name_text, self.least))
+        lines = [
+            (f"The answer is `{verdict}` where the sizes of ({names}) are {', '.join(rows)}.",)
+            for verdict, rows in found.items()
+        ]
+        return Unknown(
+            reason=f"{self.obstacle}, and {ended}", explanation=tuple(lines) or (("No sizes were settled.",),)
+        )
+
+    # Witnesses
+
+    def witness(self) -> Task[Answer]:
+        tasks = [patiently("sizes", lambda _, at=at: self._at(at)) for at in self._sizes()]  # type: ignore[misc]
+        found = yield from gather(tasks, lambda _, answer: bool(answer.models))
+        if isinstance(found, list):
+            raise NotApplicable
+        sizes = ", ".join(f"{name_text(v)} has {len(found.models[0].domains[v])}" for v in self.least)
+        return replace(
+            found, explanation=(*found.explanation, (f"Numbers of values in the witness: {sizes}.",))
+        )
+
+    def _sizes(self) -> Sequence[Sizes]:
+        """By their total. A variable on which the question cannot turn stays as small as it can."""
+        question, least = self.question, self.least
+        diagram, named = question.theory.diagram, {v for e in expressions(question) for v in _named(e)}
+        if isinstance(question.command, Check | Find):
+            varied = [v for v in least if v in (diagram.ancestors(named) if diagram else named)]
+        else:
+            varied = list(least)
+        growths = (more for n in range(7) for more in itertools.combinations_with_replacement(varied, n))
+        found = [
+            {v: size + more.count(v) for v, size in least.items()}
+            for more in itertools.islice(growths, MOST_SIZES)
+        ]
+        for size in (3, 4, *LARGE_SIZES):
+            alike = {v: max(own, size * (v in varied)) for v, own in least.items()}
+            if alike not in found and (size < 5 or math.prod(alike[v] for v in varied) <= MOST_CELLS):
+                found.append(alike)
+        return found
+
+    def _at(self, sizes: Sizes) -> Answer:
+        answer = self._asked(sized(self.question, sizes))
+        if not answer.models:
+            self.settled[tuple(sizes.values())] = answer
+        return answer
+
+    def _asked(self, question: Question) -> Answer:
+        handler = pkgutil.resolve_name(f"{__package__}.{HANDLERS[type(question.command)]}")
+        try:
+            answer: Answer = handler(question, self.options)
+        except InputError as limit:  # of what can be written out, which the user did not ask for
+            raise budget.TooLarge(limit.cause) from None
+        if isinstance(answer, Unknown):
+            budget.tick(0)
+            raise NotApplicable
+        return answer
+
+    # Proofs
+
+    def proof(self) -> Task[Answer]:
+        try:
+            if isinstance(self.question.command, Identify):
+                return (yield from self._identified(self.question.command))
+            (problem,) = problems(self.question)
+            assert isinstance(problem, claims.AnySize)
+            with suppress(NotApplicable):
+                return (yield from self._proved(problem))
+            if isinstance(self.question.command, Find):
+                raise NotApplicable
+            return (yield from self._inconsistent(problem))
+        except Rejected:
+            raise NotApplicable from None
+        except budget.GaveUp as cause:
+            if not isinstance(cause, NotApplicable | budget.OutOfTime):
+                self.obstacle = str(cause)
+            raise
+
+    def _proved(self, problem: claims.AnySize) -> Task[Answer]:
+        command, estimands = self.question.command, []
+        if isinstance(command, Collapse):
+            for term in collapsing_terms(self.question):
+                estimands.append((term, (yield from self._estimand(term, command.lower))))
+        verdict, domains = _UNIVERSAL[type(command)], self.question.theory.domains
+        stated = tuple(schema(estimand, domains) for _, estimand in estimands)
+        found = yield from self._tableau(problem, verdict, [estimand for _, estimand in estimands])
+        example = None if verdict == Verdict.UNSAT else (yield from self._example())
+        formulas: list[Line] = [
+            (Compare("=", term, estimand),) for term, estimand in estimands if term != estimand
+        ]
+        return Answer(
+            verdict=verdict,
+            evidence="certificate",
+            grounds=_grounds(found, stated, example),
+            provisos=self._provisos(),
+            explanation=(*formulas, *self._account(found)),
+        )
+
+    def _inconsistent(self, problem: claims.AnySize) -> Task[Answer]:
+        found = yield from self._tableau(problem, Verdict.INCONSISTENT)
+        conflict = [*self._statements(found), *(f"proviso {text(each)}" for each in self._provisos())]
+        return Inconsistent(
+            conflict=tuple(conflict), evidence="certificate", grounds=_grounds(found, (), None)
+        )
+
+    def _tableau(
+        self, problem: claims.AnySize, verdict: Verdict, estimands: Sequence[Term] = ()
+    ) -> Task[Tableau]:
+        found, values = Tableau(), named_values(self.question, *estimands)
+        stated = tuple(schema(each, self.question.theory.domains) for each in estimands)
+        for start in branches(problem, verdict, stated):
+            background = len(start.known) - 1 if verdict != Verdict.INCONSISTENT else 0
+            found += yield from refuted(start, values, background)
+        return found
+
+    def _example(self) -> Task[Model]:
+        """A model of some size in which the question is defined, lest the answer be vacuous."""
+
+        def at(sizes: Sizes) -> Task[Model]:
+            question = sized(self.question, sizes)
+            terms = (
+                expressions(question)[:1]
+                if not isinstance(getattr(question.command, "higher", None), int)
+                else []
+            )
+            try:
+                domains, theory = question.theory.domains, core_theory(question.theory)
+                said = (
+                    ground(term, domains, binding) for term in terms for binding in bindings(term, domains)
+                )
+                conditions = core.provisos(*map(core_formula, said))
+            except InputError as limit:
+                raise budget.TooLarge(limit.cause) from None
+            found = yield from first_model(Search(theory), core.Every(conditions))
+            if not isinstance(found, Witness):
+                raise NotApplicable
+            return found.model
+
+        return race(list(map(at, self._sizes())))
+
+    def _estimand(self, term: Term, lower: int) -> Task[Term]:
+        """A guess, from the layer at sizes that are too large for the accidents of two values."""
+        if layer(term) <= lower:
+            return term
+        names = tuple(self.question.theory.domains)
+        settings = (
+            s for n in range(len(names) if lower == 2 else 1) for s in itertools.combinations(names, n)
+        )
+        sources = (
+            Distribution(tuple(v for v in names if v not in s), do=tuple((v, None) for v in s))
+            for s in settings
+        )
+        found = yield from self._guess(Identify(term, tuple(sources)))
+        own = free_symbols(term)  # a symbol that only the estimand has may take any value
+        domains = self.question.theory.domains
+        return substitute(
+            found.estimand, {s: domains[s.variable][0] for s in free_symbols(found.estimand) if s not in own}
+        )
+
+    def _guess(self, command: Identify) -> Task[Identification]:
+        question = sized(replace(self.question, command=command), {v: n + 1 for v, n in self.least.items()})
+        if question.theory.diagram is None:
+            raise NotApplicable
+        found = yield from patiently("identification", lambda _: self._asked(question))
+        if not isinstance(found, Identification):
+            raise NotApplicable
+        return found
+
+    def _identified(self, command: Identify) -> Task[Answer]:
+        """The diagram's own formulas hold at all sizes. Any other must be proved to."""
+        found = yield from self._guess(command)
+        theory = self.question.theory
+        larger = sized(self.question, {v: n + 1 for v, n in self.least.items()}).theory
+        with suppress(NoEstimand):
+            if Problem.of(larger, command.term, command.sources).estimand(command.term) == found.estimand:
+                return found
+        positive = tuple(Holds(source.positivity(theory.domains)) for source in command.sources)
+        equation = Question(
+            Check(Compare("=", command.term, found.estimand)),
+            replace(theory, assumptions=theory.assumptions + positive),
+        )
+        inquiry = _Inquiry(equation, self.options)
+        if inquiry.least != self.least or (yield from inquiry.proof()).verdict != Verdict.VALID:
+            raise NotApplicable
+        return replace(found, explanation=(("The formula was proved for every size.",),))
+
+    # In words
+
+    def _provisos(self) -> tuple[Expr, ...]:
+        return tuple(dict.fromkeys(each for expr in expressions(self.question) for each in provisos(expr)))
+
+    def _statements(self, found: Tableau) -> list[str]:
+        said = self.question.theory.assumptions
+        return [statement_text(said[n]) for n in sorted(found.used) if n < len(said)]
+
+    def _account(self, found: Tableau) -> list[Line]:
+        entropies = [step for step in found.steps if isinstance(step, Shannon)]
+        summed = dict.fromkeys(
+            name_text(step.symbol.variable) for step in found.steps if isinstance(step, Spread)
+        )
+        ways = [
+            *([f"it compares sums over {', '.join(summed)} term by term"] * bool(summed)),
+            *(["it compares entropies"] * bool(entropies)),
+            *(["it treats all values that are not named as one"] * bool(found.refutations)),
+        ]
+        how = "; ".join(ways) or "written in the probabilities of responses, the two sides are the same"
+        return [
+            *(("The proof uses: ", each) for each in self._statements(found)),
+            (f"The proof looks at no size: {how}.",),
+            *by_entropies(entropies),
+        ]
+
+
+def _named(expr: Expr) -> set[str]:
+    return {*variables(expr), *(node.variable for node in walk(expr) if isinstance(node, Symbol))}
+
+
+def _grounds(found: Tableau, estimands: tuple[Schema, ...], example: Model | None) -> Grounds:
+    return Grounds(found.refutations, claims.Premises(steps=found.steps, estimands=estimands), example)
