@@ -16,6 +16,7 @@ _CLASSES = {
     "BARE": "a number",
     "EDGE": "an edge",
     "NUMBERS": "probabilities",
+    "ROWS": "`(`",
     "KIND": "`dag` or `digraph`",
     "$END": "the end of the text",
 }

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
+from typing import TypeAlias
 
 from lark import Token, Tree
 
@@ -22,12 +23,18 @@ from pchlogic.documents.numerals import readings, rounding_error
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.models.inference.elimination import whole_weights
 from pchlogic.models.theory import Data, Stratum, Theory
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Value, number
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_ROW = re.compile(r"\(([^)]*)\)\s*([^;]*);")
 _NUMERAL = re.compile(r"0|-?[1-9][0-9]{0,30}|-?(0|[1-9][0-9]{0,30})\.[0-9]{0,30}[1-9]")
+
+_Law: TypeAlias = dict[tuple[Value, ...], Fraction]
+# The parents' values (None for the default), the numbers, and where those stand.
+_Row: TypeAlias = tuple[tuple[str, ...] | None, str, Span]
 
 
 def read_network(path: str | Path) -> Theory:
@@ -78,7 +85,7 @@ class _Network:
     def tabulate(self, block: Tree[Token]) -> None:
         head = block.children[0]
         assert isinstance(head, Token)
-        listed, *entries = subtrees(block)
+        listed = subtrees(block)[0]
         family = (head, *tokens(listed))
         for token in family:
             if _name(token) not in self.declared:
@@ -93,62 +100,86 @@ class _Network:
             raise InputError(f"the tables pass the limit of {limits.EXPANSION:,} rows", self.span(head))
 
         settings = list(itertools.product(*(self.domains[parent] for parent in parents)))
-        laws: dict[tuple[str, ...] | None, dict[tuple[Value, ...], Fraction]] = {}
-        for entry in entries:
-            for setting, numbers, where in self.entry(entry, name, parents, settings):
-                if setting in laws:
-                    raise InputError(f"the table of {name} gives this row twice", where)
-                laws[setting] = self.law(name, numbers, where)
+        laws: dict[tuple[str, ...] | None, _Law] = {}
+        known: dict[str, tuple[_Law, Fraction]] = {}  # large tables repeat a few rows many times
+        for setting, numbers, where in self.entries(block, name, parents, settings):
+            budget.tick()
+            if setting in laws:
+                raise InputError(f"the table of {name} gives this row twice", where)
+            laws[setting], miss = known.get(numbers) or known.setdefault(
+                numbers, self.law(name, numbers, where)
+            )
+            if miss:
+                self.misses.append((name, miss))
         strata = []
-        for setting in settings:
+        assignments = itertools.product(
+            *([(p, value) for value in self.domains[p].values()] for p in parents)
+        )
+        for setting, do in zip(settings, assignments, strict=True):
             if (law := laws.get(setting, laws.get(None))) is None:
                 row = f"no row for ({', '.join(setting)})" if parents else "no probabilities"
                 raise InputError(f"the table of {name} has {row}", self.span(head))
-            do = tuple((p, self.domains[p][value]) for p, value in zip(parents, setting, strict=True))
             strata.append(Stratum(do, (), law))
         distribution = Distribution((name,), do=tuple((parent, None) for parent in parents))
         self.tables[name] = Data(distribution, tuple(strata), span=self.span(head))
 
-    def entry(
-        self, entry: Tree[Token], name: str, parents: Sequence[str], settings: Sequence[tuple[str, ...]]
-    ) -> Iterator[tuple[tuple[str, ...] | None, list[str], Span]]:
-        """The rows that one entry gives: the parents' values (None for the default), and the numbers."""
-        *values, last = tokens(entry)
-        numbers, where = _COMMENT.sub(" ", last).replace(",", " ").split(), self.span(last)
-        wanted = len(self.domains[name]) * (len(settings) if entry.data == "table" else 1)
-        if len(numbers) != wanted:
-            raise InputError(f"{name} needs {wanted} probabilities here, not {len(numbers)}", where)
-        if entry.data == "table":
-            # The variable's own value changes slowest, and its last parent's fastest.
-            yield from ((setting, numbers[i :: len(settings)], where) for i, setting in enumerate(settings))
-        elif entry.data == "default":
-            yield None, numbers, where
-        elif len(values) != len(parents):
-            raise InputError(f"a row of {name} needs one value for each of its {len(parents)} parents", where)
-        else:
-            for parent, value in zip(parents, values, strict=True):
-                if _name(value) not in self.domains[parent]:
-                    raise InputError(f"{_name(value)} is not a value of {parent}", self.span(value))
-            yield tuple(map(_name, values)), numbers, where
+    def entries(
+        self, block: Tree[Token], name: str, parents: Sequence[str], settings: Sequence[tuple[str, ...]]
+    ) -> Iterator[_Row]:
+        for entry in block.children[2:]:
+            if isinstance(entry, Token):
+                for row in _ROW.finditer(self.text, entry.start_pos or 0, entry.end_pos or 0):
+                    values, where = row[1].replace(",", " ").split(), Span(self.file, self.text, *row.span(2))
+                    yield self.setting(name, parents, values, row.start(), where), row[2], where
+                continue
+            *listed, last = tokens(entry)
+            numbers, where = _COMMENT.sub(" ", last), self.span(last)
+            if entry.data == "table":
+                # The variable's own value changes slowest, and its last parent's fastest.
+                every = _numerals(name, numbers, len(self.domains[name]) * len(settings), where)
+                yield from ((s, ", ".join(every[i :: len(settings)]), where) for i, s in enumerate(settings))
+            elif entry.data == "default":
+                yield None, numbers, where
+            else:
+                start = [*listed, last][0].start_pos or 0
+                yield self.setting(name, parents, list(map(_name, listed)), start, where), numbers, where
 
-    def law(self, name: str, numbers: Sequence[str], where: Span) -> dict[tuple[Value, ...], Fraction]:
-        budget.tick()
-        masses = []
-        for numeral in numbers:
-            if not (found := readings(numeral)) or found[0] < 0:
+    def setting(
+        self, name: str, parents: Sequence[str], values: Sequence[str], start: int, numbers: Span
+    ) -> tuple[str, ...]:
+        """The parents' values in the row that begins at `start`."""
+        if len(values) != len(parents):
+            raise InputError(
+                f"a row of {name} needs one value for each of its {len(parents)} parents", numbers
+            )
+        for parent, value in zip(parents, values, strict=True):
+            place = self.text.index(value, start)
+            start = place + len(value)
+            if value not in self.domains[parent]:
+                raise InputError(
+                    f"{value} is not a value of {parent}", Span(self.file, self.text, place, start)
+                )
+        return tuple(values)
+
+    def law(self, name: str, row: str, where: Span) -> tuple[_Law, Fraction]:
+        """The masses of a row, and by how much their sum missed 1."""
+        numbers = _numerals(name, row, len(self.domains[name]), where)
+        masses: _Law = {}
+        for value, numeral in zip(self.domains[name].values(), numbers, strict=True):
+            if not (found := readings(numeral)) or (sign := found[0].numerator) < 0:
                 raise InputError(f"{numeral[:40]} is not a probability", where)
-            masses.append(found[0])
-        total = sum(filter(None, masses))
-        if total != 1:
+            if sign:
+                masses[value,] = found[0]
+        weights, scale = whole_weights(masses)
+        total = sum(weights.values())
+        miss = Fraction(abs(total - scale), scale)
+        if miss:
             places = max(len(numeral.partition(".")[2]) for numeral in numbers)
-            if not total or abs(total - 1) >= rounding_error(len(masses), places):
+            if not total or miss >= rounding_error(len(numbers), places):
                 cause = f"the probabilities {', '.join(numbers)[:80]} of {name} miss 1 by more than rounding"
                 raise InputError(cause, where)
-            self.misses.append((name, Fraction(abs(total - 1))))
-            masses = [mass / total for mass in masses]
-        return {
-            (value,): mass for value, mass in zip(self.domains[name].values(), masses, strict=True) if mass
-        }
+            masses = {value: Fraction(weight, total) for value, weight in weights.items()}
+        return masses, miss
 
     def theory(self) -> Theory:
         if not self.declared:
@@ -178,6 +209,13 @@ class _Network:
             f"Rescaled {rows} that missed 1 by rounding (by at most {worst:.2g}) "
             f"in {Path(self.file).name}: {', '.join(names[:8])}{' and others' * (len(names) > 8)}.",
         )
+
+
+def _numerals(name: str, numbers: str, wanted: int, where: Span) -> list[str]:
+    found = numbers.replace(",", " ").split()
+    if len(found) != wanted:
+        raise InputError(f"{name} needs {wanted} probabilities here, not {len(found)}", where)
+    return found
 
 
 def _name(token: str) -> str:

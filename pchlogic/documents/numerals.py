@@ -7,6 +7,7 @@ from functools import lru_cache
 # Lengths are bounded so that no cell can ask for a number of a million digits.
 _LONGEST = 100
 _RATIO = re.compile(r"[+-]?[0-9]+/0*[1-9][0-9]*")
+_DECIMAL = re.compile(r"0\.([0-9]{1,50})")  # most probabilities; no style reads it in another way
 # Programs that compute in floats print more digits than are right.
 _FLOAT_ERROR = Fraction(1, 1000)
 
@@ -22,6 +23,8 @@ _STYLES = (_style(".", ", '’"), _style(",", ". '’"))
 @lru_cache(maxsize=2**14)  # tables repeat a few numbers many times
 def readings(text: str) -> tuple[Fraction, ...]:
     """Every number that the text may mean: none for `low`, one for `0,5` or `25%`, two for `1,234`."""
+    if decimal := _DECIMAL.fullmatch(text):
+        return (Fraction(int(decimal[1]), 10 ** len(decimal[1])),)
     plain = " ".join(text.split()).replace("−", "-")
     unit = Fraction(1, 100) if plain.endswith("%") else Fraction(1)
     plain = plain.removesuffix("%").rstrip()

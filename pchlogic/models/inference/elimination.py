@@ -55,6 +55,22 @@ def eliminate(factors: list[Potential], gates: list[Gate], ranges: Ranges, keep:
     return _combine(parts, ranges, keep).weights
 
 
+def sum_product(factors: Sequence[Potential], ranges: Ranges, keep: Sequence[int], most: int) -> Weights:
+    """Like `eliminate`, for tables that may share nodes. Gives up if it could visit more than `most` rows."""
+    scopes = [factor.scope for factor in factors if factor.scope]
+    sizes = {node: len(ranges[node]) for scope in (*scopes, keep) for node in scope}
+    planned = plan(scopes, sizes, keep, most + 1)
+    budget.fit(planned.cost, most, "rows in one elimination")
+    return _combine(_reduce(list(factors), planned, ranges, keep), ranges, keep).weights
+
+
+def whole_weights(masses: Mapping[Row, Any]) -> tuple[Weights, int]:
+    """The positive ones of some rational masses, as whole numbers, and their common denominator."""
+    ratios = [mass.as_integer_ratio() for mass in masses.values()]
+    total = math.lcm(*{below for _, below in ratios})
+    return {row: a * (total // b) for row, (a, b) in zip(masses, ratios, strict=True) if a}, total
+
+
 def picker(places: Sequence[int]) -> Callable[[Row], Row]:
     """A fast function from a row to the tuple of its entries in these places."""
     if len(places) > 1:

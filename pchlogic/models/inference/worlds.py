@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
-from pchlogic.models.inference.elimination import Row, Weights, marginal
+from pchlogic.models.inference.elimination import Row, Weights, marginal, whole_weights
 from pchlogic.models.inference.network import Fault, Function, Network
 from pchlogic.models.reals import is_zero, normal
 from pchlogic.models.scm import Model, Noise, Real
@@ -212,11 +212,6 @@ def _weigh(blocks: Sequence[Noise]) -> Iterator[tuple[Weights, int]]:
         polynomials = dict(zip(kept, sring(kept, field=True)[1], strict=True))
     for block in blocks:
         if rational[block]:
-            ratios = [m.as_integer_ratio() for m in block.masses.values()]
-            total = math.lcm(*{below for _, below in ratios})
-            yield (
-                {row: a * (total // b) for row, (a, b) in zip(block.masses, ratios, strict=True) if a},
-                total,
-            )
+            yield whole_weights(block.masses)
         else:
             yield {row: polynomials[m] for row, m in block.masses.items() if m in polynomials}, 1
