@@ -17,7 +17,7 @@ def main(paths: list[str]) -> int:
         try:
             theorems = check(parse(Path(path).read_bytes()))
             lines = [line for theorem in theorems for line in describe(theorem.claim)]
-        except (OSError, ValueError, RecursionError, budget.GaveUp) as cause:
+        except (OSError, ValueError, RecursionError, MemoryError, budget.GaveUp) as cause:
             failed = True
             print(f"{path}: rejected: {str(cause).encode('unicode_escape').decode()}")
         else:
@@ -26,4 +26,5 @@ def main(paths: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    sys.set_int_max_str_digits(100_000)  # the numbers in a certificate may be long
     sys.exit(main(sys.argv[1:]))

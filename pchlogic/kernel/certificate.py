@@ -67,16 +67,17 @@ def check(data: Any) -> list[Theorem]:
     )
     try:
         _require_keys(data, "format", "version", "problem", "verdict", "claims")
+        read([data["version"], data["problem"]], tuple[int, str])
         theorems = [_theorem(entry) for entry in data["claims"]]
         require(
             data["verdict"] == overall(t.claim.verdict for t in theorems), "the claims show another verdict"
         )
-    except Rejected:
-        raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise Rejected("it is malformed") from error
     except (RecursionError, MemoryError, budget.TooLarge) as error:
         raise Rejected(f"it is too large to check: {error}") from None
+    except (Rejected, budget.GaveUp):
+        raise
+    except Exception as error:  # whatever else a file trips over
+        raise Rejected("it is malformed") from error
     return theorems
 
 
@@ -115,8 +116,9 @@ def _theorem(entry: Any) -> Theorem:
     _require_keys(entry, "claim", "witnesses", "premises", "refutations")
     claim, premises = read(entry["claim"], Claim), read(entry["premises"], Premises)
     tasks = [obligation(scope, goal) for scope, goal in goals(claim, premises) if not scope.settled]
-    require(len(tasks) == len(entry["refutations"]), f"this verdict needs {len(tasks)} refutations")
-    proofs = tuple(map(_replayed, entry["refutations"], tasks))
+    given = entry["refutations"]
+    require(type(given) is list and len(given) == len(tasks), f"this verdict needs {len(tasks)} refutations")
+    proofs = tuple(map(_replayed, given, tasks))
     return accept(claim, Proof(read(entry["witnesses"], tuple[Witness, ...]), proofs, premises))
 
 

@@ -46,7 +46,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Exogenous:
-    """The value of a noise variable. Only a model that is written out has any."""
+    """The value of a noise variable. Only a mechanism may read it."""
 
     name: str
 
@@ -83,6 +83,9 @@ class Mean:
     quantity: Quantity
     model: int = 0
 
+    def __post_init__(self) -> None:
+        require(self.model >= 0, "there is no such model")
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -90,6 +93,9 @@ class Parameter:
 
     name: str
     model: int | None = 0
+
+    def __post_init__(self) -> None:
+        require(self.model is None or self.model >= 0, "there is no such model")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from .polynomials import (
     constant,
     expand,
     factored,
+    is_factor,
     multiply,
     plus,
     primitive,
@@ -140,9 +141,6 @@ class Encoder:
         """The last of the stated ratios, once each is seen to equal its term and to divide by no 0."""
         terms, nonzero = (*denominators(atom.term), atom.term), set[Factor]()
         for n, (term, ratio) in enumerate(zip(terms, stated, strict=False)):
-            require(
-                all(p and primitive(dict(f)) == (1, f) for f, p in ratio.powers.items()), "no such factor"
-            )
             plain = self._without_names(ratio, nonzero)
             if ratio != self.term(term):
                 own = Encoder(self.frame, self.known).term(term)
@@ -164,12 +162,10 @@ class Encoder:
 
         def unknown(x: int) -> Ratio:
             require(0 <= x < len(self.frame.meanings), "no such unknown")
-            meaning = self.frame.meanings[x]
-            return (
-                self._without_names(Ratio(1, dict(meaning.powers)), nonzero)
-                if isinstance(meaning, Quotient)
-                else factored({(x,): 1})
-            )
+            if not isinstance(meaning := self.frame.meanings[x], Quotient):
+                return factored({(x,): 1})
+            require(len(powers := dict(meaning.powers)) == len(meaning.powers), "a factor occurs twice")
+            return self._without_names(Ratio(1, powers), nonzero)
 
         def polynomial(factor: Factor) -> Ratio:
             used = unknowns(dict(factor))
@@ -177,5 +173,6 @@ class Encoder:
                 return Ratio(1, {factor: 1})
             return plus([times([Ratio(c, {}), *map(unknown, monomial)]) for monomial, c in sorted(factor)])
 
+        require(all(p and is_factor(f) for f, p in ratio.powers.items()), "no such factor")
         require(all(p > 0 or f in nonzero for f, p in ratio.powers.items()), "a divisor may be 0")
         return times([Ratio(ratio.scale, {}), *(polynomial(f) ** p for f, p in ratio.powers.items())])

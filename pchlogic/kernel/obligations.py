@@ -11,7 +11,9 @@ from .core import (
     Comparison,
     Every,
     Formula,
+    Mean,
     Not,
+    Parameter,
     Some,
     Term,
     defined,
@@ -19,8 +21,9 @@ from .core import (
     negated,
     probability,
     provisos,
+    walk,
 )
-from .layers import determined, interventional_terms, positive, response_groups, rows
+from .layers import Lower, determined, interventional_terms, positive, response_groups, rows
 from .membership import require_structure
 from .premises import units
 from .product import about
@@ -45,9 +48,11 @@ def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
         case Find(_, formula), Verdict.UNSAT:
             yield scope, defined(formula)
         case Eval(_, term), Verdict.VALUE if not scope.settled:
+            yield from _defined_where(scope, provisos(term), results, ())
             yield scope, defined(Comparison("!=", term, results[0]))
-        case Bound(_, term, conditions), Verdict.SHARP | Verdict.OUTER:
+        case Bound(_, term, conditions, sources), Verdict.SHARP | Verdict.OUTER:
             lower, upper = claim.results
+            yield from _defined_where(scope, conditions, results, sources)
             if lower is not None:
                 yield scope, below(conditions, term, lower)
             if upper is not None:
@@ -127,11 +132,21 @@ def _estimands(problem: Collapse, estimands: Sequence[Term], premises: Premises)
         all(determined(each, problem.lower) for each in estimands), "an estimand needs more than is given"
     )
     conditions = conditions_of(problem, premises)
-    for denominator in denominators(*estimands):
-        if not positive(denominator, problem.theory, problem.lower):
-            yield problem.scope, Every((*conditions, defined(Comparison("=", denominator, 0))))
+    yield from _defined_where(problem.scope, conditions, estimands, problem.lower)
     differ = Some(tuple(Comparison("!=", *sides) for sides in zip(problem.terms, estimands, strict=True)))
     yield problem.scope, Every((*conditions, *provisos(*estimands), differ))
+
+
+def _defined_where(
+    scope: Scope, conditions: Sequence[Formula], results: Sequence[Term], lower: Lower
+) -> Iterator[Goal]:
+    """A result says nothing where it is undefined, so it must be defined in each model that counts."""
+    for denominator in denominators(*results):
+        vanishes = defined(Comparison("=", denominator, 0))
+        if not any(isinstance(node, Mean | Parameter) for node in walk(denominator)):
+            yield Scope(()), vanishes
+        elif not (0 in scope.theories and positive(denominator, scope.theories[0], lower)):
+            yield scope, Every((*conditions, vanishes))
 
 
 def _always_defined(scope: Scope, *nodes: Term | Formula) -> Iterator[Goal]:

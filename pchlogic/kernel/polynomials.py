@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
-from . import budget
+from . import budget, quantities
 from .core import Rational as Rational
 
 Monomial: TypeAlias = tuple[int, ...]
@@ -18,6 +18,7 @@ Poly: TypeAlias = Mapping[Monomial, Rational]
 Factor: TypeAlias = frozenset[tuple[Monomial, int]]  # coprime coefficients, the leading one positive
 
 MOST_TERMS = 1_000_000  # about 300 MB
+MOST_FACTORS = 100_000  # of one product that is multiplied out
 
 
 def constant(value: Rational) -> Poly:
@@ -100,8 +101,8 @@ class Ratio:
     powers: Mapping[Factor, int]
 
     def __pow__(self, exponent: int) -> "Ratio":
-        powers = {factor: power * exponent for factor, power in self.powers.items() if exponent}
-        return Ratio(1 if self.scale == 1 else Fraction(self.scale) ** exponent, powers)
+        powers = {factor: n * exponent for factor, n in self.powers.items() if exponent}
+        return Ratio(1 if self.scale == 1 else quantities.power(self.scale, exponent), powers)
 
     def sides(self) -> tuple[Poly, Poly]:
         """The numerator and the denominator."""
@@ -132,10 +133,17 @@ def primitive(poly: Poly) -> tuple[Rational, Factor]:
     return sign * content, frozenset((monomial, sign * c) for monomial, c in whole.items())
 
 
+def is_factor(terms: Factor) -> bool:
+    """Whether it is a polynomial, and one that `primitive` leaves as it is."""
+    return all(c and list(m) == sorted(m) for m, c in terms) and primitive(dict(terms)) == (1, terms)
+
+
 def expand(powers: Mapping[Factor, int]) -> Poly:
     """The product of the factors whose power is positive."""
-    factors = [factor for factor, power in powers.items() for _ in range(power)]
-    plain = sorted(monomial[0] for factor in factors if len(factor) == 1 for monomial, _ in factor)
+    if (count := sum(n for n in powers.values() if n > 0)) > MOST_FACTORS:
+        budget.fit(count, MOST_FACTORS, "factors in one product")
+    factors = [factor for factor, n in powers.items() for _ in range(n)]
+    plain = sorted(x for factor in factors if len(factor) == 1 for monomial, _ in factor for x in monomial)
     return multiply({tuple(plain): 1}, *(dict(sorted(factor)) for factor in factors if len(factor) > 1))
 
 

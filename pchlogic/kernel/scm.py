@@ -197,8 +197,7 @@ class Worlds:
         return self.model.functions[variable].node(self.network, read)
 
     def node(self, quantity: Quantity) -> int:
-        if isinstance(quantity, Exogenous):
-            return self.noise(quantity.name)
+        require(not isinstance(quantity, Exogenous), "only a mechanism may read noise")
         if isinstance(quantity, Operation | Lookup):
             return Function(quantity).node(self.network, self.node)
         if not isinstance(quantity, Outcome):

@@ -11,7 +11,7 @@ from typing import assert_never
 from . import core
 from .core import Formula, Mean, Parameter, Rational, Term, difference
 from .quantities import RELATIONS
-from .reals import closed, isolated, product, quotient, raised, sign, total
+from .reals import isolated, product, quotient, raised, sign, total
 from .rejection import Rejected, require
 from .scm import Scm
 
@@ -28,6 +28,10 @@ class Valuation:
     models: Sequence[Scm] = ()
     constants: Mapping[str, Term] = field(default_factory=dict)
     lenient: bool = False
+
+    def __post_init__(self) -> None:
+        for number in self.constants.values():  # else it would pass for a zero denominator of the claim
+            NUMBERS.value(number)
 
     def value(self, term: Term) -> Term:
         """A rational, or else a term of roots and the four operations."""
@@ -103,7 +107,8 @@ class Valuation:
             value = self.value(term)
             return value if isinstance(value, Rational) or sign(value) else 0
 
-        if not (all(block.rational for block in model.noise) and all(map(closed, model.values.values()))):
+        rational = all(isinstance(value, Rational) for value in model.values.values())
+        if not (rational and all(block.rational for block in model.noise)):
             model = model.mapped(number)
         for block in model.noise:
             _, weights, whole = block.weighted

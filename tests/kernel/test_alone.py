@@ -45,6 +45,11 @@ def test_a_copy_accepts_certificates_and_prints_their_claims(alone):
         assert said in done.stdout
 
 
+def test_a_copy_reads_long_numbers(alone):
+    text = json.dumps(certified("var X; find P(X=1) < 123456789")).replace("123456789", "9" * 5000)
+    assert alone(text).returncode == 0
+
+
 def test_a_copy_fails_if_any_file_is_rejected(alone):
     good = certified(CONSISTENCY)
     old = (PACKAGE.parent / "tests" / "stored" / "consistency.json").read_text()

@@ -3,9 +3,13 @@
 import json
 
 from pchlogic.documents.loader import load
+from pchlogic.engines.prover.search import Search
 from pchlogic.kernel import certificate
-from pchlogic.kernel.claims import Claim, Premises, Verdict, Witness
+from pchlogic.kernel.acceptance import accept
+from pchlogic.kernel.claims import Claim, Premises, Proof, Verdict, Witness
 from pchlogic.kernel.codec import written
+from pchlogic.kernel.obligations import goals
+from pchlogic.kernel.product import obligation
 from pchlogic.models.elaboration import core_model
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certificate_of
@@ -68,3 +72,11 @@ def forged(problem, verdict, *results, witnesses=(), refutations=(), premises=No
 def leaf(*steps, keep=("X",), unknowns=(), arcs=None, chains=None):
     parts = {"arcs": arcs, "keep": keep, "chains": chains, "unknowns": unknowns, "steps": steps}
     return {key: written(part) for key, part in parts.items()}
+
+
+def proved(problem, verdict, *results, witnesses=()):
+    """The theorem, with whatever refutations the prover finds. Raises `Rejected` if a goal has none."""
+    claim = Claim(problem, Verdict(verdict), results)
+    tasks = (obligation(scope, goal) for scope, goal in goals(claim, Premises()) if not scope.settled)
+    found = tuple(Search(task.theory).decide(task.goal) for task in tasks)
+    return accept(claim, Proof(tuple(witnesses), found))

@@ -1,0 +1,157 @@
+"""Files that no prover would write: each is false or means nothing, and none is accepted or crashes."""
+
+from fractions import Fraction
+
+import pytest
+
+from pchlogic import budget
+from pchlogic.kernel.certificate import check
+from pchlogic.kernel.claims import Bound, Check, Collapse, Eval, Find, Scope, Witness
+from pchlogic.kernel.codec import read, written
+from pchlogic.kernel.core import (
+    Choice,
+    Comparison,
+    Division,
+    Exogenous,
+    Mean,
+    Outcome,
+    Parameter,
+    Power,
+    Root,
+    Sum,
+    Term,
+    chance,
+    difference,
+)
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.kernel.encoding import Encoder
+from pchlogic.kernel.frame import Quotient
+from pchlogic.kernel.polynomials import Ratio, expand, multiply
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.kernel.scm import Noise, Scm
+from pchlogic.kernel.theory import Range, Theory
+from tests.support.certificates import certified, forged, proved, scm, with_claim, witness
+from tests.support.frames import grounded, prover_of, table
+
+X = chance([("X", 1)])
+ANY = Scope((Theory({"X": (0, 1)}),))
+C = Parameter("c", None)
+FAMILY = Scope((scm("U ~ bernoulli(1/2); X := U"),), (Range("c"),))
+
+
+def rejected(data, cause=None):
+    with pytest.raises(Rejected, match=cause):
+        check(data)
+
+
+def factor(*terms):
+    return frozenset(terms)
+
+
+def stated(text, *ratios, unknowns=()):
+    """The signs that `encode` gives for one comparison, where unknowns 0 and 1 are P(X=1) and P(Y=1)."""
+    p = prover_of("graph X, Y")
+    table(p, ("X", 1)), table(p, ("Y", 1))
+    for meaning in unknowns:
+        p.frame.unknown(meaning)
+    return p.encode(p.goal(grounded(p, text)), p.knowledge([], True), ratios).says
+
+
+def test_a_factor_of_one_term_counts_with_all_its_unknowns():
+    both = factor(((0, 1), 1))
+    assert expand({both: 2, factor(((), 1)): 1}) == multiply(dict(both), dict(both))
+    assert stated("P(X=1, Y=1) = 0", Ratio(1, {both: 1}))[0].poly == dict(both)
+    with pytest.raises(Rejected, match="not as stated"):
+        stated("P(X=1) > 0", Ratio(1, {both: 1}))
+
+
+FIRST, SECOND, NAMED = (factor(((x,), 1)) for x in range(3))
+
+
+@pytest.mark.parametrize(
+    "powers",
+    [
+        [(FIRST, 1), (SECOND, -1), (SECOND, 1)],
+        [(FIRST, 1), (FIRST, 2), (SECOND, -1)],
+        [(factor(((0,), 2)), 1), (SECOND, -1)],
+        [(factor(((0,), 1), ((0,), 2)), 1), (SECOND, -1)],
+        [(factor(((0,), 1), ((), 0)), 1), (SECOND, -1)],
+    ],
+    ids=["opposite powers", "two powers", "a coefficient", "a monomial twice", "a zero"],
+)
+def test_a_quotient_has_one_reading(powers):
+    text, ratios = "P(X=1) / P(Y=1) > 0", (Ratio(1, {SECOND: 1}), Ratio(1, {NAMED: 1}))
+    good = Quotient(frozenset([(FIRST, 1), (SECOND, -1)]))
+    assert stated(text, *ratios, unknowns=[good])[-1].poly == {(1, 2): 1, (0,): -1}
+    with pytest.raises(Rejected, match="factor"):
+        stated(text, *ratios, unknowns=[Quotient(frozenset(powers))])
+
+
+def test_a_vast_power_is_given_up_at_once():
+    with pytest.raises(budget.TooLarge):
+        stated("P(X=1) > 0", Ratio(1, {FIRST: 10**30}))
+    with pytest.raises(budget.TooLarge):
+        Encoder(prover_of("var X").frame).term(Power(3, 10**30))
+
+
+def only_where(test, value):
+    """The value where the test holds, and undefined elsewhere."""
+    return Division(value, Choice(test, 1, 0))
+
+
+@pytest.mark.parametrize(
+    "zero", [0, difference(1, 1), difference(Power(Root((-2, 0, 1), 1, 2), 2), 2)], ids=["0", "sum", "root"]
+)
+def test_an_end_is_a_number(zero):
+    with pytest.raises(Rejected):
+        proved(Bound(ANY, X), "outer", Sum((1, Division(0, zero))), None)
+    assert proved(Bound(ANY, X), "outer", Division(0, Sum((1, zero))), None)
+
+
+def test_an_end_that_reads_the_sources_is_defined_where_they_are_positive():
+    (entry,) = certified("graph X -> Y, X <-> Y; bound P(Y=1 | X=1) from P(X, Y)")["claims"]
+    problem, half = read(entry["claim"]["Claim"][0], Bound), Fraction(1, 2)
+    with pytest.raises(Rejected):
+        proved(problem, "outer", only_where(Comparison("=", chance([("Y", 1)]), 1), half), None)
+    assert proved(problem, "outer", Division(0, chance([("Y", 1)])), None)
+
+
+def test_a_value_is_defined_wherever_its_term_is():
+    point = Witness((), {"c": 3})
+    with pytest.raises(Rejected):
+        proved(Eval(FAMILY, C), "value", only_where(Comparison("=", C, 3), 3), witnesses=[point])
+    assert proved(Eval(FAMILY, Division(2, C)), "value", Division(4, Sum((C, C))), witnesses=[point])
+
+
+def test_a_witness_gives_numbers_to_the_constants():
+    never = Check(FAMILY, Comparison(">", Division(1, Sum((1, Power(C, 2)))), 0))
+    rejected(forged(never, "undefined", witnesses=[Witness((), {"c": Division(1, 0)})]))
+    sometimes = Check(FAMILY, Comparison(">", Division(1, C), 0))
+    assert check(forged(sometimes, "undefined", witnesses=[Witness((), {"c": 0})]))
+
+
+def test_a_term_reads_no_noise():
+    find = Find(ANY, Comparison("=", Mean(Exogenous("U")), 7))
+    rejected(forged(find, "sat", witnesses=[witness("U ~ {7: 1}; X := U > 0")]), "noise")
+
+
+@pytest.mark.parametrize("term", [Mean(Outcome("X")), Parameter("d")])
+def test_no_model_has_a_negative_number(term):
+    ((name, (first, _)),) = written(term).items()
+    with pytest.raises(Rejected, match="no such model"):
+        read({name: [first, -1]}, Term)
+
+
+def test_a_model_without_mass():
+    domains, noise = dict.fromkeys("XY", (0, 1)), (Noise(("U",), {(0,): 0}),)
+    model = Scm(domains, noise, dict.fromkeys("XY", Exogenous("U")))
+    rejected(forged(Collapse(Scope((Theory(domains, Diagram(("X", "Y"))), model)), 3, 1), "collapses"))
+
+
+@pytest.mark.parametrize(
+    "change", [{"version": 2.0}, {"problem": None}, {"claims": {}}, {"claims": []}, {"verdict": ["sat"]}]
+)
+def test_the_head_of_a_file_has_its_types(change):
+    own = certified("var X; find P(X=1) = 1")
+    rejected(own | change)
+    rejected(with_claim(own, refutations=""))
