@@ -20,6 +20,8 @@ FAMILY = "model M { param p in (0, 1); U ~ bernoulli(p); X := U; %s }"
 BOW = "graph X -> Y, X <-> Y; "
 TABLE = "data P(X, Y) {(0,0): 1, (0,1): 2, (1,0): 3, (1,1): 4}; "
 
+UNCERTIFIED = {"unknown", "condition"}
+
 # The verdict, a problem that has it, and an edit after which the problem has another.
 NEAR_MISSES = [
     ("valid", "var X, Y; check P(X=1, Y=1) <= P(Y_{X=1}=1)", "<=", "<"),
@@ -61,7 +63,7 @@ def rejected(data, cause=None):
 
 
 def test_every_verdict_has_a_near_miss():
-    assert {verdict for verdict, *_ in NEAR_MISSES} == set(Verdict) - {Verdict.UNKNOWN}
+    assert {verdict for verdict, *_ in NEAR_MISSES} == set(Verdict) - UNCERTIFIED
 
 
 @pytest.mark.parametrize(("verdict", "text", "old", "new"), NEAR_MISSES, ids=[row[0] for row in NEAR_MISSES])
@@ -72,7 +74,8 @@ def test_evidence_does_not_carry_over_to_a_near_miss(verdict, text, old, new):
     assert verify(own).verdict == verdict and old in own["problem"]
     rejected(restated(own, own["problem"].replace(old, new)))
     rejected(with_claim(own, witnesses=[], refutations=[]))
-    rejected(with_claim(own, verdict="unknown"))
+    for other in UNCERTIFIED:
+        rejected(with_claim(own, verdict=other))
 
 
 def test_a_premise_must_follow_from_what_is_given():

@@ -2,15 +2,18 @@
 
 import itertools
 import random
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
 
 from pchlogic.kernel.core import Every
 from pchlogic.kernel.encoding import FALSE
+from pchlogic.kernel.entropy import Shannon
 from pchlogic.kernel.polynomials import add, constant, multiply, scale, subtract
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import RULES, refutes
+from pchlogic.kernel.schemas import outcome
 from pchlogic.kernel.shapes import Atom
 from tests.support import naive
 from tests.support.frames import Reading, grounded, prover_of, table
@@ -324,6 +327,23 @@ def test_impossible():
     refused("single table", p.impossible, add([table(p, *both), table(p, *acts)]))
     drawn = prover_of("graph X -> Y")
     refused("with a diagram", drawn.impossible, table(drawn, *acts))
+
+
+def test_entropy():
+    """Contraction: X is independent of Y given Z, and of Z; so it is of Y."""
+    x, y, z = ((outcome(variable),) for variable in "XYZ")
+    given, first, second = (x, y, z), (x, z, ()), (x, y, ())
+    proof = Shannon(second, ((1, given), (1, first)), ((1, (x, z, y)),))
+    p = prover_of("var X, Y, Z")
+    stated = [p.goal(grounded(p, text)) for text in ("X _||_ Y | Z", "X _||_ Z", "X _||_ Y")]
+    denial = p.goal(grounded(p, "not X _||_ Y"))
+    fact = p.entropy(proof, denial, stated[:2])
+    assert fact.says is FALSE and fact.given == denial.given | stated[0].given | stated[1].given
+    refused("not known", p.entropy, proof, denial, stated[:1])
+    refused("not denied", p.entropy, proof, stated[2], stated[:2])
+    refused("do not add up", p.entropy, replace(proof, slack=()), denial, stated[:2])
+    converse = Shannon(given, ((1, second),), ((-1, first), (1, (x, z, y))))
+    refused("negative", p.entropy, converse, p.goal(grounded(p, "not X _||_ Y | Z")), stated[2:])
 
 
 def cut(p, *, shared=0, slack=0):

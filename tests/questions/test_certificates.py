@@ -136,7 +136,8 @@ def test_a_proof_shows_its_own_problem_only(name):
 
 
 def test_these_problems_use_every_rule():
-    files = list(map(fresh, STORED))
+    contraction = "var X, Y, Z in 0..3; assume X _||_ Y | Z; assume X _||_ Z; check X _||_ Y"
+    files = [*map(fresh, STORED), certified(contraction)]
     used = {step[0] for place, key in places(files) if key == "steps" for step in place[key]}
     assert used == {*RULES, "goal"}
 
