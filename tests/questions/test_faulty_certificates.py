@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.certificates import certified
+from pchlogic.kernel.certificate import write
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.questions.evidence.certificates import verify
+from tests.support.certificates import certified, problems_of, proved
 from tests.support.command import pch
 
 FAULTS = Path(__file__).parent.parent / "faults"
@@ -42,3 +45,13 @@ def test_the_claim_and_the_verdict_are_printed(tmp_path):
     *_, graph, assumption, command, verdict = map(str.strip, outcome.out.splitlines())
     assert (graph, assumption, command) == ("graph X -> Y", "assume P(X=1) <= 1/3", "bound P(X=1, Y=1)")
     assert outcome.status == 0 and verdict.startswith("verdict: sharp: 0, ") and "1/3" in verdict
+
+
+def made(text, *claim, witnesses):
+    (problem,) = problems_of(text)
+    return write(text, [proved(problem, *claim, witnesses=witnesses)])
+
+
+def test_constraints_are_no_bound():
+    with pytest.raises(Rejected, match="no verdict"):
+        verify(made("graph X -> Y; constraints", "outer", 0, 0, witnesses=[]))

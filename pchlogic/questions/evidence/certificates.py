@@ -133,6 +133,10 @@ def _verified(data: Any) -> Verified:
         require(stated == list(problems(about)), "its claims are not about the problem that it states")
     results = (tuple("infinite" if r is None else text(r) for r in t.claim.results) for t in proved)
     verdict = files.overall(theorem.claim.verdict for theorem in proved)
+    require(
+        verdict == Verdict.INCONSISTENT or not isinstance(question.command, Constraints),
+        "that is no verdict for this problem",
+    )
     return Verified(
         question_text(replace(question, expectation=None)), verdict, tuple(results), data["version"] == 1
     )
