@@ -160,7 +160,7 @@ def _inside(system: System, peak: Peak, inside: Point) -> Point | None:
         return peak.point
     if not all(peak.point.meets(fact) for fact in system.signs if fact.sign.relation == "="):
         return None
-    top = replace(peak.point, endless=endless)
+    top = peak.point
     convex = all(_lasting(system, fact) for fact in system.signs if fact is not system.aim)
     if system.frame.diagram is None:
         top, inside = (replace(point, laws=[structure.coupled(point.laws)]) for point in (top, inside))
@@ -169,7 +169,9 @@ def _inside(system: System, peak: Peak, inside: Point) -> Point | None:
     for _ in range(8):
         near = top.toward(inside, share)
         if all(map(near.meets, system.signs)):
-            return replace(near, limit=top if convex else None)
+            # With the same units as `near`, the limit gets the same causal order.
+            limit = replace(top.toward(inside, Fraction(0)), ray=top.ray if endless else None)
+            return replace(near, limit=limit if convex else None)
         share = share / 2 if share > Fraction(1, 8) else share * share
     return None
 

@@ -54,14 +54,14 @@ class Point:
     """Independent laws over disjoint sets of cells, and values of the unknowns that are not tables.
 
     `limit` is a point that solutions like this one approach, and where the system's aim is larger;
-    if that point is `endless`, the aim grows without bound beyond it.
+    if that point has a `ray`, the aim grows without bound as the unknowns that are not tables move along it.
     """
 
     frame: Frame
     laws: Sequence[Law]
     reals: Mapping[int, Real] = field(default_factory=dict)
     limit: Point | None = None
-    endless: bool = False
+    ray: Mapping[int, Fraction] | None = None
     values: dict[int, Real] = field(default_factory=dict)  # those worked out so far
 
     @cached_property

@@ -11,6 +11,8 @@ from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.claims import Verdict as Verdict
 from pchlogic.kernel.rules import Refutation
+from pchlogic.kernel.scm import Scm
+from pchlogic.kernel.theory import Theory
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model, Real
 from pchlogic.syntax.ground import Binding
@@ -37,6 +39,8 @@ class Grounds:
     premises: Premises = Premises()  # noqa: RUF009
     example: Model | None = None  # of the theory, so that the answer is not vacuous
     estimand: Term | None = None  # by which a term collapses
+    limits: tuple[Scm, ...] = ()  # for each end that is only approached, a model that tends to it
+    wider: Theory | None = None  # with more arcs, which may make the proofs that are still missing easy
 
 
 @dataclass(frozen=True, kw_only=True)

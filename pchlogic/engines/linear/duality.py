@@ -89,7 +89,8 @@ class Linear:
             slope = sum(c * result.ray.get(x, 0) for x, c in form(poly).items())
             step = 1 + abs(point.at(poly)) / slope
             far = {x: point.value(x) + step * result.ray.get(x, 0) for x in self.reals}
-            return Peak(None, Point(point.frame, point.laws, far), _no_proof)
+            ray = {x: Fraction(result.ray.get(x, 0)) for x in self.reals}
+            return Peak(None, Point(point.frame, point.laws, far, ray=ray), _no_proof)
         return Peak(
             poly.get((), 0) - size * result.value,
             point,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from pchlogic import budget
@@ -14,7 +15,7 @@ from pchlogic.engines.prover.premises import Premises, positivity, unfold
 from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, settles
 from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race
 from pchlogic.engines.witnesses.realisation import realise
-from pchlogic.kernel.core import Formula, Some, Sum, Term
+from pchlogic.kernel.core import Formula, Parameter, Some, Sum, Term
 from pchlogic.kernel.polynomials import Ratio, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.models import reals
@@ -29,6 +30,8 @@ class Approach:
     """Models like the witness come arbitrarily close to this value of the term; None is minus infinity."""
 
     value: Real | None
+    limit: Model | None = None  # which its mixtures with the witness tend to
+    ray: Mapping[str, Fraction] | None = None  # or the direction in which the witness's parameters move
 
 
 @dataclass(frozen=True)
@@ -133,12 +136,14 @@ class Branches:
         assert self.threshold is not None
         above, below = map(limit.at, gain.sides())
         # Only parameters grow without end, and one in the denominator may hold the quotient back.
-        if limit.endless and all(limit.frame.table(x) for x in unknowns(gain.sides()[1])):
-            return Approach(None)
+        if limit.ray is not None and all(limit.frame.table(x) for x in unknowns(gain.sides()[1])):
+            moves = ((limit.frame.meanings[x], speed) for x, speed in limit.ray.items())
+            return Approach(None, ray={p.name: speed for p, speed in moves if isinstance(p, Parameter)})
+        model = realise(limit) if limit.laws or limit.reals else None
         if reals.sign(below):
-            return Approach(real(self.threshold) - above / below)
+            return Approach(real(self.threshold) - above / below, model)
         # At a pole the gain keeps the sign that it has nearby only if its numerator does.
-        return Approach(None) if reals.sign(above * near.at(gain.sides()[0])) > 0 else None
+        return Approach(None, model) if reals.sign(above * near.at(gain.sides()[0])) > 0 else None
 
 
 def _parts(fact: Fact) -> tuple[Formula, ...]:

@@ -78,6 +78,19 @@ class Bounds:
     def terms(self) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
         return self._envelope(self._lower, -1), self._envelope(self._upper, 1)
 
+    @property
+    def parts(self) -> list[Part]:
+        return list(dict.fromkeys(self._parts.values()))
+
+    def extremes(self, side: int) -> Iterator[tuple[Part, Poly, int, Term]]:
+        """The forms that are at their least (-1) or greatest (1) at this end, each with that value."""
+        poly, *others = self._upper if side > 0 else self._lower
+        if others:
+            raise budget.GaveUp("which forms are at their ends depends on the data")
+        for x in unknowns(poly):
+            if isinstance(end := self._meaning(x), _End) and end.side:
+                yield end.part, dict(end.form), end.side, self._vocabulary.term(self._written({(x,): 1}, {}))
+
     def _polynomial(self, term: Term) -> Poly:
         match term:
             case Const() | Param() | Prob() | Mean() | Apply("/", (Prob() | Mean(), Prob())):

@@ -55,7 +55,8 @@ class Part:
         return cells_of(self.frame, self.unknowns)
 
     @cached_property
-    def polytope(self) -> Polytope:
+    def kinds(self) -> dict[tuple[int, ...], tuple[int, ...]]:
+        """For each set of the tables that a unit can lie in, by their places: such values of the cells."""
         sizes, events = numbered(self.frame, self.unknowns)
         block = Block(sizes, list(events.values()))
         if self.frame.diagram is None:
@@ -63,9 +64,12 @@ class Part:
         else:
             units = block.listed(_UNITS) or []
             budget.fit(len(units) or _UNITS + 1, _UNITS, "kinds of unit")
+        return {tuple(block.holding(unit)): unit for unit in units}
+
+    @cached_property
+    def polytope(self) -> Polytope:
         keys = list(self.tables)
-        kinds = dict.fromkeys(tuple(block.holding(unit)) for unit in units)
-        corners: list[Generator] = [{(): 1} | {(keys[index],): 1 for index in kind} for kind in kinds]
+        corners: list[Generator] = [{(): 1} | {(keys[index],): 1 for index in kind} for kind in self.kinds]
         free = [x for x in self.unknowns if x not in self.tables]
         return Polytope(corners, free, self.rows, list(self.given.values()))
 
