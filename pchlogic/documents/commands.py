@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pchlogic import limits
-from pchlogic.documents import declarations, selection
+from pchlogic.documents import declarations, members, selection
 from pchlogic.documents.distributions import distribution_of
 from pchlogic.documents.scope import Scope
 from pchlogic.graphs.distribution import Distribution
@@ -61,8 +61,12 @@ class Place:
     def question(self, statement: Node) -> q.Question:
         written, *expected = statement.children
         word, *parts = written.children
-        self._check_place(word)
-        names = replace(self.scope.names)  # what this command leaves in them is its own affair
+        if self.scope.base is not None and word.kind not in members.COMMANDS:
+            raise word.error(f"`{word.kind}` speaks of one model or theory, so it must come before `models`")
+        if word.kind != "eval" or not self.scope.names.named_in(written):
+            self._check_place(word)
+        # What this command leaves in the names is its own affair.
+        names = replace(self.scope.names.widened(statement))
         here = replace(self, scope=replace(self.scope, names=names))
         command = here._command(word.kind, parts)
         if cause := selection.conflict(command, self.theory):
@@ -72,6 +76,7 @@ class Place:
         expectation = here._expectation(word.kind, expected[1]) if expected else None
         taken = frozenset(map(str.lower, names.domains)) & {*names.parameters, *names.definitions}
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
+        question = members.posed(question, word.kind, self.models)
         admit(question)
         return question
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pchlogic import limits
-from pchlogic.documents import declarations
+from pchlogic.documents import declarations, members
 from pchlogic.documents.commands import Place, expandable, layer_named, model_named
 from pchlogic.documents.decoding import read_text
 from pchlogic.documents.distributions import data_of
@@ -22,9 +23,10 @@ from pchlogic.models.scm import Model
 from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.grammar import statements
-from pchlogic.syntax.names import suggestion
+from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.parser import only_statement
 from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.terms import LAYERS
 
 _PROPERTIES: Mapping[str, type[Positive | Markovian]] = {"positive": Positive, "markovian": Markovian}
 
@@ -159,9 +161,16 @@ class _Loading:
         self.models = dict(start.models)
         self.theories = dict(start.theories)
         self.settings = dict(start.settings)
+        self.written = {name: self._names_of(model) for name, model in self.models.items()}
+
+    def _names_of(self, model: Model) -> Names:
+        if model in self.settings:
+            return members.exported(self.settings[model].scope)
+        return Names(dict(model.domains), {each.name for each in model.parameters})
 
     def run(self, body: Sequence[Node], scope: Scope) -> Document:
         named: set[tuple[str, str]] = set()
+        scope.names.models = ChainMap(scope.members, self.written)
         for statement in body:
             if statement.kind in ("model", "theory"):
                 name = statement.children[1]
@@ -176,8 +185,15 @@ class _Loading:
     def _statement(self, statement: Node, scope: Scope) -> None:
         _, *parts = statement.children
         match statement.kind:
+            case kind if scope.base is not None and kind not in (*members.STATEMENTS, "noise", "mechanism"):
+                word = statement.children[0]
+                raise word.error(f"{word.quoted} speaks of one model, so it must come before `models`")
+            case "models":
+                blocks = {name: self.settings[theory].scope for name, theory in self.theories.items()}
+                members.declare_models(statement, scope, blocks)
             case "theory":
                 inner = scope.copy()
+                inner.say(inner.said)  # so that it is a theory of its own, even if it only adds definitions
                 self.run(parts[1:], inner)
                 self.theories[parts[0].text] = theory = inner.theory()
                 self.settings[theory] = Place(inner, theory, None, self.models, self.directory)
@@ -207,7 +223,7 @@ class _Loading:
             case "semantics":
                 _semantics(parts[0], scope)
             case "assume":
-                scope.assume(self._assumption(statement, scope))
+                members.assume(self._assumption(statement, scope), scope, self.models)
             case "data":
                 data, notes = data_of(statement, scope.names, self.directory, self.sheets)
                 scope.assume(data)
@@ -221,8 +237,10 @@ class _Loading:
         from pchlogic.documents.model_block import model_of
 
         needs_sizes(outer.names.domains, "a model has one size (or let it stand outside this theory)")
-        model, theory, scope = model_of(name, body, outer)
-        self.models[name.text] = model
+        if name.text in outer.members or name.text in outer.names.cited:
+            raise name.error(f"{name.quoted} already names another model here")
+        model, theory, scope = model_of(name, body, members.around_a_model(outer, self.written))
+        self.models[name.text], self.written[name.text] = model, members.exported(scope)
         self.settings[model] = setting = Place(scope, theory, model, self.models, self.directory)
         self.questions += [setting.question(statement) for statement in body if statement.kind == "question"]
 
@@ -233,7 +251,9 @@ class _Loading:
                     return _PROPERTIES[word](span=statement.span)
                 if hint := suggestion(word, _PROPERTIES):
                     raise claim.error(f"unknown assumption {claim.quoted}{hint}")
-            case Node("call", [Node(_, _, "agrees"), Node(_, [name, layer])]):
+            case Node("call", [Node(_, _, "agrees"), Node(_, [name, Node("NAME") as layer])]) if (
+                scope.base is None and layer.text not in self.models.keys() - LAYERS.keys()
+            ):
                 model = model_named(name, self.models)
                 for variable, domain in model.domains.items():
                     scope.declare(name.token("NAME", variable), domain)
@@ -241,9 +261,8 @@ class _Loading:
                     if parameter not in scope.said.parameters:
                         scope.add_parameter(name.token("NAME", parameter.name), parameter)
                 return Agrees(model, layer_named(layer), span=statement.span)
-            case Node("call", [Node(_, _, "agrees"), *_]):
-                raise claim.error("`agrees` takes a model and a layer, as in `agrees(M, L2)`")
-        return Holds(expandable(claim, scope, "formula"), span=statement.span)
+        wider = replace(scope, names=scope.names.widened(claim))
+        return Holds(expandable(claim, wider, "formula"), span=statement.span)
 
     def _network(self, statement: Node, scope: Scope) -> None:
         from pchlogic.documents.networks import read_network

@@ -34,6 +34,9 @@ class Scope:
     said: Theory = field(default_factory=lambda: Theory({}))  # all but the domains and the graph
     # In a model: the scope without its values of the theory's parameters, and without its own arrows.
     among_rivals: Scope | None = None
+    # After `models`: the scope as it was before, and the names in force for each of those models.
+    base: Scope | None = None
+    members: dict[str, Names] = field(default_factory=dict)
     _values: int = 0
     _theory: Theory | None = None
 
@@ -41,6 +44,7 @@ class Scope:
         other = copy.copy(self)
         other.names, other.places = self.names.copy(), dict(self.places)
         other.provisional, other.graphs = set(self.provisional), list(self.graphs)
+        other.members = dict(self.members)
         other.inherited = set(self.names.definitions)
         return other
 

@@ -13,7 +13,7 @@ from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Parameter, Real
 from pchlogic.syntax.binders import giving_way
 from pchlogic.syntax.text import domain_text, name_text, text, value_text
-from pchlogic.syntax.tree import Const, Domains, If, Quantity, Table, Value, fresh
+from pchlogic.syntax.tree import OWN, Const, Domains, If, Quantity, Table, Value, fresh
 
 _WIDTH = 96
 
@@ -25,7 +25,10 @@ def model_text(model: Model, name: str | None = None) -> str:
 def question_text(question: q.Question) -> str:
     """A whole file that asks this question and no other, with its data inline."""
     theory, command = question.theory, question.command
-    cited = [a.model for a in theory.assumptions if isinstance(a, t.Agrees)]
+    # Terms hold the names of the written members, so those come first and keep them.
+    cited = [each for each in theory.members.values() if isinstance(each, Model)]
+    parts = (theory, *theory.declared.values())
+    cited += [a.model for part in parts for a in part.assumptions if isinstance(a, t.Agrees)]
     cited += [command.first, command.second] if isinstance(command, q.CompareModels) else []
     labels = _labels([*cited, question.model] if question.model else cited)
     asked = command_text(command, labels) + _expectation_text(question.expectation)
@@ -41,7 +44,8 @@ def question_text(question: q.Question) -> str:
 
 
 def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) -> list[str]:
-    lines = [*_variables(theory.domains), *map(_parameter, theory.parameters)]
+    lines = _members(theory, labels) if theory.members else _variables(theory.domains)
+    lines += map(_parameter, theory.parameters)
     if theory.diagram is not None:
         lines.append(diagram_text(theory.diagram))
     marks = [f"{node_text(name)} [selected]" for name in theory.selected]
@@ -57,6 +61,17 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
         )
         lines.append(statement_text(spelled, labels))
     return lines
+
+
+def _members(theory: t.Theory, labels: Mapping[Model, str] | None) -> list[str]:
+    """The theories of the models that range, and the `models` statement."""
+    declared = theory.declared
+    theories = list(dict.fromkeys(declared.values()))
+    if len(theories) == 1:
+        return [*theory_lines(theories[0], labels), *[f"models {_names(declared)}"] * (OWN not in declared)]
+    blocks = [_block(f"theory T{n}", theory_lines(each, labels)) for n, each in enumerate(theories, 1)]
+    ranges = [f"{name_text(name)} in T{theories.index(each) + 1}" for name, each in declared.items()]
+    return [*blocks, f"models {', '.join(ranges)}"] if ranges else []
 
 
 def diagram_text(diagram: Diagram) -> str:

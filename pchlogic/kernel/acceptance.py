@@ -57,7 +57,9 @@ def _valuation(scope: Scope, witness: Witness) -> Valuation:
     models = [constants.concrete(each if isinstance(each, Scm) else next(given)) for each in scope.models]
     for n, theory in scope.theories.items():
         require_member(models[n], theory, constants)
-    return Valuation(models, witness.constants)
+    point = Valuation(models, witness.constants)
+    require(all(map(point.satisfies, scope.assumptions)), "the models break an assumption about them")
+    return point
 
 
 def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
@@ -70,11 +72,10 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
     def shows(formula: Formula) -> None:
         require(only().satisfies(formula), "the witness does not show what it should")
 
-    ranging = len(scope.theories) == len(scope.models)
     results = [result for result in claim.results if result is not None]
     require(len(results) == len(claim.results) or isinstance(problem, Bound), "only an end can be infinite")
     match problem, claim.verdict, results:
-        case claims.Check() | Bound() | Collapse(), Verdict.INCONSISTENT, [] if ranging:
+        case claims.Check() | Bound() | Collapse(model=None), Verdict.INCONSISTENT, [] if scope.theories:
             pass
         case claims.Find(), Verdict.UNSAT, []:
             pass

@@ -52,6 +52,10 @@ class Scope:
 
     models: tuple[Theory | Scm, ...]
     constants: tuple[Range, ...] = ()
+    assumptions: tuple[Formula, ...] = ()  # only tuples in which these hold count
+
+    def __post_init__(self) -> None:
+        require(self.theories or not self.assumptions, "assumptions need a theory")
 
     @property
     def theories(self) -> dict[int, Theory]:
@@ -107,6 +111,7 @@ class Collapse:
         require(
             list(self.scope.theories) == [0] and len(self.scope.models) <= 2, "a collapse needs one theory"
         )
+        require(not self.scope.assumptions, "a collapse has no assumptions but its theory's")
         require(all(n in (1, 2, 3) for n in (self.higher, self.lower) if isinstance(n, int)), "no such layer")
         require(self.model is None or isinstance(self.lower, int), "a model collapses to a layer")
 

@@ -60,6 +60,13 @@ class Diagram:
         return tuple(result)
 
     @cached_property
+    def acyclic(self) -> bool:
+        try:
+            return len(self.order) == len(self.nodes)
+        except graphlib.CycleError:
+            return False
+
+    @cached_property
     def rank(self) -> Mapping[str, int]:
         return {node: index for index, node in enumerate(self.order)}
 

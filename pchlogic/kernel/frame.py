@@ -72,6 +72,7 @@ class Frame:
         if diagram is not None:
             arrows = tuple((tail, head) for tail, head in diagram.arrows if tail not in later[head])
             diagram = Diagram(diagram.nodes, arrows, diagram.arcs, diagram.latents)
+            require(diagram.acyclic, "the order leaves a cycle in the diagram")
         elif chains is not None:
             for variable, chain in chains.items():
                 require(all(b in later[a] for a, b in itertools.pairwise(chain)), "a chain is not in order")

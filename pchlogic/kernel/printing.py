@@ -21,6 +21,7 @@ def describe(claim: claims.Claim) -> Iterator[str]:
     for n, model in enumerate(problem.scope.models):
         yield f"M{n} is this model:" if isinstance(model, Scm) else f"M{n} is any model of:"
         yield from (f"  {line}" for line in (_model(model) if isinstance(model, Scm) else _theory(model)))
+    yield from (f"assume {text(formula)}" for formula in problem.scope.assumptions)
     match problem:
         case claims.Check(_, formula) | claims.Find(_, formula):
             yield f"{type(problem).__name__.lower()} {text(formula)}"

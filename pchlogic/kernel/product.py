@@ -7,6 +7,7 @@ probabilities is a known function of the constants. So what no model of the prod
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar, assert_never
@@ -34,10 +35,12 @@ class Obligation:
 def obligation(scope: Scope, goal: Formula) -> Obligation:
     """That the goal is defined and true nowhere in the scope."""
     theories = scope.theories
-    if len(scope.models) == len(theories) == 1 and not scope.constants:
+    if len(scope.models) == len(theories) == 1 and not (scope.constants or scope.assumptions):
         return Obligation(theories[0], goal)
     copies = [_Copy(scope, n) for n in theories]
-    diagrams = [diagram for copy in copies if (diagram := copy.diagram())]
+    # Independence between the models, and within one of them, can only be stated by a diagram.
+    drawn = len(copies) > 1 and any(each.diagram or each.says(Markovian) for each in theories.values())
+    diagrams = [copy.diagram() for copy in copies if drawn or copy.theory.diagram]
     whole = Diagram(
         *(sum((getattr(d, part) for d in diagrams), ()) for part in ("nodes", "arrows", "arcs", "latents"))
     )
@@ -52,14 +55,22 @@ def obligation(scope: Scope, goal: Formula) -> Obligation:
     theory = Theory(
         {copy.name(v): domain for copy in copies for v, domain in copy.theory.domains.items()},
         whole if graphical else None,
-        tuple(each for copy in copies for each in copy.assumptions(common)),
+        (
+            *(each for copy in copies for each in copy.assumptions(common)),
+            *(Holds(translated(scope, formula)) for formula in scope.assumptions),
+        ),
         any(each.single_world for each in theories.values()),
         (
             *constants,
             *(replace(each, name=copy.name(each.name)) for copy in copies for each in copy.theory.parameters),
         ),
     )
-    return Obligation(theory, _translated(scope, goal, range(len(scope.models))))
+    return Obligation(theory, translated(scope, goal))
+
+
+def translated(scope: Scope, node: Node) -> Node:
+    """What is said of the models of the scope, said of their product."""
+    return _translated(scope, node, range(len(scope.models)))
 
 
 def qualified(scope: Scope, model: int | None, name: str) -> str:
@@ -125,9 +136,12 @@ class _Copy:
     def node(self, node: Node) -> Node:
         return _translated(self.scope, node, [self.place])
 
-    def diagram(self) -> Diagram | None:
-        if (own := self.theory.diagram) is None:
-            return None
+    def diagram(self) -> Diagram:
+        """Without one of its own, any variable may read any other."""
+        nodes = tuple(self.theory.domains)
+        pairs = tuple(itertools.permutations(nodes, 2)) if self.theory.diagram is None else ()
+        joined = () if self.theory.says(Markovian) else tuple((a, b) for a, b in pairs if a < b)
+        own = self.theory.diagram or Diagram(nodes, pairs, joined)
         arrows, arcs = (
             tuple((self.name(a), self.name(b)) for a, b in edges) for edges in (own.arrows, own.arcs)
         )

@@ -109,7 +109,10 @@ Assumption: TypeAlias = Holds | Data | Positive | Markovian | Agrees | Order
 
 @dataclass(frozen=True)
 class Theory:
-    """With `single_world`, independences hold only among the responses to one assignment (an FFRCISTG)."""
+    """With `single_world`, independences hold only among the responses to one assignment (an FFRCISTG).
+
+    The diagram may have cycles, as that of a product does. No model has one.
+    """
 
     domains: Domains
     diagram: Diagram | None = None
@@ -121,10 +124,10 @@ class Theory:
         require_domains(self.domains)
         if (diagram := self.diagram) is not None:
             require(
-                sorted(diagram.order) == sorted(diagram.nodes) == sorted(self.domains),
+                sorted(diagram.nodes) == sorted(self.domains),
                 "a node is no variable",
             )
-            joined = (*diagram.arcs, *(children for _, children in diagram.latents))
+            joined = (*diagram.arrows, *diagram.arcs, *(children for _, children in diagram.latents))
             require(all(v in self.domains for group in joined for v in group), "a node is no variable")
         for agreement in (each for each in self.assumptions if isinstance(each, Agrees)):
             theirs = agreement.model.domains

@@ -83,6 +83,14 @@ class Theory:
     notes: tuple[str, ...] = ()  # what every answer must mention, such as rescaled rows
     selected: tuple[str, ...] = ()  # the data come from the units at which these are 1; no model is ruled out
     adjusted: tuple[str, ...] = ()  # every adjustment set holds these
+    # Where a question speaks of several models: each by its name, with its theory or as it is written. The
+    # domains are then those of all, the assumptions are about the tuple, and the parameters are constants.
+    members: Mapping[str, Theory | Model] = field(default_factory=dict)
+
+    @property
+    def declared(self) -> dict[str, Theory]:
+        """The members that range over a theory. They come first."""
+        return {name: each for name, each in self.members.items() if isinstance(each, Theory)}
 
     def says(self, kind: type[Assumption]) -> bool:
         return any(isinstance(assumption, kind) for assumption in self.assumptions)

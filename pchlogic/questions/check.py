@@ -4,7 +4,8 @@ from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.witnesses.tidying import tidied
 from pchlogic.kernel import claims
-from pchlogic.kernel.core import Every, Formula, Not, defined, provisos
+from pchlogic.kernel.core import Comparison, Every, Formula, Not, defined, denominators, provisos
+from pchlogic.kernel.product import translated
 from pchlogic.models.question import Question
 from pchlogic.questions.answers import Answer, Line, Options, Verdict
 from pchlogic.questions.evidence.problems import problems
@@ -16,6 +17,7 @@ from pchlogic.questions.evidence.proofs import (
     inconsistency,
     needs,
     presupposed,
+    search_of,
 )
 from pchlogic.questions.evidence.reasons import chain
 from pchlogic.syntax.tree import Expr
@@ -41,6 +43,15 @@ def answer_check(question: Question, options: Options) -> Answer:
     search, claim = _posed(question)
     listed = presupposed(question.theory, claim)
     with explaining(search):
+        if question.theory.members and not question.theory.declared:
+            # Of written models, a proviso is no condition but a part of the claim.
+            for zero in (Comparison("=", each, 0) for each in denominators(claim)):
+                if isinstance(found := search.decide(defined(zero)), Witness):
+                    why = (("It divides by zero.",),)
+                    return Answer(
+                        verdict=Verdict.UNDEFINED, evidence="witness", models=(found.model,), explanation=why
+                    )
+            listed = ()
         found = search.decide(goal := defined(Not(claim)))
         if isinstance(found, Witness):
             return _witnessed(Verdict.INVALID, search, goal, found, listed, options)
@@ -59,7 +70,7 @@ def answer_check(question: Question, options: Options) -> Answer:
 def _posed(question: Question) -> tuple[Search, Formula]:
     (problem,) = problems(question)
     assert isinstance(problem, claims.Check | claims.Find)
-    return Search(problem.scope.theories[0]), problem.formula
+    return search_of(question.theory), translated(problem.scope, problem.formula)
 
 
 def _witnessed(

@@ -24,6 +24,7 @@ from pchlogic.models.inference.worlds import forget
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees
+from pchlogic.models.tuples import statements
 from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
 from pchlogic.questions.symbols import respelled
@@ -122,6 +123,10 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
             with budget.within(steps=_KERNEL_STEPS + budget.spent() - begun):
                 return certified(question, answer)
 
+        if question.theory.members:
+            from pchlogic.questions.tuples import taken_apart
+
+            answer = taken_apart(question, answer)
         try:
             answer = timed(accepted, max(start + options.timeout - time.monotonic(), 0) + _GRACE / 2)
         except budget.GaveUp:
@@ -152,7 +157,8 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
 def _answer(question: Question, options: Options) -> Answer:
     table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
-    name = table[type(question.command)]
+    several = question.theory.members and isinstance(question.command, commands.Eval)
+    name = "tuples:answer_eval" if several else table[type(question.command)]
     if isinstance(question.command, sizes.ABOUT_MODELS) and sizes.open_variables(question.theory.domains):
         name = "any_size:answer_any_size"
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
@@ -174,8 +180,8 @@ def _admit_models(question: Question) -> None:
     """The loader tries a law at a few values of its parameters; all of them may take the solver."""
     command = question.command
     compared = (command.first, command.second) if isinstance(command, commands.CompareModels) else ()
-    agreed = (each.model for each in question.theory.assumptions if isinstance(each, Agrees))
-    for model in (question.model, *compared, *agreed):
+    agreed = (each.model for each in statements(question.theory) if isinstance(each, Agrees))
+    for model in (question.model, *compared, *agreed, *question.theory.members.values()):
         _admit(model)
 
 

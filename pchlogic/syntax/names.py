@@ -111,7 +111,7 @@ class Names:
         found: list[str] = []
         for part in node.walk() if self.models else ():
             match part:
-                case Node("MODEL"):
+                case Node("OWNER"):
                     found.append(part.text)
                 case Node("call", [Node(_, _, "agrees"), group]):
                     found += (item.text for item in group.children[:2])

@@ -119,7 +119,7 @@ class Tokens:
         following = self._peek()
         match token.kind:
             case "word" | "NAME" if following.kind == "DOT" and self._may_name_a_model():
-                token.kind = "MODEL"
+                token.kind = "OWNER"
                 self.ahead.pop()
             case "DOT":
                 raise token.error("the character `.` has no meaning here; a value that holds it needs quotes")
@@ -127,7 +127,7 @@ class Tokens:
                 # P^{M}(y) is read as M.P(y).
                 name = next(part for part in self.ahead[-raised:] if part.kind in ("word", "NAME"))
                 self.ahead[-raised:] = [token.token("word", token.text)]
-                token.kind, token.text = "MODEL", name.text
+                token.kind, token.text = "OWNER", name.text
             case "word":
                 return self._word(token, following)
             case "_||_" if self.last.kind == "_||_":  # the sign is often set as two

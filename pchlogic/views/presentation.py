@@ -71,7 +71,7 @@ class Exhibit:
 
 @dataclass(frozen=True)
 class Exhibits:
-    """One model, or two side by side."""
+    """One model, or several side by side."""
 
     models: tuple[Exhibit, ...]
     folded: str = ""  # what to say in their place, where they are shown only on request
@@ -246,21 +246,30 @@ def _ranges(answers: list[tuple[str, Fraction | None, Answer]], parameter: str =
 
 
 def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:
-    models, folded = answer.models, ""
+    models, folded, size = answer.models, "", len(question.theory.declared) or 1
     captions: list[Line] = [()] * len(models)
     match answer, question.command:
         case Separation(term=term, values=values), _:
             captions = [(term, " = ", real_term(value)) for value in values]
-        case Interval(), _ if len(models) == 2:
+        case Interval(), _ if len(models) == 2 * size:
             ends = answer.inner or (answer.lower, answer.upper)
-            captions = [() if end is None else ("reaches ", real_term(end)) for end in ends]
-            folded = "A model reaches each end"
+            captions = [
+                () if end is None else ("reaches ", real_term(end)) for end in ends for _ in range(size)
+            ]
+            folded = "A model reaches each end" if size == 1 else "Models reach each end"
             if answer.inner is not None:
                 folded = (
-                    "An open end is only approached" if answer.verdict == "sharp" else "Two models show that"
+                    "An open end is only approached"
+                    if answer.verdict == "sharp"
+                    else "Two models show that"
+                    if size == 1
+                    else "Models show that"
                 )
             elif answer.lower == answer.upper:
-                models, folded = models[:1], "A model has this value"
+                models, folded = (
+                    models[:size],
+                    "A model has this value" if size == 1 else "Models have this value",
+                )
         case _, Check():
             captions = [("counterexample",)] * len(models)
         case _, Generic():

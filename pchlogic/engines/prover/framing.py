@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pchlogic.engines.system import Unordered
-from pchlogic.graphs.diagram import Edge, linked
+from pchlogic.graphs.diagram import Diagram, Edge, linked
 from pchlogic.kernel.core import Formula, Mean, Outcome, Quantity, Term, Value, walk
 from pchlogic.kernel.frame import successors
 from pchlogic.kernel.quantities import inputs
@@ -48,7 +48,7 @@ class Footprint:
         if any(variable in after for variable, after in later.items()):
             return tuple(keep), None
         if theory.diagram is not None:
-            _require_acyclic(theory.diagram.arrows, later)
+            _require_acyclic(theory.diagram, later)
             return tuple(keep), None
         if theory.says(Markovian) and len(theory.domains) <= LONG_CHAIN:
             keep, groups, forced = tuple(theory.domains), [list(theory.domains)], set(theory.domains)
@@ -73,11 +73,11 @@ class Footprint:
         return tuple(keep), chains
 
 
-def _require_acyclic(arrows: Sequence[Edge], later: dict[str, set[str]]) -> None:
+def _require_acyclic(diagram: Diagram, later: dict[str, set[str]]) -> None:
     """An arrow against the stated order is idle; one on a cycle with it may or may not be."""
-    if any(later.values()):
+    if any(later.values()) or not diagram.acyclic:
         after = {
-            v: sorted(rest) + [b for a, b in arrows if a == v and a not in later[b]]
+            v: sorted(rest) + [b for a, b in diagram.arrows if a == v and a not in later[b]]
             for v, rest in later.items()
         }
         try:

@@ -48,6 +48,8 @@ class Search:
 
     def __init__(self, theory: Theory) -> None:
         self.theory = theory
+        # In a product, a model without a graph has arrows both ways, until a case settles its order.
+        self._cyclic = theory.diagram is not None and not theory.diagram.acyclic
         self._premises: dict[Hashable, Premises] = {}
         self._restrictions: dict[Hashable, tuple[Restriction, Search]] = {}
 
@@ -59,7 +61,7 @@ class Search:
         goal = _Goal(formula, threshold, Footprint(self.theory, formula))
         tasks = [self._ordered(goal, ())]
         if threshold is None and not (
-            self.theory.says(Data) or self.theory.says(Agrees) or self.theory.parameters
+            self._cyclic or self.theory.says(Data) or self.theory.says(Agrees) or self.theory.parameters
         ):
             tasks.append(self._guess(goal))
         handicaps = [1, 2]
@@ -113,7 +115,9 @@ class Search:
         # The projection allowed more than the hidden variables or the independent latents can do.
         yield
         tasks = []
-        if diagram is not None and len(ancestors := diagram.ancestors(touched)) > len(touched):
+        if self._cyclic:
+            tasks.append(self._exact(goal, precedences, tuple(self.theory.domains)))
+        elif diagram is not None and len(ancestors := diagram.ancestors(touched)) > len(touched):
             if len(skeleton(self.theory, touched).theory.domains) < len(ancestors):
                 tasks.append(self._restricted(goal, touched, lambda: skeleton(self.theory, touched)))
             tasks.append(self._exact(goal, precedences, ancestors))
@@ -154,7 +158,7 @@ class Search:
     def _fitted(self, goal: _Goal, sizes: Sequence[int]) -> Task[Decision]:
         """A witness whose separate causes in one district are latents of these sizes, small ones first."""
         touched, diagram = goal.footprint.variables, self.theory.diagram
-        if diagram is None or not sizes or self.theory.says(Order):
+        if diagram is None or self._cyclic or not sizes or self.theory.says(Order):
             raise NotApplicable
         relevant = diagram.induced(diagram.ancestors(touched))
         if len(relevant.nodes) > len(touched) + MOST_HIDDEN or not (causes := separate_causes(relevant)):

@@ -59,7 +59,9 @@ def transcribe(theory: Theory, goal: Formula) -> str | None:
 def frames(footprint: Footprint, variables: Sequence[str]) -> Iterator[Frame]:
     """Frames with diagrams and without hidden variables, which together cover all models."""
     theory, count = footprint.theory, itertools.count(1)
-    keep = variables if theory.diagram is None else theory.diagram.ancestors(variables)
+    keep = variables
+    if theory.diagram is not None:
+        keep = theory.diagram.ancestors(variables) if theory.diagram.acyclic else theory.diagram.nodes
     waiting: list[tuple[Edge, ...]] = [()]
     while waiting:
         budget.tick()

@@ -23,6 +23,7 @@ from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork, Refutation, refutes
 from pchlogic.models.elaboration import Elaborator, core_model, core_number, core_term
 from pchlogic.models.question import Identify, Question, Sensitivity
+from pchlogic.models.scm import Model
 from pchlogic.questions.answers import (
     Answer,
     Envelope,
@@ -140,10 +141,30 @@ def _witnesses(problem: Problem, answer: Answer, grounds: Grounds) -> tuple[Witn
         shown = answer.models[len(problem.scope.models) - len(problem.scope.theories) :]
         point = {name: core_number(value) for name, value in answer.at.items()}
         return (Witness(tuple(map(core_model, shown)), point),)
-    models = answer.models or ([grounds.example] if grounds.example else [])
-    if problem.scope.settled:
+    scope, models = problem.scope, answer.models
+    if scope.settled:
         return (Witness(),)
-    return tuple(Witness((core_model(model),)) for model in models)
+    if isinstance(problem, claims.Collapse) or (len(scope.models) == 1 and not scope.constants):
+        return tuple(Witness((core_model(model),)) for model in models or filter(None, [grounds.example]))
+    if not models:
+        return (_point(scope, grounds.example),) if grounds.example else ()
+    # One tuple follows another, and each of its models holds the values of the constants.
+    size = len(scope.theories)
+    return tuple(
+        Witness(
+            tuple(map(core_model, models[n : n + size])),
+            {each.name: core_number(models[n].values[each.name]) for each in scope.constants},
+        )
+        for n in range(0, len(models), size)
+    )
+
+
+def _point(scope: Scope, merged: Model) -> Witness:
+    """From a model of the product."""
+    from pchlogic.engines.prover.models import unmerged
+
+    models, point = unmerged(scope, merged)
+    return Witness(tuple(map(core_model, models)), {name: core_number(x) for name, x in point.items()})
 
 
 def _premises(claim: Claim) -> Premises:
@@ -180,7 +201,6 @@ def _refutations(claim: Claim, premises: Premises, known: Sequence[Refutation]) 
 
 def _sought(claim: Claim, premises: Premises) -> tuple[Witness, ...]:
     """A point at which the claim is not vacuous, or at which it fails or is undefined."""
-    from pchlogic.engines.prover.models import unmerged
     from pchlogic.engines.prover.search import Search
     from pchlogic.questions.evidence.proofs import example
 
@@ -205,6 +225,5 @@ def _sought(claim: Claim, premises: Premises) -> tuple[Witness, ...]:
         wanted = [core.Every(conditions_of(problem, premises))]
     for task in (obligation(scope, formula) for formula in wanted if not scope.settled):
         if model := getattr(example(Search(task.theory), task.goal), "model", None):
-            models, point = unmerged(scope, model)
-            return (Witness(tuple(map(core_model, models)), {n: core_number(x) for n, x in point.items()}),)
+            return (_point(scope, model),)
     return (Witness(),)

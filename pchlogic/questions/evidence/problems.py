@@ -26,6 +26,7 @@ from pchlogic.models.elaboration import (
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Holds, Theory
+from pchlogic.models.tuples import core_scope, elaborator
 from pchlogic.syntax.ground import bindings, closure, fix, ground
 from pchlogic.syntax.tree import Term, number
 
@@ -40,14 +41,17 @@ def _problems(question: Question) -> Sequence[Problem]:
     match question.command:
         case commands.Check(formula) | commands.Find(formula):
             kind = claims.Check if isinstance(question.command, commands.Check) else claims.Find
-            return [kind(_scope(theory, model), reader(model).formula(closure(formula, theory.domains)))]
+            return [
+                kind(_scope(theory, model), _reader(theory, model).formula(closure(formula, theory.domains)))
+            ]
         case commands.Fits(name, diagram):
             from pchlogic.graphs.properties import PROPERTIES
 
             return problems(replace(question, command=commands.Check(PROPERTIES[name](diagram))))
         case commands.Eval(term):
             return [
-                claims.Eval(_scope(theory, model), each) for each in instances(term, theory, reader(model))
+                claims.Eval(_scope(theory, model), each)
+                for each in instances(term, theory, _reader(theory, model))
             ]
         case commands.Bound(term):
             return bound_problems(theory, term)
@@ -73,8 +77,12 @@ def _problems(question: Question) -> Sequence[Problem]:
 
 def _scope(theory: Theory, model: Model | None) -> Scope:
     if model is None:
-        return Scope((core_theory(theory),))
+        return core_scope(theory)
     return Scope((core_model(model),), tuple(map(core_range, model.parameters)))
+
+
+def _reader(theory: Theory, model: Model | None) -> Elaborator:
+    return elaborator(theory) if model is None else reader(model)
 
 
 def reader(model: Model | None, theory: Theory | None = None) -> Elaborator:
@@ -86,14 +94,14 @@ def reader(model: Model | None, theory: Theory | None = None) -> Elaborator:
     return Elaborator({name for block in model.noise for name in block.names}, own)
 
 
-def instances(term: Term, theory: Theory, elaborator: Elaborator = PLAIN) -> tuple[core.Term, ...]:
+def instances(term: Term, theory: Theory, read: Elaborator = PLAIN) -> tuple[core.Term, ...]:
     """The term for each choice of values of its free symbols."""
-    return tuple(elaborator.term(ground(term, theory.domains, at)) for at in bindings(term, theory.domains))
+    return tuple(read.term(ground(term, theory.domains, at)) for at in bindings(term, theory.domains))
 
 
 def bound_problems(theory: Theory, term: Term) -> list[claims.Bound]:
     """Each row ranges over the models in which all rows are defined."""
-    terms = instances(term, theory)
+    terms = instances(term, theory, elaborator(theory))
     conditions, scope = core.provisos(*terms), _scope(theory, None)
     return [claims.Bound(scope, each, conditions) for each in terms]
 

@@ -18,13 +18,13 @@ from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.core import Every, Formula, Term, provisos
 from pchlogic.kernel.rules import Fact, Fork
 from pchlogic.models.assembly import assemble
-from pchlogic.models.elaboration import core_theory
 from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Order, Positive, Theory
+from pchlogic.models.tuples import attributed, keeping, searched, statements
 from pchlogic.questions.answers import Evidence, Grounds, Inconsistent, Line
 from pchlogic.questions.evidence.reasons import chain, leaves, violation
-from pchlogic.syntax.text import text
+from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import Expr
 
 # Steps that may go into making a set of assumptions minimal.
@@ -37,9 +37,14 @@ _SAMPLING = (
 )
 
 
+def search_of(theory: Theory) -> Search:
+    """Over its models, or over the product of its members."""
+    return Search(searched(theory))
+
+
 def presupposed(theory: Theory, *claim: Term | Formula) -> tuple[Expr, ...]:
     """The provisos that an answer lists: those of a claim and those of the assumptions."""
-    said = [each.formula for each in core_theory(theory).assumptions if isinstance(each, core.Holds)]
+    said = [each.formula for each in searched(theory).assumptions if isinstance(each, core.Holds)]
     return tuple(map(quoted, provisos(*claim, *said)))
 
 
@@ -88,9 +93,9 @@ def first_model(search: Search, conditions: Formula, *shortcuts: Task[Decision])
 
 def needed(theory: Theory, goal: Formula, refutation: Decision) -> tuple[Theory, Decision, bool]:
     """Only the assumptions that the refutation of the goal needs, and whether each was shown to be needed."""
-    theory, minimal = replace(theory, assumptions=_cited(theory, refutation)), True
-    for assumption in theory.assumptions:
-        weaker = replace(theory, assumptions=tuple(a for a in theory.assumptions if a is not assumption))
+    theory, minimal = keeping(theory, _cited(theory, refutation)), True
+    for assumption in dict.fromkeys(statements(theory)):
+        weaker = keeping(theory, [a for a in statements(theory) if a is not assumption])
         found = _briefly(weaker, goal)
         if found is None:
             minimal = False
@@ -104,8 +109,8 @@ def needs(theory: Theory, goal: Formula, refutation: Decision) -> list[Line]:
     with budget.within(steps=FOR_A_CLAIM):
         core, reason, minimal = needed(theory, goal, refutation)
     verb = "It needs: " if minimal else "The proof uses: "
-    lines: list[Line] = [(verb, _brief(assumption)) for assumption in core.assumptions]
-    if theory.assumptions and not core.assumptions:
+    lines: list[Line] = [(verb, said) for said in _listed(core)]
+    if statements(theory) and not lines:
         lines.append(("It needs none of the assumptions.",))
     return [*lines, *chain(reason)]
 
@@ -124,13 +129,14 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
             diagram = None
     conflict = [
         *([] if diagram is None else diagram_text(diagram).splitlines()),
-        *map(_brief, core.assumptions),
+        *(line for part in dict.fromkeys(theory.declared.values()) for line in _graph_of(part, theory)),
+        *_listed(core),
     ]
-    conflict += (f"proviso {text(quoted(condition))}" for condition in conditions)
+    conflict += (f"proviso {text(attributed(theory, quoted(condition)))}" for condition in conditions)
     explanation = violation(reason)
     if not minimal:
         explanation.append(("It was not shown that no fewer statements conflict.",))
-    if any(isinstance(a, Data) and any(s.size for s in a.strata) for a in core.assumptions):
+    if any(isinstance(a, Data) and any(s.size for s in a.strata) for a in statements(core)):
         explanation.append((_SAMPLING,))
     return Inconsistent(
         conflict=tuple(conflict),
@@ -138,6 +144,27 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
         grounds=grounds(refutation),
         explanation=tuple(explanation),
     )
+
+
+def _listed(theory: Theory) -> list[str]:
+    """Its statements. One of a member's theory says which models it is about, unless that is all."""
+    lines = []
+    for assumption in dict.fromkeys(statements(theory)):
+        names = [name for name, part in theory.declared.items() if assumption in part.assumptions]
+        lines.append(_brief(assumption) + _about(names, theory))
+    return lines
+
+
+def _graph_of(part: Theory, theory: Theory) -> list[str]:
+    names = [name for name, each in theory.declared.items() if each is part]
+    return [
+        line + _about(names, theory)
+        for line in (diagram_text(part.diagram).splitlines() if part.diagram else ())
+    ]
+
+
+def _about(names: Sequence[str], theory: Theory) -> str:
+    return f"  # of {', '.join(map(name_text, names))}" if 0 < len(names) < len(theory.declared) else ""
 
 
 def _brief(assumption: Assumption) -> str:
@@ -159,18 +186,18 @@ def _with_provisos(conditions: Sequence[Formula]) -> Formula:
 def _briefly(theory: Theory, goal: Formula) -> Decision | None:
     """An explanation must not cost the answer, so running out of steps is no error here."""
     with suppress(budget.GaveUp), budget.within(steps=budget.steps_left() / 2):
-        return Search(core_theory(theory)).decide(goal)
+        return Search(searched(theory)).decide(goal)
     return None
 
 
 def _cited(theory: Theory, refutation: Decision) -> tuple[Assumption, ...]:
     if not isinstance(refutation, Fork | Fact):
-        return theory.assumptions
+        return statements(theory)
     used = [fact for leaf in leaves(refutation) for fact in steps(leaf)]
     indices = {fact.arguments[0] for fact in used if fact.rule in ("assumption", "row")}
     positive = any(fact.rule == "positive" for fact in used)
     return tuple(
         a
-        for n, a in enumerate(theory.assumptions)
-        if isinstance(a, Order | Markovian) or (positive if isinstance(a, Positive) else n in indices)
+        for n, a in enumerate(statements(theory))
+        if isinstance(a, Order | Markovian) or (positive and isinstance(a, Positive)) or n in indices
     )
