@@ -50,6 +50,7 @@ from pchlogic.syntax.tree import (
     Param,
     Prob,
     Term,
+    children,
     conjunction,
     rebuild,
     variables,
@@ -369,8 +370,9 @@ def _spelled(term: Term, theory: Theory) -> Term:
 
 def _overlaps(term: Term) -> Iterator[Line]:
     """Such a term has a meaning, but seldom the one that was meant."""
-    atoms = (under(atom, atom.do) for atom in walk(term) if isinstance(atom, Prob | Mean))
-    outcomes = (node for atom in atoms for node in walk(atom) if isinstance(node, Outcome))
+    atoms = (atom for atom in walk(term) if isinstance(atom, Prob | Mean))
+    parts = (under(part, atom.do) for atom in atoms for part in (children(atom)[0], atom.given) if part)
+    outcomes = (node for part in parts for node in walk(part) if isinstance(node, Outcome))
     for name in dict.fromkeys(o.variable for o in outcomes if o.variable in dict(o.settings)):
         yield (f"{name_text(name)} is both set and read, so it just has the value that it is set to.",)
 

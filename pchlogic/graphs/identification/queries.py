@@ -12,9 +12,12 @@ from dataclasses import replace
 from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Identifier, Obstacle, pin
+from pchlogic.graphs.identification.policies import by_readings
+from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, under
 from pchlogic.syntax.tree import (
     Apply,
+    Bind,
     Const,
     Domains,
     Expr,
@@ -56,6 +59,16 @@ def identify(
             identifiers[kept] = Identifier(smaller, marginals, domains, term, single_world)
         return identifiers[kept]
 
+    free = free_symbols(term)
+    names = {node.name for node in walk(term) if isinstance(node, Symbol)}
+
+    def within(part: Term) -> Term:
+        """Beside the whole term, whose free symbols differ and whose bound ones must not be captured."""
+        bound = tuple(dict.fromkeys(n for n in walk(term) if isinstance(n, Symbol) and n not in free))
+        scoped = Bind("sum", bound, Apply("+", (part, *free)))
+        found = identify(diagram, scoped, domains, sources, single_world=single_world)
+        return children(children(found)[0])[0]
+
     def estimand(node: Expr) -> Term:
         if not isinstance(node, Prob | Mean):
             return rebuild(node, estimand)
@@ -63,6 +76,8 @@ def identify(
             return estimand(linear)
         if stated := as_stated(node, sources, domains):
             return stated
+        if summed := by_readings(node, diagram, domains, names, within):
+            return summed
         *shortcuts, whole = _projections(diagram, node, sources)
         for kept in shortcuts:
             try:
