@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from pchlogic import budget, limits
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import (
     Compare,
     Connective,
@@ -19,7 +20,6 @@ from pchlogic.syntax.tree import (
     Quantity,
     Table,
     Value,
-    conjunction,
     disjunction,
     negation,
     walk,
@@ -28,6 +28,7 @@ from pchlogic.syntax.tree import (
 Rows: TypeAlias = Mapping[tuple[Value, ...], Value]
 
 _READABLE = 128  # no one reads an expression for more rows than this
+_SMALL_TABLE, _FEW_CASES = 24, 3
 _CASES = 12  # an input with more cases than this is halved, which keeps expressions shallow
 
 
@@ -37,10 +38,17 @@ def mechanism_for(inputs: Sequence[str], rows: Rows, domains: Domains, domain: S
     size = math.prod(len(domains[name]) for name in inputs)
     if len(rows) <= _READABLE or size > 16 * len(rows):
         expression = _expression(inputs, rows, domains, domain)
-        if size > limits.TABLE_ROWS or sum(1 for _ in walk(expression)) <= max(8, size * (len(inputs) + 1)):
+        if size > limits.TABLE_ROWS or _reads_well(expression, size, len(inputs)):
             return expression
     keys = itertools.product(*(domains[name] for name in inputs))
     return Table(tuple(map(Outcome, inputs)), {key: rows.get(key, domain[0]) for key in keys})
+
+
+def _reads_well(expression: Quantity, rows: int, inputs: int) -> bool:
+    """Whether it is shorter than the table, and has not many nested cases where a small table would do."""
+    nodes = list(walk(expression))
+    tangled = rows <= _SMALL_TABLE and sum(isinstance(node, If) for node in nodes) > _FEW_CASES
+    return not tangled and len(nodes) <= max(8, rows * (inputs + 1))
 
 
 def _essential(inputs: Sequence[str], rows: Rows) -> tuple[list[str], Rows]:
@@ -75,7 +83,6 @@ def _expression(inputs: Sequence[str], rows: Rows, domains: Domains, domain: Seq
     if not set(domain) <= {0, 1}:
         return If(test, then, otherwise)
     opposite = _among(inputs[place], [v for v in domains[inputs[place]] if v not in values], domains)
-    opposite = opposite if isinstance(opposite, Compare) else _negated(test)
     match then, otherwise:
         case Const(value), Const():
             return test if value else opposite
@@ -132,13 +139,12 @@ def _among(name: str, values: Sequence[Value], domains: Domains) -> Quantity:
     return disjunction(Compare("=", read, Const(value)) for value in values)
 
 
-def _negated(test: Quantity) -> Quantity:
-    if isinstance(test, Connective):
-        return conjunction(map(_negated, test.operands))
-    assert isinstance(test, Compare)
-    return Compare("!=", test.left, test.right) if test.relation == "=" else negation(test)
-
-
 def _joined(connector: Connector, *parts: Quantity) -> Quantity:
-    groups = (p.operands if isinstance(p, Connective) and p.connector == connector else (p,) for p in parts)
+    """Flat, but for a list of one input's values, which reads best as it is."""
+    groups = (
+        p.operands
+        if isinstance(p, Connective) and p.connector == connector and len(outcomes_in(p)) > 1
+        else (p,)
+        for p in parts
+    )
     return Connective(connector, tuple(itertools.chain.from_iterable(groups)))

@@ -47,6 +47,7 @@ class _Latex(Notation):
         ">=": r"\geq",
         "|": r"\mid",
         "_||_": r"\perp\!\!\!\perp",
+        "in": r"\in",
         "not": r"\neg",
         "and": r"\land",
         "or": r"\lor",

@@ -248,6 +248,10 @@ class Notation(ABC):
         sign = self.sign(expr.connector)
         if expr.connector == "not":
             return Piece(f"{sign} {self.truth(expr.operands[0], Level.NOT)}", Level.NOT)
+        if membership := _membership(expr):
+            outcome, values = membership
+            listed = self.braced(", ".join(self.value(value).text for value in values))
+            return Piece(f"{self.at(outcome)} {self.sign('in')} {listed}", Level.COMPARISON)
         level = _CONNECTORS[expr.connector]
         return Piece(
             f" {sign} ".join([self._operand(operand, level + 1) for operand in expr.operands]), level
@@ -299,6 +303,19 @@ def unambiguous(measure: Prob | Mean) -> Prob | Mean:
     assert isinstance(renamed, Prob | Mean)
     given = renamed.given and under(renamed.given, renamed.do)
     return type(renamed)(under(children(renamed)[0], renamed.do), given)
+
+
+def _membership(expr: Connective) -> tuple[Outcome, list[Value]] | None:
+    """The outcome and the numbers, if this is what `W in {1, 3}` stands for."""
+    outcomes, values = set(), []
+    for test in expr.operands if expr.connector == "or" else ():
+        match test:
+            case Compare("=", Outcome() as outcome, Const(int() as value)) if value >= 0:
+                outcomes.add(outcome)
+                values.append(value)
+            case _:
+                return None
+    return (outcomes.pop(), values) if len(outcomes) == 1 and len(set(values)) == len(values) > 1 else None
 
 
 def _subtracted(term: Expr) -> Expr | None:

@@ -52,6 +52,7 @@ class _MathML(Notation):
         ">=": "≥",
         "|": "∣",
         "_||_": "<mo class='independent'>⊥⊥</mo>",
+        "in": "∈",
         "not": "¬",
         "and": "∧",
         "or": "∨",
