@@ -30,7 +30,7 @@ def quoted(node: core.Term | core.Formula) -> Expr:
         case core.Sum() | core.Product():
             return tree.total(parts) if isinstance(node, core.Sum) else tree.product(parts)
         case core.Division():
-            return Apply("/", parts)
+            return _conditional(*parts) or Apply("/", parts)
         case core.Power(_, exponent):
             return Apply("^", (*parts, Const(exponent)))
         case core.Extremum(pick):
@@ -44,6 +44,16 @@ def quoted(node: core.Term | core.Formula) -> Expr:
         case core.Not() | core.Iff():
             return Connective("not" if isinstance(node, core.Not) else "iff", parts)
     assert_never(node)
+
+
+def _conditional(above: Expr, below: Expr) -> Expr | None:
+    """The conditional probability or mean that is written out as this quotient, if there is one."""
+    match above, below:
+        case tree.Prob(Connective("and", (event, given)), None), tree.Prob(same, None) if given == same:
+            return tree.Prob(event, given)
+        case tree.Mean(Apply("*", (given, quantity)), None), tree.Prob(same, None) if given == same:
+            return tree.Mean(quantity, given)
+    return None
 
 
 def real(term: core.Term) -> Real:

@@ -53,6 +53,10 @@ EXAMPLES = [
     (BACK_DOOR, "backdoor «X» to «Y»"),
     (f"{BACK_DOOR}; assume {EFFECT} = d", "identify d"),
     ("graph «X» -> «Y», «Z»", "collapse L3 to L2"),
+    (
+        "graph «X» -> «Y», «Z»\nassume P(«Y»_{«X»=«0»}=«1», «Y»_{«X»=«1»}=«0») = 0",
+        f"check P(«Y»_{{«X»=«0»}}=«0» | «X»=«1», «Y»=«1») = 1 - P(«Y»=«1» | «X»=«0») / {EFFECT}",
+    ),
 ]
 
 
@@ -105,22 +109,33 @@ def promises(theory, command, result):
 
 def steps(theory, word, subject, result):
     """The lines of a proof. Under an order that no model of the theory has, they are true of nothing."""
-    lines, true = result["explanation"], ("valid", "inconsistent")
+    true = ("valid", "inconsistent")
     structure = "\n".join(line for line in theory.splitlines() if not re.match("data|assume agrees", line))
-    orders = "".join(
-        f"\n{order}" for line in lines for order in re.findall(r"`(order .*?)`(?= and|:$)", line)
-    )
+    bare = "\n".join(s for s in structure.splitlines() if not re.match("assume (?!markovian)", s))
     supposed = {"check": f"\nassume not ({subject})", "find": f"\nassume {subject}"}.get(word, "")
-    chain = []
-    for line in lines:
+    orders, chain = "", []
+    for line in result["explanation"]:
+        if heading := re.fullmatch(r"(?:Case \d+|Case \d+, with (.*?`)|With (.*?`)):(?: (.*))?", line):
+            listed = re.findall(r"`(order .*?)`(?= and|$)", heading[1] or heading[2] or "")
+            orders, line = "".join(f"\n{order}" for order in listed), heading[3] or ""
         if line.startswith("Every model has "):
             yield "violation", structure, f"check {line.removeprefix('Every model has ')}", true
-        if not (step := re.fullmatch(r"\(\d+\) (.*? (?:gives?|supposes|so)|unit by unit,) (.*)", line)):
+        if short := re.fullmatch(
+            r"(.*) fails (?:wherever it is defined|unit by unit, .* left by (.*))", line
+        ):
+            yield "step", bare + orders, f"find {short[1]}", ("unsat",)
+            if short[2]:
+                left, right = re.split(r" > (?![^(\[]*[)\]])", short[1])
+                yield "step", bare + orders, f"check {right} - ({left}) = {short[2]}", ("valid",)
+        if line.startswith("Added up"):
+            yield "chain", structure + orders, f"find {' and '.join(chain)}", ("unsat",)
+            chain = []
+        grounds = r".*? (?:gives?|supposes|so)|unit by unit,|by response types,"
+        if not (step := re.fullmatch(rf"\(\d+\) ({grounds}) (.*)", line)):
             continue
         formula, _, gap = step[2].partition(", for the sides differ by ")
         chain.append(formula)
-        if step[1].startswith(("unit by unit", "no unit")):
-            bare = "\n".join(s for s in structure.splitlines() if not re.match("assume (?!markovian)", s))
+        if step[1].startswith(("unit by unit", "no unit", "by response")):
             yield "step", bare + orders, f"check {formula}", ("valid",)
         elif step[1] in ("the data give", "the assumptions give"):
             yield "step", theory + orders, f"check {formula}", true
@@ -129,8 +144,6 @@ def steps(theory, word, subject, result):
         if gap:
             left, right = formula.split(" >= ")
             yield "step", bare + orders, f"check {left} - ({right}) = {gap}", ("valid",)
-    if chain:
-        yield "chain", structure + orders, f"find {' and '.join(chain)}", ("unsat",)
 
 
 def pasted_back(theory, command):

@@ -1,6 +1,6 @@
 """Linear refutations in words: a chain of inequalities, or the testable constraint that data break."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
@@ -8,42 +8,38 @@ from pchlogic import budget
 from pchlogic.documents.writer import statement_text
 from pchlogic.engines.prover.search import Decision
 from pchlogic.engines.system import degree
-from pchlogic.graphs.separation import separated
 from pchlogic.kernel.certificate import steps
-from pchlogic.kernel.core import Parameter
-from pchlogic.kernel.encoding import Sign
+from pchlogic.kernel.core import denominators
+from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.entropy import Shannon
-from pchlogic.kernel.frame import Cell, Frame, Table, successors
+from pchlogic.kernel.frame import Frame, successors
 from pchlogic.kernel.polynomials import Poly, Rational, add, constant, integral, scale, unknowns
 from pchlogic.kernel.rules import Fact, Fork, Goal, Prover, Refutation
 from pchlogic.kernel.schemas import Triple
+from pchlogic.kernel.shapes import Atom
+from pchlogic.models.quotation import quoted
 from pchlogic.models.schematic import unschematic
 from pchlogic.models.theory import Order
 from pchlogic.questions.answers import Line
+from pchlogic.questions.evidence.equations import by_null_events, sides_of
+from pchlogic.questions.evidence.phrasing import LONGEST, legible, poly_term, sign_formula, units_of
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     Compare,
     Const,
-    Formula,
-    Outcome,
-    Param,
-    Prob,
-    Relation,
     Term,
-    conjunction,
-    event,
     number,
     probability,
     product,
-    settings,
-    total,
 )
 
-LONGEST = 24  # probabilities in one line, and lines in one chain, that a reader will still follow
+MOST_CASES = 12  # that are written out
 MOST_ROWS = 80  # from which a least contradictory set is sought
 
-_RELATIONS: Mapping[str, Relation] = {"=": "=", "!=": "!=", ">": ">", ">=": ">="}
 _ORIGINS = {"row": "the data give", "impossible": "no unit has this, so"}
+_SAME = "written in the probabilities of responses, the two sides are the same polynomial."
+_CHAIN_STEPS = 300_000  # for putting a proof into words
 _VIOLATION_STEPS = 5_000_000  # for finding the constraint that data break
 
 
@@ -56,36 +52,100 @@ def leaves(refutation: Refutation) -> Iterator[Fact]:
 
 
 def chain(refutation: Decision, *, identities: bool = True) -> list[Line]:
-    """How the first case of a proof goes, if it is an identity or a sum of linear inequalities."""
+    """How a proof goes: each of its cases that is an identity or a sum of linear inequalities."""
     if not isinstance(refutation, Fork | Fact):
         return []
     ends = [fact for leaf in leaves(refutation) for fact in steps(leaf) if fact.rule == "absurd"]
     if not ends:
         proofs = [f.arguments[0] for leaf in leaves(refutation) for f in steps(leaf) if f.rule == "entropy"]
         return by_entropies(proofs)
-    if all(end.arguments[0].rule == "part" and end.arguments[0].sign.relation == "!=" for end in ends):
-        return [
-            ("Written in the probabilities of responses, the two sides are the same polynomial.",)
-        ] * identities
-    frame = ends[0].frame
-    parts = _summands(ends[0].arguments[0], 1)
-    legible = (degree(f.sign.poly) < 2 and _legible(frame, f.sign.poly) for _, f in parts)
-    if not 1 < len(parts) <= LONGEST or not all(legible):
+    if all(map(_is_identity, ends)):
+        return [(_SAME.capitalize(),)] * identities
+    with suppress(budget.GaveUp), budget.within(steps=_CHAIN_STEPS):
+        direct = isinstance(refutation, Fact) and not _orders(refutation.frame) and by_null_events(refutation)
+        return direct or _by_cases(ends)
+    return []
+
+
+def _is_identity(end: Fact) -> bool:
+    return bool(end.arguments[0].rule == "part" and end.arguments[0].sign.relation == "!=")
+
+
+def _by_cases(ends: Sequence[Fact]) -> list[Line]:
+    """Cases that read alike are one. Those past `MOST_CASES`, and those that are not linear, are counted."""
+    cases: dict[tuple[str, tuple[Line, ...]], None] = {}
+    untold = 0
+    for end in ends:
+        if len(cases) < MOST_CASES and untold < LONGEST and (said := _case(end)):
+            cases[_orders(end.frame), said] = None
+        else:
+            untold += 1
+    if not cases:
         return []
-    count = f"There are {len(ends)} cases to rule out. In the first" if len(ends) > 1 else ""
-    heading = ", with ".join(filter(None, [count, orders := _orders(frame)]))
-    lines: list[Line] = [(f"{heading}:" if count else f"With {orders}:",)] if heading else []
-    unit = 1 / Fraction(integral(scale(parts[-1][1].sign.poly, parts[-1][0]))[0])
+    several = len(cases) + untold > 1
+    lines: list[Line] = [(f"There are {len(cases) + untold} cases to rule out.",)] * several
+    for n, (orders, said) in enumerate(cases, 1):
+        if several:
+            heading = f"Case {n}{f', with {orders}' * bool(orders)}:"
+            lines += [(f"{heading} ", *said[0])] if len(said) == 1 else [(heading,), *said]
+        else:
+            lines += [(f"With {orders}:",)] * bool(orders) + list(said)
+    if untold:
+        lines.append((f"The certificate has the other {counted(untold, 'case')}.",))
+    return lines
+
+
+def _case(end: Fact) -> tuple[Line, ...]:
+    frame = end.frame
+    if _is_identity(end):
+        return ((_SAME,),)
+    parts = [(w, f) for w, f in _summands(end.arguments[0], 1) if f.sign.poly or f.sign.relation == ">"]
+    if len(parts) > LONGEST or not all(
+        degree(f.sign.poly) < 2 and legible(frame, f.sign.poly) for _, f in parts
+    ):
+        return ()
+    others = [fact for _, fact in parts if fact.rule != "mean"]
+    if len(others) == 1 and (line := _unit_by_unit(others[0])):
+        return (line,)
+    if len(parts) < 2:
+        return ()
+    lines: list[Line] = []
+    unit = 1 / Fraction(integral(scale(parts[-1][1].sign.poly, parts[-1][0]))[0] or 1)
     for n, (weight, fact) in enumerate(parts, 1):
-        poly = scale(fact.sign.poly, weight * unit)
-        said = _formula(Sign(poly, fact.sign.relation), lambda x: _unknown(frame, x))
+        poly = scale(fact.sign.poly, weight * abs(unit))
+        said = sign_formula(frame, Sign(poly, fact.sign.relation))
         if fact.rule != "mean":
             lines.append((f"({n}) {_grounds(fact)} ", said))
-        elif (gap := _cases(frame, poly)) is None:
+        elif len(poly) < 2 or (gap := _gap(frame, poly)) is None:
             lines.append((f"({n}) unit by unit, ", said))
         else:
             lines.append((f"({n}) unit by unit, ", said, ", for the sides differ by ", gap))
-    return [*lines, ("Added up, these contradict each other.",)]
+    return (*lines, ("Added up, these contradict each other.",))
+
+
+def _unit_by_unit(fact: Fact) -> Line:
+    """A strict inequality that no unit helps to meet, as the user wrote it if it divides by nothing."""
+    frame, poly, said, source = fact.frame, fact.sign.poly, None, fact
+    if fact.sign.relation != ">" or not fact.given:
+        return ()
+    while source.rule in ("part", "encode") and not isinstance(source.says, Atom):
+        source = source.arguments[0]
+    if isinstance(atom := source.says, Atom) and atom.relation == ">" and not denominators(atom.term):
+        above, below = Encoder(frame).term(atom.term).sides()
+        poly, said = scale(above, 1 / Fraction(below[()])), Compare(">", *map(quoted, sides_of(atom.term)))
+    elif isinstance(atom, Atom) and atom.relation == ">" and not unknowns(poly):
+        return (Compare(">", *map(quoted, sides_of(atom.term))), " fails wherever it is defined")
+    if (gap := _gap(frame, scale(poly, -1))) is None:
+        return ()
+    said = said or sign_formula(frame, fact.sign)
+    return (said, " fails unit by unit, for the right side exceeds the left by ", gap)
+
+
+def _gap(frame: Frame, poly: Poly) -> Term | None:
+    """A linear form that no unit makes negative, as a short sum of probabilities with positive weights."""
+    short = units_of(frame, poly)
+    fit = short is not None and len(short) <= 4 and frame.nonnegative(short)
+    return poly_term(frame, short) if fit and short is not None else None
 
 
 def by_entropies(proofs: Sequence[Shannon]) -> list[Line]:
@@ -180,14 +240,14 @@ def _broken_inequality(end: Fact) -> list[Line]:
     data = add(scale(f.sign.poly, w) for w, f in parts if f.rule != "mean" and _origin(f).rule == "row")
     gap = -Fraction(proof.arguments[0].sign.poly.get((), 0))
     rest = (step for _, fact in parts if _origin(fact).rule != "row" for step in steps(fact))
-    if not gap or not unknowns(data) or not _legible(frame, data) or any(s.rule == "row" for s in rest):
+    if not gap or not unknowns(data) or not legible(frame, data) or any(s.rule == "row" for s in rest):
         return []
     # The data make their rows 0, while the rest of the proof, without them, keeps those at -gap or below.
     content = integral({monomial: c for monomial, c in data.items() if monomial})[0]
     room = scale(add([data, constant(gap)]), -1 / Fraction(content))
     excess = number(gap / content)
     return [
-        ("Every model has ", _formula(Sign(room, ">="), lambda x: _unknown(frame, x, observed=True))),
+        ("Every model has ", sign_formula(frame, Sign(room, ">="), observed=True)),
         ("On the data it fails by ", excess, _about(excess)),
     ]
 
@@ -208,78 +268,3 @@ def _origin(fact: Fact) -> Fact:
     while fact.rule in ("part", "case", "encode", "rewrite"):
         fact = fact.arguments[0]
     return fact
-
-
-def _legible(frame: Frame, poly: Poly) -> bool:
-    return len(poly) <= LONGEST and all(
-        isinstance(frame.meanings[x], tuple | Parameter) for x in unknowns(poly)
-    )
-
-
-def _formula(sign: Sign, name: Callable[[int], Term]) -> Formula:
-    def side(direction: int) -> Term:
-        terms = sorted((m, c * direction) for m, c in sign.poly.items() if c * direction > 0)
-        return total(product([*([number(c)] if c != 1 else []), *map(name, m)]) for m, c in terms)
-
-    return Compare(_RELATIONS[sign.relation], side(1), side(-1))
-
-
-def _unknown(frame: Frame, unknown: int, observed: bool = False) -> Term:
-    meaning = frame.meanings[unknown]
-    if isinstance(meaning, Parameter):
-        return Param(meaning.name)
-    assert isinstance(meaning, tuple)
-    return _probability(frame, meaning, observed)
-
-
-def _probability(frame: Frame, table: Table, observed: bool = False) -> Term:
-    """In one world where the table allows it, and as a conditional if `observed` and the graph agrees."""
-    domains = frame.theory.domains
-    values = [(variable, value) for (variable, _), value in table]
-    world = {*values, *(pair for (_, setting), _ in table for pair in setting)}
-    if frame.diagram is None or len(dict(world)) < len(world) or len(dict(values)) < len(values):
-        outcomes = (Outcome(v, settings((p, domains[p][x]) for p, x in setting)) for (v, setting), _ in table)
-        tests = zip(outcomes, values, strict=True)
-        return Prob(conjunction(Compare("=", outcome, Const(domains[v][x])) for outcome, (v, x) in tests))
-    seen, forced = ([(v, domains[v][x]) for v, x in part] for part in (values, sorted(world - set(values))))
-    causes = tuple(dict(forced))
-    if (
-        observed
-        and forced
-        and separated(frame.diagram.mutilated(out_of=causes), tuple(dict(seen)), causes, ())
-    ):
-        return Prob(event(seen), event(forced))
-    return Prob(event(seen), None, settings(forced))
-
-
-def _cases(frame: Frame, poly: Poly) -> Term | None:
-    """A linear form that no unit makes negative, as a short sum of probabilities with positive weights."""
-
-    def split(
-        terms: Sequence[tuple[Mapping[Cell, int], Rational]], path: Table
-    ) -> Iterator[tuple[Table, Rational]]:
-        if not (cells := [cell for rest, _ in terms for cell in rest]):
-            yield tuple(sorted(path)), sum(weight for _, weight in terms)
-            return
-        cell = max(dict.fromkeys(cells), key=cells.count)
-        for value in range(frame.sizes[cell[0]]):
-            left = [
-                ({c: v for c, v in t.items() if c != cell}, w)
-                for t, w in terms
-                if t.get(cell, value) == value
-            ]
-            yield from split(left, (*path, (cell, value)))
-
-    found: dict[tuple[int, ...], Rational] = {}
-    whole = [(dict(frame.table(m[0]) or ()) if m else {}, c) for m, c in poly.items()]
-    for count, (table, weight) in enumerate(split(whole, ())):
-        if count > 8 * LONGEST:
-            return None
-        if weight:
-            found[(frame.unknown(table),) if table else ()] = weight
-    short = frame.marginalised(found)
-    if not short or len(short) > 4 or len(poly) < 2:
-        return None
-    said = _formula(Sign(short, ">="), lambda x: _unknown(frame, x))
-    assert isinstance(said, Compare)
-    return said.left
