@@ -32,7 +32,7 @@ from pchlogic.syntax.tree import (
     named_models,
 )
 
-COMMANDS = ("check", "find", "explain", "eval")  # that may speak of several models
+COMMANDS = ("check", "find", "bound", "explain", "eval")  # that may speak of several models
 STATEMENTS = ("assume", "let", "param", "treatment", "models", "model", "theory", "question")
 _ONE_SIZE = "several models need one domain for each variable"
 

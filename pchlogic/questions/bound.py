@@ -17,6 +17,7 @@ from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, share
 from pchlogic.kernel import claims
 from pchlogic.kernel.core import Every, Formula, Term, negated
 from pchlogic.kernel.obligations import below
+from pchlogic.kernel.product import translated
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.scm import Real
 from pchlogic.models.theory import Theory
@@ -29,6 +30,7 @@ from pchlogic.questions.evidence.proofs import (
     grounds,
     inconsistency,
     presupposed,
+    search_of,
 )
 from pchlogic.syntax.ground import bindings, free_symbols
 from pchlogic.syntax.tree import Expr
@@ -65,10 +67,13 @@ class Bounding:
 
     def run(self) -> Task[None]:
         theory, rows = self.theory, [row for row in problems(self._question) if isinstance(row, claims.Bound)]
-        search, conditions = Search(rows[0].scope.theories[0]), rows[0].conditions
-        terms = [row.term for row in rows]
+        search, scope = search_of(theory), rows[0].scope
+        conditions = [translated(scope, condition) for condition in rows[0].conditions]
+        terms = [translated(scope, row.term) for row in rows]
         with explaining(search):
-            some = yield from first_model(search, Every(conditions), _low_model(search, conditions, terms[0]))
+            some = yield from first_model(
+                search, Every(tuple(conditions)), _low_model(search, conditions, terms[0])
+            )
         if not isinstance(some, Witness):
             self._conflict = inconsistency(theory, conditions, some)
             return
