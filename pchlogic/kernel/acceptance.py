@@ -13,6 +13,7 @@ from .layers import determined
 from .membership import require_member
 from .obligations import goals
 from .product import about, obligation
+from .reals import closed
 from .rejection import Rejected, Sealed, _seal, require
 from .rules import refutes
 from .scm import Scm
@@ -121,13 +122,14 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
 
 
 def _check_ends(bound: Bound, claim: Claim, finite: Sequence[Term], points: Sequence[Valuation]) -> None:
-    """Sharp ends are numbers that some witness attains, or else one and the same function of the sources."""
+    """Sharp ends are numbers that some witness attains or, with sources, one and the same function."""
     lower, upper = claim.results
     require(all(determined(end, bound.sources) for end in finite), "an end needs more than is given")
     conditions = Every((*bound.conditions, *provisos(bound.term, *finite)))
     require(all(point.satisfies(conditions) for point in points), "a witness breaks a condition")
     if claim.verdict == Verdict.SHARP:
-        fixed = lower == upper or all(determined(end, ()) for end in finite)
+        # Ends that follow the sources or the constants would have to be attained at each of their values.
+        fixed = lower == upper or (not bound.sources and all(map(closed, finite)))
         require(len(finite) == 2 and fixed, "such ends cannot be shown to be sharp")
         for reached in (Comparison("=", bound.term, end) for end in finite):
             require(any(point.truth(reached) for point in points), "an end is not attained")

@@ -116,6 +116,13 @@ def test_an_end_that_reads_the_sources_is_defined_where_they_are_positive():
     assert proved(problem, "outer", Division(0, chance([("Y", 1)])), None)
 
 
+def test_an_end_that_follows_a_constant_is_not_sharp_for_being_attained_once():
+    bound, at_zero = Bound(FAMILY, 0), [Witness((), {"c": 0})]
+    assert proved(bound, "outer", 0, Power(C, 2))
+    with pytest.raises(Rejected, match="sharp"):
+        proved(bound, "sharp", 0, Power(C, 2), witnesses=at_zero)
+
+
 def test_a_value_is_defined_wherever_its_term_is():
     point = Witness((), {"c": 3})
     with pytest.raises(Rejected):

@@ -1,6 +1,7 @@
 """What `pch verify` prints, and its answer to files that release 0.1.0 wrongly accepted."""
 
 import json
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from pchlogic.kernel.certificate import write
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.questions.evidence.certificates import verify
-from tests.support.certificates import certified, problems_of, proved
+from tests.support.certificates import certified, problems_of, proved, witness
 from tests.support.command import pch
 
 FAULTS = Path(__file__).parent.parent / "faults"
@@ -55,3 +56,20 @@ def made(text, *claim, witnesses):
 def test_constraints_are_no_bound():
     with pytest.raises(Rejected, match="no verdict"):
         verify(made("graph X -> Y; constraints", "outer", 0, 0, witnesses=[]))
+
+
+def test_symbolic_ends_are_not_sharp_for_being_attained_once():
+    text = "graph X -> Y, X <-> Y; bound P(Y_{X=1}=1) from P(X, Y)"
+    ends = [witness(f"var X, Y; X := 0; Y := {y}") for y in (0, 1)]
+    assert verify(made(text, "outer", 0, 1, witnesses=ends)).verdict == "outer"
+    with pytest.raises(Rejected, match="sharp"):
+        made(text, "sharp", 0, 1, witnesses=ends)
+
+
+def test_a_swept_parameter_is_fixed_in_a_model_too():
+    own = certified(
+        "model M { param p in (0, 1); U ~ bernoulli(p); X := U }; assume agrees(M, L1); "
+        "bound P(X=1) for p in {1/4, 1/2}"
+    )
+    ends = [[Fraction(end.strip("()")) for end in row] for row in verify(own).results]
+    assert ends == [[Fraction(1, 4)] * 2, [Fraction(1, 2)] * 2]

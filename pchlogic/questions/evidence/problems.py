@@ -23,9 +23,10 @@ from pchlogic.models.elaboration import (
     core_theory,
     remembered,
 )
+from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Holds, Theory
+from pchlogic.models.theory import Agrees, Assumption, Holds, Theory
 from pchlogic.models.tuples import core_scope, elaborator
 from pchlogic.syntax.ground import bindings, closure, fix, ground
 from pchlogic.syntax.tree import Term, number
@@ -145,10 +146,12 @@ def swept(question: Question, value: Fraction) -> Question:
     command, theory = question.command, question.theory
     assert isinstance(command, commands.Sensitivity)
     name, at = command.parameter, number(value)
-    said = (
-        replace(a, formula=fix(a.formula, name, at)) if isinstance(a, Holds) else a
-        for a in theory.assumptions
-    )
+
+    def at_value(said: Assumption) -> Assumption:
+        if isinstance(said, Agrees):
+            return replace(said, model=model_at(said.model, {name: value}))
+        return replace(said, formula=fix(said.formula, name, at)) if isinstance(said, Holds) else said
+
     others = tuple(parameter for parameter in theory.parameters if parameter.name != name)
-    fixed = replace(theory, assumptions=tuple(said), parameters=others)
+    fixed = replace(theory, assumptions=tuple(map(at_value, theory.assumptions)), parameters=others)
     return Question(commands.Bound(fix(command.term, name, at)), fixed, span=question.span)
