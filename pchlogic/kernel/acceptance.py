@@ -8,15 +8,15 @@ from dataclasses import replace
 from . import claims
 from .agreement import agree, agree_on
 from .claims import LAYERS, Bound, Claim, Collapse, Proof, Scope, Verdict, Witness
-from .core import Comparison, Every, Formula, Not, Term, provisos
+from .core import Comparison, Every, Formula, Not, Term, negated, provisos
 from .layers import determined
 from .membership import require_member
 from .obligations import goals
 from .product import about, obligation
-from .reals import closed
 from .rejection import Rejected, Sealed, _seal, require
 from .rules import refutes
 from .scm import Scm
+from .sharpness import is_numeric, reaches
 from .universal import instance
 from .valuation import Valuation
 
@@ -55,7 +55,10 @@ def _valuation(scope: Scope, witness: Witness) -> Valuation:
     require(witness.constants.keys() == {each.name for each in scope.constants}, "a constant has no value")
     require(len(witness.models) == len(scope.theories), "each theory needs a model")
     given = iter(witness.models)
-    models = [constants.concrete(each if isinstance(each, Scm) else next(given)) for each in scope.models]
+    small = replace(constants, witnessing=True)
+    models = [
+        constants.concrete(m) if isinstance(m, Scm) else small.concrete(next(given)) for m in scope.models
+    ]
     for n, theory in scope.theories.items():
         require_member(models[n], theory, constants)
     point = Valuation(models, witness.constants)
@@ -122,17 +125,18 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
 
 
 def _check_ends(bound: Bound, claim: Claim, finite: Sequence[Term], points: Sequence[Valuation]) -> None:
-    """Sharp ends are numbers that some witness attains or, with sources, one and the same function."""
+    """A sharp bound is not vacuous, and witnesses reach its ends if those are numbers."""
     lower, upper = claim.results
     require(all(determined(end, bound.sources) for end in finite), "an end needs more than is given")
     conditions = Every((*bound.conditions, *provisos(bound.term, *finite)))
     require(all(point.satisfies(conditions) for point in points), "a witness breaks a condition")
-    if claim.verdict == Verdict.SHARP:
-        # Ends that follow the sources or the constants would have to be attained at each of their values.
-        fixed = lower == upper or (not bound.sources and all(map(closed, finite)))
-        require(len(finite) == 2 and fixed, "such ends cannot be shown to be sharp")
-        for reached in (Comparison("=", bound.term, end) for end in finite):
-            require(any(point.truth(reached) for point in points), "an end is not attained")
+    require(points or claim.verdict == Verdict.OUTER, "this verdict needs a witness")
+    if claim.verdict == Verdict.SHARP and is_numeric(bound, claim.results):
+        for term, end in (
+            (bound.term, lower),
+            (negated(bound.term), None if upper is None else negated(upper)),
+        ):
+            require(any(reaches(point, term, end) for point in points), "an end is not reached")
 
 
 def _check_agreement(problem: Collapse, point: Valuation) -> None:

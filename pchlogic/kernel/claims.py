@@ -172,6 +172,18 @@ class Witness:
 
 
 @dataclass(frozen=True)
+class Reweighting:
+    """A model whose masses are terms about another one, and in new constants that are not negative.
+
+    Each limit says that the sum of these `unknowns`, with its weights, is at most its term.
+    """
+
+    model: Scm
+    unknowns: tuple[str, ...]
+    limits: tuple[tuple[tuple[int, ...], Term], ...]
+
+
+@dataclass(frozen=True)
 class Premises:
     """The choices that fix the goals, such as what a proof uses of agreement. Any choice is sound."""
 
@@ -180,6 +192,8 @@ class Premises:
     seen: tuple[str, ...] = ()  # the variables on which a rival agrees with the written model
     steps: tuple[Step, ...] = ()  # the tableau of a proof for every size
     estimands: tuple[Schema, ...] = ()  # by which the terms collapse at every size
+    lemmas: tuple[Formula, ...] = ()  # that a bound's conditions imply, and the proofs of its ends use
+    reweightings: tuple[Reweighting, ...] = ()  # that attain the two ends of a bound
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from .membership import require_structure
 from .premises import units
 from .product import about
 from .rejection import require
+from .sharpness import attainment, is_numeric
 from .theory import Agrees, Theory
 
 Goal = tuple[Scope, Formula]  # the formula is defined and true nowhere in the scope
@@ -50,13 +51,9 @@ def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
         case Eval(_, term), Verdict.VALUE if not scope.settled:
             yield from _defined_where(scope, provisos(term), results, ())
             yield scope, defined(Comparison("!=", term, results[0]))
-        case Bound(_, term, conditions, sources), Verdict.SHARP | Verdict.OUTER:
-            lower, upper = claim.results
-            yield from _defined_where(scope, conditions, results, sources)
-            if lower is not None:
-                yield scope, below(conditions, term, lower)
-            if upper is not None:
-                yield scope, below(conditions, negated(term), negated(upper))
+        case Bound() as bound, Verdict.SHARP | Verdict.OUTER:
+            yield from _defined_where(scope, bound.conditions, results, bound.sources)
+            yield from _ends(bound, claim, premises)
         case Bound(_, _, conditions), Verdict.INCONSISTENT:
             yield scope, Every(conditions)
         case Collapse() as problem, Verdict.INCONSISTENT:
@@ -70,6 +67,30 @@ def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
                 yield from _estimands(problem, results, premises)
             elif not evident(problem):
                 yield rival(problem, premises) if problem.model else pair(problem, premises)
+
+
+def _ends(bound: Bound, claim: Claim, premises: Premises) -> Iterator[Goal]:
+    lower, upper = claim.results
+    sides = [(bound.term, lower), (negated(bound.term), None if upper is None else negated(upper))]
+    for lemma in premises.lemmas:
+        yield from _entailed(bound.scope, bound.conditions, lemma)
+    known = (*bound.conditions, *map(defined, premises.lemmas))
+    yield from ((bound.scope, below(known, term, end)) for term, end in sides if end is not None)
+    if claim.verdict == Verdict.SHARP and not is_numeric(bound, claim.results):
+        require(None not in claim.results, "only a numeric bound is sharp at infinity")
+        require(len(premises.reweightings) == 2 * (lower != upper), "each sharp end needs a reweighting")
+        for (term, end), way in zip(sides, premises.reweightings, strict=False):
+            assert end is not None
+            for entailment in attainment(bound, term, end, way):
+                yield from _entailed(*entailment)
+
+
+def _entailed(scope: Scope, given: Sequence[Formula], formula: Formula) -> Iterator[Goal]:
+    """Wherever the given formulas hold, this one is defined and true."""
+    for each in denominators(formula):
+        if Comparison("!=", each, 0) not in given:
+            yield scope, Every((*given, defined(Comparison("=", each, 0))))
+    yield scope, Every((*given, *provisos(formula), Not(formula)))
 
 
 def below(conditions: Sequence[Formula], term: Term, end: Term) -> Formula:

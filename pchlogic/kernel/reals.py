@@ -20,6 +20,9 @@ from .rejection import require
 
 Interval: TypeAlias = tuple[Rational, Rational]
 
+# In a witness, a positive number that is small enough. No sign changes as it shrinks further.
+SMALL = Parameter("infinitesimal", None)
+
 
 def total(terms: Iterable[Term]) -> Term:
     """The sum, which is a rational if they all are."""
@@ -124,7 +127,13 @@ class Ring:
         return poly
 
     def sign(self, poly: Poly) -> int:
-        """Of a polynomial in roots."""
+        """Of a polynomial in roots and `SMALL`, whose lowest power outweighs the others."""
+        if SMALL in self._numbers and (small := self._numbers[SMALL]) in unknowns(poly):
+            parts = (
+                {tuple(x for x in m if x != small): c for m, c in poly.items() if m.count(small) == k}
+                for k in sorted({m.count(small) for m in poly})
+            )
+            return next(filter(None, map(self.sign, parts)), 0)
         whole = integral(poly)[1]
         roots = {x: root for x in unknowns(whole) if isinstance(root := self.atoms[x], Root)}
         require(len(roots) == len(unknowns(whole)), "a number turns on a parameter or a probability")

@@ -11,7 +11,7 @@ from typing import assert_never
 from . import core
 from .core import Formula, Mean, Parameter, Rational, Term, difference
 from .quantities import RELATIONS
-from .reals import isolated, product, quotient, raised, sign, total
+from .reals import SMALL, isolated, product, quotient, raised, sign, total
 from .rejection import Rejected, require
 from .scm import Scm
 
@@ -28,6 +28,7 @@ class Valuation:
     models: Sequence[Scm] = ()
     constants: Mapping[str, Term] = field(default_factory=dict)
     lenient: bool = False
+    witnessing: bool = False  # only the numbers of a witness may hold `SMALL`, and never a claim
 
     def __post_init__(self) -> None:
         for number in self.constants.values():  # else it would pass for a zero denominator of the claim
@@ -40,6 +41,8 @@ class Valuation:
                 return term
             case Mean(quantity, model):
                 return self.models[model].worlds.mean(quantity)
+            case Parameter() if self.witnessing and term == SMALL:
+                return term
             case Parameter(name, model):
                 values = self.constants if model is None else self.models[model].values
                 require(name in values, f"the parameter {name} has no value")
@@ -124,4 +127,4 @@ def compared(first: Term, second: Term) -> int:
     return sign(difference(first, second))
 
 
-NUMBERS = Valuation()
+NUMBERS = Valuation(witnessing=True)

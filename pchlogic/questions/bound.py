@@ -97,7 +97,9 @@ class Bounding:
         """None until a first model is found, or shown not to exist."""
         if not self._rows:
             return self._conflict
-        rows = [_so_far(low, high, self._listed) for low, high in self._rows]
+        scope = problems(self._question)[0].scope
+        alone = len(scope.models) == 1 and not scope.constants  # a limit is not split into several models
+        rows = [_so_far(low, high, self._listed, alone) for low, high in self._rows]
         return _tabulated(self.theory, self.term, rows, self._listed)
 
 
@@ -123,17 +125,20 @@ def _low_model(search: Search, conditions: Sequence[Formula], term: Term) -> Tas
     raise NotApplicable
 
 
-def _so_far(low: Descent, high: Descent, listed: tuple[Expr, ...]) -> Interval:
+def _so_far(low: Descent, high: Descent, listed: tuple[Expr, ...], alone: bool) -> Interval:
     sharp = low.sharp and high.sharp
     finite = [end for end in (low, high) if end.floor is not None]
     proofs = [end.proof for end in finite if end.proof is not None]
     rests_on = evidence(*proofs, *(end.openness for end in finite if end.openness is not None))
-    # The kernel sees neither interval arithmetic, nor that an end which no model attains is approached.
-    whole = len(proofs) == len(finite) > 0 and (not sharp or (low.attained and high.attained))
+    limits = tuple(end.limit for end in (low, high) if sharp and alone and end.limit is not None)
+    # The kernel does not see interval arithmetic, and needs a witness for each end of a sharp bound.
+    whole = len(proofs) == len(finite) and (
+        low.attained + high.attained + len(limits) == 2 if sharp else finite
+    )
     return Interval(
         verdict=Verdict.SHARP if sharp else Verdict.OUTER,
         evidence="algorithm" if not whole and rests_on == "certificate" else rests_on,
-        grounds=grounds(*proofs),
+        grounds=replace(grounds(*proofs), limits=limits),
         lower=low.floor,
         upper=_negated(high.floor),
         attained=(low.attained, high.attained),

@@ -12,14 +12,17 @@ from pchlogic import budget
 from pchlogic.documents.writer import statement_text
 from pchlogic.engines.statistics.regions import completed, confidence_regions, plausible
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel.claims import Premises
+from pchlogic.models.elaboration import core_formula, core_theory
 from pchlogic.models.question import Bound, ConfidenceBound, Question
+from pchlogic.models.reals import real_term
 from pchlogic.models.theory import Data, Theory
-from pchlogic.questions.answers import Answer, Inconsistent, Interval, Options, Tabulation, Verdict
+from pchlogic.questions.answers import Answer, Grounds, Inconsistent, Interval, Options, Tabulation, Verdict
 from pchlogic.questions.bound import answer_bound
 from pchlogic.questions.evidence.proofs import presupposed
 from pchlogic.questions.symbolic import identified
-from pchlogic.syntax.ground import Binding, bindings, substitute
-from pchlogic.syntax.tree import Apply, Term
+from pchlogic.syntax.ground import Binding, bindings, ground, substitute
+from pchlogic.syntax.tree import Apply, Compare, Term
 
 _TRIAL = 1_500_000  # steps for the sharp bounds of a hard problem
 _SUMMAND = 5_000_000  # steps for one summand of an estimand
@@ -102,18 +105,22 @@ def _narrowed(
     [estimand] = point.lower
     summands = estimand.operands if isinstance(estimand, Apply) and estimand.operator == "+" else (estimand,)
     lower = upper = Fraction(0)
+    lemmas = [Compare("=", term, estimand)]
     for summand in summands:
         with budget.within(steps=_SUMMAND):
             part = answer_bound(Question(Bound(summand), completed(theory)), options)
         if not isinstance(part, Interval) or part.lower is None or part.upper is None:
             return row
         lower, upper = lower + part.lower, upper + part.upper
+        lemmas += Compare(">=", summand, real_term(part.lower)), Compare("<=", summand, real_term(part.upper))
     lower = lower if row.lower is None else max(lower, row.lower)
     upper = upper if row.upper is None else min(upper, row.upper)
     if lower > upper:  # the sample speaks against the independences
         return row
+    premises = Premises(lemmas=tuple(core_formula(ground(lemma, theory.domains)) for lemma in lemmas))
     return replace(
         row,
+        grounds=Grounds(premises=premises, wider=core_theory(completed(theory))),
         lower=lower,
         upper=upper,
         evidence="algorithm",

@@ -69,7 +69,7 @@ def test_every_verdict_has_a_near_miss():
 @pytest.mark.parametrize(("verdict", "text", "old", "new"), NEAR_MISSES, ids=[row[0] for row in NEAR_MISSES])
 def test_evidence_does_not_carry_over_to_a_near_miss(verdict, text, old, new):
     own = certified(text)
-    if verdict in ("holds", "fails"):  # other words for valid and invalid
+    if verdict in ("holds", "fails", "outer"):  # which follow from valid, invalid and sharp
         own = with_claim(own, verdict=verdict)
     assert verify(own).verdict == verdict and old in own["problem"]
     rejected(restated(own, own["problem"].replace(old, new)))

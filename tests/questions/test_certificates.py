@@ -155,7 +155,7 @@ def test_no_other_verdict_or_proof_will_do(name):
     for n in range(len(proofs)):
         rejected(with_claim(own, refutations=[*proofs[:n], foreign, *proofs[n + 1 :]]))
     if entry["witnesses"]:
-        rejected(with_claim(own, witnesses=entry["witnesses"][1:]), "one witness|not attained")
+        rejected(with_claim(own, witnesses=entry["witnesses"][1:]), "one witness|not reached")
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -200,7 +200,7 @@ def test_a_bound_is_held_to_its_ends():
     for ends in [(Fraction(1, 3), upper), (Fraction(1, 2), upper), (lower, None), (upper, lower)]:
         rejected(with_claim(own, results=written(ends)))
     rejected(with_claim(own, results=written((Fraction(1, 2), upper)), verdict="outer"), "step")
-    rejected(with_claim(own, results=written((lower, None)), refutations=entry["refutations"][:1]), "sharp")
+    rejected(with_claim(own, results=written((lower, None)), refutations=entry["refutations"][:1]), "reached")
     for one in entry["witnesses"]:
         rejected(with_claim(own, witnesses=[one, one]), "not attained")
 

@@ -7,10 +7,12 @@ refutation does not come, probes between a sure floor and the best witness narro
 from __future__ import annotations
 
 import copy
+import graphlib
 import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -20,11 +22,17 @@ from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.models import value_in
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import Task, for_a_while, race
+from pchlogic.engines.witnesses.limits import mixture, receding
 from pchlogic.kernel.core import Comparison, Every, Formula, Parameter, Rational, Term
+from pchlogic.kernel.membership import require_member
 from pchlogic.kernel.obligations import below
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.kernel.scm import Scm
 from pchlogic.kernel.shapes import Atom, shape
+from pchlogic.kernel.sharpness import reaches
+from pchlogic.kernel.valuation import NUMBERS, Valuation
 from pchlogic.models import reals
-from pchlogic.models.elaboration import core_number
+from pchlogic.models.elaboration import core_model, core_number
 from pchlogic.models.scm import Model, Real
 
 PATIENCE = 500_000  # steps before the first probe
@@ -47,6 +55,8 @@ class Descent:
         self.floor: Real | None = low if isinstance(low, Fraction) else None
         self.proof: Decision | None = None  # that nothing is below the floor; None if intervals show it
         self.openness: Decision | None = None  # that nothing is at the floor either
+        self.limit: Scm | None = None  # a checked model that tends to the least value, if none attains it
+        self._approaching: Witness | None = None  # the witness that gave `best`
         self._guessed: list[Real] = []
 
     @property
@@ -84,6 +94,24 @@ class Descent:
         if self.best is not None and _same(self.best, self.floor) and not self.attained:
             found = yield from self._reach(self.best)
             self.openness = None if isinstance(found, Witness) else found
+        if self.sharp and not self.attained and self._approaching is not None:
+            self.limit = self._tending(self._approaching)
+
+    def _tending(self, witness: Witness) -> Scm | None:
+        approach, near = witness.approach, core_model(witness.model)
+        with suppress(Rejected, graphlib.CycleError):
+            if approach and approach.ray is not None:
+                model = receding(near, approach.ray)
+            elif approach and approach.limit is not None:
+                model = mixture(core_model(approach.limit), near)
+            else:
+                return None
+            point = Valuation([NUMBERS.concrete(model)])
+            require_member(point.models[0], self.search.theory, NUMBERS)
+            end = None if self.best is None else core_number(self.best)
+            if point.satisfies(Every(tuple(self.conditions))) and reaches(point, self.term, end):
+                return model
+        return None
 
     def _close(self, best: Real) -> Task[None]:
         end = threshold(best)
@@ -153,7 +181,7 @@ class Descent:
             self.model, self.reached = witness.model, value
         for candidate in [value, *([witness.approach.value] if witness.approach else [])]:
             if self.best is not None and (candidate is None or reals.sign(candidate - self.best) < 0):
-                self.best = candidate
+                self.best, self._approaching = candidate, witness
         if self.best is None:
             self.floor = None
 

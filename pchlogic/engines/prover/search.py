@@ -46,8 +46,9 @@ class _Goal:
 class Search:
     """Questions about one theory, which share what was encoded and solved for earlier ones."""
 
-    def __init__(self, theory: Theory) -> None:
-        self.theory = theory
+    def __init__(self, theory: Theory, guessing: bool = True) -> None:
+        """Without `guessing` no random model is tried, which suits goals that are known to have none."""
+        self.theory, self._guessing = theory, guessing
         # In a product, a model without a graph has arrows both ways, until a case settles its order.
         self._cyclic = theory.diagram is not None and not theory.diagram.acyclic
         self._premises: dict[Hashable, Premises] = {}
@@ -60,8 +61,12 @@ class Search:
     def task(self, formula: Formula, threshold: Term | None = None) -> Task[Decision]:
         goal = _Goal(formula, threshold, Footprint(self.theory, formula))
         tasks = [self._ordered(goal, ())]
-        if threshold is None and not (
-            self._cyclic or self.theory.says(Data) or self.theory.says(Agrees) or self.theory.parameters
+        if (
+            self._guessing
+            and threshold is None
+            and not (
+                self._cyclic or self.theory.says(Data) or self.theory.says(Agrees) or self.theory.parameters
+            )
         ):
             tasks.append(self._guess(goal))
         handicaps = [1, 2]
@@ -152,7 +157,9 @@ class Search:
         else:
             found = yield from search.task(goal.formula, goal.threshold)
         if isinstance(found, Witness) and self.admits(model := restriction.extend(found.model), goal.formula):
-            return replace(found, model=model)
+            if (approach := found.approach) and approach.limit:
+                approach = replace(approach, limit=restriction.extend(approach.limit))
+            return replace(found, model=model, approach=approach)
         raise budget.GaveUp("no model was found with the hidden variables restricted")
 
     def _fitted(self, goal: _Goal, sizes: Sequence[int]) -> Task[Decision]:

@@ -21,8 +21,10 @@ from pchlogic.kernel.obligations import conditions_of, evident, goals
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork, Refutation, refutes
+from pchlogic.kernel.theory import Theory
 from pchlogic.models.elaboration import Elaborator, core_model, core_number, core_term
-from pchlogic.models.question import Identify, Question, Sensitivity
+from pchlogic.models.question import Identify, Question, Sensitivity, SymbolicBound
+from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import (
     Answer,
@@ -42,6 +44,7 @@ from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
 
 # What an answer rests on instead, if its evidence is too large for the kernel.
 _UNCHECKED: dict[Evidence | None, Evidence] = {"certificate": "algorithm", "witness": "evaluation"}
+_SHARPNESS = 3_000_000  # steps for the proof that one pair of symbolic bounds is sharp
 _POSITIVE_CELLS = 256  # of a source whose positivity a proof may cite
 
 
@@ -91,11 +94,28 @@ def _theorem(question: Question, problem: Problem, answer: Answer) -> Theorem:
     """From what the handler found if that is enough, and else after a search for the rest."""
     grounds = answer.grounds or Grounds()
     claim, witnesses = _claim(question, problem, answer), _witnesses(problem, answer, grounds)
+    if isinstance(answer, Envelope) and claim.verdict == Verdict.SHARP and len(set(claim.results)) > 1:
+        outer = _theorem(question, problem, replace(answer, verdict=Verdict.OUTER))
+        steps = min(_SHARPNESS, budget.steps_left() / 2)
+        with suppress(budget.GaveUp, Rejected), budget.within(steps=steps):
+            return _attained(question, claim, outer.proof.refutations)
+        return outer
     with suppress(Rejected):
         return accept(claim, Proof(witnesses, grounds.refutations, grounds.premises))
     premises = grounds.premises if grounds.premises != Premises() else _premises(claim)
-    refutations = tuple(_refutations(claim, premises, grounds.refutations))
+    refutations = tuple(_refutations(claim, premises, grounds.refutations, grounds.wider))
     return accept(claim, Proof(witnesses or _sought(claim, premises), refutations, premises))
+
+
+def _attained(question: Question, claim: Claim, known: Sequence[Refutation]) -> Theorem:
+    """That symbolic bounds are sharp."""
+    from pchlogic.engines.symbolic.attainment import reweightings
+
+    command, problem = question.command, claim.problem
+    assert isinstance(command, SymbolicBound) and isinstance(problem, claims.Bound)
+    premises = Premises(reweightings=reweightings(question.theory, quoted(problem.term), command.sources))
+    refutations = tuple(_refutations(claim, premises, known))
+    return accept(claim, Proof(_sought(claim, premises), refutations, premises))
 
 
 def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
@@ -110,14 +130,14 @@ def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
             results = [constants.number(value)]
         case Interval():
             results = [None if end is None else core_number(end) for end in (answer.lower, answer.upper)]
-            verdict = verdict if all(answer.attained) else Verdict.OUTER
+            limits = answer.grounds.limits if answer.grounds else ()
+            verdict = verdict if sum(answer.attained) + len(limits) == 2 else Verdict.OUTER
         case Envelope():
             lower, upper = (
                 tuple(constants.term(ground(t, domains)) for t in side)
                 for side in (answer.lower, answer.upper)
             )
             results = [_extreme("max", lower), _extreme("min", upper)]
-            verdict = verdict if results[0] == results[1] else Verdict.OUTER
         case Separation(term=term):
             results = [reader(question.model, question.theory).term(ground(term, domains))]
         case _ if estimand:
@@ -145,7 +165,8 @@ def _witnesses(problem: Problem, answer: Answer, grounds: Grounds) -> tuple[Witn
     if scope.settled:
         return (Witness(),)
     if isinstance(problem, claims.Collapse) or (len(scope.models) == 1 and not scope.constants):
-        return tuple(Witness((core_model(model),)) for model in models or filter(None, [grounds.example]))
+        written = map(core_model, models or filter(None, [grounds.example]))
+        return tuple(Witness((model,)) for model in (*written, *grounds.limits))
     if not models:
         return (_point(scope, grounds.example),) if grounds.example else ()
     # One tuple follows another, and each of its models holds the values of the constants.
@@ -185,13 +206,21 @@ def _premises(claim: Claim) -> Premises:
     return premises_for(problem, tuple(theory.domains)) if searched else Premises()
 
 
-def _refutations(claim: Claim, premises: Premises, known: Sequence[Refutation]) -> Iterator[Refutation]:
+def _refutations(
+    claim: Claim, premises: Premises, known: Sequence[Refutation], wider: Theory | None = None
+) -> Iterator[Refutation]:
     from pchlogic.engines.prover.search import Search
 
     searches: dict[int, Search] = {}
+
+    def decided(theory: Theory, goal: core.Formula) -> Any:
+        return searches.setdefault(id(theory), Search(theory, guessing=False)).decide(goal)
+
     for task in [obligation(scope, goal) for scope, goal in goals(claim, premises) if not scope.settled]:
-        found = next((proof for proof in known if refutes(proof, task.theory, task.goal)), None)
-        decision = found or searches.setdefault(id(task.theory), Search(task.theory)).decide(task.goal)
+        decision = next((proof for proof in known if refutes(proof, task.theory, task.goal)), None)
+        if decision is None and wider and isinstance(found := decided(wider, task.goal), Fork | Fact):
+            decision = found
+        decision = decision or decided(task.theory, task.goal)
         if hasattr(decision, "model"):
             raise Rejected("there is a counterexample")
         if not isinstance(decision, Fork | Fact):
@@ -212,11 +241,11 @@ def _sought(claim: Claim, premises: Premises) -> tuple[Witness, ...]:
         case claims.Check(_, formula) | claims.Find(_, formula):
             nodes = [formula]
         case claims.Eval(_, term) | claims.Bound(_, term):
-            nodes = [term, *nodes, *getattr(problem, "conditions", ())]
+            nodes = [term, *nodes]
         case claims.Collapse():
             nodes = problem.terms
             scope = scope if problem.model is None else Scope((problem.model,), scope.constants)
-    wanted: list[core.Formula] = [core.Every(core.provisos(*nodes))]
+    wanted: list[core.Formula] = [core.Every((*core.provisos(*nodes), *getattr(problem, "conditions", ())))]
     if claim.verdict == Verdict.UNDEFINED:
         wanted = [core.defined(core.Comparison("=", each, 0)) for each in core.denominators(*nodes)]
     elif isinstance(problem, claims.Check) and claim.verdict in (Verdict.INVALID, Verdict.FAILS):
