@@ -202,7 +202,7 @@ def test_a_bound_is_held_to_its_ends():
     rejected(with_claim(own, results=written((Fraction(1, 2), upper)), verdict="outer"), "step")
     rejected(with_claim(own, results=written((lower, None)), refutations=entry["refutations"][:1]), "reached")
     for one in entry["witnesses"]:
-        rejected(with_claim(own, witnesses=[one, one]), "not attained")
+        rejected(with_claim(own, witnesses=[one, one]), "not reached")
 
 
 def test_a_bound_of_version_1_is_held_to_its_ends():
