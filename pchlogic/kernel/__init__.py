@@ -7,6 +7,6 @@ FILE`. docs/certificates.md specifies it. Read it in this order:
     evaluation    quantities, reals, network, valuation, membership, agreement
     proofs        polynomials, frame, events, encoding, shapes, premises, extremes, recursiveness, rules
     every size    schemas, sums, entropy, sizes, universal
-    verdicts      layers, product, sharpness, obligations, acceptance
+    verdicts      layers, product, density, sharpness, obligations, acceptance
     files         codec, certificate, printing
 """

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from . import claims
 from .agreement import agree, agree_on
-from .claims import LAYERS, Bound, Claim, Collapse, Proof, Scope, Verdict, Witness
-from .core import Comparison, Every, Formula, Not, Term, negated, provisos
+from .claims import LAYERS, Bound, Claim, Collapse, Premises, Proof, Scope, Verdict, Witness
+from .core import Comparison, Every, Formula, Not, Term, denominators, negated, provisos
+from .density import require_dense, require_open
 from .layers import determined
 from .membership import require_member
 from .obligations import goals
@@ -31,7 +32,7 @@ class Theorem(Sealed):
 def accept(claim: Claim, proof: Proof) -> Theorem:
     """Raises `Rejected` unless the proof shows the claim."""
     try:
-        _check_witnesses(claim, proof.witnesses)
+        _check_witnesses(claim, proof.witnesses, proof.premises)
         refutations = iter(proof.refutations)
         for scope, goal in goals(claim, proof.premises):
             if scope.settled:
@@ -66,7 +67,7 @@ def _valuation(scope: Scope, witness: Witness) -> Valuation:
     return point
 
 
-def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
+def _check_witnesses(claim: Claim, witnesses: Sequence[Witness], premises: Premises) -> None:
     problem, scope = claim.problem, claim.problem.scope
 
     def only(within: Scope = scope) -> Valuation:
@@ -80,6 +81,8 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
     require(len(results) == len(claim.results) or isinstance(problem, Bound), "only an end can be infinite")
     match problem, claim.verdict, results:
         case claims.Check() | Bound() | Collapse(model=None), Verdict.INCONSISTENT, [] if scope.theories:
+            pass
+        case claims.Generic() | claims.When(), Verdict.INCONSISTENT, [] if scope.theories:
             pass
         case claims.Find(), Verdict.UNSAT, []:
             pass
@@ -96,6 +99,16 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness]) -> None:
             shows(Not(formula))
         case claims.Check(_, formula), Verdict.UNDEFINED, [] if not scope.theories:
             require(not only().satisfies(Every(provisos(formula))), "no denominator is zero")
+        case claims.Generic(_, formula), Verdict.VALID | Verdict.INVALID, []:
+            region, points = premises.region, [_valuation(scope, witness) for witness in witnesses]
+            inside = Every((*provisos(formula), region))
+            require(points and all(p.satisfies(inside) for p in points), "a witness lies outside the region")
+            require_open(scope, inside)
+            if claim.verdict == Verdict.VALID:
+                require_dense(scope, region, [m for each in witnesses for m in each.models], premises.barren)
+        case claims.When(_, formula), Verdict.CONDITION, [term]:
+            require({*denominators(term)} <= {*denominators(formula)}, "the condition may be undefined")
+            shows(Every(provisos(formula)))
         case claims.Eval(_, term), Verdict.UNDEFINED, [] if scope.settled:
             require(
                 not replace(only(), lenient=True).satisfies(Comparison("=", term, term)), "it has a value"

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from .core import Formula, Term
+from .core import TRUE, Formula, Term
+from .diagram import Edge
 from .rejection import require
 from .rules import Refutation
 from .schemas import Schema
@@ -75,6 +76,22 @@ class Check:
 
 @dataclass(frozen=True)
 class Find:
+    scope: Scope
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Generic:
+    """Whether the formula is true on a dense set of the points at which it is defined."""
+
+    scope: Scope
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class When:
+    """The result is a term that is not zero exactly where the formula is true."""
+
     scope: Scope
     formula: Formula
 
@@ -151,7 +168,7 @@ class AnySize:
     layer: int = 1
 
 
-Problem: TypeAlias = Check | Find | Eval | Bound | Collapse | Compare | AnySize
+Problem: TypeAlias = Check | Find | Generic | When | Eval | Bound | Collapse | Compare | AnySize
 
 
 @dataclass(frozen=True)
@@ -194,6 +211,8 @@ class Premises:
     estimands: tuple[Schema, ...] = ()  # by which the terms collapse at every size
     lemmas: tuple[Formula, ...] = ()  # that a bound's conditions imply, and the proofs of its ends use
     reweightings: tuple[Reweighting, ...] = ()  # that attain the two ends of a bound
+    region: Formula = TRUE  # a dense set on which a formula holds, or an open one on which it fails
+    barren: tuple[tuple[Edge, ...], ...] = ()  # precedences that no model of the theory has
 
 
 @dataclass(frozen=True)

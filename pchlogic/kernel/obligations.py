@@ -2,15 +2,32 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from . import universal
-from .claims import AnySize, Bound, Check, Claim, Collapse, Eval, Find, Premises, Scope, Verdict
+from .claims import (
+    AnySize,
+    Bound,
+    Check,
+    Claim,
+    Collapse,
+    Eval,
+    Find,
+    Generic,
+    Premises,
+    Scope,
+    Verdict,
+    When,
+)
 from .core import (
+    TRUE,
+    Choice,
     Comparison,
     Every,
     Formula,
+    Iff,
     Mean,
     Not,
     Parameter,
@@ -23,6 +40,7 @@ from .core import (
     provisos,
     walk,
 )
+from .density import ordered
 from .layers import Lower, determined, interventional_terms, positive, response_groups, rows
 from .membership import require_structure
 from .premises import units
@@ -44,8 +62,16 @@ def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
                 yield from _always_defined(scope, formula)
             if claim.verdict in (Verdict.VALID, Verdict.HOLDS):
                 yield scope, defined(Not(formula))
-        case Check(_, formula), Verdict.INCONSISTENT:
+        case Check(_, formula) | Generic(_, formula) | When(_, formula), Verdict.INCONSISTENT:
             yield scope, Every(provisos(formula))
+        case Generic(_, formula), Verdict.VALID:
+            yield scope, defined(Every((premises.region, Not(formula))))
+            for theory, precedences in itertools.product(scope.theories.values(), premises.barren):
+                yield Scope((ordered(theory, precedences),), scope.constants), TRUE
+        case Generic(_, formula), Verdict.INVALID:
+            yield scope, defined(Every((premises.region, formula)))
+        case When(_, formula), Verdict.CONDITION if results[0] != Choice(formula, 1, 0):
+            yield scope, defined(Not(Iff(formula, Comparison("!=", results[0], 0))))
         case Find(_, formula), Verdict.UNSAT:
             yield scope, defined(formula)
         case Eval(_, term), Verdict.VALUE if not scope.settled:
@@ -123,9 +149,7 @@ def pair(problem: Collapse, premises: Premises) -> Goal:
         "a shared term may be undefined",
     )
     # The two models can change places, so one direction will do.
-    differ = Some(
-        tuple(Comparison(">", term, about(term, 1)) for term in _generators(theory, problem.higher))
-    )
+    differ = Some(tuple(Comparison(">", term, about(term, 1)) for term in generators(theory, problem.higher)))
     equations = (Comparison("=", term, about(term, 1)) for term in shared)
     goal = Every((*conditions, *(about(each, 1) for each in conditions), *equations, differ))
     return Scope((theory, theory), problem.scope.constants), goal
@@ -140,7 +164,7 @@ def rival(problem: Collapse, premises: Premises) -> Goal:
         # Masses add up to 1, so a model that differs gives less to some unit of this one.
         terms = [unit for group in response_groups(theory) for unit, _ in units(model, group)]
     else:
-        terms = _generators(theory, problem.higher)
+        terms = generators(theory, problem.higher)
     differ = Some(tuple(Comparison("<" if problem.higher == 3 else "!=", t, about(t, 1)) for t in terms))
     rivals = replace(theory, assumptions=(*theory.assumptions, Agrees(model, problem.lower, premises.seen)))
     return Scope((rivals, model), problem.scope.constants), Every((*conditions_of(problem, premises), differ))
@@ -175,7 +199,7 @@ def _always_defined(scope: Scope, *nodes: Term | Formula) -> Iterator[Goal]:
     return ((scope, defined(Comparison("=", denominator, 0))) for denominator in denominators(*nodes))
 
 
-def _generators(theory: Theory, higher: int | Sequence[Term]) -> list[Term]:
+def generators(theory: Theory, higher: int | Sequence[Term]) -> list[Term]:
     """Terms that determine the layer, or the problem's own."""
     if not isinstance(higher, int):
         return list(higher)

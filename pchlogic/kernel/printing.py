@@ -23,8 +23,10 @@ def describe(claim: claims.Claim) -> Iterator[str]:
         yield from (f"  {line}" for line in (_model(model) if isinstance(model, Scm) else _theory(model)))
     yield from (f"assume {text(formula)}" for formula in problem.scope.assumptions)
     match problem:
-        case claims.Check(_, formula) | claims.Find(_, formula):
+        case claims.Check(_, formula) | claims.Find(_, formula) | claims.When(_, formula):
             yield f"{type(problem).__name__.lower()} {text(formula)}"
+        case claims.Generic(_, formula):
+            yield f"check generic {text(formula)}"
         case claims.Eval(_, term):
             yield f"eval {text(term)}"
         case claims.Bound(_, term, conditions, sources):
