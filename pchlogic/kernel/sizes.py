@@ -25,6 +25,7 @@ from .schemas import (
     has,
     independence,
     is_test,
+    provisos,
     put,
     require_closed,
     symbols,
@@ -53,6 +54,13 @@ class Split:
 
 
 @dataclass(frozen=True)
+class Cut:
+    """A formula that presupposes nothing new is true, or else false."""
+
+    formula: Schema
+
+
+@dataclass(frozen=True)
 class Spread:
     """A known comparison is one of two sums over the symbol, so some two of their summands compare so."""
 
@@ -70,7 +78,7 @@ class End:
     keep: tuple[str, ...] | None
 
 
-Step: TypeAlias = Name | Split | Spread | End | Shannon
+Step: TypeAlias = Name | Split | Cut | Spread | End | Shannon
 
 
 @dataclass(frozen=True)
@@ -92,22 +100,20 @@ class Branch:
                 return [replace(self, named={**self.named, variable: (*values, value)})]
             case Split(n):
                 return self._split(*self.known[n])
+            case Cut(formula):
+                self._require_formula(formula)
+                granted = provisos(form("and", *(each for each, _ in self.known)))
+                require(set(provisos(formula)) <= set(granted), "the formula may be undefined")
+                return [self._knowing([(formula, truth)]) for truth in (True, False)]
             case Spread(n, symbol, left, right):
                 whole, truth = self.known[n]
-                if not isinstance(whole, Form) or (whole.head, truth) not in (
-                    ("=", False),
-                    ("<", False),
-                    ("<", True),
-                ):
+                if not isinstance(whole, Form) or whole.head not in (("<",) if truth else ("<", "=")):
                     raise Rejected("this says nothing of a summand")
                 part = form(whole.head, left, right)
-                some = form("all", symbol, form("not", part) if truth else part)
-                require_closed(some, list(itertools.chain(*self.named.values())))
-                sides = zip(whole.parts, part.parts, strict=True)
-                require(
-                    symbol not in walk(whole) and all(_adds_up(*s, symbol) for s in sides), "not the summands"
-                )
-                return self._split(some, False)
+                sides = (_adds_up(a, b, symbol) for a, b in zip(whole.parts, part.parts, strict=True))
+                require(symbol not in walk(whole) and all(sides), "these are not the summands")
+                self._require_formula(none := form("all", symbol, form("not", part) if truth else part))
+                return self._split(none, False)
             case Shannon(conclusion):
                 require((independence(conclusion), False) in self.known, "the conclusion is not denied")
                 step.check(self.theory, lambda triple: (independence(triple), True) in self.known)
@@ -135,6 +141,10 @@ class Branch:
                 raise Rejected("this formula has no parts")
         return list(map(self._knowing, cases))
 
+    def _require_formula(self, schema: Schema) -> None:
+        require_closed(schema, list(itertools.chain(*self.named.values())))
+        require(is_test(schema), "a term stands where a formula belongs")
+
     def _knowing(self, more: Sequence[Signed]) -> Branch:
         return replace(self, known=(*self.known, *more))
 
@@ -144,17 +154,12 @@ def _adds_up(whole: Schema, part: Schema, symbol: Symbol) -> bool:
     match whole, part:
         case Form("sum", (Symbol(symbol.variable) as own, body)), _ if put(body, {own: symbol}) == part:
             return True
-        case (Form("E", (q,)), Form("E", (Form("*", (Form("=", (Form("outcome") as o, x)), r)),))) if q == r:
-            return (
-                x == symbol
-                and o.parts[0] == symbol.variable
-                and symbol not in symbols(o)
-                and not has(o, "inverse")
-            )
-        case Form("+" | "*" | "sum" as head, wholes), Form(other, parts) if (head, len(wholes)) == (
-            other,
-            len(parts),
-        ):
+        case Form("E", (q,)), Form("E", (Form("*", (Form("=", (Form("outcome") as o, x)), r)),)) if q == r:
+            plain = symbol not in symbols(o) and not has(o, "inverse")
+            return plain and x == symbol and o.parts[0] == symbol.variable
+        case _, Form("*", (share, same)) if same == whole:
+            return _adds_up(form("E", 1), share, symbol)
+        case Form("+" | "*" | "sum" as head, wholes), Form(other, parts) if head == other:
             pairs = list(zip(wholes, parts, strict=True))
             if head == "+":
                 return all(_adds_up(*pair, symbol) for pair in pairs)

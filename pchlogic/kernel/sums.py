@@ -44,7 +44,7 @@ class Sums:
 
     def _normal(self, schema: Schema) -> Poly:
         if schema not in self._known:
-            budget.tick(40)
+            budget.tick(100)
             self._known[schema] = self._worked_out(schema)
         return self._known[schema]
 
@@ -132,29 +132,33 @@ class Sums:
         return _product(factors)
 
     def _total(self, bound: list[Symbol], body: Schema) -> Poly:
-        return add(scale(self._summed(bound, monomial), c) for monomial, c in self._normal(body).items())
+        poly = self._normal(body)
+        return add(scale(self._summed(bound, monomial), c) for monomial, c in poly.items()) if bound else poly
 
     def _summed(self, bound: list[Symbol], monomial: Monomial) -> Poly:
         factors = self._factors(monomial)
         budget.tick(10 * len(factors))
+        # The sum over x of [x = t] f(x) is f(t), if t is in the domain.
+        values: dict[Symbol, Schema] = {}
+        for sides in (factor.parts for factor in factors if isinstance(factor, Form) and factor.head == "="):
+            for x, t in (sides, sides[::-1]):
+                untouched = x not in (*values, *values.values()) and t not in values
+                if isinstance(x, Symbol) and x in bound and untouched and self._is_value(t, x.variable):
+                    values[x] = t
+        if values:
+            return self._total([s for s in bound if s not in values], put(form("*", *factors), values))
+        # A response whose value nothing else reads is summed out of its table.
+        uses = Counter(node for factor in factors for node in walk(factor) if node in bound)
         for n, factor in enumerate(factors):
-            others = form("*", *factors[:n], *factors[n + 1 :])
-            match factor:
-                case Form("=", (a, b)):  # the sum over x of [x = t] f(x) is f(t), if t is in the domain
-                    for x, t in ((a, b), (b, a)):
-                        if isinstance(x, Symbol) and x in bound and self._is_value(t, x.variable):
-                            return self._total([s for s in bound if s != x], put(others, {x: t}))
-                case Form("table", entries):  # a value that nothing else reads is summed out
-                    uses = Counter(walk(factor))
-                    for entry in entries:
-                        x = entry.parts[1]  # type: ignore[union-attr]
-                        if x in bound and uses[x] == 1 and x not in others.symbols:
-                            margin = form("table", *(e for e in entries if e != entry))
-                            return self._total([s for s in bound if s != x], form("*", margin, others))
+            entries: Any = factor.parts if isinstance(factor, Form) and factor.head == "table" else ()
+            if gone := [entry.parts[1] for entry in entries if uses[entry.parts[1]] == 1]:
+                factors[n] = form("table", *(entry for entry in entries if entry.parts[1] not in gone))
+                return self._total([s for s in bound if s not in gone], form("*", *factors))
+        # A sum within the sum joins it.
         for n, factor in enumerate(factors):
             if isinstance(factor, Form) and factor.head == "sum" and factor.symbols.intersection(bound):
-                inner, body = self._opened(factor)
-                return self._total(bound + inner, form("*", body, *factors[:n], *factors[n + 1 :]))
+                inner, factors[n] = self._opened(factor)
+                return self._total(bound + inner, form("*", *factors))
         # What shares no symbol is summed apart, and a factor with none of them stands outside.
         found = []
         items: list[Schema] = [*bound, *(form("*", factor) for factor in factors)]
@@ -195,8 +199,10 @@ def _joined(head: str, parts: Sequence[Schema], empty: Rational) -> Schema:
 
 def _product(polys: Iterable[Poly]) -> Poly:
     """An atom cancels against its inverse."""
-    terms = multiply(*polys).items()
-    return add({tuple(sorted((Counter(m) - Counter(~n for n in m)).elements())): c} for m, c in terms)
+    whole = multiply(*polys)
+    if all(n >= 0 for monomial in whole for n in monomial):
+        return whole
+    return add({tuple(sorted((Counter(m) - Counter(~n for n in m)).elements())): c} for m, c in whole.items())
 
 
 def _canonical(schema: Schema, names: Mapping[Schema, Symbol], depth: int) -> Schema:

@@ -176,7 +176,7 @@ def _applied(expr: Expr, parts: list[Schema]) -> Schema:
             return symbol(expr)
         case Compare(relation):
             left, right = parts[::-1] if relation in (">", "<=") else parts
-            said = form("=" if relation in ("=", "!=") else "<", left, right)
+            said = form("=", left, right) if relation in ("=", "!=") else _less(left, right)
             return said if relation in ("=", "<", ">") else form("not", said)
         case Connective(connector):
             return _connected(connector, list(map(_test, parts)))
@@ -201,6 +201,16 @@ def _applied(expr: Expr, parts: list[Schema]) -> Schema:
             raised = form("*", *[parts[0]] * abs(power)) if power else form("+", 1, form("*", 0, parts[0]))
             return raised if power >= 0 else form("inverse", raised)
     raise Unstated(expr)
+
+
+def _less(left: Schema, right: Schema) -> Schema:
+    """With the cases of a `min` or `max` on either side set apart."""
+    match left, right:
+        case Form("min" | "max" as pick, parts), _:
+            return form("or" if pick == "min" else "and", *(_less(part, right) for part in parts))
+        case _, Form("min" | "max" as pick, parts):
+            return form("and" if pick == "min" else "or", *(_less(left, part) for part in parts))
+    return form("<", left, right)
 
 
 def _connected(connector: str, parts: list[Schema]) -> Schema:

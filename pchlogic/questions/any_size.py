@@ -8,16 +8,19 @@ import pkgutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from pchlogic import budget
 from pchlogic.documents.writer import statement_text
+from pchlogic.engines.identification.effects import by_effects
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.prover.tableau import Tableau, refuted
-from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race
+from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, once, patiently, race
 from pchlogic.errors import InputError
+from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import claims, core
@@ -31,7 +34,7 @@ from pchlogic.models.question import Check, Collapse, Find, Identify, Question
 from pchlogic.models.schematic import schema
 from pchlogic.models.scm import Model
 from pchlogic.models.sizes import expressions, least_sizes, named_values, sized
-from pchlogic.models.theory import Holds
+from pchlogic.models.theory import Holds, Order
 from pchlogic.questions.answers import (
     Answer,
     Grounds,
@@ -51,14 +54,22 @@ from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
+    Bind,
     Compare,
+    Connective,
+    Const,
     Expr,
+    If,
+    Mean,
+    Outcome,
+    Prob,
     Symbol,
     Term,
     variables,
     walk,
 )
 
+SIZE_STEPS = 300_000  # at first, for the question at one choice of sizes
 MOST_SIZES = 40  # choices of sizes at which a witness is sought, before the few large ones
 LARGE_SIZES = (8, 16, 32, 64, 128)
 MOST_CELLS = 256  # rows of the joint distribution at one of those
@@ -75,7 +86,7 @@ _UNIVERSAL = {
 def answer_any_size(question: Question, options: Options) -> Answer:
     inquiry = _Inquiry(question, options)
     try:
-        return finish(race([inquiry.witness(), inquiry.proof()]))
+        return finish(race([inquiry.witness(), inquiry.proof()], [3, 1]))
     except budget.GaveUp as cause:
         return inquiry.unknown(cause)
 
@@ -107,8 +118,13 @@ class _Inquiry:
     # Witnesses
 
     def witness(self) -> Task[Answer]:
-        tasks = [patiently("sizes", lambda _, at=at: self._at(at)) for at in self._sizes()]  # type: ignore[misc]
-        found = yield from gather(tasks, lambda _, answer: bool(answer.models))
+        """The least sizes get a brief look of their own, before any proof is sought."""
+        found: Answer | list[Answer] | None = once("sizes", lambda: self._at(self.least))
+        if not (isinstance(found, Answer) and found.models):
+            yield
+            left = (at for at in self._sizes() if tuple(at.values()) not in self.settled)
+            tasks = [patiently("sizes", partial(self._at, at), SIZE_STEPS) for at in left]
+            found = yield from gather(tasks, lambda _, answer: bool(answer.models))
         if isinstance(found, list):
             raise NotApplicable
         sizes = ", ".join(f"{name_text(v)} has {len(found.models[0].domains[v])}" for v in self.least)
@@ -135,7 +151,7 @@ class _Inquiry:
                 found.append(alike)
         return found
 
-    def _at(self, sizes: Sizes) -> Answer:
+    def _at(self, sizes: Sizes, _effort: int = 0) -> Answer:
         answer = self._asked(sized(self.question, sizes))
         if not answer.models:
             self.settled[tuple(sizes.values())] = answer
@@ -205,8 +221,7 @@ class _Inquiry:
         found, values = Tableau(), named_values(self.question, *estimands)
         stated = tuple(schema(each, self.question.theory.domains) for each in estimands)
         for start in branches(problem, verdict, stated):
-            background = len(start.known) - 1 if verdict != Verdict.INCONSISTENT else 0
-            found += yield from refuted(start, values, background)
+            found += yield from refuted(start, values)
         return found
 
     def _example(self) -> Task[Model]:
@@ -238,6 +253,8 @@ class _Inquiry:
         """A guess, from the layer at sizes that are too large for the accidents of two values."""
         if layer(term) <= lower:
             return term
+        if lower == 2 and (effects := by_effects(term, sized(self.question, self.least).theory)):
+            return effects
         names = tuple(self.question.theory.domains)
         settings = (
             s for n in range(len(names) if lower == 2 else 1) for s in itertools.combinations(names, n)
@@ -256,7 +273,7 @@ class _Inquiry:
     def _guess(self, command: Identify) -> Task[Identification]:
         question = sized(replace(self.question, command=command), {v: n + 1 for v, n in self.least.items()})
         if question.theory.diagram is None:
-            raise NotApplicable
+            question = replace(question, theory=replace(question.theory, diagram=_complete(question)))
         found = yield from patiently("identification", lambda _: self._asked(question))
         if not isinstance(found, Identification):
             raise NotApplicable
@@ -268,7 +285,11 @@ class _Inquiry:
         theory = self.question.theory
         larger = sized(self.question, {v: n + 1 for v, n in self.least.items()}).theory
         with suppress(NoEstimand):
-            if Problem.of(larger, command.term, command.sources).estimand(command.term) == found.estimand:
+            if (
+                theory.diagram
+                and _pinned(command.term)
+                and Problem.of(larger, command.term, command.sources).estimand(command.term) == found.estimand
+            ):
                 return found
         positive = tuple(Holds(source.positivity(theory.domains)) for source in command.sources)
         equation = Question(
@@ -305,6 +326,29 @@ class _Inquiry:
             (f"The proof looks at no size: {how}.",),
             *by_entropies(entropies),
         ]
+
+
+def _complete(question: Question) -> Diagram:
+    """A diagram that says little, for a guess: what the term sets comes after what it does not name."""
+    theory, (term, *_) = question.theory, expressions(question)
+    read = {node.variable for node in walk(term) if isinstance(node, Outcome)}
+    stated = max(
+        (each.variables for each in theory.assumptions if isinstance(each, Order)), key=len, default=()
+    )
+    order = sorted(theory.domains, key=lambda v: (v in variables(term), v in read))
+    edges = tuple(itertools.combinations(stated if len(stated) == len(order) else order, 2))
+    return Diagram(tuple(theory.domains), edges, edges)
+
+
+def _pinned(term: Term) -> bool:
+    """Whether its events only give values to outcomes. For any other, the diagram's formula lists values."""
+    for node in (node for atom in walk(term) if isinstance(atom, Prob | Mean) for node in walk(atom)):
+        match node:
+            case Compare("=", Outcome(), Const() | Symbol()) | Connective("and"):
+                pass
+            case Compare() | Connective() | Bind() | If() | Prob(Outcome()) | Prob(_, Outcome()):
+                return False
+    return True
 
 
 def _named(expr: Expr) -> set[str]:

@@ -33,7 +33,7 @@ def implication(theory: Theory, stated: Sequence[Triple], conclusion: Triple) ->
         return None
     elemental = list(_elemental(blocks))
     found = _combination(stated, conclusion, elemental) if stated else None
-    if found is None and theory.diagram is not None and len(blocks) <= MOST_FROM_THE_DIAGRAM:
+    if found is None and theory.diagram and theory.diagram.acyclic and len(blocks) <= MOST_FROM_THE_DIAGRAM:
         sums = Sums(theory, {})
         # The second kind says that two outcomes are one, since the diagram makes a setting idle.
         twins = ((a, a, b) for a, b in itertools.permutations(blocks, 2) if a[0].parts[0] == b[0].parts[0])

@@ -26,8 +26,10 @@ from pchlogic.models.elaboration import (
 from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
+from pchlogic.models.sizes import open_variables
 from pchlogic.models.theory import Agrees, Assumption, Holds, Theory
 from pchlogic.models.tuples import core_scope, elaborator
+from pchlogic.questions.evidence.open_problems import open_problems
 from pchlogic.syntax.ground import bindings, closure, fix, ground
 from pchlogic.syntax.tree import Term, number
 
@@ -39,6 +41,8 @@ def problems(question: Question) -> Sequence[Problem]:
 
 def _problems(question: Question) -> Sequence[Problem]:
     theory, model = question.theory, question.model
+    if open_variables(theory.domains) and not isinstance(question.command, commands.CompareModels):
+        return open_problems(question)
     match question.command:
         case commands.Check(formula) | commands.Find(formula):
             kind = claims.Check if isinstance(question.command, commands.Check) else claims.Find
