@@ -38,7 +38,7 @@ class Polytope:
         self._shadow = []
         for generator in self.generators:
             budget.tick(len(given))
-            self._shadow.append([generator.get((), 0), *(_at(form, generator) for form in given)])
+            self._shadow.append([generator.get((), 0), *(form_at(form, generator) for form in given)])
         self._floors: list[tuple[Poly, list[Combination]]] = []
         self._width = len(given) + 1
         self._free = independent(self._shadow, self._width)
@@ -51,7 +51,9 @@ class Polytope:
 
     def signs(self, form: Poly) -> set[int]:
         """Those of 1 and -1 that the form can have."""
-        return {1 if value > 0 else -1 for generator in self.generators if (value := _at(form, generator))}
+        return {
+            1 if value > 0 else -1 for generator in self.generators if (value := form_at(form, generator))
+        }
 
     def value(self, form: Poly) -> Combination | None:
         """The form in terms of the given entries, if they fix it."""
@@ -92,15 +94,15 @@ class Polytope:
     def _mirrored(self, form: Poly, shuffles: Iterable[Sequence[int]]) -> list[Combination] | None:
         """The upper bounds on an effect are its lower bounds with the treatments swapped."""
         pairs = list(zip(self.generators, self._shadow, strict=True))
-        graph = {(_at(form, generator), *row) for generator, row in pairs}
+        graph = {(form_at(form, generator), *row) for generator, row in pairs}
         for (known, floor), shuffle in itertools.product(self._floors, shuffles if self._floors else ()):
             budget.tick()
-            if graph == {(_at(known, generator), *(row[j] for j in shuffle)) for generator, row in pairs}:
+            if graph == {(form_at(known, generator), *(row[j] for j in shuffle)) for generator, row in pairs}:
                 return [[combination[j] for j in shuffle] for combination in floor]
         return None
 
     def _enumerated(self, form: Poly) -> list[Combination]:
-        points = [(_at(form, g), *row) for g, row in zip(self.generators, self._coordinates, strict=True)]
+        points = [(form_at(form, g), *row) for g, row in zip(self.generators, self._coordinates, strict=True)]
         cone = Cone(len(self._free) + 1)
         cone.add([1] + [0] * len(self._free))
         # Low points first: the hulls on the way then stay near the final one in size.
@@ -110,7 +112,7 @@ class Polytope:
 
     def _relations(self, *forms: Poly) -> list[Vector]:
         pairs = zip(self._coordinates, self.generators, strict=True)
-        rows = [[*row, *(_at(form, generator) for form in forms)] for row, generator in pairs]
+        rows = [[*row, *(form_at(form, generator) for form in forms)] for row, generator in pairs]
         return null_space(rows, len(self._free) + len(forms))
 
     def _spread(self, weights: Sequence[Rational]) -> Combination:
@@ -122,7 +124,7 @@ def _quotient(above: Rational, below: int) -> Rational:
     return Fraction(above, below) if above % below else above // below
 
 
-def _at(form: Poly, generator: Generator) -> Rational:
+def form_at(form: Poly, generator: Generator) -> Rational:
     return sum([weight * generator[monomial] for monomial, weight in form.items() if monomial in generator])
 
 
@@ -130,7 +132,7 @@ def _cut(units: Sequence[Generator], free: Sequence[int], rows: Sequence[Sign]) 
     """The generators of the mixtures that meet the rows."""
     general: list[Sign] = []
     for row in rows:
-        values = [_at(row.poly, unit) for unit in units] + [None for x in free if (x,) in row.poly]
+        values = [form_at(row.poly, unit) for unit in units] + [None for x in free if (x,) in row.poly]
         signs = {value if value is None else value > 0 for value in values if value != 0}
         if signs == {False} or (signs == {True} and row.relation == "="):  # it only excludes units
             units = [unit for unit, value in zip(units, values, strict=True) if not value]
@@ -145,7 +147,7 @@ def _cut(units: Sequence[Generator], free: Sequence[int], rows: Sequence[Sign]) 
     for index in range(len(units)):
         cone.add([int(j == index) for j in range(len(basis))])
     for row in general:
-        normal = primitive(_at(row.poly, member) for member in basis)
+        normal = primitive(form_at(row.poly, member) for member in basis)
         cone.add(normal)
         if row.relation == "=":
             cone.add([-entry for entry in normal])
