@@ -292,6 +292,11 @@ class Result(dispatch.Result):
         return self.question.theory.notes
 
     @property
+    def equations(self) -> tuple[Formula, ...]:
+        """Of `collapses` in a theory: the higher layer or term, in probabilities of the lower layer."""
+        return tuple(map(Formula.of, self.answer.equations))
+
+    @property
     def explanation(self) -> tuple[str, ...]:
         return tuple(map(line_text, self.answer.explanation))
 

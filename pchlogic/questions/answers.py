@@ -53,6 +53,7 @@ class Answer:
     provisos: tuple[Formula, ...] = ()
     explanation: tuple[Line, ...] = ()
     condition: Formula | None = None  # of `when`, or under which a model with parameters collapses
+    equations: tuple[Formula, ...] = ()  # of `collapses`: the higher in terms of the lower
     grounds: Grounds | None = field(default=None, repr=False, compare=False)
     # What was asked in the place of a question with `collapses( )`, and what the evidence is about.
     reading: Question | None = field(default=None, repr=False, compare=False)

@@ -20,6 +20,7 @@ from pchlogic.questions.evidence.proofs import (
     search_of,
 )
 from pchlogic.questions.evidence.reasons import chain
+from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Expr
 
 
@@ -84,10 +85,11 @@ def _witnessed(
     model = tidied(found.model, lambda other: search.admits(other, goal))
     explanation: tuple[Line, ...] = ()
     if options.fewest_units:
-        from pchlogic.engines.witnesses.fewest import fewest  # brings in numpy
+        from pchlogic.engines.witnesses.fewest import fewest, unit_count  # brings in numpy
 
-        least = fewest(search, goal, model)
-        model, explanation = least.model, ((least.summary,),)
+        least = fewest(search, goal, unit_count(model))
+        model = least.model or model
+        explanation = ((f"The witness has {counted(unit_count(model), 'unit')}. {least.assurance}",),)
     return Answer(
         verdict=verdict, evidence="witness", models=(model,), provisos=listed, explanation=explanation
     )

@@ -307,7 +307,7 @@ def unambiguous(measure: Prob | Mean) -> Prob | Mean:
 
 def _membership(expr: Connective) -> tuple[Outcome, list[Value]] | None:
     """The outcome and the numbers, if this is what `W in {1, 3}` stands for."""
-    outcomes, values = set(), []
+    outcomes, values = set[Outcome](), list[Value]()
     for test in expr.operands if expr.connector == "or" else ():
         match test:
             case Compare("=", Outcome() as outcome, Const(int() as value)) if value >= 0:

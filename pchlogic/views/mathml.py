@@ -16,7 +16,9 @@ from pchlogic.syntax.tree import Apply, Expr, Mean, Prob, Settings, Symbol, Valu
 from pchlogic.views.terminal import printable
 
 _ELEMENT_OR_SIGN = re.compile(r"<(mi|mn|mo|mtext)\b[^>]*>[^<]*</\1>|<[^>]*>|(\S)")
-_BREAKS = "+-=≠≤≥∧∨⇒⇔"
+_BREAKS = "+-=≠≤≥"  # after a bracket
+_CONNECTIVES = "∧∨⊕⇒⇔"
+_CLAUSES = tuple(f"<mtext>&#160;{word}&#160;</mtext>" for word in ("then", "else"))
 _SIGNS = {"-": "−"}
 _LOOSE_SUBSCRIPT = re.compile(r"(<(mi|mo)\b[^>]*>[^<]*</\2>)<msub>")
 
@@ -26,7 +28,7 @@ def mathml(expr: Expr) -> str:
     pieces, depth, before = [], 0, ""
     for found in _ELEMENT_OR_SIGN.finditer(_MathML().at(expr)):
         piece, leaf, sign = found[0], found[1], found[2]
-        if sign and sign in _BREAKS and before in (")", "]") and depth == 0:
+        if sign and depth == 0 and (sign in _CONNECTIVES or (sign in _BREAKS and before in (")", "]"))):
             pieces.append(f"<mo form='infix'>{_SIGNS.get(sign, sign)}</mo></math><wbr><math>")
         elif sign:
             pieces.append(
@@ -35,7 +37,7 @@ def mathml(expr: Expr) -> str:
                 else f"<mo stretchy='false'>{_SIGNS.get(sign, sign)}</mo>"
             )
         else:
-            pieces.append(piece)
+            pieces.append("</math><wbr><math>" * (depth == 0 and piece in _CLAUSES) + piece)
             depth += 0 if leaf else -1 if piece.startswith("</") else 1
         before = piece
     return "<math>" + _LOOSE_SUBSCRIPT.sub(r"<msub>\1", "".join(pieces)) + "</math>"

@@ -1,6 +1,7 @@
 """A model as a paper sets it: a law for each noise, and an assignment for each variable."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,6 +14,8 @@ from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Symbol, Table
 from pchlogic.views.presentation import Grid
 from pchlogic.views.wording import joined
 
+_COLUMNS = 4  # up to this many values of a table's last input each get a column
+
 
 @dataclass(frozen=True)
 class Equation:
@@ -24,10 +27,10 @@ class Equation:
 def equations(model: Model) -> Iterator[Equation]:
     names = [name for noise in model.noise for name in noise.names]
     shown = {name: _subscripted(name) for name in names}
-    if len(set(shown.values())) < len(names) or any(
-        each.variable in model.domains for each in shown.values()
-    ):
-        shown = {name: Outcome(name) for name in names}
+    counts = Counter(shown.values())
+    for name, each in shown.items():
+        if counts[each] > 1 or each.variable in model.domains:
+            shown[name] = Outcome(name)
 
     for noise in model.noise:
         columns = [shown[name] for name in noise.names]
@@ -59,6 +62,12 @@ def _law(noise: Noise, columns: Sequence[Outcome]) -> Line | Grid:
 
 def _mechanism(variable: str, mechanism: Expr) -> Line | Grid:
     match mechanism:
+        case Table((*others, last), rows) if others and len({key[-1] for key in rows}) <= _COLUMNS:
+            keys, columns = (dict.fromkeys(key[:-1] for key in rows), dict.fromkeys(key[-1] for key in rows))
+            head = (*others, *(Compare("=", last, Const(value)) for value in columns))
+            matrix = ((*key, *(rows.get((*key, value)) for value in columns)) for key in keys)
+            entries = tuple(tuple(() if v is None else (Const(v),) for v in row) for row in matrix)
+            return Grid(tuple((column,) for column in head), entries, len(columns))
         case Table(inputs, rows):
             cells = tuple(tuple((Const(value),) for value in (*key, entry)) for key, entry in rows.items())
             return Grid(tuple((column,) for column in (*inputs, Outcome(variable))), cells)

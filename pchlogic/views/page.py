@@ -98,8 +98,8 @@ def block_html(block: Block) -> str:
         case Items(title, lines):
             entries = "".join(f"<li>{line_html(line)}</li>" for line in lines)
             return (f"<p>{_words(title)}</p>" if title else "") + f"<ul>{entries}</ul>"
-        case Grid(head, rows):
-            body = "".join(_row(row, "td") for row in rows)
+        case Grid(head, rows, _, marked):
+            body = "".join(_row(row, "td", n in marked) for n, row in enumerate(rows))
             return f"<table>{_row(head, 'th')}{body}</table>"
         case Exhibits(models, folded):
             shown = f"<div class='models'>{''.join(map(_exhibit, models))}</div>"
@@ -146,8 +146,9 @@ def _exhibit(exhibit: Exhibit) -> str:
     )
 
 
-def _row(cells: Iterable[Line], tag: str) -> str:
-    return "<tr>" + "".join(f"<{tag}>{line_html(cell)}</{tag}>" for cell in cells) + "</tr>"
+def _row(cells: Iterable[Line], tag: str, marked: bool = False) -> str:
+    inside = "".join(f"<{tag}>{line_html(cell)}</{tag}>" for cell in cells)
+    return f"<tr class='marked'>{inside}<td>differs</td></tr>" if marked else f"<tr>{inside}</tr>"
 
 
 def _plot(ranges: Sequence[Range]) -> str:

@@ -70,8 +70,9 @@ def _side_by_side(exhibits: Sequence[Exhibit]) -> str:
 
 def _array(grid: Grid) -> str:
     head, *rows = ("    " + " & ".join(map(_math, row)) for row in (grid.head, *grid.rows))
+    rows = [row + r" \rlap{$\;\ast$}" * (n in grid.marked) for n, row in enumerate(rows)]
     rows = [head, *(rf"    \hline{row}" for row in rows[:1]), *rows[1:]]
-    return _environment("array", f"{{{'c' * (len(grid.head) - 1)}|c}}", rows)
+    return _environment("array", f"{{{'c' * (len(grid.head) - grid.values)}|{'c' * grid.values}}}", rows)
 
 
 def _environment(name: str, options: str, rows: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
@@ -32,7 +32,8 @@ from pchlogic.questions.expectations import expectation
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Compare, Const, Expr, Param, number
+from pchlogic.syntax.tree import Compare, Const, Expr, Param, Value, number
+from pchlogic.views.pair_tables import pair_tables
 from pchlogic.views.wording import (
     EVIDENCE,
     approximate,
@@ -58,6 +59,8 @@ class Items:
 class Grid:
     head: tuple[Line, ...]
     rows: tuple[tuple[Line, ...], ...]
+    values: int = 1  # how many of the last columns hold values; the others say what they are values of
+    marked: frozenset[int] = frozenset()  # the rows on which two models differ
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,12 @@ def present(result: Result, *, stats: bool = False) -> Presentation:
         headline=_headline(answer),
         status=result.status,
         surprise=tuple(_surprise(result)),
-        blocks=(*_body(answer), *answer.explanation, *_exhibits(question, answer)),
+        blocks=(
+            *_body(answer),
+            *answer.explanation,
+            *_tables(question, answer),
+            *_exhibits(question, answer),
+        ),
         small_print=(*_small_print(question, answer), *(_work(result) if stats else ())),
     )
 
@@ -214,6 +222,8 @@ def _body(answer: Answer) -> Iterator[Block]:
             yield Items("", items)
         case Picture():
             yield answer
+        case Answer(equations=equations) if equations:
+            yield Items("In every model of the theory:", tuple((equation,) for equation in equations))
 
 
 def _cell(answer: Answer) -> Line:
@@ -283,6 +293,24 @@ def _exhibits(question: Question, answer: Answer) -> Iterator[Exhibits]:
     )
     if exhibits:
         yield Exhibits(exhibits, folded)
+
+
+def _tables(question: Question, answer: Answer) -> Iterator[Block]:
+    def cells(key: Sequence[Value], masses: Sequence[Real | None]) -> tuple[Line, ...]:
+        numbers = ("undefined" if mass is None else real_term(mass) for mass in masses)
+        return (*((Const(value),) for value in key), *((each,) for each in numbers))
+
+    shared, types = pair_tables(question, answer)
+    if shared is not None:
+        yield ("The two models both give:" if shared.complete else "The two models both give these, and 0 in all other rows:",)
+        head: tuple[Line, ...] = tuple((column,) for column in (*shared.symbols, *shared.terms))
+        yield Grid(head, tuple(cells(*row) for row in shared.rows), len(shared.terms))
+    if types:
+        yield ("The masses of their response types differ:",)
+    for table in types:
+        names = (model.name for model in answer.models)
+        head = (*((outcome,) for outcome in table.outcomes), *((name,) for name in names))
+        yield Grid(head, tuple(cells(*row) for row in table.rows), 2, table.differing)
 
 
 def _work(result: Result) -> Iterator[Line]:

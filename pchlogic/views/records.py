@@ -33,6 +33,7 @@ from pchlogic.syntax.any_values import AnyValues
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Domains, Value
+from pchlogic.views.pair_tables import pair_tables
 from pchlogic.views.wording import condition_line, domains_of
 
 Record: TypeAlias = dict[str, Any]
@@ -50,6 +51,7 @@ def result_record(result: Result, *, stats: bool = False) -> Record:
         **({} if result.doubt is None else {"doubt": result.doubt}),
         "seconds": round(result.seconds, 6),
         **_answer(result.answer),
+        **_tables(result),
         "domains": domains_record(domains_of(question)),
         "notes": list(question.theory.notes),
         **({"work": [vars(work) for work in result.work]} if stats else {}),
@@ -95,11 +97,44 @@ def _answer(answer: Answer) -> Record:
         "verdict": answer.verdict,
         **_particulars(answer),
         **({} if answer.condition is None else {"condition": _line(condition_line(answer.condition))}),
+        **({"equations": list(map(text, answer.equations))} if answer.equations else {}),
         "models": [model_record(model) for model in answer.models],
         "evidence": answer.evidence,
         "provisos": [text(proviso) for proviso in answer.provisos],
         "explanation": [_line(line) for line in answer.explanation],
     }
+
+
+def _tables(result: Result) -> Record:
+    shared, types = pair_tables(result.question, result.answer)
+    record: Record = {}
+    if shared is not None:
+        record["shared"] = {
+            "terms": list(map(text, shared.terms)),
+            "table": [
+                {
+                    "symbols": _symbols(dict(zip(shared.symbols, key, strict=True))),
+                    "values": list(map(_real, row)),
+                }
+                for key, row in shared.rows
+            ],
+        }
+    if types:
+        record["response_types"] = [
+            {
+                "outcomes": list(map(text, each.outcomes)),
+                "table": [
+                    {
+                        "type": list(map(_value, kind)),
+                        "masses": list(map(_real, row)),
+                        "differs": n in each.differing,
+                    }
+                    for n, (kind, row) in enumerate(each.rows)
+                ],
+            }
+            for each in types
+        ]
+    return record
 
 
 def _particulars(answer: Answer) -> Mapping[str, Any]:

@@ -60,8 +60,12 @@ class Terminal:
                 case Items(title, lines):
                     yield from [title] if title else []
                     yield from (_INDENT + line_text(line) for line in lines)
-                case Grid(head, rows):
-                    table = _aligned([[line_text(cell) for cell in row] for row in (head, *rows)], "  ")
+                case Grid(head, rows, _, marked):
+                    cells = (
+                        [*map(line_text, row), "<- differs" * (n in marked)]
+                        for n, row in enumerate((head, *rows), -1)
+                    )
+                    table = _aligned(list(cells), "  ")
                     yield from (_INDENT + row for row in table if row)
                 case Exhibits(_, folded) if folded and self.to_unfold:
                     yield self._paint(f"{folded} ({self.to_unfold}).", _FAINT)

@@ -78,7 +78,7 @@ def test_the_fewest_units(text, units):
     answer = ask(question, Options(fewest_units=True)).answer
     assert unit_count(answer.models[0]) == units and belongs(answer.models[0], question.theory)
     ((line,),) = answer.explanation
-    assert "Fewer are impossible" in line and ("Z3" in line) == (units > 1)
+    assert "Fewer are impossible" in line and ("Z3" in line) == (units > 1 and "positive" not in text)
 
 
 def test_a_witness_outlives_a_failed_search_for_fewer_units(monkeypatch):

@@ -37,7 +37,7 @@ def widened(model: Model, domains: Domains) -> Model:
         first, *others = domains[variable]
         other: Expr = Const(others[0])
         if len(others) > 1:
-            taken.add(die := fresh(f"D_{variable}", domains, taken))
+            taken.add(die := fresh(f"Level_{variable}", domains, taken))
             noise.append(Noise.die(die, others))
             other = Outcome(die)
         bit = reading_bits(mechanism)

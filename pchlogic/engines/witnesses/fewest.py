@@ -21,48 +21,48 @@ from pchlogic.kernel.frame import Cell, Frame
 from pchlogic.kernel.theory import Positive
 from pchlogic.models import reals
 from pchlogic.models.scm import Model
-from pchlogic.syntax.phrases import counted
 
 
 @dataclass(frozen=True)
 class Fewest:
-    model: Model
+    model: Model | None  # None unless it has fewer units than the witness that was known
     least: int  # no witness has fewer units
-    doubt: str | None = None  # why the model may have more than it needs
+    doubt: str | None = None  # why the witness may have more than it needs
+    by_solver: bool = False  # whether it took Z3 to rule out fewer
 
     @property
-    def summary(self) -> str:
-        count = unit_count(self.model)
-        has = f"The witness has {counted(count, 'unit')}."
+    def assurance(self) -> str:
         if self.doubt is not None:
             known = f"It needs at least {self.least}. " * (self.least > 1)
-            return f"{has} {known}That fewer are impossible could not be shown: {self.doubt}."
-        return f"{has} Fewer are impossible{', which rests on Z3' * (count > 1)}."
+            return f"{known}That fewer are impossible could not be shown: {self.doubt}."
+        return f"Fewer are impossible{', which rests on Z3' * self.by_solver}."
 
 
 def unit_count(model: Model) -> int:
     return math.prod(sum(not reals.is_zero(mass) for mass in block.masses.values()) for block in model.noise)
 
 
-def fewest(search: Search, goal: Formula, model: Model) -> Fewest:
-    """`model` is a witness of the goal, and is kept unless one with fewer units is found."""
+def fewest(search: Search, goal: Formula, known: int, least: int = 1) -> Fewest:
+    """The goal is known to have a witness with `known` units, and none with fewer than `least`."""
     theory = search.theory
     footprint, positive = Footprint(theory, goal), theory.says(Positive)
-    least = math.prod(map(len, theory.domains.values())) if positive else 1  # a unit gives one assignment
+    if positive:  # a unit gives one assignment
+        least = max(least, math.prod(map(len, theory.domains.values())))
+    evident = least
     try:
-        while least < unit_count(model):
+        while least < known:
             covering = frames(footprint, tuple(theory.domains) if positive else footprint.variables)
             relaxed = False
             for point in (point for frame in covering for point in _points(frame, goal, least)):
                 if unit_count(small := realise(point)) <= least and search.admits(small, goal):
-                    return Fewest(small, least)
+                    return Fewest(small, least, by_solver=least > evident)
                 relaxed = True
             if relaxed:
-                return Fewest(model, least, ONLY_A_RELAXATION)
+                return Fewest(None, least, ONLY_A_RELAXATION)
             least += 1
     except budget.GaveUp as cause:
-        return Fewest(model, least, str(cause))
-    return Fewest(model, least)
+        return Fewest(None, least, str(cause))
+    return Fewest(None, least, by_solver=least > evident)
 
 
 def _points(frame: Frame, goal: Formula, count: int) -> Iterator[Point]:

@@ -14,6 +14,7 @@ from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.tree import Const, Outcome, Value, negation
 
 Row = tuple[Value, ...]
+Models = tuple[Model, ...]
 
 # Each trial is an exact evaluation. On a small claim their number ends the work, on a large one their steps.
 TRIALS = 16
@@ -25,9 +26,14 @@ _DENOMINATORS = (4, 10, 100)
 
 def tidied(model: Model, admits: Callable[[Model], bool]) -> Model:
     """A model that `admits` accepts and that is no longer than the given one, which it must accept too."""
-    best, trials, end = model, itertools.count(1), budget.spent() + STEPS
+    return tidied_together((model,), lambda models: admits(*models))[0]
 
-    def attempt(candidates: Iterator[Model]) -> bool:
+
+def tidied_together(models: Models, admits: Callable[[Models], bool]) -> Models:
+    """Each change is made in all the models at once, which is the likeliest to keep them in agreement."""
+    best, trials, end = models, itertools.count(1), budget.spent() + STEPS * len(models)
+
+    def attempt(candidates: Iterator[Models]) -> bool:
         nonlocal best
         allowed = itertools.takewhile(lambda _: next(trials) <= TRIALS and budget.spent() < end, candidates)
         found = next(filter(admits, allowed), None)
@@ -36,36 +42,44 @@ def tidied(model: Model, admits: Callable[[Model], bool]) -> Model:
 
     with suppress(budget.GaveUp), budget.within(steps=MOST_STEPS):
         # Late noise first: conditions seldom need it.
-        blocks = [block.names for block in reversed(model.noise) if _rational(block)]
+        blocks = dict.fromkeys(b.names for model in models for b in reversed(model.noise) if _rational(b))
         for names in blocks:
             while attempt(_varied(best, names, _sparser)):
                 pass
         for names in blocks:
             attempt(_varied(best, names, _rounder))
-        for variable in reversed(list(model.mechanisms)):
+        for variable in reversed(list(models[0].mechanisms)):
             attempt(_constant(best, variable))
-        negated = [b for b in best.noise if negation(Outcome(b.names[0])) in best.mechanisms.values()]
-        changed = [b for b in best.noise if _rational(b) and (b in negated or not all(b.masses.values()))]
-        if (changed or best is not model) and admits(short := _rewritten(best, changed)):
+        changed = list(map(_untidy, best))
+        if (any(changed) or best is not models) and admits(short := tuple(map(_rewritten, best, changed))):
             return short
-    return model
+    return models
 
 
 def _rational(block: Noise) -> bool:
     return all(isinstance(mass, Fraction) for mass in block.masses.values())
 
 
+def _untidy(model: Model) -> list[Noise]:
+    """The blocks that have one row or rows of mass 0, or that are read only to be negated."""
+    negated = [b for b in model.noise if negation(Outcome(b.names[0])) in model.mechanisms.values()]
+    needless = [b for b in model.noise if len(b.masses) == 1 or not all(b.masses.values())]
+    return [block for block in model.noise if _rational(block) and block in negated + needless]
+
+
 def _varied(
-    model: Model,
+    models: Models,
     names: tuple[str, ...],
     vary: Callable[[dict[Row, Fraction]], Iterator[Mapping[Row, int | Fraction]]],
-) -> Iterator[Model]:
-    """With other weights on the rows of one block."""
-    block = next(block for block in model.noise if block.names == names)
-    for weights in vary({row: Fraction(mass) for row, mass in block.masses.items() if mass}):
+) -> Iterator[Models]:
+    """With other weights on the rows of one block, in each model that has that block."""
+    blocks = [block for model in models for block in model.noise if block.names == names and _rational(block)]
+    masses = blocks[0].masses
+    alike = [block for block in blocks if block.masses == masses]
+    for weights in vary({row: Fraction(mass) for row, mass in masses.items() if mass}):
         total = sum(weights.values())
-        other = Noise(names, {row: Fraction(weights.get(row, 0), total) for row in block.masses})
-        yield replace(model, noise=tuple(other if each is block else each for each in model.noise))
+        other = Noise(names, {row: Fraction(weights.get(row, 0), total) for row in masses})
+        yield tuple(replace(m, noise=tuple(other if b in alike else b for b in m.noise)) for m in models)
 
 
 def _sparser(masses: dict[Row, Fraction]) -> Iterator[dict[Row, Fraction]]:
@@ -90,11 +104,10 @@ def _rounder(masses: dict[Row, Fraction]) -> Iterator[dict[Row, int]]:
             yield weights
 
 
-def _constant(model: Model, variable: str) -> Iterator[Model]:
-    if not isinstance(model.mechanisms[variable], Const):
-        yield pruned(
-            replace(model, mechanisms={**model.mechanisms, variable: Const(model.domains[variable][0])})
-        )
+def _constant(models: Models, variable: str) -> Iterator[Models]:
+    if not all(isinstance(model.mechanisms[variable], Const) for model in models):
+        fixed = {variable: Const(models[0].domains[variable][0])}
+        yield tuple(pruned(replace(model, mechanisms={**model.mechanisms, **fixed})) for model in models)
 
 
 def _rewritten(model: Model, changed: Sequence[Noise]) -> Model:

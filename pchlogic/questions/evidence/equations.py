@@ -88,11 +88,10 @@ def _comparisons(left: Term, right: Term) -> Iterator[list[tuple[Term, Term]]]:
     """Ways to have the equation from others between polynomials, each with the right side first."""
     yield [(right, left)]
     if isinstance(left, Division) and isinstance(right, Division):
-        yield list(zip(core.children(right), core.children(left), strict=True))
+        yield [(right.above, left.above), (right.below, left.below)]
     for quotient, other in ((left, right), (right, left)):
         if isinstance(quotient, Division):
-            above, below = core.children(quotient)
-            yield [(Product((other, below)), above)]
+            yield [(Product((other, quotient.below)), quotient.above)]
 
 
 def _with_remainder(frame: Frame, first: Term, second: Term, nulls: Sequence[Mean]) -> tree.Expr | None:

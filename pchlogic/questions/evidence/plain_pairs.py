@@ -1,0 +1,118 @@
+"""The two models of `separates` and `unidentifiable`, made as plain as they can quickly be.
+
+However the pair was found, a change is kept only if the kernel accepts the answer with it.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+from pchlogic import budget
+from pchlogic.engines.witnesses.restating import restated
+from pchlogic.engines.witnesses.tidying import Models, tidied_together
+from pchlogic.errors import InputError
+from pchlogic.graphs.identification.queries import treatments
+from pchlogic.kernel import claims
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.models.hierarchy.comparison import disagreement
+from pchlogic.models.hierarchy.separating_terms import separating_term
+from pchlogic.models.question import Collapse, Identify, Question
+from pchlogic.models.scm import Model
+from pchlogic.models.valuation import Undefined, evaluate, joint
+from pchlogic.questions.answers import Options, Separation
+from pchlogic.questions.evaluation import separation
+from pchlogic.questions.evidence.certification import theorems
+from pchlogic.questions.evidence.problems import problems
+from pchlogic.syntax.phrases import counted
+from pchlogic.syntax.tree import Outcome
+
+_STEPS = 150_000
+_MOST_VARIABLES = 8  # a larger pair is not read, and each trial would cost as much as the answer
+
+
+def plain_pair(question: Question, answer: Separation, options: Options) -> Separation:
+    """A model that the user wrote stays as it is, and its rival stays close to it."""
+    if question.model is None and len(question.theory.domains) <= _MOST_VARIABLES:
+        with suppress(budget.GaveUp), budget.within(steps=_STEPS):
+            answer = _tidied(question, answer, options)
+    return _fewest(question, answer) if options.fewest_units else answer
+
+
+def _tidied(question: Question, answer: Separation, options: Options) -> Separation:
+    """A treatment that varies goes on varying, or the pair would show no more than a gap in the data."""
+
+    def varies(model: Model, variable: str) -> bool:
+        return len(joint(model, [Outcome(variable)])) > 1
+
+    treated = [v for v in treatments(answer.term) if not options.fewest_units and varies(answer.models[0], v)]
+
+    def admits(models: Models) -> bool:
+        return all(varies(models[0], v) for v in treated) and _with(question, answer, models) is not None
+
+    models = tuple(map(restated, answer.models))
+    if (shorter := tidied_together(models, admits)) is not models:
+        models = tuple(map(restated, shorter))
+    return _with(question, answer, models) or answer
+
+
+def _with(question: Question, answer: Separation, models: Models) -> Separation | None:
+    """The answer with these models, if they show it."""
+    with suppress(Undefined, Rejected, InputError):
+        first, second = (evaluate(model, answer.term) for model in models)
+        if first != second:
+            theorems(question, changed := replace(answer, models=models, values=(first, second)))
+            return changed
+    return None
+
+
+def _fewest(question: Question, answer: Separation) -> Separation:
+    """The two models are one witness of a product theory, in which their numbers of units multiply."""
+    from pchlogic.engines.prover.models import unmerged
+    from pchlogic.engines.prover.pairs import rivalry
+    from pchlogic.engines.prover.search import Search
+    from pchlogic.engines.witnesses.fewest import Fewest, fewest, unit_count
+
+    (problem,) = problems(question)
+    assert isinstance(problem, claims.Collapse)
+    sought = answer.models[question.model is not None :]
+    count = math.prod(map(unit_count, sought))
+    try:
+        _, scope, task = rivalry(problem, tuple(question.theory.domains))
+        least = fewest(Search(task.theory), task.goal, count, _least(problem) ** len(sought))
+        if least.model is not None:
+            found, point = unmerged(scope, least.model)
+            named = (replace(new, name=old.name) for new, old in zip(found, sought, strict=True))
+            first, second = (*answer.models[: 2 - len(sought)], *named)
+            if point or not (smaller := _separation(question, first, second)):
+                raise budget.GaveUp("a smaller pair did not stand up to its check")
+            answer = replace(answer, models=smaller.models, term=smaller.term, values=smaller.values)
+    except (budget.GaveUp, InputError) as cause:
+        least = Fewest(None, 1, str(cause))
+    counts = [unit_count(model) for model in answer.models[-len(sought) :]]
+    if len(counts) == 1:
+        has = f"The rival has {counted(counts[0], 'unit')}."
+    else:
+        pairs = counted(math.prod(counts), "pair")
+        has = f"The models have {counts[0]} and {counts[1]} units, which makes {pairs} of units."
+    return replace(answer, explanation=(*answer.explanation, (f"{has} {least.assurance}",)))
+
+
+def _least(problem: claims.Collapse) -> int:
+    """Each model needs a unit for each row of a positive distribution; and with one unit, L2 fixes L3."""
+    if isinstance(problem.lower, int):
+        return 2 if problem.lower == 2 and not problem.theory.parameters else 1
+    domains = problem.theory.domains
+    return max((math.prod(len(domains[v]) for v in source.outcomes) for source in problem.lower), default=1)
+
+
+def _separation(question: Question, first: Model, second: Model) -> Separation | None:
+    """The smaller pair may differ on another term."""
+    command = question.command
+    assert isinstance(command, Collapse | Identify)
+    higher = command.term if isinstance(command, Identify) else command.higher
+    if isinstance(higher, int):
+        if (clue := disagreement(first, second, higher)) is None:
+            return None
+        higher = separating_term(first, second, clue)
+    found = separation(first, second, higher)
+    return found and _with(question, found, (first, second))
