@@ -23,6 +23,8 @@ def test_case(case):
         assert result["line"] == question.span.line
         assert result["evidence"] in EVIDENCE and result["domains"]
         if result["verdict"] in WITH_MODELS and not (question.model and result["command"] == "check"):
-            assert len(result["models"]) == WITH_MODELS[result["verdict"]]
+            assert len(result["models"]) == (
+                len(question.theory.declared) if question.theory.members else WITH_MODELS[result["verdict"]]
+            )
         read += assert_shows(result, question)
     assert read or case.stem == "models"

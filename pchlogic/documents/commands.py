@@ -10,12 +10,12 @@ from pchlogic import limits
 from pchlogic.documents import declarations, members, selection
 from pchlogic.documents.distributions import distribution_of
 from pchlogic.documents.scope import Scope
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Source
 from pchlogic.models import question as q
 from pchlogic.models.parameters import in_range
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model
-from pchlogic.models.sizes import admit
+from pchlogic.models.sizes import admit, needs_sizes
 from pchlogic.models.theory import Theory
 from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import is_radical
@@ -23,7 +23,7 @@ from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import check_expansion, free_symbols
 from pchlogic.syntax.names import suggestion
 from pchlogic.syntax.surface import Node, blaming
-from pchlogic.syntax.terms import resolve
+from pchlogic.syntax.terms import joint, resolve
 from pchlogic.syntax.text import name_text, text, value_text
 from pchlogic.syntax.tree import Expr, Independent, Term, walk
 
@@ -91,7 +91,7 @@ class Place:
         if (
             self.model is None
             and self.theory.diagram is None
-            and word.kind not in (*_ANYWHERE, "find", "bound", "constraints")
+            and word.kind not in (*_ANYWHERE, *_THEORY_ONLY)
         ):
             raise word.error(f"`{word.kind}` needs a graph, such as `graph X -> Y`")
 
@@ -110,8 +110,8 @@ class Place:
             case "constraints", _:
                 return q.Constraints(self._sources(parts))
             case "identify", [term, *clause]:
-                return q.Identify(resolve(term, self.scope.names, "term"), self._sources(clause))
-            case "collapse", [higher, _, lower]:
+                return self._identify(term, clause)
+            case "collapse", [higher, _, *lower]:
                 return self._collapse(higher, lower)
             case "compare", [Node(_, [first, second])]:
                 return q.CompareModels(model_named(first, self.models), model_named(second, self.models))
@@ -145,10 +145,18 @@ class Place:
             )
         return q.Find(formula)
 
-    def _sources(self, clause: Sequence[Node]) -> tuple[Distribution, ...]:
+    def _sources(self, clause: Sequence[Node]) -> tuple[Source, ...]:
         if not clause:
             return (selection.observed(self.theory),)
         return tuple(distribution_of(node, self.scope.names) for node in clause[0].children[1:])
+
+    def _identify(self, term: Node, clause: list[Node]) -> q.Identify:
+        command = q.Identify(resolve(term, self.scope.names, "term"), self._sources(clause))
+        if not command.by_diagram(self.theory):
+            needs_sizes(
+                self.theory.domains, "for every size `identify` needs a graph, and tables of one world"
+            )
+        return command
 
     def _bound(self, term: Term, clause: list[Node]) -> q.Command:
         match clause:
@@ -177,22 +185,25 @@ class Place:
                 raise place.error(f"{value_text(value)} lies outside the range of {name_text(name.text)}")
         return q.Sensitivity(term, name.text, values)
 
-    def _collapse(self, higher: Node, lower: Node) -> q.Collapse:
-        if lower.text not in ("L1", "L2"):
-            raise lower.error("a collapse goes to `L1` or to `L2`")
+    def _collapse(self, higher: Node, listed: list[Node]) -> q.Collapse:
+        if listed[0].kind == "NAME" and listed[0].text not in ("L1", "L2"):
+            raise listed[0].error("a collapse goes to `L1`, to `L2` or to distributions such as P(X, Y)")
         if not self.theory.domains:
             raise higher.error("no variable is declared, so there is nothing to collapse")
+        scope = self.scope.among_rivals or self.scope
+        lower = _LAYERS.get(listed[0].text) or tuple(joint(node, replace(scope.names)) for node in listed)
+        if not isinstance(lower, int):
+            needs_sizes(self.theory.domains, "a collapse to distributions is decided at one size")
         if higher.text not in _LAYERS or higher.text in self.scope.names.definitions:
-            scope = self.scope.among_rivals or self.scope
             names = replace(scope.names, ranging=())
             term = expandable(higher, replace(scope, names=names), "term")
             self.scope.names.ranging += names.ranging
-            return q.Collapse(term, _LAYERS[lower.text])
-        if higher.text <= lower.text:
+            return q.Collapse(term, lower)
+        if isinstance(lower, int) and _LAYERS[higher.text] <= lower:
             raise higher.error(
                 "a collapse goes from a higher layer to a lower one, as in `collapse L3 to L2`"
             )
-        return q.Collapse(_LAYERS[higher.text], _LAYERS[lower.text])
+        return q.Collapse(_LAYERS[higher.text], lower)
 
     def _separated(self, node: Node) -> q.Separated:
         claim = resolve(node, self.scope.names)

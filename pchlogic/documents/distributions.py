@@ -1,7 +1,10 @@
 """`data` statements, and the distributions such as P(X, Y | Z, do(W)) that head them and follow `from`."""
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -10,83 +13,149 @@ from pchlogic.documents.declarations import file_of
 from pchlogic.documents.numerals import rounding_error
 from pchlogic.documents.sheets import Sheet, Sheets, open_sheet
 from pchlogic.documents.tables import Clause, read_table
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.errors import InputError
+from pchlogic.graphs.distribution import Distribution, Source, ranging, simplified
 from pchlogic.models.sizes import needs_sizes
-from pchlogic.models.theory import Data, Stratum
+from pchlogic.models.theory import Data, Stratum, Tally
 from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import rational_of
+from pchlogic.syntax.ground import event_of, fixed, free_symbols, strata
 from pchlogic.syntax.names import Names
-from pchlogic.syntax.surface import Node, blaming
-from pchlogic.syntax.terms import arguments, resolve
+from pchlogic.syntax.surface import WORDS, Node, blaming
+from pchlogic.syntax.terms import arguments, joint, resolve
 from pchlogic.syntax.text import name_text, value_text
-from pchlogic.syntax.tree import Value
+from pchlogic.syntax.tree import (
+    Compare,
+    Const,
+    Domains,
+    Expr,
+    Joint,
+    Outcome,
+    Prob,
+    Symbol,
+    Value,
+    conjunction,
+    fresh,
+    number,
+    variables,
+)
 
 Weights = Mapping[tuple[Value, ...], int | Fraction]  # a count is an int, a probability a Fraction
 
+_PART = "the numbers in a part of a table are probabilities, and are not rescaled"
 _LARGEST_MISS = Fraction(1, 20)  # in a long table, more is a lost row sooner than rounding
 
 
-def distribution_of(node: Node, names: Names) -> Distribution:
-    parts = arguments(node)
-    entries: dict[Node, tuple[str, Value | None]] = {}
-    seen = set()
-    for item in (item for part in parts for item in part):
-        entries[item] = variable, value = _entry(item, names)
-        if variable in seen:
-            raise item.error(f"{name_text(variable)} stands twice in {node.quoted}")
-        if value is not None and item in parts.subjects:
-            raise item.error(
-                "before the `|` a distribution lists variables without values; `assume` fixes one event"
-            )
-        seen.add(variable)
-    outcomes, given, do = (tuple(entries[item] for item in part) for part in parts)
-    return Distribution(tuple(variable for variable, _ in outcomes), given, do)
+def distribution_of(node: Node, names: Names) -> Source:
+    return simplified(joint(node, replace(names)))
+
+
+def is_plain(node: Node, names: Names) -> bool:
+    """Whether it is written as a whole table of variables, whose columns are then `columns_of` it."""
+    subjects, conditions, settings = arguments(node)
+    fixing = [item for item in conditions + settings if item.kind == "comparison"]
+    words = [item.children[0] if item in fixing else item for item in subjects + conditions + settings]
+    return all(word.kind in WORDS and names.symbol(word.text) for word in words) and not any(
+        part.kind == "subscript"
+        or (part.kind == "NAME" and names.symbol(part.text) and not names.is_value(part.text))
+        for item in fixing
+        for part in item.children[2].walk()
+    )
 
 
 def columns_of(node: Node, names: Names) -> tuple[str, ...]:
     """The variables of a distribution that have no fixed value, in the order in which they are written."""
     items = sorted((item for part in arguments(node) for item in part), key=lambda item: item.start)
-    return tuple(_entry(item, names)[0] for item in items if item.kind != "comparison")
+    return tuple(symbol.variable for item in items if item.text and (symbol := names.symbol(item.text)))
 
 
-def _entry(item: Node, names: Names) -> tuple[str, Value | None]:
-    match item:
-        case Node("NAME" | "STRING"):
-            symbol = names.symbol(item.text)
-            return symbol.variable if symbol else names.variable(item), None
-        case Node("comparison", [Node("NAME" | "STRING") as name, Node("="), fixed]):
-            variable, value = names.variable(name), literals.value(fixed)
-            if value not in names.domains[variable]:
-                raise literals.outside(fixed, value, variable, names.domains[variable])
-            return variable, value
-    raise item.error(f"a distribution lists variables, as in P(X, Y | S=1, do(Z)); {item.quoted} is none")
-
-
-def data_of(statement: Node, names: Names, directory: Path, sheets: Sheets) -> tuple[Data, tuple[str, ...]]:
+def data_of(
+    statement: Node, names: Names, directory: Path, sheets: Sheets
+) -> tuple[Data | Tally, tuple[str, ...]]:
     """With the notes that say what was read. `sheets` stand in for the files of their names."""
     head, table = statement.children[1:3]
-    distribution, columns, clause = (
-        distribution_of(head, names),
-        columns_of(head, names),
-        clause_of(statement),
-    )
-    needs_sizes({v: names.domains[v] for v in distribution.variables}, "a table has one size")
+    source, clause = joint(head, replace(names)), clause_of(statement)
+    needs_sizes({v: names.domains[v] for v in variables(source.carrier)}, "a table has one size")
+    plain = simplified(source) if is_plain(head, names) else source
+    if isinstance(plain, Distribution):
+        distribution, labels = plain, {}
+        domains = {column: names.domains[column] for column in columns_of(head, names)}
+    else:
+        labels = _labels(head, source, names)
+        distribution = _labelled(source, labels)
+        domains = {label: names.domains[column.variable] for column, label in labels.items()}
     label, notes = " ".join(head.span.text.split()), []
     if table.kind == "STRING":
-        entries = distribution.given + distribution.do
-        fixed = [(name, names.domains[name], value) for name, value in entries if value is not None]
+        entries = [(o.variable, x) for o, x in fixed(source.columns + source.given) if not o.settings]
+        entries += ((variable, to.value) for variable, to in source.do if isinstance(to, Const))
+        kept = [(variable, names.domains[variable], value) for variable, value in entries]
         with blaming(table):
-            sheet = sheet_of(table, columns, directory, sheets)
-            domains = {column: names.domains[column] for column in columns}
-            weights, account = read_table(sheet, domains, fixed, clause)
+            sheet = sheet_of(table, list(domains), directory, sheets)
+            weights, account = read_table(sheet, domains, kept, clause)
         notes.append(f"Read {label} from {sheet.name}: {account}.")
     else:
-        weights = _inline(table, columns, names)
-    weighted = clause.word == "weights"
-    strata, miss = _strata(distribution, columns, weights, weighted, statement)
+        weights = _inline(table, domains, names)
+        if any(isinstance(column, Symbol) for column in labels):
+            notes.append(f"In the table of {label}, each key lists {', '.join(domains)}.")
+    weighted, part = clause.word == "weights", bool(fixed(source.columns))
+    if part and clause.word:
+        raise statement.children[3].error(_PART)
+    tables, miss = _strata(distribution, tuple(domains), weights, statement, weighted=weighted, part=part)
     if miss:
         notes.append(f"Rescaled {label}, which missed 1 by rounding (by at most {float(miss):.2g}).")
-    return Data(distribution, strata, weighted, span=statement.span), tuple(notes)
+    data = Data(distribution, tables, weighted, span=statement.span)
+    return _tally(source, data, labels, names) if labels or part else data, tuple(notes)
+
+
+def _labels(head: Node, source: Joint, names: Names) -> dict[Outcome | Symbol, str]:
+    """Each column of its table with its heading: what ranges, as it is written, and then the other symbols."""
+    subjects, conditions, settings = arguments(head)
+    written: dict[Node, Expr | None] = dict(
+        zip(subjects + conditions, source.columns + source.given, strict=True)
+    )
+    written |= {item: names.symbol(item.text) for item in settings if item.text}
+    labels: dict[Outcome | Symbol, str] = {}
+    for item in sorted(written, key=lambda item: item.start):
+        if isinstance(column := written[item], Outcome | Symbol):
+            nested = isinstance(column, Outcome) and column.settings
+            labels[column] = "".join(item.span.text.split()) if nested else column.variable
+    for symbol in free_symbols(source.carrier):
+        labels.setdefault(symbol, fresh(symbol.name, labels.values()))
+    return labels
+
+
+def _labelled(source: Joint, labels: Mapping[Outcome | Symbol, str]) -> Distribution:
+    """A plain head over the headings, in the order in which the source is printed."""
+    settings = [to for v, to in source.do if isinstance(to, Symbol) and to.variable == v]
+    outcomes, given = ([o for o in side if isinstance(o, Outcome)] for side in (source.columns, source.given))
+    rest: list[Outcome | Symbol] = [*settings, *given, *free_symbols(source.carrier)]
+    return Distribution(
+        tuple(labels[o] for o in outcomes), ranging([labels[column] for column in dict.fromkeys(rest)])
+    )
+
+
+def _tally(source: Joint, table: Data, labels: Mapping[Outcome | Symbol, str], names: Names) -> Tally:
+    listed = {frozenset(stratum.given): stratum for stratum in table.strata}
+    equations, whole = [], True
+    for each in strata(source, names.domains):
+        stratum = listed.pop(frozenset((labels[column], x) for column, x in each.at.items()), None)
+        whole &= stratum is not None
+        if stratum is None:
+            continue
+        given, width = event_of(each.given) if each.given else None, len(each.outcomes)
+        # Where the graph makes a row a product, the margins give its factors.
+        margins = [range(width), *([n] for n in range(width)), *(range(n) for n in range(2, width))]
+        for places in dict.fromkeys(map(tuple, margins)):
+            masses = defaultdict[tuple[Value, ...], Fraction](Fraction)
+            for row, mass in stratum.masses.items():
+                masses[tuple(row[n] for n in places)] += mass
+            outcomes = [each.outcomes[n] for n in places]
+            for row in itertools.product(*(names.domains[outcome.variable] for outcome in outcomes)):
+                event = event_of((*zip(outcomes, row, strict=True), *each.part))
+                equations.append(Compare("=", Prob(event, given), number(masses[row])))
+    if listed:
+        raise InputError("a row of this table gives one value to two symbols of a variable, which differ")
+    return Tally(conjunction(equations), source, table, whole, span=table.span)
 
 
 def clause_of(statement: Node) -> Clause:
@@ -103,13 +172,13 @@ def sheet_of(name: Node, columns: Sequence[str], directory: Path, sheets: Sheets
     return sheets.get(name.text) or open_sheet(file_of(name, directory), columns)
 
 
-def _inline(table: Node, columns: tuple[str, ...], names: Names) -> dict[tuple[Value, ...], int | Fraction]:
-    domains = [set(names.domains[column]) for column in columns]
+def _inline(table: Node, columns: Domains, names: Names) -> dict[tuple[Value, ...], int | Fraction]:
+    domains = [set(values) for values in columns.values()]
     weights = {}
     for key, entry, place in literals.rows(table, len(columns)):
         for value, column, domain in zip(key, columns, domains, strict=True):
             if value not in domain:
-                raise literals.outside(place, value, column, names.domains[column])
+                raise literals.outside(place, value, column, columns[column])
         weight = rational_of(resolve(entry, names, "term")) if isinstance(entry, Node) else entry
         if weight is None or weight < 0:
             raise place.error(
@@ -120,25 +189,31 @@ def _inline(table: Node, columns: tuple[str, ...], names: Names) -> dict[tuple[V
 
 
 def _strata(
-    head: Distribution, columns: tuple[str, ...], weights: Weights, weighted: bool, place: Node
+    head: Distribution, columns: tuple[str, ...], weights: Weights, place: Node, *, weighted: bool, part: bool
 ) -> tuple[tuple[Stratum, ...], Fraction]:
     """Also the most by which the probabilities of a stratum missed 1."""
-    width = len(head.outcomes)
+    inside = [columns.index(name) for name in head.outcomes]
+    outside = [n for n in range(len(columns)) if n not in inside]
     tables: dict[tuple[Value, ...], dict[tuple[Value, ...], int | Fraction]] = {}
     for key, weight in weights.items():
-        tables.setdefault(key[width:], {})[key[:width]] = weight
+        tables.setdefault(tuple(key[n] for n in outside), {})[tuple(key[n] for n in inside)] = weight
     if not tables:
         raise place.error("this table has no rows")
     strata, miss = [], Fraction(0)
     for key, table in tables.items():
-        values = dict(zip(columns[width:], key, strict=True))
+        values = {columns[n]: value for n, value in zip(outside, key, strict=True)}
         do, given = (
-            tuple((name, values[name] if fixed is None else fixed) for name, fixed in part)
-            for part in (head.do, head.given)
+            tuple((name, values[name] if at is None else at) for name, at in side)
+            for side in (head.do, head.given)
         )
         size: int | Fraction = sum(table.values())
         where = ", ".join(f"{name_text(name)}={value_text(value)}" for name, value in values.items())
         where = f" for {where}" if where else ""
+        if part:
+            if size > 1:
+                raise place.error(f"{_PART}; those{where} sum to more than 1")
+            strata.append(Stratum(do, given, {row: Fraction(mass) for row, mass in table.items()}))
+            continue
         if size == 0:
             raise place.error(f"the entries{where} are all 0; leave out a stratum of which nothing is known")
         counted = isinstance(size, int) and not weighted

@@ -11,7 +11,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from pchlogic import limits
-from pchlogic.documents.distributions import clause_of, columns_of, sheet_of
+from pchlogic.documents.distributions import clause_of, columns_of, is_plain, sheet_of
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import Sheets
 from pchlogic.documents.tables import occurring
@@ -217,6 +217,8 @@ def _tabled(
 ) -> Iterator[tuple[str, Value]]:
     for statement in (statement for statement in statements if statement.kind == "data"):
         head, table = statement.children[1:3]
+        if not is_plain(head, scope.names):
+            continue
         columns = columns_of(head, scope.names)
         fixed = [node.children[0].text for node in head.walk() if node.kind == "comparison"]
         if table.kind != "STRING":

@@ -11,9 +11,9 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models import question as q
-from pchlogic.models.theory import Data, Theory
+from pchlogic.models.theory import Data, Tally, Theory
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import Collapses, walk
+from pchlogic.syntax.tree import Collapses, variables, walk
 
 
 def marked(theory: Theory, graphs: Iterable[Diagram]) -> Theory:
@@ -26,7 +26,9 @@ def marked(theory: Theory, graphs: Iterable[Diagram]) -> Theory:
         if 1 not in theory.domains[name] or len(selected) == len(theory.domains):
             raise InputError(f"{shown} is selected, so it needs the value 1, and other variables beside it")
         for data in theory.assumptions:
-            if isinstance(data, Data) and name not in data.distribution.variables:
+            if (isinstance(data, Data) and name not in data.distribution.variables) or (
+                isinstance(data, Tally) and name not in variables(data.head.carrier)
+            ):
                 cause = f"{shown} is selected, so put {shown}=1 after the `|` of this table"
                 raise InputError(f"{cause}; for data of the whole population, drop the mark", data.span)
         notes.append(f"The data are selected on {shown}=1; a P( ) without that is of the whole population.")

@@ -6,14 +6,14 @@ from fractions import Fraction
 from typing import assert_never
 
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Source
 from pchlogic.models import question as q
 from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Parameter, Real
 from pchlogic.syntax.binders import giving_way
-from pchlogic.syntax.text import domain_text, name_text, text, value_text
-from pchlogic.syntax.tree import OWN, Const, Domains, If, Quantity, Table, Value, fresh
+from pchlogic.syntax.text import domain_text, joint_text, name_text, text, value_text
+from pchlogic.syntax.tree import OWN, Const, Domains, If, Joint, Quantity, Table, Value, fresh
 
 _WIDTH = 96
 
@@ -56,9 +56,7 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
     # A name that was declared after an assumption stands before it here.
     taken = {*theory.domains, *(parameter.name for parameter in theory.parameters)}
     for each in theory.assumptions:
-        spelled = (
-            t.Holds(giving_way(each.formula, taken, theory.domains)) if isinstance(each, t.Holds) else each
-        )
+        spelled = t.Holds(giving_way(each.formula, taken, theory.domains)) if type(each) is t.Holds else each
         lines.append(statement_text(spelled, labels))
     return lines
 
@@ -83,10 +81,12 @@ def diagram_text(diagram: Diagram) -> str:
 
 def statement_text(assumption: t.Assumption, labels: Mapping[Model, str] | None = None) -> str:
     match assumption:
+        case t.Tally():
+            return _data(assumption.table, assumption.head)
         case t.Holds(formula):
             return f"assume {text(formula)}"
         case t.Data():
-            return _data(assumption)
+            return _data(assumption, assumption.distribution)
         case t.Positive():
             return "assume positive"
         case t.Markovian():
@@ -119,7 +119,8 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
         case q.Constraints(sources):
             return f"constraints {_sources(sources)}"
         case q.Collapse(higher, lower):
-            return f"collapse {f'L{higher}' if isinstance(higher, int) else text(higher)} to L{lower}"
+            end = f"L{lower}" if isinstance(lower, int) else ", ".join(map(distribution_text, lower))
+            return f"collapse {f'L{higher}' if isinstance(higher, int) else text(higher)} to {end}"
         case q.CompareModels(first, second):
             return f"compare {_label(first, labels)}, {_label(second, labels)}"
         case q.Identify(term, sources):
@@ -142,7 +143,10 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
     assert_never(command)
 
 
-def distribution_text(distribution: Distribution) -> str:
+def distribution_text(distribution: Source) -> str:
+    if isinstance(distribution, Joint):
+        return joint_text(distribution)
+
     def entries(part: Iterable[tuple[str, Value | None]]) -> list[str]:
         return [name_text(name) + ("" if value is None else f"={value_text(value)}") for name, value in part]
 
@@ -226,7 +230,7 @@ def _mechanism(mechanism: Quantity, declared: set[str]) -> str:
     return f"table({inputs}) {_table(rows)}"
 
 
-def _data(data: t.Data) -> str:
+def _data(data: t.Data, source: Source) -> str:
     head = data.distribution
     free = [name for name, value in (*head.do, *head.given) if value is None]
     rows = {}
@@ -234,7 +238,7 @@ def _data(data: t.Data) -> str:
         at = dict(stratum.do + stratum.given)
         for key, mass in stratum.masses.items():
             rows[(*key, *(at[name] for name in free))] = value_text(mass * (stratum.size or 1))
-    return f"data {distribution_text(head)} {_table(rows)}{' weights' * data.weighted}"
+    return f"data {distribution_text(source)} {_table(rows)}{' weights' * data.weighted}"
 
 
 def _table(rows: Mapping[tuple[Value, ...], str]) -> str:
@@ -279,7 +283,7 @@ def node_text(name: str) -> str:
     return '"' + name.replace('"', '\\"') + '"'
 
 
-def _sources(sources: Iterable[Distribution]) -> str:
+def _sources(sources: Iterable[Source]) -> str:
     return "from " + ", ".join(map(distribution_text, sources))
 
 

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+import itertools
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from pchlogic.syntax.ground import fixed, free_symbols
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
+    Bind,
     Compare,
     Const,
     Domains,
     Expr,
     Formula,
+    Joint,
     Outcome,
     Prob,
+    Settings,
+    Symbol,
     Value,
     conjunction,
     symbol_for,
@@ -71,6 +77,71 @@ class Distribution:
         """Its marginal on the nodes. Conditions and settings outside them must be without effect."""
         given, do = (tuple(pair for pair in pairs if pair[0] in nodes) for pairs in (self.given, self.do))
         return Distribution(tuple(name for name in self.outcomes if name in nodes), given, do)
+
+
+Source: TypeAlias = Distribution | Joint
+
+
+def simplified(joint: Joint) -> Source:
+    """As a `Distribution` if it is one: a whole table, all in one world."""
+    views = list(plain_views(joint))
+    whole = len(views) == 1 and len(views[0].outcomes) == len(joint.columns)
+    return views[0] if whole and len(_worlds(joint)) == 1 else joint
+
+
+def plain_views(source: Source) -> Iterator[Distribution]:
+    """The distributions of one world each that it determines. A part of a table gives a conditional one."""
+    if isinstance(source, Distribution):
+        yield source
+        return
+    conditions = [*fixed(source.columns), *_valued(source.given)]
+    for world in _worlds(source):
+        do = dict(source.do) | dict(world)
+        own = [o.variable for o in source.columns if isinstance(o, Outcome) and o.settings == world]
+        if (
+            own
+            and all(outcome.settings == world for outcome, _ in conditions)
+            and all(
+                isinstance(to, Const) or (isinstance(to, Symbol) and to.variable == v) for v, to in do.items()
+            )
+            and not do.keys() & {*own, *(outcome.variable for outcome, _ in conditions)}
+        ):
+            settings = tuple((v, to.value if isinstance(to, Const) else None) for v, to in do.items())
+            yield Distribution(tuple(own), tuple((o.variable, x) for o, x in conditions), settings)
+
+
+def positivity(source: Source, domains: Domains) -> Iterator[Formula]:
+    """What `identify` presupposes of it.
+
+    A variable's outcomes in several worlds are tied by consistency, so one of each is taken at a time.
+    """
+    if isinstance(source, Distribution):
+        yield source.positivity(domains)
+        return
+    choices: dict[str, list[Expr]] = {}
+    taken = free_symbols(source.carrier)
+    for outcome, value in (*_valued(source.columns), *_valued(source.given)):
+        if outcome.variable not in dict(source.do + outcome.settings):
+            # With a symbol of its own, which `forall` lets coincide with the others.
+            symbols = (symbol_for(outcome.variable, domains, primes) for primes in itertools.count())
+            to = next(s for s in symbols if s not in taken) if value is None else Const(value)
+            choices.setdefault(outcome.variable, []).append(Compare("=", outcome, to))
+    for tests in itertools.product(*choices.values()) if choices else ():
+        claim = Compare(">", Prob(conjunction(tests), None, source.do), Const(0))
+        clashing = len({symbol.variable for symbol in free_symbols(claim)}) < len(free_symbols(claim))
+        yield Bind("forall", free_symbols(claim), claim) if clashing else claim
+
+
+def _valued(entries: Sequence[Expr]) -> list[tuple[Outcome, Value | None]]:
+    """Each outcome, with its fixed value if it has one."""
+    found: list[tuple[Outcome, Value | None]] = []
+    for entry in entries:
+        found += [(entry, None)] if isinstance(entry, Outcome) else fixed([entry])
+    return found
+
+
+def _worlds(joint: Joint) -> list[Settings]:
+    return list(dict.fromkeys(o.settings for o, _ in _valued(joint.columns + joint.given)))
 
 
 def ranging(names: Sequence[str]) -> Conditions:

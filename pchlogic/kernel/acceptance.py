@@ -10,7 +10,7 @@ from .agreement import agree, agree_on
 from .claims import LAYERS, Bound, Claim, Collapse, Premises, Proof, Scope, Verdict, Witness
 from .core import Comparison, Every, Formula, Not, Term, denominators, negated, provisos
 from .density import require_dense, require_open
-from .layers import determined
+from .layers import determined, equations
 from .membership import require_member
 from .obligations import goals
 from .product import about, obligation
@@ -18,6 +18,7 @@ from .rejection import Rejected, Sealed, _seal, require
 from .rules import refutes
 from .scm import Scm
 from .sharpness import is_numeric, reaches
+from .theory import Distribution
 from .universal import instance
 from .valuation import Valuation
 
@@ -160,7 +161,8 @@ def _check_agreement(problem: Collapse, point: Valuation) -> None:
     if isinstance(problem.lower, int):
         require(agree(first, second, problem.lower), f"the models differ on L{problem.lower}")
     else:
-        for source in problem.lower:
+        require(all(map(point.truth, equations(problem.lower, first.domains))), "a source differs")
+        for source in (each for each in problem.lower if isinstance(each, Distribution)):
             require(agree_on(first, second, source), "a source differs, or is not positive")
 
 

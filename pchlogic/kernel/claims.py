@@ -14,7 +14,7 @@ from .rules import Refutation
 from .schemas import Schema
 from .scm import Scm
 from .sizes import Step
-from .theory import Distribution, Range, Theory
+from .theory import Distribution, Range, Source, Theory
 
 
 class Verdict(enum.StrEnum):
@@ -109,20 +109,20 @@ class Bound:
     scope: Scope
     term: Term
     conditions: tuple[Formula, ...] = ()
-    sources: tuple[Distribution, ...] = ()
+    sources: tuple[Source, ...] = ()
 
 
 @dataclass(frozen=True)
 class Collapse:
     """Whether agreeing on `lower` makes two models of the theory agree on `higher`.
 
-    Each is a layer, or else terms and distributions. Only models in which those distributions are positive
+    Each is a layer, or else terms and sources. Only models in which each `Distribution` is positive
     count. The scope is the theory, or the theory and then the one model that its models are compared with.
     """
 
     scope: Scope
     higher: int | tuple[Term, ...]
-    lower: int | tuple[Distribution, ...]
+    lower: int | tuple[Source, ...]
 
     def __post_init__(self) -> None:
         require(
@@ -130,7 +130,8 @@ class Collapse:
         )
         require(not self.scope.assumptions, "a collapse has no assumptions but its theory's")
         require(all(n in (1, 2, 3) for n in (self.higher, self.lower) if isinstance(n, int)), "no such layer")
-        require(self.model is None or isinstance(self.lower, int), "a model collapses to a layer")
+        positive = not isinstance(self.lower, int) and any(isinstance(s, Distribution) for s in self.lower)
+        require(self.model is None or not positive, "a model's collapse presupposes no positivity")
 
     @property
     def theory(self) -> Theory:

@@ -11,7 +11,10 @@ from typing import TypeAlias
 from . import budget
 from .core import (
     Assignment,
+    Comparison,
     Division,
+    Domains,
+    Every,
     Exogenous,
     Formula,
     Intervention,
@@ -29,14 +32,15 @@ from .core import (
     chance,
     children,
     do,
+    probability,
 )
 from .diagram import Diagram, linked
 from .quantities import demands, inputs, summands
-from .theory import Distribution, Positive, Strata, Theory
+from .theory import Distribution, Joint, Positive, Source, Strata, Theory
 
 MOST_TERMS = 20_000  # probabilities that are compared between two models
 
-Lower: TypeAlias = int | Sequence[Distribution]
+Lower: TypeAlias = int | Sequence[Source]
 
 
 def determined(node: Term | Formula, lower: Lower) -> bool:
@@ -59,7 +63,17 @@ def _within(factors: Sequence[Quantity], lower: Lower) -> bool:
     if isinstance(lower, int):
         world = _one_world(read)
         return world is not None and (lower == 2 or not world.settings)
-    return any(not source.given and _shows(source, read) for source in lower)
+    return any(not source.given and _holds(source, factors, read) for source in lower)
+
+
+def _holds(source: Source, factors: Sequence[Quantity], read: Sequence[Outcome | Exogenous]) -> bool:
+    """Whether the product is a weighted sum of the source's rows, each jointly with its condition."""
+    if isinstance(source, Distribution):
+        return _shows(source, read)
+    tests, stratum = set(demands(*factors)[0]), {outcome for outcome, _ in source.given}
+    rows = {*source.outcomes, *stratum, *(outcome for outcome, _ in source.part)}
+    within = stratum.issuperset(read) or (rows.issuperset(read) and tests.issuperset(source.part))
+    return within and tests.issuperset(source.given)
 
 
 def _reads_noise(leaf: Outcome | Exogenous) -> bool:
@@ -87,13 +101,13 @@ def _fits(values: Mapping[str, Quantity], strata: Strata) -> bool:
     return all(name in values and fixed in (None, values[name]) for name, fixed in strata)
 
 
-def _is_conditional(above: Quantity, below: Quantity, source: Distribution) -> bool:
+def _is_conditional(above: Quantity, below: Quantity, source: Source) -> bool:
     """Whether both are 0 outside one stratum of the distribution, whose probability then cancels."""
+    factors = above.operands if isinstance(above, Operation) and above.operator == "*" else (above,)
+    if isinstance(source, Joint):
+        return _holds(source, factors, inputs(above)) and _holds(source, [below], inputs(below))
     stratum = {o.variable: value for o, value in demands(below)[0] if o.variable in dict(source.given)}
-    guard = (
-        demands(*above.operands) if isinstance(above, Operation) and above.operator == "*" else demands(above)
-    )
-    within = set(stratum.items()) <= {(outcome.variable, value) for outcome, value in guard[0]}
+    within = set(stratum.items()) <= {(outcome.variable, value) for outcome, value in demands(*factors)[0]}
     return within and _fits(stratum, source.given) and _shows(source, [*inputs(above), *inputs(below)])
 
 
@@ -116,7 +130,7 @@ def positive(term: Term, theory: Theory, lower: Lower) -> bool:
             row = [*world.settings, *((outcome.variable, value) for outcome, value in tests)]
             if len(set(row)) > len(dict(row)) or any(value not in theory.domains[v] for v, value in row):
                 return False
-            sources = () if isinstance(lower, int) else lower
+            sources = () if isinstance(lower, int) else [s for s in lower if isinstance(s, Distribution)]
             # P(y | do(x)) is at least P(x, y), and a wider event than a row of a stratum is at least that
             # row.
             return theory.says(Positive) or any(
@@ -125,6 +139,28 @@ def positive(term: Term, theory: Theory, lower: Lower) -> bool:
                 for source in sources
             )
     return False
+
+
+def agreement(joint: Joint, domains: Domains, first: int = 0, second: int = 1) -> Every:
+    """P(a, c) P'(c) = P'(a, c) P(c), so a condition of probability zero in either model asks nothing.
+
+    The events a are margins that grow by one outcome at a time. A first value is the rest, and is left out.
+    """
+    tests = [[(outcome, value) for value in domains[outcome.variable]] for outcome in joint.outcomes]
+    budget.fit(math.prod(map(len, tests)), MOST_TERMS, "probabilities to compare")
+    margins = (itertools.product(*tests[:n], last[1:]) for n, last in enumerate(tests))
+
+    def side(row: Sequence[tuple[Outcome, Value]], own: int, other: int) -> Term:
+        cell = probability((*row, *joint.part, *joint.given), own)
+        return Product((cell, probability(joint.given, other))) if joint.given else cell
+
+    events = itertools.chain([()] if joint.part else [], *margins)
+    return Every(tuple(Comparison("=", side(a, first, second), side(a, second, first)) for a in events))
+
+
+def equations(lower: Lower, domains: Domains) -> list[Formula]:
+    """That models 0 and 1 agree on each `Joint` among the sources."""
+    return [] if isinstance(lower, int) else [agreement(s, domains) for s in lower if isinstance(s, Joint)]
 
 
 def interventional_terms(theory: Theory, variables: Sequence[str]) -> Iterator[Term]:

@@ -33,6 +33,7 @@ from .core import (
     Parameter,
     Some,
     Term,
+    chance,
     defined,
     denominators,
     negated,
@@ -41,7 +42,7 @@ from .core import (
     walk,
 )
 from .density import ordered
-from .layers import Lower, determined, interventional_terms, positive, response_groups, rows
+from .layers import Lower, determined, equations, interventional_terms, positive, response_groups, rows
 from .membership import require_structure
 from .premises import units
 from .product import about
@@ -150,15 +151,15 @@ def pair(problem: Collapse, premises: Premises) -> Goal:
     )
     # The two models can change places, so one direction will do.
     differ = Some(tuple(Comparison(">", term, about(term, 1)) for term in generators(theory, problem.higher)))
-    equations = (Comparison("=", term, about(term, 1)) for term in shared)
-    goal = Every((*conditions, *(about(each, 1) for each in conditions), *equations, differ))
+    same = (*(Comparison("=", t, about(t, 1)) for t in shared), *equations(problem.lower, theory.domains))
+    goal = Every((*conditions, *(about(each, 1) for each in conditions), *same, differ))
     return Scope((theory, theory), problem.scope.constants), goal
 
 
 def rival(problem: Collapse, premises: Premises) -> Goal:
     """A model of the theory agrees with the written one on the lower layer, and differs on the higher."""
     theory, model = problem.theory, problem.model
-    assert model is not None and isinstance(problem.lower, int)
+    assert model is not None
     require_structure(model, theory)  # else the generators would not determine its layer
     if problem.higher == 3:
         # Masses add up to 1, so a model that differs gives less to some unit of this one.
@@ -166,8 +167,12 @@ def rival(problem: Collapse, premises: Premises) -> Goal:
     else:
         terms = generators(theory, problem.higher)
     differ = Some(tuple(Comparison("<" if problem.higher == 3 else "!=", t, about(t, 1)) for t in terms))
-    rivals = replace(theory, assumptions=(*theory.assumptions, Agrees(model, problem.lower, premises.seen)))
-    return Scope((rivals, model), problem.scope.constants), Every((*conditions_of(problem, premises), differ))
+    if isinstance(problem.lower, int):
+        theory = replace(
+            theory, assumptions=(*theory.assumptions, Agrees(model, problem.lower, premises.seen))
+        )
+    goal = Every((*conditions_of(problem, premises), *equations(problem.lower, theory.domains), differ))
+    return Scope((theory, model), problem.scope.constants), goal
 
 
 def _estimands(problem: Collapse, estimands: Sequence[Term], premises: Premises) -> Iterator[Goal]:
@@ -203,8 +208,9 @@ def generators(theory: Theory, higher: int | Sequence[Term]) -> list[Term]:
     """Terms that determine the layer, or the problem's own."""
     if not isinstance(higher, int):
         return list(higher)
-    if higher < 3:
-        require(higher == 2, "L1 collapses to no distribution but by its terms")
+    if higher == 1:
+        return list(map(chance, rows(theory, tuple(theory.domains))))
+    if higher == 2:
         return list(interventional_terms(theory, tuple(theory.domains)))
     return [
         probability((outcome, value) for outcome, (_, value) in zip(group, row, strict=True))

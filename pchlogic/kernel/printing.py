@@ -34,7 +34,11 @@ def describe(claim: claims.Claim) -> Iterator[str]:
             yield from (f"  where {text(condition)}" for condition in conditions)
         case claims.Collapse(_, higher, lower):
             start = f"L{higher}" if isinstance(higher, int) else _list(map(text, higher))
-            end = f"L{lower}" if isinstance(lower, int) else f"positive {_list(map(_distribution, lower))}"
+            end = (
+                f"L{lower}"
+                if isinstance(lower, int)
+                else _list("positive " * isinstance(s, Distribution) + _distribution(s) for s in lower)
+            )
             yield f"collapse {start} to {end}" + " in M1" * (problem.model is not None)
         case claims.AnySize(_, variables, assumptions, command, asked, layer):
             yield f"  or with any larger domain 0..k-1 for each of {_list(map(_name, variables))}"
@@ -151,7 +155,10 @@ def _domains(domains: Mapping[str, Row]) -> Iterator[str]:
     return (f"var {_list(names)} in {{{_list(map(_quantity, values))}}}" for values, names in groups.items())
 
 
-def _distribution(source: Distribution) -> str:
+def _distribution(source: theory.Source) -> str:
+    if isinstance(source, theory.Joint):
+        part, given = ([f"{_quantity(o)}={_quantity(x)}" for o, x in t] for t in (source.part, source.given))
+        return f"P({_list([*map(_quantity, source.outcomes), *part])}{' | ' * bool(given)}{_list(given)})"
     conditions = [_pairs(source.given)] * bool(source.given) + [f"do({_pairs(source.do)})"] * bool(source.do)
     return f"P({_list(map(_name, source.outcomes))}{' | ' * bool(conditions)}{_list(conditions)})"
 

@@ -24,6 +24,7 @@ from .core import (
     Term,
     chance,
     difference,
+    probability,
     provisos,
     replaced,
     walk,
@@ -33,7 +34,7 @@ from .layers import rows
 from .membership import require_structure
 from .reals import SMALL, closed, sign, total
 from .rejection import require
-from .theory import Holds, Markovian, Order, Range, Theory
+from .theory import Holds, Joint, Markovian, Order, Range, Theory
 from .valuation import Valuation
 
 Entailment = tuple[Scope, Sequence[Formula], Formula]  # where those hold, this one is defined and true
@@ -101,6 +102,15 @@ def _nonnegative(weights: Sequence[int], terms: Sequence[Term]) -> Formula:
 
 def _entries(bound: Bound, theory: Theory) -> Iterator[Term]:
     for source in bound.sources:
+        if isinstance(source, Joint):
+            for row in rows(theory, [outcome.variable for outcome in source.outcomes]):
+                tests = (*zip(source.outcomes, (x for _, x in row), strict=True), *source.part, *source.given)
+                yield (
+                    Division(probability(tests), probability(source.given))
+                    if source.given
+                    else probability(tests)
+                )
+            continue
         for setting, stratum in source.strata(theory.domains):
             for row in rows(theory, source.outcomes):
                 joint = chance((*row, *stratum), setting)

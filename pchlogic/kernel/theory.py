@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .core import Assignment, Comparison, Domains, Formula, Parameter, Rational, Row, Value
+from .core import Assignment, Comparison, Domains, Formula, Outcome, Parameter, Rational, Row, Value
 from .diagram import Diagram
 from .rejection import require
 from .scm import Scm, require_domains
@@ -50,6 +50,18 @@ class Distribution:
             for part in (self.do, self.given)
         )
         return itertools.product(do, given)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The probability of each row of any outcomes together with `part`, given `given`. Any may be zero."""
+
+    outcomes: tuple[Outcome, ...]
+    part: tuple[tuple[Outcome, Value], ...] = ()
+    given: tuple[tuple[Outcome, Value], ...] = ()
+
+
+Source: TypeAlias = Distribution | Joint
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ import functools
 import itertools
 import math
 import threading
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, TypeVar, assert_never
 
 from pchlogic.errors import InputError
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.kernel import core
 from pchlogic.kernel import theory as theories
 from pchlogic.kernel.diagram import Diagram
@@ -29,7 +29,7 @@ from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax import tree
-from pchlogic.syntax.ground import closure
+from pchlogic.syntax.ground import closure, strata
 from pchlogic.syntax.meaning import RELATIONS, numeric
 from pchlogic.syntax.tree import (
     Apply,
@@ -225,8 +225,22 @@ def core_range(parameter: Parameter) -> theories.Range:
     return theories.Range(parameter.name, parameter.lower, parameter.upper, parameter.closed)
 
 
-def core_distribution(source: Distribution) -> theories.Distribution:
-    return theories.Distribution(source.outcomes, source.given, source.do)
+def core_sources(sources: Iterable[Source], domains: Domains) -> tuple[theories.Source, ...]:
+    found: list[theories.Source] = []
+    for source in sources:
+        if isinstance(source, Distribution):
+            found.append(theories.Distribution(source.outcomes, source.given, source.do))
+        else:
+            found += core_joints(source, domains)
+    return tuple(found)
+
+
+def core_joints(joint: tree.Joint, domains: Domains) -> Iterator[theories.Joint]:
+    """One for each stratum."""
+    outcome: Any = PLAIN.quantity
+    for each in strata(joint, domains):
+        part, given = (tuple((outcome(o), value) for o, value in tests) for tests in (each.part, each.given))
+        yield theories.Joint(tuple(map(outcome, each.outcomes)), part, given)
 
 
 def core_model(model: Model) -> Scm:
@@ -275,9 +289,9 @@ def _assumption(statement: Assumption, domains: Domains) -> theories.Assumption:
     match statement:
         case Holds(formula):
             return theories.Holds(core_formula(closure(formula, domains)))
-        case Data(head, strata):
+        case Data(head, rows):
             return theories.Data(
-                head.outcomes, tuple(theories.Stratum(s.do, s.given, s.masses) for s in strata)
+                head.outcomes, tuple(theories.Stratum(s.do, s.given, s.masses) for s in rows)
             )
         case Positive():
             return theories.Positive()

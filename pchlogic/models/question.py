@@ -8,10 +8,10 @@ from typing import Literal, TypeAlias
 
 from pchlogic.errors import Span
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
-from pchlogic.syntax.tree import Expr, Formula, Independent, Term
+from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Term
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class SymbolicBound:
     """`bound TERM from P(...), ...`"""
 
     term: Term
-    sources: tuple[Distribution, ...]
+    sources: tuple[Source, ...]
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,13 @@ class Sensitivity:
 class Constraints:
     """`constraints from P(...), ...`"""
 
-    sources: tuple[Distribution, ...]
+    sources: tuple[Source, ...]
 
 
 @dataclass(frozen=True)
 class Collapse:
     higher: int | Term
-    lower: int
+    lower: int | tuple[Joint, ...]  # which need not be positive
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,16 @@ class CompareModels:
 @dataclass(frozen=True)
 class Identify:
     term: Term
-    sources: tuple[Distribution, ...]  # P(V) where the user gave no `from`
+    sources: tuple[Source, ...]  # P(V) where the user gave no `from`
+
+    @property
+    def distributions(self) -> tuple[Distribution, ...]:
+        """The sources that are whole tables of one world."""
+        return tuple(source for source in self.sources if isinstance(source, Distribution))
+
+    def by_diagram(self, theory: Theory) -> bool:
+        """Whether the calculus of a diagram can take all of it in."""
+        return theory.diagram is not None and self.distributions == self.sources
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -10,9 +11,9 @@ from typing import TypeAlias
 
 from pchlogic.errors import Span
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source, plain_views, simplified
 from pchlogic.models.scm import Model, Parameter
-from pchlogic.syntax.tree import Assignment, Domains, Formula, Value
+from pchlogic.syntax.tree import Assignment, Domains, Formula, Joint, Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,15 @@ class Data(Statement):
 
 
 @dataclass(frozen=True, eq=False)
+class Tally(Holds):
+    """`data` on a counterfactual joint or on a part of a table. The formula says all that it does."""
+
+    head: Joint
+    table: Data  # with a label for each column, in the order in which the head is printed
+    whole: bool  # whether it has each stratum
+
+
+@dataclass(frozen=True, eq=False)
 class Positive(Statement):
     """Every assignment to all the variables has positive probability."""
 
@@ -72,6 +82,12 @@ class Order(Statement):
 Assumption: TypeAlias = Holds | Data | Positive | Markovian | Agrees | Order
 
 
+def _head(said: Assumption) -> Source | None:
+    if isinstance(said, Tally):
+        return simplified(said.head)
+    return said.distribution if isinstance(said, Data) else None
+
+
 @dataclass(frozen=True, eq=False)
 class Theory:
     domains: Domains
@@ -95,14 +111,28 @@ class Theory:
     def says(self, kind: type[Assumption]) -> bool:
         return any(isinstance(assumption, kind) for assumption in self.assumptions)
 
-    def given(self, sources: Sequence[Distribution]) -> Theory:
+    def given(self, sources: Sequence[Source]) -> Theory:
         """Without the tables that these distributions determine, whose numbers give way to formulas."""
-        kept = (
-            each
-            for each in self.assumptions
-            if not (isinstance(each, Data) and any(s.determines(each.distribution) for s in sources))
-        )
-        return replace(self, assumptions=tuple(kept))
+        views = [view for source in sources for view in plain_views(source)]
+
+        def determined(said: Assumption) -> bool:
+            head = _head(said)
+            return head in sources or (
+                isinstance(head, Distribution) and any(v.determines(head) for v in views)
+            )
+
+        return replace(self, assumptions=tuple(each for each in self.assumptions if not determined(each)))
+
+    def whole_tables(self) -> list[Source]:
+        """The distributions whose every stratum the data give."""
+
+        def whole(said: Assumption) -> bool:
+            if not isinstance(said, Data):
+                return isinstance(said, Tally) and said.whole
+            ranging = (name for name, at in said.distribution.given + said.distribution.do if at is None)
+            return len(said.strata) == math.prod(len(self.domains[name]) for name in ranging)
+
+        return [head for said in self.assumptions if whole(said) and (head := _head(said))]
 
     @cached_property
     def structure(self) -> Diagram | None:

@@ -7,16 +7,25 @@ members, all that is here is the identity.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pchlogic import budget
 from pchlogic.kernel import core
 from pchlogic.kernel import theory as theories
 from pchlogic.kernel.claims import Scope
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.kernel.layers import interventional_terms, response_groups, rows
+from pchlogic.kernel.layers import MOST_TERMS, agreement, interventional_terms, response_groups, rows
 from pchlogic.kernel.product import about, obligation, qualified
-from pchlogic.models.elaboration import PLAIN, Elaborator, core_model, core_range, core_theory, remembered
+from pchlogic.models.elaboration import (
+    PLAIN,
+    Elaborator,
+    core_joints,
+    core_model,
+    core_range,
+    core_theory,
+    remembered,
+)
 from pchlogic.models.mechanisms import components, inputs
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Assumption, Holds, Theory
@@ -141,24 +150,43 @@ class _Several(Elaborator):
     def formula(self, expr: Expr) -> core.Formula:
         if not isinstance(expr, Agreement):
             return super().formula(expr)
-        assert isinstance(expr.on, int)  # `ground` has written out distributions
         first, second = map(list(self.members).index, (expr.first, expr.second))
-        terms = layer_terms(_common(self.members[expr.first], self.members[expr.second]), expr.on)
+        common = _common(self.members[expr.first], self.members[expr.second])
+        if expr.on == 1:
+            order = common.domains if common.diagram is None else common.diagram.order
+            return agreement(theories.Joint(tuple(map(core.Outcome, order))), common.domains, first, second)
+        if not isinstance(expr.on, int):
+            joints = (each for joint in expr.on for each in core_joints(joint, common.domains))
+            return core.Every(tuple(agreement(each, common.domains, first, second) for each in joints))
+        terms = interventional_terms(common, tuple(common.domains)) if expr.on == 2 else _units(common)
         return core.Every(tuple(core.Comparison("=", about(t, first), about(t, second)) for t in terms))
 
 
-def layer_terms(theory: theories.Theory, layer: int) -> Iterator[core.Term]:
-    """Probabilities that determine the layer, in each model of the theory."""
-    if layer == 2:
-        yield from interventional_terms(theory, tuple(theory.domains))
-        return
-    order = theory.domains if theory.diagram is None else theory.diagram.order
-    for group in response_groups(theory) if layer == 3 else [list(map(core.Outcome, order))]:
-        # Margins that grow by one outcome at a time make a triangular system. A first value is the rest.
-        for n, last in enumerate(group, 1):
-            for row in rows(theory, [outcome.variable for outcome in group[:n]]):
-                if row[-1][1] != theory.domains[last.variable][0]:
-                    yield core.probability(zip(group, (value for _, value in row), strict=False))
+def _units(theory: theories.Theory) -> Iterator[core.Term]:
+    """The mass of each joint response of each independent group. They determine L3."""
+    for group in response_groups(theory):
+        if theory.diagram is None:
+            kinds: Iterable[Iterable[core.Value]] = _recursive_units(theory, group)
+        else:
+            kinds = ((x for _, x in row) for row in rows(theory, [outcome.variable for outcome in group]))
+        yield from (core.probability(zip(group, kind, strict=True)) for kind in kinds)
+
+
+def _recursive_units(theory: theories.Theory, responses: Sequence[core.Outcome]) -> list[core.Row]:
+    """The joint responses to all other variables that fit some causal order. No model has any other."""
+    found: dict[core.Row, None] = {}
+    count = itertools.count(1)
+    for order in itertools.permutations(theory.domains):
+        cells = [
+            (o.variable, tuple(s for s in o.world.settings if order.index(s[0]) < order.index(o.variable)))
+            for o in responses
+        ]
+        distinct = list(dict.fromkeys(cells))
+        for row in rows(theory, [variable for variable, _ in distinct]):
+            budget.fit(next(count), MOST_TERMS, "probabilities to compare")
+            values = dict(zip(distinct, row, strict=True))
+            found[tuple(values[cell][1] for cell in cells)] = None
+    return list(found)
 
 
 def _common(*members: Theory | Model) -> theories.Theory:

@@ -191,6 +191,7 @@ class _Inquiry:
     def _proved(self, problem: claims.AnySize) -> Task[Answer]:
         command, estimands = self.question.command, []
         if isinstance(command, Collapse):
+            assert isinstance(command.lower, int)
             for term in collapsing_terms(self.question):
                 estimands.append((term, (yield from self._estimand(term, command.lower))))
         verdict, domains = _UNIVERSAL[type(command)], self.question.theory.domains
@@ -288,10 +289,11 @@ class _Inquiry:
             if (
                 theory.diagram
                 and _pinned(command.term)
-                and Problem.of(larger, command.term, command.sources).estimand(command.term) == found.estimand
+                and Problem.of(larger, command.term, command.distributions).estimand(command.term)
+                == found.estimand
             ):
                 return found
-        positive = tuple(Holds(source.positivity(theory.domains)) for source in command.sources)
+        positive = tuple(Holds(source.positivity(theory.domains)) for source in command.distributions)
         equation = Question(
             Check(Compare("=", command.term, found.estimand)),
             replace(theory, assumptions=theory.assumptions + positive),

@@ -76,6 +76,10 @@ def _retried(route: Route) -> Task[Answer]:
 def answer_identify(question: Question, options: Options) -> Answer:
     command = question.command
     assert isinstance(command, Identify)
+    if not command.by_diagram(question.theory):
+        from pchlogic.questions.determination import determination
+
+        return determination(question.theory, command, options, answer_identify)
     inquiry = _Inquiry(question.theory, command, options)
     answer = inquiry.answer()
     if isinstance(answer, Unknown):
@@ -87,7 +91,7 @@ def answer_identify(question: Question, options: Options) -> Answer:
 class _Inquiry:
     def __init__(self, theory: Theory, command: Identify, options: Options) -> None:
         self.theory, self.command, self.options = theory, command, options
-        self.problem = Problem.of(theory, _spelled(command.term, theory), command.sources)
+        self.problem = Problem.of(theory, _spelled(command.term, theory), command.distributions)
         self.assuming = not all(isinstance(a, Positive | Markovian | Order) for a in theory.assumptions)
         # Whether it takes a search to see that there is a model at all.
         self.doubtful = self.assuming or theory.says(Order) or not self.problem.plainly_defined
@@ -118,7 +122,7 @@ class _Inquiry:
 
     @cached_property
     def provisos(self) -> tuple[Formula, ...]:
-        positive = (source.positivity(self.theory.domains) for source in self.command.sources)
+        positive = (source.positivity(self.theory.domains) for source in self.command.distributions)
         return tuple(dict.fromkeys([*positive, *provisos(self.command.term)]))
 
     def _routes(self) -> Iterator[Route]:
@@ -222,7 +226,7 @@ class _Inquiry:
         example = self._positive_example
         if isinstance(example, Inconsistent):
             return example
-        answer = self._search(self.theory, self.command.term, self.command.sources)
+        answer = self._search(self.theory, self.command.term, self.command.distributions)
         if isinstance(answer, Separation):
             return replace(answer, verdict=Verdict.UNIDENTIFIABLE, explanation=self._obstacle_lines())
         if answer.verdict != Verdict.COLLAPSES:
@@ -317,7 +321,7 @@ class _Inquiry:
     @cached_property
     def _positive_theory(self) -> Theory:
         domains = self.theory.domains
-        claims = (source.positivity(domains) for source in self.command.sources)
+        claims = (source.positivity(domains) for source in self.command.distributions)
         small = (c for c in claims if math.prod(len(domains[v]) for v in variables(c)) <= _POSITIVE_CELLS)
         return replace(self.theory, assumptions=(*self.theory.assumptions, *map(Holds, small)))
 

@@ -28,6 +28,10 @@ def answer_model_collapse(question: Question, options: Options) -> Answer:
     theory, higher = question.theory, question.command.higher
     if not isinstance(higher, int) and (answer := undefined_in(question.model, higher)):
         return answer
+    if not isinstance(question.command.lower, int):
+        from pchlogic.questions.pair_search import PairSearch
+
+        return PairSearch(theory, higher, question.command.lower).answer(question.model)
     complete = isinstance(higher, int) and theory.diagram is None and not theory.assumptions
     if complete:
         if (answer := _by_rivals(question, question.model, question.command)) is None:
@@ -46,6 +50,7 @@ def answer_model_collapse(question: Question, options: Options) -> Answer:
 
 def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | None:
     higher, lower = command.higher, command.lower
+    assert isinstance(lower, int)
     top = higher if isinstance(higher, int) else layer(higher)
     if top <= lower:
         return _collapses(f"It belongs to L{lower} already.")

@@ -10,7 +10,7 @@ from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.engines.symbolic.constraints import constraints
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.models.question import Check, Constraints, Question, SymbolicBound
 from pchlogic.models.theory import Theory
@@ -24,8 +24,8 @@ from pchlogic.questions.answers import (
     Tabulation,
     Verdict,
 )
-from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
-from pchlogic.syntax.tree import Compare, Const, Formula, Term, conjunction
+from pchlogic.syntax.ground import bindings, event_of, free_symbols, ground, strata, substitute
+from pchlogic.syntax.tree import Compare, Const, Formula, Joint, Prob, Quantity, Term, conjunction
 
 Found = TypeVar("Found")
 _WIDER_STEPS = 2_000_000  # for a second try, with the hidden ancestors
@@ -60,12 +60,12 @@ def answer_constraints(question: Question, options: Options) -> Answer:
         verdict=Verdict.VALUE,
         evidence="algorithm",
         items=tuple((formula,) for formula in found),
-        provisos=_conditions(linear),
+        provisos=_conditions(linear, command.sources),
         explanation=_reasons("There may be more constraints", losses) or ((complete,),),
     )
 
 
-def _envelope(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Envelope:
+def _envelope(theory: Theory, term: Term, sources: Sequence[Source]) -> Envelope:
     def attempt(linear: Linearisation) -> tuple[Bounds, list[str]]:
         bounds = Bounds(linear, ground(term, theory.domains))
         return bounds, bounds.losses
@@ -84,27 +84,28 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Distribution]) -> En
         evidence="algorithm",
         lower=lower,
         upper=upper,
-        provisos=tuple(dict.fromkeys([*_conditions(linear), *provisos(term)])),
+        provisos=tuple(dict.fromkeys([*_conditions(linear, sources), *provisos(term)])),
         explanation=_reasons("The bounds may not be sharp", losses),
     )
 
 
-def identified(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Envelope | None:
+def identified(theory: Theory, term: Term, sources: Sequence[Source]) -> Envelope | None:
     """Outside the linear class, the diagram may still give the term's value."""
     if theory.structure is None:
         return None
-    problem = Problem.of(theory, term, sources)
+    views = [view for source in sources for view in plain_views(source)]
+    problem = Problem.of(theory, term, views)
     try:
         ends = (problem.estimand(problem.term),)
     except NoEstimand:
         return None
-    given = (*(source.positivity(theory.domains) for source in sources), *provisos(term))
+    given = (*(view.positivity(theory.domains) for view in views), *provisos(term))
     return Envelope(verdict=Verdict.SHARP, evidence="algorithm", lower=ends, upper=ends, provisos=given)
 
 
 def _best(
     theory: Theory,
-    sources: Sequence[Distribution],
+    sources: Sequence[Source],
     terms: Sequence[Term],
     attempt: Callable[[Linearisation], tuple[Found, list[str]]],
 ) -> tuple[Linearisation, Found, list[str]]:
@@ -120,7 +121,7 @@ def _best(
     return linear, found, losses
 
 
-def _conflict(theory: Theory, term: Term, sources: Sequence[Distribution], options: Options) -> Answer | None:
+def _conflict(theory: Theory, term: Term, sources: Sequence[Source], options: Options) -> Answer | None:
     """The answer, if no model of the theory makes the term and the sources defined."""
     theory = theory.given(sources)
     if not theory.assumptions and all(plainly_possible(p, theory.domains) for p in provisos(term)):
@@ -128,19 +129,29 @@ def _conflict(theory: Theory, term: Term, sources: Sequence[Distribution], optio
     from pchlogic.questions.check import answer_check
 
     # A truism fails to be valid only for want of a model in which its terms are defined.
-    given = (source.conditional(source.outcomes[:1]).entry(theory.domains) for source in sources)
+    given = [
+        s.conditional(s.outcomes[:1]).entry(theory.domains) for s in sources if isinstance(s, Distribution)
+    ]
+    given += (Prob(Const(1), event) for event in _strata(theory, sources))
     truism = conjunction(Compare("=", part, part) for part in (term, *given))
     answer = answer_check(Question(Check(truism), theory), options)
     return answer if isinstance(answer, Inconsistent) else None
 
 
-def _conditions(linear: Linearisation) -> tuple[Formula, ...]:
+def _strata(theory: Theory, sources: Sequence[Source]) -> list[Quantity]:
+    """The conditions of the sources that are no plain distributions."""
+    tables = (each for s in sources if isinstance(s, Joint) and s.given for each in strata(s, theory.domains))
+    return [event_of(each.given) for each in tables]
+
+
+def _conditions(linear: Linearisation, sources: Sequence[Source]) -> tuple[Formula, ...]:
     """That the conditionals in which the answer is written are defined."""
     steps = ((source, step) for source, factor in linear.c_factors for step in factor)
     terms = (
         source.conditional(step.outcomes, step.given).entry(linear.theory.domains) for source, step in steps
     )
-    return tuple(dict.fromkeys(proviso for term in terms for proviso in provisos(term)))
+    possible = (Compare(">", Prob(event), Const(0)) for event in _strata(linear.theory, sources))
+    return tuple(dict.fromkeys([*(proviso for term in terms for proviso in provisos(term)), *possible]))
 
 
 def _reasons(claim: str, losses: Iterable[str]) -> tuple[Line, ...]:

@@ -2,12 +2,12 @@
 
 A *ground* term or formula has no symbol, binder, `_||_`, `do` or condition. Its leaves are constants,
 parameters, and unconditional `Prob` and `Mean` nodes whose outcomes carry their own sorted settings. A leaf
-may name its model, and `agrees` is left only on a layer.
+may name its model, and `agrees` stays as it is.
 """
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from pchlogic import budget, limits
@@ -34,7 +34,6 @@ from pchlogic.syntax.tree import (
     children,
     conjunction,
     disjunction,
-    in_model,
     product,
     rebuild,
     total,
@@ -42,6 +41,7 @@ from pchlogic.syntax.tree import (
 )
 
 Binding: TypeAlias = Mapping[Symbol, Value]
+Tests: TypeAlias = tuple[tuple[Outcome, Value], ...]
 
 FOLDS = {"sum": total, "prod": product, "forall": conjunction, "exists": disjunction}
 
@@ -148,9 +148,6 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
             expanded = rebuild(expr, again)
             assert isinstance(expanded, Independent)
             return _independence(expanded, domains)
-        case Agreement(first, second, tuple(joints)):
-            tables = (stratum for joint in joints for stratum in strata(joint, domains))
-            return conjunction(each for table in tables for each in _agreement(first, second, table, domains))
         case Apply("^", (base, Const(power))) if not isinstance(power, str) and power < 0:
             # A negative power divides, with that proviso.
             return Apply("/", (Const(1), Apply("^", (again(base), Const(-power)))))
@@ -178,9 +175,11 @@ class Stratum(NamedTuple):
     """One table of a distribution: the law of the outcomes jointly with `part`, and given `given`."""
 
     outcomes: tuple[Outcome, ...]
-    part: tuple[Expr, ...]
-    given: tuple[Expr, ...]
-    key: tuple[Value, ...]  # the values of the conditions that range, and then of the symbols
+    part: Tests
+    given: Tests
+    at: Mapping[
+        Outcome | Symbol, Value
+    ]  # the values of the conditions that range, as they are written, and of the symbols
 
 
 def strata(joint: Joint, domains: Domains) -> Iterator[Stratum]:
@@ -190,24 +189,20 @@ def strata(joint: Joint, domains: Domains) -> Iterator[Stratum]:
         parts = children(children(ground(joint.carrier, domains, binding))[0])
         columns, given = parts[: len(joint.columns)], parts[len(joint.columns) :]
         outcomes, ranging = (tuple(o for o in side if isinstance(o, Outcome)) for side in (columns, given))
-        part, fixed = (tuple(test for test in side if isinstance(test, Compare)) for side in (columns, given))
+        written = [each for each in joint.given if isinstance(each, Outcome)]
         for values in itertools.product(*(domains[outcome.variable] for outcome in ranging)):
-            tests = (Compare("=", outcome, Const(x)) for outcome, x in zip(ranging, values, strict=True))
-            yield Stratum(outcomes, part, (*fixed, *tests), (*values, *binding.values()))
+            at: dict[Outcome | Symbol, Value] = dict([*zip(written, values, strict=True), *binding.items()])
+            yield Stratum(outcomes, fixed(columns), (*fixed(given), *zip(ranging, values, strict=True)), at)
 
 
-def _agreement(first: str, second: str, table: Stratum, domains: Domains) -> Iterator[Expr]:
-    """P(a, c) P'(c) = P'(a, c) P(c): a condition of probability zero in either model asks nothing."""
-    tests = [[Compare("=", o, Const(value)) for value in domains[o.variable]] for o in table.outcomes]
-    # Margins that grow by one outcome at a time make a triangular system. A first value is the rest.
-    margins = (itertools.product(*tests[:n], last[1:]) for n, last in enumerate(tests))
-    whole = [Prob(conjunction(table.given))] if table.given else []
-    for row in itertools.chain([()] if table.part else [], *margins):
-        cell = Prob(conjunction((*row, *table.part, *table.given)))
-        sides = ((first, second), (second, first))
-        yield Compare(
-            "=", *(product([in_model(a, cell), *(in_model(b, p) for p in whole)]) for a, b in sides)
-        )
+def fixed(entries: Iterable[Expr]) -> Tests:
+    """Those of a distribution's columns or conditions that have a fixed value."""
+    pairs = (children(entry) for entry in entries if isinstance(entry, Compare))
+    return tuple((o, x.value) for o, x in pairs if isinstance(o, Outcome) and isinstance(x, Const))
+
+
+def event_of(tests: Iterable[tuple[Outcome, Value]]) -> Expr:
+    return conjunction(Compare("=", outcome, Const(value)) for outcome, value in tests)
 
 
 def _cells(joint: Joint, domains: Domains) -> int:

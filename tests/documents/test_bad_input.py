@@ -57,7 +57,7 @@ IN_A_THEORY = [
     ("check P(x) > 0 expect «sat»", "cannot answer `sat`"),
     ("check P(x) > 0 expect «1»", "cannot answer `1`"),
     ("«eval» P(x)", "needs one model"),
-    ("«identify» P(y | do(x))", "needs a graph"),
+    ("«derive» P(y | do(x))", "needs a graph"),
     ("collapse «L1» to L2", "from a higher layer"),
     ("compare «A», B", "unknown model"),
     ("graph X -> Y; «graph Y -> D -> X»; graph W", "the graph has a cycle: X -> Y -> D -> X"),

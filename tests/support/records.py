@@ -9,8 +9,8 @@ from pchlogic.models import question as commands
 from pchlogic.models import theory as statements
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.parser import parse
-from pchlogic.syntax.tree import Outcome, Prob, Table, event, settings
-from tests.support import naive
+from pchlogic.syntax.tree import Joint, Outcome, Prob, Table, event, settings
+from tests.support import naive, tuples
 
 
 def is_rational(record) -> bool:
@@ -79,6 +79,25 @@ def assert_belongs(model: Model, theory) -> None:
                         )
 
 
+def _assert_tuples_show(models, result, question) -> None:
+    theory, size = question.theory, len(question.theory.declared)
+    found = [
+        {**theory.members, **dict(zip(theory.declared, models[n : n + size], strict=True))}
+        for n in range(0, len(models), size)
+    ]
+    for each in found:
+        for name, part in theory.declared.items():
+            assert_belongs(each[name], part)
+        assert all(tuples.holds(each, assumption.formula) for assumption in theory.assumptions)
+    match question.command:
+        case commands.Bound(term) if "inner" not in result:
+            assert [tuples.evaluate(each, term) for each in found] == [
+                Fraction(result[end]) for end in ("lower", "upper")
+            ]
+        case commands.Check(formula) | commands.Find(formula):
+            assert [tuples.holds(each, formula) for each in found] == [result["verdict"] == "sat"]
+
+
 def assert_shows(result, question) -> int:
     """The result's models show what it says. Returns how many were read; irrational ones only paste back."""
     sources = [pasted(record) for record in result["models"]]
@@ -87,6 +106,10 @@ def assert_shows(result, question) -> int:
     models = list(map(read_model, result["models"]))
     for model, source in zip(models, sources, strict=True):
         assert_same(model, source)
+    if question.theory.members:
+        _assert_tuples_show(models, result, question)
+        return len(models)
+    for model in models:
         assert_belongs(model, question.theory)
     if "term" in result:
         values = [naive.evaluate(m, parse(result["term"], m.domains, m.values)) for m in models]
@@ -97,7 +120,9 @@ def assert_shows(result, question) -> int:
         case commands.Find(formula), "sat":
             assert naive.holds(models[0], formula)
         case commands.Collapse(_, lower), "separates":
-            assert naive.layer_theory(models[0], lower) == naive.layer_theory(models[1], lower)
+            assert tuples.agree(*models, lower)
+        case commands.Identify(_, sources), "unidentifiable" if any(isinstance(s, Joint) for s in sources):
+            assert tuples.agree(*models, [source for source in sources if isinstance(source, Joint)])
         case commands.Identify(_, [statements.Distribution(seen, (), ())]), "unidentifiable" if set(
             seen
         ) == set(models[0].domains):

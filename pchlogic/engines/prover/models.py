@@ -40,6 +40,31 @@ def belongs(model: Model, theory: Theory) -> bool:
     return True
 
 
+def merged(scope: Scope, models: Mapping[int, Model]) -> Model:
+    """Models in these places of a scope, as one model of those variables of its product."""
+    parts = []
+    for place, model in models.items():
+        names = (*model.domains, *(name for block in model.noise for name in block.names))
+        parts.append(_renamed(model, {name: qualified(scope, place, name) for name in names}))
+    return Model(
+        parts[0].name,
+        {variable: domain for part in parts for variable, domain in part.domains.items()},
+        tuple(block for part in parts for block in part.noise),
+        {variable: mechanism for part in parts for variable, mechanism in part.mechanisms.items()},
+    )
+
+
+def _renamed(model: Model, names: Mapping[str, str]) -> Model:
+    """With a new name for each variable and each noise."""
+    inputs = {old: Outcome(new) for old, new in names.items()}
+    return Model(
+        model.name,
+        {names[variable]: domain for variable, domain in model.domains.items()},
+        tuple(replace(block, names=tuple(map(names.__getitem__, block.names))) for block in model.noise),
+        {names[variable]: substituted(each, inputs) for variable, each in model.mechanisms.items()},
+    )
+
+
 def unmerged(scope: Scope, model: Model) -> tuple[list[Model], Mapping[str, Real]]:
     """From a model of the product of a scope: a model of each of its theories, and the constants."""
     models = []
@@ -50,11 +75,6 @@ def unmerged(scope: Scope, model: Model) -> tuple[list[Model], Mapping[str, Real
         for own in (name for block in part.noise for name in block.names):
             plain = own.replace(qualified(scope, place, ""), "")
             names[own] = fresh(plain, names.values())
-        back = {own: Outcome(name) for own, name in names.items()}
-        noise = tuple(
-            replace(block, names=tuple(map(names.__getitem__, block.names))) for block in part.noise
-        )
-        mechanisms = {names[v]: substituted(mechanism, back) for v, mechanism in part.mechanisms.items()}
         values = {each.name: model.values[qualified(scope, place, each.name)] for each in theory.parameters}
-        models.append(Model(model.name, theory.domains, noise, mechanisms, values=values))
+        models.append(replace(_renamed(part, names), domains=theory.domains, values=values))
     return models, {each.name: model.values[qualified(scope, None, each.name)] for each in scope.constants}

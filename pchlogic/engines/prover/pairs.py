@@ -8,7 +8,7 @@ from pchlogic.kernel.core import Division, Product, Term, chance
 from pchlogic.kernel.layers import interventional_terms, rows
 from pchlogic.kernel.obligations import pair, rival
 from pchlogic.kernel.product import Obligation, obligation
-from pchlogic.kernel.theory import Distribution, Positive, Theory
+from pchlogic.kernel.theory import Distribution, Positive, Source, Theory
 
 
 def rivalry(problem: Collapse, seen: Sequence[str]) -> tuple[Premises, Scope, Obligation]:
@@ -27,19 +27,24 @@ def premises_for(problem: Collapse, seen: Sequence[str]) -> Premises:
         return Premises(tuple(interventional_terms(theory, seen)))
     if lower == 1 and not theory.says(Positive):
         return Premises(tuple(map(chance, rows(theory, seen))))
-    sources = [Distribution(tuple(seen))] if isinstance(lower, int) else lower
+    sources = [Distribution(tuple(seen))] if isinstance(lower, int) else _plain(lower)
     shared = tuple(term for source in sources for term in _factors(theory, source))
     return Premises(shared, cells(theory, sources))
 
 
-def cells(theory: Theory, sources: Sequence[Distribution]) -> tuple[Term, ...]:
+def cells(theory: Theory, sources: Sequence[Source]) -> tuple[Term, ...]:
     """The probabilities that are positive if the distributions are."""
     return tuple(
         chance(given + row, do)
-        for source in sources
+        for source in _plain(sources)
         for do, given in source.strata(theory.domains)
         for row in rows(theory, source.outcomes)
     )
+
+
+def _plain(sources: Sequence[Source]) -> list[Distribution]:
+    """Those that are positive. The kernel states the agreement on the others itself."""
+    return [source for source in sources if isinstance(source, Distribution)]
 
 
 def _factors(theory: Theory, source: Distribution) -> Iterator[Term]:

@@ -70,7 +70,7 @@ class Search:
         ):
             tasks.append(self._guess(goal))
         handicaps = [1, 2]
-        if threshold is None and entropies.denies_independence(self.theory, formula):
+        if threshold is None and not self._cyclic and entropies.denies_independence(self.theory, formula):
             tasks.insert(0, patiently("entropies", lambda _: entropies.refutation(self.theory, formula)))
             handicaps.insert(0, 1)
         # Frames are exact for arcs, but only relax independent latents.

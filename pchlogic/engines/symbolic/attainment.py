@@ -14,7 +14,7 @@ from pchlogic import budget
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation, Part
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Source
 from pchlogic.kernel import core
 from pchlogic.kernel.claims import Reweighting
 from pchlogic.kernel.frame import Cell, Frame
@@ -39,7 +39,7 @@ from pchlogic.syntax.tree import Param, Term, product
 _UNITS = 300  # of one part; the proof has a case for each
 
 
-def reweightings(theory: Theory, term: Term, sources: Sequence[Distribution]) -> tuple[Reweighting, ...]:
+def reweightings(theory: Theory, term: Term, sources: Sequence[Source]) -> tuple[Reweighting, ...]:
     """For the lower and the upper end of a ground term. The kernel will tell whether they serve."""
     if theory.diagram is None:
         theory = replace(theory, diagram=_complete(theory, term, sources))
@@ -50,7 +50,7 @@ def reweightings(theory: Theory, term: Term, sources: Sequence[Distribution]) ->
     return tuple(_Builder(linear).build(bounds, side) for side in (-1, 1))
 
 
-def _complete(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Diagram:
+def _complete(theory: Theory, term: Term, sources: Sequence[Source]) -> Diagram:
     """All edges, in an order that has the variables that are set as early as they may come."""
     linear = Linearisation(theory, sources, [term], hidden=False)
     later, domains = linear.frame.later, theory.domains

@@ -4,17 +4,18 @@ The factorisation gives independences. Each polytope then gives the equations an
 such as the instrumental inequalities (Pearl 1995b).
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pchlogic.engines.lp.cone import Vector
 from pchlogic.engines.lp.rationals import independent
 from pchlogic.engines.symbolic.linearisation import Linearisation, Part
-from pchlogic.engines.symbolic.sources import Entry, Step, names
+from pchlogic.engines.symbolic.sources import Entry, Step, names, variable_of
 from pchlogic.engines.symbolic.vocabulary import Vocabulary
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.polynomials import Poly, integral
-from pchlogic.syntax.tree import Compare, Domains, Formula, Independent, Outcome, Param, Relation, assignments
+from pchlogic.syntax.tree import Compare, Domains, Formula, Independent, Outcome, Param, Relation
 
 
 def constraints(linear: Linearisation) -> tuple[list[Formula], list[str]]:
@@ -69,8 +70,8 @@ def _without_first_values(entry: Entry | Param, domains: Domains) -> Iterator[tu
         yield entry, 1
         return
     last = entry[-1]
-    first, *others = assignments(names(last.outcomes), domains)
-    if last.outcomes != first:
+    first, *others = itertools.product(*([(c, x) for x in domains[variable_of(c)]] for c, _ in last.outcomes))
+    if last.outcomes != first or last.part:
         yield entry, 1
         return
     yield from _without_first_values(entry[:-1], domains)

@@ -75,6 +75,10 @@ class Bounds:
         ends = [x for poly in self._lower for x in unknowns(poly) if self._side(x)]
         return [*self._linear.losses, *self._losses] if ends else []
 
+    def value(self) -> Term | None:
+        """The term as a formula in the given entries, if they fix it."""
+        return None if any(self._side(x) for p in self._lower for x in unknowns(p)) else self.terms()[0][0]
+
     def terms(self) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
         return self._envelope(self._lower, -1), self._envelope(self._upper, 1)
 

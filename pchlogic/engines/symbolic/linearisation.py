@@ -17,10 +17,10 @@ from pchlogic.documents.writer import distribution_text
 from pchlogic.engines.lp.pricing import Block
 from pchlogic.engines.prover import framing
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
-from pchlogic.engines.symbolic.sources import CFactor, Entry, c_factors, entries, joined
+from pchlogic.engines.symbolic.sources import CFactor, Entry, c_factors, entries, joined, joint_entries
 from pchlogic.engines.system import cells_of, numbered
 from pchlogic.graphs.diagram import Diagram, linked
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.kernel.core import Every, Formula, Parameter
 from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
@@ -32,7 +32,7 @@ from pchlogic.models.elaboration import core_term, core_theory
 from pchlogic.models.theory import Markovian, Positive, Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import Param, Term, product, variables
+from pchlogic.syntax.tree import Joint, Param, Term, product, variables
 
 _UNITS = 50_000  # of one part; the hull of more is out of reach
 
@@ -132,7 +132,7 @@ class Part:
 class Linearisation:
     """With `hidden`, the unmentioned ancestors of what is mentioned are kept, and not projected away."""
 
-    def __init__(self, theory: Theory, sources: Sequence[Distribution], terms: Sequence[Term], hidden: bool):
+    def __init__(self, theory: Theory, sources: Sequence[Source], terms: Sequence[Term], hidden: bool):
         self.theory = theory
         self.losses: list[str] = []
         self.hides = False  # whether a variable that matters was projected away
@@ -145,7 +145,8 @@ class Linearisation:
         rows = [row for sample in tables for row in _conditionals(theory, sample)]
         premises = [*statements, *rows]
         named = framing.variables(*premises).union(*map(variables, terms))
-        named.update(v for source in sources for v in source.variables)
+        for source in sources:
+            named.update(variables(source.carrier) if isinstance(source, Joint) else source.variables)
         if hidden and theory.structure is not None:
             named.update(theory.structure.ancestors(named))
         self.frame = self._frame([variable for variable in theory.domains if variable in named])
@@ -154,7 +155,9 @@ class Linearisation:
         self._given: dict[Entry | Param, Poly] = {}
         for parameter in (Param(parameter.name) for parameter in theory.parameters):
             self._given[parameter] = {(self.frame.unknown(Parameter(parameter.name)),): 1}
-        self._give(sources)
+        plain = [source for source in sources if isinstance(source, Distribution)]
+        rest = [v for source in sources if isinstance(source, Joint) for v in self._give_joint(source, plain)]
+        self._give(list(dict.fromkeys(plain + rest)))
         # Whether an open set was closed. That moves no bound, but lets in distributions on its edge.
         self.closed = theory.says(Positive) or any(sample.given for sample in tables)
         linear = self._assume_all(statements)
@@ -205,6 +208,15 @@ class Linearisation:
             except graphlib.CycleError:
                 self.losses.append("an `order` that runs against the graph was left out")
         return frame
+
+    def _give_joint(self, source: Joint, others: Sequence[Distribution]) -> list[Distribution]:
+        """Take in its linear entries. If those are not all, its margins in one world may still be linear."""
+        forms = {entry: self._form(entry) for entry in joint_entries(source, others, self.theory.domains)}
+        self._given.update((entry, form) for entry, form in forms.items() if form is not None)
+        if None not in forms.values():
+            return []
+        self.losses.append(f"what is not linear in {distribution_text(source)} was left out")
+        return list(plain_views(source))
 
     def _give(self, sources: Sequence[Distribution]) -> None:
         """Take in the linear factors of the sources, if need be each with a law of its conditions."""

@@ -14,7 +14,8 @@ from pchlogic import budget
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.independences import blanket
-from pchlogic.syntax.tree import Assignment, Domains, Prob, Value, probability
+from pchlogic.syntax.ground import event_of, strata
+from pchlogic.syntax.tree import Assignment, Domains, Joint, Outcome, Prob, Value, settings
 
 _ENTRIES = 20_000  # of one factor; a formula in more could not be read
 
@@ -28,19 +29,34 @@ class Step:
     idle: tuple[str, ...] = ()
 
 
+Row: TypeAlias = tuple[tuple[str | Outcome, Value], ...]  # of variables, or of outcomes in their own worlds
+
+
+def variable_of(column: str | Outcome) -> str:
+    return column if isinstance(column, str) else column.variable
+
+
 @dataclass(frozen=True)
 class Conditional:
-    outcomes: Assignment
-    given: Assignment
+    outcomes: Row
+    given: Row
     do: Assignment
+    part: Row = ()  # what the whole table has fixed before the bar, so that it does not add up to 1
 
     @property
     def term(self) -> Prob:
-        return probability(self.outcomes, self.given, self.do)
+        event, given = (
+            event_of((Outcome(column) if isinstance(column, str) else column, value) for column, value in row)
+            for row in (self.outcomes + self.part, self.given)
+        )
+        return Prob(event, given if self.given else None, settings(self.do))
 
     def renamed(self, images: Mapping[tuple[str, Value], tuple[str, Value]]) -> "Conditional":
-        parts = (self.outcomes, self.given, self.do)
-        return Conditional(*(tuple(images.get(pair, pair) for pair in part) for part in parts))
+        def row(entries: Row) -> Row:
+            return tuple((c, images.get((variable_of(c), x), (c, x))[1]) for c, x in entries)
+
+        do = tuple(images.get(pair, pair) for pair in self.do)
+        return Conditional(row(self.outcomes), row(self.given), do, self.part)
 
 
 CFactor: TypeAlias = tuple[Step, ...]
@@ -85,6 +101,17 @@ def entries(source: Distribution, factor: CFactor, domains: Domains) -> Iterator
         at = dict(zip(ranges, values, strict=True))
         parts = ((step.outcomes, given + step.given, do) for step in factor)
         yield tuple(Conditional(*(tuple((v, at[v]) for v in part) for part in triple)) for triple in parts)
+
+
+def joint_entries(source: Joint, others: Sequence[Distribution], domains: Domains) -> Iterator[Entry]:
+    """Each row, times the probability of its condition if another source gives that."""
+    for stratum in strata(source, domains):
+        given: Row = tuple((o if o.settings else o.variable, x) for o, x in stratum.given)
+        law = Distribution(tuple(column for column, _ in given if isinstance(column, str)))
+        known = 0 < len(given) == len(law.outcomes) and any(other.determines(law) for other in others)
+        for values in itertools.product(*(domains[outcome.variable] for outcome in stratum.outcomes)):
+            row = Conditional(tuple(zip(stratum.outcomes, values, strict=True)), given, (), stratum.part)
+            yield (Conditional(given, (), ()), row) if known else (row,)
 
 
 def joined(source: Distribution, others: Sequence[Distribution]) -> Iterator[Distribution]:

@@ -7,9 +7,9 @@ from fractions import Fraction
 
 from pchlogic import budget
 from pchlogic.engines.symbolic.polytope import Combination
-from pchlogic.engines.symbolic.sources import Entry
+from pchlogic.engines.symbolic.sources import Entry, Row, variable_of
 from pchlogic.kernel.polynomials import Monomial, Poly, Rational, add, scale
-from pchlogic.syntax.tree import Apply, Assignment, Const, Domains, Param, Term, number, product, total
+from pchlogic.syntax.tree import Apply, Const, Domains, Param, Term, number, product, total
 
 
 class Vocabulary:
@@ -95,7 +95,7 @@ class Vocabulary:
 
     def _firsts(self, entry: Entry | Param) -> int:
         outcomes = () if isinstance(entry, Param) else entry[-1].outcomes
-        return sum(value == self.domains[variable][0] for variable, value in outcomes)
+        return sum(value == self.domains[variable_of(column)][0] for column, value in outcomes)
 
     def _merged(self, poly: dict[Monomial, Rational]) -> Poly:
         """Entries that run through all values of one outcome of their last conditional become one."""
@@ -114,12 +114,14 @@ class Vocabulary:
             return
         *earlier, last = entry
 
-        def with_outcomes(outcomes: Assignment) -> Monomial:
-            return self._monomial((*earlier, replace(last, outcomes=outcomes)) if outcomes else (*earlier,))
+        def with_outcomes(outcomes: Row) -> Monomial:
+            rest = [replace(last, outcomes=outcomes)] if outcomes or last.part else []
+            return self._monomial((*earlier, *rest))
 
-        for at, (variable, _) in enumerate(last.outcomes):
+        for at, (column, _) in enumerate(last.outcomes):
             before, after = last.outcomes[:at], last.outcomes[at + 1 :]
-            family = [with_outcomes((*before, (variable, v), *after)) for v in self.domains[variable]]
+            values = self.domains[variable_of(column)]
+            family = [with_outcomes((*before, (column, value), *after)) for value in values]
             yield family, with_outcomes(before + after)
 
 

@@ -21,7 +21,7 @@ from pchlogic.kernel.obligations import conditions_of, evident, goals
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork, Refutation, refutes
-from pchlogic.kernel.theory import Theory
+from pchlogic.kernel.theory import Distribution, Theory
 from pchlogic.models.elaboration import Elaborator, core_model, core_number, core_term
 from pchlogic.models.question import Identify, Question, Sensitivity, SymbolicBound
 from pchlogic.models.quotation import quoted
@@ -199,7 +199,8 @@ def _premises(claim: Claim) -> Premises:
         small = (
             s
             for s in problem.lower
-            if math.prod(len(theory.domains[v]) for v in s.variables) <= _POSITIVE_CELLS
+            if isinstance(s, Distribution)
+            and math.prod(len(theory.domains[v]) for v in s.variables) <= _POSITIVE_CELLS
         )
         return Premises(positive=cells(theory, list(small)) if theory.assumptions else ())
     searched = claim.verdict == Verdict.COLLAPSES and not claim.results and not evident(problem)

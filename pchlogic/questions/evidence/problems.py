@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Source, positivity
 from pchlogic.kernel import claims, core
 from pchlogic.kernel import theory as theories
 from pchlogic.kernel.claims import Problem, Scope
@@ -17,9 +17,9 @@ from pchlogic.models import question as commands
 from pchlogic.models.elaboration import (
     PLAIN,
     Elaborator,
-    core_distribution,
     core_model,
     core_range,
+    core_sources,
     core_theory,
     remembered,
 )
@@ -31,7 +31,7 @@ from pchlogic.models.theory import Agrees, Assumption, Holds, Theory
 from pchlogic.models.tuples import core_scope, elaborator
 from pchlogic.questions.evidence.open_problems import open_problems
 from pchlogic.syntax.ground import bindings, closure, fix, ground
-from pchlogic.syntax.tree import Term, number
+from pchlogic.syntax.tree import Joint, Term, number
 
 
 def problems(question: Question) -> Sequence[Problem]:
@@ -73,7 +73,7 @@ def _problems(question: Question) -> Sequence[Problem]:
         case commands.Collapse(higher, lower):
             return [collapse_problem(theory, higher, lower, model)]
         case commands.Identify(term, sources):
-            return [collapse_problem(theory, term, sources)]
+            return [collapse_problem(presupposing(theory, sources), term, sources)]
         case commands.CompareModels(first, second):
             constants = dict.fromkeys(map(core_range, first.parameters + second.parameters))
             return [claims.Compare(Scope((core_model(first), core_model(second)), tuple(constants)))]
@@ -111,7 +111,7 @@ def bound_problems(theory: Theory, term: Term) -> list[claims.Bound]:
     return [claims.Bound(scope, each, conditions) for each in terms]
 
 
-def symbolic_problems(theory: Theory, term: Term, sources: Sequence[Distribution]) -> list[claims.Bound]:
+def symbolic_problems(theory: Theory, term: Term, sources: Sequence[Source]) -> list[claims.Bound]:
     """The sources are defined. Parameters are given as they are, and so become constants."""
 
     def shared(node: core.Node) -> core.Node:
@@ -124,24 +124,33 @@ def symbolic_problems(theory: Theory, term: Term, sources: Sequence[Distribution
             return replace(said, model=said.model.mapped(shared))
         return theories.Holds(shared(said.formula)) if isinstance(said, theories.Holds) else said
 
-    own, given = core_theory(theory.given(sources)), tuple(map(core_distribution, sources))
+    own, given = core_theory(theory.given(sources)), core_sources(sources, theory.domains)
     scope = Scope(
         (replace(own, assumptions=tuple(map(assumption, own.assumptions)), parameters=()),), own.parameters
     )
     terms = tuple(map(shared, instances(term, theory)))
-    strata = (core.chance(at, do) for each in given for do, at in each.strata(theory.domains) if at)
+    plain = (each for each in given if isinstance(each, theories.Distribution))
+    strata = [core.chance(at, do) for each in plain for do, at in each.strata(theory.domains) if at]
+    strata += (core.probability(s.given) for s in given if isinstance(s, theories.Joint) and s.given)
     conditions = (*core.provisos(*terms), *(core.Comparison("!=", each, 0) for each in dict.fromkeys(strata)))
     return [claims.Bound(scope, each, conditions, given) for each in terms]
 
 
+def presupposing(theory: Theory, sources: Sequence[Source]) -> Theory:
+    """With what `identify` presupposes of each `Joint`. Of a `Distribution` the kernel does that itself."""
+    joints = (source for source in sources if isinstance(source, Joint))
+    needs = tuple(Holds(each) for joint in joints for each in positivity(joint, theory.domains))
+    return replace(theory, assumptions=theory.assumptions + needs) if needs else theory
+
+
 def collapse_problem(
-    theory: Theory, higher: int | Term, lower: int | Sequence[Distribution], model: Model | None = None
+    theory: Theory, higher: int | Term, lower: int | Sequence[Source], model: Model | None = None
 ) -> claims.Collapse:
     written = Scope(()) if model is None else _scope(theory, model)
     return claims.Collapse(
         Scope((core_theory(theory), *written.models), written.constants),
         higher if isinstance(higher, int) else instances(higher, theory, reader(model, theory)),
-        lower if isinstance(lower, int) else tuple(map(core_distribution, lower)),
+        lower if isinstance(lower, int) else core_sources(lower, theory.domains),
     )
 
 
