@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from pchlogic.graphs.diagram import Diagram, Edge
-from pchlogic.kernel.claims import Premises
+from pchlogic.kernel.claims import Premises, Witness
 from pchlogic.kernel.claims import Verdict as Verdict
 from pchlogic.kernel.rules import Refutation
 from pchlogic.kernel.scm import Scm
@@ -39,6 +39,7 @@ class Grounds:
     premises: Premises = Premises()  # noqa: RUF009
     example: Model | None = None  # of the theory, so that the answer is not vacuous
     estimand: Term | None = None  # by which a term collapses
+    witnesses: tuple[Witness, ...] = ()  # where they are not the models of the answer
     limits: tuple[Scm, ...] = ()  # for each end that is only approached, a model that tends to it
     wider: Theory | None = None  # with more arcs, which may make the proofs that are still missing easy
 
