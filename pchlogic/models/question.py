@@ -200,3 +200,8 @@ class Question:
     expectation: Expectation | None = None
     span: Span | None = field(default=None, repr=False)
     taken: frozenset[str] = frozenset()  # parameters and definitions that are a variable's name in lower case
+
+    @property
+    def has_collapses(self) -> bool:
+        """Whether `collapses( )` stands in its formula."""
+        return isinstance(self.command, Check | Find | Generic | When) and has_collapses(self.command.formula)
