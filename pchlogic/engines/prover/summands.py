@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeGuard
@@ -24,7 +24,7 @@ from pchlogic.kernel.schemas import (
     symbols,
     walk,
 )
-from pchlogic.kernel.sizes import Branch
+from pchlogic.kernel.sizes import Branch, Coarsening
 from pchlogic.kernel.sums import Sums
 from pchlogic.kernel.theory import Theory
 
@@ -37,6 +37,12 @@ Choice: TypeAlias = Form | list[Form] | None
 
 def nodes(schema: Schema, head: str) -> list[Form]:
     return list(dict.fromkeys(node for node in walk(schema) if _is(node, head)))
+
+
+def mentioned(theory: Theory, formulas: Iterable[Schema]) -> tuple[str, ...]:
+    """The variables that are read or set."""
+    found = {node.parts[0] for f in formulas for node in walk(f) if _is(node, "outcome") or _is(node, "set")}
+    return tuple(variable for variable in theory.domains if variable in found)
 
 
 def triple_of(formula: Any) -> Triple | None:
@@ -86,6 +92,10 @@ class Guesser:
             bound = sorted(symbols(o).difference(named), key=repr)
             rows = itertools.product(*(branch.named[s.variable] for s in bound))
             pool += [put(o, dict(zip(bound, row, strict=True))) for row in rows]  # type: ignore[misc]
+        if self.graphical:  # the responses on which the means call
+            sums = Coarsening(branch, mentioned(branch.theory, [comparison])).sums
+            calls = (o for mean in nodes(comparison, "E") for o in _outcomes(sums.simplified(mean)))
+            pool += [o for o in calls if o.parts[0] == variable and symbols(o).issubset(named)]
         pool = list(dict.fromkeys([*pool, form("outcome", variable)]))
         loose = [o for mean in nodes(comparison, "E") for o in self.loose(mean) if o in pool]
         # Equal sums often have their own outcomes for summands, and an inequality holds unit by unit.
@@ -118,10 +128,10 @@ class Guesser:
             case Form("*", parts) if places := [
                 n for n, part in enumerate(parts) if has(part, "E") and not _is(part, "inverse")
             ]:
-                places = [n for n in places if symbol.variable in self.called_for(parts[n])] or places
-                return [
-                    form("*", *parts[:n], new, *parts[n + 1 :]) for n in places for new in again(parts[n])
-                ]
+                calling = [n for n in places if symbol.variable in self.called_for(parts[n])]
+                inside = ((n, new) for n in calling or places for new in again(parts[n]))
+                found: list[Schema] = [form("*", *parts[:n], new, *parts[n + 1 :]) for n, new in inside]
+                return found + ([] if calling else [form("*", share, term) for share in again(form("E", 1))])
             case Form("E"):
                 return [_part(term, self._divisor(term, symbol.variable, choice), symbol)]
         return [form("*", share, term) for share in again(form("E", 1))]

@@ -16,7 +16,7 @@ from typing import Any
 from pchlogic import budget
 from pchlogic.engines.prover.entropies import implication
 from pchlogic.engines.prover.search import Search
-from pchlogic.engines.prover.summands import MOST_CHOICES, Guesser, conditioned, nodes, triple_of
+from pchlogic.engines.prover.summands import MOST_CHOICES, Guesser, conditioned, mentioned, nodes, triple_of
 from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, patiently
 from pchlogic.kernel import core
 from pchlogic.kernel.claims import Scope
@@ -75,10 +75,7 @@ class _State:
         return [(n, *self.branch.known[n]) for n in self.live]
 
     def variables(self, numbers: Sequence[int]) -> tuple[str, ...]:
-        """Those that these formulas read or set."""
-        formulas = (self.branch.known[n][0] for n in numbers)
-        found = {node.parts[0] for f in formulas for head in ("outcome", "set") for node in nodes(f, head)}
-        return tuple(variable for variable in self.branch.theory.domains if variable in found)
+        return mentioned(self.branch.theory, (self.branch.known[n][0] for n in numbers))
 
 
 def refuted(start: Branch, values: Mapping[str, Sequence[int]]) -> Task[Tableau]:

@@ -39,6 +39,7 @@ from pchlogic.questions.answers import (
     Tabulation,
     Unknown,
 )
+from pchlogic.questions.evidence.open_problems import shown
 from pchlogic.questions.evidence.problems import problems, reader, swept
 from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
 
@@ -53,6 +54,7 @@ def certified(question: Question, answer: Answer) -> Answer:
     if not any(row.evidence in _UNCHECKED for row in _leaves(answer)):
         return answer
     try:
+        question = shown(question, answer)
         for problem, row in _rows(question, answer):
             if row.evidence in _UNCHECKED:
                 _theorem(question, problem, row)
@@ -71,6 +73,7 @@ def unchecked(answer: Answer) -> Answer:
 
 def theorems(question: Question, answer: Answer) -> list[Theorem]:
     """One for each row. Raises `GaveUp` or `Rejected` where no proof is found."""
+    question = shown(question, answer)
     return [_theorem(question, problem, row) for problem, row in _rows(question, answer)]
 
 

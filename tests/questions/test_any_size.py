@@ -1,0 +1,101 @@
+"""`var X in any` as a user meets it: answers, what they say of the domains, and refusals."""
+
+import pytest
+
+from pchlogic.documents.loader import load
+from pchlogic.documents.writer import question_text
+from pchlogic.errors import InputError
+from pchlogic.questions.answers import Options
+from pchlogic.questions.dispatch import ask
+from pchlogic.questions.evidence.certificates import certify, verify
+from pchlogic.views.records import result_record
+from pchlogic.views.wording import domains_of, domains_text
+
+ANY = "var X, Y, Z in any; "
+
+
+def asked(text, **options):
+    (question,) = load(text).questions
+    return ask(question, Options(**options))
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("check P(Y_{X=1} != Y_{X=0}) >= abs(P(Y_{X=1} = y) - P(Y_{X=0} = y))", "valid"),
+        ("assume Y_x _||_ X | Z; check E[Y | do(x)] = sum_z E[Y | x, z] P(z)", "valid"),
+        ("graph Z -> X -> Y, X <-> Y; check P(x, y | z) + P(x, y' | z') <= 1", "valid"),
+        ("check P(x) + P(x') + P(x'') = 1", "invalid"),
+        ("find exists x, y: P(x, y) > P(y_x)", "unsat"),
+        ("find forall x: P(x) < 1/3", "sat"),
+        ("assume P(x) > 1/2; check P(y) = 1", "inconsistent"),
+        ("graph Z -> X -> Y, Z -> Y; collapse P(y_x | x') to L2", "collapses"),
+        ("graph Z -> X -> Y, X <-> Y; identify P(y | do(x))", "unidentifiable"),
+    ],
+)
+def test_each_verdict_has_a_certificate(text, verdict):
+    result = asked(ANY + text)
+    verified = verify(certify(result.question, result.answer))
+    assert result.answer.verdict == verified.verdict == verdict
+    assert verified.problem.startswith("var X, Y, Z in any\n")
+
+
+def test_a_witness_has_small_sizes():
+    (model,) = asked(ANY + "check exists x: P(x) >= 1/4").answer.models
+    assert [len(values) for values in model.domains.values()] == [5, 2, 2]
+
+
+def test_small_sizes_passing_is_not_valid():
+    answer = asked("var X in any; check P(exists x: X = x) = 1").answer
+    assert answer.verdict == "unknown"
+    assert "exists x" in answer.reason
+    assert "`valid` where the sizes of (X) are (2), (3)" in answer.explanation[0][0]
+
+
+def test_a_formula_that_lists_values_is_no_estimand():
+    graph = "var X, Y in any; graph X -> Y; "
+    assert asked(graph + "identify E[Y | do(x)]").answer.verdict == "identifiable"
+    # At each size the diagram gives this as a sum of so many terms, which is too few at the next.
+    assert asked(graph + "identify P(Y_{X=0} > X)", timeout=0.5).answer.verdict == "unknown"
+
+
+def test_the_domains_are_stated_with_the_values_that_the_text_names():
+    result = asked("var X, Y in any; var Z; assume P(X=3) > 0; check P(X > 2) > 0")
+    assert result.answer.verdict == "valid"
+    assert domains_text(domains_of(result.question)) == "X in any (at least 4 values); Y in any; Z in {0, 1}"
+    assert result_record(result)["domains"] == {
+        "X": {"any": True, "least_size": 4},
+        "Y": {"any": True, "least_size": 2},
+        "Z": [0, 1],
+    }
+    assert question_text(result.question).startswith("var X, Y in any\nvar Z in {0, 1}\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("bound P(Y=1)", "sharp bounds differ"),
+        ("explain P(y)", "writes out every value"),
+        ("data P(X) {0: 1, 1: 1}", "a table has one size"),
+        ("model M { X := 0; Y := 0; Z := 0 }", "a model has one size"),
+        ("var X in 0..1", "already has the domain any"),
+        ("var W in all", "or `any`"),
+        ("check P(X = -1) = 0", "not a value of X"),
+        ("check P(y | do(X := 1 - X)) >= 0", "not sure to be a value of X"),
+        ("check P(Y_{X=Z} = y) >= 0", "not sure to be a value of X"),
+        ("var T; check P(Y_{T=Z} = y) >= 0", "not sure to be a value of T"),
+        ("check E[1 / (Y - 2)] < 0", "not sure to have a value"),
+        ("check P(X = 1000000000) = 0", "passes the limit"),
+        ("models M, N; check M.P(x) = N.P(x)", "`any` domain"),
+    ],
+)
+def test_what_has_no_meaning_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        load(ANY + text)
+
+
+def test_entropies_serve_fixed_domains():
+    premises = "A _||_ B | {C, D}", "C _||_ D | A", "C _||_ D | B", "A _||_ B"
+    result = asked("; ".join(["var A, B, C, D", *(f"assume {each}" for each in premises), "check C _||_ D"]))
+    assert (result.answer.verdict, result.answer.evidence) == ("valid", "certificate")
+    assert "Shannon's inequalities" in result.answer.explanation[-1][0]
