@@ -37,6 +37,8 @@ ENGINES = {
     "entropies": Engine("Shannon's inequalities", 1_000_000),
     "tableau": Engine("proofs for every size", 600_000),
     "sizes": Engine("small domains", 200_000),
+    "null-space": Engine("moves that the lower layer does not see", 1_000_000),
+    "fitting": Engine("a formula fitted to one model", 20_000_000),
     "identification": Engine("identification", 1_000_000),
 }
 

@@ -1,9 +1,16 @@
 """`collapse` in a theory: the search for a pair of models, helped by identification under a graph."""
 
-from pchlogic.engines.tasks import NotApplicable, patiently
+from functools import partial
+
+from pchlogic.engines.tasks import NotApplicable, once, patiently
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel.claims import Claim, Premises
+from pchlogic.kernel.core import Every
+from pchlogic.kernel.obligations import goals
+from pchlogic.kernel.rules import Fact, Fork
+from pchlogic.models.elaboration import core_term
 from pchlogic.models.question import Collapse, Identify, Question
-from pchlogic.models.theory import Positive, Theory
+from pchlogic.models.theory import Holds, Positive, Theory
 from pchlogic.questions.answers import (
     Answer,
     Evidence,
@@ -14,8 +21,10 @@ from pchlogic.questions.answers import (
     Separation,
     Verdict,
 )
+from pchlogic.questions.evidence.proofs import presupposed
 from pchlogic.questions.identify import answer_identify
 from pchlogic.questions.pair_search import PairSearch
+from pchlogic.syntax.ground import bindings, ground
 from pchlogic.syntax.tree import Compare, Const, Outcome, Prob, Term, conjunction
 
 
@@ -26,7 +35,35 @@ def answer_collapse(question: Question, options: Options) -> Answer:
     others = []
     if lower == 1 and theory.diagram is not None and higher != 3 and not pairs.loose:
         others.append(patiently("identification", lambda _: _by_identification(pairs)))
+    if lower == 2 and theory.diagram is not None and not isinstance(higher, int) and theory.says(Holds):
+        by_fit = partial(_by_single_worlds, pairs, higher)
+        if question.model is None and pairs.top == 3 and (answer := once("fitting", by_fit)):
+            return answer
     return pairs.answer(question.model, others)
+
+
+def _by_single_worlds(pairs: PairSearch, term: Term) -> Answer | None:
+    """Impossible events may make the term a sum of probabilities in single worlds: fit one, and prove it."""
+    from pchlogic.engines.identification.single_worlds import fitted
+    from pchlogic.engines.witnesses.interior import lively
+
+    example, domains = lively(pairs.problem.theory), pairs.theory.domains
+    if pairs.loose or not pairs.search.admits(example, Every(pairs.conditions)):
+        return None
+    estimand = fitted(example, term)
+    results = tuple(core_term(ground(estimand, domains, binding)) for binding in bindings(term, domains))
+    wanted = goals(Claim(pairs.problem, Verdict.COLLAPSES, results), Premises())
+    found = [pairs.search.decide(goal) for _, goal in wanted]
+    proofs = tuple(proof for proof in found if isinstance(proof, Fact | Fork))
+    if len(proofs) < len(found):
+        return None
+    return Answer(
+        verdict=Verdict.COLLAPSES,
+        evidence="certificate",
+        provisos=presupposed(pairs.theory, *pairs.problem.terms),
+        explanation=(("Under the assumptions it equals ", estimand, "."),),
+        grounds=Grounds(proofs, example=example, estimand=estimand),
+    )
 
 
 def _by_identification(pairs: PairSearch) -> Answer:

@@ -12,23 +12,25 @@ from dataclasses import dataclass, replace
 
 from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
-from pchlogic.engines.prover.framing import Footprint
-from pchlogic.engines.prover.models import unmerged
+from pchlogic.engines.prover.framing import Footprint, variables
+from pchlogic.engines.prover.models import satisfies, unmerged, value_in
 from pchlogic.engines.prover.pairs import cells, rivalry
 from pchlogic.engines.prover.search import Search
+from pchlogic.engines.registry import working
 from pchlogic.engines.system import ONLY_A_RELAXATION
-from pchlogic.engines.tasks import NotApplicable, Task, finish, race
+from pchlogic.engines.tasks import NotApplicable, Task, finish, race, seconded
 from pchlogic.engines.witnesses.guessing import guesses
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import core
 from pchlogic.kernel.core import Comparison, Every
+from pchlogic.kernel.theory import Positive
 from pchlogic.models.assembly import assemble
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.rivals import rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.parameters import inside, model_at
 from pchlogic.models.scm import Model, Parameter
-from pchlogic.models.theory import Agrees, Theory
+from pchlogic.models.theory import Agrees, Data, Theory
 from pchlogic.questions.answers import Answer, Separation, Verdict
 from pchlogic.questions.evaluation import separation
 from pchlogic.questions.evidence.problems import collapse_problem
@@ -45,6 +47,7 @@ from pchlogic.syntax.tree import Param, Term, walk
 
 EXAMPLES = 3  # guessed models of the theory whose rivals are searched for
 PAIRS = 12  # of a cause and an effect, for each of which one more example is sought
+HEAD_START = 500_000  # steps for moves in the null space, before the prover writes out two models
 RIVALS = 6  # ready-made rivals that are tried for each
 
 
@@ -106,7 +109,34 @@ class PairSearch:
         tasks = [self._widening(None, some.model)]
         if isinstance(self.lower, int):
             tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.lower))
-        return finish(race([*tasks, *others]))
+        return finish(seconded(self._from_inside(), race([*tasks, *others]), HEAD_START, 1))
+
+    def _from_inside(self) -> Task[Answer]:
+        """Models that agree on a layer agree on all its distributions too."""
+        theory, lower, terms = self.problem.theory, self.lower, self.problem.terms
+        if theory.diagram is None or theory.parameters or self.theory.says(Data) or self.theory.says(Agrees):
+            raise NotApplicable
+        from pchlogic.engines.witnesses.interior import Pair, pairs  # brings in numpy
+
+        def differ(pair: Pair) -> bool:
+            defined = all(satisfies(model, Every(core.provisos(*terms))) for model in pair)
+            return defined and any(value_in(pair[0], term) != value_in(pair[1], term) for term in terms)
+
+        found = pairs(
+            replace(theory, diagram=self.theory.structure),
+            lower if isinstance(lower, int) else 1 + any(source.do for source in lower),
+            self.higher if isinstance(self.higher, int) else differ,
+            theory.diagram.ancestors(variables(*terms) if terms else theory.domains),
+            positive=theory.says(Positive) or not isinstance(lower, int),
+        )
+        while True:
+            with working("null-space") as work:
+                if (tried := next(found, ())) == ():
+                    raise NotApplicable
+                if tried and (answer := self.checked(*tried)):
+                    work.results += 1
+                    return answer
+            yield
 
     def _widening(self, model: Model | None, some: Model | None) -> Task[Answer]:
         """Agreement on the variables that the question touches may be enough, and is far cheaper."""

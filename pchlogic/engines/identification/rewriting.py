@@ -17,9 +17,9 @@ from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.solving import Elimination
 from pchlogic.engines.polynomial.factors import factorise
 from pchlogic.engines.prover.framing import variables
+from pchlogic.engines.witnesses.supports import asserted, vanishing
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.kernel import core
-from pchlogic.kernel.core import Every
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Frame, Table
 from pchlogic.kernel.polynomials import (
@@ -34,10 +34,6 @@ from pchlogic.kernel.polynomials import (
     times,
     unknowns,
 )
-from pchlogic.kernel.premises import statement
-from pchlogic.kernel.quantities import is_event
-from pchlogic.kernel.shapes import Atom, shape
-from pchlogic.kernel.theory import Holds
 from pchlogic.models.elaboration import core_term, core_theory
 from pchlogic.syntax.ground import denominators, ground
 from pchlogic.syntax.tree import (
@@ -136,16 +132,12 @@ class Rewriter:
     def _assume(self, polys: Sequence[Poly]) -> None:
         """Take in the equations among the assumptions, and all that their impossible events entail."""
         equations, impossible = [], []
-        said = [statement(a) for a in self.frame.theory.assumptions if isinstance(a, Holds)]
-        for atom in (a for formula in said for a in _atoms(formula)):
+        for atom in asserted(self.frame.theory):
             if not set(self.frame.keep).issuperset(variables(atom.term)):
                 continue
-            above, below = self.encoder.term(_as_complement(atom.term)).sides()
-            signs = [self.frame.nonnegative(scale(above, sign)) for sign in (1, -1)]
-            if (atom.relation == "=" and any(signs)) or (
-                atom.relation == ">=" and signs[1] and self.frame.nonnegative(below)
-            ):
-                impossible += [[self.frame.table(x) or () for x in monomial] for monomial in above]
+            above, _ = self.encoder.term(atom.term).sides()
+            if events := vanishing(self.encoder, atom):
+                impossible += [[self.frame.table(x) or () for x in monomial] for monomial in events]
             elif atom.relation == "=":
                 equations.append(self.frame.normal(above))
             elif atom.relation != ">=":
@@ -179,8 +171,8 @@ class Rewriter:
             )
         if size < 0 and (at := next((i for i, s in enumerate(sides[0]) if len(s) > 1), None)) is not None:
             size, sides[0][at] = -size, [(-c, word) for c, word in sides[0][at]]
-        numerator = product([number(size)] * (size != 1) + list(map(_sum, sides[0])))
-        return Apply("/", (numerator, product(map(_sum, sides[1])))) if sides[1] else numerator
+        numerator = product([number(size)] * (size != 1) + list(map(linear_combination, sides[0])))
+        return Apply("/", (numerator, product(map(linear_combination, sides[1])))) if sides[1] else numerator
 
     def _addends(self, poly: Poly) -> _Addends:
         """The polynomial as a short sum: greedily, take out the known probability that shortens it most."""
@@ -207,7 +199,7 @@ class Rewriter:
         return [(c, product(map(self._meanings.__getitem__, monomial))) for monomial, c in ordered]
 
 
-def _sum(addends: _Addends) -> Term:
+def linear_combination(addends: _Addends) -> Term:
     parts = []
     for c, word in sorted(addends, key=lambda addend: addend[0] < 0):
         size = number(c if c > 0 else -c)
@@ -224,29 +216,3 @@ def _rational_parts(term: Term) -> list[Term]:
         return inside or isinstance(node, Prob | Mean | Const)
 
     return [term] if rational(term) else [part for child in children(term) for part in _rational_parts(child)]
-
-
-def _atoms(formula: core.Formula) -> Iterator[Atom]:
-    """The comparisons that the formula asserts outright."""
-    match shape(formula):
-        case Every(parts):
-            for part in parts:
-                yield from _atoms(part)
-        case Atom() as atom:
-            yield atom
-
-
-def _as_complement(term: core.Term) -> core.Term:
-    """With P(a) - 1 as -P(not a), which shows that it is a sum of probabilities."""
-    match term:
-        case core.Sum((1, core.Product((-1, other)))):
-            return core.negated(_as_complement(core.difference(other, 1)))
-        case core.Sum((core.Mean(sure), core.Product((-1, 1)))) if is_event(sure):
-            return core.negated(core.Mean(core.Operation("not", (sure,))))
-        case core.Sum((core.Division(core.Mean(joint), core.Mean(given)), core.Product((-1, 1)))):
-            match joint:
-                case core.Operation("and", (sure, condition)) if condition == given:
-                    return core.negated(
-                        core.Mean(core.Operation("and", (core.Operation("not", (sure,)), given)))
-                    )
-    return term

@@ -2,6 +2,7 @@
 
 import math
 
+from pchlogic.engines.prover.impossibilities import on_no_unit
 from pchlogic.engines.prover.premises import Premises
 from pchlogic.engines.structure import free
 from pchlogic.engines.system import System, false
@@ -33,7 +34,10 @@ def identity(state: Premises, fact: Fact) -> Fact | None:
             return prover.cases(fact, proofs)
         case Atom(term, "!=") if not isinstance(term, Mean):
             signs = (f for f in state.encode(fact) if _may_vanish(prover.frame, f.sign.poly))
-            return next((prover.absurd(f) for f in signs if not prover.frame.normal(f.sign.poly)), None)
+            proof = next((prover.absurd(f) for f in signs if not prover.frame.normal(f.sign.poly)), None)
+            return proof or on_no_unit(state, fact)
+        case Atom(_, "!=" | ">"):
+            return on_no_unit(state, fact)
     return None
 
 
