@@ -1,6 +1,7 @@
-"""Estimands that the diagram does not give at once: by cases of the symbols, and by algebra.
+"""Estimands that the diagram does not give at once: by cases, by algebra, by the calculus, and by guessing.
 
-Both go through every choice of values for the free symbols, and then look for one formula that fits them all.
+The first two go through every choice of values for the free symbols, and then look for one formula that fits
+them all.
 """
 
 from __future__ import annotations
@@ -16,9 +17,11 @@ from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.rewriting import Rewriter
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.graphs.identification.mixed_sources import Deducer
 from pchlogic.graphs.identification.queries import identify, treatments
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.ground import FOLDS, Binding, ground, substitute
+from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
     Bind,
     Compare,
@@ -125,6 +128,31 @@ def guesses(problem: Problem, keep: Sequence[str]) -> Iterator[Term]:
     for arrows in (tuple(itertools.combinations(order, 2)), visible.arrows):
         with suppress(NoEstimand):
             yield identify(Diagram(order, arrows), problem.term, problem.domains, givens)
+
+
+def deduced(problem: Problem) -> Term | None:
+    """By the calculus, unless every source is a whole joint law, for which Tian's algorithm is complete."""
+    whole = (len(given.outcomes + given.do) == len(problem.diagram.nodes) for given in problem.givens)
+    with suppress(NoEstimand):
+        return None if all(whole) else problem.estimand(problem.term, Deducer)
+    return None
+
+
+def in_samples(problem: Problem) -> Iterator[Term]:
+    """The estimands that would hold if a selected sample were the population. An odds ratio may survive it."""
+
+    def selected(node: Expr, tests: Sequence[Expr]) -> Expr:
+        if isinstance(node, Prob | Mean):
+            return replace(node, given=conjunction([*conjuncts(node.given), *tests]))
+        return rebuild(node, lambda child: selected(child, tests))
+
+    for source in problem.givens if not isinstance(problem.term, Prob | Mean) else ():
+        tests = [Compare("=", Outcome(name), Const(v)) for name, v in source.given if v is not None]
+        sample = replace(source, given=tuple(pair for pair in source.given if pair[1] is None))
+        with suppress(NoEstimand):
+            yield from (
+                [selected(replace(problem, givens=(sample,)).estimand(problem.term), tests)] if tests else ()
+            )
 
 
 def _generalised(term: Term, binding: Binding) -> Term:

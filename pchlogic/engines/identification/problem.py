@@ -10,6 +10,7 @@ from functools import cached_property
 from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.identification.atoms import Identifier
 from pchlogic.graphs.identification.queries import identify
 from pchlogic.models.parameters import inside
 from pchlogic.models.scm import Model, Noise, Real
@@ -76,8 +77,15 @@ class Problem:
         """Whether the term is defined wherever each variable's own noise can give it every value."""
         return all(plainly_possible(proviso, self.domains) for proviso in provisos(self.term))
 
-    def estimand(self, term: Term) -> Term:
-        return identify(self.diagram, term, self.domains, self.givens, single_world=self.theory.single_world)
+    def estimand(self, term: Term, method: type[Identifier] = Identifier) -> Term:
+        return identify(
+            self.diagram,
+            term,
+            self.domains,
+            self.givens,
+            single_world=self.theory.single_world,
+            method=method,
+        )
 
     def within(self, diagram: Diagram) -> Problem:
         """The problem in a subgraph; the variables outside it stand apart from all else."""

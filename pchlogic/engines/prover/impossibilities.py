@@ -22,7 +22,7 @@ from pchlogic.kernel.polynomials import Poly, add, constant, lone, scale, subtra
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Prover
 
-FEW_TABLES = 32  # of a linear sum, which linear programming settles with a shorter proof
+FEW_CELLS = 10  # among so few, linear programming is quick, and its proofs are shorter
 
 
 def on_no_unit(state: Premises, fact: Fact) -> Fact | None:
@@ -38,7 +38,7 @@ def on_no_unit(state: Premises, fact: Fact) -> Fact | None:
         scale(probability(frame, row, {}).sides()[0], weight) for row, weight in leaves(frame, [quantity])
     )
     whole = add(tables)
-    if degree(whole) < 2 and len(whole) < FEW_TABLES:
+    if len({cell for x in unknowns(whole) for cell, _ in frame.table(x) or ()}) <= FEW_CELLS:
         return None
 
     @cache

@@ -81,7 +81,7 @@ class _Event:
 
 
 @dataclass(frozen=True)
-class _Factors:
+class Factors:
     """What is left of an event's factorisation, and how its sources give it."""
 
     event: _Event
@@ -123,15 +123,28 @@ class Identifier:
             joint, condition = self._factors(atom, table)
         except Impossible:
             return Const(0)
-        above, below = self._formula(joint, table), self._formula(condition, table)
+        return self._quotient(
+            self._formula(joint, table), joint, self._formula(condition, table), condition, table
+        )
+
+    def _quotient(
+        self, above: Product, joint: Factors, below: Product, condition: Factors, table: Slots
+    ) -> Term:
         budget.fit(size(above) + size(below), limits.ESTIMAND, "symbols to write out the estimand")
         if condition.event.weight is None:
             return self._weighted(divide(above, below), joint, table)
         return quotient(self._weighted(above, joint, table), [self._weighted(below, condition, table)])
 
-    def _factors(self, atom: Prob | Mean, table: Slots) -> tuple[_Factors, _Factors]:
-        """Those of the joint event and of the condition, without the blocks that cancel."""
-        events = _events(atom, self.domains)
+    def _factors(self, atom: Prob | Mean, table: Slots) -> tuple[Factors, Factors]:
+        joint, condition = (
+            Factors(event, part, self._plans(atom, part.districts, table))
+            for event, part in self._factorised(atom, table)
+        )
+        return joint, condition
+
+    def _factorised(self, atom: Prob | Mean, table: Slots) -> list[tuple[_Event, Factorisation]]:
+        """The joint event and the condition, without the blocks that cancel."""
+        events = events_of(atom, self.domains)
         try:
             below = table.factorise(events[1].pins, outcomes_in(events[1].weight))
         except Impossible:
@@ -148,10 +161,7 @@ class Identifier:
                 replace(part, districts=[d for d in part.districts if d not in cancelled])
                 for part in (above, below)
             )
-        return (
-            _Factors(events[0], above, self._plans(atom, above.districts, table)),
-            _Factors(events[1], below, self._plans(atom, below.districts, table)),
-        )
+        return [(events[0], above), (events[1], below)]
 
     def _require_one_world(self, atom: Prob | Mean, factorisation: Factorisation) -> None:
         nodes = reads = 0
@@ -212,7 +222,7 @@ class Identifier:
             if (node := slot % self.algebra.width) in regime.fixed
         )
 
-    def _formula(self, factors: _Factors, table: Slots) -> Product:
+    def _formula(self, factors: Factors, table: Slots) -> Product:
         width, parts = self.algebra.width, []
         for regime, plan, slots in factors.plans:
             kernel = regime.kernel(plan, self.algebra)
@@ -225,7 +235,7 @@ class Identifier:
         whole = multiply(*parts)
         return self.algebra.sum(factors.factorisation.hidden & free_slots(whole), whole)
 
-    def _weighted(self, estimand: Product, factors: _Factors, table: Slots) -> Term:
+    def _weighted(self, estimand: Product, factors: Factors, table: Slots) -> Term:
         """The sum, over the values of the open outcomes, of their weight times the estimand."""
 
         def speller(values: Mapping[int, Expr]) -> Speller:
@@ -278,7 +288,7 @@ def pin(test: Expr, domains: Domains) -> tuple[Outcome, Token] | None:
     return None
 
 
-def _events(atom: Prob | Mean, domains: Domains) -> tuple[_Event, _Event]:
+def events_of(atom: Prob | Mean, domains: Domains) -> tuple[_Event, _Event]:
     """The numerator and the denominator."""
 
     def split(event: Expr | None) -> tuple[tuple[tuple[Outcome, Token], ...], list[Expr]]:

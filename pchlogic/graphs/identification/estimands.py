@@ -127,6 +127,13 @@ class Algebra:
         )
         return multiply(result, *sums)
 
+    def conditioned(self, joint: Product, outcomes: int) -> Product:
+        """The joint over its sum on these slots."""
+        match list(joint.items()):
+            case [(Conditional() as whole, 1)] if not outcomes & ~whole.outcomes:
+                return self.conditional(whole.source, outcomes, whole.free ^ outcomes)
+        return divide(joint, self.sum(outcomes, joint))
+
     def substitute(self, product: Product, slots: Mapping[int, int]) -> Product:
         """Put slots of later copies, which no sum inside binds, for free slots of the first copy."""
         done: dict[tuple[Multiplicand, int], Multiplicand] = {}
@@ -138,15 +145,18 @@ class Algebra:
             moved &= factor.free
             if moved and (factor, moved) not in done:
                 if isinstance(factor, Sum):
-                    new = self._bind(factor.over, {change(f, moved): p for f, p in factor.body.items()})
+                    new = self._bind(factor.over, changed(factor.body, moved))
                 else:
                     outcomes, given = move(factor.outcomes, moved), move(factor.given, moved)
                     (new,) = self.conditional(factor.source, outcomes, given)
                 done[factor, moved] = new
             return done.get((factor, moved), factor)
 
+        def changed(factors: Product, moved: int) -> Product:
+            return multiply(*({change(factor, moved): power} for factor, power in factors.items()))
+
         moved = mask_of(slot for slot, other in slots.items() if slot != other)
-        return {change(factor, moved): power for factor, power in product.items()} if moved else product
+        return changed(product, moved) if moved else product
 
     def _bind(self, over: int, body: Product) -> Multiplicand:
         key = (over, frozenset(body.items()))

@@ -64,7 +64,7 @@ class Slots:
         self._copies = [0] * len(self.rank)
 
     def slot_of(self, node: int, token: Expr) -> int:
-        slot = self._slot(node, token)
+        slot = self.slot(node, token)
         self.tokens[slot] = token
         return slot
 
@@ -91,7 +91,7 @@ class Slots:
         for number, (variable, inputs, _) in enumerate(network.copies):
             node, parents = rank[variable], tuple(map(slot, self.diagram.parents[variable], inputs))
             value = network.observed.get(number)
-            own.append(self._slot(node, parents) if value is None else self.slot_of(node, value))
+            own.append(self.slot(node, parents) if value is None else self.slot_of(node, value))
             hidden |= (value is None) << own[-1]
             cells.setdefault(node, []).append((own[-1], parents))
         slots = {outcome: slot(outcome.variable, source) for outcome, source in sources.items()}
@@ -108,7 +108,7 @@ class Slots:
             distinct = first in self.distinct and second in self.distinct
             raise Impossible if constants or distinct else NoEstimand
 
-    def _slot(self, node: int, key: Hashable) -> int:
+    def slot(self, node: int, key: Hashable) -> int:
         slot = self._slots.get((node, key))
         if slot is None:
             slot = self._slots[node, key] = self._copies[node] * len(self.rank) + node

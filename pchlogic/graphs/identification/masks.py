@@ -63,6 +63,15 @@ class Graph:
                 siblings[rank[node]] |= clique
         return Graph(mask_of(rank[node] for node in diagram.nodes), parents, children, siblings)
 
+    def mutilated(self, into: int, out_of: int) -> Graph:
+        """Without the edges that point into the first nodes, and the arrows that leave the second."""
+
+        def cut(neighbours: Sequence[int], own: int, theirs: int) -> list[int]:
+            return [0 if own >> node & 1 else mask & ~theirs for node, mask in enumerate(neighbours)]
+
+        parents, children = cut(self.parents, into, out_of), cut(self.children, out_of, into)
+        return Graph(self.nodes, parents, children, cut(self.siblings, into, into))
+
     def ancestors(self, start: int, within: int = -1) -> int:
         return closure(self.parents, start, within)
 

@@ -44,6 +44,7 @@ def identify(
     givens: Sequence[Distribution] | None = None,
     *,
     single_world: bool = False,
+    method: type[Identifier] = Identifier,
 ) -> Term:
     """The estimand from `givens`, or from P(V). Raises `NoEstimand` where there is none."""
     sources = [Distribution(diagram.nodes)] if givens is None else givens
@@ -56,7 +57,7 @@ def identify(
             else:
                 smaller = diagram.projection(kept)
                 marginals = [source.among(kept) for source in sources]
-            identifiers[kept] = Identifier(smaller, marginals, domains, term, single_world)
+            identifiers[kept] = method(smaller, marginals, domains, term, single_world)
         return identifiers[kept]
 
     free = free_symbols(term)
