@@ -30,9 +30,9 @@ from pchlogic.questions.answers import Answer, Grounds, Verdict
 from pchlogic.questions.evidence.certification import theorems
 from pchlogic.questions.evidence.problems import instances
 from pchlogic.syntax.ground import free_symbols
-from pchlogic.syntax.tree import Compare, Const, Term
+from pchlogic.syntax.tree import Compare, Term
 
-_STEPS = 1_500_000  # for all the formulas
+_STEPS = 800_000  # for all the formulas
 _MOST_FORMULAS = 16
 _MOST_VARIABLES = 6  # L2 is a distribution for each set of them
 
@@ -68,10 +68,11 @@ def _formula(theory: Theory, term: Term, lower: int, grounds: Grounds) -> Term:
 
 
 def _guesses(theory: Theory, term: Term, lower: int, grounds: Grounds) -> Iterator[Term]:
-    names = tuple(theory.domains)
-    forced = _subsets(names)[:-1] if lower > 1 else [()]
-    sources = [Distribution(tuple(v for v in names if v not in do), (), ranging(do)) for do in forced]
-    for diagram in _diagrams(theory, term):
+    """Experiments on the term's own treatments come first: they are few, and a reader expects them."""
+    names, diagram = tuple(theory.domains), _diagram(theory, treatments(term))
+    for settable in dict.fromkeys([tuple(treatments(term)), names] if lower > 1 else [()]):
+        forced = (do for do in _subsets(settable) if len(do) < len(names))
+        sources = [Distribution(tuple(v for v in names if v not in do), (), ranging(do)) for do in forced]
         problem = Problem.of(replace(theory, diagram=diagram), term, sources)
         with suppress(NoEstimand):
             yield problem.estimand(problem.term)
@@ -85,20 +86,19 @@ def _guesses(theory: Theory, term: Term, lower: int, grounds: Grounds) -> Iterat
             yield real_term(evaluate(grounds.example, term))
 
 
-def _diagrams(theory: Theory, term: Term) -> Iterator[Diagram]:
+def _diagram(theory: Theory, causes: Sequence[str] = ()) -> Diagram:
     """Without a graph, a formula for all models holds in those of one order, where it can be sought."""
     if theory.diagram is not None:
-        yield theory.diagram
-        return
+        return theory.diagram
     stated = [v for each in theory.assumptions if isinstance(each, Order) for v in each.variables]
-    order = tuple(dict.fromkeys([*stated, *treatments(term), *theory.domains]))
+    order = tuple(dict.fromkeys([*stated, *causes, *theory.domains]))
     links = tuple(itertools.combinations(order, 2))
-    yield Diagram(order, links, () if theory.says(Markovian) else links)
+    return Diagram(order, links, () if theory.says(Markovian) else links)
 
 
 def _generators(theory: Theory, higher: int) -> Iterator[Term]:
     """Tian's factors determine L2, and the law of the response types determines L3."""
-    diagram = next(_diagrams(theory, Const(0)))
+    diagram = _diagram(theory)
     if higher == 2:
         for district in diagram.districts():
             budget.fit(len(district), _MOST_VARIABLES, "confounded variables")
