@@ -35,7 +35,7 @@ def certified(source):
         (f"model M {{ let p = 1/4; {CHAIN}; faithful X -> Z -> Y }}", "fails"),
         (f"model M {{ let p = 1/4; {CHAIN}; minimal X -> Z -> Y }}", "holds"),
         (f"model M {{ param p in (0, 1); {CHAIN}; markov X, Z -> Y }}", "fails"),
-        ("var X, Y; bound P(Y_{X=1}=1, Y_{X=0}=0) from P(X, Y), P(Y | do(X))", "sharp"),
+        ("var X, Y; bound P(Y_{X=0}=0 | X=1, Y=1) from P(X, Y), P(Y | do(X))", "sharp"),
         ("var X, Y; param d; assume P(X=1) <= d; bound P(X=1, Y=1) from P(Y)", "sharp"),
         (INSTRUMENT + "assume P(Z=1) = 0; bound P(Y_{X=1}=1) from P(X, Y | Z)", "inconsistent"),
         ("var X; assume P(X=1) > 1; constraints from P(X)", "inconsistent"),

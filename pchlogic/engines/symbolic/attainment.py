@@ -40,7 +40,8 @@ _UNITS = 300  # of one part; the proof has a case for each
 
 
 def reweightings(theory: Theory, term: Term, sources: Sequence[Source]) -> tuple[Reweighting, ...]:
-    """For the lower and the upper end of a ground term. The kernel will tell whether they serve."""
+    """For the lower and the upper end of a term without symbols. The kernel will tell whether they serve."""
+    term = ground(term, theory.domains)
     if theory.diagram is None:
         theory = replace(theory, diagram=_complete(theory, term, sources))
     linear = Linearisation(theory, sources, [term], hidden=False)
