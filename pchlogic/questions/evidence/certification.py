@@ -84,6 +84,7 @@ def _leaves(answer: Answer) -> list[Answer]:
 
 
 def _rows(question: Question, answer: Answer) -> Iterator[tuple[Problem, Answer]]:
+    question = answer.reading or question
     if isinstance(answer, Sweep) and isinstance(question.command, Sensitivity):
         for value, row in answer.rows:
             yield from _rows(swept(question, value), row)
@@ -141,6 +142,8 @@ def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
                 for side in (answer.lower, answer.upper)
             )
             results = [_extreme("max", lower), _extreme("min", upper)]
+        case Answer(verdict=Verdict.CONDITION, condition=condition) if condition is not None:
+            results = [core.Choice(reader(question.model).formula(ground(condition, domains)), 1, 0)]
         case Separation(term=term):
             results = [reader(question.model, question.theory).term(ground(term, domains))]
         case _ if estimand:
@@ -160,6 +163,8 @@ def _extreme(pick: Any, terms: tuple[core.Term, ...]) -> core.Term | None:
 
 
 def _witnesses(problem: Problem, answer: Answer, grounds: Grounds) -> tuple[Witness, ...]:
+    if grounds.witnesses:
+        return grounds.witnesses
     if isinstance(answer, Separation):
         shown = answer.models[len(problem.scope.models) - len(problem.scope.theories) :]
         point = {name: core_number(value) for name, value in answer.at.items()}
