@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
         with budget.within(steps=PROOF_STEPS):
             if answer.verdict == "unknown":
                 raise Uncertified("the answer is unknown")
-            if not problems(shown(question, answer)):
+            if not problems(shown(answer.reading or question, answer)):
                 return None
             # The claims must be those of the text, which is all that a checker will have.
             problem = question_text(replace(question, expectation=None))
@@ -130,7 +131,10 @@ def _verified(data: Any) -> Verified:
         stated = [theorem.claim.problem for theorem in proved]
         sizes = next((each.domains for problem in stated for each in problem.scope.theories.values()), None)
         about = at_sizes(question, data["verdict"], sizes)
-        require(stated == list(problems(about)), "its claims are not about the problem that it states")
+        require(
+            any(stated == list(problems(each)) for each in _asked(about, data["verdict"])),
+            "its claims are not about the problem that it states",
+        )
     results = (tuple("infinite" if r is None else text(r) for r in t.claim.results) for t in proved)
     verdict = files.overall(theorem.claim.verdict for theorem in proved)
     require(
@@ -140,6 +144,15 @@ def _verified(data: Any) -> Verified:
     return Verified(
         question_text(replace(question, expectation=None)), verdict, tuple(results), data["version"] == 1
     )
+
+
+def _asked(question: Question, verdict: str) -> Iterator[Question]:
+    """The questions whose verdict, if it is this one, is that of the question."""
+    if not question.has_collapses:
+        return iter([question])
+    from pchlogic.questions.conditions.readings import readings
+
+    return (reading.question for reading in readings(question) if reading.carries(verdict))
 
 
 def _question(problem: list[Node]) -> Question:
