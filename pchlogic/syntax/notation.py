@@ -161,7 +161,8 @@ class Notation(ABC):
                     f"{claim} {self.sign('|')} {self._set(given)}" if given else claim, Level.COMPARISON
                 )
             case Collapses(higher, lower):
-                sides = (self.name(f"L{s}") if isinstance(s, int) else self.at(s) for s in (higher, lower))
+                sides = [self.layer(higher) if isinstance(higher, int) else self.at(higher)]
+                sides += [self.layer(lower)] if isinstance(lower, int) else map(self.joint, lower)
                 return Piece(self.sign("collapses") + self.enclose(", ".join(sides)))
             case InModel(model, body):
                 return Piece(self.in_model(self.name(model), body))

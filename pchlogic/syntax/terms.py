@@ -224,6 +224,8 @@ class _TermResolver(Resolver):
             raise inner.names.unknown(body)
         found = inner.expr(body)
         self.ranging += inner.ranging
+        if has_collapses(found):
+            raise body.error("`collapses( )` speaks of the one model of a question, and cannot name another")
         if stranger := next((v for v in _own_variables(found) if v not in own.domains), None):
             raise body.error(f"{body.quoted} speaks of {stranger}, which is no variable of {label.text}")
         return in_model(label.text, found, own.parameters)
@@ -246,15 +248,10 @@ class _TermResolver(Resolver):
             if shared[0].text not in LAYERS:
                 raise shared[0].error("a layer is `L1`, `L2` or `L3`")
             return Agreement(first, second, LAYERS[shared[0].text])
-        joints = tuple(joint(item, self.names) for item in shared)
+        joints = self._joints(shared)
         for item, each in zip(shared, joints, strict=True):
             if stranger := next((v for v in variables(each.carrier) if v not in common), None):
                 raise item.error(f"{stranger} is not a variable of both models")
-            if taken := set(map(self.names.symbol, self.bound)).intersection(free_symbols(each.carrier)):
-                raise item.error(
-                    f"a distribution is one for each value of {min(map(text, filter(None, taken)))}, "
-                    "so that cannot be bound outside it; compare the probabilities with `=`"
-                )
         return Agreement(first, second, joints)
 
     def _collapses(self, node: Node) -> Collapses:
@@ -262,19 +259,32 @@ class _TermResolver(Resolver):
         if len(items) < 2 or len(node.children) > 2 or any(item.kind == "|" for item in items):
             raise node.error("this takes what is to be fixed and what fixes it, as in `collapses(L3, L2)`")
         higher, *lower = items
-        if len(lower) > 1 or lower[0].text not in ("L1", "L2"):
-            raise lower[0].error("a collapse goes to `L1` or to `L2`")
+        given: int | tuple[Joint, ...]
+        if lower[0].kind != "NAME":
+            given = self._joints(lower)
+        elif len(lower) > 1 or (given := LAYERS.get(lower[0].text, 3)) == 3:
+            raise lower[0].error("a collapse goes to `L1`, to `L2` or to distributions")
         if not self.domains:
             raise node.error("no variable is declared, so there is nothing to collapse")
         if higher.text not in LAYERS or higher.text in self.names.definitions:
             if has_collapses(term := self.number(higher)):
                 raise higher.error("one `collapses( )` cannot stand inside another")
-            return Collapses(term, LAYERS[lower[0].text])
-        if higher.text <= lower[0].text:
+            return Collapses(term, given)
+        if isinstance(given, int) and LAYERS[higher.text] <= given:
             raise higher.error(
                 "a collapse goes from a higher layer to a lower one, as in `collapses(L3, L2)`"
             )
-        return Collapses(LAYERS[higher.text], LAYERS[lower[0].text])
+        return Collapses(LAYERS[higher.text], given)
+
+    def _joints(self, items: list[Node]) -> tuple[Joint, ...]:
+        joints = tuple(joint(item, self.names) for item in items)
+        for item, each in zip(items, joints, strict=True):
+            if taken := set(map(self.names.symbol, self.bound)).intersection(free_symbols(each.carrier)):
+                raise item.error(
+                    f"a distribution is one for each value of {min(map(text, filter(None, taken)))}, "
+                    "so that cannot be bound outside it; compare the probabilities with `=`"
+                )
+        return joints
 
     def _measure(self, node: Node, events: EventResolver) -> Expr:
         subjects, conditions, settings = arguments(node)

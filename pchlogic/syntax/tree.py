@@ -136,10 +136,10 @@ class Independent:
 
 @dataclass(frozen=True, slots=True)
 class Collapses:
-    """That every model of the theory that agrees with this one on the lower layer agrees on the higher."""
+    """That every model of the theory that agrees with this one on the lower agrees on the higher."""
 
     higher: int | Expr
-    lower: int
+    lower: int | tuple[Joint, ...]
 
 
 @dataclass(frozen=True, slots=True)
