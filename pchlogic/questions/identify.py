@@ -133,8 +133,10 @@ class _Inquiry:
         if self.theory.says(Holds):
             yield self._by_ignorability
         yield self._by_parity
-        from pchlogic.engines.identification.candidates import guesses, scopes
+        from pchlogic.engines.identification.candidates import guesses, in_samples, scopes
 
+        yield self._by_deduction
+        yield from (partial(self._by_proof, guess) for guess in in_samples(self.problem))
         algebra: list[Route] = [partial(self._by_algebra, keep) for keep in scopes(self.problem)]
         yield from algebra[:1]
         if self.theory.says(Holds):
@@ -172,6 +174,14 @@ class _Inquiry:
         estimand = adjustment(self.problem)
         why = ("The assumptions make the treatment ignorable, which gives adjustment.",)
         return self._identified(estimand, why) if estimand else None
+
+    def _by_deduction(self) -> Answer | None:
+        from pchlogic.engines.identification.candidates import deduced
+
+        if (estimand := deduced(self.problem)) is None:
+            return None
+        self.obstacle = None
+        return self._identified(estimand, ("It follows by do-calculus and the rules of probability.",))
 
     def _by_parity(self) -> Answer | None:
         from pchlogic.engines.identification.parity import parity_witnesses
@@ -219,7 +229,8 @@ class _Inquiry:
         proof = self._ask(Check(Compare("=", self.command.term, guess)), self._positive_theory)
         if proof.verdict != Verdict.VALID:
             return None
-        answer = self._identified(guess, ("The assumptions imply this formula.",), *proof.explanation)
+        premises = "The assumptions imply" if self.assuming else "The graph implies"
+        answer = self._identified(guess, (f"{premises} this formula.",), *proof.explanation)
         return replace(answer, evidence="solver") if answer and proof.evidence == "solver" else answer
 
     def _by_search(self) -> Answer:

@@ -139,7 +139,7 @@ def deduced(problem: Problem) -> Term | None:
 
 
 def in_samples(problem: Problem) -> Iterator[Term]:
-    """The estimands that would hold if a selected sample were the population. An odds ratio may survive it."""
+    """The estimands that would hold if a selected sample were the population. An odds ratio may be right."""
 
     def selected(node: Expr, tests: Sequence[Expr]) -> Expr:
         if isinstance(node, Prob | Mean):

@@ -35,7 +35,7 @@ def on_no_unit(state: Premises, fact: Fact) -> Fact | None:
     if frame.diagram is None or quantity is None or not zeros:
         return None
     tables = (
-        scale(probability(frame, row, {}).sides()[0], weight) for row, weight in leaves(frame, [quantity])
+        scale(probability(frame, row, {}).sides()[0], weight) for row, weight in leaves(frame, (quantity,))
     )
     whole = add(tables)
     if len({cell for x in unknowns(whole) for cell, _ in frame.table(x) or ()}) <= FEW_CELLS:

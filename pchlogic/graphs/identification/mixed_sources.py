@@ -116,7 +116,7 @@ class Deducer(Identifier):
         if goal not in self._deduced:
             self._deduced[goal] = deduce(self.graph, list(self.sources), goal)
         found = self._deduced[goal]
-        return found and self.algebra.substitute(self._written(found, table), slots)
+        return self.algebra.substitute(self._written(found, table), slots) if found else None
 
     def _written(self, step: Deduction, table: Slots) -> Product:
         """In the first slots of the head's nodes that are not pinned, and in slots with values."""
