@@ -11,7 +11,7 @@ from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
-from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Term
+from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Term, has_collapses
 
 
 @dataclass(frozen=True)
