@@ -35,7 +35,7 @@ from pchlogic.syntax.tree import Joint, Term, number
 
 
 def problems(question: Question) -> Sequence[Problem]:
-    """None for a question about a graph, or about the text itself."""
+    """None for a question about a graph, or about the text itself. One with `collapses( )` has readings."""
     return remembered(lambda: _problems(question), question)
 
 
@@ -44,8 +44,15 @@ def _problems(question: Question) -> Sequence[Problem]:
     if open_variables(theory.domains) and not isinstance(question.command, commands.CompareModels):
         return open_problems(question)
     match question.command:
-        case commands.Check(formula) | commands.Find(formula):
-            kind = claims.Check if isinstance(question.command, commands.Check) else claims.Find
+        case _ if question.has_collapses:
+            return []
+        case (
+            commands.Check(formula)
+            | commands.Find(formula)
+            | commands.Generic(formula)
+            | commands.When(formula)
+        ):
+            kind = getattr(claims, type(question.command).__name__)
             return [
                 kind(_scope(theory, model), _reader(theory, model).formula(closure(formula, theory.domains)))
             ]
