@@ -45,7 +45,10 @@ def mathml(expr: Expr) -> str:
 
 class _MathML(Notation):
     signs: ClassVar[Mapping[str, str]] = {
-        **{word: f"<mtext>{word}</mtext>" for word in ("do", "min", "max", "abs", "root", "table", "agrees")},
+        **{
+            word: f"<mtext>{word}</mtext>"
+            for word in ("do", "min", "max", "abs", "root", "table", "collapses", "agrees")
+        },
         **{word: f"<mtext>&#160;{word}&#160;</mtext>" for word in ("if", "then", "else")},
         "<": "<mo>&lt;</mo>",
         ">": "<mo>&gt;</mo>",
