@@ -14,6 +14,16 @@ SEARCH_NODES = 6
 # A table of this many rows takes a few hundred megabytes; evaluation gives up rather than build a larger one.
 TABLE_ROWS = 2_000_000
 
+# The rows that one elimination in a Bayesian network may visit: some minutes of arithmetic.
+ELIMINATION_ROWS = 1_000_000_000
+# The states of two worlds of a network in which one variable is coupled, each in a tenth of a millisecond or
+# more.
+TWIN_STATES = 20_000
+# The probabilities in a network, and the rows of its mechanisms, up to which a model of it is written and
+# checked.
+NETWORK_CELLS = 2_000
+NETWORK_WITNESS = 50_000
+
 # Each potential outcome that is listed is a world of its own, at about a kilobyte and 50 microseconds.
 RESPONSES = 50_000
 

@@ -22,6 +22,7 @@ class Engine:
 
 ENGINES = {
     "encoding": Engine("writing out the question", 100_000),
+    "margins": Engine("the margins and tables of the data", 3_000_000),
     "normal-form": Engine("the polynomial normal form", 300_000),
     "random-models": Engine("random models", 1_000_000),
     "lp": Engine("linear programming", 2_000_000),

@@ -13,7 +13,8 @@ from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.descent import Descent, threshold
 from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.search import Decision, Search
-from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, share
+from pchlogic.engines.statistics.regions import completed
+from pchlogic.engines.tasks import NotApplicable, Task, finish, for_a_while, gather, race, share
 from pchlogic.kernel import claims
 from pchlogic.kernel.core import Every, Formula, Term, negated
 from pchlogic.kernel.obligations import below
@@ -21,7 +22,7 @@ from pchlogic.kernel.product import translated
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.scm import Real
 from pchlogic.models.theory import Theory
-from pchlogic.questions.answers import Answer, Evidence, Interval, Options, Tabulation, Verdict
+from pchlogic.questions.answers import Answer, Evidence, Inconsistent, Interval, Options, Tabulation, Verdict
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.proofs import (
     evidence,
@@ -32,10 +33,12 @@ from pchlogic.questions.evidence.proofs import (
     presupposed,
     search_of,
 )
+from pchlogic.questions.tabled import NO_MODEL, Floor, first_bounds, highest, proof_steps, says_nothing
 from pchlogic.syntax.ground import bindings, free_symbols
 from pchlogic.syntax.tree import Expr
 
 WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "certificate")
+_HEAD_START = 300_000  # steps of the search in which each component is a clique, before the exact one begins
 
 
 def answer_bound(question: Question, options: Options) -> Answer:
@@ -64,43 +67,114 @@ class Bounding:
         self._conflict: Answer | None = None
         self._rows: list[list[Descent]] = []
         self._listed: tuple[Expr, ...] = ()
+        self._first: Sequence[Interval] = ()  # what the data say without a search, for each row
+        self._wider: Bounding | None = None  # the same question, with each component a clique
+        self._relaxed = False  # whether only its floors are wanted
 
     def run(self) -> Task[None]:
+        first = first_bounds(self._question)
+        if isinstance(first, Inconsistent):
+            self._conflict = first
+        else:
+            self._first = first
+        if self._conflict or (self._first and all(row.verdict == Verdict.SHARP for row in self._first)):
+            with suppress(budget.GaveUp), budget.within(steps=proof_steps(self.theory)):
+                finish(self._search())
+            return
+        tasks = [self._search()]
+        points = self._first and all(row.lower is not None and row.lower == row.upper for row in self._first)
+        if not points and (wider := completed(self.theory)) is not self.theory:
+            self._wider = Bounding(
+                replace(self._question, theory=wider), replace(self.options, progress=None)
+            )
+            self._wider._relaxed = True
+            tasks.append(self._wider._search())
+            yield from for_a_while(tasks[1], _HEAD_START)
+        yield from race([tasks[0], *map(_aside, tasks[1:])])
+
+    def _search(self) -> Task[None]:
         theory, rows = self.theory, [row for row in problems(self._question) if isinstance(row, claims.Bound)]
         search, scope = search_of(theory), rows[0].scope
         conditions = [translated(scope, condition) for condition in rows[0].conditions]
         terms = [translated(scope, row.term) for row in rows]
-        with explaining(search):
+        with explaining(search, "a term over fewer variables, or in fewer worlds"):
             some = yield from first_model(
                 search, Every(tuple(conditions)), _low_model(search, conditions, terms[0])
             )
         if not isinstance(some, Witness):
-            self._conflict = inconsistency(theory, conditions, some)
+            self._conflict = None if self._relaxed else inconsistency(theory, conditions, some)
             return
         self._listed = presupposed(theory, *terms)
         self._rows = [
             [Descent(search, conditions, side, some.model) for side in (term, negated(term))]
             for term in terms
         ]
-        yield from share([self._narrow(*ends) for ends in self._rows])
+        yield from share([self._narrow(row, *ends) for row, ends in enumerate(self._rows)])
 
-    def _narrow(self, low: Descent, high: Descent) -> Task[None]:
+    def _narrow(self, row: int, low: Descent, high: Descent) -> Task[None]:
         def report() -> None:
             if self.options.progress is not None:
                 outer = (-math.inf if end.floor is None else float(end.floor) for end in (low, high))
                 self.options.progress((next(outer), -next(outer)), (float(low.reached), -float(high.reached)))
 
+        def descend(side: int, end: Descent) -> Task[None]:
+            end.floor, end.proof = self._floor(row, side)
+            for _ in end.run(report):
+                yield
+                end.floor, end.proof = self._floor(row, side)
+                if end.attained and end.proof is not None:
+                    return
+
         with suppress(budget.GaveUp):
-            yield from gather([low.run(report), high.run(report)], lambda *_: False)
+            yield from gather([descend(0, low), descend(1, high)], lambda *_: False)
+
+    def _floor(self, row: int, side: int) -> Floor:
+        """The best that is known from below, of the term (side 0) or of its negative."""
+        searches = (each for each in (self, self._wider) if each is not None and each._rows)
+        floors = [Floor(end.floor, end.proof) for each in searches for end in [each._rows[row][side]]]
+        if self._first:
+            floors.append(Floor(_negated(self._first[row].upper) if side else self._first[row].lower))
+        return highest(floors)
 
     def answer(self) -> Answer | None:
-        """None until a first model is found, or shown not to exist."""
-        if not self._rows:
+        """None while there is no model, and no more is known of the term than its form says."""
+        if self._conflict:
             return self._conflict
-        scope = problems(self._question)[0].scope
-        alone = len(scope.models) == 1 and not scope.constants  # a limit is not split into several models
-        rows = [_so_far(low, high, self._listed, alone) for low, high in self._rows]
-        return _tabulated(self.theory, self.term, rows, self._listed)
+        count = len(self._rows or self._first or (self._wider._rows if self._wider else ()))
+        rows = [self._interval(row) for row in range(count)]
+        if not rows or (not self._rows and says_nothing(self._question, rows)):
+            return None
+        return _tabulated(self.theory, self.term, rows, rows[0].provisos)
+
+    def _interval(self, row: int) -> Interval:
+        first, floors = self._first[row] if self._first else None, [self._floor(row, side) for side in (0, 1)]
+        if self._rows:
+            for end, floor in zip(self._rows[row], floors, strict=True):
+                end.floor, end.proof = floor
+            scope = problems(self._question)[0].scope
+            alone = len(scope.models) == 1 and not scope.constants  # a limit is not split into several models
+            found = _so_far(self._rows[row][0], self._rows[row][1], self._listed, alone)
+            return first if first and first.verdict == Verdict.SHARP != found.verdict else found
+        if first and first.verdict == Verdict.SHARP:
+            return first
+        proofs = [floor.proof for floor in floors if floor.proof is not None]
+        rests_on = evidence(*proofs)
+        return Interval(
+            verdict=Verdict.OUTER,
+            evidence="algorithm" if len(proofs) < 2 and rests_on == "certificate" else rests_on,
+            grounds=grounds(*proofs),
+            lower=floors[0].value,
+            upper=_negated(floors[1].value),
+            provisos=first.provisos if first else self._wider._listed if self._wider else (),
+            explanation=first.explanation if first else (NO_MODEL,),
+        )
+
+
+def _aside(task: Task[None]) -> Task[None]:
+    """It takes its turns in a race, and does not end it."""
+    with suppress(budget.GaveUp):
+        yield from task
+    raise NotApplicable
 
 
 def _tabulated(theory: Theory, term: Expr, rows: Sequence[Interval], listed: tuple[Expr, ...]) -> Answer:
@@ -116,9 +190,9 @@ def _tabulated(theory: Theory, term: Expr, rows: Sequence[Interval], listed: tup
 
 def _low_model(search: Search, conditions: Sequence[Formula], term: Term) -> Task[Decision]:
     """A first model that is already a step of the descent, so that its linear program is not wasted."""
-    highest = enclosure(term, search.theory.domains)[1]
-    if isinstance(highest, Fraction):
-        ceiling = threshold(highest + 1)
+    most = enclosure(term, search.theory.domains)[1]
+    if isinstance(most, Fraction):
+        ceiling = threshold(most + 1)
         found = yield from search.task(below(conditions, term, ceiling), ceiling)
         if isinstance(found, Witness):
             return found

@@ -44,8 +44,8 @@ _ADMISSION_SECONDS, _ADMISSION_STEPS = 60, 1_000_000
 _GRAPHICAL = "graphical:answer_graphical"
 HANDLERS: dict[type, str] = {
     commands.Eval: "evaluation:answer_eval",
-    commands.Check: "check:answer_check",
-    commands.Find: "check:answer_find",
+    commands.Check: "tabled:answer_claim",
+    commands.Find: "tabled:answer_claim",
     commands.Explain: "explain:answer_explain",
     commands.Bound: "bound:answer_bound",
     commands.SymbolicBound: "symbolic:answer_symbolic_bound",
@@ -116,12 +116,12 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
     def checked(answer: Answer) -> Answer:
         """The kernel has its say, also on what a search had reached at the time-out."""
-        from pchlogic.questions.evidence.certification import certified, unchecked
+        from pchlogic.questions.relevance import restored, unrestored
 
         def accepted() -> Answer:
             LEDGER.set(Ledger(without))
             with budget.within(steps=_KERNEL_STEPS + budget.spent() - begun):
-                return certified(question, answer)
+                return restored(question, answer)
 
         if question.theory.members:
             from pchlogic.questions.tuples import taken_apart
@@ -130,7 +130,7 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
         try:
             answer = timed(accepted, max(start + options.timeout - time.monotonic(), 0) + _GRACE / 2)
         except budget.GaveUp:
-            answer = unchecked(answer)
+            answer = unrestored(question, answer)
         return respelled(answer, question.taken, question.theory.domains) if question.taken else answer
 
     def judged(answer: Answer) -> Result:
@@ -156,6 +156,8 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
 
 def _answer(question: Question, options: Options) -> Answer:
+    from pchlogic.questions.relevance import relevant
+
     table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
     several = question.theory.members and isinstance(question.command, commands.Eval)
     name = "tuples:answer_eval" if several else table[type(question.command)]
@@ -167,7 +169,7 @@ def _answer(question: Question, options: Options) -> Answer:
         if not name.startswith("evaluation:"):  # which makes no choice by the count, and gains from the past
             forget()
         elaboration.forget()
-        return handler(question, options)
+        return handler(relevant(question), options)
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
     except MemoryError:

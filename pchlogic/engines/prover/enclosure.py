@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -23,14 +24,22 @@ from pchlogic.kernel.quantities import is_event, numeric
 
 End: TypeAlias = Fraction | float  # a float only for an infinity
 Enclosure: TypeAlias = tuple[End, End]
+Known: TypeAlias = Callable[[Term | Quantity], Enclosure | None]
 
 _UNIT: Enclosure = Fraction(0), Fraction(1)
 _LINE: Enclosure = -math.inf, math.inf
 
 
-def enclosure(node: Term | Quantity, domains: Domains) -> Enclosure:
+def enclosure(node: Term | Quantity, domains: Domains, known: Known = lambda _: None) -> Enclosure:
+    """`known` may say more about some of the term's parts."""
+    low, high = _by_form(node, domains, known)
+    least, most = known(node) or _LINE
+    return max(low, least), min(high, most)
+
+
+def _by_form(node: Term | Quantity, domains: Domains, known: Known) -> Enclosure:
     def each(*parts: Term | Quantity) -> list[Enclosure]:
-        return [enclosure(part, domains) for part in parts]
+        return [enclosure(part, domains, known) for part in parts]
 
     match node:
         case int() | Fraction() | str():
@@ -45,17 +54,13 @@ def enclosure(node: Term | Quantity, domains: Domains) -> Enclosure:
         case Choice(_, then, otherwise) | Operation("if", (_, then, otherwise)):
             ends = list(itertools.chain(*each(then, otherwise)))
             return min(ends), max(ends)
-        case Division(Mean(Operation("and", (_, condition))), Mean(given)) if condition == given:
-            return _UNIT
-        case Division(Mean(Operation("*", (condition, quantity))), Mean(given)) if condition == given:
-            return enclosure(quantity, domains)
         case Power(base, power) | Operation("^", (base, int(power))) if power >= 0:
-            inner = enclosure(base, domains)
+            (inner,) = each(base)
             return _product([inner if power % 2 else _size(inner)] * power)
         case Extremum("max", (one, Product((-1, other)))) | Operation(
             "max", (one, Operation("*", (-1, other)))
         ) if one == other:
-            return _size(enclosure(one, domains))
+            return _size(*each(one))
         case Extremum(pick, parts) | Operation("min" | "max" as pick, parts):
             lows, highs = zip(*each(*parts), strict=True)
             return (min(lows), min(highs)) if pick == "min" else (max(lows), max(highs))
@@ -65,10 +70,35 @@ def enclosure(node: Term | Quantity, domains: Domains) -> Enclosure:
         case Product(parts) | Operation("*", parts):
             return _product(each(*parts))
         case Division(above, below) | Operation("/", (above, below)):
-            low, high = enclosure(below, domains)
-            if low >= 0 < high:
-                least = Fraction(0) if high == math.inf else 1 / high
-                return _product([enclosure(above, domains), (least, 1 / low if low else math.inf)])
+            (low, high), (least, most) = _quotient(*each(above, below)), _conditional(above, below, domains)
+            return max(low, least), min(high, most)
+    return _LINE
+
+
+def _quotient(above: Enclosure, below: Enclosure) -> Enclosure:
+    low, high = below
+    if low < 0 >= high:
+        return _quotient((-above[1], -above[0]), (-high, -low))
+    if low >= 0 < high:
+        return _product(
+            [above, (Fraction(0) if high == math.inf else 1 / high, 1 / low if low else math.inf)]
+        )
+    return _LINE
+
+
+def _conditional(above: Term | Quantity, below: Term | Quantity, domains: Domains) -> Enclosure:
+    """A conditional mean lies among the values of its quantity."""
+    match above, below:
+        case Mean(Operation("and", (_, condition)), one), Mean(given, other) if (condition, one) == (
+            given,
+            other,
+        ):
+            return _UNIT
+        case Mean(Operation("*", (condition, quantity)), one), Mean(given, other) if (condition, one) == (
+            given,
+            other,
+        ):
+            return enclosure(quantity, domains)
     return _LINE
 
 

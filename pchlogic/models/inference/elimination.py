@@ -25,6 +25,7 @@ Ranges: TypeAlias = Mapping[int, Sequence[Any]]
 
 _PLANNING = 40  # planning costs about as much, for each node, as passing this many rows through it
 _LONG_RUN = 100_000  # rows that take as long as importing numpy
+_ARRAY_RUN = 50_000_000  # rows of a plan whose tables all fit in memory as arrays
 _ARRAY_CELLS = 64  # a smaller table gains nothing from being an array
 _FILL = 8  # nor does one with fewer entries than one in this many cells
 
@@ -61,7 +62,9 @@ def sum_product(factors: Sequence[Potential], ranges: Ranges, keep: Sequence[int
     sizes = {node: len(ranges[node]) for scope in (*scopes, keep) for node in scope}
     planned = plan(scopes, sizes, keep, most + 1)
     budget.fit(planned.cost, most, "rows in one elimination")
-    return _combine(_reduce(list(factors), planned, ranges, keep), ranges, keep).weights
+    # Without gates a product of tables soon fills up, however many zeros each has.
+    fill = math.inf if planned.cost <= _ARRAY_RUN else _FILL
+    return _combine(_reduce(list(factors), planned, ranges, keep, fill), ranges, keep).weights
 
 
 def whole_weights(masses: Mapping[Row, Any]) -> tuple[Weights, int]:
@@ -85,7 +88,9 @@ def marginal(weights: Mapping[Row, Any], places: Sequence[int]) -> Weights:
     return result
 
 
-def _reduce(parts: list[Part], planned: Plan, ranges: Ranges, keep: Collection[int]) -> list[Part]:
+def _reduce(
+    parts: list[Part], planned: Plan, ranges: Ranges, keep: Collection[int], fill: float = _FILL
+) -> list[Part]:
     """Sum out the nodes of the plan, one bucket at a time."""
     last = len(planned.order)
     turn = {node: index for index, node in enumerate(planned.order)}
@@ -106,7 +111,7 @@ def _reduce(parts: list[Part], planned: Plan, ranges: Ranges, keep: Collection[i
             for node in mentioned:
                 readers[node] -= 1
             live = [n for n in dict.fromkeys(mentioned) if (readers[n] and n in turn) or n in keep]
-            if whole and planned.cost > _LONG_RUN and _dense(bucket, ranges):
+            if whole and planned.cost > _LONG_RUN and _dense(bucket, ranges, fill):
                 file(_contract(bucket, ranges, live))
             else:
                 file(_combine([_sparse(part, ranges) for part in bucket], ranges, live))
@@ -114,7 +119,7 @@ def _reduce(parts: list[Part], planned: Plan, ranges: Ranges, keep: Collection[i
     return [_sparse(part, ranges) for part in buckets[-1]]
 
 
-def _dense(bucket: list[Part | Array], ranges: Ranges) -> bool:
+def _dense(bucket: list[Part | Array], ranges: Ranges, fill: float) -> bool:
     """Whether the bucket holds a large table, and nothing that would be mostly zeros as an array."""
     largest = 0
     for part in bucket:
@@ -122,7 +127,7 @@ def _dense(bucket: list[Part | Array], ranges: Ranges) -> bool:
         if isinstance(part, Gate):
             if len(ranges[part.scope[-1]]) > _FILL:
                 return False
-        elif isinstance(part, Potential) and cells > _FILL * len(part.weights):
+        elif isinstance(part, Potential) and cells > fill * len(part.weights):
             return False
         else:
             largest = max(largest, cells)
@@ -143,7 +148,7 @@ def _contract(bucket: list[Part | Array], ranges: Ranges, keep: Sequence[int]) -
         needed = {*keep, *(node for each in waiting for node in each.scope)}
         _fit(
             _cells(needed.intersection(result.scope + other.scope), ranges),
-            *other.cells.flat[:: other.cells.size // 2 + 1],
+            *map(int, other.cells.flat[:: other.cells.size // 2 + 1]),
         )
         result = result.times(other, needed)
     return result.onto(keep)

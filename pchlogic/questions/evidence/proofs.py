@@ -60,7 +60,7 @@ def grounds(*found: Decision, example: Model | None = None, premises: Premises |
 
 
 @contextmanager
-def explaining(search: Search) -> Iterator[None]:
+def explaining(search: Search, simpler: str = "one claim at a time, over fewer variables") -> Iterator[None]:
     """Add to the reason for an `unknown` what was tried, and what would help."""
     try:
         yield
@@ -71,7 +71,7 @@ def explaining(search: Search) -> Iterator[None]:
             *(["smaller domains"] if any(len(domain) > 2 for domain in theory.domains.values()) else []),
             *(["a `graph` or an `order`"] if theory.diagram is None and len(theory.domains) > 2 else []),
             *(["`<->` in place of `latent`"] if theory.diagram and theory.diagram.latents else []),
-            "one claim at a time, over fewer variables",
+            simpler,
         ]
         engines = ", ".join(tried()) or "writing out the question"
         raise type(cause)(f"{cause}. Tried: {engines}. What may help: {'; '.join(advice)}") from None
@@ -151,7 +151,7 @@ def _listed(theory: Theory) -> list[str]:
     lines = []
     for assumption in dict.fromkeys(statements(theory)):
         names = [name for name, part in theory.declared.items() if assumption in part.assumptions]
-        lines.append(_brief(assumption) + _about(names, theory))
+        lines.append(brief(assumption) + _about(names, theory))
     return lines
 
 
@@ -167,7 +167,7 @@ def _about(names: Sequence[str], theory: Theory) -> str:
     return f"  # of {', '.join(map(name_text, names))}" if 0 < len(names) < len(theory.declared) else ""
 
 
-def _brief(assumption: Assumption) -> str:
+def brief(assumption: Assumption) -> str:
     """As written, but without the rows of a table."""
     if isinstance(assumption, Holds) and assumption.span is None:  # a command's own, which nobody wrote
         return f"proviso {text(assumption.formula)}"

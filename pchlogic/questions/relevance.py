@@ -1,0 +1,199 @@
+"""Relevance first: a question is put to the part of its theory that can bear on it.
+
+A variable is *barren* (Shachter 1986) if it is no ancestor of any that the question or an assumption
+mentions, where a variable's one table P(V | do(parents)) does not count as a mention. Every model of the rest
+extends by mechanisms with those tables, and every model of the whole restricts to one of the rest. So the
+barren variables can neither make the theory inconsistent nor say anything about a term.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pchlogic import budget, limits
+from pchlogic.engines.networks.tables import Tables, cells, is_positive, is_table
+from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel import theory as core
+from pchlogic.kernel.certificate import steps
+from pchlogic.kernel.frame import Frame
+from pchlogic.kernel.rules import Fact, Fork, Goal, Prover, Refutation
+from pchlogic.models import question as commands
+from pchlogic.models import sizes
+from pchlogic.models.elaboration import core_theory
+from pchlogic.models.question import Command, Question
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Order, Positive, Theory
+from pchlogic.questions.answers import Answer, Grounds
+from pchlogic.questions.evidence.certification import certified, unchecked
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.phrases import counted
+from pchlogic.syntax.tree import Expr, Symbol, variables, walk
+
+
+def relevant(question: Question) -> Question:
+    """The question without its barren variables, or the same object if none of them has a table."""
+    theory, command, diagram = question.theory, question.command, question.theory.structure
+    if diagram is None or question.model or theory.members or not theory.says(Data):
+        return question
+    if (asked := _mentioned(command, theory)) is None or sizes.open_variables(theory.domains):
+        return question
+    tables = [each for each in theory.assumptions if isinstance(each, Data) and is_table(each, diagram)]
+    counts = Counter(data.distribution.outcomes for data in tables)
+    # Where all the variables are to be positive together, a zero in any table is a conflict.
+    positive = theory.says(Positive) or (
+        isinstance(command, commands.Identify) and not _sure(command, diagram)
+    )
+    free = {
+        data: data.distribution.outcomes[0]
+        for data in tables
+        if counts[data.distribution.outcomes] == 1 and (not positive or is_positive(data, theory.domains))
+    }
+    said = (name for each in theory.assumptions if each not in free for name in _about(each))
+    keep = set(diagram.ancestors([*asked, *said, *theory.selected, *theory.adjusted]))
+    barren: set[Assumption] = {data for data, variable in free.items() if variable not in keep}
+    if not barren:
+        return question
+    assert theory.diagram is not None
+    smaller = replace(
+        theory,
+        domains={name: values for name, values in theory.domains.items() if name in keep},
+        diagram=theory.diagram.induced(keep),
+        assumptions=tuple(each for each in theory.assumptions if each not in barren),
+    )
+    if isinstance(command, commands.Identify):
+        command = replace(command, sources=tuple(source.among(keep) for source in command.sources))
+    return replace(question, command=command, theory=smaller)
+
+
+def _mentioned(command: Command, theory: Theory) -> list[str] | None:
+    """None for a command that is about the whole theory."""
+    match command:
+        case commands.Check(expr) | commands.Find(expr) | commands.Bound(expr) | commands.Sensitivity(expr):
+            return _named(expr)
+        case commands.Collapse(higher) if not isinstance(higher, int):
+            return _named(higher)
+        case commands.Identify(term, (source,)) if set(source.outcomes) == set(theory.domains):
+            return _named(term) or None
+        case commands.Identify(term, sources) | commands.SymbolicBound(term, sources):
+            return [*_named(term), *(name for source in sources for name in source.variables)]
+        case commands.Constraints(sources):
+            return [name for source in sources for name in source.variables]
+    return None
+
+
+def _sure(command: commands.Identify, diagram: Diagram) -> bool:
+    """Whether it has an estimand for certain, so that no pair of positive models will be called for."""
+    return layer(command.term) < 3 and not any(diagram.siblings.values())
+
+
+def _named(expr: Expr) -> list[str]:
+    return [*variables(expr), *(node.variable for node in walk(expr) if isinstance(node, Symbol))]
+
+
+def _about(assumption: Assumption) -> Sequence[str]:
+    match assumption:
+        case Holds(formula):
+            return _named(formula)
+        case Data(distribution):
+            return distribution.variables
+        case Agrees(model):
+            return list(model.domains)
+        case Order(listed):
+            return listed
+    return ()
+
+
+def restored(question: Question, answer: Answer) -> Answer:
+    """The answer to `relevant(question)` as one to the question itself, once the kernel has had its say."""
+    asked = relevant(question)
+    if asked is question:
+        return certified(question, answer)
+    if cells(question.theory) <= limits.NETWORK_CELLS:
+        with suppress(budget.GaveUp):
+            return certified(question, _Whole(question.theory, asked.theory).answer(answer))
+    return unrestored(question, certified(asked, answer))
+
+
+def unrestored(question: Question, answer: Answer) -> Answer:
+    """The answer with evidence that the kernel has not seen for the whole theory."""
+    left = len(question.theory.domains) - len(relevant(question).theory.domains)
+    if left and any(row.models for row in _parts(answer)):
+        line = f"Models leave out {counted(left, 'variable')} without bearing on the question."
+        answer = replace(answer, explanation=(*answer.explanation, (line,)))
+    return unchecked(answer)
+
+
+def _parts(answer: Answer) -> Iterator[Answer]:
+    yield answer
+    for _, row in getattr(answer, "rows", ()):
+        yield from _parts(row)
+
+
+class _Whole:
+    """Takes models and proofs from a part of a theory to the whole."""
+
+    def __init__(self, theory: Theory, part: Theory) -> None:
+        assert theory.structure is not None
+        self.theory, self.part, self.tables = (
+            core_theory(theory),
+            core_theory(part),
+            Tables(theory, theory.structure),
+        )
+        self.places = [theory.assumptions.index(each) for each in part.assumptions]
+
+    def answer(self, answer: Answer) -> Answer:
+        rows: Any = getattr(answer, "rows", None)
+        changes: dict[str, Any] = {"rows": tuple((at, self.answer(row)) for at, row in rows)} if rows else {}
+        grounds = answer.grounds and self.grounds(answer.grounds)
+        return replace(answer, models=tuple(map(self.model, answer.models)), grounds=grounds, **changes)
+
+    def model(self, model: Model) -> Model:
+        from pchlogic.engines.networks.witness import extended
+
+        return extended(model, self.tables)
+
+    def grounds(self, grounds: Grounds) -> Grounds:
+        """What cannot be taken over is left for the kernel's caller to find again."""
+        proofs = tuple(filter(None, map(self.refutation, grounds.refutations)))
+        return replace(grounds, refutations=proofs, example=grounds.example and self.model(grounds.example))
+
+    def refutation(self, proof: Refutation) -> Refutation | None:
+        """The same steps: the kept variables have the same projection in both diagrams."""
+        if isinstance(proof, Fork):
+            before, after = self.refutation(proof.before), self.refutation(proof.after)
+            return before and after and Fork(proof.pair, before, after)
+        frame, theory = proof.frame, self.theory
+        if frame.theory.domains != self.part.domains or len(frame.theory.assumptions) != len(self.places):
+            return None  # it is about several models
+        if frame.theory.diagram != self.part.diagram:
+            theory = _with_arcs(theory, frame.theory)
+        prover = Prover(Frame(theory, frame.precedences, frame.keep, frame.chains))
+        for meaning in frame.meanings:
+            prover.frame.unknown(meaning)
+        facts: dict[Fact, Fact] = {}
+
+        def moved(argument: Any) -> Any:
+            if type(argument) in (list, tuple):
+                return type(argument)(map(moved, argument))
+            return facts[argument] if isinstance(argument, Fact) else argument
+
+        for fact in steps(proof):
+            arguments = list(moved(fact.arguments))
+            if fact.rule in ("assumption", "row"):
+                arguments[0] = self.places[arguments[0]]
+            elif fact.rule == "goal":
+                arguments = [each.formula for each in fact.given if isinstance(each, Goal)]
+            facts[fact] = getattr(prover, fact.rule)(*arguments)
+        return facts[proof]
+
+
+def _with_arcs(theory: core.Theory, wider: core.Theory) -> core.Theory:
+    """With arcs for its latents, and those of a wider diagram on some of its variables."""
+    own, more = theory.diagram, wider.diagram
+    assert own is not None and more is not None
+    arcs = {(a, b): None for each in (own, more) for a in each.nodes for b in each.siblings[a] if a < b}
+    return replace(theory, diagram=Diagram(own.nodes, own.arrows, tuple(arcs)))
