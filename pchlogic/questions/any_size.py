@@ -18,7 +18,7 @@ from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.prover.tableau import Tableau, refuted
-from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, once, patiently, race
+from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, once, patiently, race, seconded
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
@@ -248,7 +248,8 @@ class _Inquiry:
                 raise NotApplicable
             return found.model
 
-        return race(list(map(at, self._sizes())))
+        least, *larger = map(at, self._sizes()[:MOST_SIZES])
+        return seconded(least, race(larger), 10 * SIZE_STEPS, 1)
 
     def _estimand(self, term: Term, lower: int) -> Task[Term]:
         """A guess, from the layer at sizes that are too large for the accidents of two values."""

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from pchlogic import budget
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel import core
 from pchlogic.kernel.entropy import Shannon, information, written_out
@@ -28,9 +29,13 @@ MOST_CASES = 200
 
 def implication(theory: Theory, stated: Sequence[Triple], conclusion: Triple) -> Shannon | None:
     """The premises are among those stated, or hold by the diagram."""
-    blocks, stated = _relevant(stated, conclusion)
-    if len(blocks) > MOST_OUTCOMES:
-        return None
+    # The program grows fast, so the nearest premises are tried alone first.
+    selections = dict.fromkeys(_relevant(stated, conclusion, most) for most in (4, 6, MOST_OUTCOMES))
+    return next(filter(None, (_among(theory, each, conclusion) for each in selections)), None)
+
+
+def _among(theory: Theory, stated: Sequence[Triple], conclusion: Triple) -> Shannon | None:
+    blocks = _blocks([conclusion, *stated])
     elemental = list(_elemental(blocks))
     found = _combination(stated, conclusion, elemental) if stated else None
     if found is None and theory.diagram and theory.diagram.acyclic and len(blocks) <= MOST_FROM_THE_DIAGRAM:
@@ -43,23 +48,25 @@ def implication(theory: Theory, stated: Sequence[Triple], conclusion: Triple) ->
     return found
 
 
-def _relevant(stated: Sequence[Triple], conclusion: Triple) -> tuple[list[tuple[Form, ...]], list[Triple]]:
-    """As many premises as fit, the nearest first, and the groups of outcomes that always stand together."""
+def _blocks(triples: Sequence[Triple]) -> list[tuple[Form, ...]]:
+    """The groups of outcomes that always stand together, each of which counts as one."""
+    groups = [group for triple in triples for group in triple]
+    places: dict[tuple[bool, ...], list[Form]] = {}
+    for each in dict.fromkeys(itertools.chain(*groups)):
+        places.setdefault(tuple(each in group for group in groups), []).append(each)
+    return list(map(tuple, places.values()))
 
-    def blocks(triples: Sequence[Triple]) -> list[tuple[Form, ...]]:
-        groups = [group for triple in triples for group in triple]
-        places: dict[tuple[bool, ...], list[Form]] = {}
-        for each in dict.fromkeys(itertools.chain(*groups)):
-            places.setdefault(tuple(each in group for group in groups), []).append(each)
-        return list(map(tuple, places.values()))
 
+def _relevant(stated: Sequence[Triple], conclusion: Triple, most: int) -> tuple[Triple, ...]:
+    """As many premises as make for so many outcomes at most, the nearest first."""
     taken, left = [conclusion], list(dict.fromkeys(stated))
     while left:
+        budget.tick(10 * len(left))
         seen = {each for triple in taken for group in triple for each in group}
-        left.remove(nearest := min(left, key=lambda t: len(set(itertools.chain(*t)) - seen)))
-        if len(blocks([*taken, nearest])) <= MOST_OUTCOMES:
+        left.remove(nearest := min(left, key=lambda t: len(set(itertools.chain(*t)) ^ seen)))
+        if len(_blocks([*taken, nearest])) <= most:
             taken.append(nearest)
-    return blocks(taken), taken[1:]
+    return tuple(taken[1:])
 
 
 def _elemental(blocks: Sequence[tuple[Form, ...]]) -> Iterator[Triple]:

@@ -176,8 +176,11 @@ class Guesser:
         return len(side) > 1 and any(o.parts[0] in self.open for o in side)
 
 
-def conditioned(comparison: Form) -> Iterator[Schema]:
-    """With P(y_x, x, z) P(z) / P(x, z) for each P(y_x, z), where P(x, z) is among its denominators."""
+def conditioned(comparison: Form) -> Iterator[tuple[Form, Schema]]:
+    """With P(y_x, x, z) P(z) / P(x, z) for each P(y_x, z), where P(x, z) is among its denominators.
+
+    Gives the equations between those, and what the comparison then becomes.
+    """
     means = [mean for mean in nodes(comparison, "E") if mean.symbols <= comparison.symbols]
     granted = provisos(comparison)
     for below in (mean for mean in means if form("not", form("=", mean, 0)) in granted):
@@ -189,7 +192,7 @@ def conditioned(comparison: Form) -> Iterator[Schema]:
                 shared = form("E", form("and", *(test for test in tests if test in own)))
                 images[mean] = form("*", form("E", form("*", *new, *own)), shared, form("inverse", below))
         if images:
-            yield _replaced(comparison, images)
+            yield form("and", *(form("=", *pair) for pair in images.items())), _replaced(comparison, images)
 
 
 def _is(schema: Schema, head: str) -> TypeGuard[Form]:

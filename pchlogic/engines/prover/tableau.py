@@ -23,13 +23,13 @@ from pchlogic.kernel.claims import Scope
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork, Refutation
-from pchlogic.kernel.schemas import Form, Schema, Symbol
+from pchlogic.kernel.schemas import Form, Schema, Symbol, form
 from pchlogic.kernel.sizes import Branch, Coarsening, Cut, End, Name, Signed, Split, Spread, Step
 
 LEAF_STEPS = 150_000  # at first, for one goal about fixed domains
 MOST_SPREADS = 8  # on one branch
 # In turn: how many choices of summands are tried, and how many sums a branch may bring in uncalled for.
-BREADTHS = ((1, 0), (3, 0), (MOST_CHOICES, 1), (MOST_CHOICES, 2))
+BREADTHS = ((1, 0), (3, 0), (4, 1), (MOST_CHOICES, 1), (MOST_CHOICES, 2))
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,13 @@ class _State:
             )
             for branch in self.branch.after(step)
         ]
+
+    def without(self, *numbers: int) -> _State:
+        return replace(self, live=tuple(n for n in self.live if n not in numbers))
+
+    def plain(self) -> _State:
+        """For a side condition, which must follow with no further sum."""
+        return replace(self, guesses=0, spreads=MOST_SPREADS)
 
     def formulas(self) -> list[tuple[int, Any, bool]]:
         return [(n, *self.branch.known[n]) for n in self.live]
@@ -189,9 +196,9 @@ class _Search:
         targets = [n for n, f, truth in asked if f.head == "<" or (f.head, truth) == ("=", False)]
         calls = ((n, v) for n in targets for v in self.guesser.called_for(state.branch.known[n][0]))
         if wanted := list(dict.fromkeys(calls)):
-            found = self._by_conditioning(state, targets, self.choices > 1 and not state.spreads)
+            loose = any(self.guesser.loose(m) for n in targets for m in nodes(state.branch.known[n][0], "E"))
+            found = None if loose else self._by_conditioning(state, targets)
             found = found or self._by_summands(state, wanted[: min(self.choices, 2)])
-            found = found or self._by_conditioning(state, targets, self.choices > 1 and bool(state.spreads))
             return found or (self._by_fixed_domains(state) if state.guesses or not state.spreads else None)
         if (found := self._by_fixed_domains(state)) or not state.guesses:
             return found
@@ -209,16 +216,25 @@ class _Search:
                     return found
         return None
 
-    def _by_conditioning(self, state: _State, targets: Sequence[int], now: bool) -> Tableau | None:
+    def _by_conditioning(self, state: _State, targets: Sequence[int]) -> Tableau | None:
         """Where a treatment is ignorable, a probability under it may be taken among those who have it."""
-        for n in targets if now and state.spreads < MOST_SPREADS else ():
+        if not any(_holds_independences(form("and", f)) for _, f, truth in state.formulas() if truth):
+            return None
+        for n in targets if state.spreads < MOST_SPREADS else ():
             comparison: Any = state.branch.known[n][0]
             truth = state.branch.known[n][1]
-            for step in map(Cut, conditioned(comparison)):
-                same, other = state.after(step, n)[:: 1 if truth else -1]
-                same = replace(same, live=tuple(m for m in same.live if m != n), spreads=same.spreads + 1)
-                if (step_holds := self._by_fixed_domains(other)) and (rest := self.close(same)):
-                    return Tableau((step,)) + (rest + step_holds if truth else step_holds + rest)
+            for equations, changed in conditioned(comparison):
+                first, second = Cut(equations), Cut(changed)
+                equal, unequal = state.after(first, n)
+                same, other = equal.after(second, n)[:: 1 if truth else -1]
+                if not (lemma := self.close(unequal.without(n).plain())):
+                    continue
+                step = self._by_fixed_domains(other)
+                rest = step and self.close(
+                    replace(same.without(n, equal.live[-1]), spreads=state.spreads + 1)
+                )
+                if step and rest:
+                    return Tableau((first, second)) + (rest + step if truth else step + rest) + lemma
         return None
 
     def _by_fixed_domains(self, state: _State) -> Tableau | None:
@@ -229,7 +245,9 @@ class _Search:
         own = tuple(n for n in state.live if n in state.goals)
         near = set(state.variables(own))
         close = tuple(n for n in state.live if near.issuperset(state.variables([n])))
-        for numbers in dict.fromkeys([own, close, state.live]):
+        # A goal that divides is seldom an identity, and a model for it alone takes long to find.
+        alone = [] if any(nodes(state.branch.known[n][0], "inverse") for n in own) and len(own) < 2 else [own]
+        for numbers in dict.fromkeys([*alone, close, state.live]):
             for keep in [state.variables(numbers), *([None] if state.branch.theory.diagram else [])]:
                 if found := self._ended(state, numbers, keep):
                     return done + found
