@@ -26,6 +26,7 @@ Line: TypeAlias = tuple[str | Expr, ...]  # words and formulas, which a view set
 class Options:
     timeout: float = 60
     fewest_units: bool = False
+    verdict_only: bool = False  # nobody will read the answer, so pairs and formulas are not worked on
     without: Collection[str] = ()  # engines to switch off, by their names in `engines/registry.py`
     # Called with the outer and the inner interval while a bound narrows.
     progress: Callable[[tuple[float, float], tuple[float, float]], None] | None = None

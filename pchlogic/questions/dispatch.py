@@ -131,7 +131,16 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
             answer = timed(accepted, max(start + options.timeout - time.monotonic(), 0) + _GRACE / 2)
         except budget.GaveUp:
             answer = unrestored(question, answer)
+        if isinstance(question.command, commands.Collapse | commands.Identify) and not options.verdict_only:
+            with suppress(budget.GaveUp, MemoryError, RecursionError):
+                answer = timed(lambda: polished(answer), max(start + options.timeout - time.monotonic(), 0))
         return respelled(answer, question.taken, question.theory.domains) if question.taken else answer
+
+    def polished(answer: Answer) -> Answer:
+        from pchlogic.questions.evidence.finishing import finished
+
+        LEDGER.set(Ledger(without))
+        return finished(question, answer, options)
 
     def judged(answer: Answer) -> Result:
         seconds, work = time.monotonic() - start, tuple(ledger.entries.values())

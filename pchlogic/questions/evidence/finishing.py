@@ -1,14 +1,14 @@
-"""What is done to an answer for its reader, once the verdict is settled. None of it can cost the answer."""
+"""What is done to an answer of `collapse` or `identify` for its reader, once the verdict is settled."""
 
 from dataclasses import replace
 
-from pchlogic.models.question import Collapse, Identify, Question
+from pchlogic.models.question import Question
 from pchlogic.models.sizes import open_variables
 from pchlogic.questions.answers import Answer, Options, Separation, Verdict
 
 
 def finished(question: Question, answer: Answer, options: Options) -> Answer:
-    if not isinstance(question.command, Collapse | Identify) or open_variables(question.theory.domains):
+    if open_variables(question.theory.domains):
         return answer
     if isinstance(answer, Separation):
         from pchlogic.questions.evidence.plain_pairs import plain_pair
@@ -17,5 +17,8 @@ def finished(question: Question, answer: Answer, options: Options) -> Answer:
     if answer.verdict == Verdict.COLLAPSES and question.model is None:
         from pchlogic.questions.evidence.reductions import reductions
 
-        return replace(answer, equations=reductions(question, answer))
+        equations = reductions(question, answer)
+        shown = [equation.right for equation in equations]
+        rest = tuple(line for line in answer.explanation if not any(part in shown for part in line))
+        return replace(answer, equations=equations, explanation=rest)
     return answer

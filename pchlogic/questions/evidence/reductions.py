@@ -14,11 +14,12 @@ from pchlogic.engines.identification.candidates import rewritten, scopes
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
-from pchlogic.graphs.distribution import Distribution, ranging
+from pchlogic.graphs.distribution import Distribution, ranging, simplified
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import treatments
 from pchlogic.kernel import core
-from pchlogic.kernel.layers import determined, response_groups
+from pchlogic.kernel.layers import response_groups
+from pchlogic.kernel.obligations import evident
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.question import Collapse, Question
@@ -28,9 +29,9 @@ from pchlogic.models.theory import Markovian, Order, Theory
 from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.questions.answers import Answer, Grounds, Verdict
 from pchlogic.questions.evidence.certification import theorems
-from pchlogic.questions.evidence.problems import instances
+from pchlogic.questions.evidence.problems import collapse_problem
 from pchlogic.syntax.ground import free_symbols
-from pchlogic.syntax.tree import Compare, Term
+from pchlogic.syntax.tree import Compare, Joint, Term
 
 _STEPS = 800_000  # for all the formulas
 _MOST_FORMULAS = 16
@@ -44,20 +45,20 @@ def reductions(question: Question, answer: Answer) -> tuple[Compare, ...]:
     higher, lower, grounds = command.higher, command.lower, answer.grounds or Grounds()
     if grounds.estimand is not None and not isinstance(higher, int):
         return (Compare("=", higher, grounds.estimand),)
-    if not isinstance(lower, int) or (lower > 1 and len(theory.domains) > _MOST_VARIABLES):
+    if lower == 2 and len(theory.domains) > _MOST_VARIABLES:
         return ()
-    if isinstance(higher, int) and higher <= lower:
+    if isinstance(higher, int) and isinstance(lower, int) and higher <= lower:
         return ()
     with suppress(budget.GaveUp, InputError), budget.within(steps=_STEPS):
         terms = _generators(theory, higher) if isinstance(higher, int) else [higher]
-        wanted = (t for t in terms if not all(determined(each, lower) for each in instances(t, theory)))
+        wanted = (term for term in terms if not evident(collapse_problem(theory, term, lower)))
         listed = list(itertools.islice(wanted, _MOST_FORMULAS + 1))
         budget.fit(len(listed), _MOST_FORMULAS, "formulas")
         return tuple(Compare("=", term, _formula(theory, term, lower, grounds)) for term in listed)
     return ()
 
 
-def _formula(theory: Theory, term: Term, lower: int, grounds: Grounds) -> Term:
+def _formula(theory: Theory, term: Term, lower: int | tuple[Joint, ...], grounds: Grounds) -> Term:
     question = Question(Collapse(term, lower), theory)
     for guess in _guesses(theory, term, lower, grounds):
         claim = Answer(verdict=Verdict.COLLAPSES, grounds=Grounds(example=grounds.example, estimand=guess))
@@ -67,12 +68,9 @@ def _formula(theory: Theory, term: Term, lower: int, grounds: Grounds) -> Term:
     raise budget.GaveUp("no formula was found")
 
 
-def _guesses(theory: Theory, term: Term, lower: int, grounds: Grounds) -> Iterator[Term]:
-    """Experiments on the term's own treatments come first: they are few, and a reader expects them."""
-    names, diagram = tuple(theory.domains), _diagram(theory, treatments(term))
-    for settable in dict.fromkeys([tuple(treatments(term)), names] if lower > 1 else [()]):
-        forced = (do for do in _subsets(settable) if len(do) < len(names))
-        sources = [Distribution(tuple(v for v in names if v not in do), (), ranging(do)) for do in forced]
+def _guesses(theory: Theory, term: Term, lower: int | tuple[Joint, ...], grounds: Grounds) -> Iterator[Term]:
+    diagram = _diagram(theory, treatments(term))
+    for sources in _sources(tuple(theory.domains), term, lower):
         problem = Problem.of(replace(theory, diagram=diagram), term, sources)
         with suppress(NoEstimand):
             yield problem.estimand(problem.term)
@@ -84,6 +82,18 @@ def _guesses(theory: Theory, term: Term, lower: int, grounds: Grounds) -> Iterat
     if grounds.example is not None and not free_symbols(term):
         with suppress(Undefined):
             yield real_term(evaluate(grounds.example, term))
+
+
+def _sources(
+    names: tuple[str, ...], term: Term, lower: int | tuple[Joint, ...]
+) -> Iterator[list[Distribution]]:
+    """Of L2, experiments on the term's own treatments come first: they are few, and a reader expects them."""
+    if not isinstance(lower, int):
+        yield [source for source in map(simplified, lower) if isinstance(source, Distribution)]
+        return
+    for settable in dict.fromkeys([tuple(treatments(term)), names] if lower > 1 else [()]):
+        forced = (do for do in _subsets(settable) if len(do) < len(names))
+        yield [Distribution(tuple(v for v in names if v not in do), (), ranging(do)) for do in forced]
 
 
 def _diagram(theory: Theory, causes: Sequence[str] = ()) -> Diagram:
