@@ -46,6 +46,8 @@ HANDLERS: dict[type, str] = {
     commands.Eval: "evaluation:answer_eval",
     commands.Check: "tabled:answer_claim",
     commands.Find: "tabled:answer_claim",
+    commands.Generic: "conditions.generic:answer_generic",
+    commands.When: "conditions.when:answer_when",
     commands.Explain: "explain:answer_explain",
     commands.Bound: "bound:answer_bound",
     commands.SymbolicBound: "symbolic:answer_symbolic_bound",
@@ -112,7 +114,7 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
     def answered(asked: Question, given: Options, book: Ledger) -> Answer:
         LEDGER.set(book)
-        return _answer(asked, given)
+        return handled(asked, given)
 
     def checked(answer: Answer) -> Answer:
         """The kernel has its say, also on what a search had reached at the time-out."""
@@ -164,7 +166,8 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
         raise InputError(error.cause, error.span or question.span) from None
 
 
-def _answer(question: Question, options: Options) -> Answer:
+def handled(question: Question, options: Options) -> Answer:
+    """What the handler answers, which the kernel has yet to see."""
     from pchlogic.questions.relevance import relevant
 
     table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
@@ -172,6 +175,8 @@ def _answer(question: Question, options: Options) -> Answer:
     name = "tuples:answer_eval" if several else table[type(question.command)]
     if isinstance(question.command, sizes.ABOUT_MODELS) and sizes.open_variables(question.theory.domains):
         name = "any_size:answer_any_size"
+    if question.has_collapses:
+        name = "conditions.readings:answer_by_readings"
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
         _admit_models(question)
