@@ -200,7 +200,7 @@ def _columns(head: str) -> list[str]:
     if distribution.kind != "prob":
         raise distribution.error("data are named by a distribution, such as P(X, Y | Z)")
     items = sorted(itertools.chain(*arguments(distribution)), key=lambda item: item.start)
-    return [item.text for item in items if item.kind != "comparison"]
+    return [item.text or "".join(item.span.text.split()) for item in items if item.kind != "comparison"]
 
 
 def _table(rows: Mapping[Any, Any]) -> str:

@@ -63,7 +63,8 @@ class Place:
         word, *parts = written.children
         if self.scope.base is not None and word.kind not in members.COMMANDS:
             raise word.error(f"`{word.kind}` speaks of one model or theory, so it must come before `models`")
-        if word.kind != "eval" or not self.scope.names.named_in(written):
+        naming = bool(self.scope.names.named_in(written))
+        if word.kind != "eval" or not naming:
             self._check_place(word)
         # What this command leaves in the names is its own affair.
         names = replace(self.scope.names.widened(statement))
@@ -73,7 +74,7 @@ class Place:
             raise written.error(cause)
         notes = tuple(map(_ranges, dict.fromkeys(names.ranging)))
         theory = replace(self.theory, notes=self.theory.notes + notes) if notes else self.theory
-        expectation = here._expectation(word.kind, expected[1]) if expected else None
+        expectation = here._expectation(word.kind, expected[1], naming=naming) if expected else None
         taken = frozenset(map(str.lower, names.domains)) & {*names.parameters, *names.definitions}
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
         question = members.posed(question, word.kind, self.models)
@@ -242,8 +243,9 @@ class Place:
                     raise word.error(f"these sets overlap: {word.quoted} stands in two of them")
         return [tuple(dict.fromkeys(word.text for word in group)) for group in groups]
 
-    def _expectation(self, word: str, node: Node) -> q.Expectation:
-        impossible = "undefined" if self.model is None else "inconsistent"
+    def _expectation(self, word: str, node: Node, *, naming: bool) -> q.Expectation:
+        """A command that is `naming` written models may leave the theory around it aside."""
+        impossible = "inconsistent" if self.model else None if naming and not self.scope.base else "undefined"
         verdicts = [
             verdict for verdict in (*_VERDICTS.get(word, ("value",)), "unknown") if verdict != impossible
         ]

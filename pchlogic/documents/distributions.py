@@ -108,7 +108,7 @@ def data_of(
 
 
 def _labels(head: Node, source: Joint, names: Names) -> dict[Outcome | Symbol, str]:
-    """Each column of its table with its heading: what ranges, as it is written, and then the other symbols."""
+    """Each column of its table, with its heading: what ranges as it is written, then the other symbols."""
     subjects, conditions, settings = arguments(head)
     written: dict[Node, Expr | None] = dict(
         zip(subjects + conditions, source.columns + source.given, strict=True)
@@ -136,12 +136,13 @@ def _labelled(source: Joint, labels: Mapping[Outcome | Symbol, str]) -> Distribu
 
 def _tally(source: Joint, table: Data, labels: Mapping[Outcome | Symbol, str], names: Names) -> Tally:
     listed = {frozenset(stratum.given): stratum for stratum in table.strata}
-    equations, whole = [], True
+    equations, found, whole = [], [], True
     for each in strata(source, names.domains):
         stratum = listed.pop(frozenset((labels[column], x) for column, x in each.at.items()), None)
         whole &= stratum is not None
         if stratum is None:
             continue
+        found.append((each, stratum))
         given, width = event_of(each.given) if each.given else None, len(each.outcomes)
         # Where the graph makes a row a product, the margins give its factors.
         margins = [range(width), *([n] for n in range(width)), *(range(n) for n in range(2, width))]
@@ -155,7 +156,7 @@ def _tally(source: Joint, table: Data, labels: Mapping[Outcome | Symbol, str], n
                 equations.append(Compare("=", Prob(event, given), number(masses[row])))
     if listed:
         raise InputError("a row of this table gives one value to two symbols of a variable, which differ")
-    return Tally(conjunction(equations), source, table, whole, span=table.span)
+    return Tally(conjunction(equations), source, table, tuple(found), whole, span=table.span)
 
 
 def clause_of(statement: Node) -> Clause:

@@ -159,7 +159,7 @@ def _speaking(statement: Node) -> list[Node]:
         return [statement.children[1]]
     word, *parts = statement.children[0].children
     if word.kind == "collapse":
-        return [] if parts[0].kind == "NAME" else parts[:1]
+        return [part for part in (parts[0], *parts[2:]) if part.kind != "NAME"]
     return parts
 
 

@@ -57,6 +57,8 @@ class Scope:
 
     def __post_init__(self) -> None:
         require(self.theories or not self.assumptions, "assumptions need a theory")
+        diagrams = (each.diagram for each in self.theories.values() if each.diagram)
+        require(all(diagram.acyclic for diagram in diagrams), "a diagram has a cycle")
 
     @property
     def theories(self) -> dict[int, Theory]:

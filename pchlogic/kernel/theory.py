@@ -123,7 +123,7 @@ Assumption: TypeAlias = Holds | Data | Positive | Markovian | Agrees | Order
 class Theory:
     """With `single_world`, independences hold only among the responses to one assignment (an FFRCISTG).
 
-    The diagram may have cycles, as that of a product does. No model has one.
+    Only the diagram of a product may have cycles. No model has one.
     """
 
     domains: Domains

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from pchlogic.errors import Span
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution, Source, plain_views, simplified
 from pchlogic.models.scm import Model, Parameter
+from pchlogic.syntax import ground
 from pchlogic.syntax.tree import Assignment, Domains, Formula, Joint, Value
 
 
@@ -51,7 +53,8 @@ class Tally(Holds):
 
     head: Joint
     table: Data  # with a label for each column, in the order in which the head is printed
-    whole: bool  # whether it has each stratum
+    strata: tuple[tuple[ground.Stratum, Stratum], ...]  # each that the table has, with its numbers
+    whole: bool  # whether those are all
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +125,17 @@ class Theory:
             )
 
         return replace(self, assumptions=tuple(each for each in self.assumptions if not determined(each)))
+
+    def confounded(self) -> Theory:
+        """With an arc between any two variables. It has more models, and there each probability is linear."""
+        if self.diagram is None:
+            return self
+        nodes = self.diagram.nodes
+        return replace(
+            self,
+            diagram=Diagram(nodes, self.diagram.arrows, tuple(itertools.combinations(nodes, 2))),
+            assumptions=tuple(each for each in self.assumptions if not isinstance(each, Markovian)),
+        )
 
     def whole_tables(self) -> list[Source]:
         """The distributions whose every stratum the data give."""

@@ -7,6 +7,7 @@ members, all that is here is the identity.
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -28,7 +29,7 @@ from pchlogic.models.elaboration import (
 )
 from pchlogic.models.mechanisms import components, inputs
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Assumption, Holds, Theory
+from pchlogic.models.theory import Assumption, Holds, Positive, Theory
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.tree import (
     OWN,
@@ -151,15 +152,43 @@ class _Several(Elaborator):
         if not isinstance(expr, Agreement):
             return super().formula(expr)
         first, second = map(list(self.members).index, (expr.first, expr.second))
-        common = _common(self.members[expr.first], self.members[expr.second])
-        if expr.on == 1:
-            order = common.domains if common.diagram is None else common.diagram.order
-            return agreement(theories.Joint(tuple(map(core.Outcome, order))), common.domains, first, second)
-        if not isinstance(expr.on, int):
-            joints = (each for joint in expr.on for each in core_joints(joint, common.domains))
+        members = self.members[expr.first], self.members[expr.second]
+        common = _common(*members)
+        if expr.on not in (2, 3):
+            positive = any(isinstance(each, Theory) and each.says(Positive) for each in members)
+            joints = (
+                _observed(common, positive=positive)
+                if isinstance(expr.on, int)
+                else (each for joint in expr.on for each in core_joints(joint, common.domains))
+            )
             return core.Every(tuple(agreement(each, common.domains, first, second) for each in joints))
         terms = interventional_terms(common, tuple(common.domains)) if expr.on == 2 else _units(common)
         return core.Every(tuple(core.Comparison("=", about(t, first), about(t, second)) for t in terms))
+
+
+def _observed(theory: theories.Theory, *, positive: bool) -> Iterator[theories.Joint]:
+    """Tables that say just what P(v) does.
+
+    If that is positive in one of two models, they agree on it exactly if they do on the law of each
+    confounded component under each setting of its other parents (Tian and Pearl 2002a). Those equations are
+    linear.
+    """
+    diagram = theory.diagram
+    if diagram is None or not positive:
+        yield theories.Joint(tuple(map(core.Outcome, theory.domains if diagram is None else diagram.order)))
+        return
+    for district in diagram.districts():
+        outside = sorted(
+            {parent for variable in district for parent in diagram.parents[variable]} - {*district}
+        )
+        for setting in rows(theory, outside):
+            # Each margin apart, without first values: the graph may make it a product of smaller ones.
+            outcomes = (core.Outcome(variable, core.do(setting)) for variable in district)
+            options = [[(), *(((o, x),) for x in theory.domains[o.variable][1:])] for o in outcomes]
+            budget.fit(math.prod(map(len, options)), MOST_TERMS, "probabilities to compare")
+            yield from (
+                theories.Joint((), sum(tests, ())) for tests in itertools.product(*options) if any(tests)
+            )
 
 
 def _units(theory: theories.Theory) -> Iterator[core.Term]:

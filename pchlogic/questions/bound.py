@@ -152,7 +152,7 @@ class Bounding:
             for end, floor in zip(self._rows[row], floors, strict=True):
                 end.floor, end.proof = floor
             scope = problems(self._question)[0].scope
-            alone = len(scope.models) == 1 and not scope.constants  # a limit is not split into several models
+            alone = not scope.constants  # a limit gives them no values
             found = _so_far(self._rows[row][0], self._rows[row][1], self._listed, alone)
             return first if first and first.verdict == Verdict.SHARP != found.verdict else found
         if first and first.verdict == Verdict.SHARP:

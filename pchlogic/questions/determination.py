@@ -11,6 +11,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 from pchlogic import budget
@@ -61,7 +62,10 @@ class _Inquiry:
         some = example(self.pairs.search, Every(self.pairs.conditions))
         if not isinstance(some, Witness):
             return inconsistency(self.theory, self.pairs.conditions, some)
-        routes: list[Callable[[], Answer | None]] = [self._as_it_stands, self._by_diagrams, self._by_algebra]
+        routes: list[Callable[[], Answer | None]] = [self._as_it_stands, self._by_diagrams]
+        routes += (
+            partial(self._by_algebra, each) for each in dict.fromkeys([self.theory, self.theory.confounded()])
+        )
         for route in routes:
             with suppress(budget.GaveUp), budget.within(steps=_ROUTE_STEPS):
                 if found := route():
@@ -84,12 +88,12 @@ class _Inquiry:
     def _as_it_stands(self) -> Answer | None:
         return self._formula(self.term)
 
-    def _by_algebra(self) -> Answer | None:
+    def _by_algebra(self, theory: Theory) -> Answer | None:
         """The symbolic bounds meet."""
         domains, cases = self.theory.domains, dict[int, tuple[Binding, Term]]()
         for n, binding in enumerate(bindings(self.term, domains)):
             term = substitute(self.term, binding)
-            linear = Linearisation(self.theory, self.sources, [term], hidden=False)
+            linear = Linearisation(theory, self.sources, [term], hidden=False)
             if (value := Bounds(linear, ground(term, domains)).value()) is None:
                 return None
             cases[n] = binding, value

@@ -10,7 +10,6 @@ from pchlogic.kernel.core import Every, Not, defined, provisos
 from pchlogic.kernel.product import obligation
 from pchlogic.models.question import Check, Collapse, Find, Question
 from pchlogic.models.sizes import open_variables
-from pchlogic.models.theory import Markovian
 from pchlogic.questions.evidence.problems import problems
 
 
@@ -26,9 +25,6 @@ def smtlib_of(question: Question) -> str | None:
             task, verdicts = obligation(scope, defined(formula)), ("sat", "unsat")
         case [claims.Collapse() as problem]:
             if model and (model.parameters or not satisfies(model, Every(provisos(*problem.terms)))):
-                return None
-            # One order over both copies would let each model's variables confound the other's.
-            if not model and theory.diagram is None and theory.says(Markovian):
                 return None
             task, verdicts = (
                 rivalry(problem, tuple(theory.domains))[2],

@@ -7,24 +7,23 @@ then often a linear program. Every pair is checked by exact evaluation.
 
 import itertools
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.framing import Footprint, variables
-from pchlogic.engines.prover.models import satisfies, unmerged, value_in
+from pchlogic.engines.prover.models import holds_of, satisfies, unmerged, value_in
 from pchlogic.engines.prover.pairs import cells, rivalry
 from pchlogic.engines.prover.search import Search
+from pchlogic.engines.prover.tuples import EXAMPLES, RIVALS, examples
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import ONLY_A_RELAXATION
 from pchlogic.engines.tasks import NotApplicable, Task, finish, race, seconded
-from pchlogic.engines.witnesses.guessing import guesses
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Source
 from pchlogic.kernel import core
 from pchlogic.kernel.core import Comparison, Every
+from pchlogic.kernel.layers import equations
 from pchlogic.kernel.theory import Positive
-from pchlogic.models.assembly import assemble
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.rivals import rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
@@ -43,21 +42,19 @@ from pchlogic.questions.evidence.proofs import (
     presupposed,
 )
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Param, Term, walk
+from pchlogic.syntax.tree import Joint, Param, Term, walk
 
-EXAMPLES = 3  # guessed models of the theory whose rivals are searched for
 PAIRS = 12  # of a cause and an effect, for each of which one more example is sought
 HEAD_START = 500_000  # steps for moves in the null space, before the prover writes out two models
-RIVALS = 6  # ready-made rivals that are tried for each
 
 
 @dataclass
 class PairSearch:
-    """Where `lower` lists distributions, the models must be positive on them."""
+    """The models must be positive on each `Distribution` of `lower`, but not on a `Joint`."""
 
     theory: Theory
     higher: int | Term
-    lower: int | Sequence[Distribution]
+    lower: int | Sequence[Source]
 
     def __post_init__(self) -> None:
         self.problem = collapse_problem(self.theory, self.higher, self.lower)
@@ -67,6 +64,7 @@ class PairSearch:
         )
         self.conditions = (*core.provisos(*self.problem.terms), *(Comparison(">", c, 0) for c in positive))
         self.top = self.higher if isinstance(self.higher, int) else layer(self.higher)
+        self.floor = self.lower if isinstance(self.lower, int) else max(map(_layer_of, self.lower), default=1)
         # A parameter is in no layer: two models may agree on every probability, and differ in it.
         self.loose = not isinstance(self.higher, int) and any(isinstance(n, Param) for n in walk(self.higher))
 
@@ -107,14 +105,15 @@ class PairSearch:
                 explanation=((f"The theory fixes L{self.top}.",),),
             )
         tasks = [self._widening(None, some.model)]
-        if isinstance(self.lower, int):
-            tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.lower))
+        if isinstance(self.lower, int) or all(isinstance(source, Joint) for source in self.lower):
+            tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.floor))
         return finish(seconded(self._from_inside(), race([*tasks, *others]), HEAD_START, 1))
 
     def _from_inside(self) -> Task[Answer]:
         """Models that agree on a layer agree on all its distributions too."""
         theory, lower, terms = self.problem.theory, self.lower, self.problem.terms
-        if theory.diagram is None or theory.parameters or self.theory.says(Data) or self.theory.says(Agrees):
+        tabled = self.theory.says(Data) or self.theory.says(Agrees)
+        if theory.diagram is None or theory.parameters or tabled or self.floor == 3:
             raise NotApplicable
         from pchlogic.engines.witnesses.interior import Pair, pairs  # brings in numpy
 
@@ -124,7 +123,7 @@ class PairSearch:
 
         found = pairs(
             replace(theory, diagram=self.theory.structure),
-            lower if isinstance(lower, int) else 1 + any(source.do for source in lower),
+            self.floor,
             self.higher if isinstance(self.higher, int) else differ,
             theory.diagram.ancestors(variables(*terms) if terms else theory.domains),
             positive=theory.says(Positive) or not isinstance(lower, int),
@@ -189,16 +188,14 @@ class PairSearch:
 
     def _rivalled(self, model: Model, lower: int) -> Task[Answer]:
         model = replace(model, name="First")
-        for other, _ in rivals(model, self.top, lower, RIVALS):
+        for other, _ in rivals(model, self.top, lower, RIVALS) if lower < 3 else ():
             if pair := self.checked(model, replace(other, name="Second")):
                 return pair
         yield
         return (yield from _only(Verdict.SEPARATES, self._widening(model, None)))
 
     def _by_guesses(self, lower: int) -> Task[Answer]:
-        theory, models = self.theory, [assemble(self.theory.domains, {}, [])]
-        with suppress(budget.TooLarge):
-            models += itertools.islice(guesses(self.problem.theory, tuple(theory.domains)), 2 * EXAMPLES)
+        theory, models = self.theory, examples(self.problem.theory)
         fitting = (
             m for m in models if not theory.parameters and self.search.admits(m, Every(self.conditions))
         )
@@ -210,10 +207,17 @@ class PairSearch:
             return None
         if isinstance(self.lower, int) and disagreement(first, second, self.lower) is not None:
             return None
+        same = Every(tuple(equations(self.problem.lower, self.theory.domains)))
+        if same.parts and not holds_of((first, second), same):
+            return None
         if not isinstance(self.higher, int):
             return separation(first, second, self.higher)
         clue = disagreement(first, second, self.higher)
         return None if clue is None else separation(first, second, separating_term(first, second, clue))
+
+
+def _layer_of(source: Source) -> int:
+    return layer(source.carrier) if isinstance(source, Joint) else 1 + bool(source.do)
 
 
 def _only(verdict: Verdict, task: Task[Answer]) -> Task[Answer]:

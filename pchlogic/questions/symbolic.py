@@ -12,11 +12,13 @@ from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation
 from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.models.elaboration import core_theory
 from pchlogic.models.question import Check, Constraints, Question, SymbolicBound
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import (
     Answer,
     Envelope,
+    Grounds,
     Inconsistent,
     Line,
     Listing,
@@ -79,11 +81,20 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Source]) -> Envelope
     if losses and (point := identified(theory, term, sources)):
         return point
     lower, upper = bounds.terms()
+    grounds = None
+    if losses and theory.diagram is not None and any(isinstance(source, Joint) for source in sources):
+        # The graph may make a joint's entries products, which its confounded version keeps linear.
+        with suppress(budget.GaveUp), budget.within(steps=_WIDER_STEPS):
+            wide = attempt(Linearisation(wider := theory.confounded(), sources, [term], hidden=False))[0]
+            if wide.value() is not None or all(isinstance(end, Const) for end in lower + upper):
+                (lower, upper), grounds = wide.terms(), Grounds(wider=core_theory(wider.given(sources)))
+                losses = ["the graph's independences were left out"] * (wide.value() is None)
     return Envelope(
         verdict=Verdict.OUTER if losses else Verdict.SHARP,
         evidence="algorithm",
         lower=lower,
         upper=upper,
+        grounds=grounds,
         provisos=tuple(dict.fromkeys([*_conditions(linear, sources), *provisos(term)])),
         explanation=_reasons("The bounds may not be sharp", losses),
     )

@@ -6,11 +6,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from pchlogic.engines.prover.models import unmerged
+from pchlogic.engines.prover.models import split, unmerged
 from pchlogic.errors import InputError
 from pchlogic.kernel import claims
 from pchlogic.kernel.scm import Scm
 from pchlogic.kernel.valuation import NUMBERS, Undefined, Valuation
+from pchlogic.models.elaboration import core_model, core_number
 from pchlogic.models.question import Eval, Explain, Question
 from pchlogic.models.quotation import real
 from pchlogic.models.reals import real_term
@@ -19,6 +20,7 @@ from pchlogic.models.tuples import attributed, core_scope
 from pchlogic.questions.answers import (
     Answer,
     Evaluation,
+    Grounds,
     Interval,
     Line,
     Options,
@@ -71,19 +73,24 @@ def taken_apart(question: Question, answer: Answer) -> Answer:
     if isinstance(answer, Tabulation):
         changes["rows"] = tuple((at, taken_apart(question, row)) for at, row in answer.rows)
     lines = [_line(theory, line) for line in answer.explanation]
-    shown = []
+    shown, tuples = [], []
     for merged in answer.models:
         models, point = unmerged(core_scope(theory), merged)
+        constants = {name: core_number(value) for name, value in point.items()}
+        tuples.append(claims.Witness(tuple(map(core_model, models)), constants))
         end = merged.name.lower() if isinstance(answer, Interval) else ""
         for name, model in zip(theory.declared, models, strict=True):
             label = merged.name if name == OWN else f"{name}_{end}" if end else name
-            shown.append(replace(model, name=label, values={**point, **model.values}))
+            shown.append(replace(model, name=label))
         if point:
             at = conjunction(Compare("=", Param(name), real_term(value)) for name, value in point.items())
-            lines.append((f"At the {end} end, " if end else "This is at ", at))
+            lines.append((f"At the {end} end, " if end else "Here ", at, "."))
+    grounds = answer.grounds or Grounds()
+    tuples += (claims.Witness(split(core_scope(theory), limit)) for limit in grounds.limits)
     return replace(
         answer,
         models=tuple(shown),
+        grounds=replace(grounds, witnesses=tuple(tuples)),
         provisos=tuple(dict.fromkeys(attributed(theory, each) for each in answer.provisos)),
         explanation=tuple(lines),
         **changes,

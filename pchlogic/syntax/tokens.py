@@ -126,7 +126,11 @@ class Tokens:
             case "word" if raised := self._raised_model(token):
                 # P^{M}(y) is read as M.P(y).
                 name = next(part for part in self.ahead[-raised:] if part.kind in ("word", "NAME"))
-                self.ahead[-raised:] = [token.token("word", token.text)]
+                del self.ahead[-raised:]
+                indexed = self._peek().kind == "word" and self._peek().text.startswith("_")
+                self.ahead.append(
+                    token.token("word", token.text + (self.ahead.pop().text if indexed else ""))
+                )
                 token.kind, token.text = "OWNER", name.text
             case "word":
                 return self._word(token, following)

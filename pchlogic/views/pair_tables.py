@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, simplified
 from pchlogic.kernel.claims import LAYERS
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.questions.answers import Answer, Separation
@@ -29,5 +29,8 @@ def pair_tables(question: Question, answer: Answer) -> tuple[Shared | None, list
             pass
         case _:
             lower = LAYERS.index(answer.verdict)
-    plain = isinstance(lower, int) or all(isinstance(source, Distribution) for source in lower)
-    return shared(first, second, lower) if plain else None, response_types(first, second)
+    if isinstance(lower, int):
+        return shared(first, second, lower), response_types(first, second)
+    sources = (source if isinstance(source, Distribution) else simplified(source) for source in lower)
+    plain = [source for source in sources if isinstance(source, Distribution)]
+    return shared(first, second, plain) if len(plain) == len(lower) else None, response_types(first, second)

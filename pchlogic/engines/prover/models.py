@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from pchlogic.kernel import core
 from pchlogic.kernel.claims import Scope
 from pchlogic.kernel.core import Formula, Term
 from pchlogic.kernel.membership import require_member
 from pchlogic.kernel.product import qualified
 from pchlogic.kernel.rejection import Rejected
+from pchlogic.kernel.scm import Scm
 from pchlogic.kernel.theory import Theory
 from pchlogic.kernel.valuation import NUMBERS, Valuation
 from pchlogic.models.elaboration import core_model, remembered
@@ -30,6 +32,10 @@ def value_in(model: Model, term: Term) -> Real:
 
 def satisfies(model: Model, formula: Formula) -> bool:
     return _valuation(model).satisfies(formula)
+
+
+def holds_of(models: Sequence[Model], formula: Formula) -> bool:
+    return Valuation([_valuation(model).models[0] for model in models]).satisfies(formula)
 
 
 def belongs(model: Model, theory: Theory) -> bool:
@@ -63,6 +69,27 @@ def _renamed(model: Model, names: Mapping[str, str]) -> Model:
         tuple(replace(block, names=tuple(map(names.__getitem__, block.names))) for block in model.noise),
         {names[variable]: substituted(each, inputs) for variable, each in model.mechanisms.items()},
     )
+
+
+def split(scope: Scope, whole: Scm) -> tuple[Scm, ...]:
+    """Like `unmerged`, for a model that only the kernel can hold, as one with an infinitesimal is."""
+
+    def part(place: int, theory: Theory) -> Scm:
+        own = {qualified(scope, place, variable): variable for variable in theory.domains}
+
+        def plain(quantity: core.Quantity) -> core.Quantity:
+            if isinstance(quantity, core.Outcome):
+                name = quantity.variable
+                return core.Outcome(own[name]) if name in own else plain(whole.mechanisms[name])
+            if isinstance(quantity, core.Operation | core.Lookup):
+                return replace(quantity, operands=tuple(map(plain, quantity.operands)))
+            return quantity
+
+        mechanisms = {own[name]: plain(each) for name, each in whole.mechanisms.items() if name in own}
+        values = {each.name: whole.values[qualified(scope, place, each.name)] for each in theory.parameters}
+        return Scm(theory.domains, whole.noise, mechanisms, values)
+
+    return tuple(part(place, theory) for place, theory in scope.theories.items())
 
 
 def unmerged(scope: Scope, model: Model) -> tuple[list[Model], Mapping[str, Real]]:

@@ -185,7 +185,7 @@ class Search:
             prover = Prover(Frame(self.theory, precedences, keep, chains))
             if any(variable in later for variable, later in prover.frame.later.items()):
                 return prover.cycle()
-            self._premises[name] = yield from patiently("encoding", lambda _: _premises(prover), 2_000_000)
+            self._premises[name] = yield from patiently("encoding", lambda _: premises_of(prover), 2_000_000)
         state = self._premises[name]
         result = yield from Branches(goal.threshold, method).start(
             state, state.system.prover.goal(goal.formula)
@@ -195,7 +195,7 @@ class Search:
         return result
 
 
-def _premises(prover: Prover) -> Premises:
+def premises_of(prover: Prover) -> Premises:
     state = Premises(System(prover), (), prover.knowledge((), False))
     for facts in assumed(prover):
         atoms, disjunctions = unfold(prover, facts)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pchlogic import budget
 from pchlogic.engines import structure
@@ -176,7 +177,7 @@ def _describable(theory: Theory, touched: Sequence[str]) -> bool:
     diagram = theory.diagram
     if diagram is None:
         return not theory.says(Markovian) or len(theory.domains) <= LONG_CHAIN
-    diagram = diagram.induced(diagram.ancestors(touched))
+    diagram = diagram.induced(diagram.ancestors(touched)) if diagram.acyclic else replace(diagram, arrows=())
     arcs = diagram.only_arcs.siblings
     return all(
         any(set(district) <= set(group) for _, group in diagram.latents)

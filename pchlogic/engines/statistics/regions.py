@@ -17,8 +17,19 @@ from pchlogic.engines.symbolic.sources import Conditional, Step, c_factors
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.elaboration import remembered
-from pchlogic.models.theory import Assumption, Data, Holds, Theory
-from pchlogic.syntax.tree import Assignment, Compare, Formula, assignments, conjunction, number
+from pchlogic.models.theory import Assumption, Data, Holds, Tally, Theory
+from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.tree import (
+    Assignment,
+    Compare,
+    Formula,
+    Outcome,
+    Symbol,
+    Value,
+    assignments,
+    conjunction,
+    number,
+)
 
 _INTERVALS = 100_000  # for one conditional distribution; no program with more rows would be solved
 _DIGITS = range(4, 13)  # of the intervals' ends: one more than the number of records has, within this range
@@ -53,11 +64,13 @@ def confidence_regions(theory: Theory, level: Fraction) -> dict[Assumption, Hold
 
 
 def _regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
-    if any(isinstance(a, Data) and a.weighted for a in theory.assumptions):
+    tallies = [a for a in theory.assumptions if isinstance(a, Tally)]
+    if any(isinstance(a, Data) and a.weighted for a in (*theory.assumptions, *(t.table for t in tallies))):
         # Their sum is no sample size, and an unseen record could have any weight, so no interval is exact.
         raise InputError("`confidence` needs counts or records; weights do not tell how large a sample is")
     tables = [a for a in theory.assumptions if isinstance(a, Data) and all(s.size for s in a.strata)]
-    if not tables:
+    joints = {t: list(_joint_rates(theory, t)) for t in tallies if all(s.size for s in t.table.strata)}
+    if not (tables or joints):
         raise InputError("`confidence` needs a `data` table of counts, and this theory has none")
     diagram = completed(theory).structure
     steps = {data: [s for f in c_factors(diagram, data.distribution) for s in f] for data in tables}
@@ -65,8 +78,12 @@ def _regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
     count = sum(
         _conditions(theory, data, step) * len(_cells(theory, step)) for data in tables for step in steps[data]
     )
+    count += sum(math.prod(map(len, _columns(theory, tally))) for tally in joints)
     risk = (1 - level) / max(1, count)
-    regions: dict[Assumption, Holds] = {}
+    regions: dict[Assumption, Holds] = {
+        tally: Holds(conjunction(limit for r in cells for limit in r.limits(risk)), span=tally.span)
+        for tally, cells in joints.items()
+    }
     for data in tables:
         rates = (rate for step in steps[data] for rate in _rates(theory, data, step))
         regions[data] = Holds(conjunction(limit for r in rates for limit in r.limits(risk)), span=data.span)
@@ -99,6 +116,21 @@ def _cells(theory: Theory, step: Step) -> list[Assignment]:
     )
     cells = list(assignments(step.outcomes, theory.domains))
     return cells[1:] if len(cells) < 3 else cells
+
+
+def _columns(theory: Theory, tally: Tally) -> list[tuple[Value, ...]]:
+    """The values of each outcome, condition and symbol that ranges."""
+    head = tally.head
+    ranging = (*head.columns, *head.given, *free_symbols(head.carrier))
+    return [theory.domains[each.variable] for each in ranging if isinstance(each, Outcome | Symbol)]
+
+
+def _joint_rates(theory: Theory, tally: Tally) -> Iterator[_Rate]:
+    """One for each row: a counterfactual joint has no factorisation by components."""
+    for stratum, counted in tally.strata:
+        for row in itertools.product(*(theory.domains[outcome.variable] for outcome in stratum.outcomes)):
+            cell = Conditional(tuple(zip(stratum.outcomes, row, strict=True)), stratum.given, ())
+            yield _Rate(cell, int(counted.masses.get(row, 0) * (counted.size or 0)), counted.size or 0)
 
 
 def _rates(theory: Theory, data: Data, step: Step) -> Iterator[_Rate]:

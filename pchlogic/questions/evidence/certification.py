@@ -175,17 +175,7 @@ def _witnesses(problem: Problem, answer: Answer, grounds: Grounds) -> tuple[Witn
     if isinstance(problem, claims.Collapse) or (len(scope.models) == 1 and not scope.constants):
         written = map(core_model, models or filter(None, [grounds.example]))
         return tuple(Witness((model,)) for model in (*written, *grounds.limits))
-    if not models:
-        return (_point(scope, grounds.example),) if grounds.example else ()
-    # One tuple follows another, and each of its models holds the values of the constants.
-    size = len(scope.theories)
-    return tuple(
-        Witness(
-            tuple(map(core_model, models[n : n + size])),
-            {each.name: core_number(models[n].values[each.name]) for each in scope.constants},
-        )
-        for n in range(0, len(models), size)
-    )
+    return (_point(scope, grounds.example),) if grounds.example else ()
 
 
 def _point(scope: Scope, merged: Model) -> Witness:

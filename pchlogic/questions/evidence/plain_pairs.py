@@ -14,6 +14,7 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.identification.queries import treatments
 from pchlogic.kernel import claims
 from pchlogic.kernel.rejection import Rejected
+from pchlogic.kernel.theory import Distribution
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.question import Collapse, Identify, Question
@@ -102,7 +103,8 @@ def _least(problem: claims.Collapse) -> int:
     if isinstance(problem.lower, int):
         return 2 if problem.lower == 2 and not problem.theory.parameters else 1
     domains = problem.theory.domains
-    return max((math.prod(len(domains[v]) for v in source.outcomes) for source in problem.lower), default=1)
+    positive = (source for source in problem.lower if isinstance(source, Distribution))
+    return max((math.prod(len(domains[v]) for v in source.outcomes) for source in positive), default=1)
 
 
 def _separation(question: Question, first: Model, second: Model) -> Separation | None:

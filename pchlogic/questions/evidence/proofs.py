@@ -20,8 +20,8 @@ from pchlogic.kernel.rules import Fact, Fork
 from pchlogic.models.assembly import assemble
 from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Order, Positive, Theory
-from pchlogic.models.tuples import attributed, keeping, searched, statements
+from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Order, Positive, Tally, Theory
+from pchlogic.models.tuples import attributed, core_scope, keeping, searched, statements
 from pchlogic.questions.answers import Evidence, Grounds, Inconsistent, Line
 from pchlogic.questions.evidence.reasons import chain, leaves, violation
 from pchlogic.syntax.text import name_text, text
@@ -39,7 +39,11 @@ _SAMPLING = (
 
 def search_of(theory: Theory) -> Search:
     """Over its models, or over the product of its members."""
-    return Search(searched(theory))
+    if not theory.members:
+        return Search(searched(theory))
+    from pchlogic.engines.prover.tuples import TupleSearch
+
+    return TupleSearch(core_scope(theory), searched(theory))
 
 
 def presupposed(theory: Theory, *claim: Term | Formula) -> tuple[Expr, ...]:
@@ -172,7 +176,7 @@ def brief(assumption: Assumption) -> str:
     if isinstance(assumption, Holds) and assumption.span is None:  # a command's own, which nobody wrote
         return f"proviso {text(assumption.formula)}"
     said = statement_text(assumption)
-    return said.partition(" {")[0] if isinstance(assumption, Data) else said
+    return said.partition(" {")[0] if isinstance(assumption, Data | Tally) else said
 
 
 def _refutes(found: Decision | None) -> TypeGuard[Decision]:
