@@ -36,6 +36,7 @@ __all__ = [
     "run",
     "search",
     "verify",
+    "when",
 ]
 
 if TYPE_CHECKING:

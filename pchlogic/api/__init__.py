@@ -1,6 +1,18 @@
 """The Python API. Python values are written as .pch text and loaded, so they meet the same checks."""
 
-from pchlogic.api.functions import ask, bound, check, compare, examples, find, identify, load, run, verify
+from pchlogic.api.functions import (
+    ask,
+    bound,
+    check,
+    compare,
+    examples,
+    find,
+    identify,
+    load,
+    run,
+    verify,
+    when,
+)
 from pchlogic.api.notebook import load_ipython_extension
 from pchlogic.api.objects import Model, Result, Results, Theory
 from pchlogic.api.studies import Census, Survey, cht, search
@@ -32,4 +44,5 @@ __all__ = [
     "run",
     "search",
     "verify",
+    "when",
 ]

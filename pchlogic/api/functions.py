@@ -38,6 +38,11 @@ def find(formula: str, **premises: Unpack[Premises]) -> Result:
     return _one("find", formula, **premises)
 
 
+def when(formula: str, **premises: Unpack[Premises]) -> Result:
+    """Give a short condition that is equivalent to a formula."""
+    return _one("when", formula, **premises)
+
+
 def bound(term: str, **premises: Unpack[Premises]) -> Result:
     """Bound a term, which may go on with `from ...`, `confidence ...` or `for ...`."""
     return _one("bound", term, **premises)

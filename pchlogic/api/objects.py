@@ -59,6 +59,9 @@ class _Askable(ABC):
     def check(self, formula: str, **effort: Unpack[Effort]) -> Result:
         return self._ask("check", formula, effort)
 
+    def when(self, formula: str, **effort: Unpack[Effort]) -> Result:
+        return self._ask("when", formula, effort)
+
     def collapse(self, higher: str = "L3", *, to: str = "L2", **effort: Unpack[Effort]) -> Result:
         """`higher` is a layer or a term."""
         return self._ask("collapse", f"{higher} to {to}", effort)
@@ -340,6 +343,13 @@ class Result(dispatch.Result):
     @property
     def estimand(self) -> Formula:
         return Formula.of(self._as(answers.Identification, "an estimand").estimand)
+
+    @property
+    def condition(self) -> Formula:
+        """Of `when`, or under which a model with parameters collapses."""
+        if self.answer.condition is None:
+            raise AttributeError(f"this answer, `{self.verdict}`, does not have a condition")
+        return Formula.of(self.answer.condition)
 
     @property
     def items(self) -> tuple[str, ...]:

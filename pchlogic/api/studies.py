@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pchlogic import budget
 from pchlogic.api import statements
 from pchlogic.api.objects import Model
-from pchlogic.documents.loader import load_conjecture
 from pchlogic.questions.answers import Options
 from pchlogic.questions.studies import census, sampling
 from pchlogic.questions.studies import survey as searching
@@ -56,8 +55,9 @@ class Survey(searching.Survey):
 
 
 def cht(
-    variables: int,
+    variables: int | None = None,
     *,
+    graph: statements.Edges = (),
     values: int = 2,
     samples: int = 1000,
     support: int | None = None,
@@ -70,7 +70,7 @@ def cht(
     progress: Callable[[int, int], None] | None = None,
 ) -> Census:
     """Sample models, and count those whose layers collapse."""
-    prior = sampling.prior_for(variables, values, support, family)
+    prior = sampling.prior_for(variables, values, support, family, statements.graph_texts(graph))
     workers = Workers(jobs=jobs, scheduler=scheduler, progress=progress)
     return _as(
         Census,
@@ -90,6 +90,8 @@ def search(
     values: int | None = None,
     confounding: bool = True,
     max_edges: int | None = None,
+    require: statements.Edges = (),
+    forbid: statements.Edges = (),
     timeout: float = Options.timeout,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -97,20 +99,14 @@ def search(
 ) -> Survey:
     """Put a formula, or a command such as `identify P(y | do(x))`, to every diagram on so many nodes."""
     declared = [*statements.var_statements(variables), *statements.texts(declare)]
-    conjecture, anonymous = load_conjecture(
-        *searching.split_command(question),
-        nodes,
-        assume=statements.texts(assume),
-        declare=declared,
-        values=values,
-    )
+    edges = map(statements.graph_texts, (require, forbid))
+    conjecture = searching.conjecture(question, nodes, statements.texts(assume), declared, values, *edges)
     workers = Workers(jobs=jobs, scheduler=scheduler, progress=progress)
     options = Options(timeout=timeout)
     return _as(
         Survey,
         lambda: searching.search(
             conjecture,
-            anonymous,
             confounding=confounding,
             max_edges=max_edges,
             options=options,

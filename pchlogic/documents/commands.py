@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pchlogic import limits
 from pchlogic.documents import declarations, members, selection
@@ -23,20 +23,21 @@ from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import check_expansion, free_symbols
 from pchlogic.syntax.names import suggestion
 from pchlogic.syntax.surface import Node, blaming
-from pchlogic.syntax.terms import joint, resolve
+from pchlogic.syntax.terms import Sort, joint, resolve
 from pchlogic.syntax.text import name_text, text, value_text
-from pchlogic.syntax.tree import Expr, Independent, Term, walk
+from pchlogic.syntax.tree import Expr, Independent, Term, has_collapses, walk
 
 _LAYERS = {"L1": 1, "L2": 2, "L3": 3}
 _TESTS = ("holds", "fails")
 _MODEL_ONLY = ("eval", "markov", "minimal", "faithful", "cbn")
 _THEORY_ONLY = ("find", "bound", "identify", "constraints")
-_ANYWHERE = ("check", "explain", "collapse", "compare")
+_ANYWHERE = ("check", "when", "explain", "collapse", "compare")
 # Beside `unknown`, which any command may answer.
 _VERDICTS: Mapping[str, tuple[str, ...]] = {
     "eval": ("value", "undefined"),
     "check": ("valid", "invalid", "undefined", "inconsistent"),
     "find": ("sat", "unsat"),
+    "when": ("condition", "undefined", "inconsistent"),
     "explain": tuple(_LAYERS),
     "bound": ("sharp", "outer", "inconsistent"),
     "constraints": ("value", "sharp", "outer", "inconsistent"),
@@ -101,7 +102,11 @@ class Place:
             case "eval", [term]:
                 return q.Eval(self._expandable(term, "term"))
             case "check", [formula]:
-                return q.Check(self._expandable(formula, "formula"))
+                return q.Check(self._claim(formula))
+            case "check", [_, formula]:
+                return q.Generic(self._claim(formula))
+            case "when", [formula]:
+                return q.When(self._claim(formula))
             case "find", [formula]:
                 return self._find(formula)
             case "explain", [expr]:
@@ -135,11 +140,23 @@ class Place:
         diagram = declarations.rival_diagram(parts[0], self.scope, self.directory)
         return q.Equivalent(diagram) if word == "equivalent" else q.Fits(word, diagram)
 
-    def _expandable(self, node: Node, sort: Literal["term", "formula", "either"]) -> Expr:
+    def _expandable(self, node: Node, sort: Sort) -> Expr:
         return expandable(node, self.scope, sort)
 
+    def _claim(self, node: Node) -> Expr:
+        """A formula in which `collapses( )` may stand."""
+        formula = expandable(node, self.scope, "formula", collapses=True)
+        return self._among_rivals(node, "formula") if has_collapses(formula) else formula
+
+    def _among_rivals(self, node: Node, sort: Sort) -> Expr:
+        scope = self.scope.among_rivals or self.scope
+        names = replace(scope.names, ranging=())
+        expr = expandable(node, replace(scope, names=names), sort, collapses=sort == "formula")
+        self.scope.names.ranging += names.ranging
+        return expr
+
     def _find(self, node: Node) -> q.Find:
-        formula = self._expandable(node, "formula")
+        formula = self._claim(node)
         if symbols := ", ".join(map(text, free_symbols(formula))):
             raise node.error(
                 f"in `find`, a free symbol is ambiguous: say `forall {symbols}:` or `exists {symbols}:`"
@@ -196,9 +213,7 @@ class Place:
         if not isinstance(lower, int):
             needs_sizes(self.theory.domains, "a collapse to distributions is decided at one size")
         if higher.text not in _LAYERS or higher.text in self.scope.names.definitions:
-            names = replace(scope.names, ranging=())
-            term = expandable(higher, replace(scope, names=names), "term")
-            self.scope.names.ranging += names.ranging
+            term = self._among_rivals(higher, "term")
             return q.Collapse(term, lower)
         if isinstance(lower, int) and _LAYERS[higher.text] <= lower:
             raise higher.error(
@@ -250,10 +265,12 @@ class Place:
             verdict for verdict in (*_VERDICTS.get(word, ("value",)), "unknown") if verdict != impossible
         ]
         names = self.scope.names
-        has_value = word in ("eval", "bound", "identify")
+        has_value = word in ("eval", "bound", "identify", "when")
         is_name = node.text in names.definitions or node.text in names.parameters
         if node.kind == "NAME" and node.text in verdicts and not (has_value and is_name):
             return node.text
+        if word == "when" and (is_name or node.kind != "NAME" or node.text in ("true", "false")):
+            return self._expandable(node, "formula")
         if not has_value or (node.kind == "NAME" and node.text not in names and not names.symbol(node.text)):
             listed = ", ".join(f"`{verdict}`" for verdict in verdicts)
             hint = suggestion(node.text, verdicts)
@@ -275,9 +292,9 @@ def _ranges(variable: str) -> str:
     return f"{name} is written without a value, so it ranges over all values."
 
 
-def expandable(node: Node, scope: Scope, sort: Literal["term", "formula", "either"]) -> Expr:
+def expandable(node: Node, scope: Scope, sort: Sort, *, collapses: bool = False) -> Expr:
     """Resolve a term or formula that an engine will write out in full."""
-    expr = resolve(node, scope.names, sort)
+    expr = resolve(node, scope.names, sort, collapses=collapses)
     with blaming(node):
         check_expansion(expr, scope.names.domains)
         for radical in filter(is_radical, walk(expr)):

@@ -24,6 +24,16 @@ _STEPS = 5_000_000  # likewise
 
 
 def answer_model_collapse(question: Question, options: Options) -> Answer:
+    answer = decided(question, options)
+    if isinstance(answer, Separation) and answer.at:
+        from pchlogic.questions.conditions.when import with_condition
+
+        return with_condition(question, answer)
+    return answer
+
+
+def decided(question: Question, options: Options) -> Answer:
+    """For all values of the model's parameters."""
     assert isinstance(question.command, Collapse) and question.model is not None
     theory, higher = question.theory, question.command.higher
     if not isinstance(higher, int) and (answer := undefined_in(question.model, higher)):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _QUANTILES = {"least": 0, "lower quartile": 1, "median": 2, "upper quartile": 3, "most": 4}
 _LISTED = 20
+_OF_A_THEOREM = ("question", "verdict", "evidence")
 
 
 def census_blocks(census: Census) -> Iterator[Block]:
@@ -32,7 +33,7 @@ def census_blocks(census: Census) -> Iterator[Block]:
         return
     rows = []
     for name, hits in _collapses(census).items():
-        low, high = binomial_interval(hits, census.samples)
+        low, high = _intervals(census)[name]
         cells = (
             name.replace("_", " "),
             f"{hits:,}",
@@ -41,6 +42,15 @@ def census_blocks(census: Census) -> Iterator[Block]:
         )
         rows.append(tuple((cell,) for cell in cells))
     yield Grid((("collapse",), ("models",), ("rate",), ("95% interval (Clopper-Pearson)",)), tuple(rows))
+    for name, count in zip(_collapses(census), census.undecided, strict=True):
+        if count:
+            yield (
+                f"{name.replace('_', ' ')} is undecided in {counted(count, 'model')}; its interval is wider.",
+            )
+    if (theorem := census.theorem) is not None and theorem.answer.verdict != "unknown":
+        line = f"`{command_text(theorem.question.command)}` is {theorem.answer.verdict}"
+        checked = theorem.answer.evidence in ("certificate", "witness")
+        yield (f"Without sampling: {line}{', and the kernel has checked that' * checked}.",)
     if census.counterfactual is not None:
         missing = census.widths.count(None)
         yield ("The width of the range that L2 leaves to ", census.counterfactual, ":")
@@ -57,10 +67,14 @@ def census_record(census: Census) -> Record:
     record: Record = {
         "samples": census.samples,
         "collapses": hits,
-        "intervals": {name: list(binomial_interval(count, census.samples)) for name, count in hits.items()},
+        "intervals": {name: list(ends) for name, ends in _intervals(census).items()},
+        "undecided": dict(zip(hits, census.undecided, strict=True)),
         "law": prior.description,
         **vars(prior),
+        "graph": prior.graph and diagram_text(prior.graph).removeprefix("graph "),
         "seed": census.seed,
+        "theorem": census.theorem
+        and {k: v for k, v in result_record(census.theorem).items() if k in _OF_A_THEOREM},
     }
     if census.counterfactual is not None:
         record["term"] = text(census.counterfactual)
@@ -75,8 +89,7 @@ def census_figure(censuses: Sequence[Census]) -> Figure:
     measured = [census for census in censuses if _found(census)]
     whole, (rates, *rest) = plots.figure([3.5] * (2 if measured else 1))
     for shift, name in ((-0.08, "L2_to_L1"), (0.08, "L3_to_L2")):
-        hits = [(_collapses(census)[name], census.samples) for census in censuses]
-        points = [(count / total, *binomial_interval(count, total)) for count, total in hits]
+        points = [(_collapses(each)[name] / each.samples, *_intervals(each)[name]) for each in censuses]
         errors = [
             [max(0, rate - low) for rate, low, _ in points],
             [max(0, high - rate) for rate, _, high in points],
@@ -108,6 +121,13 @@ def census_figure(censuses: Sequence[Census]) -> Figure:
 
 def _collapses(census: Census) -> dict[str, int]:
     return {"L2_to_L1": census.l2_to_l1, "L3_to_L2": census.l3_to_l2}
+
+
+def _intervals(census: Census) -> dict[str, tuple[float, float]]:
+    return {
+        name: (binomial_interval(hits, census.samples)[0], binomial_interval(hits + left, census.samples)[1])
+        for (name, hits), left in zip(_collapses(census).items(), census.undecided, strict=True)
+    }
 
 
 def _found(census: Census) -> list[Fraction]:

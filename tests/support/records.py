@@ -115,6 +115,8 @@ def assert_shows(result, question) -> int:
         values = [naive.evaluate(m, parse(result["term"], m.domains, m.values)) for m in models]
         assert values == list(map(Fraction, result["values"])) and values[0] != values[1]
     match question.command, result["verdict"]:
+        case _ if question.has_collapses:  # tests/questions/test_conditions.py holds that against brute force
+            pass
         case commands.Check(formula), "invalid":
             assert not naive.holds(models[0], formula)
         case commands.Find(formula), "sat":

@@ -5,27 +5,45 @@ variables that the question does not name, the least mask stands for all.
 """
 
 import functools
+import graphlib
 import itertools
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 from pchlogic import budget, limits
+from pchlogic.documents.declarations import diagram_of
+from pchlogic.documents.loader import load_conjecture
 from pchlogic.errors import InputError
 from pchlogic.graphs.diagram import Diagram, reach
-from pchlogic.models.question import Adjust, Check, Collapse, Derive, Find, Identify, Question, Separated
+from pchlogic.models.question import (
+    Adjust,
+    Check,
+    Collapse,
+    Derive,
+    Find,
+    Generic,
+    Identify,
+    Question,
+    Separated,
+)
 from pchlogic.questions.answers import Options, Verdict
 from pchlogic.questions.dispatch import Result, Status, ask
 from pchlogic.questions.studies.parallel import Workers, parallel_map
+from pchlogic.syntax.parser import only_statement
+from pchlogic.syntax.text import name_text
 
 Standing: TypeAlias = Literal["holds", "fails", "inconsistent", "unknown"]
+Link: TypeAlias = tuple[str, str, str]  # two nodes, and `->` or `<->`
 
 _DAGS = (1, 1, 3, 25, 543, 29_281, 3_781_503)  # labelled, by the number of nodes (Robinson 1973)
 _COMMANDS = (
     "check",
     "find",
+    "when",
     "bound",
     "collapse",
     "identify",
@@ -37,6 +55,7 @@ _COMMANDS = (
 )
 _HOPED_FOR: dict[type, str] = {
     Check: "valid",
+    Generic: "valid",
     Find: "sat",
     Collapse: "collapses",
     Identify: "identifiable",
@@ -68,15 +87,45 @@ class Survey:
         return tuple(trial.diagram for trial in self.trials if trial.standing == standing)
 
 
+@dataclass(frozen=True)
+class Conjecture:
+    """A question on isolated nodes, those of them that nothing names, and what is settled of the edges."""
+
+    question: Question
+    anonymous: tuple[str, ...] = ()
+    required: tuple[Link, ...] = ()
+    forbidden: tuple[Link, ...] = ()
+
+
 class Diagrams:
     """The diagrams on `nodes`, up to relabelling of those that are `anonymous`."""
 
-    def __init__(self, nodes: Sequence[str], anonymous: Collection[str], confounding: bool = True) -> None:
+    def __init__(
+        self,
+        nodes: Sequence[str],
+        anonymous: Collection[str],
+        confounding: bool = True,
+        required: Collection[Link] = (),
+        forbidden: Collection[Link] = (),
+    ) -> None:
         self.nodes = tuple(nodes)
         self.edges = [(a, b, "->") for a, b in itertools.permutations(nodes, 2)]
         self.edges += [(a, b, "<->") for a, b in itertools.combinations(nodes, 2) if confounding]
         bit = {edge: 1 << index for index, edge in enumerate(self.edges)}
         bit |= {(b, a, kind): mask for (a, b, kind), mask in bit.items() if kind == "<->"}
+        if not bit.keys() >= set(required):
+            raise InputError("a search without confounding cannot require a `<->`")
+        self._required, self._forbidden = (
+            sum({bit.get(e, 0) for e in edges}) for edges in (required, forbidden)
+        )
+        if clash := self._required & self._forbidden:
+            raise InputError(
+                "{0} {2} {1} is both required and forbidden".format(*self.edges[clash.bit_length() - 1])
+            )
+        try:
+            _ = self.diagram(self._required).order
+        except graphlib.CycleError:
+            raise InputError("the required arrows form a cycle") from None
         movable = [node for node in nodes if node in anonymous]
         renamings = (dict(zip(movable, image, strict=True)) for image in itertools.permutations(movable))
         self._relabellings = [
@@ -85,17 +134,18 @@ class Diagrams:
 
     def masks(self, max_edges: int | None = None) -> list[int]:
         """By the number of edges. Refuses at once a family that is too large."""
-        most = len(self.edges) if max_edges is None else min(max_edges, len(self.edges))
-        arcs = sum(kind == "<->" for _, _, kind in self.edges)
-        labelled = min(
-            _DAGS[len(self.nodes)] << arcs, sum(math.comb(len(self.edges), k) for k in range(most + 1))
-        )
+        free = [edge for n, edge in enumerate(self.edges) if not (self._required | self._forbidden) >> n & 1]
+        most = len(free) if max_edges is None else min(max_edges - self._required.bit_count(), len(free))
+        if most < 0:
+            raise InputError("more edges are required than a diagram may have")
+        arcs = sum(kind == "<->" for _, _, kind in free)
+        labelled = min(_DAGS[len(self.nodes)] << arcs, sum(math.comb(len(free), k) for k in range(most + 1)))
         if labelled > limits.SEARCH_DIAGRAMS * len(self._relabellings):
             raise InputError(
                 f"this search passes the limit of {limits.SEARCH_DIAGRAMS:,} diagrams: "
                 "ask for fewer nodes, for no confounding, or for a largest number of edges"
             )
-        levels = [[0]]
+        levels = [[self._required]]
         for _ in range(most):
             levels.append(sorted({larger for mask in levels[-1] for larger in self.larger(mask)}))
         return [mask for level in levels for mask in level]
@@ -109,11 +159,11 @@ class Diagrams:
         parents = self.diagram(mask).parents
         ancestors = {node: reach([node], parents.__getitem__) for node in self.nodes}
         for index, (a, b, kind) in enumerate(self.edges):
-            if not mask >> index & 1 and (kind == "<->" or b not in ancestors[a]):
+            if not (mask | self._forbidden) >> index & 1 and (kind == "<->" or b not in ancestors[a]):
                 yield self._least(mask | 1 << index)
 
     def smaller(self, mask: int) -> Iterator[int]:
-        return (self._least(mask ^ 1 << index) for index in self._indices(mask))
+        return (self._least(mask ^ 1 << index) for index in self._indices(mask & ~self._required))
 
     def _least(self, mask: int) -> int:
         indices = self._indices(mask)
@@ -129,9 +179,38 @@ def split_command(question: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else ("check", question)
 
 
+def conjecture(
+    question: str,
+    nodes: int,
+    assume: Sequence[str] = (),
+    declare: Sequence[str] = (),
+    values: int | None = None,
+    require: Sequence[str] = (),
+    forbid: Sequence[str] = (),
+) -> Conjecture:
+    """A variable that only an edge names is one more of the nodes."""
+    required, forbidden = _links(require, "<require>"), _links(forbid, "<forbid>")
+    load = functools.partial(load_conjecture, *split_command(question), nodes, assume=assume, values=values)
+    asked, anonymous = load(declare=declare)
+    named = asked.theory.domains.keys() - anonymous
+    if more := dict.fromkeys(
+        name for a, b, _ in required + forbidden for name in (a, b) if name not in named
+    ):
+        asked, anonymous = load(declare=[*declare, f"var {', '.join(map(name_text, more))}"])
+    return Conjecture(asked, anonymous, required, forbidden)
+
+
+def _links(texts: Sequence[str], label: str) -> tuple[Link, ...]:
+    graphs = [diagram_of(only_statement(text, label, "graph").children[1], Path()) for text in texts]
+    if any(graph.latents for graph in graphs):
+        raise InputError("a search draws arrows and `<->`, and no latents")
+    return tuple(
+        (a, b, kind) for g in graphs for kind, edges in (("->", g.arrows), ("<->", g.arcs)) for a, b in edges
+    )
+
+
 def search(
-    question: Question,
-    anonymous: Collection[str],
+    asked: Conjecture,
     *,
     confounding: bool,
     max_edges: int | None,
@@ -139,6 +218,7 @@ def search(
     workers: Workers,
 ) -> Survey:
     """On Ctrl-C, `budget.Interrupted` carries the survey of the diagrams that were finished."""
+    question = asked.question
     if question.expectation is None:
         if isinstance(question.command, Adjust) and question.command.given is None:
             raise InputError("a search needs a set to test, as in `backdoor X to Y given Z`", question.span)
@@ -147,7 +227,9 @@ def search(
                 "end this question with `expect ...`, to say what it is for it to hold", question.span
             )
         question = replace(question, expectation=_HOPED_FOR[type(question.command)])
-    family = Diagrams(tuple(question.theory.domains), anonymous, confounding)
+    family = Diagrams(
+        tuple(question.theory.domains), asked.anonymous, confounding, asked.required, asked.forbidden
+    )
     masks = family.masks(max_edges)
 
     def survey(rows: Sequence[tuple[int, str, Standing]]) -> Survey:

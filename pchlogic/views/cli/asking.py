@@ -23,6 +23,7 @@ from pchlogic.views.cli.run import Run
 ONE_QUESTION = {
     "check": ("FORMULA", "Prove a formula, or give a counterexample."),
     "find": ("FORMULA", "Find a model of a formula, or prove that there is none."),
+    "when": ("FORMULA", "Give a short condition that is equivalent to a formula."),
     "bound": ("TERM", "Bound a term, on data or as formulas (TERM from P(...))."),
     "identify": ("TERM", "Give an estimand, or two models that show there is none."),
     "collapse": ("HIGHER to LOWER", "Decide whether a lower layer fixes a layer or a term."),

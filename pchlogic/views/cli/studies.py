@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from pchlogic import budget, limits
-from pchlogic.documents.loader import load_conjecture
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import Status
 from pchlogic.views.cli import console, flags
@@ -28,8 +27,8 @@ def _supports(_context: click.Context, _option: click.Parameter, written: str | 
     return supports
 
 
-@click.command(params=[flags.JSON, flags.PLOT, flags.TIMEOUT, *flags.WORKERS])
-@click.option("--variables", type=int, required=True, metavar="N", help="The number of variables.")
+@click.command(params=[flags.THEORY[0], flags.JSON, flags.PLOT, flags.TIMEOUT, *flags.WORKERS])
+@click.option("--variables", type=int, metavar="N", help="The number of variables.")
 @click.option("--values", type=int, default=2, show_default=True, metavar="K", help="Values for each.")
 @click.option("--samples", type=int, default=1000, show_default=True, metavar="S", help="Models to draw.")
 @click.option("--support", callback=_supports, metavar="R", help="Only R response types; 1..5 tries each.")
@@ -37,7 +36,8 @@ def _supports(_context: click.Context, _option: click.Parameter, written: str | 
 @click.option("--seed", type=int, default=0, show_default=True, metavar="I", help="Fixes the result.")
 @click.option("--widths", is_flag=True, help="Also the range that L2 leaves to a counterfactual.")
 def cht(
-    variables: int,
+    variables: int | None,
+    graph: Sequence[str],
     values: int,
     support: Sequence[int | None],
     family: Any,
@@ -53,7 +53,7 @@ def cht(
     from pchlogic.questions.studies.sampling import prior_for
     from pchlogic.views import studies
 
-    priors = [prior_for(variables, values, each, family) for each in support]
+    priors = [prior_for(variables, values, each, family, graph) for each in support]
     censuses, status = [], Status.OK
     try:
         with console.progress_bar() as progress:
@@ -83,6 +83,8 @@ def cht(
 @click.option("--nodes", type=int, required=True, metavar="N", help="The named variables and further ones.")
 @click.option("--confounding/--no-confounding", default=True, help="Whether diagrams may have <->.")
 @click.option("--max-edges", type=click.IntRange(min=0), metavar="E", help="Only diagrams this sparse.")
+@click.option("--require", multiple=True, metavar="EDGES", help="Edges that every diagram has.")
+@click.option("--forbid", multiple=True, metavar="EDGES", help="Edges that no diagram has.")
 @click.option("--all", "everything", is_flag=True, help="List every diagram on which it holds.")
 def search(
     words: Sequence[str],
@@ -91,6 +93,8 @@ def search(
     var: Sequence[str],
     declare: Sequence[str],
     values: int | None,
+    require: Sequence[str],
+    forbid: Sequence[str],
     everything: bool,
     as_json: bool,
     timeout: float,
@@ -104,20 +108,15 @@ def search(
     every diagram is decided, whichever way.
     """
     from pchlogic.questions.studies.parallel import Workers
-    from pchlogic.questions.studies.survey import search, split_command
+    from pchlogic.questions.studies.survey import conjecture, search
     from pchlogic.views import studies
 
-    command, text = split_command(flags.question_text(words))
     declared = flags.declarations(var, settings.pop("treatment"), declare)
-    question, anonymous = load_conjecture(
-        command, text, nodes, assume=assume, declare=declared, values=values
-    )
+    asked = conjecture(flags.question_text(words), nodes, assume, declared, values, require, forbid)
     try:
         with console.progress_bar() as progress:
             workers = Workers(jobs=jobs, scheduler=scheduler, progress=progress)
-            survey = search(
-                question, anonymous, options=Options(timeout=timeout), workers=workers, **settings
-            )
+            survey = search(asked, options=Options(timeout=timeout), workers=workers, **settings)
         status = Status.UNKNOWN if survey.where("unknown") else Status.OK
     except budget.Interrupted as stop:
         survey, status = stop.finished, Status.INTERRUPTED

@@ -1,0 +1,51 @@
+"""Core formulas that are built by a program, with their constants folded away."""
+
+from collections.abc import Iterable
+
+from pchlogic.kernel.core import (
+    FALSE,
+    TRUE,
+    Comparison,
+    Every,
+    Formula,
+    Not,
+    Product,
+    Rational,
+    Relation,
+    Some,
+    Sum,
+    Term,
+)
+
+_OPPOSITE: dict[str, Relation] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
+
+def every(parts: Iterable[Formula]) -> Formula:
+    flat = dict.fromkeys(x for part in parts for x in (part.parts if isinstance(part, Every) else [part]))
+    return FALSE if FALSE in flat else next(iter(flat)) if len(flat) == 1 else Every(tuple(flat))
+
+
+def some(parts: Iterable[Formula]) -> Formula:
+    flat = dict.fromkeys(x for part in parts for x in (part.parts if isinstance(part, Some) else [part]))
+    return TRUE if TRUE in flat else next(iter(flat)) if len(flat) == 1 else Some(tuple(flat))
+
+
+def opposite(formula: Formula) -> Formula:
+    """Its negation, with `not` moved inside."""
+    match formula:
+        case Every(parts):
+            return some(map(opposite, parts))
+        case Some(parts):
+            return every(map(opposite, parts))
+        case Comparison(relation, left, right):
+            return Comparison(_OPPOSITE[relation], left, right)
+    return Not(formula)
+
+
+def combination(weighted: Iterable[tuple[Rational, Term]]) -> Term:
+    parts = [c if term == 1 else term if c == 1 else _times(c, term) for c, term in weighted if c]
+    return parts[0] if len(parts) == 1 else Sum(tuple(parts)) if parts else 0
+
+
+def _times(number: Rational, term: Term) -> Term:
+    return Product((number, *term.parts) if isinstance(term, Product) else (number, term))

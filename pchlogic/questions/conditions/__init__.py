@@ -1,0 +1,1 @@
+"""`collapses( )` as a formula, `when` and `check generic`."""

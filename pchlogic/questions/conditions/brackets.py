@@ -1,0 +1,304 @@
+"""`collapses(HIGH, LOW)` as formulas without it: one that is sufficient, and one that is necessary.
+
+The kernel does not check this step; docs/collapse.md proves each method, and `pch verify` runs them again.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from pchlogic import budget
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.search import Search
+from pchlogic.engines.symbolic.covers import Literals
+from pchlogic.engines.symbolic.fibres import Fibres
+from pchlogic.graphs.distribution import Distribution, plain_views
+from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.kernel import core
+from pchlogic.kernel.core import FALSE, TRUE, Comparison, Formula, Term
+from pchlogic.kernel.density import ordered
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.kernel.frame import successors
+from pchlogic.kernel.layers import Lower, determined, response_groups, rows
+from pchlogic.kernel.obligations import generators
+from pchlogic.kernel.theory import Markovian, Order, Theory
+from pchlogic.models.elaboration import core_number, core_term, core_theory
+from pchlogic.models.hierarchy.rivals import changeable
+from pchlogic.models.logic import every, opposite, some
+from pchlogic.models.parameters import model_at, real_at, signs
+from pchlogic.models.question import Collapse, Question
+from pchlogic.models.reals import is_constant, real_term
+from pchlogic.models.scm import Model
+from pchlogic.questions.answers import Options, Unknown, Verdict
+from pchlogic.questions.conditions.given import Given, chains, core_lower, unconditional
+from pchlogic.questions.conditions.units import by_units, without_swap, yields
+from pchlogic.questions.dispatch import handled
+from pchlogic.questions.evidence.certification import certified
+from pchlogic.questions.model_collapse import decided
+from pchlogic.syntax import tree
+
+_ORDERS = 24
+_FEW_TYPES = 32
+_STEPS = 1_500_000  # for each method
+
+
+@dataclass(frozen=True)
+class Bracket:
+    sufficient: Formula = FALSE
+    necessary: Formula = TRUE
+
+    @property
+    def exact(self) -> bool:
+        return self.sufficient == self.necessary
+
+
+class Elaboration:
+    """Of one ground `collapses( )`. Each of its methods narrows the bracket, the cheap ones first."""
+
+    def __init__(self, question: Question, node: tree.Collapses) -> None:
+        self.bracket = Bracket()
+        self.losses: dict[str, None] = {}  # why it is not exact
+        self._question, self._node = question, node
+        self._lower = core_lower(node.lower, question.theory.domains)
+        self._theory = core_theory(question.theory)
+        self._higher = node.higher if isinstance(node.higher, int) else (core_term(node.higher),)
+        self.terms = () if isinstance(self._higher, int) else self._higher
+        self._less, self._more = unconditional(node.lower, self._theory)
+        self.methods: list[Callable[[], Bracket]] = [
+            self._evident,
+            self._in_a_model,
+            self._by_units,
+            self._by_swaps,
+            self._by_identification,
+            functools.partial(self._by_fibres, first_only=True),
+            functools.partial(self._by_fibres, first_only=False),
+            self._throughout,
+        ]
+
+    def narrow(self, method: Callable[[], Bracket]) -> None:
+        if self.bracket.exact:
+            return
+        try:
+            with budget.within(steps=_STEPS):
+                new, old = method(), self.bracket
+        except budget.GaveUp as cause:
+            budget.tick(0)
+            self.losses[str(cause)] = None
+            return
+        joined = Bracket(some([old.sufficient, new.sufficient]), every([old.necessary, new.necessary]))
+        self.bracket = new if new.exact else joined
+
+    def _evident(self) -> Bracket:
+        if isinstance(self._lower, int) and not changeable(self._theory.domains) and not self._loose():
+            return Bracket(TRUE)
+        return Bracket(TRUE if self.terms and determined(self.terms[0], self._lower) else FALSE)
+
+    def _collapses(self, model: Model | None) -> bool:
+        """The verdict of `collapse`, once the kernel has seen its evidence."""
+        question = Question(Collapse(self._node.higher, self._node.lower), self._question.theory, model)
+        answer = certified(question, (handled if model is None else decided)(question, Options()))
+        if isinstance(answer, Unknown):
+            raise budget.GaveUp(answer.reason)
+        return answer.verdict == Verdict.COLLAPSES
+
+    def _throughout(self) -> Bracket:
+        return Bracket(TRUE if self._collapses(self._question.model) else FALSE)
+
+    def _in_a_model(self) -> Bracket:
+        """Among all models, whether a layer collapses turns only on which masses are zero."""
+        model, theory = self._question.model, self._theory
+        plain = isinstance(self._lower, int) and not (self.terms or theory.diagram or theory.assumptions)
+        if model is None or (model.parameters and not plain):
+            return Bracket()
+        if not model.parameters or self._lower == 1:
+            return _exactly(TRUE if self._collapses(model) else FALSE)
+        from pchlogic.engines.solver.parameters import find_point, thin_points
+
+        masses = dict.fromkeys(
+            m for block in model.noise for m in block.masses.values() if not is_constant(m)
+        )
+        frail = [mass for mass in masses if 0 in signs(mass, model.parameters)]
+        full = tree.conjunction(tree.Compare("!=", real_term(mass), tree.Const(0)) for mass in frail)
+        points = [*filter(None, [find_point(model.parameters, full)]), *thin_points(model)]
+        patterns = [[int(real_at(mass, point) != 0) for mass in frail] for point in points]
+        verdicts = [self._collapses(model_at(model, point)) for point in points]
+        cover = Literals(patterns, [1] * len(frail)).shortest(verdicts)
+        assert cover is not None
+        return _exactly(cover.formula([(core_number(mass), 0) for mass in frail]))
+
+    def _by_units(self) -> Bracket:
+        if isinstance(self._higher, int) and isinstance(self._lower, int):
+            return Bracket(*by_units(self._theory, self._higher, self._lower))
+        return Bracket()
+
+    def _by_swaps(self) -> Bracket:
+        """With few response types the bounds give a shorter condition, in L2."""
+        theory = self._theory
+        if (self._higher, self._lower) != (3, 2) or theory.diagram or theory.says(Markovian):
+            return Bracket()
+        orders = _orders(
+            replace(theory, assumptions=tuple(a for a in theory.assumptions if isinstance(a, Order)))
+        )
+        responses = response_groups(_complete(theory, orders[0]))[0]
+        if math.prod(len(theory.domains[each.variable]) for each in responses) <= _FEW_TYPES:
+            return Bracket()
+        fits = [_fits(theory, _complete(theory, order)) if orders[1:] else TRUE for order in orders]
+        formula = every(
+            some([opposite(own), without_swap(theory, o)]) for own, o in zip(fits, orders, strict=True)
+        )
+        whole = len(orders) == 1 or not theory.says(
+            Order
+        )  # else a rival may have an order that the model lacks
+        return Bracket(formula if whole else FALSE, formula if yields(theory, 2) else TRUE)
+
+    def _by_identification(self) -> Bracket:
+        """What the diagram identifies collapses in every positive model."""
+        from pchlogic.engines.identification.problem import Problem
+
+        theory, diagram, higher = self._question.theory, self._theory.diagram, self._node.higher
+        everything = [Distribution(tuple(theory.domains))] * (self._less == 1)
+        sources = (
+            everything if isinstance(self._less, int) else [d for j in self._less for d in plain_views(j)]
+        )
+        if diagram is None or not sources or self._loose():
+            return Bracket()
+        if isinstance(higher, int):
+            if (higher, self._lower) != (2, 1) or any(
+                {a, b} <= set(group) for group in diagram.districts() for a, b in diagram.arrows
+            ):
+                return Bracket()
+        else:
+            problem = Problem.of(theory, higher, sources)
+            try:
+                problem.estimand(problem.term)
+            except NoEstimand:
+                return Bracket()
+        return Bracket(every(Comparison(">", chain[-1], 0) for chain in chains(self._theory, self._less)))
+
+    def _loose(self) -> bool:
+        """Whether the term reads what is in no layer: noise, or a parameter that a rival may value anew."""
+        nodes = [] if isinstance(self._node.higher, int) else list(tree.walk(self._node.higher))
+        theirs = {tree.Param(each.name) for each in self._theory.parameters}
+        noise = (n for n in nodes if isinstance(n, tree.Outcome) and n.variable not in self._theory.domains)
+        return any(noise) or not theirs.isdisjoint(nodes)
+
+    def _by_fibres(self, *, first_only: bool) -> Bracket:
+        """One move for each order rules out a dense set. All of them decide, if nothing is lost."""
+        if first_only and self.bracket.necessary != TRUE:
+            return Bracket()
+        if self._loose():
+            raise budget.GaveUp("the term reads noise, or a parameter of the theory")
+        if any(isinstance(n, core.Extremum | core.Choice) for t in self.terms for n in core.walk(t)):
+            raise budget.GaveUp("the term is no quotient of polynomials")
+        less = self._given(self._less, first_only)
+        if self._less == self._more:
+            return less
+        self.losses["a conditional distribution is not linear without the law of its conditions"] = None
+        return Bracket(less.sufficient, self._given(self._more, first_only).necessary)
+
+    def _given(self, given: Given, first_only: bool) -> Bracket:
+        theory, lower = self._theory, core_lower(given, self._theory.domains)
+        families = [theory] if theory.diagram else [_complete(theory, order) for order in _orders(theory)]
+        foreign = len(families) > 1 and not theory.says(Markovian)
+        all_fibres = []
+        for family in families:
+            within = theory if foreign else family
+            terms = [_essence(term, lower) for term in self.terms]
+            terms = terms or generators(family if self._higher == 3 else within, self._higher)
+            all_fibres.append(Fibres(family, terms, chains(within, given), lower, foreign=foreign))
+            self.losses |= dict.fromkeys(all_fibres[-1].losses)
+        brackets = [
+            self._of_one_order(*each, all_fibres, first_only)
+            for each in zip(families, all_fibres, strict=True)
+        ]
+        return Bracket(every(b.sufficient for b in brackets), every(b.necessary for b in brackets))
+
+    def _of_one_order(
+        self, family: Theory, fibres: Fibres, others: list[Fibres], first_only: bool
+    ) -> Bracket:
+        """For the rivals that fit this family."""
+        theory = self._theory
+        clauses = every(itertools.islice(fibres.clauses(first_only=first_only), 1 if first_only else None))
+        own = _fits(theory, family) if len(others) > 1 else TRUE
+        necessary = TRUE if fibres.losses else some([opposite(own), clauses])
+        if first_only or len(others) == 1:
+            return Bracket(FALSE if first_only else clauses, necessary)
+        if theory.says(Markovian) or not fibres.linear or fibres.widened:
+            self.losses["no `order` or `graph` is given, and not all is linear and closed"] = None
+        if theory.says(Markovian) or not fibres.linear:
+            return Bracket(FALSE, necessary)
+
+        def reached(*, terms: bool) -> Formula:
+            return every(c for c in fibres.reaches(terms=terms) if not all(each.always(c) for each in others))
+
+        # Its rivals must have the model's own value. Where no order has a swap, they have its order too.
+        plain = (self._higher, self._lower) == (3, 2) and not theory.assumptions
+        same = TRUE if plain else own if self._higher == 3 else reached(terms=True)
+        sufficient = some([opposite(reached(terms=False)), every([clauses, same])])
+        return Bracket(sufficient, necessary if fibres.widened or fibres.losses else sufficient)
+
+
+def _exactly(formula: Formula) -> Bracket:
+    return Bracket(formula, formula)
+
+
+def _orders(theory: Theory) -> list[tuple[str, ...]]:
+    """The causal orders that have a model."""
+    later = successors(theory, ())
+    found: list[tuple[str, ...]] = [()]
+    for _ in theory.domains:
+        found = [
+            (*order, v)
+            for order in found
+            for v in theory.domains
+            if v not in order and all(u in order or v not in later[u] for u in theory.domains)
+        ]
+        budget.fit(len(found), _ORDERS, "causal orders")
+    if len(found) < 2 or all(isinstance(each, Order | Markovian) for each in theory.assumptions):
+        return found
+    searches = (Search(ordered(theory, list(itertools.pairwise(order)))) for order in found)
+    return [o for o, search in zip(found, searches, strict=True) if isinstance(search.decide(TRUE), Witness)]
+
+
+def _complete(theory: Theory, order: tuple[str, ...]) -> Theory:
+    pairs = tuple(itertools.combinations(order, 2))
+    return replace(theory, diagram=Diagram(order, pairs, () if theory.says(Markovian) else pairs))
+
+
+def _fits(theory: Theory, family: Theory) -> Formula:
+    """That nothing responds to what comes later in the family's order."""
+    assert family.diagram is not None
+    everything = tuple(theory.domains)
+    return every(
+        Comparison("=", responsiveness(theory, b, a, everything), 0) for a, b in family.diagram.arrows
+    )
+
+
+def responsiveness(theory: Theory, cause: str, effect: str, among: Sequence[str]) -> Term:
+    """The chance that the effect responds to the cause, at some values of the other variables."""
+    tests = (
+        core.Operation("!=", tuple(core.Outcome(effect, core.do([*rest, (cause, x)])) for x in pair))
+        for rest in rows(theory, [variable for variable in among if variable not in (cause, effect)])
+        for pair in itertools.pairwise(theory.domains[cause])
+    )
+    return core.Mean(core.Operation("or", tuple(tests)))
+
+
+def _essence(term: Term, lower: Lower) -> Term:
+    """Without the summands and the denominator that all rivals share."""
+    match term:
+        case core.Division(above, below) if determined(below, lower):
+            return _essence(above, lower)
+        case core.Product((int() as factor, rest)) if factor:
+            return _essence(rest, lower)
+        case core.Sum(parts) if not core.denominators(
+            *(loose := [p for p in parts if not determined(p, lower)])
+        ):
+            return core.Sum(tuple(loose))
+        case core.Sum(parts) if len(loose := [p for p in parts if not determined(p, lower)]) == 1:
+            return _essence(loose[0], lower)
+    return term

@@ -1,0 +1,56 @@
+"""Generic claims: regions that are not dense or not open, and orders without a witness, are rejected."""
+
+import pytest
+
+from pchlogic.kernel.acceptance import accept
+from pchlogic.kernel.claims import Claim, Premises, Proof, Verdict
+from pchlogic.kernel.core import Comparison, chance
+from pchlogic.kernel.density import require_families
+from pchlogic.kernel.rejection import Rejected
+from tests.support.certificates import problems_of, witness
+
+COIN = "U ~ bernoulli(1/2); "
+X, Y = chance([("X", 1)]), chance([("Y", 1)])
+EFFECT = Comparison("!=", chance([("Y", 1)], [("X", 1)]), chance([("Y", 1)], [("X", 0)]))
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict", "region", "source", "barren", "cause"),
+    [
+        ("check generic P(X=1) > 1/3", "valid", Comparison(">", 1, Y), "X := 1; Y := 0", (), "thin"),
+        ("check generic P(X=1) != 1", "invalid", Comparison("=", X, 1), "X := 1; Y := 0", (), "not be open"),
+        ("check generic P(X=1) != 0", "valid", Comparison("!=", X, 0), "X := 0; Y := 0", (), "outside"),
+        ("check generic P(y_x) != P(y_{x'})", "valid", EFFECT, COIN + "X := U; Y := X", (), "no witness"),
+        ("check generic 0 = 0", "valid", EFFECT, COIN + "X := U; Y := X", ((("Y", "X"),),), "not refuted"),
+        # Two crossing lines, on one of which P(X=1) is 0 throughout.
+        ("assume P(X=1) P(Y=1) = 0; check generic P(X=1) > 0", "valid",
+         Comparison("!=", X, 0), "X := 1; Y := 0", (), "neither"),
+    ],
+)  # fmt: skip
+def test_near_misses(text, verdict, region, source, barren, cause):
+    (problem,) = problems_of(f"var X, Y; {text}")
+    proof = Proof((witness(f"var X, Y; {source}"),), (), Premises(region=region, barren=barren))
+    with pytest.raises(Rejected, match=cause):
+        accept(Claim(problem, Verdict(verdict)), proof)
+
+
+@pytest.mark.parametrize(
+    ("text", "convex"),
+    [
+        ("graph Z -> X -> Y, X <-> Y; assume P(X_{Z=1} < X_{Z=0}) = 0", True),
+        ("graph X -> Y; assume P(X=1) P(Y=1) > 1/8", True),
+        ("graph X -> Y; data P(X, Y) {(0,0): 1, (0,1): 2, (1,0): 3, (1,1): 4}", True),
+        ("graph X -> Y; assume P(X=1, Y=1) = 0", False),
+        ("graph X <-> Z <-> Y; assume P(X=1, Z=1, Y=1) = 0", False),
+        ("var X, Y; assume P(X=1) = 0 or P(Y=1) = 0", False),
+        ("var X, Y; assume markovian; assume P(X=1, Y=1) = 0", False),
+        ("graph X -> Y; semantics ffrcistg; assume P(X=1, Y_{X=0}=1, Y_{X=1}=0) = 0", False),
+    ],
+)
+def test_which_assumptions_leave_one_family_for_each_order(text, convex):
+    (problem,) = problems_of(f"{text}; check generic P(X=1) > 0")
+    if convex:
+        require_families(problem.scope.theories[0])
+    else:
+        with pytest.raises(Rejected):
+            require_families(problem.scope.theories[0])

@@ -1,0 +1,144 @@
+"""`collapses( )`, `when` and `check generic`: against brute force, in certificates, and as users see them."""
+
+from collections import Counter
+
+import pytest
+
+import pchlogic
+from pchlogic.documents.loader import load
+from pchlogic.documents.writer import question_text
+from pchlogic.engines.prover.models import satisfies
+from pchlogic.errors import InputError
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.models.elaboration import core_formula
+from pchlogic.questions.conditions.readings import readings
+from pchlogic.questions.dispatch import ask
+from pchlogic.questions.evidence.certificates import verify
+from pchlogic.syntax.ground import closure
+from tests.support import naive, rivals
+from tests.support.certificates import certified
+from tests.support.command import pch, run
+from tests.support.conditions import audit, model_of
+
+FLIP = "model M { param p, q in [0, 1]; U ~ bernoulli(p); V ~ bernoulli(q); X := U; Y := X xor V; %s }"
+
+
+def test_all_supports_of_two_binary_variables():
+    unordered, ordered = (
+        load(f"var X, Y; {order}; when collapses(L3, L2)").questions[0] for order in ("", "order X, Y")
+    )
+    (exact,) = readings(unordered)
+    formula = core_formula(closure(exact.question.command.formula, unordered.theory.domains))
+    condition, sizes = ask(ordered).answer.condition, Counter()
+    for support in range(1, 256):
+        weights = {n: n + 1 for n in range(8) if support >> n & 1}
+        model = model_of(ordered.theory.domains, {"X": (), "Y": ("X",)}, [("X", "Y")], lambda _, w=weights: w)
+        collapses = rivals.collapses(model)
+        assert satisfies(model, formula) == collapses
+        # In one order, a swap needs all four responses of Y within one value of X.
+        kinds = [{n % 4 for n in weights if n // 4 == x} for x in (0, 1)]
+        assert naive.holds(model, condition) == all(not ({0, 3} <= k or {1, 2} <= k) for k in kinds)
+        sizes[len(weights)] += collapses
+    assert +sizes == {1: 8, 2: 22, 3: 32, 4: 16}
+
+
+def test_generated_theories_agree_with_the_search_for_a_rival():
+    tally = sum((audit(seed, 3, simplified=seed == 4) for seed in (2, 4, 8, 10, 11, 13, 19)), Counter())
+    assert {("exact", "collapses"), ("exact", "separates"), ("one-sided", "separates")} <= tally.keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("var A, B, C, D, F; check generic not collapses(L3, L2)", "valid"),
+        ("var X, Y; check not collapses(L3, L2)", "invalid"),
+        ("graph X -> Y; when collapses(L2, L1)", "condition"),
+        ("var X, Y in any; check not collapses(L2, L1)", "valid"),
+        ("var X, Y in any; check not collapses(L3, L2)", "invalid"),
+        ("graph X -> Y; check generic collapses(P(Y=1 | do(X=1)), P(X), P(Y | X))", "valid"),
+        (FLIP % "check generic P(Y=1 | X=1) > 1/2", "invalid"),
+    ],
+)
+def test_answers_have_certificates(text, verdict):
+    assert verify(certified(text)).verdict == verdict
+
+
+def test_a_one_sided_condition_shows_only_the_verdicts_of_its_side():
+    """The necessary condition is true of models that do not collapse."""
+    (question,) = load("graph X -> Y, X <-> Y; find collapses(L2, L1)").questions
+    weaker = next(each for each in readings(question) if each.carries("unsat") and not each.carries("sat"))
+    own = certified(question_text(weaker.question))
+    assert verify(own).verdict == "sat"
+    with pytest.raises(Rejected, match="not about the problem"):
+        verify({**own, "problem": question_text(question)})
+
+
+def test_where_no_method_applies_the_reason_is_given():
+    (result,) = run("graph X -> Y, X <-> Y; when collapses(P(Y=1), P(Y | X))", "--json").results
+    assert result["verdict"] == "unknown" and "not linear" in result["reason"]
+    (result,) = run("graph X -> Y, X <-> Y; assume X _||_ Y; check generic P(X=1) > 0", "--json").results
+    assert result["verdict"] == "unknown" and "dense" in result["reason"]
+
+
+def test_a_condition_is_shown_and_compared_by_equivalence():
+    outcome = pch("when", "collapses(L2, L1)", "--graph", "X -> Y")
+    assert "condition: P(X=1) > 0 and P(X=1) < 1" in outcome.out
+    assert run("graph X -> Y; when collapses(L2, L1) expect P(x) > 0").status == 0
+    assert run("graph X -> Y; when collapses(L2, L1) expect P(X=1) > 0").status == 1
+    assert run("var X; when P(X=1) <= 1", "--json").results[0]["condition"] == "true"
+    assert str(pchlogic.Theory("var X").when("P(X=1) >= 1").condition) == "P(X=1) = 1"
+
+
+def test_a_model_says_at_which_parameters_it_collapses():
+    (result,) = run(FLIP % "collapse L3 to L2", "--json").results
+    assert (result["verdict"], result["condition"]) == ("separates", "q = 0 or q = 1")
+    assert "condition" not in run(FLIP % "collapse L2 to L1", "--json").results[0]
+
+
+def test_the_new_words_are_not_reserved():
+    text = "param generic, collapses in [0, 1]; let when = 1; "
+    text += "check generic >= 0; check generic - when <= collapses (when + 1)"
+    assert [result["verdict"] for result in run(text, "--json").results] == ["valid", "valid"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("assume collapses(L3, L2)", "only in the formula of"),
+        ("bound if collapses(L3, L2) then 1 else 0", "only in the formula of"),
+        ("check collapses(L2, L2)", "from a higher layer"),
+        ("check collapses(P(X=1), L3)", "goes to `L1`"),
+        ("check collapses(L3)", "what fixes it"),
+        ("check forall x: collapses(L2, P(Y | do(x)))", "one for each value"),
+        ("find generic P(X=1) > 0", "unknown name"),
+    ],
+)
+def test_misuse_is_named(text, cause):
+    with pytest.raises(InputError, match=cause):
+        load(f"var X, Y; {text}")
+
+
+def test_cht_samples_the_models_of_a_diagram():
+    census = pch("cht", "--graph", "X -> Y", "--samples", 4, "--jobs", 1, "--json").json
+    assert census["collapses"] == {"L2_to_L1": 4, "L3_to_L2": 0} and census["graph"] == "X -> Y"
+    assert (census["theorem"]["verdict"], census["theorem"]["evidence"]) == ("valid", "certificate")
+    assert pchlogic.cht(graph="X -> Y, X <-> Y", samples=4, support=1, jobs=1).l3_to_l2 == 4
+    assert pch("cht", "--graph", "X -> Y", "--variables", 2).status == 2
+
+
+def test_search_keeps_to_required_and_forbidden_edges():
+    asked = (
+        "search",
+        "separated X _||_ Y | M",
+        "--nodes",
+        3,
+        "--jobs",
+        1,
+        "--json",
+        "--require",
+        "X -> M -> Y",
+    )
+    survey = pch(*asked, "--forbid", "X <-> {M, Y}", "--forbid", "X -> Y").json
+    assert (survey["holds"], survey["smallest_failing"]) == (["X -> M -> Y"], ["X -> M -> Y, Y <-> M"])
+    assert "both required and forbidden" in pch(*asked, "--forbid", "M -> Y").err
+    assert "cycle" in pch(*asked, "--require", "Y -> X").err
