@@ -54,7 +54,9 @@ def main() -> int:
     names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("topics", nargs="*", metavar="TOPIC", help="all of them by default")
-    chosen = parser.parse_args().topics
+    parser.add_argument("--networks", type=Path, metavar="FOLDER", help="of .bif or .bif.gz files")
+    arguments = vars(parser.parse_args())
+    chosen = arguments.pop("topics")
     modules = {name: importlib.import_module(f"benchmarks.{name}") for name in names if name != "__main__"}
     topics = {name: module for name, module in modules.items() if hasattr(module, "run")}
     if unknown := [name for name in chosen if name not in topics]:
@@ -65,7 +67,7 @@ def main() -> int:
         print(f"\n## {name}\n")
         print_line(HEADER)
         print_line(("---",) * len(HEADER))
-        for row in topics[name].run():
+        for row in topics[name].run(*([arguments[name]] if name in arguments else [])):
             cells, misses = judge(row)
             print_line(cells)
             missed |= misses

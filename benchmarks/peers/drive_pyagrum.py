@@ -3,6 +3,9 @@
 A request holds `variables` in causal order, each as [name, parents, table, chance]: the variable is its
 table's entry for its parents, flipped with that chance. The query is
 P(target_{treatment=1}=1 | treatment=0, target=0).
+
+A request with `network`, the path of a BIF file, holds `queries` instead. Each is [outcome, given, do], where
+each part is a variable with the place of its value, or null. Their time is in CPU seconds, with the loading.
 """
 
 import json
@@ -36,10 +39,37 @@ def counterfactual(request):
     return inference.posterior(target)[1]
 
 
-if __name__ == "__main__":
-    request, times = json.load(sys.stdin), []
+def probability(network, outcome, given, do):
+    if do:
+        network = pyagrum.BayesNet(network)
+        for parent in network.parents(do[0]):
+            network.eraseArc(parent, network.idFromName(do[0]))
+        network.cpt(do[0]).fillWith(1).normalize()
+    inference = pyagrum.LazyPropagation(network)
+    inference.setEvidence(dict(filter(None, [given, do])))
+    inference.addTarget(outcome[0])
+    return inference.posterior(outcome[0])[outcome[1]]
+
+
+def queries(request):
+    start = time.process_time()
+    try:
+        network = pyagrum.loadBN(request["network"])
+    except pyagrum.GumException:
+        return {"failure": "does not read the file"}
+    values = [probability(network, *query) for query in request["queries"]]
+    return {"seconds": time.process_time() - start, "values": values}
+
+
+def best_of_three(request):
+    times = []
     for _ in range(3):
         start = time.perf_counter()
         value = counterfactual(request)
         times.append(time.perf_counter() - start)
-    print(json.dumps({"seconds": min(times), "value": value}))
+    return {"seconds": min(times), "value": value}
+
+
+if __name__ == "__main__":
+    request = json.load(sys.stdin)
+    print(json.dumps(queries(request) if "network" in request else best_of_three(request)))

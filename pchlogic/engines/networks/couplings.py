@@ -27,6 +27,10 @@ from pchlogic.kernel.quantities import demands, inputs
 from pchlogic.models.inference.elimination import Potential, Row, Weights, picker
 
 STRATA = 2_000  # within which Fréchet's inequalities are applied
+_LONG = 100_000  # steps
+_REMEMBERED = 32
+
+_remembered: dict[object, tuple[Fraction, int]] = {}
 
 
 class Ends(NamedTuple):
@@ -57,10 +61,28 @@ def mean(tables: Tables, factors: Sequence[Quantity], copies: int) -> Ends:
     parts = [*itertools.starmap(twins.test, twins.tests), *(part for part, _ in tabulated)]
     scale = math.prod(total for _, total in tabulated)
     if not twins.pairs:
-        return Ends(value := _least(twins, parts)[0] / scale, value, True)
+        return Ends(value := _fixed(twins, parts, tuple(factors)) / scale, value, True)
     low, attained = _least(twins, parts)
     high, reached = _least(twins, [*parts, Potential((), {(): -1})])
     return Ends(low / scale, -high / scale, attained and reached)
+
+
+def _fixed(twins: Twins, parts: Sequence[Potential], factors: tuple[Quantity, ...]) -> Fraction:
+    """Questions about one network often share a condition, so the last long eliminations are remembered.
+
+    One that is recalled counts its steps again, so that earlier questions change no later answer.
+    """
+    tables, start = twins.tables, budget.spent()
+    key = factors, tuple((*tables.sources[v], tables.diagram.parents[v]) for v in twins.copies)
+    if recalled := _remembered.get(key):
+        budget.tick(recalled[1])
+        return recalled[0]
+    value = _least(twins, parts)[0]
+    if (steps := budget.spent() - start) > _LONG:
+        if len(_remembered) >= _REMEMBERED:
+            _remembered.clear()
+        _remembered[key] = value, steps
+    return value
 
 
 def _least(twins: Twins, parts: Sequence[Potential]) -> tuple[Fraction, bool]:
