@@ -1,16 +1,20 @@
-"""A model that a construction left long-winded, written afresh with the same law of responses."""
+"""Models that a construction left long-winded, written afresh from their laws of responses."""
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 
 from pchlogic.models.assembly import Law, realise
 from pchlogic.models.expressions import mechanism_for
+from pchlogic.models.hierarchy.contrast import differences
 from pchlogic.models.hierarchy.units import Population, names_in, revised
-from pchlogic.models.mechanisms import components, inputs, tabulate
+from pchlogic.models.mechanisms import components, inputs, pruned, tabulate
 from pchlogic.models.scm import Model
 from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Const
 
 _RESTATED_ROWS = 128  # in the table of a mechanism that is written afresh
+_RESPONSES = 32  # of a group of variables whose law is taken apart
 
 
 def restated(model: Model) -> Model:
@@ -34,3 +38,25 @@ def restated(model: Model) -> Model:
     order = [name for variable in model.mechanisms for name in inputs(model, variable)]
     noise = sorted(model.noise, key=lambda block: min(order.index(n) for n in block.names if n in order))
     return replace(model, noise=tuple(noise))
+
+
+def parted(first: Model, second: Model) -> tuple[Model, Model]:
+    """Without the mass that both give to a response type: the Jordan decomposition of their difference.
+
+    What is linear in the law of one group of variables, and was equal in the two models, stays equal.
+    """
+    models = [first, second]
+    for space, table in differences(first, second, _RESPONSES):
+        gaps = [one - other for _, (one, other) in table.rows]
+        if not any(all(masses) for _, masses in table.rows) or not all(isinstance(g, Fraction) for g in gaps):
+            continue
+        cells = [(v, tuple(setting.items())) for v, rows in space.settings.items() for setting in rows]
+        types = [dict(zip(cells, kind, strict=True)) for kind, _ in table.rows]
+        total = sum(gap for gap in gaps if gap > 0)
+        for place, sign in enumerate((1, -1)):
+            units = [(sign * gap / total, t) for gap, t in zip(gaps, types, strict=True) if sign * gap > 0]
+            blank = dict.fromkeys(space.listed, Const(0))
+            rest = pruned(replace(models[place], mechanisms={**models[place].mechanisms, **blank}))
+            noise, own = realise(Law(space.listed, units), first.domains, space.parents, names_in(rest))
+            models[place] = replace(revised(rest, own, [*rest.noise, *noise]), name=rest.name)
+    return models[0], models[1]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -91,31 +92,28 @@ def _layer(first: Model, second: Model, layer: int) -> Iterator[Distribution]:
 
 
 def response_types(first: Model, second: Model) -> list[Types]:
-    """A table for each group of variables that shares no noise with the rest, if its law differs."""
-    parents, tables = _parents(first, second), list[Types]()
-    homes = {
-        v: [(m, group) for m in (0, 1) for group in components((first, second)[m]) if v in group]
-        for v in parents
-    }
+    """The first few tables of `differences` that are small enough."""
     with suppress(budget.GaveUp), budget.within(steps=_STEPS):
-        for group in linked(parents, homes.__getitem__):
-            space = ResponseSpace(first.domains, parents, tuple(v for v in parents if v in group))
-            if space.responses > MOST_COLUMNS or len(tables) == _MOST_TABLES:
-                continue
+        tables = (table for _, table in differences(first, second, MOST_COLUMNS))
+        return list(itertools.islice((each for each in tables if len(each.rows) <= MOST_ROWS), _MOST_TABLES))
+    return []
+
+
+def differences(first: Model, second: Model, columns: int) -> Iterator[tuple[ResponseSpace, Types]]:
+    """Each group of variables that shares no noise with the rest, has few responses, and differs in law."""
+    parents, groups = _parents(first, second), [*components(first), *components(second)]
+    for group in linked(parents, lambda variable: (each for each in groups if variable in each)):
+        space = ResponseSpace(first.domains, parents, tuple(v for v in parents if v in group))
+        if space.responses <= columns:
             outcomes = space.outcomes()
             one, other = joint(first, outcomes), joint(second, outcomes)
-            kinds = sorted(
-                one.keys() | other.keys(),
-                key=lambda row: [
-                    first.domains[o.variable].index(v) for o, v in zip(outcomes, row, strict=True)
-                ],
-            )
-            table = Types(
-                outcomes, tuple((k, (one.get(k, Fraction(0)), other.get(k, Fraction(0)))) for k in kinds)
-            )
-            if len(kinds) <= MOST_ROWS and table.differing:
-                tables.append(table)
-    return tables
+            domains = [first.domains[outcome.variable] for outcome in outcomes]
+            places = {tuple(map(operator.indexOf, domains, kind)): kind for kind in (*one, *other)}
+            kinds = (places[place] for place in sorted(places))
+            zero = Fraction(0)
+            table = Types(outcomes, tuple((k, (one.get(k, zero), other.get(k, zero))) for k in kinds))
+            if table.differing:
+                yield space, table
 
 
 def _parents(first: Model, second: Model) -> dict[str, tuple[str, ...]]:

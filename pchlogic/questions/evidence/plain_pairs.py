@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pchlogic import budget
-from pchlogic.engines.witnesses.restating import restated
+from pchlogic.engines.witnesses.restating import parted, restated
 from pchlogic.engines.witnesses.tidying import Models, tidied_together
 from pchlogic.errors import InputError
 from pchlogic.graphs.identification.queries import treatments
@@ -50,7 +50,10 @@ def _tidied(question: Question, answer: Separation, options: Options) -> Separat
     def admits(models: Models) -> bool:
         return all(varies(models[0], v) for v in treated) and _with(question, answer, models) is not None
 
-    models = tuple(map(restated, answer.models))
+    models = answer.models
+    if (apart := parted(*models)) != models and admits(apart):
+        models = apart
+    models = tuple(map(restated, models))
     if (shorter := tidied_together(models, admits)) is not models:
         models = tuple(map(restated, shorter))
     return _with(question, answer, models) or answer
