@@ -173,21 +173,13 @@ class Coarsening:
 
     def __init__(self, branch: Branch, keep: Sequence[str] | None) -> None:
         theory, self.open, self.named = branch.theory, branch.open, branch.named
-        kept = [v for v in theory.domains if keep is None or v in keep]
-        diagram = theory.diagram.projection(kept) if theory.diagram and keep is not None else None
-        orders = [
-            Order(tuple(v for v in each.variables if v in kept))
-            for each in theory.assumptions
-            if isinstance(each, Order)
-        ]
-        orders = orders or [Order(theory.diagram.order)] if theory.diagram and not diagram else orders
-        relaxed = Theory(
-            {v: theory.domains[v] for v in kept},
-            diagram,
-            tuple(orders),
-            theory.single_world,
-            theory.parameters,
-        )
+        kept = {v: values for v, values in theory.domains.items() if keep is None or v in keep}
+        stated = [each.variables for each in theory.assumptions if isinstance(each, Order)]
+        diagram = theory.diagram and theory.diagram.projection(kept)
+        if diagram and keep is None:  # with no order against them, its arrows give one
+            diagram, stated = None, stated or [diagram.order]
+        orders = tuple(Order(tuple(v for v in order if v in kept)) for order in stated)
+        relaxed = Theory(kept, diagram, orders, theory.single_world, theory.parameters)
         self.sums = Sums(relaxed, self.named)
         small = {v: tuple(range(max(2, len(self.named[v]) + 1))) for v in kept if v in self.open}
         self.theory = replace(relaxed, domains={**relaxed.domains, **small})
@@ -204,12 +196,12 @@ class Coarsening:
 
     def formula(self, schema: Schema, truth: bool) -> core.Formula:
         """What follows if it has this truth value. With no open variable, the converse holds as well."""
-        every: Any = core.Every if truth else core.Some
         match schema:
             case Form("not", (inner,)):
                 return self.formula(inner, not truth)
             case Form("and", parts):
-                return every(tuple(self.formula(part, truth) for part in parts))  # type: ignore[no-any-return]
+                said = tuple(self.formula(part, truth) for part in parts)
+                return core.Every(said) if truth else core.Some(said)
             case Form("or", parts):
                 return self.formula(form("and", *(form("not", part) for part in parts)), not truth)
             case Form("if", (test, then, otherwise)) if (taken := self.sums.simplified(test)) in (0, 1):
@@ -219,15 +211,11 @@ class Coarsening:
             case Form("all", (Symbol(variable) as symbol, body)):
                 cases = form("and", *(put(body, {symbol: value}) for value in self.named[variable]))
                 return self.formula(cases, truth) if truth or variable not in self.open else core.TRUE
-            case Form("=" | "<"):
-                match self.sums.simplified(schema):
-                    case Form(head, (left, right)):
-                        said = core.Comparison(
-                            "=" if head == "=" else "<", self._term(left), self._term(right)
-                        )
-                        return said if truth else core.Not(said)
-                    case decided:
-                        return core.TRUE if decided == truth else core.FALSE
+            case Form("=" | "<" as head):
+                if not isinstance(normal := self.sums.simplified(schema), Form):
+                    return core.TRUE if normal == truth else core.FALSE
+                comparison = core.Comparison(head, *map(self._term, normal.parts))
+                return comparison if truth else core.Not(comparison)
         raise Rejected("this is no formula, or its guard is not decided")
 
     def _term(self, normal: Schema) -> core.Term:
@@ -235,9 +223,8 @@ class Coarsening:
             case int() | Fraction() | core.Parameter(_, 0):
                 return normal
             case Symbol(variable):
-                return self._constant(
-                    normal, next(n for n in itertools.count() if n not in self.named[variable])
-                )
+                least = next(n for n in itertools.count() if n not in self.named[variable])
+                return self._constant(normal, least)
             case Form("+" | "*" as head, parts):
                 return (core.Sum if head == "+" else core.Product)(tuple(map(self._term, parts)))
             case Form("min" | "max" as head, parts):
@@ -249,21 +236,18 @@ class Coarsening:
             case Form("table", entries):
                 return core.probability(map(self._entry, entries))
             case Form("sum", (*_, body)):
-                fixed = [s for s in normal.bound if s.variable not in self.open]
-                rest = form("sum", *(s for s in normal.bound if s not in fixed), body) if fixed else body
-                written = fixed or normal.bound
-                rows = itertools.product(*(self.named[s.variable] for s in written))
-                terms = [
-                    self._term(self.sums.simplified(put(rest, dict(zip(written, row, strict=True)))))
-                    for row in rows
-                ]
-                return core.Sum(
-                    (
-                        *terms,
-                        *([] if fixed else [self._constant(normal, 0 if self._positive(body) else None)]),
-                    )
-                )
+                if fixed := [s for s in normal.bound if s.variable not in self.open]:
+                    inner = form("sum", *(s for s in normal.bound if s not in fixed), body)
+                    return core.Sum(self._summands(fixed, inner))
+                named = self._summands(normal.bound, body)
+                return core.Sum((*named, self._constant(normal, 0 if self._positive(body) else None)))
         raise Rejected("this is no number")
+
+    def _summands(self, bound: Sequence[Symbol], body: Schema) -> tuple[core.Term, ...]:
+        """Those at named values."""
+        rows = itertools.product(*(self.named[symbol.variable] for symbol in bound))
+        bodies = (put(body, dict(zip(bound, row, strict=True))) for row in rows)
+        return tuple(self._term(self.sums.simplified(each)) for each in bodies)
 
     def _entry(self, entry: Any) -> tuple[core.Outcome, core.Value]:
         def small(variable: str, value: Schema) -> core.Value:
@@ -271,9 +255,8 @@ class Coarsening:
             return self.theory.domains[variable][self.named[variable].index(value)]
 
         (variable, *settings), value = entry.parts[0].parts, entry.parts[1]
-        return core.Outcome(variable, core.do((s.parts[0], small(*s.parts)) for s in settings)), small(
-            variable, value
-        )
+        world = core.do((setting.parts[0], small(*setting.parts)) for setting in settings)
+        return core.Outcome(variable, world), small(variable, value)
 
     def _constant(self, meaning: Schema, least: int | None) -> core.Parameter:
         new = Range(str(len(self.constants)), least, None, (least is not None, False))
@@ -288,8 +271,6 @@ class Coarsening:
                 return all(map(self._positive, parts))
             case Symbol(variable):
                 return variable in self.open
-        return (
-            is_test(normal)
-            or (isinstance(normal, Form) and normal.head == "table")
-            or (isinstance(normal, core.Rational) and normal >= 0)
-        )
+            case Form("table" | "=" | "<"):
+                return True
+        return isinstance(normal, core.Rational) and normal >= 0

@@ -16,9 +16,8 @@ def branches(problem: AnySize, verdict: Verdict, estimands: Sequence[Schema]) ->
     """The verdict holds if none of these has a model. The first formulas of each are the assumptions."""
     (theory,) = problem.scope.theories.values()
     require(problem.scope == Scope((theory,)), "only one theory can have open variables")
-    require(
-        all(theory.domains[v] == tuple(range(len(theory.domains[v]))) for v in problem.open), "not 0..k-1"
-    )
+    least = (theory.domains[variable] for variable in problem.open)
+    require(all(values == tuple(range(len(values))) for values in least), "an open domain is not 0..k-1")
     denied: list[Schema]
     match problem.command, verdict:
         case "check" | "collapse", Verdict.INCONSISTENT:
@@ -28,10 +27,7 @@ def branches(problem: AnySize, verdict: Verdict, estimands: Sequence[Schema]) ->
         case "find", Verdict.UNSAT:
             denied = [form("not", form("and", *problem.asked))]
         case "collapse", Verdict.COLLAPSES:
-            require(
-                all(_within(each, problem.layer) for each in estimands),
-                "an estimand needs more than the layer",
-            )
+            require(all(_within(e, problem.layer) for e in estimands), "this needs more than the layer")
             equations = [_equated(*pair) for pair in zip(problem.asked, estimands, strict=True)]
             denied = [each for equation in equations for each in (*provisos(equation), equation)]
         case _:
@@ -41,11 +37,8 @@ def branches(problem: AnySize, verdict: Verdict, estimands: Sequence[Schema]) ->
         require(is_test(formula), "a term stands where a formula belongs")
     named = {v: () if v in problem.open else values for v, values in theory.domains.items()}
     known = _presupposed(problem)
-    return [
-        Branch(theory, problem.open, (*known, (f, False)), named)
-        for f in denied
-        if (f, True) not in known[len(problem.assumptions) :]
-    ]
+    open_goals = (f for f in denied if (f, True) not in known[len(problem.assumptions) :])
+    return [Branch(theory, problem.open, (*known, (f, False)), named) for f in open_goals]
 
 
 def goals(problem: AnySize, verdict: Verdict, premises: Premises) -> Iterator[tuple[Scope, Formula]]:

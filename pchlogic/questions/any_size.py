@@ -46,8 +46,7 @@ from pchlogic.questions.answers import (
     Verdict,
 )
 from pchlogic.questions.dispatch import HANDLERS
-from pchlogic.questions.evidence.open_problems import collapsing_terms
-from pchlogic.questions.evidence.problems import problems
+from pchlogic.questions.evidence.open_problems import collapsing_terms, open_problems
 from pchlogic.questions.evidence.proofs import first_model
 from pchlogic.questions.evidence.reasons import by_entropies
 from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
@@ -174,8 +173,7 @@ class _Inquiry:
         try:
             if isinstance(self.question.command, Identify):
                 return (yield from self._identified(self.question.command))
-            (problem,) = problems(self.question)
-            assert isinstance(problem, claims.AnySize)
+            (problem,) = open_problems(self.question)
             with suppress(NotApplicable):
                 return (yield from self._proved(problem))
             if isinstance(self.question.command, Find):
@@ -198,15 +196,13 @@ class _Inquiry:
         stated = tuple(schema(estimand, domains) for _, estimand in estimands)
         found = yield from self._tableau(problem, verdict, [estimand for _, estimand in estimands])
         example = None if verdict == Verdict.UNSAT else (yield from self._example())
-        formulas: list[Line] = [
-            (Compare("=", term, estimand),) for term, estimand in estimands if term != estimand
-        ]
         return Answer(
             verdict=verdict,
             evidence="certificate",
             grounds=_grounds(found, stated, example),
             provisos=self._provisos(),
-            explanation=(*formulas, *self._account(found)),
+            explanation=tuple(self._account(found)),
+            equations=tuple(Compare("=", *sides) for sides in estimands if sides[0] != sides[1]),
         )
 
     def _inconsistent(self, problem: claims.AnySize) -> Task[Answer]:
@@ -283,12 +279,12 @@ class _Inquiry:
 
     def _identified(self, command: Identify) -> Task[Answer]:
         """The diagram's own formulas hold at all sizes. Any other must be proved to."""
-        found = yield from self._guess(command)
+        found = replace((yield from self._guess(command)), evidence="algorithm", grounds=None)
         theory = self.question.theory
         larger = sized(self.question, {v: n + 1 for v, n in self.least.items()}).theory
         with suppress(NoEstimand):
             if (
-                theory.diagram
+                command.by_diagram(theory)
                 and _pinned(command.term)
                 and Problem.of(larger, command.term, command.distributions).estimand(command.term)
                 == found.estimand
@@ -355,7 +351,8 @@ def _pinned(term: Term) -> bool:
 
 
 def _named(expr: Expr) -> set[str]:
-    return {*variables(expr), *(node.variable for node in walk(expr) if isinstance(node, Symbol))}
+    bound = (symbol for node in walk(expr) if isinstance(node, Bind) for symbol in node.symbols)
+    return {*variables(expr), *(symbol.variable for symbol in (*free_symbols(expr), *bound))}
 
 
 def _grounds(found: Tableau, estimands: tuple[Schema, ...], example: Model | None) -> Grounds:

@@ -26,6 +26,8 @@ def asked(text, **options):
         ("assume Y_x _||_ X | Z; check E[Y | do(x)] = sum_z E[Y | x, z] P(z)", "valid"),
         ("graph Z -> X -> Y, X <-> Y; check P(x, y | z) + P(x, y' | z') <= 1", "valid"),
         ("check P(x) + P(x') + P(x'') = 1", "invalid"),
+        ("check (sum_{x in {0, 1}} 1) = 2", "valid"),
+        ("check (sum_x 1) <= 7", "invalid"),
         ("find exists x, y: P(x, y) > P(y_x)", "unsat"),
         ("find forall x: P(x) < 1/3", "sat"),
         ("assume P(x) > 1/2; check P(y) = 1", "inconsistent"),

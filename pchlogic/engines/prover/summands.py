@@ -40,8 +40,10 @@ def nodes(schema: Schema, head: str) -> list[Form]:
 
 
 def mentioned(theory: Theory, formulas: Iterable[Schema]) -> tuple[str, ...]:
-    """The variables that are read or set."""
-    found = {node.parts[0] for f in formulas for node in walk(f) if _is(node, "outcome") or _is(node, "set")}
+    """The variables that are read or set, or for whose values a symbol stands."""
+    inside = [node for formula in formulas for node in walk(formula)]
+    found = {node.parts[0] for node in inside if _is(node, "outcome") or _is(node, "set")}
+    found |= {node.variable for node in inside if isinstance(node, Symbol)}
     return tuple(variable for variable in theory.domains if variable in found)
 
 
