@@ -177,7 +177,7 @@ class Coarsening:
         stated = [each.variables for each in theory.assumptions if isinstance(each, Order)]
         diagram = theory.diagram and theory.diagram.projection(kept)
         if diagram and keep is None:  # with no order against them, its arrows give one
-            diagram, stated = None, stated or [diagram.order]
+            stated, diagram = stated or [diagram.order], None
         orders = tuple(Order(tuple(v for v in order if v in kept)) for order in stated)
         relaxed = Theory(kept, diagram, orders, theory.single_world, theory.parameters)
         self.sums = Sums(relaxed, self.named)
