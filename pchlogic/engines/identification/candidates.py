@@ -131,10 +131,9 @@ def guesses(problem: Problem, keep: Sequence[str]) -> Iterator[Term]:
 
 
 def deduced(problem: Problem) -> Term | None:
-    """By the calculus, unless every source is a whole joint law, for which Tian's algorithm is complete."""
-    whole = (len(given.outcomes + given.do) == len(problem.diagram.nodes) for given in problem.givens)
+    """By the calculus. On sources that are not mixed it adds nothing to Tian's algorithm."""
     with suppress(NoEstimand):
-        return None if all(whole) else problem.estimand(problem.term, Deducer)
+        return problem.estimand(problem.term, Deducer) if problem.mixed else None
     return None
 
 

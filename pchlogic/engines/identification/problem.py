@@ -72,6 +72,11 @@ class Problem:
     def domains(self) -> Domains:
         return self.theory.domains
 
+    @property
+    def mixed(self) -> bool:
+        """Whether some source is less than a whole joint law, under its intervention."""
+        return any(len(given.outcomes + given.do) < len(self.diagram.nodes) for given in self.givens)
+
     @cached_property
     def plainly_defined(self) -> bool:
         """Whether the term is defined wherever each variable's own noise can give it every value."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.diagram import Diagram, Edge, reach
 from pchlogic.graphs.identification.atoms import Identifier, Obstacle
+from pchlogic.graphs.identification.mixed_sources import Deducer
 from pchlogic.syntax.tree import Mean, Prob, variables
 
 _Link = tuple[bool, Edge]  # an arc or not
@@ -32,8 +33,7 @@ def subgraphs(problem: Problem, obstacle: Obstacle | None) -> Iterator[Subgraph]
     if found := obstacle and _minimal(problem, obstacle.atom):
         part, smaller = found
         # Where every source is a whole joint law, only the factor that fails can be at fault.
-        whole = all(len(g.outcomes) + len(g.do) == len(part.diagram.nodes) for g in part.givens)
-        others = () if whole else (node for node in part.diagram.order if node not in smaller.district)
+        others = (node for node in part.diagram.order if part.mixed and node not in smaller.district)
         yield Subgraph(part, (*reversed(smaller.district), *others))
         if len(relevant.nodes) <= _ALL_ARROWS and len(part.diagram.arrows) < len(relevant.arrows):
             wider = Diagram(relevant.nodes, relevant.arrows, part.diagram.arcs)
@@ -66,7 +66,8 @@ def _minimal(problem: Problem, atom: Prob | Mean) -> tuple[Problem, Obstacle] | 
         part = problem.within(Diagram(nodes, arrows, arcs))
         seen = {*named, *(name for given in part.givens for name in given.variables)}
         visible = part.diagram if len(seen) == len(nodes) else part.diagram.projection(seen)
-        identifier = Identifier(visible, part.givens, part.domains, part.term, part.theory.single_world)
+        method = Deducer if part.mixed and len(seen) <= _ALL_EDGES else Identifier
+        identifier = method(visible, part.givens, part.domains, part.term, part.theory.single_world)
         obstacle = identifier.obstacle(atom)
         return (part, obstacle) if obstacle else None
 

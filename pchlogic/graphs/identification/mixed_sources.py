@@ -14,7 +14,7 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Factors, Identifier, Obstacle, events_of
 from pchlogic.graphs.identification.deduction import Deduction, Head, deduce
 from pchlogic.graphs.identification.estimands import Product, Source, divide, free_slots, multiply, size
-from pchlogic.graphs.identification.factorisation import District, Factorisation, Slots
+from pchlogic.graphs.identification.factorisation import District, Factorisation, NoEstimand, Slots
 from pchlogic.graphs.identification.masks import mask_of, members
 from pchlogic.graphs.identification.spelling import quotient
 from pchlogic.syntax.outcomes import outcomes_in
@@ -53,6 +53,14 @@ class Deducer(Identifier):
             if term := method(atom, self._table()):
                 return term
         raise failure
+
+    def obstacle(self, atom: Prob | Mean) -> Obstacle | None:
+        try:
+            if super().obstacle(atom):
+                self.estimand(atom)
+        except NoEstimand as failure:
+            return failure if isinstance(failure, Obstacle) else None
+        return None
 
     def _table(self) -> Slots:
         """The first slot of each node is kept for the formulas of deductions."""
