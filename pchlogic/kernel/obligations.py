@@ -30,6 +30,7 @@ from .core import (
     Iff,
     Mean,
     Not,
+    Outcome,
     Parameter,
     Some,
     Term,
@@ -93,6 +94,8 @@ def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
             if results or claim.verdict == Verdict.IDENTIFIABLE:
                 yield from _estimands(problem, results, premises)
             elif not evident(problem):
+                for lemma in premises.lemmas:
+                    yield from _entailed(Scope((problem.theory,), scope.constants), (), lemma)
                 yield rival(problem, premises) if problem.model else pair(problem, premises)
 
 
@@ -149,11 +152,19 @@ def pair(problem: Collapse, premises: Premises) -> Goal:
         all(positive(d, theory, problem.lower) for d in denominators(*shared)),
         "a shared term may be undefined",
     )
+    # A response that is certain has, by L2, one value in both models, and adds nothing to the others' law.
+    known = premises.lemmas if problem.lower == 2 else ()
     # The two models can change places, so one direction will do.
-    differ = Some(tuple(Comparison(">", term, about(term, 1)) for term in generators(theory, problem.higher)))
+    differ = Some(tuple(Comparison(">", t, about(t, 1)) for t in generators(theory, problem.higher, known)))
     same = (*(Comparison("=", t, about(t, 1)) for t in shared), *equations(problem.lower, theory.domains))
     goal = Every((*conditions, *(about(each, 1) for each in conditions), *same, differ))
     return Scope((theory, theory), problem.scope.constants), goal
+
+
+def certain(theory: Theory, outcome: Outcome) -> Formula:
+    """That the outcome has one value at all units."""
+    chances = (probability([(outcome, value)]) for value in theory.domains[outcome.variable])
+    return Every(tuple(Some((Comparison("=", p, 0), Comparison("=", p, 1))) for p in chances))
 
 
 def rival(problem: Collapse, premises: Premises) -> Goal:
@@ -204,16 +215,17 @@ def _always_defined(scope: Scope, *nodes: Term | Formula) -> Iterator[Goal]:
     return ((scope, defined(Comparison("=", denominator, 0))) for denominator in denominators(*nodes))
 
 
-def generators(theory: Theory, higher: int | Sequence[Term]) -> list[Term]:
-    """Terms that determine the layer, or the problem's own."""
+def generators(theory: Theory, higher: int | Sequence[Term], known: Sequence[Formula] = ()) -> list[Term]:
+    """Terms that determine the layer, or the problem's own; less the responses known to be certain."""
     if not isinstance(higher, int):
         return list(higher)
     if higher == 1:
         return list(map(chance, rows(theory, tuple(theory.domains))))
     if higher == 2:
         return list(interventional_terms(theory, tuple(theory.domains)))
+    groups = ([o for o in group if certain(theory, o) not in known] for group in response_groups(theory))
     return [
         probability((outcome, value) for outcome, (_, value) in zip(group, row, strict=True))
-        for group in response_groups(theory)
+        for group in filter(None, groups)
         for row in rows(theory, [outcome.variable for outcome in group])
     ]

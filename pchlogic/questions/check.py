@@ -6,7 +6,9 @@ from pchlogic.engines.witnesses.tidying import tidied
 from pchlogic.kernel import claims
 from pchlogic.kernel.core import Comparison, Every, Formula, Not, defined, denominators, provisos
 from pchlogic.kernel.product import translated
+from pchlogic.models.implied_diagram import for_claims
 from pchlogic.models.question import Question
+from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Line, Options, Verdict
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.proofs import (
@@ -21,6 +23,7 @@ from pchlogic.questions.evidence.proofs import (
 )
 from pchlogic.questions.evidence.reasons import chain
 from pchlogic.syntax.phrases import counted
+from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Expr
 
 
@@ -64,14 +67,28 @@ def answer_check(question: Question, options: Options) -> Answer:
         evidence=evidence(found),
         grounds=grounds(found, example=some.model),
         provisos=listed,
-        explanation=tuple(needs(question.theory, goal, found)),
+        explanation=drawn_from(question.theory, for_claims(question.theory))
+        or tuple(needs(question.theory, goal, found)),
     )
+
+
+def drawn_from(theory: Theory, drawn: Theory) -> tuple[Line, ...]:
+    """Which graph was read off the assumptions, if one was."""
+    if drawn is theory or (diagram := drawn.structure) is None:
+        return ()
+    edges = [
+        link.join(map(name_text, e))
+        for link, es in ((" -> ", diagram.arrows), (" <-> ", diagram.arcs))
+        for e in es
+    ]
+    return ((f"The order and the assumptions give the graph {', '.join(edges) or 'with no edge'}.",),)
 
 
 def _posed(question: Question) -> tuple[Search, Formula]:
     (problem,) = problems(question)
     assert isinstance(problem, claims.Check | claims.Find)
-    return search_of(question.theory), translated(problem.scope, problem.formula)
+    theory = for_claims(question.theory) if isinstance(problem, claims.Check) else question.theory
+    return search_of(theory), translated(problem.scope, problem.formula)
 
 
 def _witnessed(

@@ -2,13 +2,18 @@
 
 from functools import partial
 
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.search import Search
 from pchlogic.engines.tasks import NotApplicable, once, patiently
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.claims import Claim, Premises
 from pchlogic.kernel.core import Every
-from pchlogic.kernel.obligations import goals
+from pchlogic.kernel.layers import response_groups
+from pchlogic.kernel.obligations import certain, goals
+from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rules import Fact, Fork
 from pchlogic.models.elaboration import core_term
+from pchlogic.models.implied_diagram import with_diagram
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.theory import Holds, Positive, Theory
 from pchlogic.questions.answers import (
@@ -21,7 +26,7 @@ from pchlogic.questions.answers import (
     Separation,
     Verdict,
 )
-from pchlogic.questions.evidence.proofs import presupposed
+from pchlogic.questions.evidence.proofs import example, presupposed
 from pchlogic.questions.identify import answer_identify
 from pchlogic.questions.pair_search import PairSearch
 from pchlogic.syntax.ground import bindings, ground
@@ -30,16 +35,43 @@ from pchlogic.syntax.tree import Compare, Const, Outcome, Prob, Term, conjunctio
 
 def answer_collapse(question: Question, options: Options) -> Answer:
     assert isinstance(question.command, Collapse)
-    theory, higher, lower = question.theory, question.command.higher, question.command.lower
+    theory = question.theory if question.model else with_diagram(question.theory)
+    higher, lower = question.command.higher, question.command.lower
     pairs = PairSearch(theory, higher, lower)
     others = []
     if lower == 1 and theory.diagram is not None and higher != 3 and not pairs.loose:
         others.append(patiently("identification", lambda _: _by_identification(pairs)))
-    if lower == 2 and theory.diagram is not None and not isinstance(higher, int) and theory.says(Holds):
-        by_fit = partial(_by_single_worlds, pairs, higher)
-        if question.model is None and pairs.top == 3 and (answer := once("fitting", by_fit)):
+    if lower == 2 and pairs.top == 3 and question.model is None and theory.says(Holds):
+        shortcut = (
+            partial(_by_certainty, pairs)
+            if isinstance(higher, int)
+            else partial(_by_single_worlds, pairs, higher)
+        )
+        if answer := once("fitting", shortcut):
             return answer
     return pairs.answer(question.model, others)
+
+
+def _by_certainty(pairs: PairSearch) -> Answer | None:
+    """If every response has one value at all units, a model is one unit, which L2 shows."""
+    theory = pairs.problem.theory
+    responses = (outcome for group in response_groups(theory) for outcome in group)
+    premises = Premises(lemmas=tuple(certain(theory, outcome) for outcome in responses))
+    proofs = []
+    for scope, goal in goals(Claim(pairs.problem, Verdict.COLLAPSES), premises):
+        task = obligation(scope, goal)
+        search = pairs.search if scope == pairs.problem.scope else Search(task.theory)
+        if not isinstance(proof := example(search, task.goal), Fact | Fork):
+            return None
+        proofs.append(proof)
+    if not isinstance(some := example(pairs.search, Every(())), Witness):
+        return None
+    return Answer(
+        verdict=Verdict.COLLAPSES,
+        evidence="certificate",
+        explanation=(("Every response is the same at all units, and L2 shows it.",),),
+        grounds=Grounds(tuple(proofs), premises, some.model),
+    )
 
 
 def _by_single_worlds(pairs: PairSearch, term: Term) -> Answer | None:
@@ -47,10 +79,12 @@ def _by_single_worlds(pairs: PairSearch, term: Term) -> Answer | None:
     from pchlogic.engines.identification.single_worlds import fitted
     from pchlogic.engines.witnesses.interior import lively
 
-    example, domains = lively(pairs.problem.theory), pairs.theory.domains
-    if pairs.loose or not pairs.search.admits(example, Every(pairs.conditions)):
+    if pairs.theory.diagram is None:
         return None
-    estimand = fitted(example, term)
+    model, domains = lively(pairs.problem.theory), pairs.theory.domains
+    if pairs.loose or not pairs.search.admits(model, Every(pairs.conditions)):
+        return None
+    estimand = fitted(model, term)
     results = tuple(core_term(ground(estimand, domains, binding)) for binding in bindings(term, domains))
     wanted = goals(Claim(pairs.problem, Verdict.COLLAPSES, results), Premises())
     found = [pairs.search.decide(goal) for _, goal in wanted]
@@ -62,7 +96,7 @@ def _by_single_worlds(pairs: PairSearch, term: Term) -> Answer | None:
         evidence="certificate",
         provisos=presupposed(pairs.theory, *pairs.problem.terms),
         explanation=(("Under the assumptions it equals ", estimand, "."),),
-        grounds=Grounds(proofs, example=example, estimand=estimand),
+        grounds=Grounds(proofs, example=model, estimand=estimand),
     )
 
 

@@ -143,6 +143,8 @@ class _Inquiry:
             candidates = (guess for keep in scopes(self.problem) for guess in guesses(self.problem, keep))
             yield from (partial(self._by_proof, guess) for guess in dict.fromkeys(candidates))
         others = algebra[1:]
+        if self.problem.mixed:
+            yield self._by_compensation
         if self.assuming:
             yield from [*others, self._by_perturbation]
         else:
@@ -196,6 +198,13 @@ class _Inquiry:
         # These pairs know nothing of the assumptions: if the first few break them, a search does better.
         pairs = itertools.islice(found, _BLIND_PAIRS if self.assuming else None)
         return next(filter(None, map(self._separated, pairs)), None)
+
+    def _by_compensation(self) -> Answer | None:
+        from pchlogic.engines.identification.compensation import compensated_witnesses
+        from pchlogic.engines.identification.subgraphs import subgraphs
+
+        found = compensated_witnesses(itertools.islice(subgraphs(self.problem, self.obstacle), 1))
+        return next(filter(None, map(self._separated, found)), None)
 
     def _by_local_search(self) -> Answer | None:
         """Under selection two mechanisms may have to change together, which no linear perturbation does."""

@@ -61,11 +61,11 @@ def perturbed_witnesses(subgraphs: Iterable[Subgraph]) -> Iterator[Witnesses]:
 
 
 def _attempt(subgraph: Subgraph, version: Problem, pivot: str, start: int) -> Witnesses | None:
-    problem, staged = subgraph.problem, _with_causes(version, pivot, everywhere=start >= _STARTS // 2)
+    problem, staged = subgraph.problem, with_causes(version, pivot if start < _STARTS // 2 else None)
     search = _Search(replace(subgraph, problem=staged), pivot, random.Random(start) if start else None)
     for combination in itertools.islice(search.combinations(), _TRIES):
         plain = realise(staged.diagram, staged.domains, search.tables, combination, pivot, search.rng)
-        models = [_without_causes(model, version.domains) for model in plain]
+        models = [without_causes(model, version.domains) for model in plain]
         if version is not problem:
             models = [widened(model, problem.domains) for model in models]
         if (found := problem.witnesses(models, models)) and agree(staged, plain, pivot):
@@ -73,10 +73,10 @@ def _attempt(subgraph: Subgraph, version: Problem, pivot: str, start: int) -> Wi
     return None
 
 
-def _with_causes(problem: Problem, pivot: str, *, everywhere: bool) -> Problem:
-    """With a hidden bit behind each arc outside the pivot's district, or behind all, so that arcs tie too."""
+def with_causes(problem: Problem, pivot: str | None = None) -> Problem:
+    """With a hidden bit behind each arc outside the district of a pivot, so that arcs tie too."""
     diagram, domains = problem.diagram, dict(problem.domains)
-    moved = () if everywhere else reach([pivot], diagram.siblings.__getitem__)
+    moved = () if pivot is None else reach([pivot], diagram.siblings.__getitem__)
     causes = {}
     for group in (*diagram.arcs, *(children for _, children in diagram.latents)):
         if group[0] not in moved:
@@ -87,7 +87,7 @@ def _with_causes(problem: Problem, pivot: str, *, everywhere: bool) -> Problem:
     return replace(problem, theory=replace(problem.theory, domains=domains), diagram=wider)
 
 
-def _without_causes(model: Model, domains: Domains) -> Model:
+def without_causes(model: Model, domains: Domains) -> Model:
     """Each hidden bit is a function of its own noise, which its children can read instead."""
     causes = {name: mechanism for name, mechanism in model.mechanisms.items() if name not in domains}
     mechanisms = {name: substituted(own, causes) for name, own in model.mechanisms.items() if name in domains}

@@ -23,6 +23,7 @@ from pchlogic.models.elaboration import (
     core_theory,
     remembered,
 )
+from pchlogic.models.implied_diagram import for_claims, with_diagram
 from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
@@ -53,6 +54,7 @@ def _problems(question: Question) -> Sequence[Problem]:
             | commands.When(formula)
         ):
             kind = getattr(claims, type(question.command).__name__)
+            theory = for_claims(theory) if kind is claims.Check else theory
             return [
                 kind(_scope(theory, model), _reader(theory, model).formula(closure(formula, theory.domains)))
             ]
@@ -78,7 +80,7 @@ def _problems(question: Question) -> Sequence[Problem]:
         case commands.Sensitivity(values=values):
             return [problem for value in values for problem in problems(swept(question, value))]
         case commands.Collapse(higher, lower):
-            return [collapse_problem(theory, higher, lower, model)]
+            return [collapse_problem(theory if model else with_diagram(theory), higher, lower, model)]
         case commands.Identify(term, sources):
             return [collapse_problem(presupposing(theory, sources), term, sources)]
         case commands.CompareModels(first, second):
