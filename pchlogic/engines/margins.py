@@ -19,7 +19,7 @@ from typing import TypeVar
 from pchlogic import budget
 from pchlogic.engines.networks import couplings, twins
 from pchlogic.engines.networks.couplings import Ends
-from pchlogic.engines.networks.tables import Tables, is_positive, is_table
+from pchlogic.engines.networks.tables import Candidate, Tables, is_positive, is_table
 from pchlogic.engines.prover.enclosure import Enclosure, enclosure
 from pchlogic.engines.registry import ENGINES, NotApplicable, working
 from pchlogic.errors import InputError
@@ -84,36 +84,24 @@ class Margins:
 
     @cached_property
     def evident(self) -> bool:
-        """Whether the theory has models, among them all the unconfounded ones with its tables."""
-        said = self.theory.assumptions
-        return (
-            self.tables is not None
-            and not self.theory.parameters
-            and bool(_tried(lambda: all(map(self._follows, said))))
-        )
+        """Whether the theory has a Bayesian network for a model, however its responses are coupled."""
+        if self.tables is None or self.theory.parameters:
+            return False
+        network = Candidate(self.theory, self.tables.diagram)
+        return bool(_tried(lambda: all(self._follows(network, each) for each in self.theory.assumptions)))
 
-    def _follows(self, assumption: Assumption) -> bool:
-        assert self.tables is not None
+    def _follows(self, network: Candidate, assumption: Assumption) -> bool:
         match assumption:
             case Data(head, strata):
-                if (
-                    is_table(assumption, self.tables.diagram)
-                    and len(self.tables.sources[head.outcomes[0]]) == 1
-                ):
+                if is_table(assumption, network.diagram) and len(network.sources[head.outcomes[0]]) == 1:
                     return True
-                return all(self._reproduced(head.outcomes, stratum) for stratum in strata)
+                return all(_reproduced(network, head.outcomes, stratum) for stratum in strata)
             case Holds(formula):
                 stated = core_formula(closure(formula, self.theory.domains))
                 return bool(self.truth(core.defined(stated)))
             case Positive():
-                return all(map(self.tables.positive, self.theory.domains))
+                return all(map(network.positive, self.theory.domains))
         return isinstance(assumption, Markovian)
-
-    def _reproduced(self, outcomes: Sequence[str], stratum: Stratum) -> bool:
-        assert self.tables is not None
-        world = core.do(stratum.do)
-        given = [(Outcome(name, world), value) for name, value in stratum.given]
-        return twins.law(self.tables, [Outcome(name, world) for name in outcomes], given) == stratum.masses
 
     def _exactly(self, term: Term) -> Fraction | None:
         """The value, if the data fix each mean in it."""
@@ -247,6 +235,12 @@ class Margins:
                 for each in (s for s in data.strata if set(s.do) == settings and met.issuperset(s.given)):
                     fixed, names = dict(each.do + each.given), data.distribution.outcomes
                     yield [(dict(zip(names, row, strict=True)) | fixed, m) for row, m in each.masses.items()]
+
+
+def _reproduced(network: Candidate, outcomes: Sequence[str], stratum: Stratum) -> bool:
+    world = core.do(stratum.do)
+    given = [(Outcome(name, world), value) for name, value in stratum.given]
+    return twins.law(network, [Outcome(name, world) for name in outcomes], given) == stratum.masses
 
 
 def _one_summand(quantity: Quantity) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -69,7 +70,7 @@ class Bounding:
         self._listed: tuple[Expr, ...] = ()
         self._first: Sequence[Interval] = ()  # what the data say without a search, for each row
         self._wider: Bounding | None = None  # the same question, with each component a clique
-        self._relaxed = False  # whether only its floors are wanted
+        self._stated = self.theory  # in whose words a conflict is told
 
     def run(self) -> Task[None]:
         first = first_bounds(self._question)
@@ -87,10 +88,21 @@ class Bounding:
             self._wider = Bounding(
                 replace(self._question, theory=wider), replace(self.options, progress=None)
             )
-            self._wider._relaxed = True
-            tasks.append(self._wider._search())
-            yield from for_a_while(tasks[1], _HEAD_START)
-        yield from race([tasks[0], *map(_aside, tasks[1:])])
+            self._wider._stated = self.theory
+            tasks.append(self._widened(self._wider))
+            if (yield from for_a_while(tasks[1], _HEAD_START)):
+                return
+            if inspect.getgeneratorstate(tasks[1]) == inspect.GEN_CLOSED:
+                del tasks[1]
+        yield from race(tasks)
+
+    def _widened(self, wider: Bounding) -> Task[None]:
+        """It ends a race only by showing that there is no model."""
+        with suppress(budget.GaveUp):
+            yield from wider._search()
+        if wider._conflict is None:
+            raise NotApplicable
+        self._conflict = wider._conflict
 
     def _search(self) -> Task[None]:
         theory, rows = self.theory, [row for row in problems(self._question) if isinstance(row, claims.Bound)]
@@ -102,7 +114,7 @@ class Bounding:
                 search, Every(tuple(conditions)), _low_model(search, conditions, terms[0])
             )
         if not isinstance(some, Witness):
-            self._conflict = None if self._relaxed else inconsistency(theory, conditions, some)
+            self._conflict = inconsistency(self._stated, conditions, some)
             return
         self._listed = presupposed(theory, *terms)
         self._rows = [
@@ -168,13 +180,6 @@ class Bounding:
             provisos=first.provisos if first else self._wider._listed if self._wider else (),
             explanation=first.explanation if first else (NO_MODEL,),
         )
-
-
-def _aside(task: Task[None]) -> Task[None]:
-    """It takes its turns in a race, and does not end it."""
-    with suppress(budget.GaveUp):
-        yield from task
-    raise NotApplicable
 
 
 def _tabulated(theory: Theory, term: Expr, rows: Sequence[Interval], listed: tuple[Expr, ...]) -> Answer:

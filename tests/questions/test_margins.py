@@ -312,3 +312,26 @@ def test_a_bound_starts_within_that_for_cliques():
     assert wider.verdict == "sharp" and -1 < wider.lower <= answer.lower <= answer.upper <= wider.upper
     term = instances(asked.command.term, asked.theory)[0]
     assert all(answer.lower <= value_in(model, term) <= answer.upper for model in answer.models)
+
+
+def test_data_that_not_even_cliques_allow_are_a_conflict_of_the_stated_graph():
+    theory = """graph Z -> X -> Y, X <-> W, W <-> Y
+        data P(X, Y | Z) {(0,0,0): 9, (1,1,0): 1, (0,1,1): 9, (1,1,1): 1}"""
+    answer = ask(question(theory, "bound E[Y_{X=1} - Y_{X=0}]")).answer
+    assert (answer.verdict, answer.evidence) == ("inconsistent", "certificate")
+    assert "X <-> Y" not in " ".join(answer.conflict)
+
+
+def test_conditional_tables_need_no_law_for_their_root():
+    theory = """graph X -> M -> Y
+        data P(M | X) {(0,0): 1, (1,0): 1, (0,1): 1, (1,1): 3}
+        data P(Y | M) {(0,0): 2, (1,0): 1, (0,1): 1, (1,1): 2}"""
+    assert Margins(question(theory, "find true").theory).evident
+    assert first_range(theory, "P(Y=1 | do(X=1))").low == Fraction(7, 12)
+    assert not Margins(question(f"{theory}\ndata P(Y | X=1) {{0: 1, 1: 1}}", "find true").theory).evident
+
+
+def test_a_selected_sample_does_not_pass_for_a_table():
+    theory = "graph X -> Y -> S\ndata P(X, Y | S=1) {(0,0): 3, (0,1): 1, (1,0): 2, (1,1): 4}"
+    found = first_range(theory, "P(Y=1 | do(X=1))")
+    assert (found.low, found.high) == (0, 1)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from pchlogic import budget
+from pchlogic import budget, limits
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.models.inference.elimination import Row, Weights, marginal, whole_weights
 from pchlogic.models.theory import Data, Theory
@@ -58,14 +59,11 @@ class Tables:
 
     def __getitem__(self, variable: str) -> Table:
         """It has no row if the variable is confounded."""
-        return Table({}, 1) if self.diagram.siblings[variable] else self.stated(variable)
-
-    def stated(self, variable: str) -> Table:
-        """The table that the data call for, if the variable's noise is to be its own."""
         if variable not in self._tables:
             laws: dict[Row, Law] = {}
-            for data in self.sources.get(variable, ()):
+            for data in () if self.diagram.siblings[variable] else self.sources.get(variable, ()):
                 laws = dict(self._rows(variable, data)) | laws
+            laws = self._defaults(variable) | laws
             weighed = {
                 key: whole_weights(law) for key, law in {id(law): law for law in laws.values()}.items()
             }
@@ -79,11 +77,8 @@ class Tables:
             self._tables[variable] = Table({row: scaled[id(law)] for row, law in laws.items()}, total)
         return self._tables[variable]
 
-    def positive(self, variable: str) -> bool:
-        """Whether its table is whole, and has no zero."""
-        domains, rows = self.theory.domains, self[variable].rows
-        whole = len(rows) == math.prod(len(domains[parent]) for parent in self.diagram.parents[variable])
-        return whole and all(len(row) == len(domains[variable]) for row in rows.values())
+    def _defaults(self, variable: str) -> dict[Row, Law]:
+        return {}
 
     def _rows(self, variable: str, data: Data) -> Iterator[tuple[Row, Law]]:
         """A variable's own noise is independent of all that does not descend from it."""
@@ -107,3 +102,23 @@ class Tables:
             for row, masses in groups.items():
                 values, whole = dict(zip(varying, row, strict=True)) | fixed, sum(masses.values())
                 yield tuple(map(values.__getitem__, parents)), {v: mass / whole for v, mass in masses.items()}
+
+
+class Candidate(Tables):
+    """One network that may fit the data: it has no confounding, and is uniform where they give no row."""
+
+    def __init__(self, theory: Theory, diagram: Diagram) -> None:
+        super().__init__(theory, diagram)
+        self.diagram = Diagram(
+            diagram.nodes, tuple(arrow for arrow in diagram.arrows if arrow[1] in self.sources)
+        )
+
+    def positive(self, variable: str) -> bool:
+        return all(len(row) == len(self.theory.domains[variable]) for row in self[variable].rows.values())
+
+    def _defaults(self, variable: str) -> dict[Row, Law]:
+        domains = self.theory.domains
+        settings = [domains[parent] for parent in self.diagram.parents[variable]]
+        budget.fit(math.prod(map(len, settings)), limits.EXPANSION, "rows in one table")
+        uniform = dict.fromkeys(zip(domains[variable]), Fraction(1, len(domains[variable])))
+        return dict.fromkeys(itertools.product(*settings), uniform)

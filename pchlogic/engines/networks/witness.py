@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import bisect
 import itertools
-import math
 from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic import budget, limits
-from pchlogic.engines.networks.tables import Tables
+from pchlogic.engines.networks.tables import Candidate, Tables
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.outcomes import outcomes_in
@@ -22,21 +21,12 @@ def extended(model: Model, tables: Tables) -> Model:
     taken = {*domains, *(name for block in noise for name in block.names)}
     if any(name in domains for block in noise for name in block.names):
         raise budget.GaveUp("its noise has the name of a variable")
-    size = 0
+    size, network = 0, Candidate(tables.theory, tables.diagram)
     for variable in (v for v in tables.diagram.order if v not in model.domains):
-        rows, total = tables.stated(variable)
-        parents, values = tables.diagram.parents[variable] if rows else (), domains[variable]
-        settings = [domains[parent] for parent in parents]
-        budget.fit(size + math.prod(map(len, settings)), limits.NETWORK_WITNESS, "rows in a model")
-        # The sums of each row's weights, in units of 1 / (total * values), so that a uniform row is whole
-        # too.
+        parents, values = network.diagram.parents[variable], domains[variable]
         sums = {
-            row: list(
-                itertools.accumulate(
-                    len(values) * rows[row].get((v,), 0) if row in rows else total for v in values
-                )
-            )
-            for row in itertools.product(*settings)
+            row: list(itertools.accumulate(weights.get((value,), 0) for value in values))
+            for row, weights in network[variable].rows.items()
         }
         cuts = sorted({0, *itertools.chain(*sums.values())})
         budget.fit(size := size + len(sums) * len(cuts), limits.NETWORK_WITNESS, "rows in a model")
