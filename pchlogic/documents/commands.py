@@ -170,6 +170,8 @@ class Place:
 
     def _identify(self, term: Node, clause: list[Node]) -> q.Identify:
         command = q.Identify(resolve(term, self.scope.names, "term"), self._sources(clause))
+        if not self.theory.domains:
+            raise term.error("no variable is declared, so there is nothing to identify")
         if not command.by_diagram(self.theory):
             needs_sizes(
                 self.theory.domains, "for every size `identify` needs a graph, and tables of one world"

@@ -17,6 +17,7 @@ from typing import Any
 from pchlogic import budget, limits
 from pchlogic.engines.networks.tables import Tables, cells, is_positive, is_table
 from pchlogic.graphs.diagram import Diagram
+from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.kernel import theory as core
 from pchlogic.kernel.certificate import steps
 from pchlogic.kernel.frame import Frame
@@ -65,7 +66,7 @@ def relevant(question: Question) -> Question:
         assumptions=tuple(each for each in theory.assumptions if each not in barren),
     )
     if isinstance(command, commands.Identify):
-        command = replace(command, sources=tuple(source.among(keep) for source in command.sources))
+        command = replace(command, sources=tuple(source.among(keep) for source in command.distributions))
     return replace(question, command=command, theory=smaller)
 
 
@@ -74,20 +75,28 @@ def _mentioned(command: Command, theory: Theory) -> list[str] | None:
     match command:
         case commands.Check(expr) | commands.Find(expr) | commands.Bound(expr) | commands.Sensitivity(expr):
             return _named(expr)
-        case commands.Collapse(higher) if not isinstance(higher, int):
+        case commands.Collapse(higher, int()) if not isinstance(higher, int):
             return _named(higher)
-        case commands.Identify(term, (source,)) if set(source.outcomes) == set(theory.domains):
+        case commands.Identify() if not command.by_diagram(theory):
+            return None
+        case commands.Identify(term, (Distribution() as source,)) if set(source.outcomes) == set(
+            theory.domains
+        ):
             return _named(term) or None
         case commands.Identify(term, sources) | commands.SymbolicBound(term, sources):
-            return [*_named(term), *(name for source in sources for name in source.variables)]
+            return [*_named(term), *(name for source in sources for name in _listed(source))]
         case commands.Constraints(sources):
-            return [name for source in sources for name in source.variables]
+            return [name for source in sources for name in _listed(source)]
     return None
 
 
 def _sure(command: commands.Identify, diagram: Diagram) -> bool:
     """Whether it has an estimand for certain, so that no pair of positive models will be called for."""
     return layer(command.term) < 3 and not any(diagram.siblings.values())
+
+
+def _listed(source: Source) -> Sequence[str]:
+    return source.variables if isinstance(source, Distribution) else _named(source.carrier)
 
 
 def _named(expr: Expr) -> list[str]:

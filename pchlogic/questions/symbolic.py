@@ -26,6 +26,7 @@ from pchlogic.questions.answers import (
     Tabulation,
     Verdict,
 )
+from pchlogic.syntax.arithmetic import is_constant
 from pchlogic.syntax.ground import bindings, event_of, free_symbols, ground, strata, substitute
 from pchlogic.syntax.tree import Compare, Const, Formula, Joint, Prob, Quantity, Term, conjunction
 
@@ -86,7 +87,7 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Source]) -> Envelope
         # The graph may make a joint's entries products, which its confounded version keeps linear.
         with suppress(budget.GaveUp), budget.within(steps=_WIDER_STEPS):
             wide = attempt(Linearisation(wider := theory.confounded(), sources, [term], hidden=False))[0]
-            if wide.value() is not None or all(isinstance(end, Const) for end in lower + upper):
+            if wide.value() is not None or all(map(is_constant, lower + upper)):
                 (lower, upper), grounds = wide.terms(), Grounds(wider=core_theory(wider.given(sources)))
                 losses = ["the graph's independences were left out"] * (wide.value() is None)
     return Envelope(

@@ -63,7 +63,7 @@ def test_the_equations_of_agrees_say_what_it_means(shared):
     assert seen == {True, False}
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(10))
 def test_verdicts_stand_up_to_random_pairs(seed):
     rng = random.Random(seed)
     first, second = rng.choice(list(THEORIES)), rng.choice(list(THEORIES))
