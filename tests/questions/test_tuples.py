@@ -166,6 +166,12 @@ def test_refusals_name_their_cause(source, cause):
     assert cause in caught.value.cause
 
 
+def test_counts_of_a_joint_are_a_sample():
+    theory = pchlogic.Theory("var X, Y; data P(Y_{X=1}, X) {(0,0): 10, (0,1): 20, (1,0): 30, (1,1): 40}")
+    result = theory.bound("P(Y_{X=1}=1, X=1) confidence 0.9")
+    assert 0.25 < result.lower < 0.4 < result.upper < 0.55
+
+
 def test_a_table_of_outcomes_is_read_from_a_file(tmp_path):
     (tmp_path / "t.csv").write_text("X,Y_{X=1},count\n0,0,1\n1,0,2\n0,1,3\n1,1,4\n")
     source = 'graph X -> Y, X <-> Y; data P(Y_{X=1}, X) "t.csv"; bound P(Y_{X=1}=1 | X=0) expect [3/4, 3/4]'
