@@ -42,6 +42,7 @@ from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Collapses, Const
 
 _EXAMPLES = 60  # that are drawn before the prover is asked
+_ROUNDS = 12  # formulas that are put to the prover, of each kind
 _MOST = 150  # comparisons in a formula that is shortened
 _CELLS = 256  # responses of a unit that is drawn
 _STEPS = 1_500_000  # for a new formula, and again for one with the same connectives
@@ -93,7 +94,7 @@ class _Synthesis:
 
     def run(self, examples: Iterable[Point], *, free: bool) -> tuple[Formula, Nowhere]:
         """Unless it is `free`, the condition keeps the connectives of the formula."""
-        while True:
+        for _ in range(_ROUNDS):
             for point in examples:
                 budget.tick(len(self._wanted) * 20)
                 self._signs.append([compared(*map(point.value, sides)) for sides in self._wanted])
@@ -112,6 +113,7 @@ class _Synthesis:
             if not isinstance(found, Point):
                 return condition, found
             examples = [found]
+        raise budget.GaveUp("each formula that was tried has a counterexample")
 
     def _written(self, cover: Cover | None) -> Formula | None:
         return None if cover is None else cover.formula(self._wanted)
