@@ -50,6 +50,9 @@ def parted(first: Model, second: Model) -> tuple[Model, Model]:
         gaps = [one - other for _, (one, other) in table.rows]
         if not any(all(masses) for _, masses in table.rows) or not all(isinstance(g, Fraction) for g in gaps):
             continue
+        # One noise for the whole group must not confound variables that neither model confounds.
+        if len(space.listed) > 1 and not any(_confounds(model, space.listed) for model in (first, second)):
+            continue
         cells = [(v, tuple(setting.items())) for v, rows in space.settings.items() for setting in rows]
         types = [dict(zip(cells, kind, strict=True)) for kind, _ in table.rows]
         total = sum(gap for gap in gaps if gap > 0)
@@ -60,3 +63,9 @@ def parted(first: Model, second: Model) -> tuple[Model, Model]:
             noise, own = realise(Law(space.listed, units), first.domains, space.parents, names_in(rest))
             models[place] = replace(revised(rest, own, [*rest.noise, *noise]), name=rest.name)
     return models[0], models[1]
+
+
+def _confounds(model: Model, variables: tuple[str, ...]) -> bool:
+    """Whether they all read one noise."""
+    names = (name for block in model.noise for name in block.names)
+    return any(all(name in inputs(model, variable) for variable in variables) for name in names)
