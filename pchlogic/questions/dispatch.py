@@ -106,6 +106,7 @@ class Result:
 def ask(question: Question, options: Options = _DEFAULTS) -> Result:
     """Answer within the time-out. On Ctrl-C, `budget.Interrupted` carries the result so far, if any."""
     from pchlogic.engines.registry import ENGINES, LEDGER, Ledger  # here, for `pch verify` loads no engine
+    from pchlogic.questions.relevance import relevant, restored, unrestored
 
     without = {options.without} if isinstance(options.without, str) else set(options.without)
     if strangers := sorted(without - ENGINES.keys()):
@@ -114,11 +115,10 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
     def answered(asked: Question, given: Options, book: Ledger) -> Answer:
         LEDGER.set(book)
-        return handled(asked, given)
+        return handled(relevant(asked), given)
 
     def checked(answer: Answer) -> Answer:
         """The kernel has its say, also on what a search had reached at the time-out."""
-        from pchlogic.questions.relevance import restored, unrestored
 
         def accepted() -> Answer:
             LEDGER.set(Ledger(without))
@@ -168,8 +168,6 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
 def handled(question: Question, options: Options) -> Answer:
     """What the handler answers, which the kernel has yet to see."""
-    from pchlogic.questions.relevance import relevant
-
     table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
     several = question.theory.members and isinstance(question.command, commands.Eval)
     name = "tuples:answer_eval" if several else table[type(question.command)]
@@ -183,7 +181,7 @@ def handled(question: Question, options: Options) -> Answer:
         if not name.startswith("evaluation:"):  # which makes no choice by the count, and gains from the past
             forget()
         elaboration.forget()
-        return handler(relevant(question), options)
+        return handler(question, options)
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
     except MemoryError:

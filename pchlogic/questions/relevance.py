@@ -12,10 +12,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, assert_never
 
 from pchlogic import budget, limits
 from pchlogic.engines.networks.tables import Tables, cells, is_positive, is_table
+from pchlogic.engines.registry import LEDGER, Ledger
 from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.kernel import theory as core
@@ -27,12 +28,12 @@ from pchlogic.models import sizes
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.question import Command, Question
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Order, Positive, Theory
-from pchlogic.questions.answers import Answer, Grounds
+from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
+from pchlogic.questions.answers import Answer, Grounds, Options
 from pchlogic.questions.evidence.certification import certified, unchecked
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.phrases import counted
-from pchlogic.syntax.tree import Expr, Symbol, variables, walk
+from pchlogic.syntax.tree import Bind, Expr, Symbol, variables, walk
 
 
 def relevant(question: Question) -> Question:
@@ -40,7 +41,9 @@ def relevant(question: Question) -> Question:
     theory, command, diagram = question.theory, question.command, question.theory.structure
     if diagram is None or question.model or theory.members or not theory.says(Data):
         return question
-    if (asked := _mentioned(command, theory)) is None or sizes.open_variables(theory.domains):
+    if question.has_collapses or sizes.open_variables(theory.domains):
+        return question
+    if (asked := _mentioned(command, theory)) is None:
         return question
     tables = [each for each in theory.assumptions if isinstance(each, Data) and is_table(each, diagram)]
     counts = Counter(data.distribution.outcomes for data in tables)
@@ -100,7 +103,8 @@ def _listed(source: Source) -> Sequence[str]:
 
 
 def _named(expr: Expr) -> list[str]:
-    return [*variables(expr), *(node.variable for node in walk(expr) if isinstance(node, Symbol))]
+    symbols = (each for node in walk(expr) for each in (node.symbols if isinstance(node, Bind) else [node]))
+    return [*variables(expr), *(each.variable for each in symbols if isinstance(each, Symbol))]
 
 
 def _about(assumption: Assumption) -> Sequence[str]:
@@ -113,7 +117,9 @@ def _about(assumption: Assumption) -> Sequence[str]:
             return list(model.domains)
         case Order(listed):
             return listed
-    return ()
+        case Positive() | Markovian():
+            return ()
+    assert_never(assumption)
 
 
 def restored(question: Question, answer: Answer) -> Answer:
@@ -134,6 +140,20 @@ def unrestored(question: Question, answer: Answer) -> Answer:
         line = f"Models leave out {counted(left, 'variable')} without bearing on the question."
         answer = replace(answer, explanation=(*answer.explanation, (line,)))
     return unchecked(answer)
+
+
+def written_out(question: Question, answer: Answer) -> Answer:
+    """With the models of the whole theory that a certificate needs, however large. May give up."""
+    asked, models = relevant(question), [model for row in _parts(answer) for model in row.models]
+    if isinstance(question.command, commands.Bound) and answer.verdict == "sharp" and not models:
+        from pchlogic.questions.bound import answer_bound
+
+        LEDGER.set(Ledger({"margins"}))
+        if (answer := answer_bound(asked, Options())).verdict != "sharp":
+            raise budget.GaveUp("the search did not reach the ends that the tables give")
+    elif all(len(model.domains) == len(question.theory.domains) for model in models):
+        return answer
+    return answer if asked is question else _Whole(question.theory, asked.theory).answer(answer)
 
 
 def _parts(answer: Answer) -> Iterator[Answer]:

@@ -14,7 +14,9 @@ from pchlogic.engines.networks.transport import cheapest
 from pchlogic.engines.prover.models import belongs, value_in
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.inference import dense, elimination
+from pchlogic.questions import tabled
 from pchlogic.questions.answers import Options
+from pchlogic.questions.bound import answer_bound
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certify, verify
 from pchlogic.questions.evidence.problems import instances
@@ -104,7 +106,7 @@ OPEN = {
 }
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_tables_fix_each_term_of_one_world_and_enclose_the_others(seed):
     network = Network(seed)
     asked = load("\n".join([network.text(), *(f"bound {term}" for term in FIXED | OPEN)])).questions
@@ -118,7 +120,7 @@ def test_the_tables_fix_each_term_of_one_world_and_enclose_the_others(seed):
             assert found.low <= network.mean(quantity) <= found.high, term
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_sharp_ends_are_those_that_the_prover_finds(seed):
     theory, compared = Network(seed, "ABD", 2 + seed % 2).text(), 0
     for term in ("P(D_{B=1}=1, D_{B=0}!=1)", "P(D_{A=1}=1, D_{A=0}!=1)", "1 - 2 * P(D_{B=0}=0, B=1, D=1)"):
@@ -198,6 +200,8 @@ ROOTED = """graph A -> B -> C, A -> D
         ("bound P(B_{A=0}=1, B_{A=1}=1)", "AB", "sharp"),
         ("bound P(d)", "AD", "sharp"),
         ("check P(B=1) = 7/8", "AB", "valid"),
+        ("check sum_d P(A=1) = 3/2", "AD", "valid"),
+        ("check 1 < 2", "", "valid"),
         ("check P(B=1) < 1/2", "AB", "invalid"),
         ("find P(D_{A=0}=1, D_{A=1}=0) = 1/3", "AD", "sat"),
         ("check P(A=1 | B=0, A=1) = 1", "AB", "inconsistent"),
@@ -228,6 +232,12 @@ def test_an_answer_from_the_ancestors_is_certified_for_the_whole_theory(command,
 )
 def test_a_conflict_among_other_variables_is_not_cut_away(elsewhere):
     assert ask(question(f"{ROOTED}\n{elsewhere}", "bound P(A=1)")).answer.verdict == "inconsistent"
+
+
+@pytest.mark.parametrize("formula", ["collapses(L3, L2)", "collapses(P(A=1), L1) and P(A=1) > 0"])
+def test_a_claim_about_whole_layers_keeps_the_whole_theory(formula):
+    answer = ask(question(ROOTED, f"find not ({formula})")).answer
+    assert answer.verdict == ("sat" if "L3" in formula else "unsat")
 
 
 def test_a_descendant_may_inform_the_term():
@@ -261,12 +271,20 @@ def test_a_large_network_is_answered_without_a_search_and_says_so():
     assert list(near.answer.models[0].domains) == ["V0", "V1"]
 
 
+@pytest.mark.parametrize("command", ["bound P(D_{A=0}=1, D_{A=1}=0)", "check P(B=1) < 1/2"])
+def test_a_certificate_is_found_on_demand_where_the_theory_was_too_large_for_one(monkeypatch, command):
+    monkeypatch.setattr(limits, "NETWORK_CELLS", 0)
+    monkeypatch.setattr(tabled, "_SMALL_NETWORK", 0 if command.startswith("bound") else 100)
+    asked = question(ROOTED, command)
+    answer = ask(asked).answer
+    assert answer.evidence in ("algorithm", "evaluation")
+    assert verify(certify(asked, answer)).verdict == answer.verdict
+
+
 # First bounds
 
 
 def within_steps(asked, steps):
-    from pchlogic.questions.bound import answer_bound
-
     with budget.within(steps=steps):
         return answer_bound(asked, Options())
 

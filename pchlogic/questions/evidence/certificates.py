@@ -47,6 +47,7 @@ class Uncertified(Exception):
 def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str, Any] | None:
     """None for an answer about a graph, or about the text. Raises `Uncertified` for any other without one."""
     from pchlogic.questions.evidence.certification import theorems
+    from pchlogic.questions.relevance import written_out
 
     if isinstance(question.command, Constraints) and isinstance(answer, Listing):
         # That each is valid can be shown, but not that the list is complete.
@@ -65,7 +66,9 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
                 return None
             # The claims must be those of the text, which is all that a checker will have.
             problem = question_text(replace(question, expectation=None))
-            return files.write(problem, theorems(_question(statements(problem, "problem")), answer))
+            return files.write(
+                problem, theorems(_question(statements(problem, "problem")), written_out(question, answer))
+            )
 
     try:
         return timed(make, timeout)
