@@ -253,7 +253,7 @@ def search(
 
 
 def _try(question: Question, options: Options, family: Diagrams, mask: int) -> tuple[int, str, Standing]:
-    result = ask(_under(question, family.diagram(mask)), options)
+    result = ask(_under(question, family.diagram(mask)), replace(options, verdict_only=True))
     verdict = result.answer.verdict
     if result.status is Status.FAILED:
         return mask, verdict, "inconsistent" if verdict == Verdict.INCONSISTENT else "fails"
