@@ -65,8 +65,6 @@ def admit(question: Question) -> None:
     domains, command = question.theory.domains, question.command
     if not open_variables(domains) or isinstance(command, commands.CompareModels):
         return
-    if question.has_collapses:
-        needs_sizes(domains, "`collapses( )` has another condition at each size (`collapse` asks about all)")
     if not isinstance(command, ABOUT_MODELS + _ABOUT_THE_GRAPH):
         needs_sizes(domains, _CAUSES.get(type(command), "this command needs one domain for each variable"))
     for node in (node for expr in expressions(question) for node in walk(expr)):
