@@ -7,7 +7,8 @@ from pchlogic.kernel import claims
 from pchlogic.kernel.core import Comparison, Every, Formula, Not, defined, denominators, provisos
 from pchlogic.kernel.product import translated
 from pchlogic.models.implied_diagram import for_claims
-from pchlogic.models.question import Question
+from pchlogic.models.question import Check, Question
+from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Line, Options, Verdict
 from pchlogic.questions.evidence.problems import problems
@@ -70,6 +71,10 @@ def answer_check(question: Question, options: Options) -> Answer:
         explanation=drawn_from(question.theory, for_claims(question.theory))
         or tuple(needs(question.theory, goal, found)),
     )
+
+
+def counterexample(theory: Theory, options: Options, claim: Expr) -> Model | None:
+    return next(iter(answer_check(Question(Check(claim), theory), options).models), None)
 
 
 def drawn_from(theory: Theory, drawn: Theory) -> tuple[Line, ...]:

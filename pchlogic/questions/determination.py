@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeAlias
 
 from pchlogic import budget
@@ -29,7 +29,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Holds, Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Identification, Options, Separation, Unknown, Verdict
-from pchlogic.questions.check import answer_check
+from pchlogic.questions.check import answer_check, counterexample
 from pchlogic.questions.evidence.problems import instances, presupposing
 from pchlogic.questions.evidence.proofs import example, inconsistency
 from pchlogic.questions.pair_search import PairSearch
@@ -73,11 +73,21 @@ class _Inquiry:
             budget.tick(0)
         else:
             found = self.pairs.answer()
+            if found.verdict == Verdict.COLLAPSES:
+                found = self._by_interpolation(some.model)
         if isinstance(found, Identification):
             return replace(found, values=self._on_data(some.model))
         if isinstance(found, Separation):
             return replace(found, verdict=Verdict.UNIDENTIFIABLE)
-        return Unknown(reason="the given distributions determine the term, but no formula for it was found")
+        return found
+
+    def _by_interpolation(self, model: Model) -> Answer:
+        from pchlogic.engines.identification.interpolation import BEYOND, interpolated
+
+        estimand = interpolated(
+            self.term, self.views, model, partial(counterexample, self._positive, self.options)
+        )
+        return (self._proves(estimand) and self._formula(estimand)) or Unknown(reason=BEYOND)
 
     def _formula(self, estimand: Term) -> Identification | None:
         """None unless it is written in the entries of the sources."""
@@ -131,11 +141,14 @@ class _Inquiry:
             pairs = tuple(itertools.combinations(order, 2))
             yield Diagram(nodes, pairs, pairs)
 
-    def _proves(self, estimand: Term) -> bool:
+    @cached_property
+    def _positive(self) -> Theory:
         plain = (source for source in self.sources if isinstance(source, Distribution))
         positive = tuple(Holds(source.positivity(self.theory.domains)) for source in plain)
-        theory = replace(self.theory, assumptions=(*self.theory.assumptions, *positive))
-        found = answer_check(Question(Check(Compare("=", self.term, estimand)), theory), self.options)
+        return replace(self.theory, assumptions=(*self.theory.assumptions, *positive))
+
+    def _proves(self, estimand: Term) -> bool:
+        found = answer_check(Question(Check(Compare("=", self.term, estimand)), self._positive), self.options)
         return (found.verdict, found.evidence) == (Verdict.VALID, "certificate")
 
     def _on_data(self, model: Model) -> tuple[tuple[Binding, Real | None], ...]:

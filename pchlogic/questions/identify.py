@@ -24,7 +24,7 @@ from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.models.parameters import inside
 from pchlogic.models.question import Check, Command, Find, Identify, Question
-from pchlogic.models.reals import is_zero, real_term
+from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Holds, Markovian, Order, Positive, Theory
 from pchlogic.models.valuation import evaluate, satisfies
@@ -251,15 +251,14 @@ class _Inquiry:
             return replace(answer, verdict=Verdict.UNIDENTIFIABLE, explanation=self._obstacle_lines())
         if answer.verdict != Verdict.COLLAPSES:
             return replace(answer, explanation=(*self._obstacle_lines(), *answer.explanation))
-        if isinstance(example, Model):
-            from pchlogic.engines.identification.candidates import all_bindings, by_cases
+        if not isinstance(example, Model):
+            return example
+        from pchlogic.engines.identification.interpolation import BEYOND, interpolated
+        from pchlogic.questions.check import counterexample
 
-            term, bindings = self.problem.term, all_bindings(self.problem)
-            if proved := self._by_proof(
-                by_cases([(b, real_term(evaluate(example, term, b))) for b in bindings])
-            ):
-                return proved
-        return Unknown(reason="the given distributions determine the term, but no formula for it was found")
+        refute = partial(counterexample, self._positive_theory, self.options)
+        estimand = interpolated(self.command.term, self.command.distributions, example, refute)
+        return self._by_proof(estimand) or Unknown(reason=BEYOND)
 
     def _identified(self, estimand: Term, *why: Line) -> Answer | None:
         """The answer, once the theory is seen to have a model in which the question makes sense."""

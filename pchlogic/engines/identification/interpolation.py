@@ -1,0 +1,93 @@
+"""The formula of a term that the sources are known to determine, by rational interpolation.
+
+A quotient of polynomials in the entries of the sources is fitted to the term in the models seen so far, which
+is a linear system. The prover either proves it or gives a model that it does not fit, and that joins the
+others. Each such model lowers the dimension of the fits, so a degree takes no more rounds than it has
+unknowns.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import TypeAlias
+
+from pchlogic import budget
+from pchlogic.engines.identification.candidates import by_cases
+from pchlogic.engines.identification.rewriting import linear_combination
+from pchlogic.engines.lp.rationals import null_space
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.models.scm import Model
+from pchlogic.models.valuation import evaluate
+from pchlogic.syntax.ground import bindings, substitute
+from pchlogic.syntax.tree import Apply, Compare, Const, Formula, Term, conjunction, product
+
+Refuter: TypeAlias = Callable[[Formula], Model | None]  # a counterexample, or None once the claim is proved
+
+MOST_DEGREE = 3
+MOST_MONOMIALS = 200
+BEYOND = (
+    "the given distributions determine the term, but the search for its formula is limited to quotients of "
+    f"polynomials of degree {MOST_DEGREE} with {MOST_MONOMIALS} monomials"
+)
+
+
+def interpolated(term: Term, sources: Sequence[Distribution], example: Model, refute: Refuter) -> Term:
+    """Raises `TooLarge` past the limits, as for a term that needs a root or a distinction of cases."""
+    domains = example.domains
+    small = (s for s in sources if math.prod(len(domains[v]) for v in s.variables) <= MOST_MONOMIALS)
+    general = (source.entry(domains) for source in small)
+    every = (substitute(entry, at) for entry in general for at in bindings(entry, domains))
+    entries, models = list(dict.fromkeys(every)), [example]
+    return by_cases(
+        [(at, _fitted(substitute(term, at), entries, models, refute)) for at in bindings(term, domains)]
+    )
+
+
+def _fitted(term: Term, entries: Sequence[Term], models: list[Model], refute: Refuter) -> Term:
+    samples: list[list[Fraction]] = []
+    for degree in range(MOST_DEGREE + 1):
+        if math.comb(len(entries) + degree, degree) > MOST_MONOMIALS:
+            break
+        places = range(len(entries))
+        monomials = [m for n in range(degree + 1) for m in itertools.combinations_with_replacement(places, n)]
+        words = [product(entries[n] for n in monomial) for monomial in monomials]
+        while True:
+            samples += (
+                [_rational(model, each) for each in (*entries, term)] for model in models[len(samples) :]
+            )
+            if (fit := _fit(samples, monomials)) is None:
+                break
+            unit = next(filter(None, fit[1]))
+            above, below = (
+                linear_combination(
+                    [(Fraction(c, unit), word) for c, word in zip(side, words, strict=True) if c]
+                )
+                for side in fit
+            )
+            claim = [Compare("!=", below, Const(0)), Compare("=", product([term, below]), above)]
+            if (counterexample := refute(conjunction(claim))) is None:
+                return above if below == Const(1) else Apply("/", (above, below))
+            models.append(counterexample)
+    raise budget.TooLarge(BEYOND)
+
+
+def _fit(
+    samples: Sequence[Sequence[Fraction]], monomials: Sequence[Sequence[int]]
+) -> tuple[Sequence[int], Sequence[int]] | None:
+    """A numerator, and a denominator that is 0 at no sample. A sample ends with the term's value."""
+    width = len(monomials)
+    values = [[math.prod(sample[n] for n in monomial) for monomial in monomials] for sample in samples]
+    rows = [[*row, *(-sample[-1] * x for x in row)] for row, sample in zip(values, samples, strict=True)]
+    for vector in null_space(rows, 2 * width):
+        if all(sum(c * x for c, x in zip(vector[width:], row, strict=True)) for row in values):
+            return vector[:width], vector[width:]
+    return None
+
+
+def _rational(model: Model, term: Term) -> Fraction:
+    if not isinstance(value := evaluate(model, term), int | Fraction):
+        raise budget.TooLarge(BEYOND)
+    return Fraction(value)
