@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import pkgutil
 import signal
 import threading
@@ -119,10 +120,12 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
     def checked(answer: Answer) -> Answer:
         """The kernel has its say, also on what a search had reached at the time-out."""
+        from pchlogic.questions.evidence.certification import for_every_size
 
         def accepted() -> Answer:
             LEDGER.set(Ledger(without))
-            with budget.within(steps=_KERNEL_STEPS + budget.spent() - begun):
+            steps = math.inf if for_every_size(answer) else _KERNEL_STEPS + budget.spent() - begun
+            with budget.within(steps=steps):
                 return restored(question, answer)
 
         if question.theory.members:

@@ -8,6 +8,7 @@ from pchlogic.errors import InputError
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certify, verify
+from pchlogic.questions.evidence.certification import unchecked
 from pchlogic.views.records import result_record
 from pchlogic.views.wording import domains_of, domains_text
 
@@ -40,6 +41,10 @@ def test_each_verdict_has_a_certificate(text, verdict):
     verified = verify(certify(result.question, result.answer))
     assert result.answer.verdict == verified.verdict == verdict
     assert verified.problem.startswith("var X, Y, Z in any\n")
+
+
+def test_no_verdict_for_every_size_stands_unchecked():
+    assert unchecked(asked(ANY + "check (sum_x P(x)) = 1").answer).verdict == "unknown"
 
 
 def test_a_witness_has_small_sizes():

@@ -65,7 +65,14 @@ def certified(question: Question, answer: Answer) -> Answer:
     return answer
 
 
+def for_every_size(answer: Answer) -> bool:
+    """Whether it rests on a tableau, which counts only once the kernel has checked it."""
+    return answer.grounds is not None and bool(answer.grounds.premises.steps)
+
+
 def unchecked(answer: Answer) -> Answer:
+    if for_every_size(answer):
+        return Unknown(reason=f"a proof of `{answer.verdict}` was found, but the kernel could not finish it")
     rows: Any = getattr(answer, "rows", None)
     changes: dict[str, Any] = {"rows": tuple((at, unchecked(row)) for at, row in rows)} if rows else {}
     return replace(answer, evidence=_UNCHECKED.get(answer.evidence, answer.evidence), **changes)
