@@ -16,7 +16,7 @@ from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import verify
 from pchlogic.syntax.ground import closure
 from tests.support import naive, rivals
-from tests.support.certificates import certified
+from tests.support.certificates import certified, restated
 from tests.support.command import pch, run
 from tests.support.conditions import audit, model_of
 
@@ -142,3 +142,18 @@ def test_search_keeps_to_required_and_forbidden_edges():
     assert (survey["holds"], survey["smallest_failing"]) == (["X -> M -> Y"], ["X -> M -> Y, Y <-> M"])
     assert "both required and forbidden" in pch(*asked, "--forbid", "M -> Y").err
     assert "cycle" in pch(*asked, "--require", "Y -> X").err
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        ("var X; when 2 P(X=1) > 1", "> 1", ">= 1"),
+        ("var X; check generic P(X=1) > 0", "> 0", "> 1/3"),
+        ("var X; check generic P(X=1) > 1/2", "> 1/2", "!= 1/2"),
+    ],
+)
+def test_evidence_does_not_carry_over(text, old, new):
+    own = certified(text)
+    assert verify(own) and old in own["problem"]
+    with pytest.raises(Rejected):
+        verify(restated(own, own["problem"].replace(old, new)))

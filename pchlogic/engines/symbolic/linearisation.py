@@ -22,10 +22,11 @@ from pchlogic.engines.system import cells_of, numbered
 from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.kernel.core import Every, Formula, Parameter
+from pchlogic.kernel.density import conditionals
 from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, unknowns
-from pchlogic.kernel.premises import Sample, ranges, samples, statement
+from pchlogic.kernel.premises import ranges, samples, statement
 from pchlogic.kernel.recursiveness import completion
 from pchlogic.kernel.shapes import Atom, shape
 from pchlogic.models.elaboration import core_term, core_theory
@@ -142,7 +143,7 @@ class Linearisation:
         self._core = core_theory(said)
         statements = [ranges(self._core), *map(statement, self._core.assumptions)]
         tables = [sample for each in self._core.assumptions for sample in samples(each)]
-        rows = [row for sample in tables for row in _conditionals(theory, sample)]
+        rows = [row for sample in tables for row in conditionals(self._core, sample)]
         premises = [*statements, *rows]
         named = framing.variables(*premises).union(*map(variables, terms))
         for source in sources:
@@ -271,13 +272,6 @@ class Linearisation:
     def _linear(self, poly: Poly) -> bool:
         meanings = (self.frame.meanings[x] for x in unknowns(poly))
         return all(len(m) < 2 for m in poly) and all(isinstance(x, tuple | Parameter) for x in meanings)
-
-
-def _conditionals(theory: Theory, sample: Sample) -> Iterator[Formula]:
-    order = sample.outcomes if theory.structure is None else theory.structure.sort(sample.outcomes)
-    for length, variable in enumerate(order):
-        for values, value in itertools.product(sample.margin(order[:length]), theory.domains[variable]):
-            yield sample.conditional(tuple(zip(order, (*values, value), strict=False)))
 
 
 def _realisable(theory: Theory, diagram: Diagram, keep: Sequence[str]) -> Diagram:
