@@ -162,7 +162,12 @@ class _Several(Elaborator):
                 else (each for joint in expr.on for each in core_joints(joint, common.domains))
             )
             return core.Every(tuple(agreement(each, common.domains, first, second) for each in joints))
-        terms = interventional_terms(common, tuple(common.domains)) if expr.on == 2 else _units(common)
+        if expr.on == 3:
+            terms = _units(common)
+        elif any(map(_structure, members)):
+            terms = interventional_terms(common, tuple(common.domains))
+        else:
+            terms = _experiments(common.domains)
         return core.Every(tuple(core.Comparison("=", about(t, first), about(t, second)) for t in terms))
 
 
@@ -183,12 +188,25 @@ def _observed(theory: theories.Theory, *, positive: bool) -> Iterator[theories.J
         )
         for setting in rows(theory, outside):
             # Each margin apart, without first values: the graph may make it a product of smaller ones.
-            outcomes = (core.Outcome(variable, core.do(setting)) for variable in district)
-            options = [[(), *(((o, x),) for x in theory.domains[o.variable][1:])] for o in outcomes]
-            budget.fit(math.prod(map(len, options)), MOST_TERMS, "probabilities to compare")
-            yield from (
-                theories.Joint((), sum(tests, ())) for tests in itertools.product(*options) if any(tests)
-            )
+            for row in filter(None, _partial_rows({v: theory.domains[v] for v in district}, 1)):
+                yield theories.Joint((), tuple((core.Outcome(v, core.do(setting)), x) for v, x in row))
+
+
+def _experiments(domains: core.Domains) -> Iterator[core.Term]:
+    """Each margin under each intervention, without first values. With no graph all of them are linear."""
+    budget.fit(
+        math.prod(2 * len(values) for values in domains.values()), MOST_TERMS, "probabilities to compare"
+    )
+    for setting in map(dict, _partial_rows(domains, 0)):
+        free = {variable: values for variable, values in domains.items() if variable not in setting}
+        yield from (core.chance(row, setting.items()) for row in _partial_rows(free, 1) if row)
+
+
+def _partial_rows(domains: core.Domains, start: int) -> Iterator[core.Assignment]:
+    """Each variable is left out, or has one of its values from this position on."""
+    options = [[(), *(((variable, x),) for x in values[start:])] for variable, values in domains.items()]
+    budget.fit(math.prod(map(len, options)), MOST_TERMS, "probabilities to compare")
+    return (sum(choice, ()) for choice in itertools.product(*options))
 
 
 def _units(theory: theories.Theory) -> Iterator[core.Term]:

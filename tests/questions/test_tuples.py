@@ -63,6 +63,19 @@ def test_the_equations_of_agrees_say_what_it_means(shared):
     assert seen == {True, False}
 
 
+def test_under_positivity_the_factors_of_l1_say_what_it_does():
+    rng, seen = random.Random(0), set()
+    source = "graph X -> Y, X <-> Y; assume positive; models M, N; find agrees(M, N, L1)"
+    (problem,) = problems(load(source).questions[0])
+    for _ in range(4):
+        one, other = (naive.random_model_of(rng, BOW, DOMAINS, positive=True) for _ in range(2))
+        for second in (other, *(rival for rival, _ in rivals(one, 2, 1, 1))):
+            point = Valuation([NUMBERS.concrete(core_model(model)) for model in (one, second)])
+            seen.add(truth := tuples.agree(one, second, 1))
+            assert point.satisfies(problem.formula) == truth
+    assert seen == {True, False}
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_verdicts_stand_up_to_random_pairs(seed):
     rng = random.Random(seed)

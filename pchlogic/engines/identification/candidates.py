@@ -162,6 +162,8 @@ def _generalised(term: Term, binding: Binding) -> Term:
         match node := rebuild(node, change):
             case Compare("=", Outcome(variable) as outcome, value):
                 return Compare("=", outcome, symbols.get((variable, value), value))
+            case Outcome(variable, world):
+                return Outcome(variable, tuple((pair[0], symbols.get(pair, pair[1])) for pair in world))
             case Prob(_, _, do):
                 return replace(node, do=tuple((pair[0], symbols.get(pair, pair[1])) for pair in do))
         return node

@@ -52,18 +52,18 @@ class TupleSearch(Search):
         together = super().task(formula, threshold)
         if len(self.scope.theories) < 2:
             return together
-        others = [self._by_examples(formula, threshold), self._in_any_order(formula, threshold)]
+        if self.theory.diagram is None and threshold is None:
+            together = race([together, self._in_any_order(formula)], [2, 1])
+        others = [self._by_examples(formula, threshold)]
         others += (self._from_inside(formula, layer) for layer in (1, 2) if threshold is None)
-        return seconded(together, race(others), _HEAD_START, 1 if threshold is None else 4)
+        return seconded(together, race(others), _HEAD_START, 2 if threshold is None else 4)
 
-    def _in_any_order(self, formula: Formula, threshold: Term | None) -> Task[Decision]:
+    def _in_any_order(self, formula: Formula) -> Task[Decision]:
         """Without graphs the cases of the models' orders multiply, and a proof may need none of them."""
-        if self.theory.diagram is not None:
-            raise NotApplicable
         prover = Prover(Frame(self.theory, (), Footprint(self.theory, formula).variables, None))
         state = yield from patiently("encoding", lambda _: premises_of(prover), 2_000_000)
         with suppress(Unordered):
-            if isinstance(found := (yield from Branches(threshold).start(state, prover.goal(formula))), Fact):
+            if isinstance(found := (yield from Branches(None).start(state, prover.goal(formula))), Fact):
                 return found
         raise NotApplicable
 
