@@ -121,7 +121,7 @@ def steps(theory, word, subject, result):
         if line.startswith("Every model has "):
             yield "violation", structure, f"check {line.removeprefix('Every model has ')}", true
         if short := re.fullmatch(
-            r"(.*) fails (?:wherever it is defined|unit by unit, .* left by (.*))", line
+            r"(.*) (?:cannot hold|fails unit by unit, .* left by (.*))", line
         ):
             yield "step", bare + orders, f"find {short[1]}", ("unsat",)
             if short[2]:

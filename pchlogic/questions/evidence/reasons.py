@@ -134,10 +134,12 @@ def _unit_by_unit(fact: Fact) -> Line:
         above, below = Encoder(frame).term(atom.term).sides()
         poly, said = scale(above, 1 / Fraction(below[()])), Compare(">", *map(quoted, sides_of(atom.term)))
     elif isinstance(atom, Atom) and atom.relation == ">" and not unknowns(poly):
-        return (Compare(">", *map(quoted, sides_of(atom.term))), " fails wherever it is defined")
+        return (Compare(">", *map(quoted, sides_of(atom.term))), " cannot hold")
     if (gap := _gap(frame, scale(poly, -1))) is None:
         return ()
     said = said or sign_formula(frame, fact.sign)
+    if gap == Const(0):
+        return (said, " cannot hold")
     return (said, " fails unit by unit, for the right side exceeds the left by ", gap)
 
 
