@@ -139,12 +139,13 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness], premises: Premi
 
 
 def _check_ends(bound: Bound, claim: Claim, finite: Sequence[Term], points: Sequence[Valuation]) -> None:
-    """A sharp bound is not vacuous, and witnesses reach its ends if those are numbers."""
+    """Witnesses reach sharp ends that are numbers, and show that ends which divide by data say something."""
     lower, upper = claim.results
     require(all(determined(end, bound.sources) for end in finite), "an end needs more than is given")
     conditions = Every((*bound.conditions, *provisos(bound.term, *finite)))
     require(all(point.satisfies(conditions) for point in points), "a witness breaks a condition")
-    require(points or claim.verdict == Verdict.OUTER, "this verdict needs a witness")
+    dividing = bound.sources and denominators(*finite)
+    require(points or (claim.verdict == Verdict.OUTER and not dividing), "this verdict needs a witness")
     if claim.verdict == Verdict.SHARP and is_numeric(bound, claim.results):
         for term, end in (
             (bound.term, lower),

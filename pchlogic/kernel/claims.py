@@ -106,7 +106,10 @@ class Eval:
 
 @dataclass(frozen=True)
 class Bound:
-    """Over the models that meet the conditions. The ends are numbers, or terms that the sources determine."""
+    """Over the models that meet the conditions. The ends are numbers, or terms that the sources determine.
+
+    Such a term is claimed wherever it is defined, as it must be where each `Distribution` is positive.
+    """
 
     scope: Scope
     term: Term

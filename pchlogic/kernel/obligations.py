@@ -70,6 +70,8 @@ def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
             yield scope, defined(Every((premises.region, Not(formula))))
             for theory, precedences in itertools.product(scope.theories.values(), premises.barren):
                 yield Scope((ordered(theory, precedences),), scope.constants), TRUE
+            if premises.region != TRUE:
+                yield from _lawful_throughout(scope)
         case Generic(_, formula), Verdict.INVALID:
             yield scope, defined(Every((premises.region, formula)))
         case When(_, formula), Verdict.CONDITION if results[0] != Choice(formula, 1, 0):
@@ -113,6 +115,19 @@ def _ends(bound: Bound, claim: Claim, premises: Premises) -> Iterator[Goal]:
             assert end is not None
             for entailment in attainment(bound, term, end, way):
                 yield from _entailed(*entailment)
+
+
+def _lawful_throughout(scope: Scope) -> Iterator[Goal]:
+    """Each written model is one on all of the ranges. Else a few isolated points might be all there is."""
+    for each in scope.models:
+        if isinstance(each, Theory):
+            written = [said.model for said in each.assumptions if isinstance(said, Agrees)]
+            ranges = Scope((Theory({}, parameters=each.parameters),), scope.constants)
+        else:
+            written, ranges = [each], Scope((), scope.constants)
+        for model in written:
+            if not all(block.rational for block in model.noise):
+                yield from _entailed(ranges, (), Every(model.lawful()))
 
 
 def _entailed(scope: Scope, given: Sequence[Formula], formula: Formula) -> Iterator[Goal]:

@@ -31,7 +31,8 @@ def describe(claim: claims.Claim) -> Iterator[str]:
             yield f"eval {text(term)}"
         case claims.Bound(_, term, conditions, sources):
             yield f"bound {text(term)}" + f" from {_list(map(_distribution, sources))}" * bool(sources)
-            yield from (f"  where {text(condition)}" for condition in conditions)
+            presupposed = core.provisos(*filter(None, claim.results)) if sources else ()
+            yield from (f"  where {text(each)}" for each in dict.fromkeys((*conditions, *presupposed)))
         case claims.Collapse(_, higher, lower):
             start = f"L{higher}" if isinstance(higher, int) else _list(map(text, higher))
             end = (

@@ -104,7 +104,7 @@ def _translated(scope: Scope, node: Node, places: Sequence[int]) -> Node:
         assert leaf.model is not None
         model = scope.models[place := places[leaf.model]]
         if isinstance(model, Scm):
-            value = model.worlds.mean(leaf.quantity) if isinstance(leaf, Mean) else model.values[leaf.name]
+            value = model.polynomial(leaf.quantity) if isinstance(leaf, Mean) else model.values[leaf.name]
             return _translated(scope, value, ())
         if isinstance(leaf, Parameter):
             return Parameter(qualified(scope, place, leaf.name))

@@ -16,20 +16,23 @@ from typing import Any
 
 from . import budget
 from .core import (
+    Comparison,
     Domains,
     Exogenous,
+    Formula,
     Intervention,
     Lookup,
     Operation,
     Outcome,
     Quantity,
+    Rational,
     Row,
     Term,
     Value,
 )
 from .network import Law, Network
 from .quantities import NoValue, demands, inputs, numeric, summands, value_of
-from .reals import product, total
+from .reals import Ring, product, total
 from .rejection import require
 
 _WIDE = 6  # inputs, where noise counts twice
@@ -117,6 +120,27 @@ class Scm:
     @functools.cached_property
     def worlds(self) -> Worlds:
         return Worlds(self, Network())
+
+    @functools.cached_property
+    def _ring(self) -> Ring:
+        """Its atoms are numbered as the masses first name them."""
+        ring = Ring()
+        for mass in (mass for block in self.noise for mass in block.masses.values()):
+            ring.fraction(mass, dividing=False)
+        return ring
+
+    def polynomial(self, quantity: Quantity) -> Term:
+        """Its mean in one fixed form, so that no goal turns on how the sum was worked out."""
+        if isinstance(mean := self.worlds.mean(quantity), Rational):
+            return mean
+        return self._ring.term(dict(sorted(self._ring.fraction(mean, dividing=False)[0].items())))
+
+    def lawful(self) -> tuple[Formula, ...]:
+        """That the masses of each block are a law."""
+        return (
+            *(Comparison(">=", mass, 0) for block in self.noise for mass in block.masses.values()),
+            *(Comparison("=", total(block.masses.values()), 1) for block in self.noise),
+        )
 
     def mapped(self, change: Callable[[Term], Term]) -> Scm:
         """With each mass and each value of a parameter changed."""

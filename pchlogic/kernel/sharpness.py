@@ -32,7 +32,7 @@ from .core import (
 from .extremes import rays
 from .layers import rows
 from .membership import require_structure
-from .reals import SMALL, closed, sign, total
+from .reals import SMALL, closed, sign
 from .rejection import require
 from .theory import Holds, Joint, Markovian, Order, Range, Theory
 from .valuation import Valuation
@@ -70,13 +70,12 @@ def attainment(bound: Bound, term: Term, end: Term, way: Reweighting) -> Iterato
     yield scope, given, Every((*provisos(*tops), *tests))
 
     def there(node: Node) -> Node:
-        return replaced(node, lambda n: model.worlds.mean(n.quantity) if isinstance(n, Mean) else None)
+        return replaced(node, lambda n: model.polynomial(n.quantity) if isinstance(n, Mean) else None)
 
     unknowns = [Parameter(name, None) for name in way.unknowns]
     met = (Comparison("<=", _dot(weights, unknowns), top) for weights, top in way.limits)
     wanted = (
-        *(Comparison(">=", mass, 0) for block in model.noise for mass in block.masses.values()),
-        *(Comparison("=", total(block.masses.values()), 1) for block in model.noise),
+        *model.lawful(),
         *map(there, (*assumed, *bound.conditions)),
         *(Comparison("=", there(entry), entry) for entry in _entries(bound, theory)),
         Comparison("<=", there(term), end),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import assert_never
 
-from . import core
+from . import budget, core
 from .core import Formula, Mean, Parameter, Rational, Term, difference
 from .quantities import RELATIONS
 from .reals import SMALL, isolated, product, quotient, raised, sign, total
@@ -36,6 +36,7 @@ class Valuation:
 
     def value(self, term: Term) -> Term:
         """A rational, or else a term of roots and the four operations."""
+        budget.tick(1)
         match term:
             case int() | Fraction():
                 return term

@@ -3,11 +3,13 @@
 import pytest
 
 from pchlogic.kernel.acceptance import accept
-from pchlogic.kernel.claims import Claim, Premises, Proof, Verdict
-from pchlogic.kernel.core import Comparison, chance
+from pchlogic.kernel.claims import Claim, Generic, Premises, Proof, Scope, Verdict, Witness
+from pchlogic.kernel.core import Comparison, Parameter, Product, chance, difference
 from pchlogic.kernel.density import require_families
 from pchlogic.kernel.rejection import Rejected
-from tests.support.certificates import problems_of, witness
+from pchlogic.kernel.scm import Noise, Scm
+from pchlogic.kernel.theory import Agrees, Range, Theory
+from tests.support.certificates import problems_of, proved, witness
 
 COIN = "U ~ bernoulli(1/2); "
 X, Y = chance([("X", 1)]), chance([("Y", 1)])
@@ -54,3 +56,22 @@ def test_which_assumptions_leave_one_family_for_each_order(text, convex):
     else:
         with pytest.raises(Rejected):
             require_families(problem.scope.theories[0])
+
+
+@pytest.mark.parametrize("owner", [None, 0], ids=["a written model", "an agreement"])
+def test_masses_must_be_a_law_on_all_of_the_ranges(owner):
+    p, ranges = Parameter("p", owner), (Range("p", 0, 1, (True, True)),)
+    nonzero, domains = Comparison("!=", p, 0), {"X": (0, 1)}
+
+    def generic(mass):
+        model = Scm(domains, (Noise(("U",), {(0,): mass, (1,): difference(1, mass)}),), {"X": 0})
+        if owner is None:
+            scope, point = Scope((model,), ranges), Witness((), {"p": 1})
+        else:
+            theory = Theory(domains, assumptions=(Agrees(model, 1, ("X",)),), parameters=ranges)
+            scope, point = Scope((theory,)), Witness((Scm(domains, (), {"X": 0}, {"p": 1}),))
+        return proved(Generic(scope, nonzero), "valid", witnesses=[point], premises=Premises(region=nonzero))
+
+    assert generic(p)
+    with pytest.raises(Rejected, match="not refuted"):  # only p = 0 and p = 1 give a model
+        generic(Product((p, difference(p, 1))))

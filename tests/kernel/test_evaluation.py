@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic.kernel import agreement, scm
+from pchlogic.kernel import agreement, budget, scm
 from pchlogic.kernel.core import Division, Power, Product, Root, Sum, difference
 from pchlogic.kernel.membership import require_member
 from pchlogic.kernel.reals import equal, isolated, sign
@@ -221,3 +221,11 @@ def test_models_that_differ_only_in_some_masses():
         seen[wanted := naive.layer_theory(model, layer) == naive.layer_theory(other, layer)] += 1
         assert agreement.agree(core_model(model), core_model(other), layer) == wanted, seed
     assert len(seen) == 2
+
+
+def test_arithmetic_counts_its_steps():
+    term = 1
+    for _ in range(20):  # a lenient product looks at each factor twice
+        term = Product((term,))
+    with pytest.raises(budget.OutOfSteps), budget.within(steps=1000):
+        Valuation(lenient=True).value(term)

@@ -113,7 +113,8 @@ def test_an_end_that_reads_the_sources_is_defined_where_they_are_positive():
     problem, half = read(entry["claim"]["Claim"][0], Bound), Fraction(1, 2)
     with pytest.raises(Rejected):
         proved(problem, "outer", only_where(Comparison("=", chance([("Y", 1)]), 1), half), None)
-    assert proved(problem, "outer", Division(0, chance([("Y", 1)])), None)
+    point = witness("var X, Y; X := 1; Y := 1")
+    assert proved(problem, "outer", Division(0, chance([("Y", 1)])), None, witnesses=[point])
 
 
 def test_an_end_that_follows_a_constant_is_not_sharp_for_being_attained_once():

@@ -13,14 +13,18 @@ from pchlogic.kernel.core import (
     Division,
     Exogenous,
     Extremum,
+    Operation,
+    Outcome,
     Parameter,
     Power,
+    Product,
     Sum,
     chance,
     difference,
 )
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.obligations import goals
+from pchlogic.kernel.printing import describe
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.reals import SMALL, sign
 from pchlogic.kernel.rejection import Rejected
@@ -123,6 +127,28 @@ def test_numbers_are_not_sharp_for_sources_just_because_some_model_attains_them(
     ends, models = (0, 1), [model(0), model(1, 1, 1)]
     assert accepted(Bound(scope(), BOTH), ends, models)
     assert not accepted(Bound(scope(), BOTH, (), MARGINS), ends, models)
+
+
+def test_an_end_that_divides_by_data_must_be_defined_somewhere():
+    def outer(assumed, lower, *models):
+        bound = Bound(scope(Holds(assumed)), Y, (), MARGINS)
+        return accepted(bound, (Division(Product((lower, X)), X), None), models, verdict=Verdict.OUTER)
+
+    never = Comparison("=", X, 0)
+    assert not outer(never, 5) and not outer(never, 5, model(0))
+    assert outer(Comparison("=", X, 1), 0, model(1))
+
+
+def test_the_print_says_where_an_end_holds():
+    claim = Claim(Bound(scope(), Y, (), MARGINS), Verdict.OUTER, (0, Division(Y, X)))
+    assert "  where (P[(X = 1)] != 0)" in describe(claim)
+
+
+def test_a_mean_has_one_form_however_it_is_summed():
+    family, either = model(X, Y, U), Operation("or", (Outcome("X"), Outcome("Y")))
+    assert family.polynomial(X.quantity) == Product((1, X))
+    assert family.polynomial(either) == Sum((Product((1, X)), Product((-1, U)), Product((1, Y))))
+    assert family.polynomial(Operation("+", (either, Operation("not", (either,))))) == 1
 
 
 def test_a_lemma_must_be_defined_and_true():

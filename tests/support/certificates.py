@@ -74,9 +74,9 @@ def leaf(*steps, keep=("X",), unknowns=(), arcs=None, chains=None):
     return {key: written(part) for key, part in parts.items()}
 
 
-def proved(problem, verdict, *results, witnesses=()):
+def proved(problem, verdict, *results, witnesses=(), premises=Premises()):  # noqa: B008
     """The theorem, with whatever refutations the prover finds. Raises `Rejected` if a goal has none."""
     claim = Claim(problem, Verdict(verdict), results)
-    tasks = (obligation(scope, goal) for scope, goal in goals(claim, Premises()) if not scope.settled)
+    tasks = (obligation(scope, goal) for scope, goal in goals(claim, premises) if not scope.settled)
     found = tuple(Search(task.theory).decide(task.goal) for task in tasks)
-    return accept(claim, Proof(tuple(witnesses), found))
+    return accept(claim, Proof(tuple(witnesses), found, premises))

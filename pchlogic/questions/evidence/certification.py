@@ -242,6 +242,8 @@ def _sought(claim: Claim, premises: Premises) -> tuple[Witness, ...]:
     problem, scope = claim.problem, claim.problem.scope
     nodes: Sequence[core.Term | core.Formula] = [each for each in claim.results if each is not None]
     match problem:
+        case claims.Bound(_, term, _, sources) if sources and core.denominators(*nodes):
+            nodes = [term, *nodes]
         case _ if claim.verdict in (Verdict.INCONSISTENT, Verdict.UNSAT, Verdict.OUTER):
             return ()
         case claims.Check(_, formula) | claims.Find(_, formula):
