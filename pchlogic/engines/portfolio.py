@@ -7,6 +7,7 @@ tested against it, and the system is solved again with the demands that were bro
 import functools
 import math
 import pkgutil
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
@@ -16,11 +17,12 @@ from pchlogic.engines.linear import multilinear
 from pchlogic.engines.linear.duality import Linear, Peak, is_linear
 from pchlogic.engines.linear.echelon import simplified
 from pchlogic.engines.numeric import multistart as numeric
-from pchlogic.engines.polynomial import inflation
+from pchlogic.engines.polynomial import inflation, quadratics
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race
-from pchlogic.kernel.polynomials import Poly
+from pchlogic.kernel.core import Root
+from pchlogic.kernel.polynomials import Poly, lone
 from pchlogic.kernel.rules import Fact
 
 # By their names in `registry.py`, and imported on first use. Those that give certificates or rational
@@ -47,11 +49,16 @@ def solve(system: System, reduced: bool = False) -> Task[Outcome]:
         near_goal = pkgutil.resolve_name(f"{__package__}.polynomial.elimination:near_goal")
         if isinstance(proof := once("local-elimination", lambda: near_goal(system)), Fact):
             return proof
+    system = system.plus(_roots(system))
     while True:
         outcome = yield from _convex(system)
+        if isinstance(outcome, Point) and not system.rational:
+            outcome = None  # a linear program reads an irrational constant as a free unknown
         if outcome is None and not reduced:
             yield
-            outcome = yield from race([_engine(system, *ALGEBRA), _simplified(system)])
+            outcome = yield from race(
+                [_engine(system, *ALGEBRA), _simplified(system), _completed(system), _substituted(system)]
+            )
         if outcome is None:
             outcome = yield from race([_engine(system, *entry) for entry in NON_LINEAR.items()])
         if not isinstance(outcome, Point) or not (defects := structure.defects(system, outcome)):
@@ -97,6 +104,27 @@ def _simplified(system: System) -> Task[Outcome]:
     return (yield from solve(system, reduced=True))
 
 
+def _roots(system: System) -> list[Fact]:
+    """What defines the irrational constants."""
+    prover = system.prover
+    facts = (prover.root(lone(x)) for x in system.unknowns if isinstance(system.frame.meanings[x], Root))
+    return [prover.part(fact, n) for fact in facts for n in range(3)]
+
+
+def _completed(system: System) -> Task[Outcome]:
+    """With the linear equations that a sum of squares amounts to."""
+    if not any(map(quadratics.has_square, system.signs)):
+        raise NotApplicable
+    return (yield from solve((yield from patiently("squares", lambda _: quadratics.completed(system)))))
+
+
+def _substituted(system: System) -> Task[Outcome]:
+    refute: Callable[[System], Task[Fact]] = pkgutil.resolve_name(
+        f"{__package__}.polynomial.substitution:refute"
+    )
+    return (yield from refute(system))
+
+
 def _engine(system: System, name: str, place: str) -> Task[Outcome]:
     engine: Engine = pkgutil.resolve_name(f"{__package__}.{place}")
     return (yield from patiently(name, functools.partial(engine, system)))
@@ -106,8 +134,6 @@ def _convex(system: System) -> Task[Outcome | None]:
     """What linear programs settle: the linear signs, and one more that is linear or multilinear."""
     if (absurd := system.contradiction()) is not None:
         return absurd
-    if not system.rational:
-        return None
     linear_facts = [fact for fact in system.signs if is_linear(fact) and fact is not system.aim]
     try:
         with working("lp") as work:

@@ -29,6 +29,8 @@ ENGINES = {
     "vertices": Engine("vertex enumeration", 2_000_000),
     "local-elimination": Engine("elimination near the goal", 4_000_000),
     "elimination": Engine("elimination", 1_000_000),
+    "substitution": Engine("changes of coordinates", 200_000),
+    "squares": Engine("completing squares", 3_000_000),
     "numeric": Engine("numeric search", 1_000_000),
     "products": Engine("products of constraints", 500_000),
     "boxes": Engine("branch and bound", 300_000),

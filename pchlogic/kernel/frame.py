@@ -37,7 +37,7 @@ class Quotient:
         return Quotient(frozenset((factor, -power) for factor, power in self.powers)).numerator
 
 
-Unknown: TypeAlias = Table | Quotient | Parameter | Root  # the rules know nothing of a root's value
+Unknown: TypeAlias = Table | Quotient | Parameter | Root
 
 
 def successors(theory: Theory, precedences: Sequence[Edge]) -> dict[str, set[str]]:

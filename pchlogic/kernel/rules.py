@@ -6,6 +6,7 @@ A `Fact` can be made only here. It holds in every model that its frame covers an
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -13,12 +14,12 @@ from types import MappingProxyType
 from typing import Any, TypeAlias
 
 from . import premises
-from .core import Assignment, Comparison, Every, Formula, Rational, Some, chance
+from .core import Assignment, Comparison, Every, Formula, Rational, Root, Some, chance
 from .diagram import Diagram, Edge
 from .encoding import FALSE, Encoder, Sign
 from .entropy import Shannon, written_out
 from .extremes import least, rays
-from .frame import Cell, Frame, Setting, Table
+from .frame import Cell, Frame, Quotient, Setting, Table, Unknown
 from .polynomials import (
     Poly,
     Ratio,
@@ -33,6 +34,7 @@ from .polynomials import (
     unknowns,
 )
 from .quantities import RELATIONS
+from .reals import isolated
 from .recursiveness import completion
 from .rejection import Rejected, Sealed, _seal, require
 from .shapes import Atom, shape
@@ -40,7 +42,8 @@ from .theory import Positive, Theory
 
 RULES = frozenset(
     "assumption ranges row positive cycle part case cases suppose conclude knowledge encode "  # noqa: SIM905
-    "combine sharpen divide square rewrite absurd mean impossible inflation vertices entropy".split()
+    "combine sharpen divide square quotient root rewrite absurd "
+    "mean impossible inflation finner vertices entropy".split()
 )
 
 
@@ -139,11 +142,17 @@ class Prover:
         require(len(dict(setting)) == len(setting), "a variable is given two values")
         return tuple((variable, self.frame.theory.domains[variable][value]) for variable, value in setting)
 
-    def _table(self, poly: Poly) -> Table:
+    def _meaning(self, poly: Poly) -> Unknown | None:
+        """Of a polynomial that is one unknown."""
         match list(poly.items()):
-            case [((unknown,), 1)] if (table := self.frame.table(unknown)) is not None:
-                return table
-        raise Rejected("this step needs a single table")
+            case [((unknown,), 1)]:
+                return self.frame.meanings[unknown]
+        return None
+
+    def _table(self, poly: Poly) -> Table:
+        if not isinstance(table := self._meaning(poly), tuple):
+            raise Rejected("this step needs a single table")
+        return table
 
     # Premises
 
@@ -265,6 +274,27 @@ class Prover:
         poly = self._exact(poly)
         return _fact(self.frame, Sign(multiply(poly, poly), ">="), "square", poly)
 
+    def quotient(self, name: Poly, divisor: Fact) -> Fact:
+        """What an unknown that stands for n / d means, where d is positive."""
+        name = self._exact(name)
+        if not isinstance(meaning := self._meaning(name), Quotient):
+            raise Rejected("this step needs a single quotient")
+        require(len(dict(meaning.powers)) == len(meaning.powers), "a factor occurs twice")
+        require(all(type(c) is int for f, _ in meaning.powers for _, c in f), "a coefficient is not whole")
+        above, below = dict(sorted(meaning.numerator)), dict(sorted(meaning.denominator))
+        require((divisor.sign.poly, divisor.sign.relation) == (below, ">"), "the divisor may be 0")
+        return _fact(self.frame, Sign(subtract(multiply(name, below), above), "="), "quotient", name, divisor)
+
+    def root(self, name: Poly) -> Fact:
+        """The polynomial and the interval that define an irrational constant."""
+        name = self._exact(name)
+        if not isinstance(root := self._meaning(name), Root):
+            raise Rejected("this step needs a single root")
+        isolated(root)
+        zero = add(multiply(constant(c), *[name] * n) for n, c in enumerate(root.coefficients))
+        ends = subtract(name, constant(root.low)), subtract(constant(root.high), name)
+        return _fact(self.frame, (Sign(zero, "="), *(Sign(end, ">=") for end in ends)), "root", name)
+
     def rewrite(self, fact: Fact, equations: Sequence[tuple[Poly, Fact]]) -> Fact:
         """Put x - e / c for each unknown x, where e = 0 is its equation and c the coefficient of x in e."""
         equations = [(self._exact(x), equation) for x, equation in equations]
@@ -351,6 +381,19 @@ class Prover:
         require(least(events, sizes) >= 0, "some unit makes this negative")
         total = add(multiply(constant(weight), *(poly for poly, _ in factors)) for weight, factors in terms)
         return _fact(self.frame, Sign(total, ">="), "inflation", terms)
+
+    def finner(self, joint: Poly, power: int, parts: Sequence[tuple[Poly, int]]) -> Fact:
+        """A power of a table is at most a product of powers of its parts that read no source more often."""
+        joint, parts = self._exact(joint), [(self._exact(part), count) for part, count in parts]
+        require(all(0 < n <= 100 for n in (power, *(n for _, n in parts))), "a power is out of range")
+        sources, reads, whole = self.sources(), Counter[str](), set(self._table(joint))
+        for part, count in parts:
+            require(set(self._table(part)) <= whole, "that is no part of the table")
+            reads.update({source: count for (v, _), _ in self._table(part) for source in sources[v]})
+        require(max(reads.values(), default=0) <= power, "a source is read too often")
+        product = multiply(*(part for part, count in parts for _ in range(count)))
+        sign = Sign(subtract(product, multiply(*[joint] * power)), ">=")
+        return _fact(self.frame, sign, "finner", joint, power, parts)
 
     def vertices(self, poly: Poly, polytopes: Sequence[Sequence[Fact]], lemmas: Sequence[Fact]) -> Fact:
         """What is affine on each polytope in turn, and not negative at its vertices, is not negative."""

@@ -10,7 +10,7 @@ import pytest
 from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.engines import portfolio
-from pchlogic.engines.polynomial import boxes, elimination, products
+from pchlogic.engines.polynomial import boxes, elimination, products, substitution
 from pchlogic.engines.polynomial.coordinates import dependences
 from pchlogic.engines.polynomial.factors import factorise
 from pchlogic.engines.prover.premises import Premises, assumed, positivity, unfold
@@ -194,6 +194,53 @@ def test_a_selected_sample_alone_leaves_open_ends(without_z3):
 )
 def test_inflation_tells_what_three_latents_can_do(without_z3, theory, formula, verdict):
     assert answered(f"{theory}find {formula}").verdict == verdict
+
+
+def substitutes(system, effort):
+    """As an engine, with its first two attempts."""
+    task = substitution.refute(system)
+    try:
+        next(task), next(task)
+    except StopIteration as stop:
+        return stop.value
+
+
+def test_substitution_refutes_only_what_has_no_solution():
+    """Each system is made to hold in a law, often a degenerate one, and then one of its signs is turned."""
+    events = {"X=1": (2, 3), "Y=1": (1, 3), "X=1, Y=1": (3,), "X=0, Y=1": (1,), "X=Y": (0, 3)}
+    refuted = 0
+    for rng in map(random.Random, range(12)):
+        weights = [1, *(rng.randrange(3) for _ in range(3))]
+        law = {name: Fraction(sum(weights[n] for n in units), sum(weights)) for name, units in events.items()}
+        sides = [
+            (f"P({a}) P({b}) - P({c})", law[a] * law[b] - law[c])
+            for a, b, c in (rng.choices(list(law), k=3) for _ in range(3))
+        ]
+        true = [f"{term} {rng.choice(['=', '>=', '<='])} {value}" for term, value in sides]
+        assert not refutes(substitutes, "graph X <-> Y", " and ".join(true), 1)
+        turned = f"{sides[0][0]} > {sides[0][1]} and {sides[0][0]} <= {sides[0][1]}"
+        refuted += refutes(substitutes, "graph X <-> Y", " and ".join([turned, *true[1:]]), 1)
+    assert refuted >= 10
+
+
+@pytest.mark.parametrize(
+    ("claim", "near_miss"),
+    [
+        ("sum_{x, y} P(x, y)^2 >= 1/4", "sum_{x, y} P(x, y)^2 > 1/4"),
+        ("sum_{x, y} 1 / P(x, y) >= 16", "sum_{x, y} 1 / P(x, y) >= 16.1"),
+        ("P(X=1) * sqrt(2) <= 1.41422", "P(X=1) * sqrt(2) <= 1.41421"),
+        ("P(X=1) P(Y=1) + sqrt(2) != 0", "P(X=1) + sqrt(2) != 2"),
+    ],
+)
+def test_squares_and_roots_have_certificates(claim, near_miss):
+    answer = answered(f"var X, Y\ncheck {claim}")
+    assert (answer.verdict, answer.evidence) == ("valid", "certificate")
+    assert answered(f"var X, Y\ncheck {near_miss}").verdict == "invalid"
+
+
+def test_a_value_with_an_irrational_denominator_has_a_certificate():
+    model = "model M { param p in [0, 1]; U ~ bernoulli(p); X := U\n eval sqrt(2) / (sqrt(2) + P(X=1)) }"
+    assert answered(model).verdict == "value"
 
 
 def test_factors_with_long_coefficients():

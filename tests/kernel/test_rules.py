@@ -7,9 +7,10 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic.kernel.core import Every
+from pchlogic.kernel.core import Every, Root
 from pchlogic.kernel.encoding import FALSE
 from pchlogic.kernel.entropy import Shannon
+from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import add, constant, multiply, scale, subtract
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import RULES, refutes
@@ -383,6 +384,61 @@ def test_inflation():
     refused("share a source", p.inflation, cut(p))
     for text in ("var A, B, C", f"{triangle}; semantics ffrcistg"):
         refused("no independent sources", prover_of(text).inflation, [])
+
+
+def test_finner():
+    triangle = "latent U -> A, B; latent V -> B, C; latent W -> A, C"
+
+    def step(p, power=2, counts=(1, 1, 1), value=1):
+        parts = [(table(p, (v, value)), count) for v, count in zip("ABC", counts, strict=True)]
+        return p.finner(table(p, *((v, 1) for v in "ABC")), power, parts)
+
+    p = prover_of(triangle)
+    for seed in range(3):
+        model = naive.random_model_of(random.Random(seed), p.frame.theory.diagram, p.frame.theory.domains)
+        assert all(Reading(p.frame, model).meets(f.sign) for f in (step(p), step(p, 3, (2, 1, 1))))
+    refused("too often", step, p, 1)
+    refused("too often", step, p, 2, (2, 1, 1))
+    refused("out of range", step, p, 2, (3, -1, -1))
+    refused("out of range", step, p, 0)
+    refused("no part", step, p, 2, (1, 1, 1), 0)
+    refused("too often", p.finner, table(p, ("A", 1)), 1, [(table(p, ("A", 1)), 1)] * 2)
+    # Three equal coins break the inequality, and each of these theories has them.
+    for text in ("graph A <-> B <-> C <-> A", "latent U -> A, B, C", f"{triangle}; graph A <-> B <-> C"):
+        refused("too often", step, prover_of(text))
+    refused("too often", step, prover_of(f"{triangle}; graph H -> A, H -> B, H -> C", keep="ABC"))
+    refused("no independent sources", step, prover_of(f"{triangle}; semantics ffrcistg"))
+
+
+def test_quotient(p, x, y):
+    def named(*powers):
+        return {(p.frame.unknown(Quotient(frozenset((frozenset(f.items()), n) for f, n in powers))),): 1}
+
+    ratio, positive = named((x, 1), (y, -1)), p.suppose(y, ">")
+    fact = p.quotient(ratio, positive)
+    assert said(fact) == (subtract(multiply(ratio, y), x), "=") and fact.given == positive.given
+    for divisor in (p.suppose(y, ">="), p.suppose(x, ">"), p.suppose(add([x, y]), ">")):
+        refused("may be 0", p.quotient, ratio, divisor)
+    refused("single quotient", p.quotient, x, positive)
+    refused("single quotient", p.quotient, scale(ratio, 2), positive)
+    refused("twice", p.quotient, named((y, 1), (y, -1)), positive)
+    refused("not whole", p.quotient, named((scale(x, Fraction(1, 2)), 1), (y, -1)), positive)
+
+
+def test_root(p, x):
+    def named(*root):
+        return {(p.frame.unknown(Root(*root)),): 1}
+
+    r = named((-2, 0, 1), 1, 2)
+    assert [said(p.part(p.root(r), n)) for n in range(3)] == [
+        (subtract(multiply(r, r), constant(2)), "="),
+        (subtract(r, ONE), ">="),
+        (subtract(constant(2), r), ">="),
+    ]
+    refused("single root", p.root, x)
+    refused("does not isolate", p.root, named((1, 0, 1), 1, 2))
+    refused("does not isolate", p.root, named((-2, 0, 1), 2, 3))
+    refused("malformed", p.root, named((-2, 0, 1), 2, 1))
 
 
 def test_vertices(p, x, y):

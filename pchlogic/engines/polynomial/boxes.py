@@ -16,7 +16,7 @@ from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import rewritten
 from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.inequalities import table_bounds
-from pchlogic.engines.polynomial.relaxation import Moments, Relaxation, require_rational
+from pchlogic.engines.polynomial.relaxation import Moments, Relaxation
 from pchlogic.engines.system import ONE, System, settles
 from pchlogic.engines.tasks import GROWTH, NotApplicable
 from pchlogic.kernel.polynomials import Monomial, constant, lone, subtract, unknowns
@@ -32,7 +32,6 @@ EXACT = 1e-12  # moments that miss their products by less are those of a solutio
 
 
 def refute(system: System, effort: int) -> Fact | None:
-    require_rational(system)
     search = _Search(system, BOXES * GROWTH**effort)
     box: Box = {}
     for _ in range(2):

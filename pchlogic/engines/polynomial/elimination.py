@@ -14,7 +14,6 @@ from pchlogic.engines.polynomial.back_substitution import back_substituted
 from pchlogic.engines.polynomial.factors import as_poly
 from pchlogic.engines.polynomial.inequalities import table_bounds
 from pchlogic.engines.polynomial.premise_cache import premises_eliminated
-from pchlogic.engines.polynomial.relaxation import require_rational
 from pchlogic.engines.polynomial.relevance import compositions, nearest
 from pchlogic.engines.polynomial.signs import Refuted
 from pchlogic.engines.polynomial.triangular import ExpressionSwell, TriangularSet
@@ -29,7 +28,6 @@ MOST_SPLITS = 400  # one inside another; each takes a frame of the interpreter
 
 
 def solve(system: System, effort: int) -> Fact | Point | None:
-    require_rational(system)
     if effort > MOST_EFFORT:
         raise NotApplicable
     proof = near_goal(system, effort) if effort else None
@@ -88,7 +86,7 @@ class _Cases:
         linear = Linear(prover, list(filter(is_linear, everything.signs)), system.unknowns)
         if isinstance(inside := linear.solve(), Fact):
             return inside
-        if (point := back_substituted(system, chain, linear, inside)) is not None:
+        if system.rational and (point := back_substituted(system, chain, linear, inside)) is not None:
             return point
         if not self.effort:
             return None

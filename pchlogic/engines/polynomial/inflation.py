@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from pchlogic import budget
 from pchlogic.engines.lp import program as lp
+from pchlogic.engines.polynomial import finner
 from pchlogic.engines.system import Point, System, cells_of
 from pchlogic.graphs.diagram import linked
 from pchlogic.kernel.frame import Cell, Setting, Table
@@ -37,6 +38,8 @@ def cuts(system: System, point: Point) -> list[Fact]:
     frame = system.frame
     if frame.diagram is None or not frame.diagram.latents or frame.theory.single_world:
         return []
+    if (cut := finner.cut(system, point)) is not None:
+        return [cut]
     if not all(isinstance(mass, Fraction) for law in point.laws for mass, _ in law):
         return []
     sources = system.prover.sources()

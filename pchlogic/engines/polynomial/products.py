@@ -14,7 +14,8 @@ from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import echelon, rewritten
 from pchlogic.engines.polynomial.coordinates import identities
 from pchlogic.engines.polynomial.inequalities import masses, table_bounds
-from pchlogic.engines.polynomial.relaxation import Relaxation, require_rational
+from pchlogic.engines.polynomial.quadratics import with_tangents
+from pchlogic.engines.polynomial.relaxation import Relaxation
 from pchlogic.engines.polynomial.squares import squares
 from pchlogic.engines.system import ONE, System, T, degree, key
 from pchlogic.engines.tasks import NotApplicable
@@ -33,12 +34,16 @@ Shape = tuple[int, ...]  # of a product: for each factor, the group of unknowns 
 def refute(system: System, effort: int) -> Fact | None:
     if effort > 2 * LEVELS:
         raise NotApplicable
-    require_rational(system)
-    lift = _Lift(system)
-    relaxation = Relaxation(
-        lift.system, [*lift.linear, *lift.non_linear, *lift.products(min(effort, LEVELS))]
+    flat = with_tangents(system, 8 if effort else 4)
+    return (flat and _refuted(flat, 0, ROUNDS)) or _refuted(
+        system, min(effort, LEVELS), ROUNDS * (effort + 1)
     )
-    for _ in range(ROUNDS * (effort + 1)):
+
+
+def _refuted(system: System, level: int, rounds: int) -> Fact | None:
+    lift = _Lift(system)
+    relaxation = Relaxation(lift.system, [*lift.linear, *lift.non_linear, *lift.products(level)])
+    for _ in range(rounds):
         found = relaxation.solve()
         if isinstance(found, Fact):
             return found

@@ -7,7 +7,6 @@ from pchlogic import budget
 from pchlogic.engines.linear.duality import SLACK, dual_bound
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.system import System, key, numbered
-from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel.polynomials import Monomial, Poly
 from pchlogic.kernel.rules import Fact
 
@@ -63,9 +62,3 @@ class Relaxation:
     def _floor(self, poly: Poly, dual: lp.Optimum | lp.Infeasible) -> Fact:
         pairs = zip(dual.multipliers[2:], self._facts.values(), strict=True)
         return dual_bound(self.prover, poly, dual.value, pairs)
-
-
-def require_rational(system: System) -> None:
-    """A linear program would read an irrational constant as a free unknown."""
-    if not system.rational:
-        raise NotApplicable

@@ -1,0 +1,129 @@
+"""One case of a search in an orthant: what is known to be positive there, and what is still to be met."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pchlogic import budget
+from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant, Swell, derived, direction, factors
+from pchlogic.engines.polynomial.support import squeeze
+
+
+class Closed(Exception):
+    """Ends the work on a case at its first contradiction."""
+
+    def __init__(self, proof: Lemma) -> None:
+        super().__init__()
+        self.proof = proof
+
+
+class Case:
+    """Lemmas without their positive factors. Raises `Closed` if one of them evidently fails."""
+
+    def __init__(self, orthant: Orthant, lemmas: Sequence[Lemma]) -> None:
+        self.orthant = orthant
+        self.positive: list[Lemma] = []  # evidently not negative, and known not to be 0
+        self.open: list[Lemma] = []
+        for lemma in lemmas:
+            self._test(lemma)
+        for lemma in sorted(lemmas, key=lambda lemma: (len(lemma.form), not lemma.strict)):
+            self._add(lemma)
+        if self.orthant is not orthant:  # more weights are known to be positive
+            for lemma in self.open:
+                self._test(lemma)
+        self.lemmas = [*self.positive, *self.open]
+
+    def _test(self, lemma: Lemma) -> None:
+        orthant = self.orthant
+        if lemma.form.is_zero():
+            if lemma.strict:
+                raise Closed(orthant.absurd(lemma))
+        elif lemma.form.is_constant():
+            if lemma.relation == "=" or direction(lemma.form) < 0:
+                raise Closed(orthant.absurd(lemma))
+        elif (
+            (sign := orthant.evident(lemma.form))
+            and sign.form != lemma.form
+            and (sign.strict or lemma.strict)
+        ):
+            raise Closed(orthant.absurd(lemma, sign))
+
+    def sign(self, form: Form) -> Lemma | None:
+        """What is known of a polynomial or its opposite."""
+        known = [each for each in (*self.positive, *self.open) if len(each.form) == len(form)]
+        budget.tick(5 + len(known))
+        found = [each for each in known if each.relation != "=" and each.form in (form, -form)]
+        return max(filter(None, [self.orthant.evident(form), *found]), key=lambda s: s.strict, default=None)
+
+    def _add(self, lemma: Lemma) -> None:
+        if lemma.form.is_constant():
+            return
+        divisors: list[Lemma] = []
+        signs: list[Lemma | None] = []  # of the other factors
+        for factor, power in lemma.factors:
+            if (sign := self.sign(factor)) is None and power > 1:
+                signs += [None] * (power % 2)
+                sign, power = self.orthant.square(factor), power // 2
+            if sign and not sign.strict and lemma.strict:
+                sign = self.orthant.sharpened(sign, lemma)
+                self._note(sign)
+            if sign and sign.strict:
+                divisors += [sign] * power
+            else:
+                signs += [sign] * power
+        rest = self.orthant.divided(lemma, divisors)
+        if divisors:
+            self._test(rest)
+        known = [sign.form for sign in signs if sign]
+        if len(known) < len(signs) or (known and (rest.relation == "=" or math.prod(known) != rest.form)):
+            self.open.append(rest)
+
+    def _note(self, positive: Lemma) -> None:
+        if len(positive.form) == 1 and positive.form.total_degree() == 1 and direction(positive.form) > 0:
+            self.orthant = replace(self.orthant, signs={**self.orthant.signs, positive.axes[0]: positive})
+        elif self.orthant.evident(positive.form) or any(power > 1 for _, power in positive.factors):
+            self.positive.append(positive)
+        else:
+            self.open = [*(each for each in self.open if each.form != positive.form), positive]
+
+    def doubts(self, form: Form) -> list[Form]:
+        """The factors that keep its coefficients from having one sign."""
+        evident = self.orthant.evident
+        return [] if evident(form) else [factor for factor, _ in factors(form) if not evident(factor)]
+
+    def positive_or_doubt(self, form: Form) -> Lemma | Form:
+        """That a polynomial or its opposite is positive, or else a factor that may be 0."""
+        if (whole := self.sign(form)) and whole.strict:
+            return whole
+        known = []
+        for factor, power in factors(form):
+            if (sign := self.sign(factor)) is None:
+                return whole.form if whole else factor
+            if not sign.strict:
+                return sign.form
+            known += [sign] * power
+        return self.orthant.product(form * direction(form / math.prod(each.form for each in known)), known)
+
+    def solves(self, equation: Lemma, axis: int) -> bool:
+        return isinstance(self.positive_or_doubt(equation.form.derivative(axis)), Lemma)
+
+    def absorbing(self, lemma: Lemma, axis: int) -> tuple[Orthant, list[Lemma]]:
+        """Without the axis x. An equation is solved for it; an inequality g gets a new axis in its place.
+
+        That is g itself for a lower bound on x. For an upper bound it is x / g, or g / x if g may be 0.
+        """
+        prover, own = self.orthant.prover, self.orthant.signs.get(axis)
+        if lemma.relation == "=":
+            equation = lemma
+        elif own is not None and lemma.form == -own.form:
+            equation = derived(own.form, "=", [own, lemma], lambda: squeeze(prover, own.fact, lemma.fact))
+        elif own is not None and direction(lemma.form.derivative(axis)) < 0:
+            self.orthant, equation = self.orthant.extended(*((own, lemma) if lemma.strict else (lemma, own)))
+        else:
+            self.orthant, equation = self.orthant.extended(lemma, self.orthant.one)
+        orthant, initial = self.orthant, self.positive_or_doubt(equation.form.derivative(axis))
+        if not isinstance(initial, Lemma):
+            raise Swell
+        lemmas = [orthant.without(each, axis, equation, initial) for each in (*self.lemmas, own) if each]
+        signs = {n: sign for n, sign in orthant.signs.items() if n != axis}
+        return replace(orthant, signs=signs, spare=axis), lemmas

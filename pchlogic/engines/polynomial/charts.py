@@ -1,0 +1,121 @@
+"""Ways to write a system in weights that are not negative, so that Pólya's test can read it."""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from flint import fmpq_mpoly_ctx
+
+from pchlogic import budget
+from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant
+from pchlogic.engines.system import ONE, System, cells_of
+from pchlogic.engines.tasks import NotApplicable
+from pchlogic.kernel.frame import Cell, Frame, Table
+from pchlogic.kernel.polynomials import Poly, add, constant, integral, lone, subtract
+from pchlogic.kernel.rules import Fact
+
+MOST_AXES = 40
+
+
+def last_cells(system: System, turn: int) -> tuple[Cell | None, ...]:
+    """For each block, none at turn 0, and then each of several cells in turn."""
+    choices = ([None, *cells[::-1]] if len(cells) > 1 else [None] for cells in _cells(system))
+    return tuple(choice[turn % len(choice)] for choice in choices)
+
+
+def _cells(system: System) -> list[list[Cell]]:
+    return [cells_of(system.frame, block) for block in system.blocks]
+
+
+def chart(system: System, last: Sequence[Cell | None]) -> tuple[Orthant, list[Lemma], list[Lemma]]:
+    """The weights, the signs in them, and upper bounds on weights.
+
+    A block's weights are the masses of its units, unless one of its cells is put `last` in the chain rule.
+    """
+    prover, frame = system.prover, system.frame
+    images: dict[int, Poly] = {x: lone(x) for x in system.unknowns}
+    totals: dict[int, Poly] = {}  # for a table whose block is made homogeneous, the weights that add up to 1
+    weights: list[Poly] = []
+    sides: list[Fact] = []
+    ceilings: list[Fact] = []
+    for block, cells, cell in zip(system.blocks, _cells(system), last, strict=True):
+        if len(block) == 1:
+            ceilings.append(prover.mean(subtract(ONE, lone(block[0]))))
+            continue
+        units = _units(frame, cells, cell)
+        weights += units.values()
+        total = add(units.values())
+        sides.append(prover.combine([(ONE, [])], total))
+        ceilings += (prover.mean(weight) for weight in units.values() if len(weight) > 1)
+        for x in block:
+            images[x] = add(
+                weight for unit, weight in units.items() if set(frame.table(x) or ()) <= set(unit)
+            )
+            totals[x] = total
+    axes = sorted({x for poly in (*images.values(), *weights) for (x,) in poly})
+    if len(axes) > MOST_AXES:
+        raise NotApplicable
+    ring = fmpq_mpoly_ctx.get(("x", len(axes) + 1))
+    places = {x: ring.gen(n) for n, x in enumerate(axes)}
+
+    def form(poly: Poly) -> Form:
+        budget.tick(5 * len(poly))
+        terms = (math.prod((places[x] for x in m), start=ring.constant(int(c))) for m, c in poly.items())
+        return sum(terms, ring.constant(0))
+
+    def given(written: Form, relation: str, recipe: functools.partial[Fact]) -> Lemma:
+        return Lemma(written, relation, frozenset(), recipe)
+
+    signs = {
+        n: given(places[x], ">=", functools.partial(prover.mean, lone(x)))
+        for n, x in enumerate(axes)
+        if frame.table(x)
+    }
+    orthant = Orthant(
+        prover, ring, {n: functools.partial(int, x) for n, x in enumerate(axes)}, signs, len(axes)
+    )
+    forms = {x: form(image) for x, image in images.items()}
+    groups = [(set(block), form(totals[block[0]])) for block in system.blocks if block[0] in totals]
+
+    def restated(fact: Fact, written: Form) -> Fact:
+        content = integral(fact.sign.poly)[0]
+        return prover.combine([(constant(1 / Fraction(content)), [fact])], orthant.poly(written))
+
+    def plain(fact: Fact) -> Lemma:
+        return Lemma(form(fact.sign.poly), fact.sign.relation, frozenset(), lambda: fact)
+
+    lemmas = list(map(plain, sides))
+    for fact in (fact for fact in system.signs if fact.sign.relation != "!="):
+        poly = integral(fact.sign.poly)[1]
+        tops = [max((sum(x in block for x in m) for m in poly), default=0) for block, _ in groups]
+        written = ring.constant(0)
+        for monomial, c in poly.items():
+            padding = [
+                total
+                for (block, total), top in zip(groups, tops, strict=True)
+                for _ in range(top - sum(x in block for x in monomial))
+            ]
+            term = ring.constant(c)
+            for factor in (*map(forms.__getitem__, monomial), *padding):
+                budget.tick(3 + len(term) * len(factor) // 4)
+                term *= factor
+            written += term
+        lemmas.append(given(written, fact.sign.relation, functools.partial(restated, fact, written)))
+    return orthant, lemmas, list(map(plain, ceilings))
+
+
+def _units(frame: Frame, cells: Sequence[Cell], last: Cell | None) -> dict[Table, Poly]:
+    """The mass of each unit. Where `last` has its first value, that is a margin less the other masses."""
+    ranges = [range(frame.sizes[variable]) for variable, _ in cells]
+    if math.prod(map(len, ranges)) > MOST_AXES:
+        raise NotApplicable
+    tables = [tuple(zip(cells, values, strict=True)) for values in itertools.product(*ranges)]
+    masses = {table: lone(frame.unknown(table)) for table in tables}
+    if last is not None:
+        for table in (table for table in tables if (last, 0) in table):
+            rest = tuple(entry for entry in table if entry[0] != last)
+            others = (masses[other] for other in tables if other != table and set(rest) < set(other))
+            masses[table] = subtract(lone(frame.unknown(rest)), add(others))
+    return masses

@@ -1,0 +1,220 @@
+"""Signs of polynomials in coordinates that are not negative, with proofs that are written only on demand.
+
+A search computes with FLINT, and most of what it derives leads nowhere. So a `Lemma` holds a recipe, and the
+kernel follows it only if a refutation comes to cite that lemma.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from pchlogic import budget
+from pchlogic.engines.system import ONE
+from pchlogic.engines.tasks import NotApplicable
+from pchlogic.kernel.frame import Quotient
+from pchlogic.kernel.polynomials import Poly, constant, integral, lone
+from pchlogic.kernel.rules import Fact, Prover
+
+Form: TypeAlias = Any  # FLINT's polynomial over the rationals, here with whole coefficients
+
+MOST_TERMS = 20_000  # FLINT cannot be interrupted
+
+
+class Swell(NotApplicable):
+    """The polynomials have grown too large for this line of search."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lemma:
+    form: Form
+    relation: str
+    needs: frozenset[object]  # the cases that it rests on
+    recipe: Callable[[], Fact]
+
+    @cached_property
+    def fact(self) -> Fact:
+        return self.recipe()
+
+    @property
+    def strict(self) -> bool:
+        return self.relation == ">"
+
+    @cached_property
+    def factors(self) -> list[tuple[Form, int]]:
+        return factors(self.form)
+
+    @property
+    def irreducible(self) -> bool:
+        return [power for _, power in self.factors] == [1]
+
+    @cached_property
+    def degrees(self) -> list[int]:
+        return list(map(int, self.form.degrees()))
+
+    @cached_property
+    def axes(self) -> list[int]:
+        return held(self.form)
+
+
+def factors(form: Form) -> list[tuple[Form, int]]:
+    budget.tick(100 + 25 * len(form))
+    return [(factor, int(power)) for factor, power in form.factor()[1]]
+
+
+def derived(form: Form, relation: str, sources: Sequence[Lemma], recipe: Callable[[], Fact]) -> Lemma:
+    budget.tick(15)
+    return Lemma(form, relation, frozenset().union(*(source.needs for source in sources)), recipe)
+
+
+def held(form: Form) -> list[int]:
+    """The axes that a polynomial holds."""
+    return [n for n, power in enumerate(form.degrees()) if power > 0]
+
+
+def direction(form: Form) -> int:
+    """The sign that all its coefficients have, or 0."""
+    budget.tick(15 + len(form) // 2)
+    coefficients = form.coeffs()
+    return 1 if not coefficients or min(coefficients) > 0 else -(max(coefficients) < 0)
+
+
+@dataclass(frozen=True)
+class Orthant:
+    """Each axis is an unknown of the kernel, and one is spare for the next change of coordinates."""
+
+    prover: Prover
+    ring: Any
+    unknowns: Mapping[int, Callable[[], int]]
+    signs: Mapping[int, Lemma]  # an axis without one is any real number
+    spare: int
+
+    @property
+    def one(self) -> Lemma:
+        return derived(self.ring.constant(1), ">", [], lambda: self.prover.combine([(ONE, [])], None))
+
+    def poly(self, form: Form) -> Poly:
+        budget.tick(10 * len(form))
+        names = sorted((self.unknowns[n](), n) for n in held(form))
+        return {
+            tuple(x for x, n in names if row[n] for _ in range(int(row[n]))): int(c)
+            for row, c in form.terms()
+        }
+
+    def evident(self, form: Form) -> Lemma | None:
+        """Pólya's test: the sign of a polynomial or its opposite, if its coefficients have one sign."""
+        if not (sign := direction(form)) or not self.signs.keys() >= set(axes := held(form)):
+            return None
+        form = form * sign
+        inside = form.subs({n: 0 for n in axes if not self.signs[n].strict})
+
+        def recipe() -> Fact:
+            terms = [
+                (constant(int(c)), [self.signs[n].fact for n in axes for _ in range(int(row[n]))])
+                for row, c in form.terms()
+            ]
+            return self.prover.combine(terms, None)
+
+        return derived(form, ">=" if inside.is_zero() else ">", [self.signs[n] for n in axes], recipe)
+
+    def square(self, form: Form) -> Lemma:
+        return derived(form**2, ">=", [], lambda: self.prover.square(self.poly(form)))
+
+    def product(self, form: Form, factors: Sequence[Lemma]) -> Lemma:
+        """Of positive factors, and of the number that makes it this polynomial."""
+
+        def recipe() -> Fact:
+            number = self.poly(form / math.prod(each.form for each in factors))
+            return self.prover.combine([(number, [each.fact for each in factors])], None)
+
+        return derived(form, ">", factors, recipe)
+
+    def absurd(self, *lemmas: Lemma) -> Lemma:
+        """From signs whose sum is a constant of the wrong sign."""
+
+        def recipe() -> Fact:
+            return self.prover.absurd(self.prover.combine([(ONE, [each.fact]) for each in lemmas], None))
+
+        return derived(self.ring.constant(0), ">", lemmas, recipe)
+
+    def sharpened(self, weak: Lemma, multiple: Lemma) -> Lemma:
+        """What is not negative and divides something positive is positive."""
+        prover = self.prover
+
+        def recipe() -> Fact:
+            zero = prover.suppose(weak.fact.sign.poly, "=")
+            terms = [(ONE, [multiple.fact]), (self.poly(-multiple.form / weak.form), [zero])]
+            return prover.sharpen(
+                weak.fact, prover.conclude(zero, prover.absurd(prover.combine(terms, None)))
+            )
+
+        return derived(weak.form, ">", [weak, multiple], recipe)
+
+    def divided(self, lemma: Lemma, divisors: Sequence[Lemma]) -> Lemma:
+        """By positive factors, and by what its coefficients have in common."""
+        form = lemma.form / math.prod((each.form for each in divisors), start=self.ring.constant(1))
+        content = math.gcd(*map(int, form.coeffs()))
+        if content == 1 and not divisors:
+            return lemma
+
+        def recipe() -> Fact:
+            divisor = self.prover.combine([(constant(content), [each.fact for each in divisors])], None)
+            return self.prover.divide(lemma.fact, divisor, self.poly(form / content))
+
+        return derived(form / content, lemma.relation, [lemma, *divisors], recipe)
+
+    def at_zero(self, lemma: Lemma, axis: int, slope: Lemma) -> Lemma:
+        """An inequality of degree 1 in a weight holds at 0 too, if `slope` says that it does not rise."""
+        own = self.signs[axis]
+
+        def recipe() -> Fact:
+            return self.prover.combine([(ONE, [lemma.fact]), (ONE, [slope.fact, own.fact])], None)
+
+        return derived(lemma.form.subs({axis: 0}), lemma.relation, [lemma, slope, own], recipe)
+
+    def extended(self, above: Lemma, below: Lemma) -> tuple[Orthant, Lemma]:
+        """With `above / below` on the spare axis, and the equation that says so."""
+        prover, axis = self.prover, self.ring.gen(self.spare)
+
+        def unknown() -> int:
+            sides = (frozenset(integral(each.fact.sign.poly)[1].items()) for each in (above, below))
+            return prover.frame.unknown(Quotient(frozenset(zip(sides, (1, -1), strict=True))))
+
+        equation = derived(
+            axis * below.form - above.form, "=", [below], lambda: prover.quotient(lone(unknown()), below.fact)
+        )
+
+        def recipe() -> Fact:
+            product = prover.combine([(ONE, [equation.fact]), (ONE, [above.fact])], None)
+            return prover.divide(product, below.fact, lone(unknown()))
+
+        sign = derived(axis, above.relation, [above, below], recipe)
+        unknowns, signs = {**self.unknowns, self.spare: unknown}, {**self.signs, self.spare: sign}
+        return replace(self, unknowns=unknowns, signs=signs), equation
+
+    def without(self, lemma: Lemma, axis: int, equation: Lemma, initial: Lemma) -> Lemma:
+        """The pseudo-remainder by an equation of degree 1 in the axis, whose initial is ± `initial`."""
+        power = lemma.degrees[axis]
+        if power < 1:
+            return lemma
+        image = -equation.form.subs({axis: 0}) * (equation.form.derivative(axis) / initial.form)
+        parts, rest = [], lemma.form
+        for _ in range(power + 1):
+            parts.append(rest.subs({axis: 0}))
+            rest = (rest - parts[-1]) / self.ring.gen(axis)
+        form = parts.pop()
+        for n, part in enumerate(reversed(parts), 1):
+            form = form * image + part * initial.form**n
+            budget.tick(20 + len(form) * (len(image) + len(initial.form)) // 20)
+            if len(form) > MOST_TERMS:
+                raise Swell
+
+        def recipe() -> Fact:
+            quotient = self.poly((form - lemma.form * initial.form**power) / equation.form)
+            terms = [(ONE, [lemma.fact, *[initial.fact] * power]), (quotient, [equation.fact])]
+            return self.prover.combine(terms, None)
+
+        return derived(form, lemma.relation, [lemma, equation, initial], recipe)

@@ -1,0 +1,234 @@
+"""Refutation by changes of coordinates, until the coefficients of some constraint show that it fails.
+
+The unknowns are weights that are not negative. A constraint of degree 1 in one of them is *absorbed*: its
+slack takes the place of that weight, so that it holds all over the new orthant. Where the signs of its
+coefficients are open, they are split on first, as in a cylindrical decomposition (Collins 1975) whose
+sections are rational functions. Where nothing is linear, two weights are compared, which is Yang's difference
+substitution. Each case ends in the test of Pólya (1928). The cases can be exponentially many, so short
+attempts try other charts and other orders.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import random
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+from pchlogic import budget
+from pchlogic.engines.polynomial.cases import Case, Closed
+from pchlogic.engines.polynomial.charts import chart, last_cells
+from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant, Swell, direction
+from pchlogic.engines.registry import ENGINES
+from pchlogic.engines.system import System
+from pchlogic.engines.tasks import NotApplicable, Task, attempt, patiently
+from pchlogic.kernel.frame import Cell
+from pchlogic.kernel.rules import Fact
+
+ENGINE = "substitution"
+LONG = 1_000_000  # steps for writing a chart or a proof, which is not done again
+ROUND = 8  # attempts, after which they get twice as many steps and may make moves that are twice as dear
+KEPT = (0, 0.5, 0.3, 0, 1)  # the share of the upper bounds on weights that attempts keep, in turn
+MOST_DEPTH = 60  # of moves, one inside another
+STRIDE = 3  # moves between the places from which a failed search is tried once more
+DEAR = 150  # the cost at which a search fails, but for the last of a round
+NOISE = 1  # in the logarithm of a cost, once a search has failed
+ASKEW = 3  # times dearer is a move along an axis that is not its constraint's highest
+LAST_RESORT = 1e9
+
+
+def refute(system: System) -> Task[Fact]:
+    starts: dict[Hashable, tuple[Case, list[Lemma]]] = {}
+    for turn in itertools.count():
+        last = last_cells(system, (turn + 1) // 2)
+        try:
+            if last not in starts:
+                starts[last] = yield from patiently(ENGINE, partial(_start, system, last), LONG)
+        except Closed as closed:
+            proof: Lemma | None = closed.proof
+        else:
+            search = partial(_Search(turn).run, *starts[last])
+            proof = attempt(ENGINE, search, ENGINES[ENGINE].steps * 2 ** (turn // ROUND))
+        if proof is not None:
+            return (yield from patiently(ENGINE, partial(_written, proof), LONG))
+        yield
+    raise AssertionError
+
+
+def _start(system: System, last: tuple[Cell | None, ...], _: int) -> tuple[Case, list[Lemma]]:
+    """A chart, without the quotients that the system has named."""
+    orthant, lemmas, ceilings = chart(system, last)
+    case = Case(orthant, lemmas)
+    while True:
+        equations = sorted(
+            (each for each in case.open if each.relation == "="), key=lambda each: len(each.form)
+        )
+        free = (
+            (e, n) for e in equations for n in e.axes if e.degrees[n] == 1 and n not in case.orthant.signs
+        )
+        if (found := next((pair for pair in free if case.solves(*pair)), None)) is None:
+            return case, ceilings
+        case = Case(*case.absorbing(*found))
+
+
+def _written(proof: Lemma, _: int) -> Fact:
+    return proof.fact
+
+
+class _Solvable(Exception):
+    """Every point of some case meets all the constraints that were kept."""
+
+
+@dataclass(frozen=True)
+class _Split:
+    form: Form  # is positive, or is not
+
+
+@dataclass(frozen=True)
+class _Absorb:
+    lemma: Lemma
+    axis: int
+
+
+@dataclass(frozen=True)
+class _Ends:
+    """A weight that one constraint alone holds, to the first power, may as well be very large or 0."""
+
+    lemma: Lemma
+    axis: int
+
+
+_Move: TypeAlias = tuple[float, _Split | _Absorb | _Ends]  # with a guess at its cost
+
+
+class _Search:
+    """One attempt. Odd turns keep to one order of the axes, and even ones take whatever is cheapest."""
+
+    def __init__(self, turn: int) -> None:
+        self.turn, self.random = turn, random.Random(turn)
+        self.noise = NOISE if turn >= ROUND else 0
+
+    def run(self, case: Case, ceilings: Sequence[Lemma]) -> Lemma | None:
+        """Upper bounds on weights are seldom all needed, and each one multiplies the cases."""
+        kept = [each for each in ceilings if self.random.random() < KEPT[self.turn % len(KEPT)]]
+        try:
+            return self.refuted(case.orthant, [*case.lemmas, *kept], 0, ())
+        except Swell:
+            return None
+        except _Solvable:
+            if len(kept) == len(ceilings):
+                raise NotApplicable from None
+            return None
+
+    def refuted(self, orthant: Orthant, lemmas: Sequence[Lemma], depth: int, ranks: Sequence[float]) -> Lemma:
+        try:
+            case = Case(orthant, lemmas)
+        except Closed as closed:
+            return closed.proof
+        if depth % STRIDE == STRIDE - 1:
+            with suppress(Swell):
+                return self._moved(case, depth, ranks)
+            self.noise = NOISE
+        return self._moved(case, depth, ranks)
+
+    def _moved(self, case: Case, depth: int, ranks: Sequence[float]) -> Lemma:
+        if not case.open:
+            raise _Solvable
+        orthant, prover = case.orthant, case.orthant.prover
+        if not ranks and self.turn % 2 and all(n in orthant.signs for each in case.open for n in each.axes):
+            ranks = self._ranks(case)
+        cost, move = self._cheapest(case, ranks)
+        if depth > MOST_DEPTH or (cost > DEAR * 2 ** (self.turn // ROUND) and self.turn % ROUND != ROUND - 1):
+            raise Swell
+        if isinstance(move, _Absorb):
+            ranks = [ranks[move.axis] if n == orthant.spare else rank for n, rank in enumerate(ranks)]
+            return self.refuted(*case.absorbing(move.lemma, move.axis), depth + 1, ranks)
+        form = move.form if isinstance(move, _Split) else move.lemma.form.derivative(move.axis)
+        kept = [each for each in case.lemmas if isinstance(move, _Split) or each is not move.lemma]
+        tag = frozenset([object()])
+        above = Lemma(form, ">", tag, lambda: prover.suppose(orthant.poly(form), ">"))
+        first = self.refuted(orthant, [*kept, above], depth + 1, ranks)
+        if not tag <= first.needs:
+            return first
+        below = Lemma(-form, ">=", first.needs - tag, lambda: prover.conclude(above.fact, first.fact))
+        if isinstance(move, _Ends):
+            below = orthant.at_zero(move.lemma, move.axis, below)
+        return self.refuted(orthant, [*kept, below], depth + 1, ranks)
+
+    def _ranks(self, case: Case) -> list[float]:
+        """Axes of low degree go highest, as in Brown's ordering for cylindrical decompositions."""
+        columns = zip(*(each.degrees for each in case.open), strict=True)
+        return [self.random.random() - 10 * max(column) - sum(column) for column in columns]
+
+    def _cheapest(self, case: Case, ranks: Sequence[float]) -> _Move:
+        """A move costs at least its size, so most are never looked at closely."""
+        best: _Move = min((_blunt(case, lemma) for lemma in case.open), key=lambda move: move[0])
+        options = []
+        for n, lemma in enumerate(case.open):
+            for axis in (axis for axis in lemma.axes if lemma.degrees[axis] == 1 and lemma.irreducible):
+                size = _size(case, lemma, axis) * self.random.lognormvariate(0, self.noise)
+                askew = ranks and axis != max(lemma.axes, key=ranks.__getitem__) and size
+                options.append((size * (ASKEW if askew else 1), n, axis))
+        for size, n, axis in sorted(options):
+            if size < best[0] and (move := _linear(case, case.open[n], axis)) and size * move[0] < best[0]:
+                best = size * move[0], move[1]
+        return best
+
+
+def _private(case: Case, lemma: Lemma, axis: int) -> bool:
+    alone = not any(each.degrees[axis] for each in case.open if each is not lemma)
+    return alone and lemma.relation != "=" and axis in case.orthant.signs
+
+
+def _size(case: Case, lemma: Lemma, axis: int) -> float:
+    """How much absorbing it would add to the polynomials."""
+    budget.tick(5 + len(case.open))
+    terms = len(lemma.form)
+    growth = sum(
+        len(each.form) * terms ** (each.degrees[axis] / 2) for each in case.open if each.degrees[axis]
+    )
+    if _private(case, lemma, axis):
+        return 0
+    if axis not in case.orthant.signs:
+        return terms
+    return (terms + math.sqrt(growth)) * (0.3 if lemma.relation == "=" else 1)
+
+
+def _blunt(case: Case, lemma: Lemma) -> _Move:
+    """A move that needs no axis of degree 1."""
+    orthant, form = case.orthant, lemma.form
+    if orthant.evident(form):  # so each of its terms is 0
+        weak = ([n for n in lemma.axes if row[n] and not orthant.signs[n].strict] for row in form.monoms())
+        axis = min(weak, key=len)[0]
+        return -1, _Absorb(lemma, axis) if len(form) == form.total_degree() == 1 else _Split(
+            orthant.ring.gen(axis)
+        )
+    if not lemma.irreducible:
+        factor = min((factor for factor, _ in lemma.factors), key=len)
+        return 2 * len(factor), _Split(sign.form if (sign := case.sign(factor)) else factor)
+    if free := [n for n in lemma.axes if n not in orthant.signs]:
+        return LAST_RESORT, _Split(orthant.ring.gen(free[0]))
+    ordered = sorted(lemma.axes, key=lambda n: -lemma.degrees[n])
+    a, b, *_ = [*map(orthant.ring.gen, ordered), 1]
+    return LAST_RESORT * len(form), _Split(a - b)
+
+
+def _linear(case: Case, lemma: Lemma, axis: int) -> _Move | None:
+    """The next step towards absorbing it, and how many times dearer its case splits make that."""
+    if _private(case, lemma, axis):
+        return 1, _Ends(lemma, axis)
+    if lemma.relation == "=" and case.solves(lemma, axis):
+        return 1, _Absorb(lemma, axis)
+    initial, rest = lemma.form.derivative(axis), lemma.form.subs({axis: 0})
+    own = case.orthant.signs.get(axis) if lemma.relation != "=" else None
+    if doubts := case.doubts(initial) + (case.doubts(rest) if own else []):
+        return None if any(map(case.sign, doubts)) else (3 ** len(doubts), _Split(min(doubts, key=len)))
+    if own and direction(initial) < 0 and (lemma.strict or not own.strict):
+        return (1, _Absorb(lemma, axis)) if lemma.strict else (3, _Split(own.form))
+    if isinstance(positive := case.positive_or_doubt(initial), Lemma):
+        return 1, _Absorb(lemma, axis)
+    return 2, _Split(positive)
