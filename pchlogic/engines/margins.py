@@ -150,7 +150,7 @@ class Margins:
         return self._means[mean]
 
     def _product(self, factors: Sequence[Quantity]) -> Ends | None:
-        """The cheapest methods come first, and each later one may only narrow what they gave."""
+        """Fréchet's inequalities are worked out before what is tighter, in case the time runs out."""
         tables, whole = self.tables, Operation("*", tuple(factors))
         if tables and (exact := _tried(partial(couplings.mean, tables, factors, 1), math.inf)):
             return exact
@@ -158,19 +158,18 @@ class Margins:
             return Ends(value, value, True)
         numbers = [factor for factor in factors if isinstance(factor, core.Rational)]
         events = [factor for factor in factors if is_event(factor)]
-        found: list[Ends | None] = []
-        if len(numbers) + len(events) == len(factors) and len(groups := _by_world(events)) > 1:
-            found.append(self._frechet(groups))
-            found += [_tried(partial(couplings.stratified, tables, groups))] if tables else []
-            scale = math.prod(numbers)
-            found = [
-                e and Ends(min(scale * e.low, scale * e.high), max(scale * e.low, scale * e.high), False)
-                for e in found
-            ]
-        found += [_tried(partial(couplings.mean, tables, factors, 2))] if tables else []
-        if not (bounds := [ends for ends in found if ends]):
+        groups = _by_world(events) if len(numbers) + len(events) == len(factors) else []
+        start = budget.spent()
+        loose = self._frechet(groups) if len(groups) > 1 else None
+        # Where the margins take long eliminations, so does all that improves on them.
+        steps = ENGINES["margins"].steps + 2 * (budget.spent() - start)
+        if tables and (coupled := _tried(partial(couplings.mean, tables, factors, 2), steps)):
+            return coupled
+        if loose is None:
             return None
-        return Ends(max(e.low for e in bounds), min(e.high for e in bounds), bounds[-1].sharp)
+        within = (tables and _tried(partial(couplings.stratified, tables, groups), steps)) or loose
+        ends = [math.prod(numbers) * end for end in (within.low, within.high)]
+        return Ends(min(ends), max(ends), False)
 
     def _frechet(self, events: Sequence[Quantity]) -> Ends:
         margins = [self._mean(Mean(event)) or Ends(Fraction(0), Fraction(1), False) for event in events]
