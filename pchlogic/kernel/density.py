@@ -30,6 +30,7 @@ STRICT = (">", "!=")
 
 def made_of(formula: Formula, relations: Collection[str]) -> bool:
     """Whether it joins, by `and` and `or`, only these relations between rational functions."""
+    budget.tick()
     found = shape(formula)
     if isinstance(found, Atom):
         return found.relation in relations

@@ -6,16 +6,19 @@ in this depends on the domains.
 """
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from . import core
+from . import budget, core
 from .rejection import require
 from .schemas import Form, Triple, independence, require_closed, symbols
 from .sums import Sums
 from .theory import Theory
+
+MOST_ROWS = 1 << 18  # of the outcomes in one independence that is written out
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ def written_out(triple: Triple, domains: core.Domains) -> core.Formula:
         means = tuple(core.Mean(e[0] if len(e) == 1 else core.Operation("and", e)) for e in events if e)
         return means[0] if len(means) == 1 else core.Product(means)
 
+    size = math.prod(len(domains[str(o.parts[0])]) for group in triple for o in group)
+    budget.fit(size, MOST_ROWS, "rows of one independence")
+    budget.tick(size)
     left, right, given = map(rows, triple)
     cases = itertools.product(given, left[1:], right[1:])
     equations = tuple(core.Comparison("=", product(a + b + c, c), product(a + c, b + c)) for c, a, b in cases)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from . import budget
 from .core import Assignment, Comparison, Domains, Formula, Outcome, Parameter, Rational, Row, Value
 from .diagram import Diagram
 from .rejection import require
 from .scm import Scm, require_domains
+
+MOST_STRATA = 1 << 20
 
 Strata: TypeAlias = tuple[tuple[str, Value | None], ...]  # a variable with None ranges over its domain
 
@@ -45,6 +49,8 @@ class Distribution:
 
     def strata(self, domains: Domains) -> Iterator[tuple[Assignment, Assignment]]:
         """Each intervention with each condition."""
+        size = math.prod(len(domains[v]) for v, at in (*self.do, *self.given) if at is None)
+        budget.fit(size, MOST_STRATA, "strata of one distribution")
         do, given = (
             itertools.product(*([(v, x) for x in (domains[v] if at is None else [at])] for v, at in part))
             for part in (self.do, self.given)
