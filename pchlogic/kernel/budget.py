@@ -91,3 +91,15 @@ class within:
 
     def __exit__(self, *_: object) -> None:
         _ends.set(self._outer)
+
+
+class uncounted(within):
+    """A block whose steps are neither counted nor limited. The deadline still holds."""
+
+    def __enter__(self) -> None:
+        self._outer, self._start = _ends.get(), _count.steps
+        _ends.set((self._outer[0], math.inf))
+
+    def __exit__(self, *_: object) -> None:
+        _count.steps = self._start
+        _ends.set(self._outer)

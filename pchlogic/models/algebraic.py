@@ -15,6 +15,7 @@ import sympy
 
 from pchlogic import budget, limits
 from pchlogic.errors import InputError
+from pchlogic.memory import uncounted
 
 Enclosure: TypeAlias = tuple[Fraction, Fraction]
 Polynomial: TypeAlias = tuple[int, ...]  # from the constant term up
@@ -65,7 +66,7 @@ def isolation(number: sympy.Expr) -> tuple[Polynomial, Enclosure]:
     return minimal_polynomial(number), _locate(number)[1]
 
 
-@lru_cache(maxsize=4096)
+@uncounted
 def minimal_polynomial(number: sympy.Expr) -> Polynomial:
     factors = [tuple(map(int, factor.coeffs())) for factor, _ in _annihilator(number).factor()[1]]
     enclosures = _enclosures(number)

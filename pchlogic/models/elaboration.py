@@ -24,6 +24,7 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.reals import isolated
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.scm import Noise, Scm
+from pchlogic.memory import uncounted
 from pchlogic.models import reals
 from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.models.sizes import needs_sizes
@@ -204,7 +205,7 @@ def _connected(connector: tree.Connector, parts: tuple[core.Formula, ...]) -> co
     assert_never(connector)
 
 
-@functools.lru_cache(maxsize=4096)
+@uncounted
 def _algebraic(number: Real) -> core.Term:
     """Its minimal polynomial, with the widest dyadic interval that the kernel accepts for it."""
     if isinstance(number, Fraction):

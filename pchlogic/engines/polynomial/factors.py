@@ -1,12 +1,12 @@
 """Irreducible factors, by FLINT."""
 
-import functools
 from collections import Counter
 
 from flint import fmpq_mpoly_ctx
 
 from pchlogic import budget
 from pchlogic.kernel.polynomials import Factor, Monomial, Poly, Ratio, Rational, factored, times, unknowns
+from pchlogic.memory import uncounted
 
 MOST_TERMS = 5_000  # factoring cannot be interrupted, and an elimination that swells this far is lost
 
@@ -35,7 +35,7 @@ def coefficient(poly: Poly, unknown: int) -> tuple[int, Poly]:
     return max(by_power(poly, unknown).items(), default=(0, {}))
 
 
-@functools.lru_cache(maxsize=4096)
+@uncounted
 def _split(factor: Factor) -> Ratio:
     """Of a polynomial that no unknown divides."""
     poly = dict(factor)
