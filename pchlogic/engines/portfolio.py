@@ -7,7 +7,6 @@ tested against it, and the system is solved again with the demands that were bro
 import functools
 import math
 import pkgutil
-from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
@@ -39,6 +38,7 @@ ALGEBRA = ("elimination", "polynomial.elimination:solve")
 LOCAL_FROM = (
     8  # non-linear signs, beyond which a linear program over all tables costs more than a local proof
 )
+SHORT_TURNS = 0.5  # the handicap of a task whose turns do not grow, among tasks that run far ahead in each
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
@@ -56,9 +56,8 @@ def solve(system: System, reduced: bool = False) -> Task[Outcome]:
             outcome = None  # a linear program reads an irrational constant as a free unknown
         if outcome is None and not reduced:
             yield
-            outcome = yield from race(
-                [_engine(system, *ALGEBRA), _simplified(system), _completed(system), _substituted(system)]
-            )
+            tasks = [_engine(system, *ALGEBRA), _simplified(system), _completed(system), _substituted(system)]
+            outcome = yield from race(tasks, [1, 1, 1, 1 if system.aim else SHORT_TURNS])
         if outcome is None:
             outcome = yield from race([_engine(system, *entry) for entry in NON_LINEAR.items()])
         if not isinstance(outcome, Point) or not (defects := structure.defects(system, outcome)):
@@ -119,10 +118,9 @@ def _completed(system: System) -> Task[Outcome]:
 
 
 def _substituted(system: System) -> Task[Outcome]:
-    refute: Callable[[System], Task[Fact]] = pkgutil.resolve_name(
-        f"{__package__}.polynomial.substitution:refute"
-    )
-    return (yield from refute(system))
+    from pchlogic.engines.polynomial import substitution  # on first use, like the other engines
+
+    return (yield from substitution.solve(system))
 
 
 def _engine(system: System, name: str, place: str) -> Task[Outcome]:

@@ -198,7 +198,7 @@ def test_inflation_tells_what_three_latents_can_do(without_z3, theory, formula, 
 
 def substitutes(system, effort):
     """As an engine, with its first two attempts."""
-    task = substitution.refute(system)
+    task = substitution.solve(system)
     try:
         next(task), next(task)
     except StopIteration as stop:

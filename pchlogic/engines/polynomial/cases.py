@@ -126,4 +126,4 @@ class Case:
             raise Swell
         lemmas = [orthant.without(each, axis, equation, initial) for each in (*self.lemmas, own) if each]
         signs = {n: sign for n, sign in orthant.signs.items() if n != axis}
-        return replace(orthant, signs=signs, spare=axis), lemmas
+        return replace(orthant, signs=signs, spare=axis, past=(*orthant.past, (axis, equation))), lemmas

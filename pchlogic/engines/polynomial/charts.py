@@ -3,20 +3,42 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import cast
 
 from flint import fmpq_mpoly_ctx
 
 from pchlogic import budget
 from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant
-from pchlogic.engines.system import ONE, System, cells_of
+from pchlogic.engines.system import ONE, Point, System, cells_of
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel.frame import Cell, Frame, Table
-from pchlogic.kernel.polynomials import Poly, add, constant, integral, lone, subtract
+from pchlogic.kernel.polynomials import Poly, add, constant, integral, lone, subtract, unknowns
 from pchlogic.kernel.rules import Fact
 
 MOST_AXES = 40
+
+
+@dataclass(frozen=True)
+class Chart:
+    orthant: Orthant
+    lemmas: Sequence[Lemma]
+    ceilings: Sequence[Lemma]  # upper bounds on weights
+    axes: Sequence[int]  # the unknown on each
+    laws: Sequence[Mapping[Table, Poly]]  # for each block, the weights of its units
+
+    def point(self, values: Sequence[Fraction]) -> Point | None:
+        """None if these weights give no laws."""
+        frame, weights = self.orthant.prover.frame, dict(zip(self.axes, values, strict=False))
+        at, laws = Point(frame, [], values=dict(weights)).at, []
+        for law in self.laws:
+            masses = {unit: cast(Fraction, at(weight)) for unit, weight in law.items()}
+            if min(masses.values()) < 0 or not (total := sum(masses.values())):
+                return None
+            laws.append([(mass / total, dict(unit)) for unit, mass in masses.items() if mass])
+        return Point(frame, laws, {x: value for x, value in weights.items() if not frame.table(x)})
 
 
 def last_cells(system: System, turn: int) -> tuple[Cell | None, ...]:
@@ -29,23 +51,23 @@ def _cells(system: System) -> list[list[Cell]]:
     return [cells_of(system.frame, block) for block in system.blocks]
 
 
-def chart(system: System, last: Sequence[Cell | None]) -> tuple[Orthant, list[Lemma], list[Lemma]]:
-    """The weights, the signs in them, and upper bounds on weights.
-
-    A block's weights are the masses of its units, unless one of its cells is put `last` in the chain rule.
-    """
+def chart(system: System, last: Sequence[Cell | None]) -> Chart:
+    """A block's weights are the masses of its units, unless one cell is put `last` in the chain rule."""
     prover, frame = system.prover, system.frame
     images: dict[int, Poly] = {x: lone(x) for x in system.unknowns}
     totals: dict[int, Poly] = {}  # for a table whose block is made homogeneous, the weights that add up to 1
-    weights: list[Poly] = []
+    laws: list[Mapping[Table, Poly]] = []
     sides: list[Fact] = []
     ceilings: list[Fact] = []
     for block, cells, cell in zip(system.blocks, _cells(system), last, strict=True):
         if len(block) == 1:
-            ceilings.append(prover.mean(subtract(ONE, lone(block[0]))))
+            table, rest = frame.table(block[0]) or (), subtract(ONE, lone(block[0]))
+            other = tuple((cell, (value + 1) % frame.sizes[cell[0]]) for cell, value in table)
+            laws.append({other: rest, table: lone(block[0])})
+            ceilings.append(prover.mean(rest))
             continue
         units = _units(frame, cells, cell)
-        weights += units.values()
+        laws.append(units)
         total = add(units.values())
         sides.append(prover.combine([(ONE, [])], total))
         ceilings += (prover.mean(weight) for weight in units.values() if len(weight) > 1)
@@ -54,7 +76,8 @@ def chart(system: System, last: Sequence[Cell | None]) -> tuple[Orthant, list[Le
                 weight for unit, weight in units.items() if set(frame.table(x) or ()) <= set(unit)
             )
             totals[x] = total
-    axes = sorted({x for poly in (*images.values(), *weights) for (x,) in poly})
+    weights = (weight for law in laws for weight in law.values())
+    axes = unknowns({monomial: 1 for poly in (*images.values(), *weights) for monomial in poly})
     if len(axes) > MOST_AXES:
         raise NotApplicable
     ring = fmpq_mpoly_ctx.get(("x", len(axes) + 1))
@@ -103,7 +126,7 @@ def chart(system: System, last: Sequence[Cell | None]) -> tuple[Orthant, list[Le
                 term *= factor
             written += term
         lemmas.append(given(written, fact.sign.relation, functools.partial(restated, fact, written)))
-    return orthant, lemmas, list(map(plain, ceilings))
+    return Chart(orthant, lemmas, list(map(plain, ceilings)), axes, laws)
 
 
 def _units(frame: Frame, cells: Sequence[Cell], last: Cell | None) -> dict[Table, Poly]:

@@ -7,10 +7,14 @@ kernel follows it only if a refutation comes to cite that lemma.
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeAlias
+
+from flint import fmpq
 
 from pchlogic import budget
 from pchlogic.engines.system import ONE
@@ -91,6 +95,21 @@ class Orthant:
     unknowns: Mapping[int, Callable[[], int]]
     signs: Mapping[int, Lemma]  # an axis without one is any real number
     spare: int
+    past: tuple[tuple[int, Lemma], ...] = ()  # axes that were given up, each with a sign of degree 1 in it
+
+    def sample(self, rng: random.Random) -> list[Fraction]:
+        """A point inside, on the axes with which the search began."""
+        values = [fmpq(rng.randint(1, 3)) for _ in range(self.ring.nvars())]
+        for axis, lemma in reversed(self.past):
+            budget.tick(50 + 2 * len(lemma.form))
+            slope, rest = lemma.form.derivative(axis)(*values), lemma.form.subs({axis: 0})(*values)
+            if slope and lemma.relation == "=":
+                values[axis] = -rest / slope
+            elif slope < 0:
+                values[axis] = -rest / slope / 2
+            elif slope:
+                values[axis] += max(-rest / slope, 0)
+        return [Fraction(int(value.p), int(value.q)) for value in values]
 
     @property
     def one(self) -> Lemma:

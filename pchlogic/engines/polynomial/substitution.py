@@ -1,4 +1,4 @@
-"""Refutation by changes of coordinates, until the coefficients of some constraint show that it fails.
+"""Changes of coordinates, until the coefficients show that some constraint fails, or that all of them hold.
 
 The unknowns are weights that are not negative. A constraint of degree 1 in one of them is *absorbed*: its
 slack takes the place of that weight, so that it holds all over the new orthant. Where the signs of its
@@ -15,16 +15,17 @@ import math
 import random
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
 from pchlogic import budget
+from pchlogic.engines.numeric.multistart import rounded
 from pchlogic.engines.polynomial.cases import Case, Closed
-from pchlogic.engines.polynomial.charts import chart, last_cells
+from pchlogic.engines.polynomial.charts import Chart, chart, last_cells
 from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant, Swell, direction
 from pchlogic.engines.registry import ENGINES
-from pchlogic.engines.system import System
+from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, patiently
 from pchlogic.kernel.frame import Cell
 from pchlogic.kernel.rules import Fact
@@ -39,30 +40,33 @@ DEAR = 150  # the cost at which a search fails, but for the last of a round
 NOISE = 1  # in the logarithm of a cost, once a search has failed
 ASKEW = 3  # times dearer is a move along an axis that is not its constraint's highest
 LAST_RESORT = 1e9
+SAMPLES = 3  # of a case that has solutions
 
 
-def refute(system: System) -> Task[Fact]:
-    starts: dict[Hashable, tuple[Case, list[Lemma]]] = {}
+def solve(system: System) -> Task[Fact | Point]:
+    starts: dict[Hashable, Chart] = {}
     for turn in itertools.count():
         last = last_cells(system, (turn + 1) // 2)
         try:
             if last not in starts:
                 starts[last] = yield from patiently(ENGINE, partial(_start, system, last), LONG)
         except Closed as closed:
-            proof: Lemma | None = closed.proof
+            found: Lemma | Point | None = closed.proof
         else:
-            search = partial(_Search(turn).run, *starts[last])
-            proof = attempt(ENGINE, search, ENGINES[ENGINE].steps * 2 ** (turn // ROUND))
-        if proof is not None:
-            return (yield from patiently(ENGINE, partial(_written, proof), LONG))
+            search = partial(_Search(turn).run, system, starts[last])
+            found = attempt(ENGINE, search, ENGINES[ENGINE].steps * 2 ** (turn // ROUND))
+        if isinstance(found, Point):
+            return rounded(system, found)
+        if found is not None:
+            return (yield from patiently(ENGINE, partial(_written, found), LONG))
         yield
     raise AssertionError
 
 
-def _start(system: System, last: tuple[Cell | None, ...], _: int) -> tuple[Case, list[Lemma]]:
+def _start(system: System, last: tuple[Cell | None, ...], _: int) -> Chart:
     """A chart, without the quotients that the system has named."""
-    orthant, lemmas, ceilings = chart(system, last)
-    case = Case(orthant, lemmas)
+    start = chart(system, last)
+    case = Case(start.orthant, start.lemmas)
     while True:
         equations = sorted(
             (each for each in case.open if each.relation == "="), key=lambda each: len(each.form)
@@ -71,7 +75,7 @@ def _start(system: System, last: tuple[Cell | None, ...], _: int) -> tuple[Case,
             (e, n) for e in equations for n in e.axes if e.degrees[n] == 1 and n not in case.orthant.signs
         )
         if (found := next((pair for pair in free if case.solves(*pair)), None)) is None:
-            return case, ceilings
+            return replace(start, orthant=case.orthant, lemmas=case.lemmas)
         case = Case(*case.absorbing(*found))
 
 
@@ -81,6 +85,10 @@ def _written(proof: Lemma, _: int) -> Fact:
 
 class _Solvable(Exception):
     """Every point of some case meets all the constraints that were kept."""
+
+    def __init__(self, orthant: Orthant) -> None:
+        super().__init__()
+        self.orthant = orthant
 
 
 @dataclass(frozen=True)
@@ -112,15 +120,20 @@ class _Search:
         self.turn, self.random = turn, random.Random(turn)
         self.noise = NOISE if turn >= ROUND else 0
 
-    def run(self, case: Case, ceilings: Sequence[Lemma]) -> Lemma | None:
+    def run(self, system: System, start: Chart) -> Lemma | Point | None:
         """Upper bounds on weights are seldom all needed, and each one multiplies the cases."""
-        kept = [each for each in ceilings if self.random.random() < KEPT[self.turn % len(KEPT)]]
+        kept = [each for each in start.ceilings if self.random.random() < KEPT[self.turn % len(KEPT)]]
         try:
-            return self.refuted(case.orthant, [*case.lemmas, *kept], 0, ())
+            return self.refuted(start.orthant, [*start.lemmas, *kept], 0, ())
         except Swell:
             return None
-        except _Solvable:
-            if len(kept) == len(ceilings):
+        except _Solvable as solvable:
+            # Any point at all would be a poor answer where an aim is to be large.
+            for _ in range(SAMPLES if system.aim is None and system.rational else 0):
+                point = start.point(solvable.orthant.sample(self.random))
+                if point is not None and all(map(point.meets, system.signs)):
+                    return point
+            if len(kept) == len(start.ceilings):
                 raise NotApplicable from None
             return None
 
@@ -137,7 +150,7 @@ class _Search:
 
     def _moved(self, case: Case, depth: int, ranks: Sequence[float]) -> Lemma:
         if not case.open:
-            raise _Solvable
+            raise _Solvable(case.orthant)
         orthant, prover = case.orthant, case.orthant.prover
         if not ranks and self.turn % 2 and all(n in orthant.signs for each in case.open for n in each.axes):
             ranks = self._ranks(case)
@@ -149,6 +162,8 @@ class _Search:
             return self.refuted(*case.absorbing(move.lemma, move.axis), depth + 1, ranks)
         form = move.form if isinstance(move, _Split) else move.lemma.form.derivative(move.axis)
         kept = [each for each in case.lemmas if isinstance(move, _Split) or each is not move.lemma]
+        if isinstance(move, _Ends):
+            orthant = replace(orthant, past=(*orthant.past, (move.axis, move.lemma)))
         tag = frozenset([object()])
         above = Lemma(form, ">", tag, lambda: prover.suppose(orthant.poly(form), ">"))
         first = self.refuted(orthant, [*kept, above], depth + 1, ranks)
@@ -181,7 +196,9 @@ class _Search:
 
 def _private(case: Case, lemma: Lemma, axis: int) -> bool:
     alone = not any(each.degrees[axis] for each in case.open if each is not lemma)
-    return alone and lemma.relation != "=" and axis in case.orthant.signs
+    if not alone or lemma.relation == "=" or (own := case.orthant.signs.get(axis)) is None:
+        return False
+    return lemma.strict or not (own.strict or any(each.degrees[axis] for each in case.positive))
 
 
 def _size(case: Case, lemma: Lemma, axis: int) -> float:
