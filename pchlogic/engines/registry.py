@@ -41,7 +41,7 @@ ENGINES = {
     "tableau": Engine("proofs for every size", 600_000),
     "sizes": Engine("small domains", 200_000),
     "null-space": Engine("moves that the lower layer does not see", 1_000_000),
-    "fitting": Engine("a formula fitted to one model", 20_000_000),
+    "support": Engine("the responses that can have mass", 20_000_000),
     "identification": Engine("identification", 1_000_000),
 }
 

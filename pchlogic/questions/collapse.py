@@ -1,10 +1,14 @@
 """`collapse` in a theory: the search for a pair of models, helped by identification under a graph."""
 
+import itertools
+from dataclasses import replace
 from functools import partial
 
 from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.pairs import rivalry
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.tasks import NotApplicable, once, patiently
+from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.claims import Claim, Premises
 from pchlogic.kernel.core import Every
@@ -26,11 +30,14 @@ from pchlogic.questions.answers import (
     Separation,
     Verdict,
 )
+from pchlogic.questions.evidence.problems import collapse_problem
 from pchlogic.questions.evidence.proofs import example, presupposed
 from pchlogic.questions.identify import answer_identify
 from pchlogic.questions.pair_search import PairSearch
 from pchlogic.syntax.ground import bindings, ground
 from pchlogic.syntax.tree import Compare, Const, Outcome, Prob, Term, conjunction
+
+_CLIQUE_STEPS = 5_000_000  # in one turn, since its many small linear programs would each wait for long ones
 
 
 def answer_collapse(question: Question, options: Options) -> Answer:
@@ -47,9 +54,30 @@ def answer_collapse(question: Question, options: Options) -> Answer:
             if isinstance(higher, int)
             else partial(_by_single_worlds, pairs, higher)
         )
-        if answer := once("fitting", shortcut):
+        if answer := once("support", shortcut):
             return answer
+        others.append(patiently("support", lambda _: _by_cliques(pairs), _CLIQUE_STEPS))
     return pairs.answer(question.model, others)
+
+
+def _by_cliques(pairs: PairSearch) -> Answer:
+    """What collapses with each confounded component a clique does so in the theory. That is often linear."""
+    diagram = pairs.theory.structure
+    if diagram is None:
+        raise NotApplicable
+    arcs = tuple(pair for group in diagram.districts() for pair in itertools.combinations(group, 2))
+    if all(b in diagram.siblings[a] for a, b in arcs):
+        raise NotApplicable
+    theory = replace(pairs.theory, diagram=Diagram(diagram.nodes, diagram.arrows, arcs))
+    wider = collapse_problem(theory, pairs.higher, pairs.lower)
+    premises, _, task = rivalry(wider, tuple(pairs.theory.domains))
+    proof = Search(task.theory).decide(task.goal)
+    some = example(pairs.search, Every(pairs.conditions))
+    if not isinstance(proof, Fact | Fork) or not isinstance(some, Witness):
+        raise NotApplicable
+    return Answer(
+        verdict=Verdict.COLLAPSES, evidence="certificate", grounds=Grounds((proof,), premises, some.model)
+    )
 
 
 def _by_certainty(pairs: PairSearch) -> Answer | None:
