@@ -10,7 +10,7 @@ from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise
 from pchlogic.questions.answers import Line
 from pchlogic.syntax.outcomes import map_outcomes
-from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Symbol, Table
+from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Param, Symbol, Table
 from pchlogic.views.presentation import Grid
 from pchlogic.views.wording import joined
 
@@ -32,6 +32,8 @@ def equations(model: Model) -> Iterator[Equation]:
         if counts[each] > 1 or each.variable in model.domains:
             shown[name] = Outcome(name)
 
+    for name, value in model.values.items():
+        yield Equation((Param(name),), False, (real_term(value),))
     for noise in model.noise:
         columns = [shown[name] for name in noise.names]
         yield Equation(joined(columns), True, _law(noise, columns))

@@ -302,7 +302,11 @@ def _tables(question: Question, answer: Answer) -> Iterator[Block]:
 
     shared, types = pair_tables(question, answer)
     if shared is not None:
-        yield ("The two models both give:" if shared.complete else "The two models both give these, and 0 in all other rows:",)
+        yield (
+            "The two models both give:"
+            if shared.complete
+            else "The two models both give these, and 0 in all other rows:",
+        )
         head: tuple[Line, ...] = tuple((column,) for column in (*shared.symbols, *shared.terms))
         yield Grid(head, tuple(cells(*row) for row in shared.rows), len(shared.terms))
     if types:
@@ -336,6 +340,8 @@ def _small_print(question: Question, answer: Answer) -> Iterator[Line]:
     if answer.evidence is not None:
         incomplete = (answer.verdict, answer.evidence) == ("outer", "algorithm")
         sentences.append(f"Rests on {'an exact algorithm' if incomplete else EVIDENCE[answer.evidence]}.")
+        if answer.reading is not None and question.has_collapses:
+            sentences.append("The kernel does not check the step from `collapses( )` to a formula.")
     if domains := domains_of(question):
         sentences.append(f"For {domains_text(domains)}.")
     if sentences:

@@ -55,6 +55,8 @@ def test_generated_theories_agree_with_the_search_for_a_rival():
         ("graph X -> Y; when collapses(L2, L1)", "condition"),
         ("var X, Y in any; check not collapses(L2, L1)", "valid"),
         ("var X, Y in any; check not collapses(L3, L2)", "invalid"),
+        ("var X, Y in any; check collapses(L2, L1) or P(X < 2) = 1", "invalid"),
+        ("var X, Y in any; find not collapses(L2, L1) and P(X=2) > 0", "sat"),
         ("graph X -> Y; check generic collapses(P(Y=1 | do(X=1)), P(X), P(Y | X))", "valid"),
         (FLIP % "check generic P(Y=1 | X=1) > 1/2", "invalid"),
     ],
@@ -87,6 +89,16 @@ def test_a_condition_is_shown_and_compared_by_equivalence():
     assert run("graph X -> Y; when collapses(L2, L1) expect P(X=1) > 0").status == 1
     assert run("var X; when P(X=1) <= 1", "--json").results[0]["condition"] == "true"
     assert str(pchlogic.Theory("var X").when("P(X=1) >= 1").condition) == "P(X=1) = 1"
+
+
+def test_an_answer_says_what_the_kernel_did_not_check():
+    assert "does not check the step" in run("var X, Y; check not collapses(L2, L1)").out
+    assert "does not check the step" not in run("var X, Y; check generic P(X=1) > 0").out
+
+
+def test_a_witness_in_latex_has_the_values_of_its_parameters():
+    outcome = run("var X; param d in [0, 1]; assume P(X=1) = d; find 3 d = 1", "--latex")
+    assert r"d &\leftarrow \textstyle \frac{1}{3}" in outcome.out
 
 
 def test_a_model_says_at_which_parameters_it_collapses():

@@ -19,6 +19,7 @@ from pchlogic.models.theory import Order, Positive
 from pchlogic.questions.answers import Answer, Options, Unknown, Verdict
 from pchlogic.questions.conditions.brackets import Elaboration
 from pchlogic.questions.dispatch import handled
+from pchlogic.questions.evidence.open_problems import shown
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
@@ -153,7 +154,7 @@ def answer_by_readings(question: Question, options: Options) -> Answer:
             with budget.within(steps=budget.steps_left() if reading.verdicts is None else _ONE_SIDED_STEPS):
                 answer = handled(reading.question, options)
             if reading.carries(answer.verdict):
-                return replace(answer, reading=reading.question)
+                return _carried(question, reading.question, answer)
             candidates += answer.models
     except budget.GaveUp as cause:
         budget.tick(0)
@@ -161,14 +162,22 @@ def answer_by_readings(question: Question, options: Options) -> Answer:
     return _at_small_sizes(question, options)
 
 
+def _carried(question: Question, reading: Question, answer: Answer) -> Answer:
+    """As an answer to the question. With open domains, a witness is for the reading at its own sizes."""
+    if open_variables(question.theory.domains):
+        line = ("At any sizes, each model has a rival that agrees with it on L1 and not on L2.",)
+        answer = replace(answer, explanation=(line, *answer.explanation))
+    return replace(answer, reading=shown(reading, answer))
+
+
 def _at_small_sizes(question: Question, options: Options) -> Answer:
     """With no reading for all sizes, only a witness settles it."""
     lines = []
     for more in (0, 1):
         sizes = {variable: size + more for variable, size in least_sizes(question).items()}
-        if (answer := handled(sized(question, sizes), options)).models:
-            return answer
         listed = ", ".join(f"{name_text(variable)} has {size}" for variable, size in sizes.items())
+        if (answer := handled(sized(question, sizes), options)).models:
+            return replace(answer, explanation=(*answer.explanation, (f"In the witness, {listed} values.",)))
         lines.append((f"The answer is `{answer.verdict}` where {listed} values.",))
     return Unknown(reason="this `collapses( )` is decided one size at a time", explanation=tuple(lines))
 
