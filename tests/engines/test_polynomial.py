@@ -15,6 +15,7 @@ from pchlogic.engines.polynomial.coordinates import dependences
 from pchlogic.engines.polynomial.factors import factorise
 from pchlogic.engines.prover.premises import Premises, assumed, positivity, unfold
 from pchlogic.engines.system import Point, System
+from pchlogic.engines.tasks import finish
 from pchlogic.kernel import certificate
 from pchlogic.kernel.acceptance import accept
 from pchlogic.kernel.claims import Claim, Find, Proof, Scope, Verdict
@@ -221,6 +222,18 @@ def test_substitution_refutes_only_what_has_no_solution():
         turned = f"{sides[0][0]} > {sides[0][1]} and {sides[0][0]} <= {sides[0][1]}"
         refuted += refutes(substitutes, "graph X <-> Y", " and ".join([turned, *true[1:]]), 1)
     assert refuted >= 10
+
+
+def test_substitution_finds_a_rational_solution():
+    prover = prover_of(PLAIN)
+    goal = defined(
+        grounded(prover, "P(X=1 | Y=1) > P(X=1) and P(Z=1 | X=1) > P(Z=1) and P(Z=1 | Y=1) = P(Z=1)")
+    )
+    state = Premises(System(prover), (), prover.knowledge((), False))
+    system = state.stating(unfold(prover, [prover.goal(goal)])[0]).system
+    point = finish(substitution.solve(system))
+    assert isinstance(point, Point) and all(map(point.meets, system.signs))
+    assert all(sum(mass for mass, _ in law) == 1 and min(mass for mass, _ in law) > 0 for law in point.laws)
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,18 @@ class Case:
     def solves(self, equation: Lemma, axis: int) -> bool:
         return isinstance(self.positive_or_doubt(equation.form.derivative(axis)), Lemma)
 
+    def projected(self, axis: int) -> list[Lemma]:
+        """By Fourier and Motzkin, without an axis that only inequalities hold, with slopes of known sign."""
+        lower: list[tuple[Lemma, Lemma]] = []
+        upper: list[tuple[Lemma, Lemma]] = []
+        for lemma in (self.orthant.signs[axis], *(each for each in self.open if each.degrees[axis])):
+            slope = lemma.form.derivative(axis)
+            positive = self.positive_or_doubt(slope)
+            assert isinstance(positive, Lemma)
+            (lower if positive.form == slope else upper).append((lemma, positive))
+        crossed = (self.orthant.crossed((a, q), (b, p)) for a, p in lower for b, q in upper)
+        return [*(each for each in self.lemmas if not each.degrees[axis]), *crossed]
+
     def absorbing(self, lemma: Lemma, axis: int) -> tuple[Orthant, list[Lemma]]:
         """Without the axis x. An equation is solved for it; an inequality g gets a new axis in its place.
 

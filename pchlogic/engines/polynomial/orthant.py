@@ -194,6 +194,16 @@ class Orthant:
 
         return derived(lemma.form.subs({axis: 0}), lemma.relation, [lemma, slope, own], recipe)
 
+    def crossed(self, *pairs: tuple[Lemma, Lemma]) -> Lemma:
+        """The sum of some products of two inequalities."""
+
+        def recipe() -> Fact:
+            return self.prover.combine([(ONE, [a.fact, b.fact]) for a, b in pairs], None)
+
+        budget.tick(sum(len(a.form) * len(b.form) for a, b in pairs) // 10)
+        relation = ">" if any(a.strict and b.strict for a, b in pairs) else ">="
+        return derived(sum(a.form * b.form for a, b in pairs), relation, sum(pairs, ()), recipe)
+
     def extended(self, above: Lemma, below: Lemma) -> tuple[Orthant, Lemma]:
         """With `above / below` on the spare axis, and the equation that says so."""
         prover, axis = self.prover, self.ring.gen(self.spare)

@@ -3,7 +3,7 @@
 The unknowns are weights that are not negative. A constraint of degree 1 in one of them is *absorbed*: its
 slack takes the place of that weight, so that it holds all over the new orthant. Where the signs of its
 coefficients are open, they are split on first, as in a cylindrical decomposition (Collins 1975) whose
-sections are rational functions. Where nothing is linear, two weights are compared, which is Yang's difference
+sections are rational functions. Where nothing is linear, two weights are compared, as in difference
 substitution. Each case ends in the test of Pólya (1928). The cases can be exponentially many, so short
 attempts try other charts and other orders.
 """
@@ -38,7 +38,7 @@ MOST_DEPTH = 60  # of moves, one inside another
 STRIDE = 3  # moves between the places from which a failed search is tried once more
 DEAR = 150  # the cost at which a search fails, but for the last of a round
 NOISE = 1  # in the logarithm of a cost, once a search has failed
-ASKEW = 3  # times dearer is a move along an axis that is not its constraint's highest
+PROJECTING = 0.1  # the cost of a term that projection adds
 LAST_RESORT = 1e9
 SAMPLES = 3  # of a case that has solutions
 
@@ -110,21 +110,27 @@ class _Ends:
     axis: int
 
 
-_Move: TypeAlias = tuple[float, _Split | _Absorb | _Ends]  # with a guess at its cost
+@dataclass(frozen=True)
+class _Project:
+    axis: int
+
+
+_Move: TypeAlias = tuple[float, _Split | _Absorb | _Ends | _Project]  # with a guess at its cost
 
 
 class _Search:
-    """One attempt. Odd turns keep to one order of the axes, and even ones take whatever is cheapest."""
+    """One attempt. Odd turns also project weights away, which is quicker but forgets the solutions."""
 
     def __init__(self, turn: int) -> None:
         self.turn, self.random = turn, random.Random(turn)
+        self.projects = turn % 2 == 1
         self.noise = NOISE if turn >= ROUND else 0
 
     def run(self, system: System, start: Chart) -> Lemma | Point | None:
         """Upper bounds on weights are seldom all needed, and each one multiplies the cases."""
         kept = [each for each in start.ceilings if self.random.random() < KEPT[self.turn % len(KEPT)]]
         try:
-            return self.refuted(start.orthant, [*start.lemmas, *kept], 0, ())
+            return self.refuted(start.orthant, [*start.lemmas, *kept], 0)
         except Swell:
             return None
         except _Solvable as solvable:
@@ -133,61 +139,58 @@ class _Search:
                 point = start.point(solvable.orthant.sample(self.random))
                 if point is not None and all(map(point.meets, system.signs)):
                     return point
-            if len(kept) == len(start.ceilings):
+            if len(kept) == len(start.ceilings) and not self.projects:
                 raise NotApplicable from None
             return None
 
-    def refuted(self, orthant: Orthant, lemmas: Sequence[Lemma], depth: int, ranks: Sequence[float]) -> Lemma:
+    def refuted(self, orthant: Orthant, lemmas: Sequence[Lemma], depth: int) -> Lemma:
         try:
             case = Case(orthant, lemmas)
         except Closed as closed:
             return closed.proof
         if depth % STRIDE == STRIDE - 1:
             with suppress(Swell):
-                return self._moved(case, depth, ranks)
+                return self._moved(case, depth)
             self.noise = NOISE
-        return self._moved(case, depth, ranks)
+        return self._moved(case, depth)
 
-    def _moved(self, case: Case, depth: int, ranks: Sequence[float]) -> Lemma:
+    def _moved(self, case: Case, depth: int) -> Lemma:
         if not case.open:
             raise _Solvable(case.orthant)
         orthant, prover = case.orthant, case.orthant.prover
-        if not ranks and self.turn % 2 and all(n in orthant.signs for each in case.open for n in each.axes):
-            ranks = self._ranks(case)
-        cost, move = self._cheapest(case, ranks)
+        cost, move = self._cheapest(case)
         if depth > MOST_DEPTH or (cost > DEAR * 2 ** (self.turn // ROUND) and self.turn % ROUND != ROUND - 1):
             raise Swell
         if isinstance(move, _Absorb):
-            ranks = [ranks[move.axis] if n == orthant.spare else rank for n, rank in enumerate(ranks)]
-            return self.refuted(*case.absorbing(move.lemma, move.axis), depth + 1, ranks)
+            return self.refuted(*case.absorbing(move.lemma, move.axis), depth + 1)
+        if isinstance(move, _Project):
+            return self.refuted(orthant, case.projected(move.axis), depth + 1)
         form = move.form if isinstance(move, _Split) else move.lemma.form.derivative(move.axis)
         kept = [each for each in case.lemmas if isinstance(move, _Split) or each is not move.lemma]
         if isinstance(move, _Ends):
             orthant = replace(orthant, past=(*orthant.past, (move.axis, move.lemma)))
         tag = frozenset([object()])
         above = Lemma(form, ">", tag, lambda: prover.suppose(orthant.poly(form), ">"))
-        first = self.refuted(orthant, [*kept, above], depth + 1, ranks)
+        first = self.refuted(orthant, [*kept, above], depth + 1)
         if not tag <= first.needs:
             return first
         below = Lemma(-form, ">=", first.needs - tag, lambda: prover.conclude(above.fact, first.fact))
         if isinstance(move, _Ends):
             below = orthant.at_zero(move.lemma, move.axis, below)
-        return self.refuted(orthant, [*kept, below], depth + 1, ranks)
+        return self.refuted(orthant, [*kept, below], depth + 1)
 
-    def _ranks(self, case: Case) -> list[float]:
-        """Axes of low degree go highest, as in Brown's ordering for cylindrical decompositions."""
-        columns = zip(*(each.degrees for each in case.open), strict=True)
-        return [self.random.random() - 10 * max(column) - sum(column) for column in columns]
-
-    def _cheapest(self, case: Case, ranks: Sequence[float]) -> _Move:
+    def _cheapest(self, case: Case) -> _Move:
         """A move costs at least its size, so most are never looked at closely."""
         best: _Move = min((_blunt(case, lemma) for lemma in case.open), key=lambda move: move[0])
+        for axis in case.orthant.signs if self.projects and best[0] >= 0 else ():
+            if (move := _projection(case, axis)) is not None:
+                cost = move[0] * self.random.lognormvariate(0, self.noise)
+                best = min(best, (cost, move[1]), key=lambda move: move[0])
         options = []
         for n, lemma in enumerate(case.open):
             for axis in (axis for axis in lemma.axes if lemma.degrees[axis] == 1 and lemma.irreducible):
                 size = _size(case, lemma, axis) * self.random.lognormvariate(0, self.noise)
-                askew = ranks and axis != max(lemma.axes, key=ranks.__getitem__) and size
-                options.append((size * (ASKEW if askew else 1), n, axis))
+                options.append((size, n, axis))
         for size, n, axis in sorted(options):
             if size < best[0] and (move := _linear(case, case.open[n], axis)) and size * move[0] < best[0]:
                 best = size * move[0], move[1]
@@ -249,3 +252,19 @@ def _linear(case: Case, lemma: Lemma, axis: int) -> _Move | None:
     if isinstance(positive := case.positive_or_doubt(initial), Lemma):
         return 1, _Absorb(lemma, axis)
     return 2, _Split(positive)
+
+
+def _projection(case: Case, axis: int) -> _Move | None:
+    holders = [each for each in case.open if each.degrees[axis]]
+    if not holders or any(each.degrees[axis] > 1 or each.relation == "=" for each in holders):
+        return None
+    slopes = [each.form.derivative(axis) for each in holders]
+    directions = list(map(direction, slopes))
+    if not all(directions):
+        return None
+    pairs = directions.count(-1) * (directions.count(1) + 1)
+    cost = PROJECTING * (1 + pairs) * sum(len(each.form) for each in holders) / len(holders)
+    doubt = next(
+        (found for found in map(case.positive_or_doubt, slopes) if not isinstance(found, Lemma)), None
+    )
+    return (cost, _Project(axis)) if doubt is None else (2 * cost, _Split(doubt))
