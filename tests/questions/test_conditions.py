@@ -97,7 +97,7 @@ def test_an_answer_says_what_the_kernel_did_not_check():
 
 
 def test_a_witness_in_latex_has_the_values_of_its_parameters():
-    outcome = run("var X; param d in [0, 1]; assume P(X=1) = d; find 3 d = 1", "--latex")
+    outcome = run("var X; param d in [0, 1]; assume P(X=1) = d; find d = 1/3", "--latex")
     assert r"d &\leftarrow \textstyle \frac{1}{3}" in outcome.out
 
 
