@@ -19,7 +19,6 @@ from .core import Parameter, Value
 from .rejection import require
 
 TESTS = ("=", "<", "not", "and", "or", "all")
-HEADS = (*TESTS, "outcome", "set", "E", "sum", "if", "+", "*", "inverse", "min", "max")
 
 
 @dataclass(frozen=True)
@@ -99,15 +98,26 @@ def put(schema: Schema, values: Mapping[Symbol, Schema]) -> Schema:
 def require_closed(schema: Schema, free: Sequence[Schema] = ()) -> None:
     """It is well formed, and has no free symbols but these."""
     require(symbols(schema) <= set(free), "a symbol is not bound")
-    for node in (node for node in walk(schema) if isinstance(node, Form)):
-        names = {symbol for symbol in node.bound if isinstance(symbol.name, str)}
-        binds = node.head not in ("sum", "all") or len(names) == len(node.parts) - 1
-        tested = {"if": node.parts[:1], "all": node.parts[1:]}.get(node.head, ())
-        tested = node.parts if node.head in ("not", "and", "or") else tested
-        if node.head == "outcome":  # which has a value of its variable, since it does not set that
-            changed = {p.parts[0] for p in node.parts[1:] if isinstance(p, Form) and p.head == "set"}
-            require(len(changed - {node.parts[0]}) == len(node.parts) - 1, "an outcome is malformed")
-        require(node.head in HEADS and binds and all(map(is_test, tested)), "a schema is malformed")
+    require(all(map(_well_formed, walk(schema))), "a schema is malformed")
+
+
+def _well_formed(node: Schema) -> bool:
+    """Variables are named outright, so it stays well formed whatever is put for its symbols."""
+    match node:
+        case Form("outcome", (str(variable), *settings)):  # not set itself, it has a value of its domain
+            changed = {each.parts[0] for each in settings if isinstance(each, Form) and each.head == "set"}
+            return len(changed - {variable}) == len(settings)
+        case Form("sum", (*bound, _)):
+            return len({s for s in bound if isinstance(s, Symbol) and isinstance(s.name, str)}) == len(bound)
+        case Form("all", (Symbol(_, str()), test)) | Form("if", (test, _, _)) | Form("not", (test,)):
+            return is_test(test)
+        case Form("and" | "or", parts):
+            return all(map(is_test, parts))
+        case Form("set", (str(), _)) | Form("=" | "<", (_, _)) | Form("E" | "inverse", (_,)):
+            return True
+        case Form("+" | "*") | Form("min" | "max", (_, *_)):
+            return True
+    return not isinstance(node, Form)
 
 
 def is_test(schema: Schema) -> bool:

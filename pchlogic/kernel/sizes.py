@@ -117,7 +117,10 @@ class Branch:
             case Shannon(conclusion):
                 require((independence(conclusion), False) in self.known, "the conclusion is not denied")
                 step.check(self.theory, lambda triple: (independence(triple), True) in self.known)
-        return []
+                return []
+            case End():
+                return []
+        raise Rejected("this is no step")
 
     def _split(self, formula: Schema, truth: bool) -> list[Branch]:
         cases: list[list[Signed]]
@@ -152,13 +155,17 @@ class Branch:
 def _adds_up(whole: Schema, part: Schema, symbol: Symbol) -> bool:
     """Whether, by their form, the part is defined where the whole is, and its sum is the whole."""
     match whole, part:
+        # A sum over the same variable, and its summand.
         case Form("sum", (Symbol(symbol.variable) as own, body)), _ if put(body, {own: symbol}) == part:
             return True
+        # Total probability: at each unit the outcome has just one of the symbol's values.
         case Form("E", (q,)), Form("E", (Form("*", (Form("=", (Form("outcome") as o, x)), r)),)) if q == r:
             plain = symbol not in symbols(o) and not has(o, "inverse")
             return plain and x == symbol and o.parts[0] == symbol.variable
+        # The whole, times shares that add up to 1.
         case _, Form("*", (share, same)) if same == whole:
             return _adds_up(form("E", 1), share, symbol)
+        # Linearity: in all terms of a `+`, or in one factor, or under another sum.
         case Form("+" | "*" | "sum" as head, wholes), Form(other, parts) if head == other:
             pairs = list(zip(wholes, parts, strict=True))
             if head == "+":
@@ -176,7 +183,7 @@ class Coarsening:
         kept = {v: values for v, values in theory.domains.items() if keep is None or v in keep}
         stated = [each.variables for each in theory.assumptions if isinstance(each, Order)]
         diagram = theory.diagram and theory.diagram.projection(kept)
-        if diagram and keep is None:  # with no order against them, its arrows give one
+        if diagram and keep is None:  # it is dropped, but its models keep their causal order
             stated, diagram = stated or [diagram.order], None
         orders = tuple(Order(tuple(v for v in order if v in kept)) for order in stated)
         relaxed = Theory(kept, diagram, orders, theory.single_world, theory.parameters)

@@ -27,6 +27,7 @@ def branches(problem: AnySize, verdict: Verdict, estimands: Sequence[Schema]) ->
         case "find", Verdict.UNSAT:
             denied = [form("not", form("and", *problem.asked))]
         case "collapse", Verdict.COLLAPSES:
+            require(problem.layer in (1, 2), "there is no such layer")
             require(all(_within(e, problem.layer) for e in estimands), "this needs more than the layer")
             equations = [_equated(*pair) for pair in zip(problem.asked, estimands, strict=True)]
             denied = [each for equation in equations for each in (*provisos(equation), equation)]
@@ -69,10 +70,12 @@ def _presupposed(problem: AnySize) -> tuple[tuple[Schema, bool], ...]:
 
 
 def _equated(asked: Schema, estimand: Schema) -> Schema:
-    """With the estimand as the right side of its equation."""
+    """With the estimand as the right side of its equation. A guard may only choose among values."""
     match asked:
-        case Form("all" | "if" as head, (first, inner, *rest)):
-            return form(head, first, _equated(inner, estimand), *rest)
+        case Form("all", (symbol, inner)):
+            return form("all", symbol, _equated(inner, estimand))
+        case Form("if", (guard, inner, Form("and", ()) as true)) if _within(guard, 1) and not has(guard, "E"):
+            return form("if", guard, _equated(inner, estimand), true)
         case Form("=", (term, _)):
             return form("=", term, estimand)
     raise Rejected("this asks about no term")

@@ -95,10 +95,7 @@ def schema(expr: Expr, domains: Domains) -> Schema:
     """Of a term or a formula."""
     match expr:
         case Prob() | Mean():
-            bound = (s for node in walk(expr) if isinstance(node, Bind) for s in node.symbols)
-            if any(isinstance(domains[s.variable], AnyValues) for s in bound):
-                raise Unstated(expr)
-            return _grounded(ground(expr, domains))
+            return _grounded(_written_out(expr, domains))
         case Bind("sum" | "forall" | "exists" as binder, symbols, body):
             inner = schema(body, domains)
             for each in map(symbol, reversed(symbols)):
@@ -107,9 +104,8 @@ def schema(expr: Expr, domains: Domains) -> Schema:
                 )
             return inner
         case Independent(left, right, given):
-            a, b, c = (tuple(schema(Mean(o), domains) for o in group) for group in (left, right, given))
-            groups = [tuple(o for mean in group for o in _outcome(mean, expr)) for group in (a, b, c)]
-            return schemas.independence((groups[0], groups[1], groups[2]))
+            a, b, c = (_varying(group, domains) for group in (left, right, given))
+            return schemas.independence((a, b, c))
     return _applied(expr, [schema(child, domains) for child in children(expr)])
 
 
@@ -124,14 +120,23 @@ def unschematic(part: Schema) -> Expr:
     return Const(part) if isinstance(part, core.Value) else Const("...")
 
 
-def _outcome(mean: Schema, place: Expr) -> list[Form]:
-    """What `E[outcome]` has become: a variable that is set to a value is none of an independence."""
-    match mean:
-        case Form("E", (Form("outcome") as found,)):
-            return [found]
-        case Form("E", (Form(),)):
-            raise Unstated(place)
-    return []
+def _written_out(expr: Expr, domains: Domains) -> Expr:
+    """`ground`, which would take the few values that an open domain lists for all."""
+    bound = (s for node in walk(expr) if isinstance(node, Bind) for s in node.symbols)
+    if any(isinstance(domains[s.variable], AnyValues) for s in bound):
+        raise Unstated(expr)
+    return ground(expr, domains)
+
+
+def _varying(outcomes: Sequence[Outcome], domains: Domains) -> tuple[Form, ...]:
+    """One side of an independence. A variable that is set to a value is a constant, and adds nothing."""
+    found = []
+    for each in outcomes:
+        if isinstance(said := _grounded(_written_out(each, domains)), Form):
+            if said.head != "outcome" or schemas.has(said, "inverse"):
+                raise Unstated(each)
+            found.append(said)
+    return tuple(found)
 
 
 def _quantified(binder: str, bound: schemas.Symbol, body: Schema) -> Schema:
@@ -184,7 +189,10 @@ def _applied(expr: Expr, parts: list[Schema]) -> Schema:
             test, then, otherwise = _test(parts[0]), *parts[1:]
             if not any(isinstance(node, Prob | Mean | Independent | Param) for node in walk(condition)):
                 return form("if", test, then, otherwise)
-            # Both branches are presupposed, whichever is taken.
+            # Both branches are presupposed, whichever is taken; unless `ground` finds the condition constant.
+            may_vanish = any(isinstance(node, If | Independent) for node in walk(condition))
+            if may_vanish and schemas.provisos(form("+", then, otherwise)):
+                raise Unstated(expr)
             join, case = ("or", "and") if is_test(then) and is_test(otherwise) else ("+", "*")
             return form(join, form(case, test, then), form(case, form("not", test), otherwise))
         case Apply("+" | "*" | "min" | "max" as operator):

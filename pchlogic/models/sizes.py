@@ -12,6 +12,7 @@ from pchlogic.models import question as commands
 from pchlogic.models.question import Command, Question
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.any_values import AnyValues
+from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
     Apply,
@@ -101,7 +102,11 @@ def named_values(question: Question, *more: Expr) -> dict[str, list[int]]:
 
 
 def least_sizes(question: Question) -> dict[str, int]:
+    """With room for each named value, and for the free symbols of each statement to differ."""
     sizes = {variable: max([1, *values]) + 1 for variable, values in named_values(question).items()}
+    for expr in expressions(question):
+        free = [symbol.variable for symbol in free_symbols(expr)]
+        sizes = {variable: max(size, free.count(variable)) for variable, size in sizes.items()}
     if max(sizes.values(), default=0) > limits.DOMAIN_SIZE:
         raise InputError(f"a domain with the values named here passes the limit of {limits.DOMAIN_SIZE:,}")
     return sizes

@@ -340,9 +340,14 @@ def _complete(question: Question) -> Diagram:
 
 
 def _pinned(term: Term) -> bool:
-    """Whether its events only give values to outcomes. For any other, the diagram's formula lists values."""
+    """Whether its events only give values to outcomes, and its means test nothing.
+
+    For any other term the diagram's formula may list the values, and so serve one size alone.
+    """
     for node in (node for atom in walk(term) if isinstance(atom, Prob | Mean) for node in walk(atom)):
         match node:
+            case Mean(quantity) if any(isinstance(part, Compare | Connective) for part in walk(quantity)):
+                return False
             case Compare("=", Outcome(), Const() | Symbol()) | Connective("and"):
                 pass
             case Compare() | Connective() | Bind() | If() | Prob(Outcome()) | Prob(_, Outcome()):

@@ -8,11 +8,13 @@ from pchlogic.documents.loader import load
 from pchlogic.kernel import core
 from pchlogic.kernel.acceptance import accept
 from pchlogic.kernel.certificate import check
-from pchlogic.kernel.claims import Claim, Premises, Proof, Verdict
+from pchlogic.kernel.claims import AnySize, Claim, Premises, Proof, Scope, Verdict, Witness
 from pchlogic.kernel.entropy import Shannon
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.schemas import Symbol, form, independence, outcome, require_closed
+from pchlogic.kernel.scm import Scm
 from pchlogic.kernel.sizes import Coarsening, Cut, End, Name, Split, Spread
+from pchlogic.kernel.theory import Theory
 from pchlogic.kernel.universal import branches
 from pchlogic.models.schematic import schema
 from pchlogic.questions.evidence.certificates import verify
@@ -136,7 +138,7 @@ def test_a_cut_presupposes_nothing_new():
 
 def test_entropies_need_outcomes_within_their_domains():
     stray = outcome("X", [("X", 7)])
-    with pytest.raises(Rejected, match="outcome is malformed"):
+    with pytest.raises(Rejected, match="schema is malformed"):
         require_closed(independence(((Y, stray), (X,), ())))
     triple = (X,), (Y,), ()
     for graph, follows in (("graph X, Y, Z", True), ("graph X <-> Y, Z", False)):
@@ -167,3 +169,43 @@ def test_an_estimand_keeps_to_its_layer(estimand, layer):
     stated = term(estimand)
     with pytest.raises(Rejected, match="more than the layer"):
         branches(problem, Verdict.COLLAPSES, [stated])
+
+
+def test_a_symbol_never_stands_for_the_name_of_a_variable():
+    """Else X could be set outside its domain once S's one value is put in, and the rows of X add up to 0."""
+    s, t = Symbol("S", "s"), Symbol("S", "t")
+    scope = Scope((Theory({"X": (0,), "S": ("X",)}),))
+    false = form("=", form("sum", s, form("E", 1)), 0)
+    claim = Claim(AnySize(scope, (), (), "check", (false,)), Verdict.VALID)
+
+    def row(name, value):
+        return form("E", form("*", form("=", form("outcome", "X", form("set", name, 7)), value), 1))
+
+    steps = (
+        Split(0),
+        Spread(1, NEW, form("sum", s, row(s, NEW)), 0),
+        Spread(2, t, row(t, 0), 0),
+        End((3,), None),
+    )
+    model = Scm(scope.theories[0].domains, (), {"X": 0, "S": "X"}, {})
+    with pytest.raises(Rejected, match="a schema is malformed"):
+        accept(claim, Proof((Witness((model,)),), premises=Premises(steps=steps)))
+
+
+@pytest.mark.parametrize(
+    ("guard", "otherwise", "layer", "cause"),
+    [
+        (form("or"), form("=", form("E", Y), 0), 1, "about no term"),
+        (form("=", form("E", Y), 0), form("and"), 1, "about no term"),
+        (form("and"), form("and"), 0, "no such layer"),
+    ],
+)
+def test_a_collapse_says_no_more_than_is_checked(guard, otherwise, layer, cause):
+    (problem,) = problems_of(ANY + "collapse P(Y_{X=0} = 1) to L1")
+    (equation,) = problem.asked
+    assert branches(
+        replace(problem, asked=(form("if", form("and"), equation, form("and")),)), Verdict.COLLAPSES, [0]
+    )
+    asked = form("if", guard, equation, otherwise)
+    with pytest.raises(Rejected, match=cause):
+        branches(replace(problem, asked=(asked,), layer=layer), Verdict.COLLAPSES, [0])

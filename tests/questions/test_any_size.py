@@ -64,6 +64,26 @@ def test_a_formula_that_lists_values_is_no_estimand():
     assert asked(graph + "identify E[Y | do(x)]").answer.verdict == "identifiable"
     # At each size the diagram gives this as a sum of so many terms, which is too few at the next.
     assert asked(graph + "identify P(Y_{X=0} > X)", timeout=0.5).answer.verdict == "unknown"
+    assert asked(graph + "identify E[Y_{X=0} * (X=1)]", timeout=0.5).answer.verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "W_{W := A + B} _||_ A",
+        "P(A=1) > 0 or (if (if 1=1 then 1=1 else P(A=0) > 0) then 0 else P(B=0 | A=1)) = 7",
+    ],
+)
+def test_a_schema_says_no_less_than_the_text(claim):
+    """The assumption leaves no small witness to get ahead of a false proof."""
+    text = f"var Z in any; var W in 0..2; var A, B; assume P(z) < 1/3; check {claim}"
+    assert asked(text).answer.verdict == "invalid"
+
+
+def test_free_symbols_have_room_to_differ():
+    """With two values for three symbols, the assumption would say nothing."""
+    (model,) = asked("var X in any; assume P(x) + P(x') + P(x'') = 1; check P(X=0) = 5").answer.models
+    assert len(model.domains["X"]) == 3
 
 
 def test_the_domains_are_stated_with_the_values_that_the_text_names():
