@@ -34,7 +34,7 @@ def question(names: Sequence[str], rng: random.Random) -> str:
 
 
 def run(seed: int) -> Iterator[Row]:
-    rng = random.Random(seed)
     for names in ("ABCD", "ABCDF"):
+        rng = random.Random(seed)
         outcomes = [outcome(question(names, rng)) for _ in range(COUNT)]
         yield slowest(f"Collapse on {len(names)} binary variables, seed {seed}", outcomes, LIMIT)
