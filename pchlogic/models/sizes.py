@@ -16,6 +16,7 @@ from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
     Apply,
+    Collapses,
     Compare,
     Connective,
     Const,
@@ -82,12 +83,15 @@ def admit(question: Question) -> None:
 
 
 def expressions(question: Question) -> list[Expr]:
-    """Those of the command, and then of the assumptions."""
+    """Those of the command, then of the distributions in its `collapses( )`, and then of the assumptions."""
     parts = (
         p for value in vars(question.command).values() for p in (value if type(value) is tuple else [value])
     )
     said = (each.formula for each in question.theory.assumptions if isinstance(each, Holds))
-    return [*(part for part in parts if isinstance(part, Expr)), *said]
+    asked = [part for part in parts if isinstance(part, Expr)]
+    lowers = (node.lower for expr in asked for node in walk(expr) if isinstance(node, Collapses))
+    tables = (joint.carrier for lower in lowers if not isinstance(lower, int) for joint in lower)
+    return [*asked, *tables, *said]
 
 
 def named_values(question: Question, *more: Expr) -> dict[str, list[int]]:

@@ -56,6 +56,8 @@ def test_generated_theories_agree_with_the_search_for_a_rival():
         ("var X, Y in any; check not collapses(L2, L1)", "valid"),
         ("var X, Y in any; check not collapses(L3, L2)", "invalid"),
         ("var X, Y in any; check collapses(L2, L1) or P(X < 2) = 1", "invalid"),
+        ("var X in any; var Y; graph X -> Y; check collapses(P(Y=1), P(Y_{X=2}))", "invalid"),
+        ("var X in any; find collapses(P(X=0), P(X=3))", "sat"),
         ("var X, Y in any; find not collapses(L2, L1) and P(X=2) > 0", "sat"),
         ("graph X -> Y; check generic collapses(P(Y=1 | do(X=1)), P(X), P(Y | X))", "valid"),
         (FLIP % "check generic P(Y=1 | X=1) > 1/2", "invalid"),
