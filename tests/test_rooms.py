@@ -11,7 +11,18 @@ from pathlib import Path
 from tests.support.command import run
 
 PACKAGE = Path(__file__).parent.parent / "pchlogic"
-ROOMS = ["kernel", "errors", "limits", "memory", "budget", "syntax", "graphs", "models", "documents", "engines"]
+ROOMS = [
+    "kernel",
+    "errors",
+    "limits",
+    "memory",
+    "budget",
+    "syntax",
+    "graphs",
+    "models",
+    "documents",
+    "engines",
+]
 ROOMS += ["questions", "views", "api", "__init__", "__main__"]
 SOLVERS = {"z3", "highspy", "flint", "numpy"}
 CERTIFIED = """

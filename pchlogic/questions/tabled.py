@@ -140,9 +140,7 @@ def _settled(question: Question) -> Answer | None:
         if cells(theory) <= limits.NETWORK_CELLS:
             model = extended(Model("Witness", {}, (), {}), margins.tables)
             return Answer(verdict=verdict, evidence="witness", models=(model,), provisos=listed)
-    why = (
-        f"It is {'true' if truth else 'false'} in every model; the tables are too large to write one out."
-    )
+    why = f"It is {'true' if truth else 'false'} in every model; the tables are too large to write one out."
     return Answer(verdict=verdict, evidence="algorithm", provisos=listed, explanation=((why,),))
 
 

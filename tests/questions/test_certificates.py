@@ -4,7 +4,6 @@ import copy
 import functools
 import json
 import random
-from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from pchlogic.kernel.claims import Premises, Verdict
 from pchlogic.kernel.codec import written
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import RULES
-from pchlogic.models.question import Bound
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certificate_of, verify
 from tests.support.certificates import certified, forged, leaf, restated, with_claim
@@ -97,19 +95,11 @@ def by_steps(problem, *steps, unknowns=()):
     return forged(problem, "unsat", refutations=[leaf(*steps, unknowns=unknowns)])
 
 
-def test_the_case_files_are_certified():
-    proved = Counter()
-    for path in sorted((TESTS / "cases").glob("*.pch")):
-        for question in load_file(path).questions[: RACES if path.stem == "race" else None]:
-            answer = ask(question).answer
-            certificate = certificate_of(question, answer)
-            if certificate is not None:
-                verify(json.loads(json.dumps(certificate)))
-            if answer.evidence in ("certificate", "witness") and isinstance(question.command, Bound):
-                assert certificate is not None, question.span
-            if question.model is None and answer.verdict in ("valid", "unsat"):
-                proved[certificate is not None] += 1
-    assert proved.total() > 30 and proved[True] >= 0.9 * proved.total()
+def test_the_first_races_are_certified():
+    """The other case files are certified where they are run, in test_cases.py."""
+    for question in load_file(TESTS / "cases" / "race.pch").questions[:RACES]:
+        answer = ask(question).answer
+        assert verify(json.loads(json.dumps(certificate_of(question, answer)))).verdict == answer.verdict
 
 
 @pytest.mark.parametrize("name", STORED)

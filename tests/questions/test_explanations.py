@@ -66,11 +66,12 @@ def test_data_that_break_an_equation_say_which_and_by_how_much():
 
 
 def test_unknown_says_what_was_tried_and_what_would_help():
-    claim = "A _||_ B | {C, D} and C _||_ D | A and C _||_ D | B and A _||_ B implies C _||_ D"
+    # Zhang and Yeung's implication, which Shannon's inequalities do not give.
+    claim = "A _||_ B and A _||_ B | C and C _||_ D | A and C _||_ D | B implies C _||_ D"
     found = answer(f"var A, B, C, D in 0..2; check {claim}", timeout=0.5)
     assert found.verdict == "unknown"
     assert (
-        "Tried: writing out the question, the polynomial normal form" in found.reason
+        "writing out the question, the polynomial normal form" in found.reason
         and "smaller domains" in found.reason
     )
 

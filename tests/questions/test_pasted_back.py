@@ -120,9 +120,7 @@ def steps(theory, word, subject, result):
             orders, line = "".join(f"\n{order}" for order in listed), heading[3] or ""
         if line.startswith("Every model has "):
             yield "violation", structure, f"check {line.removeprefix('Every model has ')}", true
-        if short := re.fullmatch(
-            r"(.*) (?:cannot hold|fails unit by unit, .* left by (.*))", line
-        ):
+        if short := re.fullmatch(r"(.*) (?:cannot hold|fails unit by unit, .* left by (.*))", line):
             yield "step", bare + orders, f"find {short[1]}", ("unsat",)
             if short[2]:
                 left, right = re.split(r" > (?![^(\[]*[)\]])", short[1])
