@@ -127,9 +127,9 @@ class _Inquiry:
         if isinstance(found, list):
             raise NotApplicable
         sizes = ", ".join(f"{name_text(v)} has {len(found.models[0].domains[v])}" for v in self.least)
-        return replace(
-            found, explanation=(*found.explanation, (f"Numbers of values in the witness: {sizes}.",))
-        )
+        caveat = " At other sizes fewer units may do." * self.options.fewest_units
+        line = (f"Numbers of values in the witness: {sizes}.{caveat}",)
+        return replace(found, explanation=(*found.explanation, line))
 
     def _sizes(self) -> Sequence[Sizes]:
         """By their total. A variable on which the question cannot turn stays as small as it can."""

@@ -98,6 +98,14 @@ def test_an_answer_says_what_the_kernel_did_not_check():
     assert "does not check the step" not in run("var X, Y; check generic P(X=1) > 0").out
 
 
+def test_what_is_said_of_a_one_sided_reading_is_not_said_of_the_question():
+    monotone = "graph X -> Y; assume P(Y_{X=1} < Y_{X=0}) = 0; check collapses(L3, L2)"
+    assert run(monotone).status == 0 and "needs none" not in run(monotone).out
+    # The first readings ask for three constant units, and for a positive model.
+    assert "has 2 units" in run("var X, Y; check collapses(L3, L2)", "--fewest-units").out
+    assert "has 1 unit" in run("graph X -> Y; find collapses(P(Y_{X=1}=1), L1)", "--fewest-units").out
+
+
 def test_a_witness_in_latex_has_the_values_of_its_parameters():
     outcome = run("var X; param d in [0, 1]; assume P(X=1) = d; find d = 1/3", "--latex")
     assert r"d &\leftarrow \textstyle \frac{1}{3}" in outcome.out

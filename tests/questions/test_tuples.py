@@ -18,6 +18,7 @@ from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.syntax.text import text
 from tests.support import naive, tuples
+from tests.support.command import run
 
 DOMAINS = {"X": (0, 1), "Y": (0, 1)}
 FORWARD, BACKWARD = Diagram(("X", "Y"), (("X", "Y"),)), Diagram(("X", "Y"), (("Y", "X"),))
@@ -189,3 +190,11 @@ def test_a_table_of_outcomes_is_read_from_a_file(tmp_path):
     (tmp_path / "t.csv").write_text("X,Y_{X=1},count\n0,0,1\n1,0,2\n0,1,3\n1,1,4\n")
     source = 'graph X -> Y, X <-> Y; data P(Y_{X=1}, X) "t.csv"; bound P(Y_{X=1}=1 | X=0) expect [3/4, 3/4]'
     assert ask(load(source, directory=tmp_path).questions[0]).ok
+
+
+def test_a_proof_lists_the_positivity_that_shaped_the_equations_of_agreement():
+    pair = "graph X -> Y; assume positive; models M, N; "
+    claim = run(pair + "check agrees(M, N, L1) implies M.P(y_x) = N.P(y_x)")
+    conflict = run(pair + "assume agrees(M, N, L1); assume M.E[Y_{X=1}] > N.E[Y_{X=1}]; check M.P(X=1) = 0")
+    assert "The proof uses: assume positive" in claim.out
+    assert "inconsistent" in conflict.out and "assume positive" in conflict.out

@@ -20,6 +20,7 @@ from pchlogic.questions.answers import Answer, Options, Unknown, Verdict
 from pchlogic.questions.conditions.brackets import Elaboration
 from pchlogic.questions.dispatch import handled
 from pchlogic.questions.evidence.open_problems import shown
+from pchlogic.questions.evidence.reasons import chain
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
@@ -145,18 +146,32 @@ def _bounded(expr: Expr, elaborations: Mapping[Collapses, Elaboration], *, stron
 
 def answer_by_readings(question: Question, options: Options) -> Answer:
     candidates: list[Model] = []
+    in_reserve: Answer | None = None  # a witness of a one-sided reading, which need not have the fewest units
     try:
         for reading in readings(question):
             if isinstance(question.command, commands.When):
                 from pchlogic.questions.conditions.when import simplified
 
                 return replace(simplified(reading.question, question), reading=reading.question)
-            with budget.within(steps=budget.steps_left() if reading.verdicts is None else _ONE_SIDED_STEPS):
+            if reading.verdicts is None:
                 answer = handled(reading.question, options)
-            if reading.carries(answer.verdict):
+                if in_reserve and isinstance(answer, Unknown):
+                    return in_reserve
                 return _carried(question, reading.question, answer)
-            candidates += answer.models
+            with budget.within(steps=_ONE_SIDED_STEPS):
+                answer = handled(reading.question, replace(options, fewest_units=False))
+            if not reading.carries(answer.verdict):
+                candidates += answer.models
+            elif (
+                options.fewest_units and answer.models and not isinstance(question.command, commands.Generic)
+            ):
+                noted = replace(answer, explanation=(("Another witness may have fewer units.",),))
+                in_reserve = in_reserve or _carried(question, reading.question, noted)
+            else:
+                return _carried(question, reading.question, answer)
     except budget.GaveUp as cause:
+        if in_reserve:
+            return in_reserve
         budget.tick(0)
         return _by_examples(question, candidates, options) or Unknown(reason=str(cause))
     return _at_small_sizes(question, options)
@@ -167,6 +182,14 @@ def _carried(question: Question, reading: Question, answer: Answer) -> Answer:
     if open_variables(question.theory.domains):
         line = ("At any sizes, each model has a rival that agrees with it on L1 and not on L2.",)
         answer = replace(answer, explanation=(line, *answer.explanation))
+    elif (
+        isinstance(question.command, commands.Check)
+        and answer.verdict == Verdict.VALID
+        and not question.model
+    ):
+        # The replacement rests on all the assumptions, however few of them the reading needs.
+        proofs = answer.grounds.refutations if answer.grounds else ()
+        answer = replace(answer, explanation=tuple(line for proof in proofs for line in chain(proof)))
     return replace(answer, reading=shown(reading, answer))
 
 
@@ -177,7 +200,8 @@ def _at_small_sizes(question: Question, options: Options) -> Answer:
         sizes = {variable: size + more for variable, size in least_sizes(question).items()}
         listed = ", ".join(f"{name_text(variable)} has {size}" for variable, size in sizes.items())
         if (answer := handled(sized(question, sizes), options)).models:
-            return replace(answer, explanation=(*answer.explanation, (f"In the witness, {listed} values.",)))
+            line = (f"All that is said of the witness is for the case that {listed} values.",)
+            return replace(answer, explanation=(*answer.explanation, line))
         lines.append((f"The answer is `{answer.verdict}` where {listed} values.",))
     return Unknown(reason="this `collapses( )` is decided one size at a time", explanation=tuple(lines))
 

@@ -97,8 +97,10 @@ def first_model(search: Search, conditions: Formula, *shortcuts: Task[Decision])
 
 def needed(theory: Theory, goal: Formula, refutation: Decision) -> tuple[Theory, Decision, bool]:
     """Only the assumptions that the refutation of the goal needs, and whether each was shown to be needed."""
-    theory, minimal = keeping(theory, _cited(theory, refutation)), True
-    for assumption in dict.fromkeys(statements(theory)):
+    # Which equations `agrees` stands for turns on these, so a proof may rest on one without citing it.
+    implicit = [a for a in statements(theory) if theory.members and isinstance(a, Positive | Markovian)]
+    theory, minimal = keeping(theory, [*implicit, *_cited(theory, refutation)]), not implicit
+    for assumption in dict.fromkeys(a for a in statements(theory) if a not in implicit):
         weaker = keeping(theory, [a for a in statements(theory) if a is not assumption])
         found = _briefly(weaker, goal)
         if found is None:
