@@ -21,7 +21,7 @@ from pchlogic.engines.registry import working
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race
 from pchlogic.kernel.core import Root
-from pchlogic.kernel.polynomials import Poly, lone
+from pchlogic.kernel.polynomials import Poly, lone, unknowns
 from pchlogic.kernel.rules import Fact
 
 # By their names in `registry.py`, and imported on first use. Those that give certificates or rational
@@ -38,7 +38,7 @@ ALGEBRA = ("elimination", "polynomial.elimination:solve")
 LOCAL_FROM = (
     8  # non-linear signs, beyond which a linear program over all tables costs more than a local proof
 )
-SHORT_TURNS = 0.5  # the handicap of a task whose turns do not grow, among tasks that run far ahead in each
+HEAD_START = 4  # attempts of substitution on inequalities, before the other engines take their long turns
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
@@ -57,7 +57,7 @@ def solve(system: System, reduced: bool = False) -> Task[Outcome]:
         if outcome is None and not reduced:
             yield
             tasks = [_engine(system, *ALGEBRA), _simplified(system), _completed(system), _substituted(system)]
-            outcome = yield from race(tasks, [1, 1, 1, 1 if system.aim else SHORT_TURNS])
+            outcome = yield from race(tasks, [1, 1, 1, 0.5 if _inequalities(system) else 2])
         if outcome is None:
             outcome = yield from race([_engine(system, *entry) for entry in NON_LINEAR.items()])
         if not isinstance(outcome, Point) or not (defects := structure.defects(system, outcome)):
@@ -117,10 +117,17 @@ def _completed(system: System) -> Task[Outcome]:
     return (yield from solve((yield from patiently("squares", lambda _: quadratics.completed(system)))))
 
 
+def _inequalities(system: System) -> bool:
+    """Whether it has no aim, and what is not linear in it is inequalities and the quotients that it names."""
+    curved = [fact.sign for fact in system.signs if degree(fact.sign.poly) > 1]
+    plain = any(s.relation == "=" and all(map(system.frame.table, unknowns(s.poly))) for s in curved)
+    return system.aim is None and not plain and any(">" in sign.relation for sign in curved)
+
+
 def _substituted(system: System) -> Task[Outcome]:
     from pchlogic.engines.polynomial import substitution  # on first use, like the other engines
 
-    return (yield from substitution.solve(system))
+    return (yield from substitution.solve(system, HEAD_START if _inequalities(system) else 1))
 
 
 def _engine(system: System, name: str, place: str) -> Task[Outcome]:

@@ -43,7 +43,8 @@ LAST_RESORT = 1e9
 SAMPLES = 3  # of a case that has solutions
 
 
-def solve(system: System) -> Task[Fact | Point]:
+def solve(system: System, first: int = 1) -> Task[Fact | Point]:
+    """Pauses after each attempt, once it has made `first` of them."""
     starts: dict[Hashable, Chart] = {}
     for turn in itertools.count():
         last = last_cells(system, (turn + 1) // 2)
@@ -59,7 +60,8 @@ def solve(system: System) -> Task[Fact | Point]:
             return rounded(system, found)
         if found is not None:
             return (yield from patiently(ENGINE, partial(_written, found), LONG))
-        yield
+        if turn + 1 >= first:
+            yield
     raise AssertionError
 
 
