@@ -143,8 +143,9 @@ def expand(powers: Mapping[Factor, int]) -> Poly:
     if (count := sum(n for n in powers.values() if n > 0)) > MOST_FACTORS:
         budget.fit(count, MOST_FACTORS, "factors in one product")
     factors = [factor for factor, n in powers.items() for _ in range(n)]
-    plain = sorted(x for factor in factors if len(factor) == 1 for monomial, _ in factor for x in monomial)
-    return multiply({tuple(plain): 1}, *(dict(sorted(factor)) for factor in factors if len(factor) > 1))
+    terms = [term for factor in factors if len(factor) == 1 for term in factor]
+    plain = {tuple(sorted(x for monomial, _ in terms for x in monomial)): math.prod(c for _, c in terms)}
+    return multiply(plain, *(dict(sorted(factor)) for factor in factors if len(factor) != 1))
 
 
 def times(ratios: Iterable[Ratio]) -> Ratio:

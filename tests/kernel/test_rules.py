@@ -417,6 +417,8 @@ def test_quotient(p, x, y):
     ratio, positive = named((x, 1), (y, -1)), p.suppose(y, ">")
     fact = p.quotient(ratio, positive)
     assert said(fact) == (subtract(multiply(ratio, y), x), "=") and fact.given == positive.given
+    negative = named((scale(x, -2), 1), (y, -1))
+    assert said(p.quotient(negative, positive)) == (add([multiply(negative, y), scale(x, 2)]), "=")
     for divisor in (p.suppose(y, ">="), p.suppose(x, ">"), p.suppose(add([x, y]), ">")):
         refused("may be 0", p.quotient, ratio, divisor)
     refused("single quotient", p.quotient, x, positive)
