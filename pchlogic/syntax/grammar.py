@@ -80,10 +80,21 @@ class _Fed(Lexer):
         return iter(())
 
 
+class _Tree:
+    """A class, since Lark knows its cache by how the options print, and a function prints its address."""
+
+    def __new__(cls, rule: str, children: list[Node]) -> Any:
+        return _node(rule, children)
+
+
 @cache
 def _parser() -> tuple[Lark, dict[str, list[str]]]:
     """The parser, and for each kind of token the terminals that it can be."""
-    lark = Lark(grammar_text("pch"), parser="lalr", lexer=_Fed, tree_class=_node, keep_all_tokens=True)
+    # The tables take a quarter of a second to build. Lark keeps them beside the bytecode, where it may write.
+    tables = str(Path(__file__).parent / "__pycache__" / "pch.lark.cache")
+    lark = Lark(
+        grammar_text("pch"), parser="lalr", lexer=_Fed, tree_class=_Tree, keep_all_tokens=True, cache=tables
+    )
     patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in lark.terminals}
     terminals: dict[str, list[str]] = {}
     for name in dict.fromkeys(
