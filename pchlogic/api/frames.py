@@ -7,17 +7,56 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from pchlogic.documents.numerals import readings
 from pchlogic.documents.sheets import ValueSheet
 from pchlogic.errors import InputError
 
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_FEW_ROWS = 12  # so few that a table of counts may repeat its entries by chance
 
 
-def sheet_of(table: Any, columns: Sequence[str]) -> ValueSheet:
-    """Cells that have no titles are those of `columns`, in that order."""
+def sheet_of(table: Any, columns: Sequence[str], *, records: bool) -> ValueSheet:
+    """Cells that have no titles are those of `columns`, in that order. `records`: the head says so."""
     header, rows, entries = _parts(table, columns)
     cells = [list(map(str, header)), *([_text(cell) for cell in row] for row in rows)]
-    return ValueSheet(f"the {type(table).__name__}", cells, entries)
+    name = f"the {type(table).__name__}"
+    if header is columns and not records and _may_be_counts(cells[1:]):
+        key = ", ".join("0" * len(columns))
+        raise InputError(
+            f"{name} could be a table of counts or probabilities, or a list of records: for a table, map "
+            f"values to entries, as in {{({key}): 40, ...}}; for records, add `records` after the head, "
+            f'as in "P({", ".join(columns)}) records"'
+        )
+    if not records and _is_summary(table, header, columns):
+        raise InputError(
+            f"{name} has one row for each value of its index, as the sums or means of groups do: give the "
+            "records themselves or their `value_counts()`, or add `records` after the head if these are they"
+        )
+    return ValueSheet(name, cells, entries)
+
+
+def _is_summary(table: Any, header: Sequence[Any], columns: Sequence[str]) -> bool:
+    """Whether some variables key the rows and the others are cells, as after `groupby("X").sum()`."""
+    levels = set(getattr(getattr(table, "index", None), "names", ()))
+    crossed = getattr(getattr(table, "columns", None), "name", None) in columns
+    return bool(levels) and levels < set(columns) <= set(header) and table.index.is_unique and not crossed
+
+
+def _may_be_counts(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether untitled cells are all amounts, and do not look like the codes of values.
+
+    Codes are 0 and 1, or whole numbers below the number of rows, or they repeat down a long column.
+    """
+    found = {cell: readings(cell) for cell in {cell for row in rows for cell in row}}
+    if not all(options and options[0] >= 0 for options in found.values()):
+        return False
+    amounts = {cell: options[0] for cell, options in found.items()}
+    if all(amount.denominator == 1 and amount < max(len(rows), 2) for amount in amounts.values()):
+        return False
+    columns = [{amounts[cell] for cell in column} for column in zip(*rows, strict=False)]
+    if len(rows) > _FEW_ROWS:
+        return all(2 * len(column) > len(rows) for column in columns)
+    return len(rows) <= 2 or not any(column == {0, 1} for column in columns)
 
 
 def cells_of(key: Any) -> tuple[Any, ...]:

@@ -164,7 +164,8 @@ def _amounts(cells: Sequence[str]) -> Counter[Fraction]:
     """The numbers of a column that is mostly numbers, unless one is negative or all are 1."""
     found = Counter[Fraction]()
     for cell, times in Counter(cells).items():
-        if options := readings(cell.partition("(")[0].lstrip("<≤")):  # papers print `40 (40%)` and `<5`
+        # Papers print `40 (40%)`, `<5` and `n = 40`.
+        if options := readings(re.sub("^([nN] ?= ?|[<≤])", "", cell.partition("(")[0])):
             found[min(options)] += times
     fitting = 2 * found.total() >= sum(map(bool, cells)) and min(found, default=-1) >= 0 and set(found) != {1}
     return found if fitting else Counter()

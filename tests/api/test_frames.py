@@ -88,3 +88,48 @@ def test_a_missing_value_is_placed(kind, columns):
     frame.loc[7, columns] = None
     with pytest.raises(InputError, match=f"row 7 of the DataFrame.*cell for {columns[0]} is empty or NaN"):
         effect(frame.astype(kind))
+
+
+@pytest.mark.parametrize(
+    ("head", "rows"),
+    [
+        ("P(X, Y)", [[40, 10], [20, 30]]),
+        ("P(X, Y)", numpy.array([[3, 1], [1, 3]])),
+        ("P(X, Y)", [[9, 0], [4, 1]]),
+        ("P(X, Y)", [[5, 5], [5, 5], [8, 2]]),
+        ("P(X, Y)", numpy.arange(40).reshape(20, 2)),
+        ("P(Y | X)", ((0.8, 0.2), (0.4, 0.6))),
+        ("P(Y)", [40, 60]),
+        ("P(Y)", pandas.Series({0: 50, 1: 50})),
+    ],
+)
+def test_bare_numbers_that_may_be_counts_are_records_only_if_called_so(head, rows):
+    with pytest.raises(InputError, match=r"table of counts.*map values to entries.*add `records`"):
+        pchlogic.bound("P(Y=1)", data={head: rows})
+    assert f"{len(rows)} records" in pchlogic.bound("P(Y > 1)", data={f"{head} records": rows}).notes[0]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[0, 0], [1, 1]],
+        [(1, 2), (2, 1), (2, 2), (1, 1)],
+        [(10, 0), (20, 1), (20, 0), (30, 1)],
+        [(10, 1), (20, 2)] * 7,
+        [("drug", 1), ("placebo", 2)],
+    ],
+)
+def test_ordinary_records_need_no_word(rows):
+    assert pchlogic.bound("P(Y=1)", data={"P(X, Y)": rows}).lower == Fraction(1, 2)
+
+
+@pytest.mark.parametrize("rows", [FRAME.groupby("X").sum(), FRAME.groupby("X").Y.mean()])
+def test_a_summary_of_groups_is_not_taken_for_records(rows):
+    with pytest.raises(InputError, match="sums or means of groups"):
+        effect(rows)
+    assert "2 records" in pchlogic.bound("P(X=1)", data={"P(X, Y) records": rows}).notes[0]
+
+
+def test_counts_that_are_written_with_their_letter_are_not_ignored():
+    with pytest.raises(InputError, match="`patients` may weigh the rows"):
+        effect([{"X": x, "Y": y, "patients": f"n = {count}"} for (x, y), count in CELLS.items()])
