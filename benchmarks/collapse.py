@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from benchmarks.families import LIMIT, outcome, slowest
 from benchmarks.harness import Row
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 
 COUNT = 200
 

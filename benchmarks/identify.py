@@ -13,10 +13,10 @@ from pathlib import Path
 
 from benchmarks.harness import PCH, Peer, Row, time_call, time_process
 from pchlogic.documents.writer import question_text
-from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.queries import identify
+from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.models.question import Identify, Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Identification

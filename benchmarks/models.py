@@ -12,11 +12,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from benchmarks.harness import PCH, Peer, Row, Timing, time_call, time_process
-from pchlogic import budget
 from pchlogic.documents.writer import model_text
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.solver.smtlib import applied
-from pchlogic.graphs.diagram import reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import reach
 from pchlogic.models.question import Collapse, Question
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Theory

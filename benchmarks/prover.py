@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import PCH, ROOT, Row, Timing, time_call, time_process
-from pchlogic import budget
 from pchlogic.documents.loader import load, load_file
 from pchlogic.engines.solver import z3_worker
+from pchlogic.kernel import budget
 from pchlogic.models.question import Check, Question
 from pchlogic.questions.dispatch import ask
 from tests.support import all_types

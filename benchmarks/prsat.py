@@ -16,8 +16,8 @@ import psutil
 
 from benchmarks.harness import ABSENT, Row, Timing
 from benchmarks.prover import CAP, _solve
-from pchlogic import budget
 from pchlogic.documents.loader import load
+from pchlogic.kernel import budget
 from pchlogic.models.question import Question
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask

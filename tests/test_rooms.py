@@ -16,7 +16,6 @@ ROOMS = [
     "errors",
     "limits",
     "memory",
-    "budget",
     "syntax",
     "graphs",
     "models",

@@ -17,8 +17,8 @@ from pchlogic.api.notebook import load_ipython_extension
 from pchlogic.api.objects import Model, Result, Results, Theory
 from pchlogic.api.studies import Census, Survey, cht, search
 from pchlogic.api.values import Formula, Graph
-from pchlogic.budget import Interrupted
 from pchlogic.errors import InputError
+from pchlogic.kernel.budget import Interrupted
 
 __all__ = [
     "Census",

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pchlogic import budget
 from pchlogic.api.objects import Model, Results, Theory
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.questions.answers import Options
 from pchlogic.views.terminal import printable
 

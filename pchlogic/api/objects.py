@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
 
-from pchlogic import budget
 from pchlogic.api import statements
 from pchlogic.api.values import Formula, Graph
 from pchlogic.documents.commands import Place
@@ -18,7 +17,8 @@ from pchlogic.documents.loader import Document, load
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.writer import model_text, theory_lines
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import scm, theory
 from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.question import Question

@@ -6,9 +6,9 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pchlogic import budget
 from pchlogic.api import statements
 from pchlogic.api.objects import Model
+from pchlogic.kernel import budget
 from pchlogic.questions.answers import Options
 from pchlogic.questions.studies import census, sampling
 from pchlogic.questions.studies import survey as searching

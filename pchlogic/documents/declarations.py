@@ -9,7 +9,7 @@ from pchlogic.documents.decoding import NOWHERE, read_text
 from pchlogic.documents.drawing import Drawn
 from pchlogic.documents.scope import Scope, acyclic_union
 from pchlogic.errors import InputError, Span
-from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.models.scm import Parameter
 from pchlogic.syntax import literals
 from pchlogic.syntax.any_values import ANY

@@ -11,10 +11,10 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pchlogic import budget
 from pchlogic.documents.latents import hide
 from pchlogic.errors import InputError, Span
-from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, Edge
 
 _HEADS = {"->": (False, True), "<-": (True, False), "<->": (True, True)}  # at the left end, at the right
 _DIRECTIONS = {"forward": (False, True), "back": (True, False), "both": (True, True)}

@@ -15,10 +15,11 @@ from dataclasses import dataclass, field
 
 from lark import Token, Tree
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.documents.drawing import SHORT_MARKS, Drawing, Drawn, Stroke, refuse_marks
 from pchlogic.documents.formats import parse_tree, span_of, subtrees, tokens
 from pchlogic.errors import InputError, Span
+from pchlogic.kernel import budget
 from pchlogic.syntax.spellings import GML_OPENING
 from pchlogic.syntax.surface import TOO_DEEP
 

@@ -8,9 +8,9 @@ for margins of Bayesian networks", 2016). This holds on every layer, and no mode
 import itertools
 from collections.abc import Collection
 
-from pchlogic import budget
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, reach
 
 
 def hide(graph: Diagram, hidden: Collection[str]) -> Diagram:

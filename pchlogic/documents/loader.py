@@ -17,7 +17,7 @@ from pchlogic.documents.inference import infer_variables
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import NO_SHEETS, Sheets
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
 from pchlogic.models.sizes import needs_sizes

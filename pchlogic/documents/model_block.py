@@ -8,7 +8,7 @@ from pchlogic.documents import declarations
 from pchlogic.documents.noise import noise_names, noise_of
 from pchlogic.documents.scope import Scope, cycle_error
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.mechanisms import escape, infer_domain
 from pchlogic.models.membership import breach
 from pchlogic.models.reals import real_of

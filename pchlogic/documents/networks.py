@@ -16,13 +16,14 @@ from typing import TypeAlias
 
 from lark import Token, Tree
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.documents.decoding import read_text
 from pchlogic.documents.formats import parse_tree, span_of, subtrees, tokens
 from pchlogic.documents.numerals import readings, rounding_error
 from pchlogic.errors import InputError, Span
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.inference.elimination import whole_weights
 from pchlogic.models.theory import Data, Stratum, Theory
 from pchlogic.syntax.phrases import counted

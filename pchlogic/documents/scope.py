@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pchlogic import limits
 from pchlogic.documents.selection import marked
 from pchlogic.errors import InputError, Span
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Parameter
 from pchlogic.models.theory import Assumption, Order, Theory
 from pchlogic.syntax.any_values import ANY

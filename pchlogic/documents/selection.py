@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from pchlogic.documents.drawing import Drawn
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.theory import Data, Tally, Theory
 from pchlogic.syntax.text import name_text

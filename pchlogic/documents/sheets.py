@@ -13,9 +13,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.documents.decoding import read_text
 from pchlogic.errors import InputError, Span
+from pchlogic.kernel import budget
 
 # Blanks separate only where nothing else does, since any title is a row of words.
 _DELIMITERS = (",;\t|", " ")

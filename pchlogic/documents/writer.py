@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import assert_never
 
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Source
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term

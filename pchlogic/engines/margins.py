@@ -16,14 +16,13 @@ from fractions import Fraction
 from functools import cached_property, partial
 from typing import TypeVar
 
-from pchlogic import budget
 from pchlogic.engines.networks import couplings, twins
 from pchlogic.engines.networks.couplings import Ends
 from pchlogic.engines.networks.tables import Candidate, Tables, is_positive, is_table
 from pchlogic.engines.prover.enclosure import Enclosure, enclosure
 from pchlogic.engines.registry import ENGINES, NotApplicable, working
 from pchlogic.errors import InputError
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import Division, Formula, Mean, Operation, Outcome, Quantity, Term, Value
 from pchlogic.kernel.quantities import RELATIONS, demands, inputs, is_event, numeric, summands, value_of
 from pchlogic.kernel.rejection import Rejected

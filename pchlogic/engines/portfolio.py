@@ -10,7 +10,6 @@ import pkgutil
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines import structure
 from pchlogic.engines.linear import multilinear
 from pchlogic.engines.linear.duality import Linear, Peak, is_linear
@@ -20,6 +19,7 @@ from pchlogic.engines.polynomial import inflation, quadratics
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Root
 from pchlogic.kernel.polynomials import Poly, lone, unknowns
 from pchlogic.kernel.rules import Fact

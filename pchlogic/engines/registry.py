@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.system import Law, Point, System, Unordered, cells_of
+from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Cell, Frame, Table
 from pchlogic.kernel.polynomials import subtract
 from pchlogic.kernel.recursiveness import completion

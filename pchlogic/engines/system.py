@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 from pchlogic.engines.tasks import Task, gather
-from pchlogic.graphs.diagram import Edge, linked
 from pchlogic.kernel.core import Root
+from pchlogic.kernel.diagram import Edge, linked
 from pchlogic.kernel.encoding import FALSE, Sign
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
 from pchlogic.kernel.polynomials import Poly, constant, integral

@@ -11,9 +11,9 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeAlias, TypeVar
 
-from pchlogic import budget
 from pchlogic.engines.registry import ENGINES, working
 from pchlogic.engines.registry import NotApplicable as NotApplicable
+from pchlogic.kernel import budget
 
 T = TypeVar("T")
 Task: TypeAlias = Generator[None, None, T]

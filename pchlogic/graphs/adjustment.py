@@ -11,10 +11,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic import limits
 from pchlogic.graphs.independences import family
 from pchlogic.graphs.separation import Path, connected, open_path
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, reach
 
 Nodes: TypeAlias = tuple[str, ...]
 

@@ -5,10 +5,11 @@ Both take polynomial time.
 
 from collections.abc import Collection, Iterator
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram, Edge
+from pchlogic import limits
 from pchlogic.graphs.independences import Screening, district, family, prefixes
 from pchlogic.graphs.separation import open_path, separated
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, Edge
 
 
 def lost_separation(first: Diagram, second: Diagram) -> Screening | None:

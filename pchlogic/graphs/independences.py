@@ -9,8 +9,8 @@ order, are the ordered local Markov property: by the semi-graphoid axioms they g
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, reach
 
 
 @dataclass(frozen=True)

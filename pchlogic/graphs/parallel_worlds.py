@@ -9,9 +9,9 @@ costs one pass over the ancestors of its outcomes.
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import Diagram, Edge, reach
 from pchlogic.graphs.separation import Path, open_path
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, Edge, reach
 from pchlogic.syntax.outcomes import map_outcomes, outcomes_in
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Expr, Independent, Outcome, Settings

@@ -10,12 +10,12 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.graphs.calculus.rules import Shape, within_kernel
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import deletions, lost_separation
 from pchlogic.graphs.independences import Screening, basis, contexts
 from pchlogic.graphs.separation import connected, separated
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.tree import (
     Bind,
     Compare,

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, reach
 
 _State: TypeAlias = tuple[str, bool]
 _Trail: TypeAlias = dict[_State, tuple[_State, str] | None]

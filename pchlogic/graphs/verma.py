@@ -8,13 +8,14 @@ names more. The marginals may be exponentially many, so only `limits.VERMA_MARGI
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram
+from pchlogic import limits
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.estimands import Algebra, Conditional, Product, divide, free_slots
 from pchlogic.graphs.identification.kernels import Plan, Step, regimes
 from pchlogic.graphs.identification.masks import closure, image, members
 from pchlogic.graphs.identification.spelling import Speller
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.tree import Compare, Domains, Formula, Term, symbol_for
 
 

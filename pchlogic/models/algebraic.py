@@ -13,8 +13,9 @@ from typing import Any, TypeAlias
 import flint
 import sympy
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.memory import uncounted
 
 Enclosure: TypeAlias = tuple[Fraction, Fraction]

@@ -6,7 +6,7 @@ from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.reals import normal
 from pchlogic.models.scm import Model, Noise, Real

@@ -11,8 +11,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram
+from pchlogic import limits
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.inference.worlds import Worlds, worlds_of
 from pchlogic.models.mechanisms import components, independent
 from pchlogic.models.scm import Model, Noise

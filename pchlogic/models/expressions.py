@@ -7,7 +7,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import limits
+from pchlogic.kernel import budget
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import (
     Compare,

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.theory import Holds, Order, Theory
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.outcomes import conjuncts

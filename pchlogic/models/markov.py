@@ -13,13 +13,14 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.graphs.calculus.rules import Shape, route
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import deletions, lost_separation
 from pchlogic.graphs.independences import Screening, basis
 from pchlogic.graphs.properties import connections, missing_links, subsets
 from pchlogic.graphs.separation import connected, separated
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.confounding import dependence
 from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.reals import calculate, is_zero

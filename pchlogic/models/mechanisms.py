@@ -8,9 +8,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram, linked
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, linked
 from pchlogic.models.inference.elimination import Weights, marginal
 from pchlogic.models.inference.network import Fault, Function, Network
 from pchlogic.models.inference.worlds import mass, worlds_of

@@ -11,9 +11,9 @@ from fractions import Fraction
 from functools import partial
 from typing import TypeAlias, assert_never
 
-from pchlogic import budget
 from pchlogic.errors import Span
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.confounding import dependence
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term

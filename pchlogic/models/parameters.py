@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.models.reals import factored, is_constant, normal, parameter, sign
 from pchlogic.models.scm import Model, Noise, Parameter, Real
 

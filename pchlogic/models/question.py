@@ -7,8 +7,8 @@ from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from pchlogic.errors import Span
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution, Source
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Term, has_collapses

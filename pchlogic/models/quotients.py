@@ -6,7 +6,8 @@ from typing import Any
 import flint
 import sympy
 
-from pchlogic import budget, limits
+from pchlogic import limits
+from pchlogic.kernel import budget
 from pchlogic.models import algebraic
 
 

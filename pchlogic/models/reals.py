@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from pchlogic import budget
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.models.scm import Real
 from pchlogic.syntax.meaning import ARITHMETIC, numeric
 from pchlogic.syntax.tree import Apply, Const, Operator, Param, Term, number, product, total

@@ -6,8 +6,7 @@ import itertools
 from collections.abc import Sequence
 from fractions import Fraction
 
-from pchlogic import budget
-from pchlogic.kernel import core, schemas
+from pchlogic.kernel import budget, core, schemas
 from pchlogic.kernel.schemas import Form, Schema, for_all, form, is_test
 from pchlogic.models.theory import Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.any_values import AnyValues

@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import TypeAlias
 
 from pchlogic.errors import Span
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution, Source, plain_views, simplified
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Model, Parameter
 from pchlogic.syntax import ground
 from pchlogic.syntax.tree import Assignment, Domains, Formula, Joint, Value

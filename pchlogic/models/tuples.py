@@ -11,8 +11,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from pchlogic import budget
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel import theory as theories
 from pchlogic.kernel.claims import Scope
 from pchlogic.kernel.diagram import Diagram

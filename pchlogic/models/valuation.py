@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.models.parameters import signs
 from pchlogic.models.reals import calculate, is_constant, real_of, real_term

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
-from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.kernel.claims import Premises, Witness
 from pchlogic.kernel.claims import Verdict as Verdict
+from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.kernel.rules import Refutation
 from pchlogic.kernel.scm import Scm
 from pchlogic.kernel.theory import Theory

@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from pchlogic import budget
 from pchlogic.documents.writer import statement_text
 from pchlogic.engines.identification.effects import by_effects
 from pchlogic.engines.identification.problem import Problem
@@ -20,10 +19,10 @@ from pchlogic.engines.prover.search import Search
 from pchlogic.engines.prover.tableau import Tableau, refuted
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, once, patiently, race, seconded
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
-from pchlogic.kernel import claims, core
+from pchlogic.kernel import budget, claims, core
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.entropy import Shannon
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.schemas import Schema

@@ -9,14 +9,13 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.descent import Descent, threshold
 from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.statistics.regions import completed
 from pchlogic.engines.tasks import NotApplicable, Task, finish, for_a_while, gather, race, share
-from pchlogic.kernel import claims
+from pchlogic.kernel import budget, claims
 from pchlogic.kernel.core import Every, Formula, Term, negated
 from pchlogic.kernel.obligations import below
 from pchlogic.kernel.product import translated

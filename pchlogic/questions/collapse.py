@@ -8,10 +8,10 @@ from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.pairs import rivalry
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.tasks import NotApplicable, once, patiently
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel.claims import Claim, Premises
 from pchlogic.kernel.core import Every
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.layers import response_groups
 from pchlogic.kernel.obligations import certain, goals
 from pchlogic.kernel.product import obligation

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.documents.writer import statement_text
 from pchlogic.engines.statistics.regions import completed, confidence_regions, plausible
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel import budget
 from pchlogic.kernel.claims import Premises
 from pchlogic.models.elaboration import core_formula, core_theory
 from pchlogic.models.question import Bound, ConfidenceBound, Question

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.graphs.calculus.derivations import Underivable, derivation
 from pchlogic.graphs.calculus.rules import Use
 from pchlogic.graphs.calculus.steps import Calculus, Ruling
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.separation import Path
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.question import Check, Question
 from pchlogic.models.sizes import open_variables
 from pchlogic.models.theory import Holds, Theory

@@ -14,15 +14,15 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.identification.candidates import by_cases
 from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution, plain_views, positivity
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.layers import determined
 from pchlogic.models.question import Check, Identify, Question
 from pchlogic.models.scm import Model, Real

@@ -17,8 +17,8 @@ from enum import IntEnum
 from types import FrameType
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from pchlogic import budget
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.models import elaboration, sizes
 from pchlogic.models import question as commands
 from pchlogic.models.inference.worlds import forget

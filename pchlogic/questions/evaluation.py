@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pchlogic import budget
 from pchlogic.engines.solver.parameters import differing_point, find_point, point_text
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.kernel.claims import LAYERS
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.models.question import Check, Expectation, Generic, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Real

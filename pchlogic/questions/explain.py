@@ -1,6 +1,6 @@
 """`explain`: the layer of a term or formula, and the polynomial form that it abbreviates."""
 
-from pchlogic.budget import TooLarge
+from pchlogic.kernel.budget import TooLarge
 from pchlogic.kernel.claims import LAYERS
 from pchlogic.models.question import Explain, Question
 from pchlogic.questions.answers import Line, Listing, Options

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
 from pchlogic.graphs.adjustment import Covariates, FrontDoor, back_door, front_door, general
 from pchlogic.graphs.calculus.rules import independence
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import cpdag, lost_separation
 from pchlogic.graphs.independences import Screening, basis, extended_parents
 from pchlogic.graphs.parallel_worlds import ParallelWorlds, obstacle, swig
 from pchlogic.graphs.separation import open_path
 from pchlogic.graphs.textbook import adjustment_formula, factorisation, front_door_formula
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.markov import Distributions, Mismatch, sound_diagram
 from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.question import Adjust, Derive, Describe, Draw, Equivalent, Fits, Question, Separated

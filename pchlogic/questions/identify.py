@@ -14,7 +14,6 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
 
-from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, finish, patiently, race
@@ -22,6 +21,7 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.kernel import budget
 from pchlogic.models.parameters import inside
 from pchlogic.models.question import Check, Command, Find, Identify, Question
 from pchlogic.models.reals import is_zero

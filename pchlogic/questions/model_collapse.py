@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.engines.solver.parameters import thin_points
+from pchlogic.kernel import budget
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.rivals import changeable, rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term

@@ -9,7 +9,6 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.framing import Footprint, variables
 from pchlogic.engines.prover.models import holds_of, satisfies, unmerged, value_in
@@ -20,7 +19,7 @@ from pchlogic.engines.registry import working
 from pchlogic.engines.system import ONLY_A_RELAXATION
 from pchlogic.engines.tasks import NotApplicable, Task, finish, race, seconded
 from pchlogic.graphs.distribution import Source
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import Comparison, Every
 from pchlogic.kernel.layers import equations
 from pchlogic.kernel.theory import Positive

@@ -14,13 +14,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, assert_never
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.engines.networks.tables import Tables, cells, is_positive, is_table
 from pchlogic.engines.registry import LEDGER, Ledger
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution, Source
+from pchlogic.kernel import budget
 from pchlogic.kernel import theory as core
 from pchlogic.kernel.certificate import steps
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rules import Fact, Fork, Goal, Prover, Refutation
 from pchlogic.models import question as commands

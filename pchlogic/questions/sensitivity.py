@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.tasks import Task, finish, share
+from pchlogic.kernel import budget
 from pchlogic.models.question import Question, Sensitivity
 from pchlogic.questions.answers import Answer, Options, Sweep, Unknown, Verdict
 from pchlogic.questions.bound import WEAKEST_FIRST, Bounding

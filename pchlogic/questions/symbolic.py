@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.engines.symbolic.constraints import constraints
@@ -12,6 +11,7 @@ from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation
 from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.kernel import budget
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.question import Check, Constraints, Question, SymbolicBound
 from pchlogic.models.theory import Theory

@@ -7,13 +7,13 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.engines.margins import Range, margins_of
 from pchlogic.engines.networks.tables import cells, is_table
 from pchlogic.engines.networks.witness import extended
 from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.search import Decision
-from pchlogic.kernel import claims
+from pchlogic.kernel import budget, claims
 from pchlogic.kernel.core import Every, Formula, Term, provisos
 from pchlogic.models import reals
 from pchlogic.models.elaboration import core_formula

@@ -10,8 +10,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.tree import (
     Agreement,

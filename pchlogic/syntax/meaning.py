@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Expr, If, Outcome, Table, Value
 
 _TOO_LONG = 10**limits.DIGITS

@@ -9,8 +9,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.syntax.arithmetic import apply, is_constant, negative, rational_of
 from pchlogic.syntax.ground import denominators, ground
 from pchlogic.syntax.meaning import numeric, value_of

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError, Span
+from pchlogic.kernel import budget
 
 
 class Source(NamedTuple):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import assert_never
 
 from pchlogic.documents.writer import model_text
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Line, Picture, Verdict

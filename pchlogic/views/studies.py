@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from pchlogic.documents.writer import command_text, diagram_text
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.questions.studies.census import Census
 from pchlogic.questions.studies.sampling import binomial_interval
 from pchlogic.questions.studies.survey import Survey

@@ -10,8 +10,8 @@ from pchlogic.documents.graph_text import read_graph
 from pchlogic.documents.latents import hide
 from pchlogic.documents.loader import load, load_question
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.separation import separated
+from pchlogic.kernel.diagram import Diagram
 
 NODES = 'node [id 0 label "Z"] node [id 1 label "X"] node [id 2 label "Y"]'
 EDGES = 'edge [source 0 target 1] edge [source 1 target 2] edge [source 1 target 2 dir "both"]'

@@ -7,8 +7,8 @@ import pytest
 
 from pchlogic.documents.loader import load, load_file, load_question
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.scm import Parameter
 from pchlogic.models.valuation import evaluate

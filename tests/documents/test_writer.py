@@ -7,7 +7,7 @@ import pytest
 
 from pchlogic.documents.loader import load, load_file
 from pchlogic.documents.writer import model_text, question_text
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 
 EVERYTHING = """
 model M { U ~ bernoulli(1/3); X := U }

@@ -6,11 +6,11 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic import budget
 from pchlogic.engines.lp import master, pricing, simplex
 from pchlogic.engines.lp.program import Infeasible, Optimum, Program, Row, Unbounded
 from pchlogic.engines.lp.proposals import Proposal, Search
 from pchlogic.engines.lp.rationals import Singular, null_space, solve
+from pchlogic.kernel import budget
 
 
 def dot(form, values):

@@ -8,12 +8,12 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.engines.numeric import multistart
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import finish
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import TRUE
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.shapes import shape

@@ -7,7 +7,6 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.engines import portfolio
 from pchlogic.engines.polynomial import boxes, elimination, products, substitution
@@ -16,7 +15,7 @@ from pchlogic.engines.polynomial.factors import factorise
 from pchlogic.engines.prover.premises import Premises, assumed, positivity, unfold
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import finish
-from pchlogic.kernel import certificate
+from pchlogic.kernel import budget, certificate
 from pchlogic.kernel.acceptance import accept
 from pchlogic.kernel.claims import Claim, Find, Proof, Scope, Verdict
 from pchlogic.kernel.core import defined

@@ -9,10 +9,10 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic import budget
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.solver.smtlib import Script
 from pchlogic.engines.solver.z3_worker import solve
+from pchlogic.kernel import budget
 from pchlogic.models.elaboration import core_formula
 from pchlogic.models.reals import real_of
 from pchlogic.syntax.parser import parse

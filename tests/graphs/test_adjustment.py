@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from pchlogic.graphs.adjustment import FrontDoor, back_door, front_door, general
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.textbook import adjustment_formula, front_door_formula
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.valuation import holds
 from tests.support import naive, paths
 

@@ -3,10 +3,10 @@
 import graphlib
 import itertools
 
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.equivalence import cpdag, lost_separation
 from pchlogic.graphs.independences import basis, blanket, screening
 from pchlogic.graphs.separation import open_path
+from pchlogic.kernel.diagram import Diagram
 from tests.support import paths
 
 

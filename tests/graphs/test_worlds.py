@@ -4,11 +4,11 @@ import itertools
 from fractions import Fraction
 
 from pchlogic.documents.loader import load
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.independences import extended_parents
 from pchlogic.graphs.parallel_worlds import obstacle
 from pchlogic.graphs.textbook import factorisation
 from pchlogic.graphs.verma import verma_constraints
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.membership import breach
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Theory

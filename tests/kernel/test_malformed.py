@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.kernel.certificate import check
 from pchlogic.kernel.claims import Bound, Check, Collapse, Eval, Find, Scope, Witness
 from pchlogic.kernel.codec import read, written

@@ -5,8 +5,8 @@ import itertools
 from collections import Counter
 
 from pchlogic.documents.loader import load
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.independences import blanket, district
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.markov import Distributions, sound_diagram
 from pchlogic.models.mechanisms import diagram_of
 from tests.support import naive, paths

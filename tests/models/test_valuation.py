@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.models.inference import elimination, network, worlds
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.valuation import Undefined, evaluate, holds, joint

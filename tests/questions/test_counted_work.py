@@ -13,10 +13,10 @@ from types import SimpleNamespace
 import pytest
 
 import pchlogic
-from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.engines import registry, tasks
 from pchlogic.engines.solver import z3_worker
+from pchlogic.kernel import budget
 from pchlogic.questions import check
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from pchlogic.documents.loader import load
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.properties import PROPERTIES, minimal
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.valuation import holds
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certify, verify

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.models.question import Command
 from pchlogic.questions import dispatch, evaluation
 from pchlogic.questions.answers import Answer, Interval, Options

@@ -7,11 +7,12 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.documents.loader import load
 from pchlogic.engines.margins import Margins
 from pchlogic.engines.networks.transport import cheapest
 from pchlogic.engines.prover.models import belongs, value_in
+from pchlogic.kernel import budget
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.inference import dense, elimination
 from pchlogic.questions import tabled

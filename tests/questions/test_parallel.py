@@ -5,8 +5,8 @@ import os
 import psutil
 import pytest
 
-from pchlogic import budget
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.questions.studies import parallel
 from pchlogic.questions.studies.parallel import Workers, parallel_map
 from tests.support.command import pch

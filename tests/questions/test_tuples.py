@@ -10,7 +10,7 @@ import pchlogic
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import question_text
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.valuation import NUMBERS, Valuation
 from pchlogic.models.elaboration import core_model
 from pchlogic.models.hierarchy.rivals import rivals

@@ -8,11 +8,11 @@ from fractions import Fraction
 import pytest
 import z3
 
-from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.witnesses import tidying
 from pchlogic.engines.witnesses.fewest import unit_count
+from pchlogic.kernel import budget
 from pchlogic.models.question import Bound
 from pchlogic.models.valuation import satisfies
 from pchlogic.questions.answers import Options

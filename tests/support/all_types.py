@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 import z3
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.models.theory import Agrees, Data, Holds, Markovian, Order, Positive
 from pchlogic.syntax import tree
 from pchlogic.syntax.tree import Outcome, settings

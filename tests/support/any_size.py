@@ -4,11 +4,11 @@ import random
 import re
 from contextlib import suppress
 
-from pchlogic import budget
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import diagram_text
 from pchlogic.engines.prover.tableau import refuted
 from pchlogic.engines.tasks import finish
+from pchlogic.kernel import budget
 from pchlogic.kernel.claims import Verdict
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.universal import branches

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from pchlogic.documents.writer import model_text
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Model
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.tree import Outcome, settings

@@ -8,8 +8,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.question import Identify, Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Options

@@ -12,7 +12,7 @@ import random
 from collections import Counter
 from fractions import Fraction
 
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax import tree
 from pchlogic.syntax.tree import Outcome, Table

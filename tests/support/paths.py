@@ -3,7 +3,7 @@
 import itertools
 import random
 
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from tests.support.naive import random_diagram
 
 

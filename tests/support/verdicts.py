@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.documents.loader import load
+from pchlogic.kernel import budget
 from pchlogic.models.question import Bound, Check, Collapse, Find
 from pchlogic.models.theory import Agrees, Data, Holds, Markovian, Order, Positive
 from pchlogic.questions.answers import Options, Tabulation

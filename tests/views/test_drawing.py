@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.questions.answers import Picture
 from pchlogic.views import drawing
 

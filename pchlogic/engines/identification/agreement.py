@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.mechanisms import inputs, tabulate
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import joint

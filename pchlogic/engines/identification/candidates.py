@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.rewriting import Rewriter
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.mixed_sources import Deducer
 from pchlogic.graphs.identification.queries import identify, treatments
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.ground import FOLDS, Binding, ground, substitute
 from pchlogic.syntax.outcomes import conjuncts

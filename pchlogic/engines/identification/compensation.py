@@ -19,13 +19,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pchlogic import budget
 from pchlogic.engines.identification.perturbation import with_causes, without_causes
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.identification.subgraphs import Subgraph
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.engines.structure import coupled
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel import budget
 from pchlogic.models.assembly import Law, assemble
 from pchlogic.models.scm import Model
 from pchlogic.syntax.tree import assignments

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import identify
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.theory import Holds
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.outcomes import conjuncts, under

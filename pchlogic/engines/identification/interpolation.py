@@ -14,11 +14,11 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.identification.candidates import by_cases
 from pchlogic.engines.identification.rewriting import linear_combination
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel import budget
 from pchlogic.models.scm import Model
 from pchlogic.models.valuation import evaluate
 from pchlogic.syntax.ground import bindings, substitute

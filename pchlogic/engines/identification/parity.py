@@ -16,14 +16,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.identification.bits import BITS, widened
 from pchlogic.engines.identification.problem import Problem, Witnesses
-from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Hedge, Obstacle
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import treatments
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import (

@@ -21,7 +21,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pchlogic import budget
 from pchlogic.engines.identification.agreement import Focus, agree
 from pchlogic.engines.identification.bits import BITS, narrowed, widened
 from pchlogic.engines.identification.perturbed_models import (
@@ -35,7 +34,8 @@ from pchlogic.engines.identification.perturbed_models import (
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.identification.subgraphs import Subgraph
 from pchlogic.engines.lp.rationals import null_space
-from pchlogic.graphs.diagram import reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import reach
 from pchlogic.models.mechanisms import substituted
 from pchlogic.models.scm import Model
 from pchlogic.syntax.layers import layer

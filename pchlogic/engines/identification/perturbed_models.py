@@ -17,8 +17,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram, Edge, reach
+from pchlogic import limits
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, Edge, reach
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.tree import Domains, Quantity, Value, fresh

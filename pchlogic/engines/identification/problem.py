@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pchlogic.engines.identification.provisos import plainly_possible, provisos
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Identifier
 from pchlogic.graphs.identification.queries import identify
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.parameters import inside
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Order, Theory

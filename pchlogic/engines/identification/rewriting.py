@@ -12,14 +12,13 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.solving import Elimination
 from pchlogic.engines.polynomial.factors import factorise
 from pchlogic.engines.prover.framing import variables
 from pchlogic.engines.witnesses.supports import asserted, vanishing
 from pchlogic.graphs.identification.atoms import Obstacle
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Frame, Table
 from pchlogic.kernel.polynomials import (

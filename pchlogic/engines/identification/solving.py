@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.polynomial.factors import by_power, factorise
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Factor, Poly, add, expand, multiply, scale, unknowns
 
 

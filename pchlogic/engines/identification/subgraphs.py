@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pchlogic.engines.identification.problem import Problem
-from pchlogic.graphs.diagram import Diagram, Edge, reach
 from pchlogic.graphs.identification.atoms import Identifier, Obstacle
 from pchlogic.graphs.identification.mixed_sources import Deducer
+from pchlogic.kernel.diagram import Diagram, Edge, reach
 from pchlogic.syntax.tree import Mean, Prob, variables
 
 _Link = tuple[bool, Edge]  # an arc or not

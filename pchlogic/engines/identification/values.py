@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.engines.identification.candidates import all_bindings, unbound
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import as_stated
+from pchlogic.kernel import budget
 from pchlogic.kernel.premises import samples
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.scm import Model, Real

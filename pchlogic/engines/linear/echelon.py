@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.system import ONE, System, degree
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Monomial, Poly, Rational, constant, lone, scale, subtract, unknowns
 from pchlogic.kernel.rules import Fact, Prover
 

@@ -12,11 +12,11 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.linear.duality import Linear, Peak
 from pchlogic.engines.lp.hull import Hull, hull
 from pchlogic.engines.system import Point, degree
-from pchlogic.graphs.diagram import linked
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import linked
 from pchlogic.kernel.polynomials import (
     Monomial,
     Poly,

@@ -10,8 +10,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
+from pchlogic.kernel import budget
 
 Vector: TypeAlias = tuple[int, ...]
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.lp.pricing import Block, Event, Unit
 from pchlogic.engines.lp.rationals import Rational, integers
-from pchlogic.graphs.diagram import linked
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import linked
 
 _LISTED = 300  # a block with more kinds of unit than this is quicker to price than to list
 _BATCH = 60  # the units that a block offers in one round

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 
 Event: TypeAlias = tuple[tuple[int, int], ...]
 Unit: TypeAlias = tuple[int, ...]  # a value for each cell of the block

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Generic, TypeAlias, TypeVar
 
-from pchlogic import budget
 from pchlogic.engines.lp.master import Master
 from pchlogic.engines.lp.pricing import Event
 from pchlogic.engines.lp.proposals import Search
 from pchlogic.engines.lp.rationals import Rational, integers
 from pchlogic.engines.lp.simplex import Simplex
+from pchlogic.kernel import budget
 
 __all__ = ["Estimate", "Event", "Form", "Infeasible", "Optimum", "Point", "Program", "Row", "Unbounded"]
 

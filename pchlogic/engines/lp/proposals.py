@@ -11,9 +11,9 @@ from itertools import accumulate
 import numpy as np
 from highspy import Highs, HighsModelStatus, HighsStatus
 
-from pchlogic import budget
 from pchlogic.engines.lp.master import Column, Master, Sign
 from pchlogic.engines.lp.pricing import Array
+from pchlogic.kernel import budget
 
 PENALTY = 2  # on artificial columns, where the largest coefficient of the objective is 1
 _TOLERANCE = 1e-9

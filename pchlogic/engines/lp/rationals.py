@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from flint import fmpq, fmpq_mat, fmpz_mat
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 
 Rational: TypeAlias = int | Fraction
 

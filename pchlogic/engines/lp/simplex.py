@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.lp.master import Master, Sign
 from pchlogic.engines.lp.proposals import PENALTY, Proposal, Search, quotient
 from pchlogic.engines.lp.rationals import Singular, integers, solve
+from pchlogic.kernel import budget
 
 _REFINEMENTS = 6  # in a row, without new columns; each gains some eight digits
 _PATIENCE = 20  # pivots without progress before Bland's rule takes over

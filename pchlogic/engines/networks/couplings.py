@@ -16,13 +16,14 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.engines.networks.tables import Tables
 from pchlogic.engines.networks.transport import cheapest, in_order
 from pchlogic.engines.networks.twins import Twins
 from pchlogic.engines.registry import NotApplicable
-from pchlogic.graphs.diagram import linked
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Operation, Outcome, Quantity, Value
+from pchlogic.kernel.diagram import linked
 from pchlogic.kernel.quantities import demands, inputs
 from pchlogic.models.inference.elimination import Potential, Row, Weights, picker
 

@@ -6,7 +6,7 @@ A pivot costs one pass over the costs. The masses are perturbed so that no basis
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 
 Costs: TypeAlias = Sequence[Sequence[int]]
 

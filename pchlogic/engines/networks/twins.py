@@ -13,11 +13,12 @@ from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.engines.networks.tables import Tables
 from pchlogic.engines.registry import NotApplicable
-from pchlogic.graphs.diagram import reach
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Intervention, Outcome, Quantity, Value
+from pchlogic.kernel.diagram import reach
 from pchlogic.kernel.quantities import NoValue, inputs, numeric, value_of
 from pchlogic.models.inference.elimination import Potential, Row, Weights, picker, sum_product, whole_weights
 

@@ -7,8 +7,9 @@ import itertools
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.engines.networks.tables import Candidate, Tables
+from pchlogic.kernel import budget
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.outcomes import outcomes_in

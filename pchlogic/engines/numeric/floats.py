@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.system import Point, System, degree
+from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Cell
 from pchlogic.kernel.polynomials import integral
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from highspy import Highs, MatrixFormat, ObjSense
 
-from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.lp.proposals import run, simplex_solver
 from pchlogic.engines.numeric.floats import FloatSystem
+from pchlogic.kernel import budget
 
 SOLVED = 1e-13  # the length of a residual that counts as none
 ZERO = 1e-9  # a mass or a slack below this is taken to vanish

@@ -9,12 +9,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array, Block
 from pchlogic.engines.numeric.floats import FloatSystem, Units
 from pchlogic.engines.numeric.local_search import SOLVED, Region, ascend, project, region, thin
 from pchlogic.engines.numeric.repair import repair
 from pchlogic.engines.system import Point, System, cells_of, numbered
+from pchlogic.kernel import budget
 
 STARTS = 3  # at the least effort
 ROUNDING = 200_000  # steps

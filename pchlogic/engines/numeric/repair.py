@@ -16,12 +16,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pchlogic import budget
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.lp.rationals import integers, null_space
 from pchlogic.engines.numeric.floats import FloatSystem, sums_of
 from pchlogic.engines.numeric.local_search import ZERO, Region, project
 from pchlogic.engines.system import Point
+from pchlogic.kernel import budget
 
 Exact: TypeAlias = list[Fraction]
 

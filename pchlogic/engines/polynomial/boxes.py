@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import rewritten
 from pchlogic.engines.polynomial.coordinates import identities
@@ -19,6 +18,7 @@ from pchlogic.engines.polynomial.inequalities import table_bounds
 from pchlogic.engines.polynomial.relaxation import Moments, Relaxation
 from pchlogic.engines.system import ONE, System, settles
 from pchlogic.engines.tasks import GROWTH, NotApplicable
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Monomial, constant, lone, subtract, unknowns
 from pchlogic.kernel.rules import Fact
 

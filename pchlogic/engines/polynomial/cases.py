@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant, Swell, derived, direction, factors
 from pchlogic.engines.polynomial.support import squeeze
+from pchlogic.kernel import budget
 
 
 class Closed(Exception):

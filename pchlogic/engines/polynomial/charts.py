@@ -10,10 +10,10 @@ from typing import cast
 
 from flint import fmpq_mpoly_ctx
 
-from pchlogic import budget
 from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant
 from pchlogic.engines.system import ONE, Point, System, cells_of
 from pchlogic.engines.tasks import NotApplicable
+from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Cell, Frame, Table
 from pchlogic.kernel.polynomials import Poly, add, constant, integral, lone, subtract, unknowns
 from pchlogic.kernel.rules import Fact

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.polynomials import Monomial, Poly, Rational
 from pchlogic.kernel.rules import Fact, Prover

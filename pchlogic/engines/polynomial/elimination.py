@@ -7,7 +7,6 @@ of the polynomials, can grow exponentially, so an attempt limits the terms of ea
 import contextlib
 from dataclasses import dataclass
 
-from pchlogic import budget
 from pchlogic.engines.linear.duality import Linear, is_linear
 from pchlogic.engines.polynomial import boxes, products
 from pchlogic.engines.polynomial.back_substitution import back_substituted
@@ -20,6 +19,7 @@ from pchlogic.engines.polynomial.triangular import ExpressionSwell, TriangularSe
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import Point, System, settles
 from pchlogic.engines.tasks import NotApplicable
+from pchlogic.kernel import budget
 from pchlogic.kernel.rules import Fact
 
 ROOM = 1_500  # terms in one product, at the least effort

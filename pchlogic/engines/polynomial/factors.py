@@ -4,7 +4,7 @@ from collections import Counter
 
 from flint import fmpq_mpoly_ctx
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Factor, Monomial, Poly, Ratio, Rational, factored, times, unknowns
 from pchlogic.memory import uncounted
 

@@ -11,11 +11,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.polynomial import finner
 from pchlogic.engines.system import Point, System, cells_of
-from pchlogic.graphs.diagram import linked
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import linked
 from pchlogic.kernel.frame import Cell, Setting, Table
 from pchlogic.kernel.polynomials import Poly, integral, lone
 from pchlogic.kernel.rules import Fact

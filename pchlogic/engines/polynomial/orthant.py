@@ -16,9 +16,9 @@ from typing import Any, TypeAlias
 
 from flint import fmpq
 
-from pchlogic import budget
 from pchlogic.engines.system import ONE
 from pchlogic.engines.tasks import NotApplicable
+from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import Poly, constant, integral, lone
 from pchlogic.kernel.rules import Fact, Prover

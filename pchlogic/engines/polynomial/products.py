@@ -9,7 +9,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from pchlogic import budget
 from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import echelon, rewritten
 from pchlogic.engines.polynomial.coordinates import identities
@@ -19,7 +18,8 @@ from pchlogic.engines.polynomial.relaxation import Relaxation
 from pchlogic.engines.polynomial.squares import squares
 from pchlogic.engines.system import ONE, System, T, degree, key
 from pchlogic.engines.tasks import NotApplicable
-from pchlogic.graphs.diagram import linked
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import linked
 from pchlogic.kernel.polynomials import unknowns
 from pchlogic.kernel.rules import Fact
 

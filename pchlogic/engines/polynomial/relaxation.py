@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.linear.duality import SLACK, dual_bound
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.system import System, key, numbered
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Monomial, Poly
 from pchlogic.kernel.rules import Fact
 

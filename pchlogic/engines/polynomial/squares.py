@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pchlogic import budget
 from pchlogic.engines.polynomial.relaxation import Moments
 from pchlogic.engines.system import ONE
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Monomial
 from pchlogic.kernel.rules import Fact, Prover
 

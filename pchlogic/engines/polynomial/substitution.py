@@ -19,7 +19,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.numeric.multistart import rounded
 from pchlogic.engines.polynomial.cases import Case, Closed
 from pchlogic.engines.polynomial.charts import Chart, chart, last_cells
@@ -27,6 +26,7 @@ from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant, Swell, dir
 from pchlogic.engines.registry import ENGINES
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, patiently
+from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Cell
 from pchlogic.kernel.rules import Fact
 

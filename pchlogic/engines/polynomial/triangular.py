@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from pchlogic import budget
 from pchlogic.engines.polynomial.factors import as_poly, coefficient, factorise
 from pchlogic.engines.polynomial.signs import Signs
 from pchlogic.engines.system import ONE, degree
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import (
     Factor,
     Monomial,

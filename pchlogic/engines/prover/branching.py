@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.prover.identities import contradiction, identity
 from pchlogic.engines.prover.models import satisfies
 from pchlogic.engines.prover.premises import Premises, positivity, unfold
 from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, settles
 from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race
 from pchlogic.engines.witnesses.realisation import realise
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Formula, Parameter, Some, Sum, Term
 from pchlogic.kernel.polynomials import Ratio, unknowns
 from pchlogic.kernel.rules import Fact

@@ -16,13 +16,13 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.models import value_in
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import Task, for_a_while, race
 from pchlogic.engines.witnesses.limits import mixture, receding
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Comparison, Every, Formula, Parameter, Rational, Term
 from pchlogic.kernel.membership import require_member
 from pchlogic.kernel.obligations import below

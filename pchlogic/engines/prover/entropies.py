@@ -11,9 +11,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pchlogic import budget
 from pchlogic.engines.tasks import NotApplicable
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.entropy import Shannon, information, written_out
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rules import Fact, Prover

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pchlogic.engines.system import Unordered
-from pchlogic.graphs.diagram import Diagram, Edge, linked
 from pchlogic.kernel.core import Formula, Mean, Outcome, Quantity, Term, Value, walk
+from pchlogic.kernel.diagram import Diagram, Edge, linked
 from pchlogic.kernel.frame import successors
 from pchlogic.kernel.quantities import inputs
 from pchlogic.kernel.theory import Agrees, Data, Holds, Markovian, Order, Theory

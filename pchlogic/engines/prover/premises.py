@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from pchlogic import budget
 from pchlogic.engines.system import System, atom_of, degree
 from pchlogic.graphs.independences import family
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Frame, Setting

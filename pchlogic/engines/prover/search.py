@@ -11,7 +11,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.prover import entropies
 from pchlogic.engines.prover.branching import Branches, Method, Witness
 from pchlogic.engines.prover.framing import Footprint
@@ -22,8 +21,9 @@ from pchlogic.engines.system import ONLY_A_RELAXATION, Hearsay, System, Unordere
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race, seconded
 from pchlogic.engines.witnesses.guessing import guesses
 from pchlogic.engines.witnesses.restrictions import Restriction, finite_latents, separate_causes, skeleton
-from pchlogic.graphs.diagram import Edge
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Formula, Term
+from pchlogic.kernel.diagram import Edge
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rejection import require
 from pchlogic.kernel.rules import Fact, Fork, Prover, Refutation, refutes

@@ -13,12 +13,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pchlogic import budget
 from pchlogic.engines.prover.entropies import implication
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.prover.summands import MOST_CHOICES, Guesser, conditioned, mentioned, nodes, triple_of
 from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, patiently
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.claims import Scope
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rejection import Rejected

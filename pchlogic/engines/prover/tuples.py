@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.engines.prover.branching import Branches, Witness
 from pchlogic.engines.prover.framing import Footprint, variables
 from pchlogic.engines.prover.models import belongs, merged, unmerged, value_in
@@ -20,6 +19,7 @@ from pchlogic.engines.registry import working
 from pchlogic.engines.system import Unordered
 from pchlogic.engines.tasks import NotApplicable, Task, patiently, race, seconded
 from pchlogic.engines.witnesses.guessing import guesses
+from pchlogic.kernel import budget
 from pchlogic.kernel.claims import Scope
 from pchlogic.kernel.core import Formula, Mean, Term, replaced
 from pchlogic.kernel.frame import Frame

@@ -7,11 +7,11 @@ import itertools
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.numeric.multistart import rounded
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.solver.smtlib import Script, applied, sign_text
 from pchlogic.engines.system import Hearsay, Outcome, Point, System
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Parameter, Term
 from pchlogic.kernel.frame import Cell, Frame, Quotient
 from pchlogic.kernel.polynomials import Monomial, Rational, integral

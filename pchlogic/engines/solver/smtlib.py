@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import assert_never
 
-from pchlogic import budget
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import Formula, Term
 from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.polynomials import Poly, integral

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.engines import structure
 from pchlogic.engines.prover.framing import LONG_CHAIN, Footprint
 from pchlogic.engines.prover.premises import MOST_POSITIVE
@@ -13,7 +12,7 @@ from pchlogic.engines.solver.semialgebraic import MOST_KINDS, units
 from pchlogic.engines.solver.smtlib import Script, applied, polynomial, sign_text
 from pchlogic.engines.system import Unordered
 from pchlogic.engines.witnesses.restrictions import equations
-from pchlogic.graphs.diagram import Edge, linked
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import (
     Comparison,
     Every,
@@ -27,6 +26,7 @@ from pchlogic.kernel.core import (
     do,
     probability,
 )
+from pchlogic.kernel.diagram import Edge, linked
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
 from pchlogic.kernel.premises import ranges, statement

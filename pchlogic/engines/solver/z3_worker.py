@@ -18,7 +18,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import IO, Any
 
-from pchlogic import budget, limits
+from pchlogic import limits
+from pchlogic.kernel import budget
 from pchlogic.models.reals import calculate
 from pchlogic.models.scm import Real
 

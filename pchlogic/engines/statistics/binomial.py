@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from flint import arb
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 
 _TERMS = 300  # of a tail that are added up; a geometric series stands for the rest
 _ONE = 2**48  # sums are kept in multiples of 1 / _ONE, rounded up

@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.statistics.binomial import interval
 from pchlogic.engines.symbolic.sources import Conditional, Step, c_factors
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.elaboration import remembered
 from pchlogic.models.theory import Assumption, Data, Holds, Tally, Theory
 from pchlogic.syntax.ground import free_symbols

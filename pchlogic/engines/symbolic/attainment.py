@@ -10,13 +10,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation, Part
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Source
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.claims import Reweighting
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.frame import Cell, Frame
 from pchlogic.kernel.polynomials import (
     Poly,

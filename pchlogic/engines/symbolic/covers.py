@@ -11,7 +11,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Comparison, Formula, Rational, Relation, Term
 from pchlogic.kernel.quantities import RELATIONS
 from pchlogic.models.logic import every, some

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.symbolic.linearisation import Linearisation, Part
 from pchlogic.engines.symbolic.vocabulary import Vocabulary
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import (
     Monomial,
     Poly,

@@ -14,11 +14,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.symbolic.linearisation import Part
 from pchlogic.engines.symbolic.moves import Effect, Guard, Shadow
 from pchlogic.engines.symbolic.polytope import Combination, Generator, Polytope, form_at
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import FALSE, Comparison, Every, Formula, Some, Term
 from pchlogic.kernel.density import STRICT, conditionals, made_of
 from pchlogic.kernel.diagram import Diagram, linked

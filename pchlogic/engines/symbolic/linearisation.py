@@ -12,17 +12,17 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from pchlogic import budget
 from pchlogic.documents.writer import distribution_text
 from pchlogic.engines.lp.pricing import Block
 from pchlogic.engines.prover import framing
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
 from pchlogic.engines.symbolic.sources import CFactor, Entry, c_factors, entries, joined, joint_entries
 from pchlogic.engines.system import cells_of, numbered
-from pchlogic.graphs.diagram import Diagram, linked
 from pchlogic.graphs.distribution import Distribution, Source, plain_views
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every, Formula, Parameter
 from pchlogic.kernel.density import conditionals
+from pchlogic.kernel.diagram import Diagram, linked
 from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.frame import Cell, Frame, Table, successors
 from pchlogic.kernel.polynomials import Poly, unknowns

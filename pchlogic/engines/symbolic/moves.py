@@ -13,9 +13,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.lp.rationals import independent, null_space, primitive
 from pchlogic.engines.symbolic.polytope import Combination, Polytope, form_at
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Poly, Rational
 
 Effect: TypeAlias = tuple[int, ...]  # how the watched forms change

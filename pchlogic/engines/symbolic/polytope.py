@@ -11,9 +11,9 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.lp.cone import Cone, Vector
 from pchlogic.engines.lp.rationals import independent, null_space, primitive
+from pchlogic.kernel import budget
 from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.polynomials import Monomial, Poly, Rational
 

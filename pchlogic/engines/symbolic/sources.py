@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.independences import blanket
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.ground import event_of, strata
 from pchlogic.syntax.tree import Assignment, Domains, Joint, Outcome, Prob, Value, settings
 

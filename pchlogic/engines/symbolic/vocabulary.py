@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.symbolic.polytope import Combination
 from pchlogic.engines.symbolic.sources import Entry, Row, variable_of
+from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Monomial, Poly, Rational, add, scale
 from pchlogic.syntax.tree import Apply, Const, Domains, Param, Term, number, product, total
 

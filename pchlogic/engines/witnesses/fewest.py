@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pchlogic import budget
 from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.solver import z3_worker
@@ -16,6 +15,7 @@ from pchlogic.engines.solver.smtlib import applied
 from pchlogic.engines.solver.transcription import Transcript, frames, premises
 from pchlogic.engines.system import ONLY_A_RELAXATION, Point
 from pchlogic.engines.witnesses.realisation import realise
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every, Formula
 from pchlogic.kernel.frame import Cell, Frame
 from pchlogic.kernel.theory import Positive

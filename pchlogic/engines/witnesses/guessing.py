@@ -6,10 +6,10 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.witnesses.restrictions import finite_latents, separate_causes
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Assignment, Domains, Value, assignments
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.theory import Markovian, Positive, Theory
 from pchlogic.models.assembly import Law, Unit, assemble
 from pchlogic.models.scm import Model

@@ -20,9 +20,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pchlogic import budget
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.engines.witnesses.supports import Response, Supports
+from pchlogic.kernel import budget
 from pchlogic.kernel.theory import Theory
 from pchlogic.models.assembly import Law, assemble
 from pchlogic.models.scm import Model

@@ -4,8 +4,8 @@ import graphlib
 from collections.abc import Mapping
 from fractions import Fraction
 
-from pchlogic.graphs.diagram import linked
 from pchlogic.kernel.core import Division, Exogenous, Lookup, Operation, Product, Quantity, Sum, difference
+from pchlogic.kernel.diagram import linked
 from pchlogic.kernel.reals import SMALL
 from pchlogic.kernel.scm import Noise, Scm
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.structure import coupled, free
 from pchlogic.engines.system import Law, Point, Unordered
-from pchlogic.graphs.diagram import Diagram, linked
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Parameter
+from pchlogic.kernel.diagram import Diagram, linked
 from pchlogic.kernel.frame import Cell, Frame, Setting, Table
 from pchlogic.kernel.recursiveness import completion
 from pchlogic.kernel.theory import Positive

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from pchlogic.graphs.diagram import Diagram, Edge
 from pchlogic.kernel.core import Comparison, Every, Formula, Product, chance
+from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.kernel.premises import samples
 from pchlogic.kernel.theory import Assumption, Data, Holds, Order, Positive, Theory
 from pchlogic.models.assembly import assemble

@@ -10,8 +10,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from pchlogic import budget
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import Every
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Frame

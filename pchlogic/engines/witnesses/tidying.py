@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.mechanisms import inputs, pruned, tabulate
 from pchlogic.models.scm import Model, Noise

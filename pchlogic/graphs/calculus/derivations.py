@@ -13,7 +13,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.graphs.adjustment import back_door, shrunk
 from pchlogic.graphs.calculus.probabilities import (
     Effect,
@@ -24,11 +24,12 @@ from pchlogic.graphs.calculus.probabilities import (
     without_means,
 )
 from pchlogic.graphs.calculus.rules import Shape, route, use, within_kernel
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.kernels import Regime, regimes
 from pchlogic.graphs.identification.masks import mask_of, members
 from pchlogic.graphs.independences import family
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.tree import (
     Apply,

@@ -15,9 +15,10 @@ from functools import cached_property, reduce
 from itertools import count
 from typing import TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.graphs.calculus.probabilities import Probability, equation
-from pchlogic.graphs.diagram import linked
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import linked
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.tree import Apply, Bind, Const, Expr, Prob, Symbol, Term, rebuild
 

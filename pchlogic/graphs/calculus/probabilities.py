@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from pchlogic.graphs.calculus.rules import Shape
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.parallel_worlds import relevant
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Apply,

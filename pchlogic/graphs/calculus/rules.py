@@ -6,9 +6,9 @@ A rule does not look at values, and one use of it costs one test of separation i
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.independences import district, family
 from pchlogic.graphs.separation import Path, open_path
+from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.syntax.tree import Independent, Outcome
 
 

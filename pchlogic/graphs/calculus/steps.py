@@ -22,8 +22,8 @@ from pchlogic.graphs.calculus.probabilities import (
     without_means,
 )
 from pchlogic.graphs.calculus.rules import Use, rewrites, route, use
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.parallel_worlds import obstacle, relevant
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.outcomes import map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Bind,

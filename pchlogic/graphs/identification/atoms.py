@@ -11,8 +11,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram
+from pchlogic import limits
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.estimands import Algebra, Product, divide, free_slots, multiply, size
 from pchlogic.graphs.identification.factorisation import (
@@ -26,6 +25,8 @@ from pchlogic.graphs.identification.factorisation import (
 from pchlogic.graphs.identification.kernels import Plan, Regime, regimes
 from pchlogic.graphs.identification.masks import Graph, image, mask_of, members
 from pchlogic.graphs.identification.spelling import Speller, quotient
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in, under

@@ -16,8 +16,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from pchlogic import budget
 from pchlogic.graphs.identification.masks import Graph, members
+from pchlogic.kernel import budget
 from pchlogic.syntax.tree import Value
 
 Pins: TypeAlias = frozenset[tuple[int, Value]]  # nodes, each with the one value at which a head is known

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.graphs.identification.masks import Graph, mask_of, members
+from pchlogic.kernel import budget
 
 # Each try at merging costs separation tests, and only a short formula can be made to look like a textbook's.
 _MERGED_SUMS = 10

@@ -11,10 +11,10 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.estimands import unions
 from pchlogic.graphs.identification.masks import Graph, mask_of, members
 from pchlogic.graphs.parallel_worlds import ParallelWorlds, Source
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.tree import Const, Expr, Outcome, Symbol, walk
 
 Token = Const | Symbol

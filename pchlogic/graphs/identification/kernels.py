@@ -11,11 +11,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram
+from pchlogic import limits
 from pchlogic.graphs.distribution import Conditions, Distribution
 from pchlogic.graphs.identification.estimands import Algebra, Product, Source, divide, multiply, size
 from pchlogic.graphs.identification.masks import Graph, mask_of
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.tree import Value
 
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 
 
 def members(mask: int) -> Iterator[int]:

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram
+from pchlogic import limits
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Factors, Identifier, Obstacle, events_of
 from pchlogic.graphs.identification.deduction import Deduction, Head, deduce
@@ -17,6 +16,8 @@ from pchlogic.graphs.identification.estimands import Product, Source, divide, fr
 from pchlogic.graphs.identification.factorisation import District, Factorisation, NoEstimand, Slots
 from pchlogic.graphs.identification.masks import mask_of, members
 from pchlogic.graphs.identification.spelling import quotient
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import Const, Domains, Expr, Mean, Prob, Symbol, Term, Value
 

@@ -10,9 +10,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Container
 
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.identification.atoms import pin
 from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Bind,

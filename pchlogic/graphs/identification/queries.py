@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pchlogic.graphs.diagram import Diagram, reach
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Identifier, Obstacle, pin
 from pchlogic.graphs.identification.policies import by_readings
+from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, under
 from pchlogic.syntax.tree import (

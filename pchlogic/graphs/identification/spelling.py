@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.graphs.identification.estimands import Conditional, Multiplicand, Product, Sum, multiply
 from pchlogic.graphs.identification.masks import members
+from pchlogic.kernel import budget
 from pchlogic.syntax.tree import (
     Apply,
     Bind,

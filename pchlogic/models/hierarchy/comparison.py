@@ -17,8 +17,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import reach
 from pchlogic.models.hierarchy.response_types import ResponseSpace, outcome_at
 from pchlogic.models.inference.elimination import Row, Weights
 from pchlogic.models.inference.worlds import Worlds, mass, worlds_of

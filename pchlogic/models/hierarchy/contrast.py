@@ -13,9 +13,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import linked
 from pchlogic.graphs.distribution import Distribution, ranging
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import linked
 from pchlogic.models.hierarchy.response_types import ResponseSpace
 from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.models.mechanisms import components

@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import reach
+from pchlogic import limits
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import reach
 from pchlogic.models.assembly import Unit
 from pchlogic.syntax.tree import Domains, Outcome, Value, assignments, settings
 

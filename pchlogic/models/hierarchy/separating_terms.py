@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pchlogic import budget
-from pchlogic.graphs.diagram import reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import reach
 from pchlogic.models.hierarchy.comparison import Clue, Law, differing, excess
 from pchlogic.models.inference.worlds import Worlds, worlds_of
 from pchlogic.models.scm import Model

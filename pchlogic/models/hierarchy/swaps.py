@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.models.hierarchy.response_types import ParentValues, ResponseSpace, ResponseType
 from pchlogic.syntax.tree import Value
 

@@ -10,8 +10,9 @@ from fractions import Fraction
 from functools import cache
 from typing import TypeAlias
 
-from pchlogic import budget, limits
-from pchlogic.graphs.diagram import Diagram
+from pchlogic import limits
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.assembly import Law, realise
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.hierarchy.response_types import ResponseSpace, ResponseType

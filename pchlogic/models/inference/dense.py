@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 
 _CALL = 60  # products of two cells that take as long as one call of numpy
 _CONVERSION = 8  # and as one cell's way to or from FLINT

@@ -13,7 +13,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import limits
+from pchlogic.kernel import budget
 from pchlogic.models.inference.planning import Plan, plan
 
 if TYPE_CHECKING:

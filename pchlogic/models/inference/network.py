@@ -14,9 +14,10 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import reach
 from pchlogic.models.inference.elimination import Gate, Potential, Row, Weights, eliminate, marginal
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.outcomes import outcomes_in

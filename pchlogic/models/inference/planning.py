@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 
 _SECOND_TRY = 4000  # rows a node, above which another plan may repay its making
 _HUB = 24  # a sweep does not start at a node with more neighbours

@@ -13,8 +13,9 @@ from fractions import Fraction
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.models.inference.elimination import Row, Weights, marginal, whole_weights
 from pchlogic.models.inference.network import Fault, Function, Network
 from pchlogic.models.reals import is_zero, normal

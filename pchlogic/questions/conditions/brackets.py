@@ -11,14 +11,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from pchlogic import budget
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.symbolic.covers import Literals
 from pchlogic.engines.symbolic.fibres import Fibres
 from pchlogic.graphs.distribution import Distribution, plain_views
 from pchlogic.graphs.identification.factorisation import NoEstimand
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import FALSE, TRUE, Comparison, Formula, Term
 from pchlogic.kernel.density import ordered
 from pchlogic.kernel.diagram import Diagram

@@ -12,13 +12,12 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.models import belongs
 from pchlogic.engines.solver.parameters import point_text
 from pchlogic.engines.system import Hearsay
 from pchlogic.engines.witnesses.guessing import guesses
-from pchlogic.kernel import claims
+from pchlogic.kernel import budget, claims
 from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.core import TRUE, Comparison, Every, Formula, Not, Some, Term, defined, provisos
 from pchlogic.kernel.density import arrows, ordered, require_dense, require_open, uncovered

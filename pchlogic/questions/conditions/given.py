@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.symbolic.fibres import Chain
+from pchlogic.kernel import budget
 from pchlogic.kernel.layers import MOST_TERMS, Lower, determined, interventional_terms
 from pchlogic.kernel.theory import Theory
 from pchlogic.models.elaboration import core_sources, core_term

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TypeAlias
 
-from pchlogic import budget
 from pchlogic.engines.prover.branching import Branches, Witness
 from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.models import unmerged
@@ -16,7 +15,7 @@ from pchlogic.engines.prover.premises import Premises
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.system import Hearsay, System
 from pchlogic.engines.tasks import finish
-from pchlogic.kernel import claims, core
+from pchlogic.kernel import budget, claims, core
 from pchlogic.kernel.claims import Scope
 from pchlogic.kernel.core import Every, Formula, Term
 from pchlogic.kernel.density import ordered

@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pchlogic import budget
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.models import question as commands
 from pchlogic.models.hierarchy.rivals import changeable
 from pchlogic.models.question import Question

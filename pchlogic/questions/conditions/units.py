@@ -11,8 +11,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from pchlogic import budget
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import FALSE, TRUE, Comparison, Formula, Operation, Outcome, Term
 from pchlogic.kernel.density import STRICT, is_clique, made_of
 from pchlogic.kernel.frame import successors

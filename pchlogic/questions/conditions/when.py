@@ -15,12 +15,11 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from pchlogic import budget
 from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.models import belongs
 from pchlogic.engines.symbolic.covers import Cover, Literals
 from pchlogic.engines.system import Hearsay
-from pchlogic.kernel import claims, core
+from pchlogic.kernel import budget, claims, core
 from pchlogic.kernel.core import Comparison, Formula, Iff, Not, defined, provisos
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.rules import Fact, Fork

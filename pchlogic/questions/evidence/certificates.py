@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.documents.decoding import NOWHERE
 from pchlogic.documents.loader import load_statements
 from pchlogic.documents.writer import question_text
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.kernel import certificate as files
 from pchlogic.kernel.acceptance import Theorem
 from pchlogic.kernel.codec import parse

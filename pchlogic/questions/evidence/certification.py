@@ -12,9 +12,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pchlogic import budget
 from pchlogic.errors import InputError
-from pchlogic.kernel import claims, core
+from pchlogic.kernel import budget, claims, core
 from pchlogic.kernel.acceptance import Theorem, accept
 from pchlogic.kernel.claims import Claim, Premises, Problem, Proof, Scope, Verdict, Witness
 from pchlogic.kernel.obligations import conditions_of, evident, goals

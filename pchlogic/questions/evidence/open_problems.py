@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import replace
 
-from pchlogic import budget
+from pchlogic.kernel import budget
 from pchlogic.kernel.claims import AnySize, Scope, Verdict
 from pchlogic.kernel.core import Domains
 from pchlogic.models.elaboration import core_theory

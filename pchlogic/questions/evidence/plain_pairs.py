@@ -7,12 +7,11 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.engines.witnesses.restating import parted, restated
 from pchlogic.engines.witnesses.tidying import Models, tidied_together
 from pchlogic.errors import InputError
 from pchlogic.graphs.identification.queries import treatments
-from pchlogic.kernel import claims
+from pchlogic.kernel import budget, claims
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.theory import Distribution
 from pchlogic.models.hierarchy.comparison import disagreement

@@ -5,13 +5,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeGuard
 
-from pchlogic import budget
 from pchlogic.documents.writer import diagram_text, statement_text
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.registry import tried
 from pchlogic.engines.system import Hearsay
 from pchlogic.engines.tasks import Task, finish, race
+from pchlogic.kernel import budget
 from pchlogic.kernel import theory as core
 from pchlogic.kernel.certificate import steps
 from pchlogic.kernel.claims import Premises

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
-from pchlogic import budget
 from pchlogic.documents.writer import statement_text
 from pchlogic.engines.prover.search import Decision
 from pchlogic.engines.system import degree
+from pchlogic.kernel import budget
 from pchlogic.kernel.certificate import steps
 from pchlogic.kernel.core import denominators
 from pchlogic.kernel.encoding import Encoder, Sign

@@ -9,15 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from pchlogic import budget
 from pchlogic.engines.identification.candidates import rewritten, scopes
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
 from pchlogic.graphs.distribution import Distribution, ranging, simplified
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import treatments
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.layers import response_groups
 from pchlogic.kernel.obligations import evident
 from pchlogic.kernel.rejection import Rejected

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.models.question import Generic, Question
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import Result, ask

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pchlogic.engines.prover.models import satisfies
 from pchlogic.engines.witnesses.restrictions import Restriction, finite_latents, separate_causes
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.question import Collapse, Generic, Question
 from pchlogic.models.scm import Model

@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pchlogic import budget
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")

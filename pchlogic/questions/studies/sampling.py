@@ -11,11 +11,12 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.documents.loader import load_question
 from pchlogic.documents.writer import diagram_text
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.assembly import Law, assemble
 from pchlogic.models.hierarchy.response_types import ResponseSpace, narrowed
 from pchlogic.models.hierarchy.rivals import changeable

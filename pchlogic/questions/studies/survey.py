@@ -14,11 +14,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from pchlogic import budget, limits
+from pchlogic import limits
 from pchlogic.documents.declarations import diagram_of
 from pchlogic.documents.loader import load_conjecture
 from pchlogic.errors import InputError
-from pchlogic.graphs.diagram import Diagram, reach
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.question import (
     Adjust,
     Check,

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pchlogic import budget
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.models.question import Question
 from pchlogic.questions.answers import Options, Picture, Unknown
 from pchlogic.questions.dispatch import Result, Status, ask, gravest

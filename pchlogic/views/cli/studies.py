@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from pchlogic import budget, limits
+from pchlogic import limits
+from pchlogic.kernel import budget
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import Status
 from pchlogic.views.cli import console, flags

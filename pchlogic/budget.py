@@ -1,3 +1,0 @@
-"""Counted work is the kernel's."""
-
-from pchlogic.kernel.budget import *  # noqa: F403
