@@ -102,6 +102,15 @@ def test_the_first_races_are_certified():
         assert verify(json.loads(json.dumps(certificate_of(question, answer)))).verdict == answer.verdict
 
 
+@pytest.mark.parametrize(
+    "path", sorted((TESTS / "stored" / "format_2").iterdir()), ids=lambda path: path.stem
+)
+def test_version_2_is_read_for_ever(path):
+    """These files are never written again either."""
+    verified = verify(path)
+    assert not verified.reproved and verified.verdict == json.loads(path.read_bytes())["verdict"]
+
+
 @pytest.mark.parametrize("name", STORED)
 def test_version_1_is_read_for_ever(name):
     """These files are never written again: a change that rejects one needs a new version of the format."""
