@@ -135,8 +135,16 @@ def test_a_proof_shows_its_own_problem_only(name):
 
 
 def test_these_problems_use_every_rule():
-    contraction = "var X, Y, Z in 0..3; assume X _||_ Y | Z; assume X _||_ Z; check X _||_ Y"
-    files = [*map(fresh, STORED), certified(contraction)]
+    more = [
+        "var X, Y, Z in 0..3; assume X _||_ Y | Z; assume X _||_ Z; check X _||_ Y",
+        "var X; check P(X=1) + sqrt(2) > 1",
+        "var A, B, C; latent U -> A, B; latent V -> B, C; latent W -> A, C; "
+        "check P(A=1, B=1) + P(B=1, C=1) <= P(B=1) + P(A=1) P(C=1)",
+        "var A, B, C; find P(B=1 | A=1) > P(B=1) and P(C=1 | A=1) > P(C=1) and "
+        "P(C=1 | A=1) - P(C=1) >= P(C=1 | A=1, B=1) - P(C=1 | B=1) and "
+        "P(B=1 or C=1 | A=1) <= P(B=1 or C=1)",
+    ]
+    files = [*map(fresh, STORED), *map(certified, more)]
     used = {step[0] for place, key in places(files) if key == "steps" for step in place[key]}
     assert used == {*RULES, "goal"}
 

@@ -57,7 +57,8 @@ def everything(questions, timeout=100):
     """All that is said of each question, the count of each engine's steps included."""
     results = (ask(question, Options(timeout=timeout)) for question in questions)
     return [
-        [result_record(r, stats=True) | {"seconds": 0}, certificate_of(r.question, r.answer)] for r in results
+        [result_record(r, stats=True) | {"seconds": 0}, certificate_of(r.question, r.answer, timeout)]
+        for r in results
     ]
 
 
