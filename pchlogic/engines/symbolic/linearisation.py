@@ -33,7 +33,7 @@ from pchlogic.models.elaboration import core_term, core_theory
 from pchlogic.models.theory import Markovian, Positive, Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import Joint, Param, Term, product, variables
+from pchlogic.syntax.tree import Compare, Const, Joint, Outcome, Param, Term, product, variables
 
 _UNITS = 50_000  # of one part; the hull of more is out of reach
 
@@ -156,8 +156,9 @@ class Linearisation:
         self._given: dict[Entry | Param, Poly] = {}
         for parameter in (Param(parameter.name) for parameter in theory.parameters):
             self._given[parameter] = {(self.frame.unknown(Parameter(parameter.name)),): 1}
-        plain = [source for source in sources if isinstance(source, Distribution)]
-        rest = [v for source in sources if isinstance(source, Joint) for v in self._give_joint(source, plain)]
+        taken = [self._as_part(source, sources) or source for source in sources]
+        plain = [source for source in taken if isinstance(source, Distribution)]
+        rest = [v for source in taken if isinstance(source, Joint) for v in self._give_joint(source, plain)]
         self._give(list(dict.fromkeys(plain + rest)))
         # Whether an open set was closed. That moves no bound, but lets in distributions on its edge.
         self.closed = theory.says(Positive) or any(sample.given for sample in tables)
@@ -209,6 +210,25 @@ class Linearisation:
             except graphlib.CycleError:
                 self.losses.append("an `order` that runs against the graph was left out")
         return frame
+
+    def _as_part(self, source: Source, sources: Sequence[Source]) -> Joint | None:
+        """A selected sample as a part of a table, if only that is linear and a source gives its size."""
+        if not isinstance(source, Distribution) or source.do or not source.given:
+            return None
+        fixed = [
+            Compare("=", Outcome(name), Const(value)) for name, value in source.given if value is not None
+        ]
+        others = [other for other in sources if isinstance(other, Distribution) and other != source]
+        factors = list(c_factors(self.frame.diagram, source))
+        own = (entry for factor in factors for entry in entries(source, factor, self.theory.domains))
+        if len(fixed) < len(source.given) or None not in map(self._form, own):
+            return None
+        part = Joint(tuple(map(Outcome, source.outcomes)), tuple(fixed))
+        forms = map(self._form, joint_entries(part, others, self.theory.domains))
+        if None in forms:
+            return None
+        self.c_factors += ((source, factor) for factor in factors)  # for their provisos
+        return part
 
     def _give_joint(self, source: Joint, others: Sequence[Distribution]) -> list[Distribution]:
         """Take in its linear entries. If those are not all, its margins in one world may still be linear."""
