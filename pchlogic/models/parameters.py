@@ -55,12 +55,6 @@ def model_at(model: Model, point: Mapping[str, Real]) -> Model:
     return replace(model, noise=tuple(noise), parameters=free, values={**model.values, **point})
 
 
-def reparametrised(model: Model, names: Mapping[str, str]) -> Model:
-    """The same family, with a new name for each parameter. In a term, the old name stands for the new."""
-    moved = model_at(model, {each.name: parameter(names[each.name]) for each in model.parameters})
-    return replace(moved, parameters=tuple(replace(each, name=names[each.name]) for each in model.parameters))
-
-
 def in_range(value: Real, each: Parameter) -> bool:
     above = each.lower is None or sign(value - each.lower) >= (0 if each.closed[0] else 1)
     return above and (each.upper is None or sign(each.upper - value) >= (0 if each.closed[1] else 1))

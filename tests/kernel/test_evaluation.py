@@ -22,6 +22,7 @@ from pchlogic.models.theory import Markovian, Order, Positive, Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.tree import Table
 from tests.support import naive, terms
+from tests.support.neighbours import neighbours
 from tests.support.verdicts import belongs, posed
 
 
@@ -152,17 +153,6 @@ def test_membership_of_a_theory_with_assumptions():
                     seen[wanted := belongs(each, theory)] += 1
                     assert is_member(each, theory) == wanted, seed
     assert min(seen[True], seen[False]) > 4
-
-
-def neighbours(rng, model):
-    """With one response changed, and with the masses of one noise shuffled."""
-    variable = rng.choice(list(model.domains))
-    table = model.mechanisms[variable]
-    rows = {**table.rows, rng.choice(list(table.rows)): rng.choice(model.domains[variable])}
-    yield replace(model, mechanisms={**model.mechanisms, variable: Table(table.inputs, rows)})
-    block = rng.choice(model.noise)
-    masses = dict(zip(block.masses, rng.sample(list(block.masses.values()), len(block.masses)), strict=True))
-    yield replace(model, noise=tuple(Noise(b.names, masses) if b is block else b for b in model.noise))
 
 
 def recoupled(rng, model):

@@ -3,7 +3,6 @@
 import itertools
 import random
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
@@ -11,23 +10,16 @@ from pchlogic.models.hierarchy import comparison
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.rivals import interventional_rivals, observational_rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
-from pchlogic.models.scm import Noise
 from pchlogic.syntax.layers import layer
-from pchlogic.syntax.tree import Table
 from tests.support import naive
+from tests.support.neighbours import neighbours
 
 
-def neighbours(rng, model):
+def near_models(rng, model):
     """Models that differ from this one a little, and perhaps on no layer."""
     for rivals in (observational_rivals, interventional_rivals):
         yield from (rival for rival, _ in itertools.islice(rivals(model), 1))
-    variable = rng.choice(list(model.domains))
-    table = model.mechanisms[variable]
-    rows = {**table.rows, rng.choice(list(table.rows)): rng.choice(model.domains[variable])}
-    yield replace(model, mechanisms={**model.mechanisms, variable: Table(table.inputs, rows)})
-    block = rng.choice(model.noise)
-    masses = dict(zip(block.masses, rng.sample(list(block.masses.values()), len(block.masses)), strict=True))
-    yield replace(model, noise=tuple(Noise(b.names, masses) if b is block else b for b in model.noise))
+    yield from neighbours(rng, model)
 
 
 @pytest.mark.parametrize("small", [1, 4096])
@@ -41,7 +33,7 @@ def test_disagreement_is_a_difference_of_theories(small, monkeypatch):
         else:
             model = naive.random_model_of(rng, naive.random_diagram(rng, domains, arcs=0.6), domains)
         theories = {level: naive.layer_theory(model, level) for level in (1, 2, 3)}
-        for other, level in itertools.product(neighbours(rng, model), theories):
+        for other, level in itertools.product(near_models(rng, model), theories):
             clue = disagreement(model, other, level)
             verdicts[level, clue is None] += 1
             assert (clue is None) == (theories[level] == naive.layer_theory(other, level))
