@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from pchlogic import limits
 from pchlogic.documents.numerals import readings
-from pchlogic.documents.sheets import ValueSheet
+from pchlogic.documents.sheets import ValueSheet, refuse_statistics
 from pchlogic.errors import InputError
 
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -32,6 +33,8 @@ def sheet_of(table: Any, columns: Sequence[str], *, records: bool) -> ValueSheet
             f"{name} has one row for each value of its index, as the sums or means of groups do: give the "
             "records themselves or their `value_counts()`, or add `records` after the head if these are they"
         )
+    if not records and not entries and getattr(getattr(table, "index", None), "names", None) == [None]:
+        refuse_statistics(list(map(str, table.index[: limits.SHAPE_ROWS])))  # such labels reach no sheet
     return ValueSheet(name, cells, entries)
 
 

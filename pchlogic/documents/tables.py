@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 
 from pchlogic import limits
 from pchlogic.documents.numerals import readings
-from pchlogic.documents.sheets import Sheet, tidy
+from pchlogic.documents.sheets import Sheet, refuse_statistics, tidy
 from pchlogic.errors import InputError
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text, quoted, value_text
@@ -171,6 +171,9 @@ class _Layout:
         rows = filter(self.holds_data, itertools.islice(self.body(), limits.SHAPE_ROWS))
         sample = [list(map(cache(tidy), cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
         spare = {place: title for place, title in self.spare.items() if place < len(sample)}
+        if self.weighs is None:
+            for place in spare:
+                refuse_statistics(sample[place])
         found = possible_weights(sample, list(self.places.values()), spare, self.weighs is not None)
         if found is not None:
             name = title if (title := self.titles[found]) == name_text(title) else quoted(title)

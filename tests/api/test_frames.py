@@ -130,6 +130,26 @@ def test_a_summary_of_groups_is_not_taken_for_records(rows):
     assert "2 records" in pchlogic.bound("P(X=1)", data={"P(X, Y) records": rows}).notes[0]
 
 
+@pytest.mark.parametrize(
+    "rows", [FRAME.describe(), FRAME.describe().reset_index(), FRAME.agg(["min", "max"]), FRAME.agg(["sum"])]
+)
+def test_summary_statistics_are_not_taken_for_records(rows):
+    with pytest.raises(InputError, match="summary statistics"):
+        pchlogic.bound("E[Y]", data={"P(X, Y)": rows})
+    assert f"{len(rows)} record" in pchlogic.bound("E[Y]", data={"P(X, Y) records": rows}).notes[0]
+
+
+def test_saved_summary_statistics_are_not_taken_for_records(tmp_path):
+    FRAME.describe().to_csv(tmp_path / "summary.csv")
+    with pytest.raises(InputError, match="summary statistics"):
+        effect(tmp_path / "summary.csv")
+
+
+def test_records_may_be_named_like_a_statistic():
+    rows = pandas.DataFrame({"X": [0, 0, 1, 1], "Y": [0, 1, 1, 1]}, index=["Max", "Ann", "Min", "Bo"])
+    assert effect(rows) == Fraction(1, 2)
+
+
 def test_counts_that_are_written_with_their_letter_are_not_ignored():
     with pytest.raises(InputError, match="`patients` may weigh the rows"):
         effect([{"X": x, "Y": y, "patients": f"n = {count}"} for (x, y), count in CELLS.items()])
