@@ -13,6 +13,7 @@ from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.models.scm import Parameter
 from pchlogic.syntax import literals
 from pchlogic.syntax.any_values import ANY
+from pchlogic.syntax.spellings import OPEN_EDGES
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import define
 from pchlogic.syntax.tree import TruthValues, Value
@@ -96,6 +97,8 @@ def diagram_of(graph: Node, directory: Path) -> Diagram:
     for path_node in graph.children:
         groups = [words_of(nodes) for nodes in path_node.children[::2]]
         for arrow, (left, right) in zip(path_node.children[1::2], itertools.pairwise(groups), strict=True):
+            if arrow.kind in OPEN_EDGES:
+                raise arrow.error(f"{arrow.quoted} leaves a direction open; here an edge is `->` or `<->`")
             if len(arrows) + len(arcs) + len(left) * len(right) > limits.EXPANSION:
                 raise arrow.error(f"this graph passes the limit of {limits.EXPANSION:,} edges")
             for a, b in itertools.product(left, right):

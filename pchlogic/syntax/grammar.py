@@ -201,6 +201,7 @@ def _wanted(kinds: list[str]) -> str:
         closers = ("END", ")", "]", "}", "then", "else", "to", "step")
         options = ["an operator", *(_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind in closers)]
     else:
-        hidden = ("ROWS", "LINE", "OWNER", *(("DRAWING", "STRING") if "NAME" in kinds else ()))
+        hidden = ["ROWS", "LINE", "OWNER", *spellings.OPEN_EDGES]
+        hidden += ["DRAWING", "STRING"] if "NAME" in kinds else []
         options = [_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind not in hidden]
     return alternatives(options)

@@ -118,6 +118,10 @@ class Tokens:
     def _read(self, token: Node) -> tuple[str, ...]:
         following = self._peek()
         match token.kind:
+            case "-" | "word" | "<-" if self._in_graph() and (pieces := self._edge_pieces(token)):
+                token.kind = token.text = "".join(piece.text for piece in pieces)
+                token.end = pieces[-1].end
+                del self.ahead[1 - len(pieces) :]
             case "word" | "NAME" if following.kind == "DOT" and self._may_name_a_model():
                 token.kind = "OWNER"
                 self.ahead.pop()
@@ -163,9 +167,24 @@ class Tokens:
         opens = length and (kinds[length - 1] in ("(", "[", "_{") or self._peek(length + 1).text[:1] == "_")
         return length if opens and self._may_name_a_model() and token.text not in self.names else 0
 
+    def _in_graph(self) -> bool:
+        return self.first is not None and self.first.kind in spellings.TAKE_GRAPHS
+
+    def _edge_pieces(self, token: Node) -> list[Node]:
+        """The tokens that spell `--` or an edge with a circle. Elsewhere than between nodes `o` is a name."""
+        pieces = [token]
+        while len(pieces) < 3 and self._peek(len(pieces)).start == pieces[-1].end:
+            pieces.append(self._peek(len(pieces)))
+            if "".join(piece.text for piece in pieces) in spellings.OPEN_EDGES:
+                after = self._peek(len(pieces)).kind
+                starts = token.text != "o" or self.last.kind in ("NAME", "STRING", "}")
+                ends = token.kind != "<-" or after in ("word", "NAME", "STRING", "{")
+                return pieces if starts and ends and all(p.kind != "NAME" for p in pieces) else []
+        return []
+
     def _arrow(self, token: Node) -> str:
         statement = self.first.kind if self.first else ""
-        if statement in spellings.TAKE_GRAPHS or statement == "latent":
+        if self._in_graph() or statement == "latent":
             return "<-" if token.kind == "←" else token.kind
         if token.kind in ("->", "<->"):
             return "iff" if token.kind == "<->" else "to" if statement == "collapse" else "implies"
