@@ -7,35 +7,57 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pchlogic import limits
 from pchlogic.documents.numerals import readings
-from pchlogic.documents.sheets import ValueSheet, refuse_statistics
+from pchlogic.documents.sheets import ValueSheet, is_numbering
 from pchlogic.errors import InputError
 
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_WHOLE = re.compile(r"[0-9]+(\.0)?")
 _FEW_ROWS = 12  # so few that a table of counts may repeat its entries by chance
+_TINY_ROWS = 5  # so few that a matrix is more likely a table than a sample, however small its entries
 
 
-def sheet_of(table: Any, columns: Sequence[str], *, records: bool) -> ValueSheet:
-    """Cells that have no titles are those of `columns`, in that order. `records`: the head says so."""
-    header, rows, entries = _parts(table, columns)
-    cells = [list(map(str, header)), *([_text(cell) for cell in row] for row in rows)]
-    name = f"the {type(table).__name__}"
-    if header is columns and not records and _may_be_counts(cells[1:]):
+def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
+    """Cells that have no titles are those of `columns`, in that order. `clause` follows the head."""
+    header, listed, entries = _parts(table, columns)
+    rows = list(listed)
+    cells = [list(map(str, header)), *([_text(cell) for cell in cells_of(row)] for row in rows)]
+    name, head = f"the {type(table).__name__}", f"P({', '.join(columns)})"
+    if not clause and _is_crossed(table, columns) and all(_WHOLE.fullmatch(row[-1]) for row in cells[1:]):
+        raise InputError(
+            f"{name} is a cross table, which does not tell counts from sums, maxima or percentages: add "
+            f'`counts` after the head if it counts records, as in "{head} counts", or `weights` for shares'
+        )
+    if not clause and entries and _may_be_column(cells[1:]):
+        raise InputError(
+            f"{name} could map the numbers of rows to values, or values to counts: give the values as a "
+            "list, or add `counts` after the head"
+        )
+    if clause == "records":
+        return ValueSheet(name, cells, entries)
+    if header is columns and _may_be_counts(cells[1:], not any(isinstance(row, tuple) for row in rows)):
         key = ", ".join("0" * len(columns))
         raise InputError(
             f"{name} could be a table of counts or probabilities, or a list of records: for a table, map "
             f"values to entries, as in {{({key}): 40, ...}}; for records, add `records` after the head, "
-            f'as in "P({", ".join(columns)}) records"'
+            f'as in "{head} records"'
         )
-    if not records and _is_summary(table, header, columns):
+    if _is_summary(table, header, columns):
         raise InputError(
             f"{name} has one row for each value of its index, as the sums or means of groups do: give the "
             "records themselves or their `value_counts()`, or add `records` after the head if these are they"
         )
-    if not records and not entries and getattr(getattr(table, "index", None), "names", None) == [None]:
-        refuse_statistics(list(map(str, table.index[: limits.SHAPE_ROWS])))  # such labels reach no sheet
     return ValueSheet(name, cells, entries)
+
+
+def _is_crossed(table: Any, columns: Sequence[str]) -> bool:
+    return getattr(getattr(table, "columns", None), "name", None) in columns and table.index.name in columns
+
+
+def _may_be_column(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether keys count off many rows of 0 and 1, as the `to_dict()` of a column gives them."""
+    numbered = len(rows) > _FEW_ROWS and is_numbering([row[0] for row in rows])
+    return numbered and {row[-1] for row in rows} == {"0", "1"}
 
 
 def _is_summary(table: Any, header: Sequence[Any], columns: Sequence[str]) -> bool:
@@ -45,15 +67,21 @@ def _is_summary(table: Any, header: Sequence[Any], columns: Sequence[str]) -> bo
     return bool(levels) and levels < set(columns) <= set(header) and table.index.is_unique and not crossed
 
 
-def _may_be_counts(rows: Sequence[Sequence[str]]) -> bool:
+def _may_be_counts(rows: Sequence[Sequence[str]], matrix: bool) -> bool:
     """Whether untitled cells are all amounts, and do not look like the codes of values.
 
-    Codes are 0 and 1, or whole numbers below the number of rows, or they repeat down a long column.
+    Codes are 0 and 1, or whole numbers below the number of rows, or they repeat down a long column. A tiny
+    `matrix`, whose rows are no tuples, has no room to show that. It must be of 0 and 1, be no table of
+    conditional probabilities, and have a third row or a row of zeros.
     """
     found = {cell: readings(cell) for cell in {cell for row in rows for cell in row}}
     if not all(options and options[0] >= 0 for options in found.values()):
         return False
     amounts = {cell: options[0] for cell, options in found.items()}
+    if matrix and 2 <= len(rows) <= _TINY_ROWS:
+        sums = {sum(amounts[cell] for cell in row) for row in rows}
+        if max(amounts.values(), default=0) > 1 or sums == {1} or (len(rows) == 2 and 0 not in sums):
+            return True
     if all(amount.denominator == 1 and amount < max(len(rows), 2) for amount in amounts.values()):
         return False
     columns = [{amounts[cell] for cell in column} for column in zip(*rows, strict=False)]
@@ -66,7 +94,7 @@ def cells_of(key: Any) -> tuple[Any, ...]:
     return tuple(key) if _is_sequence(key) else (key,)
 
 
-def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[Iterable[Any]], bool]:
+def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[Any], bool]:
     """The header, the rows, and whether the last column is known to weigh them."""
     if isinstance(table, Mapping) and not any(map(_is_sequence, table.values())):
         return [*columns, ""], ((*cells_of(key), entry) for key, entry in table.items()), True
@@ -75,8 +103,8 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
         if len(lengths) > 1 or any(isinstance(column, Mapping) for column in table.values()):
             raise InputError("a mapping of titles to columns needs lists of one length")
         return list(table), zip(*table.values(), strict=True), False
-    if getattr(getattr(table, "columns", None), "name", None) in columns and table.index.name in columns:
-        table = table.stack()  # a cross table
+    if _is_crossed(table, columns):
+        table = table.stack()
     levels = list(getattr(getattr(table, "index", None), "names", ()))
     if levels and not hasattr(table, "columns"):
         return _series(table, levels, columns)
@@ -84,6 +112,9 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
         table = table.reset_index(named)
     if hasattr(table, "iter_rows"):
         return table.columns, table.iter_rows(), False
+    if hasattr(table, "itertuples"):
+        labelled = levels == [None] and table.index.dtype.kind == "O"  # as by `Total` or `mean`
+        return [""] * labelled + list(table.columns), table.itertuples(index=labelled, name=None), False
     if hasattr(table, "columns") and hasattr(table, "to_dict"):
         return table.columns, (row.values() for row in table.to_dict("records")), False
     if titles := getattr(getattr(table, "dtype", None), "names", None):
@@ -97,8 +128,16 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
     if rows and all(isinstance(row, Mapping) for row in rows):
         titles = list(dict.fromkeys(title for row in rows for title in row))
         return titles, (map(row.get, titles) for row in rows), False
-    titles = getattr(rows[0], "_fields", ()) if rows else ()
-    return titles if set(columns) <= set(titles) else columns, map(cells_of, rows), False
+    titles = _titles(table, rows[0]) if rows else ()
+    titled = {str(title).casefold() for title in titles} & {name.casefold() for name in columns}
+    return titles if titled else columns, rows, False
+
+
+def _titles(table: Any, row: Any) -> Sequence[Any]:
+    """Those of a named tuple, or of a database's row or cursor."""
+    if hasattr(row, "keys"):
+        return list(row.keys())
+    return getattr(row, "_fields", None) or [column[0] for column in getattr(table, "description", ())]
 
 
 def _series(series: Any, levels: list[Any], columns: Sequence[str]) -> tuple[Sequence[Any], Any, bool]:
@@ -108,7 +147,7 @@ def _series(series: Any, levels: list[Any], columns: Sequence[str]) -> tuple[Seq
     if levels == [None] and not (counted and title):
         if not title and series.is_unique:
             raise InputError("name the Series if it holds records, or its index if it holds counts")
-        return [title] if title else columns, zip(series), False
+        return [title] if title else columns, series, False
     rows = ((*cells_of(key), entry) for key, entry in series.items())
     return [*(levels if any(levels) else columns), title], rows, counted
 

@@ -17,10 +17,10 @@ from pchlogic.documents.sheets import is_numbering
 _COUNTS = re.compile(
     r"(n|num|no|number)( of)? ?(obs\w*|rows?|records?|cases|break|people|persons|subjects|patients|units)"
     r"|n|nn|(cell |row )?(cnt|freq\w*|count( \d+| star)?)|(count|anzahl|nombre|sum) (of|von|de) .*"
-    r"|anzahl|häufigkeit|effectifs?|fr[eé](quence|cuencia)|aantal"
+    r"|anzahl|häufigkeit|effectifs?|fr[eé](quence|cuencia)|aantal|copies|dup(licate)?s?|multiplicity"
 )
 _WEIGHTS = re.compile(
-    r".*(weight|wgt|wg?h?t\d*\b|\bwt|hochrechnung|expansi[oó]n fa[ck]tor|factor de expansi"
+    r".*(weight|wgt|wg?h?t\d*\b|\bwt|hochrechnung|expansi[oó]n fa[ck]tor|factor de expansi|\braking|grossing"
     r"|\b(s?ip[tc]?w|[fps]w|gewicht|poids|pond(er\w+)?|peso|fexp|mult(iplier)?)\d*\b).*"
 )
 _AMOUNTS = re.compile(
@@ -37,21 +37,26 @@ _NAMES = re.compile(
     r"(.* )?(id|no|nr|name|subject|patient|person|participant|respondent|case|unit|seqn)|[a-z]*id"
 )
 _ROW_NUMBERS = re.compile(r"|index|level 0|unnamed 0( \d)?|row ?(names?|number)?|obs|x? ?1")
+_FIGURE = re.compile(r"[-~≈$€£]? ?\d[\d.,' ]*[^\W\d]{0,8}")  # meets cells: `41k`, `4,10,000`, `-0.89`
 
 _GRID = 4  # a small frequency table lists at least one in so many of the combinations of its keys
 _REPEATS = 5  # records that are expected to repeat so often are almost never all distinct
 _FEW = 5  # rows for each combination of the variables, as when a few frequency tables are stacked
 _CODES = 20  # more whole numbers than this are no codes of categories
+_SCALE = 5  # nor need larger ones be
 
 
 def possible_weights(
-    columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str], weighed: bool
+    columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str], weighs: int | None
 ) -> int | None:
-    """The place of such a column among the `spare` ones. `weighed` says that another one is read as such."""
+    """The place of such a column among the `spare` ones, or `weighs`, if it may as well be a measurement."""
     shape = _Shape(columns, variables, spare)
-    suspects = [place for place in shape.numbers if shape.is_titled(place, weighed)]
-    if not suspects and not weighed:
+    suspects = [place for place in shape.numbers if shape.is_titled(place, weighs is not None)]
+    if not suspects and weighs is None:
         suspects = [place for place in shape.numbers if shape.may_count(place) or shape.may_weigh(place)]
+        suspects = suspects or [place for place in shape.others if shape.may_be_entries(place)]
+    if not suspects and shape.has_units and shape.size > _FEW * shape.distinct(*variables):
+        return weighs  # the `count` of a named unit may be of its visits or seizures
     return min(suspects, key=lambda place: not shape.says(_AMOUNTS, place), default=None)
 
 
@@ -63,6 +68,7 @@ class _Shape:
         self.titles = {place: _words(title) for place, title in spare.items()}
         if any(map(_BODY.fullmatch, self.titles.values())):
             self.titles |= {at: "body weight" for at, title in self.titles.items() if title == "weight"}
+        self.letters = [place for place, title in spare.items() if re.fullmatch("[a-z]", title)]
         self.distinct = cache(self._distinct)
         labels = set(filter(self._is_label, spare))
         self.has_units = any(self.says(_NAMES, at) and self.distinct(at) == self.size for at in labels)
@@ -102,16 +108,27 @@ class _Shape:
             # units that all differ in many variables are still records.
             sparse = math.prod(map(self.distinct, self.variables)) > _GRID * self.size
             return not (self.has_units and (measured or sparse))
-        if self.has_units or set(self.numbers[place]) <= {0, 1}:
+        if set(self.numbers[place]) <= {0, 1}:
             return False
+        if self.has_units:  # the rows of a frequency table may be numbered too
+            return not measured and self._is_tabulated(place, full=True)
         if self.says(_AMOUNTS, place) and self.size <= _FEW * cells:
             return True
-        return self._is_tabulated(place, measured) or (not measured and self._is_mostly_once(place))
+        return self._is_tabulated(place, full=measured) or (not measured and self._is_mostly_once(place))
 
-    def _is_tabulated(self, place: int, measured: bool) -> bool:
-        """The variables and some columns of few values key the rows, where records would repeat."""
+    def may_be_entries(self, place: int) -> bool:
+        """The variables key the rows, and it holds figures, in whatever notation and of whatever sign."""
+        if self.has_units or self.distinct(*self.variables) < self.size or self.distinct(place) == 1:
+            return False
+        return 2 * sum(bool(_FIGURE.fullmatch(cell)) for cell in self.columns[place]) > self.size
+
+    def _is_tabulated(self, place: int, *, full: bool) -> bool:
+        """The variables and some columns of few values key the rows, where records would repeat.
+
+        `full` asks for a row for every combination of the keys.
+        """
         keys, grid, size = list[int](), self.distinct(*self.variables), self.size
-        widest = size if measured else max(_GRID * size, size**2 // (2 * _REPEATS))
+        widest = size if full else max(_GRID * size, size**2 // (2 * _REPEATS))
         for other in self.titles:
             if other == place or 2 * self.distinct(other) > size + 1 or grid * self.distinct(other) > widest:
                 continue
@@ -136,6 +153,8 @@ class _Shape:
 
     def may_weigh(self, place: int) -> bool:
         found = self.numbers[place]
+        if self.letters == [place] and len(found) > 1 and min(found) > 0 and max(found) > _SCALE:
+            return True  # a lone `w` or `k`; a capital letter is rather a variable's name
         if self._is_measured(place) or not self._is_graded(place):
             return False
         silent = [at for at in self.numbers if self.says(_SILENT, at) and self._is_graded(at)]
@@ -161,11 +180,13 @@ def _words(title: str) -> str:
 
 
 def _amounts(cells: Sequence[str]) -> Counter[Fraction]:
-    """The numbers of a column that is mostly numbers, unless one is negative or all are 1."""
+    """The numbers of a column that is mostly numbers, unless some are negative or all are 1."""
     found = Counter[Fraction]()
     for cell, times in Counter(cells).items():
         # Papers print `40 (40%)`, `<5` and `n = 40`.
         if options := readings(re.sub("^([nN] ?= ?|[<≤])", "", cell.partition("(")[0])):
             found[min(options)] += times
+    if len(negative := [amount for amount in found if amount < 0]) == 1 and negative[0].denominator == 1:
+        del found[negative[0]]  # a code for what is missing, such as -9
     fitting = 2 * found.total() >= sum(map(bool, cells)) and min(found, default=-1) >= 0 and set(found) != {1}
     return found if fitting else Counter()

@@ -22,8 +22,8 @@ from pchlogic.kernel import budget
 _DELIMITERS = (",;\t|", " ")
 # Full-width forms, as typed on East Asian keyboards, and the invisible marks that pasting brings along.
 _PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
-_STATISTIC = re.compile(
-    r"(?i)n|count|n?unique|top|freq|sum|mean|median|std|sd|var|min(imum)?|max(imum)?|\d+%"
+STATISTIC = re.compile(
+    r"(?i)n|count|n?unique|top|freq|sum|mean|median|std|sd|var|min(imum)?|max(imum)?|pct|percent|prop|\d*%"
 )
 
 
@@ -102,8 +102,9 @@ def is_numbering(cells: Sequence[str]) -> bool:
 
 def refuse_statistics(labels: Sequence[str]) -> None:
     """Rows that are mostly labelled `mean`, `max` and the like, each once, sum up records and are none."""
-    found = list(filter(_STATISTIC.fullmatch, labels))
-    if 2 * len(found) > len(labels) and len(set(labels)) == len(labels):
+    found = list(filter(STATISTIC.fullmatch, labels))
+    worded = any("%" not in label for label in found)  # percentages alone are shares, and no quantiles
+    if worded and 2 * len(found) > len(labels) and len(set(labels)) == len(labels):
         raise InputError(
             f"rows such as `{found[0]}` hold summary statistics: give the records themselves or their "
             "counts, or add `records` after the file's name or a Python table's head if these are they"

@@ -6,7 +6,7 @@ column that is passed over could weigh it.
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, cached_property, partial
@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 
 from pchlogic import limits
 from pchlogic.documents.numerals import readings
-from pchlogic.documents.sheets import Sheet, refuse_statistics, tidy
+from pchlogic.documents.sheets import STATISTIC, Sheet, refuse_statistics, tidy
 from pchlogic.errors import InputError
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text, quoted, value_text
@@ -29,6 +29,8 @@ _TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 # What programs write for a missing value, and in the margins of a table.
 _MISSING = re.compile(r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#.*|\(?(missing|blank)\)?")
 _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
+_NINES = re.compile(r"-?9+")
+_CHANCE = 20  # fewer records than this may equal the sum of some others by chance
 
 
 class Clause(NamedTuple):
@@ -77,7 +79,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
         line = top
         if not weights:
             raise InputError("the table has no rows" + " with the values that are fixed" * bool(left_out))
-        layout.refuse_margins(last)
+        layout.refuse_margins(last, read)
         if not clause.word and not sheet.entries:
             layout.refuse_doubt()
     except InputError as error:
@@ -101,7 +103,9 @@ def occurring(
     for name, cells in zip(layout.places, zip(*distinct, strict=True), strict=False):
         texts = sorted(filter(_is_value, set(map(tidy, set(cells))) - {layout.titles[layout.places[name]]}))
         if numbers := list(filter(None, map(readings, texts))):
-            yield from ((name, number(found[0]).value) for found in numbers if len(found) == 1)
+            sure = [found[0] for found in numbers if len(found) == 1]
+            missing = _missing_codes(set(sure))
+            yield from ((name, number(each).value) for each in sure if each not in missing)
         elif all(text.casefold() in _TRUTH and text not in spoken for text in texts):
             yield from ((name, truth) for truth in (0, 1))
         else:
@@ -174,7 +178,7 @@ class _Layout:
         if self.weighs is None:
             for place in spare:
                 refuse_statistics(sample[place])
-        found = possible_weights(sample, list(self.places.values()), spare, self.weighs is not None)
+        found = possible_weights(sample, list(self.places.values()), spare, self.weighs)
         if found is not None:
             name = title if (title := self.titles[found]) == name_text(title) else quoted(title)
             raise InputError(
@@ -183,20 +187,52 @@ class _Layout:
                 "or `records` if each row is one record, after the file's name or a Python table's head"
             )
 
-    def refuse_margins(self, last: Sequence[str]) -> None:
-        """Rows that an ignored column calls a total: the last one alone, or half of all that is counted."""
+    def refuse_margins(self, last: Sequence[str], rows: int) -> None:
+        """Rows that repeat the others, by their label in an ignored column or by their counts."""
+        tabulated = self.kind == "counts" or rows <= limits.SHAPE_ROWS  # more weights are those of records
         for place in (place for place in self.spare if place < self.named):
-            if self.kind != "counts" and not _MARGIN.fullmatch(last[place]):
-                continue
-            sizes, rows = Counter[str](), Counter[str]()
-            for row in self.body():
-                rows[row[place]] += 1
-                sizes[row[place]] += (
-                    0 if self.weighs is None else int(max(readings(row[self.weighs]), default=0))
+            label = last[place] if self._is_footer(place, last[place]) else None
+            if label is None and tabulated:
+                label = self._total(place)
+            if label is not None:
+                raise InputError(
+                    f"the rows with {f'`{label}`' if label else 'an empty cell'} repeat the others as a "
+                    f"total or a statistic; remove them, or else the column {self._listed([place])}"
                 )
-            for word in filter(_MARGIN.fullmatch, rows):
-                if (word == last[place] and rows[word] == 1) or 0 < 2 * sizes[word] == sizes.total():
-                    raise InputError(f"the rows with `{word}` repeat the others as a total; remove them")
+
+    def _is_footer(self, place: int, word: str) -> bool:
+        """The last row alone is called a total, or `mean` and the like under a column of numbers."""
+        statistic = word.isalpha() and STATISTIC.fullmatch(word) and readings(next(self.body())[place])
+        named = bool(statistic or _MARGIN.fullmatch(word))
+        return named and sum(row[place] == word for row in self.body()) == 1
+
+    def _total(self, place: int) -> str | None:
+        """A label that is called a total, or has in each of its cells the sum of several others' entries.
+
+        Under SQL's `ROLLUP` it has that sum once for each level.
+        """
+        if self.weighs is None:
+            return None
+        cell_of, size_of = itemgetter(*self.places.values()), cache(_size)
+        labels = defaultdict[str, defaultdict[object, Weight]](lambda: defaultdict(int))
+        totals = defaultdict[object, Weight](int)
+        for row in self.body():
+            if size := size_of(row[self.weighs]):
+                labels[row[place]][cell_of(row)] += size
+                totals[cell_of(row)] += size
+        if len(labels) > 1 and all(map(STATISTIC.fullmatch, labels)):  # `n` and `pct` in one column
+            return list(labels)[-1]
+        spread = Counter(cell for sizes in labels.values() for cell in sizes)
+        for label, sizes in labels.items():
+            if any(2 * size < totals[cell] for cell, size in sizes.items()):
+                continue
+            ratios = {Fraction(totals[cell] - size, size) for cell, size in sizes.items()}
+            summed = len(ratios) == 1 and min(ratios).numerator == 1 and sum(sizes.values()) >= _CHANCE
+            if summed and len(sizes) > 1 and any(spread[cell] > 2 for cell in sizes):
+                return label
+            if _MARGIN.fullmatch(label) and any(ratios):
+                return label
+        return None
 
     def amount(self, cell: str) -> Weight:
         """A count or a weight."""
@@ -242,6 +278,18 @@ class _Layout:
     def _listed(self, places: Sequence[int]) -> str:
         titles = [f"`{self.titles[at][:40]}`" if self.titles[at] else f"untitled ({at + 1})" for at in places]
         return ", ".join(titles[:12]) + f" and {len(titles) - 12} more" * (len(titles) > 12)
+
+
+def _size(cell: str) -> Weight:
+    size = max((Fraction(0), *readings(cell)))
+    return size.numerator if size.denominator == 1 else size
+
+
+def _missing_codes(numbers: set[Fraction]) -> set[Fraction]:
+    """9, 99, -9 and the like, where they lie far beyond the other values."""
+    nines = {each for each in numbers if _NINES.fullmatch(str(each))}
+    others = [abs(each) for each in numbers - nines]
+    return {each for each in nines if len(others) > 1 and abs(each) > 4 * max(others)}
 
 
 def _is_value(text: str) -> bool:

@@ -1,5 +1,8 @@
 """Python values are read as the files that hold the same table."""
 
+import sqlite3
+from collections import namedtuple
+from contextlib import closing
 from fractions import Fraction
 
 import numpy
@@ -25,6 +28,7 @@ def effect(rows, clause=""):
     [
         WIDE,
         WIDE.set_index("X"),
+        pandas.concat([WIDE.age, WIDE], axis=1),
         FRAME.astype("category"),
         FRAME.astype({"X": bool, "Y": "float32"}),
         FRAME.astype({"X": "Int64", "Y": str}),
@@ -35,7 +39,9 @@ def effect(rows, clause=""):
         FRAME.groupby(["X", "Y"])["Y"].count(),
         SIZES,
         pandas.Series(CELLS),
-        pandas.crosstab(FRAME.Y, FRAME.X),
+        pandas.crosstab(FRAME.Y, FRAME.X, normalize=True),
+        FRAME.set_axis(list("abcdefghij")),
+        [namedtuple("Row", "y x")(y, x) for x, y in FRAME.to_numpy()],
         FRAME.to_dict("list"),
         FRAME.to_records(),
         list(FRAME[["Y", "X"]].itertuples()),
@@ -99,6 +105,10 @@ def test_a_missing_value_is_placed(kind, columns):
         ("P(X, Y)", [[5, 5], [5, 5], [8, 2]]),
         ("P(X, Y)", numpy.arange(40).reshape(20, 2)),
         ("P(Y | X)", ((0.8, 0.2), (0.4, 0.6))),
+        ("P(X, Y)", [[2, 1], [1, 1], [0, 1]]),
+        ("P(X, Y)", numpy.array([[1, 1], [0, 1]])),
+        ("P(X, Y)", [[1, 0], [0, 1], [0, 1]]),
+        ("P(Y)", numpy.array([2, 1, 1])),
         ("P(Y)", [40, 60]),
         ("P(Y)", pandas.Series({0: 50, 1: 50})),
     ],
@@ -153,3 +163,30 @@ def test_records_may_be_named_like_a_statistic():
 def test_counts_that_are_written_with_their_letter_are_not_ignored():
     with pytest.raises(InputError, match="`patients` may weigh the rows"):
         effect([{"X": x, "Y": y, "patients": f"n = {count}"} for (x, y), count in CELLS.items()])
+
+
+def test_a_cross_table_of_whole_numbers_must_be_called_counts():
+    counts = pandas.crosstab(FRAME.Y, FRAME.X)
+    for rows in (counts, WIDE.pivot_table(index="X", columns="Y", values="age", aggfunc="max")):
+        with pytest.raises(InputError, match="does not tell counts from sums"):
+            effect(rows)
+    assert effect(counts, "counts") == effect(counts, "weights") == Fraction(2, 5)
+
+
+def test_the_rows_of_a_database_are_read_by_their_titles():
+    with closing(sqlite3.connect(":memory:")) as database:
+        FRAME.to_sql("trial", database)
+        assert effect(database.execute("select y, x from trial")) == Fraction(2, 5)
+        database.row_factory = sqlite3.Row
+        assert effect(database.execute("select y, x from trial").fetchall()) == Fraction(2, 5)
+
+
+@pytest.mark.parametrize("label", ["Total", "mean"])
+def test_a_last_row_that_sums_up_the_others_is_no_record(label):
+    with pytest.raises(InputError, match=f"`{label}` repeat the others"):
+        effect(pandas.concat([FRAME, FRAME.sum().to_frame(label).T]))
+
+
+def test_a_column_as_a_mapping_is_not_taken_for_counts():
+    with pytest.raises(InputError, match="numbers of rows to values"):
+        pchlogic.bound("P(X=1)", data={"P(X)": dict(enumerate([0, 1] * 10))})

@@ -64,6 +64,7 @@ def ask(tmp_path):
         (records("V005", lambda i, _: [700.5 + i % 2]), "weights V005"),
         (records("sampleWeight", lambda i, _: [3 + i % 2]), "weights sampleWeight"),
         (records("age_weight", lambda i, _: [3 + i % 2]), "weights age_weight"),
+        (records("k", lambda i, _: [3 + 4 * (i % 2)]), "counts k"),
         (records("inverse", lambda i, _: [1.55 + i % 2]), "weights inverse"),
         (records("design", lambda i, _: [1.5 if i < 50 else 12.5]), "weights design"),
     ],
@@ -88,6 +89,7 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
         records("N,W,overweight", lambda _, chance: chance.choices((0, 1), k=3)),
         records("subject,visit,age", lambda i, _: [i % 50, i // 50, 20 + i % 50]),
         records("score,bmi", lambda _, chance: [chance.random(), chance.choice([21.5, 30.25, "NA"])]),
+        records("Z,k", lambda _, chance: [chance.randint(1, 9), chance.randint(1, 3)]),
         records("race,age", lambda i, _: [1 + (i % 9 == 0), i % 60]),
         records("height,weight", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),
         records("WeightKg,x1,x2", lambda _, chance: [chance.uniform(50, 99) for _ in range(3)]),
@@ -108,6 +110,14 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         ("X,Y,k\n0,0,<5\n0,1,<5\n1,0,<5\n1,1,30", "`k` may weigh"),
         ("X,Y\n0,0\n1,1\n1,-99", "`-99` is not a value"),
         ("site,X,Y,count\na,0,0,4\nb,0,0,1\nTotal,0,0,5", "`Total` repeat the others"),
+        ("X,Y\n0,0\n1,1\n1,999", "`999` is not a value"),
+        (table("X,Y,pop", "{x},{y},{n}k"), "`pop` may weigh"),
+        (table("X,Y,logp", "{x},{y},-{p}"), "`logp` may weigh"),
+        (table("X,Y,%", "{x},{y},{n}%", {(0, 0): 70, (1, 1): 30}), "`%` may weigh"),
+        (records("wt", lambda i, _: [2.5 + i if i else -9]), "`wt` may weigh"),
+        (records("id,count", lambda i, _: [i, i % 3]), "`count` may weigh"),
+        (table("id,site,X,Y,kpl", "a{i},a,{x},{y},{n}\nb{i},b,{x},{y},{i}"), "`kpl` may weigh"),
+        (table("X,Y,stat,count", "{x},{y},n,{n}\n{x},{y},pct,50"), "`pct` repeat the others"),
         ("X,Y\na,0\nb,1\nX,Y\na,1", "`X` is not a value"),
         ("id,X,Y\n1,1,1\n2,1,1\n3,0,1\nTotal,2,3", "`Total` repeat the others"),
         ("X,Y\nAA,0\nAa,1", "may be one value of X or two"),
@@ -117,6 +127,15 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
 def test_other_doubts(ask, text, cause):
     with pytest.raises(InputError, match=cause):
         ask(text, term="P(Y=1)")
+
+
+@pytest.mark.parametrize("label", ["Pooled", "", "99"])
+def test_totals_are_known_by_their_counts(ask, label):
+    sites = table("site,X,Y,count", "a,{x},{y},{n}\nb,{x},{y},{n}")
+    assert ask(sites).lower == Fraction(2, 5)
+    for clause, levels in itertools.product(("", "weights count"), (1, 2)):
+        with pytest.raises(InputError, match="repeat the others as a total"):
+            ask(sites + f"\n{label},0,0,80\n{label},0,1,20" * levels, clause)
 
 
 @pytest.mark.parametrize("header", ["id,X,Y,age", "name,X,Y,weight_kg", "PatientID,X,Y,BodyWeight"])
