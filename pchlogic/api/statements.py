@@ -105,7 +105,7 @@ def data_texts(data: Tables) -> tuple[list[str], dict[str, Sheet]]:
         head, *clause = re.split(r"(?<=[)\]}])\s*(?=(?:counts|weights|records)\b)", str(key), maxsplit=1)
         name = os.fspath(rows) if isinstance(rows, str | os.PathLike) else f"<table {len(lines) + 1}>"
         if not isinstance(rows, str | os.PathLike):
-            sheets[name] = frames.sheet_of(rows, _columns(head), records="".join(clause).strip() == "records")
+            sheets[name] = frames.sheet_of(rows, _columns(head), "".join(clause).strip())
         lines.append(" ".join([head, quoted(name), *clause]))
     return lines, sheets
 
