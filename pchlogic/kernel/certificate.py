@@ -1,25 +1,24 @@
-"""Certificates, format 2: theorems as JSON, and their replay through the rules."""
+"""Certificates, format 2: their replay through the rules, from JSON to theorems."""
 
 from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from . import budget
 from .acceptance import Theorem, accept
 from .claims import Claim, Premises, Proof, Verdict, Witness
-from .codec import read, written
+from .codec import read
 from .diagram import Diagram, Edge
-from .encoding import Encoder, Sign
+from .encoding import Sign
 from .frame import Frame, Unknown
 from .obligations import goals
 from .product import Obligation, obligation
 from .rejection import Rejected, require
-from .rules import RULES, Fact, Fork, Prover, Refutation, cited
-from .shapes import Atom
+from .rules import RULES, Fact, Fork, Prover, Refutation
 
 FORMAT = "pchlogic certificate"
 VERSION = 2
@@ -36,27 +35,6 @@ def overall(verdicts: Iterable[Verdict]) -> Verdict:
     ]
     require(rankings, "the claims have no verdict in common")
     return next(verdict for verdict in rankings[0] if verdict in found)
-
-
-def write(problem: str, theorems: Sequence[Theorem]) -> dict[str, Any]:
-    """`problem` is the question in the user's language, which the kernel does not read."""
-    claims = [
-        {
-            "claim": written(theorem.claim),
-            "witnesses": written(theorem.proof.witnesses),
-            "premises": written(theorem.proof.premises),
-            "refutations": list(map(_written, theorem.proof.refutations)),
-        }
-        for theorem in theorems
-    ]
-    verdict = overall(theorem.claim.verdict for theorem in theorems)
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "problem": problem,
-        "verdict": verdict.value,
-        "claims": claims,
-    }
 
 
 def check(data: Any) -> list[Theorem]:
@@ -79,37 +57,6 @@ def check(data: Any) -> list[Theorem]:
     except Exception as error:  # whatever else a file trips over
         raise Rejected("it is malformed") from error
     return theorems
-
-
-def steps(conclusion: Fact) -> list[Fact]:
-    """The facts that it rests on, each after those that it cites."""
-    done: dict[Fact, None] = {}
-    stack = [conclusion]
-    while stack:
-        if waiting := [fact for fact in cited(stack[-1].arguments) if fact not in done]:
-            stack += waiting
-        else:
-            done[stack.pop()] = None
-    return list(done)
-
-
-def _written(refutation: Refutation) -> dict[str, Any]:
-    if isinstance(refutation, Fork):
-        before, after = _written(refutation.before), _written(refutation.after)
-        return {"order": list(refutation.pair), "before": before, "after": after}
-    frame, numbers = refutation.frame, {fact: n for n, fact in enumerate(steps(refutation))}
-    body = []
-    for fact in numbers:
-        arguments = fact.arguments
-        if fact.rule == "encode" and arguments[2] is None:
-            atom, encoder = arguments[0].says, arguments[1].says
-            assert isinstance(atom, Atom) and isinstance(encoder, Encoder)
-            arguments = (*arguments[:2], encoder.ratios(atom))
-        body.append([fact.rule, *written(arguments, numbers)])
-    graph = frame.theory.diagram
-    arcs = None if graph is None or graph.latents else graph.arcs
-    head = {"arcs": arcs, "keep": frame.keep, "chains": frame.chains, "unknowns": frame.meanings}
-    return {**{key: written(value) for key, value in head.items()}, "steps": body}
 
 
 def _theorem(entry: Any) -> Theorem:

@@ -1,4 +1,4 @@
-"""The kernel's values as JSON. Reading goes by the declared types, so nothing ill-typed gets in.
+"""The kernel's values from JSON. Reading goes by the declared types, so nothing ill-typed gets in.
 
 An instance of a class is `{"Class": [its fields in order]}`, and a mapping is a list of pairs.
 """
@@ -31,28 +31,6 @@ def parse(text: str | bytes) -> Any:
         return json.loads(text, object_pairs_hook=unique)
     except (json.JSONDecodeError, UnicodeError) as error:
         raise Rejected(f"it is not JSON: {error}") from None
-
-
-def written(value: Any, steps: Mapping[Fact, int] = types.MappingProxyType({})) -> Any:
-    """A fact is written as the number of its step."""
-    match value:
-        case enum.Enum():
-            return value.value
-        case None | int() | str():
-            return value
-        case Fraction():
-            return (
-                int(value) if value.denominator == 1 else {"Fraction": [value.numerator, value.denominator]}
-            )
-        case tuple() | list():
-            return [written(item, steps) for item in value]
-        case Mapping():
-            return [written(pair, steps) for pair in value.items()]
-        case frozenset():
-            return sorted(map(written, value))
-        case Fact():
-            return steps[value]
-    return {type(value).__name__: [written(getattr(value, f.name), steps) for f in dataclasses.fields(value)]}
 
 
 def read(data: Any, kind: Any, steps: Sequence[Fact] = ()) -> Any:

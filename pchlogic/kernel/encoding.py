@@ -102,15 +102,6 @@ class Encoder:
                 )
         raise Rejected("this term is not about the frame's model, or makes a choice")
 
-    def ratios(self, atom: Atom) -> list[Ratio]:
-        """For each denominator and then for the whole term, or up to a denominator that is 0."""
-        found = []
-        for term in (*denominators(atom.term), atom.term):
-            found.append(self.term(term))
-            if not found[-1].scale:
-                break
-        return found
-
     def atom(self, atom: Atom, stated: Sequence[Ratio] | None = None) -> tuple[Sign, ...]:
         """Signs that together say what the atom says, where it is defined; the first is the main one."""
         try:

@@ -24,6 +24,7 @@ from pchlogic.kernel.rules import Fact
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certificate_of, verify
+from pchlogic.questions.evidence.recording import write
 from tests.support.frames import grounded, prover_of, table
 
 TRIANGLE = "latent U -> A, B\nlatent V -> B, C\nlatent W -> A, C\n"
@@ -64,7 +65,7 @@ def refutes(engine, theory, conjunction, efforts=2):
         if isinstance(found, Fact):
             claim = Claim(Find(Scope((prover.frame.theory,)), formula), Verdict.UNSAT)
             theorem = accept(claim, Proof(refutations=(found,)))
-            certificate.check(json.loads(json.dumps(certificate.write("", [theorem]))))
+            certificate.check(json.loads(json.dumps(write("", [theorem]))))
             return True
     return False
 

@@ -6,11 +6,11 @@ import pytest
 
 from pchlogic.kernel.certificate import check
 from pchlogic.kernel.claims import Premises, Verdict
-from pchlogic.kernel.codec import written
 from pchlogic.kernel.core import chance
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.questions.evidence.certificates import verify
+from pchlogic.questions.evidence.recording import written
 from tests.support.certificates import certified, restated, with_claim
 
 COIN = "model M { U ~ bernoulli(1/2); V ~ bernoulli(1/2); X := U; Y := V }; "

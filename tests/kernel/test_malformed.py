@@ -7,7 +7,7 @@ import pytest
 from pchlogic.kernel import budget
 from pchlogic.kernel.certificate import check
 from pchlogic.kernel.claims import Bound, Check, Collapse, Eval, Find, Scope, Witness
-from pchlogic.kernel.codec import read, written
+from pchlogic.kernel.codec import read
 from pchlogic.kernel.core import (
     Choice,
     Comparison,
@@ -30,6 +30,7 @@ from pchlogic.kernel.polynomials import Ratio, expand, multiply
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.scm import Noise, Scm
 from pchlogic.kernel.theory import Range, Theory
+from pchlogic.questions.evidence.recording import written
 from tests.support.certificates import certified, forged, proved, scm, with_claim, witness
 from tests.support.frames import grounded, prover_of, table
 

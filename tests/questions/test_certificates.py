@@ -11,11 +11,11 @@ import pytest
 
 from pchlogic.documents.loader import load_file
 from pchlogic.kernel.claims import Premises, Verdict
-from pchlogic.kernel.codec import written
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import RULES
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certificate_of, verify
+from pchlogic.questions.evidence.recording import written
 from tests.support.certificates import certified, forged, leaf, restated, with_claim
 from tests.support.command import pch
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from pchlogic.kernel.certificate import write
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.questions.evidence.certificates import verify
+from pchlogic.questions.evidence.recording import write
 from tests.support.certificates import certified, problems_of, proved, witness
 from tests.support.command import pch
 

@@ -7,13 +7,13 @@ from pchlogic.engines.prover.search import Search
 from pchlogic.kernel import certificate
 from pchlogic.kernel.acceptance import accept
 from pchlogic.kernel.claims import Claim, Premises, Proof, Verdict, Witness
-from pchlogic.kernel.codec import written
 from pchlogic.kernel.obligations import goals
 from pchlogic.kernel.product import obligation
 from pchlogic.models.elaboration import core_model
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certificate_of
 from pchlogic.questions.evidence.problems import problems
+from pchlogic.questions.evidence.recording import written
 
 
 def certified(text):
