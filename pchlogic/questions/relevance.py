@@ -20,7 +20,6 @@ from pchlogic.engines.registry import LEDGER, Ledger
 from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.kernel import budget
 from pchlogic.kernel import theory as core
-from pchlogic.kernel.certificate import steps
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rules import Fact, Fork, Goal, Prover, Refutation
@@ -32,6 +31,7 @@ from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.questions.answers import Answer, Grounds, Options
 from pchlogic.questions.evidence.certification import certified, unchecked
+from pchlogic.questions.evidence.recording import steps
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.tree import Bind, Expr, Symbol, variables, walk

@@ -24,6 +24,7 @@ from pchlogic.questions.answers import Answer, Listing, Verdict
 from pchlogic.questions.dispatch import timed
 from pchlogic.questions.evidence.open_problems import at_sizes, shown
 from pchlogic.questions.evidence.problems import problems
+from pchlogic.questions.evidence.recording import write
 from pchlogic.syntax.grammar import statements
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.tree import conjunction
@@ -67,7 +68,7 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
                 return None
             # The claims must be those of the text, which is all that a checker will have.
             problem = question_text(replace(question, expectation=None))
-            return files.write(
+            return write(
                 problem, theorems(_question(statements(problem, "problem")), written_out(question, answer))
             )
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from pchlogic.kernel import core
-from pchlogic.kernel.certificate import steps
 from pchlogic.kernel.core import Comparison, Division, Every, Mean, Not, Operation, Product, Sum, Term
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Frame, Table
@@ -19,6 +18,7 @@ from pchlogic.kernel.shapes import Atom
 from pchlogic.models.quotation import quoted
 from pchlogic.questions.answers import Line
 from pchlogic.questions.evidence.phrasing import poly_term, units_of
+from pchlogic.questions.evidence.recording import steps
 from pchlogic.syntax import tree
 from pchlogic.syntax.outcomes import conjuncts
 

@@ -13,7 +13,6 @@ from pchlogic.engines.system import Hearsay
 from pchlogic.engines.tasks import Task, finish, race
 from pchlogic.kernel import budget
 from pchlogic.kernel import theory as core
-from pchlogic.kernel.certificate import steps
 from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.core import Every, Formula, Term, provisos
 from pchlogic.kernel.rules import Fact, Fork
@@ -24,6 +23,7 @@ from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Order, Po
 from pchlogic.models.tuples import attributed, core_scope, keeping, searched, statements
 from pchlogic.questions.answers import Evidence, Grounds, Inconsistent, Line
 from pchlogic.questions.evidence.reasons import chain, leaves, violation
+from pchlogic.questions.evidence.recording import steps
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import Expr
 

@@ -8,7 +8,6 @@ from pchlogic.documents.writer import statement_text
 from pchlogic.engines.prover.search import Decision
 from pchlogic.engines.system import degree
 from pchlogic.kernel import budget
-from pchlogic.kernel.certificate import steps
 from pchlogic.kernel.core import denominators
 from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.entropy import Shannon
@@ -23,6 +22,7 @@ from pchlogic.models.theory import Order
 from pchlogic.questions.answers import Line
 from pchlogic.questions.evidence.equations import by_null_events, sides_of
 from pchlogic.questions.evidence.phrasing import LONGEST, legible, poly_term, sign_formula, units_of
+from pchlogic.questions.evidence.recording import steps
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
