@@ -30,7 +30,7 @@ from pchlogic.kernel.valuation import NUMBERS
 from pchlogic.models.elaboration import core_formula, core_term, remembered
 from pchlogic.models.quotation import quoted
 from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Positive, Stratum, Theory
-from pchlogic.syntax.ground import closure, free_symbols, ground
+from pchlogic.syntax.ground import closure, ground_anywhere
 
 T = TypeVar("T")
 
@@ -157,7 +157,7 @@ class Margins:
             return Ends(value, value, True)
         numbers = [factor for factor in factors if isinstance(factor, core.Rational)]
         events = [factor for factor in factors if is_event(factor)]
-        groups = _by_world(events) if len(numbers) + len(events) == len(factors) else []
+        groups = by_world(events) if len(numbers) + len(events) == len(factors) else []
         start = budget.spent()
         loose = self._frechet(groups) if len(groups) > 1 else None
         # Where the margins take long eliminations, so does all that improves on them.
@@ -195,9 +195,7 @@ class Margins:
             estimand = problem.estimand(problem.term)
         except NoEstimand:
             raise NotApplicable from None
-        # A symbol that only the estimand has may take any value.
-        anywhere = {symbol: domains[symbol.variable][0] for symbol in free_symbols(estimand)}
-        return self._on_data(core_term(ground(estimand, domains, anywhere)))
+        return self._on_data(core_term(ground_anywhere(estimand, domains)))
 
     def _on_data(self, term: Term) -> Fraction:
         """The value of a term in which each mean, or conditional mean, can be read from one stratum."""
@@ -260,7 +258,7 @@ def _rational(term: Term) -> Fraction:
     return Fraction(value)
 
 
-def _by_world(events: Sequence[Quantity]) -> list[Quantity]:
+def by_world(events: Sequence[Quantity]) -> list[Quantity]:
     """A conjunction, as one event for each set of worlds that its conjuncts read."""
     tests, others = demands(*events)
     groups: dict[frozenset[core.Intervention], list[Quantity]] = {}

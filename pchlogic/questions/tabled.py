@@ -68,14 +68,14 @@ def _terms(question: Question) -> list[Term]:
 
 def says_nothing(question: Question, rows: Sequence[Interval]) -> bool:
     """Whether the rows show neither that there is a model, nor more than the form of the term does."""
-    ranges = (map(_finite, enclosure(term, question.theory.domains)) for term in _terms(question))
+    ranges = (map(finite, enclosure(term, question.theory.domains)) for term in _terms(question))
     return all(
         NO_MODEL in row.explanation and (row.lower, row.upper) == tuple(ends)
         for row, ends in zip(rows, ranges, strict=True)
     )
 
 
-def _finite(end: Fraction | float) -> Fraction | None:
+def finite(end: Fraction | float) -> Fraction | None:
     return None if isinstance(end, float) else Fraction(end)
 
 
@@ -95,8 +95,8 @@ def first_bounds(question: Question) -> Sequence[Interval] | Inconsistent:
         return Interval(
             verdict=Verdict.SHARP if possible and found.sharp else Verdict.OUTER,
             evidence="algorithm",
-            lower=_finite(found.low),
-            upper=_finite(found.high),
+            lower=finite(found.low),
+            upper=finite(found.high),
             provisos=listed,
             explanation=() if possible else (NO_MODEL,),
         )

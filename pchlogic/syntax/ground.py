@@ -88,6 +88,11 @@ def ground(expr: Expr, domains: Domains, binding: Binding | None = None) -> Expr
     return _ground(expr, domains, binding or {}, {})
 
 
+def ground_anywhere(estimand: Expr, domains: Domains) -> Expr:
+    """A symbol that only an estimand has may take any value, so each free one gets the first."""
+    return ground(estimand, domains, {each: domains[each.variable][0] for each in free_symbols(estimand)})
+
+
 def closure(formula: Expr, domains: Domains) -> Expr:
     """The ground formula that says that `formula` holds for all values of its free symbols."""
     return conjunction(_ground(formula, domains, binding, {}) for binding in bindings(formula, domains))

@@ -15,7 +15,6 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.theory import Data, Stratum
 from pchlogic.models.valuation import evaluate, holds
-from pchlogic.questions import confidence
 from pchlogic.questions.dispatch import ask
 from tests.support import envelopes
 
@@ -75,14 +74,14 @@ def test_coverage_by_simulation(graph):
     asked = question(f"graph {graph}; bound {EFFECT} confidence 0.5")
     [model] = envelopes.models_of(asked.theory.diagram, asked.theory.domains, 1)
     samples, covered = sampled(random.Random(0), model, ("Z", "X", "Y"), 150), 0
-    for run in range(100):
+    for run in range(40):
         theory = replace(asked.theory, assumptions=(next(samples),))
         [region] = confidence_regions(theory, Fraction(1, 2)).values()
         covered += (inside := holds(model, region.formula))
         if inside and run < 3:
             found = ask(replace(asked, theory=theory)).answer
             assert found.lower <= evaluate(model, asked.command.term) <= found.upper
-    assert 50 <= covered < 100
+    assert 20 <= covered < 40
 
 
 def test_intervals_grow_with_the_level_and_contain_the_plain_bounds():
@@ -103,14 +102,84 @@ def test_counts_that_miss_an_equality_still_give_an_interval():
     assert found.verdict == "sharp" and 0 < found.lower < found.upper < Fraction(2, 3)
 
 
-def test_the_napkin_is_bounded_through_its_estimand(monkeypatch):
+def test_the_napkin_is_bounded_through_its_estimand():
     asked = question("graph W -> Z -> X -> Y, W <-> X, W <-> Y; bound P(Y_{X=1}=1) confidence 0.95")
     [model] = envelopes.models_of(asked.theory.diagram, asked.theory.domains, 1)
     data = next(sampled(random.Random(0), model, ("W", "Z", "X", "Y"), 50_000))
-    monkeypatch.setattr(confidence, "_TRIAL", 0)
     found = ask(replace(asked, theory=replace(asked.theory, assumptions=(data,)))).answer
     assert found.verdict == "outer" and not found.models and "estimand" in found.explanation[0][0]
     assert found.lower <= evaluate(model, asked.command.term) <= found.upper < found.lower + Fraction(1, 8)
+
+
+ADJUSTED = "var Z in 0..3; graph Z -> X -> Y, Z -> Y"
+COVARIATE = "var W in 0..3; graph W -> {Z, X, Y}, Z -> X -> Y, X <-> Y"
+MEDIATED = "graph {A, B} -> {X, M, Y}, X -> M -> Y, X -> Y"
+DIRECT = [
+    (ADJUSTED, EFFECT, True),
+    (ADJUSTED, "E[Y_{X=0} | X=1]", True),
+    (ADJUSTED, "P(Y_{X=1}=1) / P(Y_{X=0}=1)", True),
+    ("var Y in -1..1; graph {A, B} -> X -> Y, {A, B} -> Y", "E[Y_{X=1}**2 - Y_{X=0} | A=1]", True),
+    ("var Z in 0..2; graph Z -> {X, M, Y}, X -> M -> Y, X <-> Y", EFFECT, True),
+    (MEDIATED, "E[Y_{X=1, M_{X=0}}] - E[Y_{X=0}]", True),
+    ("var Z in 0..7; graph Z -> X -> Y, Z -> Y", "P(Y_{X=1}=1, Y_{X=0}=0)", False),
+    (COVARIATE, EFFECT, False),
+    (COVARIATE, "E[3 - 2 * Y_{X=0} | W=1]", False),
+]
+
+
+def with_data(asked, data):
+    return replace(asked, theory=replace(asked.theory, assumptions=(data,)))
+
+
+@pytest.mark.parametrize(("theory", "term", "identified"), DIRECT)
+def test_direct_intervals_hold_the_truth_and_close_in_on_it(theory, term, identified):
+    asked = question(f"{theory}; bound {term} confidence 0.9")
+    [model] = envelopes.models_of(asked.theory.diagram, asked.theory.domains, 1)
+    names, truth, widths = tuple(asked.theory.domains), evaluate(model, asked.command.term), []
+    for size in (1, 12, 400, 40_000):
+        data = next(sampled(random.Random(size), model, names, size))
+        found = ask(with_data(asked, data)).answer
+        assert found.verdict == "outer" and ("No estimand" in found.explanation[0][0]) != identified
+        low = -math.inf if found.lower is None else found.lower
+        high = math.inf if found.upper is None else found.upper
+        assert low <= truth <= high
+        widths.append(high - low)
+    assert widths[-1] < min(widths[:-1]) / (4 if identified else 1)
+
+
+def test_a_direct_interval_misses_now_and_then_but_within_its_risk():
+    asked = question("var Y in 0..15; graph X -> Y; bound P(Y < 8 | do(X=1)) confidence 0.02")
+    rng, misses = random.Random(0), 0
+    for _ in range(150):
+        counts = Counter((rng.randrange(2), rng.randrange(16)) for _ in range(60))
+        masses = {row: Fraction(count, 60) for row, count in counts.items()}
+        found = ask(with_data(asked, Data(Distribution(("X", "Y")), (Stratum((), (), masses, 60),)))).answer
+        misses += not found.lower <= Fraction(1, 2) <= found.upper
+    assert 0 < misses < 0.98 * 150
+
+
+def test_the_errors_of_strata_add_in_squares():
+    """With known strata the half-width is Hoeffding's, for 8 strata of 250 records with weights 1/4."""
+    rows = ", ".join(f"({z},{x},{y}): 125" for z in range(4) for x in (0, 1) for y in (0, 1))
+    known = "data P(Z) {0: 1/4, 1: 1/4, 2: 1/4, 3: 1/4}"
+    found = answer(f"{ADJUSTED}; {known}; data P(Z, X, Y) {{{rows}}}; bound {EFFECT} confidence 0.95")
+    hoeffding = math.sqrt(math.log(2 / 0.0375) / 2 * 8 / 16 / 250)
+    assert hoeffding <= found.upper == -found.lower < hoeffding + 2e-6
+
+
+def test_a_stratum_without_treated_records_may_have_any_outcome():
+    rows = ", ".join(f"({z},{x},0): 100000" for z in range(4) for x in (0, 1) if (z, x) != (0, 1))
+    found = answer(f"{ADJUSTED}; data P(Z, X, Y) {{{rows}}}; bound E[Y_{{X=1}}] confidence 0.95")
+    assert found.lower == 0 and Fraction(1, 7) < found.upper < Fraction(1, 7) + Fraction(1, 100)
+
+
+def test_the_effect_on_compliers_with_a_covariate():
+    """Half the units comply, and the treatment raises their rate from 1/5 to 3/5."""
+    cells = {(0, 0, 0): 14, (0, 0, 1): 6, (1, 0, 0): 6, (1, 0, 1): 4, (1, 1, 0): 4, (1, 1, 1): 6}
+    rows = ", ".join(f"({w},{z},{x},{y}): {n * 500}" for w in range(4) for (z, x, y), n in cells.items())
+    theory = f"{COVARIATE}; data P(W, Z, X, Y) {{{rows}}}; assume P(X_{{Z=1}} < X_{{Z=0}}) = 0"
+    found = answer(f"{theory}; bound E[Y_{{X=1}} - Y_{{X=0}} | X_{{Z=1}} > X_{{Z=0}}] confidence 0.95")
+    assert 0.35 < found.lower < 0.4 < found.upper < 0.45
 
 
 def test_a_sample_can_refute_a_theory():

@@ -32,6 +32,7 @@ from pchlogic.syntax.tree import (
 )
 
 _INTERVALS = 100_000  # for one conditional distribution; no program with more rows would be solved
+_ONE_PROGRAM = 300  # intervals
 _DIGITS = range(4, 13)  # of the intervals' ends: one more than the number of records has, within this range
 
 
@@ -63,28 +64,47 @@ def confidence_regions(theory: Theory, level: Fraction) -> dict[Assumption, Hold
     return remembered(lambda: _regions(theory, level), theory, level)
 
 
-def _regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
+def interval_count(theory: Theory) -> int:
+    """How many intervals a sample could call for. The risk is shared among them all, whichever one does."""
+    steps, joints = _samples(theory)
+    count = sum(
+        _conditions(theory, data, step) * _cell_count(theory, step) for data in steps for step in steps[data]
+    )
+    return count + sum(math.prod(map(len, _columns(theory, tally))) for tally in joints)
+
+
+def is_one_program(theory: Theory) -> bool:
+    """Whether the region is one linear program of a modest size, as for an instrument without covariates."""
+    steps = (step for each in _samples(theory)[0].values() for step in each)
+    return interval_count(theory) <= _ONE_PROGRAM and sum(bool(step.given) for step in steps) <= 1
+
+
+def _samples(theory: Theory) -> tuple[dict[Data, list[Step]], list[Tally]]:
+    """The tables of counts, each with the conditionals of its factorisation, and the counted joints."""
     tallies = [a for a in theory.assumptions if isinstance(a, Tally)]
     if any(isinstance(a, Data) and a.weighted for a in (*theory.assumptions, *(t.table for t in tallies))):
         # Their sum is no sample size, and an unseen record could have any weight, so no interval is exact.
         raise InputError("`confidence` needs counts or records; weights do not tell how large a sample is")
     tables = [a for a in theory.assumptions if isinstance(a, Data) and all(s.size for s in a.strata)]
-    joints = {t: list(_joint_rates(theory, t)) for t in tallies if all(s.size for s in t.table.strata)}
+    joints = [t for t in tallies if all(s.size for s in t.table.strata)]
     if not (tables or joints):
         raise InputError("`confidence` needs a `data` table of counts, and this theory has none")
     diagram = completed(theory).structure
-    steps = {data: [s for f in c_factors(diagram, data.distribution) for s in f] for data in tables}
-    # The risk is shared among all the intervals that a sample could call for, whichever this one does.
-    count = sum(
-        _conditions(theory, data, step) * len(_cells(theory, step)) for data in tables for step in steps[data]
-    )
-    count += sum(math.prod(map(len, _columns(theory, tally))) for tally in joints)
+    return {data: [s for f in c_factors(diagram, data.distribution) for s in f] for data in tables}, joints
+
+
+def _regions(theory: Theory, level: Fraction) -> dict[Assumption, Holds]:
+    steps, joints = _samples(theory)
+    count = interval_count(theory)
     risk = (1 - level) / max(1, count)
     regions: dict[Assumption, Holds] = {
-        tally: Holds(conjunction(limit for r in cells for limit in r.limits(risk)), span=tally.span)
-        for tally, cells in joints.items()
+        tally: Holds(
+            conjunction(limit for r in _joint_rates(theory, tally) for limit in r.limits(risk)),
+            span=tally.span,
+        )
+        for tally in joints
     }
-    for data in tables:
+    for data in steps:
         rates = (rate for step in steps[data] for rate in _rates(theory, data, step))
         regions[data] = Holds(conjunction(limit for r in rates for limit in r.limits(risk)), span=data.span)
     return regions
@@ -109,13 +129,15 @@ def _conditions(theory: Theory, data: Data, step: Step) -> int:
     return math.prod(len(theory.domains[name]) for name in (*ranging, *step.given))
 
 
+def _cell_count(theory: Theory, step: Step) -> int:
+    """How many values of a step need an interval; of two, one implies the other's."""
+    count = math.prod(len(theory.domains[name]) for name in step.outcomes)
+    return count - 1 if count < 3 else count
+
+
 def _cells(theory: Theory, step: Step) -> list[Assignment]:
-    """The values of a step that need an interval; of two, one implies the other's."""
-    budget.fit(
-        math.prod(len(theory.domains[name]) for name in step.outcomes), _INTERVALS, "confidence intervals"
-    )
-    cells = list(assignments(step.outcomes, theory.domains))
-    return cells[1:] if len(cells) < 3 else cells
+    budget.fit(count := _cell_count(theory, step), _INTERVALS, "confidence intervals")
+    return list(assignments(step.outcomes, theory.domains))[1 if count < 3 else 0 :]
 
 
 def _columns(theory: Theory, tally: Tally) -> list[tuple[Value, ...]]:

@@ -19,7 +19,7 @@ from pchlogic.kernel.codec import parse
 from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
-from pchlogic.models.question import Check, Constraints, Question
+from pchlogic.models.question import Check, ConfidenceBound, Constraints, Question
 from pchlogic.questions.answers import Answer, Listing, Verdict
 from pchlogic.questions.dispatch import timed
 from pchlogic.questions.evidence.open_problems import at_sizes, shown
@@ -64,6 +64,11 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
         with budget.within(steps=PROOF_STEPS):
             if answer.verdict == "unknown":
                 raise Uncertified("the answer is unknown")
+            if isinstance(question.command, ConfidenceBound):
+                from pchlogic.questions.confidence import direct_rows
+
+                if direct_rows(question) is not None:
+                    raise Uncertified("the interval rests on inequalities of statistics, not on a proof")
             if not problems(shown(answer.reading or question, answer)):
                 return None
             # The claims must be those of the text, which is all that a checker will have.

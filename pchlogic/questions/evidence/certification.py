@@ -40,7 +40,7 @@ from pchlogic.questions.answers import (
 )
 from pchlogic.questions.evidence.open_problems import shown
 from pchlogic.questions.evidence.problems import problems, reader, swept
-from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
+from pchlogic.syntax.ground import bindings, ground, ground_anywhere, substitute
 
 # What an answer rests on instead, if its evidence is too large for the kernel.
 _UNCHECKED: dict[Evidence | None, Evidence] = {"certificate": "algorithm", "witness": "evaluation"}
@@ -156,11 +156,7 @@ def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
             command: Any = question.command
             asked = command.term if isinstance(command, Identify) else command.higher
             cases = (substitute(estimand, binding) for binding in bindings(asked, domains))
-            # A symbol that only the estimand has may take any value.
-            results = [
-                core_term(ground(e, domains, {s: domains[s.variable][0] for s in free_symbols(e)}))
-                for e in cases
-            ]
+            results = [core_term(ground_anywhere(case, domains)) for case in cases]
     return Claim(problem, Verdict(verdict), tuple(results))
 
 
