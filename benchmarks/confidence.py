@@ -49,7 +49,9 @@ def row(design: str, strata: int, records: int, values: int = 2) -> Row:
     seconds, [found] = time_call(lambda: pchlogic.run(text))
     note = f"{float(found.upper - found.lower):.3f} wide"
     note += f"; the normal interval is {normal_width(columns):.3f}" if design == "adjustment" else ""
-    return Row(f"{design}, {strata} strata, {records:,} records, {values} outcomes", seconds, within=3, note=note)
+    return Row(
+        f"{design}, {strata} strata, {records:,} records, {values} outcomes", seconds, within=3, note=note
+    )
 
 
 def run() -> Iterator[Row]:
