@@ -10,6 +10,7 @@ import pytest
 
 from pchlogic.documents.loader import load
 from pchlogic.engines.statistics.binomial import interval
+from pchlogic.engines.statistics.concentration import _logarithm, _plausible
 from pchlogic.engines.statistics.regions import confidence_regions
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
@@ -63,7 +64,7 @@ def sampled(rng, model, outcomes, size):
     source = Distribution(outcomes)
     [law] = envelopes.data_of(model, source).strata
     while True:
-        counts = Counter(rng.choices(list(law.masses), list(law.masses.values()), k=size))
+        counts = Counter(rng.choices(list(law.masses), list(map(float, law.masses.values())), k=size))
         masses = {row: Fraction(count, size) for row, count in counts.items()}
         yield Data(source, (Stratum((), (), masses, size),))
 
@@ -156,6 +157,15 @@ def test_a_direct_interval_misses_now_and_then_but_within_its_risk():
         found = ask(with_data(asked, Data(Distribution(("X", "Y")), (Stratum((), (), masses, 60),)))).answer
         misses += not found.lower <= Fraction(1, 2) <= found.upper
     assert 0 < misses < 0.98 * 150
+
+
+def test_the_quick_intervals_of_cells_hold_the_exact_ones():
+    for trials, risk in ((1, Fraction(1, 2)), (9, Fraction(1, 100)), (300, Fraction(1, 10**4))):
+        for hits in range(0, trials + 1, 1 + trials // 25):
+            low, high = _plausible(Fraction(hits, trials), _logarithm(2 / risk) / trials)
+            lower, upper = interval(hits, trials, risk, 6)
+            assert low <= lower + Fraction(2, 10**6) and upper - Fraction(2, 10**6) <= high
+            assert high - low < 3 * (upper - lower)
 
 
 def test_the_errors_of_strata_add_in_squares():

@@ -19,7 +19,6 @@ from typing import TypeAlias
 
 from flint import arb
 
-from pchlogic.engines.statistics.binomial import interval
 from pchlogic.engines.statistics.conditionals import Cell, Condition, Factor, Polynomial, added
 from pchlogic.graphs.separation import separated
 from pchlogic.kernel import budget
@@ -30,7 +29,6 @@ Ends: TypeAlias = tuple[Rational, Rational]
 Class: TypeAlias = Row | None  # of records under one condition; None has all rows that no monomial names
 
 _FOR_CELLS = Fraction(1, 4)  # of the risk
-_CELLS = 2_000  # that get intervals of their own; more would be slow, and each says little
 _GRID = 10**12  # roots and logarithms are rounded up to multiples of its inverse
 
 
@@ -52,7 +50,7 @@ def confidence_interval(polynomial: Polynomial, theory: Theory, risk: Fraction) 
 
 
 class _Box:
-    """For each condition, the law of its classes in the sample, and an exact interval for each true mass."""
+    """For each condition, the law of its classes in the sample, and an interval for each true mass."""
 
     def __init__(self, polynomial: Polynomial, theory: Theory, risk: Fraction) -> None:
         named: dict[Condition, dict[Class, None]] = {}
@@ -62,6 +60,7 @@ class _Box:
             if len(classes) < math.prod(len(theory.domains[v]) for v in condition.factor.outcomes):
                 classes[None] = None
         count = sum(len(classes) if len(classes) > 2 else 1 for classes in named.values())
+        logarithm = _logarithm(2 * max(1, count) / risk)
         self.sizes: dict[Condition, int] = {}
         self.laws: dict[Condition, dict[Class, Fraction]] = {}
         self.limits: dict[Condition, dict[Class, Ends]] = {}
@@ -74,10 +73,8 @@ class _Box:
                 row: Fraction(n, size) if size else Fraction(1, len(hits)) for row, n in hits.items()
             }
             self.limits[condition] = {
-                row: interval(n, size, risk / count, max(3, len(str(size))))
-                if size and count <= _CELLS
-                else (0, 1)
-                for row, n in hits.items()
+                row: _plausible(rate, logarithm / size) if size else (0, 1)
+                for row, rate in self.laws[condition].items()
             }
 
     def ends(self, polynomial: Polynomial) -> Ends:
@@ -98,6 +95,20 @@ class _Box:
             extra = min(spare, high - low)
             spare, total = spare - extra, total + (low + extra) * values.get(row, 0)
         return total
+
+
+def _plausible(rate: Fraction, divergence: Fraction) -> Ends:
+    """They enclose the rates p with KL(rate, p) up to `divergence`, which is Chernoff's interval.
+
+    KL(a, p) is at least 2 (a - p)², and at least (a - p)² / (2 max(a, p)); so it is for the complements.
+    It is far quicker than Clopper and Pearson's, and matters little to the width.
+    """
+
+    def fall(start: Fraction) -> Fraction:
+        rise_of_the_rest = divergence + _root(divergence * (2 - 2 * start + divergence))
+        return _up(min(start, _root(divergence * min(2 * start, Fraction(1, 2))), rise_of_the_rest))
+
+    return max(0, rate - fall(rate)), min(1, rate + fall(1 - rate))
 
 
 def _by_first_cell(polynomial: Polynomial) -> dict[Condition, dict[Class, Polynomial]]:
