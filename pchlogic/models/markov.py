@@ -15,9 +15,18 @@ from typing import TypeAlias
 
 from pchlogic import limits
 from pchlogic.graphs.calculus.rules import Shape, route
-from pchlogic.graphs.equivalence import deletions, lost_separation
-from pchlogic.graphs.independences import Screening, basis
-from pchlogic.graphs.properties import connections, missing_links, subsets
+from pchlogic.graphs.equivalence import deletions
+from pchlogic.graphs.independences import Screening
+from pchlogic.graphs.properties import (
+    connections,
+    is_dag,
+    lost,
+    missing_links,
+    separations,
+    sparser,
+    subgraphs,
+    subsets,
+)
 from pchlogic.graphs.separation import connected, separated
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
@@ -58,13 +67,9 @@ class Distributions:
 
     def not_markov(self, diagram: Diagram, done: Sequence[str] = ()) -> Mismatch | None:
         own = self._own.mutilated(into=done)
-        if lost_separation(diagram := diagram.mutilated(into=done), own) is None:
+        if lost(diagram.mutilated(into=done) if done else diagram, own) is None:
             return None
-        free = diagram.induced(node for node in diagram.nodes if node not in done)
-        for statement in basis(free):
-            if found := self._dependence(statement, done):
-                return found
-        return None
+        return next(filter(None, (self._dependence(each, done) for each in separations(diagram, done))), None)
 
     def unfaithful(self, diagram: Diagram) -> Screening | None:
         """An independence that the diagram does not show."""
@@ -72,21 +77,13 @@ class Distributions:
 
     def not_minimal(self, diagram: Diagram) -> Screening | None:
         """For a Markov diagram: a separation that a strictly preferred one, also Markov, has beyond it."""
-        if not any(diagram.siblings.values()):
-            return next(
-                (statement for statement in deletions(diagram) if not self._dependence(statement)), None
-            )
-        arcs = tuple((a, b) for a in diagram.order for b in diagram.siblings[a] if a < b)
-        edges = [*((edge, None) for edge in diagram.arrows), *((None, edge) for edge in arcs)]
-        for arrow, arc in edges:
-            arrows = tuple(edge for edge in diagram.arrows if edge != arrow)
-            sparser = Diagram(diagram.nodes, arrows, tuple(edge for edge in arcs if edge != arc))
-            if (gained := lost_separation(sparser, diagram)) and not self.not_markov(sparser):
-                return gained
-        if self.unfaithful(diagram):
-            raise budget.GaveUp(
-                "no edge can go, but the model is not faithful, and other graphs with arcs are not searched"
-            )
+        if is_dag(diagram):
+            return next((each for each in deletions(diagram) if not self._dependence(each)), None)
+        # Subgraphs are few, and a faithful model has no rival at all.
+        for rivals in (subgraphs, lambda graph: sparser(graph) if self.unfaithful(graph) else []):
+            for rival in rivals(diagram):
+                if (gained := lost(rival, diagram)) and not self.not_markov(rival):
+                    return gained
         return None
 
     def not_causal(self, diagram: Diagram) -> Mismatch | None:

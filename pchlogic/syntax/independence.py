@@ -1,0 +1,90 @@
+"""What `_||_` says, also among more than two sides, in one context, or under an intervention."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from pchlogic.syntax.events import EventResolver
+from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.policies import moved
+from pchlogic.syntax.surface import Node
+from pchlogic.syntax.tree import (
+    Bind,
+    Compare,
+    Expr,
+    Formula,
+    Independences,
+    Independent,
+    Outcome,
+    Prob,
+    Settings,
+    Symbol,
+    conjunction,
+    product,
+    walk,
+)
+
+
+def independence(node: Node, events: EventResolver) -> Formula:
+    """`A _||_ B _||_ C` says that each side is independent of all those before it together."""
+    conditions = node.children[-1].children[1:] if node.children[-1].kind == "condition" else []
+    sides = [tuple(_outcome(member, events) for member in side.members()) for side in node.children[::2]]
+    if not all(sides):
+        raise node.error("each side of `_||_` needs a variable")
+    given, context, world = _conditions([member for each in conditions for member in each.members()], events)
+    events.check_total(conjunction(context), node)
+    if world:
+        *sides, given = (
+            tuple(o for each in group for o in outcomes_in(moved(each, world))) for group in (*sides, given)
+        )
+        context = [moved(event, world) for event in context]
+    claims = [Independent(sum(sides[:n], ()), sides[n], given) for n in range(1, len(sides))]
+    if len(claims) == 1 and not context:
+        return claims[0]
+    parts = tuple(_in_context(claim, context, events) if context else claim for claim in claims)
+    return Independences("and", parts, tuple(sides), (*given, *context))
+
+
+def _read(node: Node, events: EventResolver) -> Expr:
+    return events.expr(node.token("NAME", node.text) if node.kind == "STRING" else node)
+
+
+def _outcome(node: Node, events: EventResolver) -> Outcome:
+    if not isinstance(found := _read(node, events), Outcome):
+        raise node.error(f"independence relates variables, such as Y or Y_x, and {node.quoted} is none")
+    return found
+
+
+def _conditions(
+    nodes: Sequence[Node], events: EventResolver
+) -> tuple[tuple[Outcome, ...], list[Expr], Settings]:
+    """The variables that range over their values, the events that hold, and what a `do` sets."""
+    given, context, done = list[Outcome](), list[Expr](), list[Node]()
+    for node in nodes:
+        if node.kind == "call" and node.children[0].text == "do":
+            done.append(node)
+        elif isinstance(found := _read(node, events), Outcome):
+            given.append(found)
+        elif not outcomes_in(event := events.truth(node)):
+            raise node.error(f"a condition is a variable or an event such as A=0, and {node.quoted} is none")
+        else:
+            context.append(event)
+    return tuple(given), context, events.settings(done) if done else ()
+
+
+def _in_context(claim: Independent, context: Sequence[Expr], events: EventResolver) -> Formula:
+    """P(a, b, c, e) P(c, e) = P(a, c, e) P(b, c, e) for all values, so an impossible event e asks nothing."""
+    nodes = [node for expr in (claim, *context) for node in walk(expr)]
+    taken = {node for node in nodes if isinstance(node, Symbol)}
+    symbols: list[Symbol] = []
+
+    def tests(outcomes: Sequence[Outcome]) -> Iterator[Expr]:
+        for outcome in outcomes:
+            first = events.names.symbol(outcome.variable)
+            assert first is not None
+            primed = map(first.primed, itertools.count())
+            symbols.append(next(each for each in primed if each not in taken and each not in symbols))
+            yield Compare("=", outcome, symbols[-1])
+
+    a, b, c = (list(tests(group)) for group in (claim.left, claim.right, claim.given))
+    abc, only_c, ac, bc = (Prob(conjunction([*part, *c, *context])) for part in (a + b, [], a, b))
+    return Bind("forall", tuple(symbols), Compare("=", product([abc, only_c]), product([ac, bc])))
