@@ -3,6 +3,9 @@
 # A sum over 16 binary variables expands to about this many terms, and still fits in memory with ease.
 EXPANSION = 500_000
 
+# To list the conditions of `faithful(G)` and its kin, which no engine could use if that took over a second.
+PROPERTY_STEPS = 1_000_000
+
 # A mechanism's table in JSON: about 5 MB of text. Past it the mechanism is given as an expression.
 JSON_TABLE_ROWS = 200_000
 

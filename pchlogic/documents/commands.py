@@ -1,8 +1,9 @@
 """From a command as it is written to a `Question`, checked against the place where it stands."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import check_expansion, free_symbols
-from pchlogic.syntax.names import suggestion
+from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import Sort, joint, resolve
 from pchlogic.syntax.text import name_text, text, value_text
@@ -68,7 +69,7 @@ class Place:
         if word.kind != "eval" or not naming:
             self._check_place(word)
         # What this command leaves in the names is its own affair.
-        names = replace(self.scope.names.widened(statement))
+        names = replace(self.scope.names.widened(statement), properties=properties_in(self.directory))
         here = replace(self, scope=replace(self.scope, names=names))
         command = here._command(word.kind, parts)
         if cause := selection.conflict(command, self.theory):
@@ -84,7 +85,12 @@ class Place:
 
     def _check_place(self, word: Node) -> None:
         if self.model is None and word.kind in _MODEL_ONLY:
-            hint = "; in a theory, `bound` gives the range of a term" if word.kind == "eval" else ""
+            other = (
+                "`bound` gives the range of a term"
+                if word.kind == "eval"
+                else f"`{word.kind}(G)` is a formula"
+            )
+            hint = f"; in a theory, {other}"
             raise word.error(f"`{word.kind}` needs one model, so it stands inside a `model` block{hint}")
         if self.model is not None and word.kind in _THEORY_ONLY:
             raise word.error(
@@ -137,8 +143,11 @@ class Place:
                     if not group:
                         raise nodes.error("this set needs a variable")
                 return q.Adjust(word, *self._disjoint(groups))
-        diagram = declarations.rival_diagram(parts[0], self.scope, self.directory)
-        return q.Equivalent(diagram) if word == "equivalent" else q.Fits(word, diagram)
+            case "equivalent", [graph]:
+                return q.Equivalent(declarations.rival_diagram(graph, self.scope, self.directory))
+        from pchlogic.documents.properties import tested_graph
+
+        return q.Fits(word, tested_graph(word, parts[0], self.scope, self.directory))
 
     def _expandable(self, node: Node, sort: Sort) -> Expr:
         return expandable(node, self.scope, sort)
@@ -226,7 +235,7 @@ class Place:
     def _separated(self, node: Node) -> q.Separated:
         claim = resolve(node, self.scope.names)
         if not isinstance(claim, Independent):
-            raise node.error("`separated` takes one independence, such as `X _||_ Y | Z`")
+            raise node.error("`separated` takes one independence, such as `X _||_ Y | Z`, and no context")
         seen = set()
         for group in (claim.left, claim.right, claim.given):
             for outcome in dict.fromkeys(group):
@@ -287,6 +296,17 @@ class Place:
     def _end(self, node: Node, side: str) -> Term | None:
         endless = literals.is_infinite(node, side) and "inf" not in self.scope.names
         return None if endless else self._expandable(node, "term")
+
+
+def properties_in(directory: Path) -> Callable[[Node, Names], Expr]:
+    """The reader of `markov(G)` and its kin, for graphs that may be files in this directory."""
+    return partial(_property, directory)
+
+
+def _property(directory: Path, node: Node, names: Names) -> Expr:
+    from pchlogic.documents.properties import property_of
+
+    return property_of(node, names, directory)
 
 
 def _ranges(variable: str) -> str:

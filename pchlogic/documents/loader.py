@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pchlogic import limits
 from pchlogic.documents import declarations, members
-from pchlogic.documents.commands import Place, expandable, layer_named, model_named
+from pchlogic.documents.commands import Place, expandable, layer_named, model_named, properties_in
 from pchlogic.documents.decoding import read_text
 from pchlogic.documents.distributions import data_of
 from pchlogic.documents.inference import infer_variables
@@ -171,6 +171,7 @@ class _Loading:
     def run(self, body: Sequence[Node], scope: Scope) -> Document:
         named: set[tuple[str, str]] = set()
         scope.names.models = ChainMap(scope.members, self.written)
+        scope.names.properties = properties_in(self.directory)
         for statement in body:
             if statement.kind in ("model", "theory"):
                 name = statement.children[1]

@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from typing import assert_never
+from typing import Any, assert_never
 
+from pchlogic.graphs.chain_graphs import paths_of
 from pchlogic.graphs.distribution import Source
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
@@ -12,8 +14,24 @@ from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Parameter, Real
 from pchlogic.syntax.binders import giving_way
-from pchlogic.syntax.text import domain_text, joint_text, name_text, text, value_text
-from pchlogic.syntax.tree import OWN, Const, Domains, If, Joint, Quantity, Table, Value, fresh
+from pchlogic.syntax.text import domain_text, graph_text, joint_text, name_text, text, value_text
+from pchlogic.syntax.tree import (
+    OWN,
+    Const,
+    Domains,
+    Expr,
+    If,
+    Joint,
+    Property,
+    Quantity,
+    Table,
+    Value,
+    children,
+    conjunction,
+    fresh,
+    rebuild,
+    walk,
+)
 
 _WIDTH = 96
 
@@ -31,7 +49,9 @@ def question_text(question: q.Question) -> str:
     cited += [a.model for part in parts for a in part.assumptions if isinstance(a, t.Agrees)]
     cited += [command.first, command.second] if isinstance(command, q.CompareModels) else []
     labels = _labels([*cited, question.model] if question.model else cited)
-    asked = command_text(command, labels) + _expectation_text(question.expectation)
+    fields = {name: _unabridged(part, theory.domains) for name, part in vars(command).items()}
+    expected = _unabridged(question.expectation, theory.domains)
+    asked = command_text(replace(command, **fields), labels) + _expectation_text(expected)
     lines = theory_lines(theory, labels)
     if question.model is None:
         lines.append(asked)
@@ -56,9 +76,23 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
     # A name that was declared after an assumption stands before it here.
     taken = {*theory.domains, *(parameter.name for parameter in theory.parameters)}
     for each in theory.assumptions:
-        spelled = t.Holds(giving_way(each.formula, taken, theory.domains)) if type(each) is t.Holds else each
-        lines.append(statement_text(spelled, labels))
+        if type(each) is t.Holds:
+            each = t.Holds(giving_way(_unabridged(each.formula, theory.domains), taken, theory.domains))
+        lines.append(statement_text(each, labels))
     return lines
+
+
+def _unabridged(part: Any, domains: Domains) -> Any:
+    """With `markov(G)` written out where G would be read over other variables than it was."""
+
+    def stale(node: Expr) -> bool:
+        return isinstance(node, Property) and (
+            node.model != OWN or {name for path in node.paths for name in path[::2]} != domains.keys()
+        )
+
+    if not isinstance(part, Expr) or not any(map(stale, walk(part))):
+        return part
+    return conjunction(children(part)) if stale(part) else rebuild(part, lambda e: _unabridged(e, domains))
 
 
 def _members(theory: t.Theory, labels: Mapping[Model, str] | None) -> list[str]:
@@ -255,16 +289,7 @@ def _table(rows: Mapping[tuple[Value, ...], str]) -> str:
 
 
 def _edges(diagram: Diagram) -> str:
-    """The arrows joined into paths where they follow one another, the arcs, and the isolated nodes."""
-    paths: list[list[str]] = []
-    for tail, head in diagram.arrows:
-        if not paths or paths[-1][-1] != tail:
-            paths.append([tail])
-        paths[-1].append(head)
-    joined = set(itertools.chain(*paths, *diagram.arcs, *(children for _, children in diagram.latents)))
-    parts = [" -> ".join(map(name_text, path)) for path in paths]
-    parts += [" <-> ".join(map(name_text, arc)) for arc in diagram.arcs]
-    return ", ".join([*parts, *(name_text(node) for node in diagram.nodes if node not in joined)])
+    return graph_text(paths_of(diagram))
 
 
 def _rival(diagram: Diagram) -> str:

@@ -10,6 +10,7 @@ from pchlogic.graphs.calculus.rules import independence
 from pchlogic.graphs.equivalence import cpdag, lost_separation
 from pchlogic.graphs.independences import Screening, basis, extended_parents
 from pchlogic.graphs.parallel_worlds import ParallelWorlds, obstacle, swig
+from pchlogic.graphs.properties import connection
 from pchlogic.graphs.separation import open_path
 from pchlogic.graphs.textbook import adjustment_formula, factorisation, front_door_formula
 from pchlogic.kernel import budget
@@ -191,8 +192,9 @@ def _fits(model: Model, command: Fits) -> Answer:
     if command.kind == "faithful":
         faults: list[Line] = []
         if extra := distributions.unfaithful(diagram):
-            path = open_path(diagram, [extra.node], extra.others, extra.given)
-            faults = [(_claim(extra), f" holds in the model, but the path {path} is open.")]
+            faults = [
+                (_claim(extra), f" holds in the model, but the path {connection(diagram, extra)} is open.")
+            ]
     elif command.kind == "cbn":
         faults = unequal(distributions.not_causal(diagram))
     else:

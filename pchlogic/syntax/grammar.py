@@ -186,6 +186,8 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
         return last.error(f"no statement begins with {last.quoted}{hint}")
     if token.kind in spellings.RESERVED and "NAME" in kinds and "NUMBER" not in kinds and "var" not in kinds:
         return token.error(f"{token.quoted} is a reserved word; as a name it needs backticks around it")
+    if token.kind == "-" and "--" in kinds:
+        return token.error("an edge without direction is `--`, and a name with `-` needs backticks around it")
     found = "the statement ends" if token.kind == "END" else f"found {token.quoted}"
     if "*" in kinds and token.kind in ("NAME", "NUMBER", "FUNCTION", "STRING"):
         return token.error(f"an operator, such as `*`, or a comma is missing before {token.quoted}")
@@ -201,7 +203,7 @@ def _wanted(kinds: list[str]) -> str:
         closers = ("END", ")", "]", "}", "then", "else", "to", "step")
         options = ["an operator", *(_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind in closers)]
     else:
-        hidden = ["ROWS", "LINE", "OWNER", *spellings.OPEN_EDGES]
+        hidden = ["ROWS", "LINE", "OWNER", "PROPERTY", *spellings.OPEN_EDGES]
         hidden += ["DRAWING", "STRING"] if "NAME" in kinds else []
         options = [_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind not in hidden]
     return alternatives(options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
@@ -29,6 +29,8 @@ class Names:
     models: Mapping[str, Names] = field(default_factory=dict)
     local: frozenset[str] = frozenset()  # in such names, the definitions that the block itself made
     cited: frozenset[str] = frozenset()  # the models that a definition or an assumption names
+    borrowed: frozenset[str] = frozenset()  # the variables that only such named models have
+    properties: Callable[[Node, Names], Expr] | None = None  # reads `markov(G)`, which takes graph theory
     # What the reading of terms so far has turned on.
     rests_on_graph: bool = False
     ranging: tuple[str, ...] = ()  # the variables whose bare names stood for each of their values
@@ -103,6 +105,7 @@ class Names:
             quantities={name for name, names in inner.items() if name in names.quantities},
             treatment=own.treatment or (self.treatment if self.treatment in own.domains else None),
             models=self.models,
+            properties=self.properties,
             ranging=(),
         )
 
@@ -126,6 +129,7 @@ class Names:
         wider = replace(self, domains=dict(self.domains))
         for name in named:
             wider.widen(node.token("NAME", name), self.models[name].domains)
+        wider.borrowed |= wider.domains.keys() - self.domains.keys()
         return wider
 
     def widen(self, model: Node, domains: Domains) -> None:

@@ -1,7 +1,7 @@
 """A tree set in a line, with the brackets that precedence needs. Text and LaTeX fill in the signs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum, auto
 from fractions import Fraction
 from typing import ClassVar, NamedTuple, assert_never
@@ -21,6 +21,7 @@ from pchlogic.syntax.tree import (
     Const,
     Expr,
     If,
+    Independences,
     Independent,
     InModel,
     Joint,
@@ -28,6 +29,7 @@ from pchlogic.syntax.tree import (
     Outcome,
     Param,
     Prob,
+    Property,
     Settings,
     Symbol,
     Table,
@@ -140,6 +142,11 @@ class Notation(ABC):
                 tight = self.in_event and relation == "=" and isinstance(right, Const | Symbol)
                 sign = "=" if tight and isinstance(left, Outcome) else f" {self.sign(relation)} "
                 return Piece(self.at(left, Level.SUM) + sign + self.at(right, Level.SUM), Level.COMPARISON)
+            case Property():
+                owner = "" if expr.model == OWN else f"{self.name(expr.model)}."
+                return Piece(owner + self.name(expr.name) + self.enclose(self.graph(expr.paths)))
+            case Independences():
+                return self._independence(expr.sides, expr.given)
             case Connective():
                 return self._connective(expr)
             case If(condition, then, otherwise):
@@ -156,10 +163,7 @@ class Notation(ABC):
             case Bind():
                 return self._binding(expr)
             case Independent(first, second, given):
-                claim = f"{self._set(first)} {self.sign('_||_')} {self._set(second)}"
-                return Piece(
-                    f"{claim} {self.sign('|')} {self._set(given)}" if given else claim, Level.COMPARISON
-                )
+                return self._independence((first, second), given)
             case Collapses(higher, lower):
                 sides = [self.layer(higher) if isinstance(higher, int) else self.at(higher)]
                 sides += [self.layer(lower)] if isinstance(lower, int) else map(self.joint, lower)
@@ -202,9 +206,20 @@ class Notation(ABC):
     def braced(self, text: str) -> str:
         return self.sign("{") + text + self.sign("}")
 
-    def _set(self, outcomes: tuple[Outcome, ...]) -> str:
-        listed = ", ".join(map(self.at, outcomes))
-        return listed if len(outcomes) == 1 else self.braced(listed)
+    def graph(self, paths: Iterable[Sequence[str]]) -> str:
+        spelled = ([self.sign(p) if n % 2 else self.name(p) for n, p in enumerate(path)] for path in paths)
+        return ", ".join(map(" ".join, spelled))
+
+    def _independence(self, sides: Iterable[Sequence[Expr]], given: Sequence[Expr]) -> Piece:
+        self.in_event = True
+        claim = f" {self.sign('_||_')} ".join(map(self._set, sides))
+        claim += f" {self.sign('|')} {self._set(given)}" if given else ""
+        self.in_event = False
+        return Piece(claim, Level.COMPARISON)
+
+    def _set(self, members: Sequence[Expr]) -> str:
+        listed = ", ".join(self.at(member, Level.COMPARISON) for member in members)
+        return listed if len(members) == 1 else self.braced(listed)
 
     def subscript(self, world: Settings) -> str:
         return f"_{{{self.settings(world)}}}" if world else ""

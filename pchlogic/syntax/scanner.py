@@ -74,7 +74,7 @@ def scan(source: Source, after: str = "") -> Iterator[Node]:
             yield token
         elif kind != "skip":
             yield from _plain(token, found)
-        after = token.text
+        after = after if token.text == "(" and after in spellings.PROPERTIES else token.text
 
 
 def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:

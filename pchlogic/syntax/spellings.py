@@ -10,7 +10,8 @@ RESERVED = frozenset(
 FUNCTIONS = frozenset(
     {"min", "max", "abs", "sqrt", "root", "table", "do", "cut", "agrees", "collapses", "bernoulli", "uniform"}
 )
-TAKE_GRAPHS = ("graph", "markov", "minimal", "faithful", "cbn", "equivalent")
+PROPERTIES = ("markov", "minimal", "faithful", "cbn")
+TAKE_GRAPHS = ("graph", "equivalent", *PROPERTIES)
 OPEN_EDGES = ("--", "o->", "<-o", "o-o")  # those that leave a direction open; read only in a graph
 GML_OPENING = r"""(?:(?:Creator|Version)\s+(?:"[^"]*"|[0-9.]+)\s*)*(?:graph\s*)?(?=\[\s*\w++\s*[\["0-9])"""
 BINDERS = {"sum": "sum", "prod": "prod", "Σ": "sum", "Π": "prod"}

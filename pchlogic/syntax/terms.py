@@ -10,6 +10,7 @@ from pchlogic.syntax import sorts
 from pchlogic.syntax.binders import apart
 from pchlogic.syntax.events import EventResolver, splits
 from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.independence import independence
 from pchlogic.syntax.joints import joint_of
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.notation import unambiguous
@@ -30,7 +31,6 @@ from pchlogic.syntax.tree import (
     InModel,
     Joint,
     Mean,
-    Outcome,
     Param,
     Prob,
     Symbol,
@@ -69,9 +69,9 @@ def define(name: str, node: Node, names: Names) -> None:
     """`let`: names a term or a formula, or, if it speaks of bare variables, a part of an event."""
     kinds = {part.kind for part in node.walk()}
     words = (part.text for part in node.walk() if part.kind == "NAME")
-    is_quantity = not (kinds & {"prob", "mean", "independence", "in_model"} or names.named_in(node)) and (
-        "subscript" in kinds or any(_speaks_of_units(word, names) for word in words)
-    )
+    is_quantity = not (
+        kinds & {"prob", "mean", "independence", "property", "in_model"} or names.named_in(node)
+    ) and ("subscript" in kinds or any(_speaks_of_units(word, names) for word in words))
     resolver = (EventResolver if is_quantity else _TermResolver)(names.widened(node))
     with blaming(node):
         found = resolver.expr(node)
@@ -201,12 +201,13 @@ class _TermResolver(Resolver):
                 self.ranging += events.ranging
                 return measure
             case "independence":
-                left, _, right, *condition = node.children
-                given = condition[0].children[1:] if condition else []
-                found = Independent(self._outcomes([left]), self._outcomes([right]), self._outcomes(given))
-                if not found.left or not found.right:
-                    raise node.error("each side of `_||_` needs a variable")
-                return found
+                events = EventResolver(self.names)
+                events.bound = self.bound
+                claim = independence(node, events)
+                self.ranging += events.ranging
+                return claim
+            case "property" if self.names.properties:
+                return self.names.properties(node, self.names)
             case "call" if node.children[0].text == "collapses":
                 return self._collapses(node)
             case "in_model":
@@ -304,20 +305,6 @@ class _TermResolver(Resolver):
             raise subjects[0].error(f"{subjects[0].quoted} is one value; the variable is {quantity.variable}")
         events.check_total(Apply("*", (*guard, quantity)), node)
         return unambiguous(Mean(quantity, given, do))
-
-    def _outcomes(self, groups: list[Node]) -> tuple[Outcome, ...]:
-        events = EventResolver(self.names)
-        events.bound = self.bound
-        found = []
-        for member in (member for group in groups for member in group.members()):
-            outcome = events.expr(member.token("NAME", member.text) if member.kind == "STRING" else member)
-            if not isinstance(outcome, Outcome):
-                raise member.error(
-                    f"independence relates variables, such as Y or Y_x, and {member.quoted} is none"
-                )
-            found.append(outcome)
-        self.ranging += events.ranging
-        return tuple(found)
 
 
 def _own_variables(expr: Expr) -> list[str]:

@@ -1,7 +1,7 @@
 """Trees as plain text, which parses back to the same tree."""
 
 import unicodedata
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from decimal import Decimal
 
 from pchlogic.syntax import spellings
@@ -17,6 +17,10 @@ def text(expr: Expr, declared: Container[str] = ()) -> str:
 
 def joint_text(joint: Joint) -> str:
     return _Plain(()).joint(joint)
+
+
+def graph_text(paths: Iterable[Sequence[str]]) -> str:
+    return _Plain(()).graph(paths)
 
 
 def value_text(value: Value) -> str:

@@ -32,9 +32,11 @@ class Tokens:
         ]
         self.lead = lead
         self.names: set[str] = set()  # the words that have stood as names so far
+        self.numbers: set[str] = set()  # those of them that a `param` or a `let` has declared
         self.blocks: list[Node] = []
         self.brackets: list[Node] = []
         self.event_depth: int | None = None  # how many brackets were open where the present event began
+        self.graph_depth: int | None = None  # likewise, for the graph of `markov( )` and its kin
         self.first: Node | None = None  # of the present statement
         self.last = self.ahead[0]
         self.index: Node | None = None  # the token after the latest `sum`, or the brace that closes it
@@ -114,6 +116,8 @@ class Tokens:
                 self.index = token
             if self.event_depth == len(self.brackets) and opening.kind != "_{":
                 self.event_depth = None
+            if self.graph_depth == len(self.brackets):
+                self.graph_depth = None
 
     def _read(self, token: Node) -> tuple[str, ...]:
         following = self._peek()
@@ -168,7 +172,8 @@ class Tokens:
         return length if opens and self._may_name_a_model() and token.text not in self.names else 0
 
     def _in_graph(self) -> bool:
-        return self.first is not None and self.first.kind in spellings.TAKE_GRAPHS
+        statement = self.first.kind if self.first else ""
+        return self.graph_depth is not None or statement in spellings.TAKE_GRAPHS
 
     def _edge_pieces(self, token: Node) -> list[Node]:
         """The tokens that spell `--` or an edge with a circle. Elsewhere than between nodes `o` is a name."""
@@ -235,10 +240,14 @@ class Tokens:
                 self.event_depth = len(self.brackets)
         elif self._is_generic(word, following):
             token.kind = word
+        elif self._is_property(word, following):
+            token.kind, self.graph_depth = "PROPERTY", len(self.brackets)
         elif self._is_call(word, following):
             token.kind = "FUNCTION"
         else:
             self.names.add(word)
+            if self.last.kind == "let" or (self.first and self.first.kind == "param"):
+                self.numbers.add(word)
             return "NAME", *keyword
         return (token.kind,)
 
@@ -249,6 +258,11 @@ class Tokens:
         return following.kind in ("word", "NAME", "NUMBER", "not", "~", "forall", "exists", "if") or (
             word not in self.names and following.kind in (*_OPERANDS, "-", "{", "STRING")
         )
+
+    def _is_property(self, word: str, following: Node) -> bool:
+        """The word in `markov(G)`, unless a `param` or a `let` has made it a factor."""
+        named = word in self.numbers or self.event_depth is not None
+        return word in spellings.PROPERTIES and following.kind == "(" and not named
 
     def _is_call(self, word: str, following: Node) -> bool:
         """Elsewhere a name before `(` is a factor."""

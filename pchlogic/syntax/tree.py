@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, TypeAlias, assert_never
 
@@ -82,6 +82,23 @@ class Connective:
 
     connector: Connector
     operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Property(Connective):
+    """The conjunction that `markov(G)` or its kin stands for. The rest only says how it is printed."""
+
+    name: str
+    paths: tuple[tuple[str, ...], ...]  # nodes, with an edge between each two; they cover every variable
+    model: str = OWN
+
+
+@dataclass(frozen=True, slots=True)
+class Independences(Connective):
+    """Likewise for `A _||_ B _||_ C | Z, W=0`."""
+
+    sides: tuple[tuple[Outcome, ...], ...]
+    given: tuple[Expr, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -337,7 +354,10 @@ def rebuild(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
         case Apply(operator, operands):
             return Apply(operator, tuple(map(change, operands)))
         case Connective(connector, operands):
-            return Connective(connector, tuple(map(change, operands)))
+            parts = tuple(map(change, operands))  # a `Property` keeps its name only while it says the same
+            return (
+                expr if type(expr) is not Connective and parts == operands else Connective(connector, parts)
+            )
         case Table(inputs, rows):
             return Table(tuple(map(change, inputs)), rows)
         case Compare(relation, left, right):
@@ -370,6 +390,8 @@ def in_model(model: str, expr: Expr, parameters: Container[str] | None = None) -
             return Agreement(model, second, on)
         case InModel():
             return expr
+        case Property() if expr.model == OWN:
+            return replace(expr, operands=tuple(in_model(model, part) for part in expr.operands), model=model)
     return rebuild(expr, lambda child: in_model(model, child, parameters))
 
 
