@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from pchlogic.syntax import literals, policies, sorts
 from pchlogic.syntax.arithmetic import is_radical
-from pchlogic.syntax.names import marked
-from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.interventions import is_regime, regime_of
+from pchlogic.syntax.mixtures import instances
+from pchlogic.syntax.names import Names
+from pchlogic.syntax.regimes import Drawn
 from pchlogic.syntax.resolver import Hint, Resolver, assigns, divides
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
@@ -28,6 +30,7 @@ from pchlogic.syntax.tree import (
     Prob,
     Settings,
     Symbol,
+    Table,
     walk,
 )
 
@@ -35,6 +38,8 @@ from pchlogic.syntax.tree import (
 class EventResolver(Resolver):
     partial = False  # whether something was met that may have no value at some units
     bare: tuple[Node, ...] = ()  # the variables that were read as events
+    in_mechanism = False
+    noise: dict[str, Drawn] = {}  # noqa: RUF012  # of the regime that is being read; replaced, never changed
 
     def truth(self, node: Node) -> Expr:
         node = node.bare()
@@ -50,8 +55,11 @@ class EventResolver(Resolver):
             case Node("disjunction" | "conjunction" | "implication", parts):
                 _check_operands(parts)
         match found := self.expr(node):
+            case Outcome() | Drawn() | Apply() | Table() if self.in_mechanism and not self._is_prop(found):
+                binary = set(sorts.listed_values(self.numeric(found, node), self.domains) or ()) == {0, 1}
+                return Compare("=", found, Const(1)) if binary else Compare("!=", found, Const(0))
             case Outcome(variable):
-                value = self._unstated(variable)
+                value = self.unstated(variable)
                 self.bare += (node,) if isinstance(value, Symbol) else ()
                 return Compare("=", found, value)
             case Symbol(variable) if self.names.is_proposition(node.text.rstrip("'")):
@@ -62,7 +70,10 @@ class EventResolver(Resolver):
             raise node.error(f"{node.quoted} is not an event; an event is a comparison, such as Y=1")
         return found
 
-    def _unstated(self, variable: str) -> Expr:
+    def _is_prop(self, found: Expr) -> bool:
+        return isinstance(found, Outcome) and self.names.is_proposition(found.variable)
+
+    def unstated(self, variable: str) -> Expr:
         """The value that a variable's bare name stands for."""
         if self.names.is_proposition(variable) and variable not in self.bound:
             return Const(1)
@@ -117,7 +128,8 @@ class EventResolver(Resolver):
         )
 
     def _is_setting(self, item: Node) -> bool:
-        return item.kind == "comparison" or (item.kind == "NAME" and self.names.symbol(item.text) is not None)
+        symbol = item.kind == "NAME" and self.names.symbol(item.text) is not None
+        return symbol or item.kind == "comparison" or is_regime(item, self.names.regimes)
 
     def comparison(self, parts: Sequence[Node]) -> Expr:
         """Y=1 - X=1 is no chain of equations."""
@@ -147,6 +159,12 @@ class EventResolver(Resolver):
             return Outcome(name)
         if name in self.names.definitions:
             return self._definition(node)
+        if name in self.noise:
+            return self.noise[name]
+        if name in self.names.regimes:
+            raise node.error(f"{node.quoted} is a regime, which stands in `do( )` or in a subscript")
+        if name in self.names.noise and self.in_mechanism:
+            return Drawn(name, self.names.noise[name])
         if name in self.names.noise:
             raise node.error(f"{node.quoted} is exogenous; a term speaks of endogenous variables only")
         if name in self.names:
@@ -156,7 +174,9 @@ class EventResolver(Resolver):
     def _definition(self, node: Node) -> Expr:
         body = self.names.definition(node.text)
         for part in walk(body):
-            if isinstance(part, Prob | Mean | Independent | Param | Agreement):
+            if isinstance(part, Prob | Mean | Independent | Param | Agreement) and not isinstance(
+                part, Drawn
+            ):
                 raise node.error(
                     f"{node.quoted} names a term or a formula, which cannot stand inside an event"
                 )
@@ -180,6 +200,13 @@ class EventResolver(Resolver):
                 return self.name(node.token("NAME", f"{base.text}_{index}"), ())
             case Node("subscript", [base, *items]):
                 return self._subscript(base, items)
+            case Node("call", [Node(_, _, "table"), Node(_, inputs), table]):
+                self.partial = True
+                return table_of(tuple(map(self.expr, inputs)), table, self.names)
+            case Node("noise" | "vary"):
+                raise node.error(
+                    f"{node.quoted} is an intervention, so it stands in `do( )` or in a subscript"
+                )
             case Node("call", [base, group]) if self.names.symbol(base.text) and group.children:
                 return self._subscript(base, group.children)
             case Node("box", [*items, body]):
@@ -224,55 +251,17 @@ class EventResolver(Resolver):
 
     def settings(self, items: Iterable[Node], done: Container[Node] = ()) -> Settings:
         """The items that are `done` stood in `do( )`. Like those with `:=`, they read the others' world."""
-        found: dict[str, Expr] = {}
-        covered = set()
-        for item in items:
-            for variable, value, reads_others in self._setting(item, item in done):
-                if found.setdefault(variable, value) != value:
-                    raise item.error(
-                        f"contradictory intervention: {variable} is set to both "
-                        f"{text(found[variable])} and {text(value)}"
-                    )
-                covered |= {variable} if reads_others else set()
-        return policies.nested(found, covered, self.names)
+        return policies.nested(regime_of(items, done, self), self.names)
 
-    def _setting(self, item: Node, done: bool) -> Iterator[tuple[str, Expr, bool]]:
-        item = item.bare()
-        match item:
-            case Node("comparison", [Node("NAME" | "STRING") as target, Node("=") as sign, given]):
-                symbol = (
-                    None if marked(target.text)[1] or "_" in target.text else self.names.symbol(target.text)
-                )
-                variable = symbol.variable if symbol else self.names.variable(target)
-                value = self._within(self.side(given, False, self.domains[variable]), variable, given)
-                yield variable, value, done or assigns(sign)
-            case Node("conjunction", parts):
-                found = [setting for part in parts[::2] for setting in self._setting(part, done)]
-                if any(outcomes_in(value) for _, value, _ in found[:-1]):
-                    raise item.error(
-                        "part these settings by commas, or put a right side with `and` in brackets"
-                    )
-                yield from found
-            case Node("call", [Node(_, _, "do"), Node(_, parts)]):
-                yield from (setting for part in parts for setting in self._setting(part, True))
-            case Node("negation", [_, Node("NAME", _, name)]) if self.names.is_proposition(name):
-                yield name, Const(0), done
-            case Node("NAME" | "STRING", _, name) if symbol := self.names.symbol(name):
-                yield symbol.variable, self._unstated(name) if name in self.domains else symbol, done
-            case Node("NAME", _, name) if self._spells_symbols(name):
-                yield from (
-                    setting for letter in name for setting in self._setting(item.token("NAME", letter), done)
-                )
-            case Node("NAME" | "subscript" | "call" | "power") if isinstance(
-                nested := self.expr(item), Outcome
-            ):
-                yield nested.variable, nested, done
-            case _:
-                raise item.error(f"{item.quoted} sets no variable; write X=1, x or M_{{X=0}}")
-
-    def _spells_symbols(self, name: str) -> bool:
-        """Whether each of its letters is one, as in y_{xz}."""
-        return name not in self.names and all(map(self.names.symbol, name))
+    def setting(self, node: Node, variable: str, *, mechanism: bool = False) -> Expr:
+        """A right side. After `:=` it is read like a mechanism, in which any number but 0 is true."""
+        outer, self.in_mechanism = self.in_mechanism, mechanism
+        value = self.side(node, False, self.domains[variable])
+        self.in_mechanism = outer
+        with blaming(node):
+            for each in instances(value):
+                self._within(each, variable, node)
+        return value
 
     def _within(self, value: Expr, variable: str, place: Node) -> Expr:
         domain = self.domains[variable]
@@ -296,8 +285,8 @@ class EventResolver(Resolver):
         """Refuse a quantity that has no value at some unit."""
         if self.partial:
             with blaming(place):
-                for _ in sorts.cases(quantity, self.domains):
-                    pass
+                for each in instances(quantity):
+                    list(sorts.cases(each, self.domains))
 
 
 def _check_operands(parts: Sequence[Node]) -> None:
@@ -309,6 +298,15 @@ def _check_operands(parts: Sequence[Node]) -> None:
             before = before.children[-1]
         if number.kind == "NUMBER" and before.kind == "comparison":
             raise number.error(f"{number.quoted} is no event: several values are `X in {{0, 1}}`")
+
+
+def table_of(inputs: tuple[Expr, ...], table: Node, names: Names) -> Table:
+    rows = {}
+    for key, entry, _ in literals.rows(table, len(inputs)):
+        if isinstance(entry, Node) and entry.kind == "NAME" and entry.text in names:
+            raise entry.error(f"a table's entries are values, and {entry.quoted} is {names.role(entry.text)}")
+        rows[key] = literals.value(entry) if isinstance(entry, Node) else entry
+    return Table(inputs, rows)
 
 
 def check_rational(expr: Expr, place: Node) -> Expr:

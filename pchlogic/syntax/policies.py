@@ -1,10 +1,12 @@
-"""Settings whose right sides read variables, as in do(A=1, B=L), written out as nested subscripts.
+"""Settings whose right sides read variables, and settings of paths, written out as nested subscripts.
 
-Each right side is read in the world of all the other settings, so this one is _{A=1, B=L_{A=1}}.
+Each right side is read in the world of all the other settings, so do(A=1, B=L) is _{A=1, B=L_{A=1}}. The last
+node of a path is set to its own response to what the paths and its other parents bring (Shpitser and Tchetgen
+Tchetgen 2016), so under X -> M -> Y, X -> Y the setting X -> Y := 1 is _{Y=Y_{M=M, X=1}}.
 """
 
 import graphlib
-from collections.abc import Container, Mapping
+from collections.abc import Iterable, Mapping
 
 from pchlogic.errors import InputError
 from pchlogic.syntax import sorts
@@ -12,8 +14,9 @@ from pchlogic.syntax.binders import apart
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.outcomes import outcomes_in, under
+from pchlogic.syntax.regimes import Path, Regime, Varied
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import Expr, Outcome, Settings, walk
+from pchlogic.syntax.tree import Const, Expr, Mean, Outcome, Prob, Settings, rebuild, walk
 
 
 def moved(quantity: Expr, world: Settings) -> Expr:
@@ -22,15 +25,17 @@ def moved(quantity: Expr, world: Settings) -> Expr:
     return under(apart(quantity, [symbol for _, value in world for symbol in free_symbols(value)]), world)
 
 
-def nested(settings: Mapping[str, Expr], covered: Container[str], names: Names) -> Settings:
-    """The same settings with every right side read in the enclosing world; the `covered` ones were not."""
-    policies = [variable for variable in settings if variable in covered and outcomes_in(settings[variable])]
-    fixed = [variable for variable in settings if variable not in policies]
+def nested(regime: Regime, names: Names) -> Settings:
+    """Its settings, with every right side read in the enclosing world."""
+    settings = regime.settings
+    reads = {v: [value] for v, value in settings.items() if v in regime.covered and outcomes_in(value)}
+    fixed = [variable for variable in settings if variable not in reads]
+    for path, value in regime.paths.items():
+        reads.setdefault(path[-1], [Outcome(path[-1])]).append(value)
+    known = names.by_diagram() if regime.paths else names
     needs = {
-        variable: [
-            other for other in policies if other != variable and _reads(settings[variable], other, names)
-        ]
-        for variable in policies
+        variable: [other for other in reads if other != variable and _reads(values, other, known)]
+        for variable, values in reads.items()
     }
     try:
         order = list(graphlib.TopologicalSorter(needs).static_order())
@@ -40,17 +45,63 @@ def nested(settings: Mapping[str, Expr], covered: Container[str], names: Names) 
         raise InputError(
             f"these settings can form a cycle, since each may affect what the next reads: {cycle}{hint}"
         ) from None
-    names.rests_on_graph |= len(policies) > 1 and names.parents is not None
+    names.rests_on_graph |= bool(regime.paths) or (len(reads) > 1 and names.parents is not None)
     found = dict(settings)
     for variable in order:
-        found[variable] = moved(
-            found[variable], tuple((other, found[other]) for other in fixed + needs[variable])
-        )
+        world = tuple((other, found[other]) for other in fixed + needs[variable])
+        if variable in settings:
+            found[variable] = moved(found[variable], world)
+        else:
+            found[variable] = _response(variable, {}, regime, world, known)
         sorts.check_size(found[variable])
     return tuple(found.items())
 
 
-def _reads(value: Expr, cause: str, names: Names) -> bool:
-    """Whether setting the cause can change the value."""
-    outcomes = (node for node in walk(value) if isinstance(node, Outcome))
+def _response(node: str, onward: Mapping[Path, Expr], regime: Regime, world: Settings, names: Names) -> Expr:
+    """What the node is for a reader that is on some paths. `onward` has their parts up to this node."""
+    if (node,) in onward:
+        return moved(onward[node,], world)
+    paths = {path: value for path, value in regime.paths.items() if path[-1] == node} | dict(onward)
+    inputs: dict[str, Expr] = {
+        name: to for name, to in world if isinstance(to, Varied) and node in to.variables
+    }
+    assert names.parents is not None
+    for parent in names.parents[node] & names.domains.keys():
+        parts = {path[:-1]: value for path, value in paths.items() if path[-2] == parent}
+        inputs[parent] = (
+            _response(parent, parts, regime, world, names) if parts else _read(parent, world, names)
+        )
+    return Outcome(node, tuple(sorted(inputs.items())))
+
+
+def _read(variable: str, world: Settings, names: Names) -> Expr:
+    """The variable in that world, without the settings that cannot reach it."""
+    reaching = (
+        (name, to)
+        for name, to in world
+        if any(names.may_affect(v, variable) for v in (to.variables if isinstance(to, Varied) else [name]))
+    )
+    return dict(world).get(variable) or moved(Outcome(variable), tuple(reaching))
+
+
+def direct(expr: Expr) -> Expr:
+    """With each variable that is set to a response of its own, as the end of a path is, as that response."""
+    match expr:
+        case Prob(body, given, do) | Mean(body, given, do) if any(map(_is_response, do)):
+            return type(expr)(direct(moved(body, do)), given and direct(moved(given, do)))
+        case Outcome(variable, world):
+            own = (variable, dict(world).get(variable, Const(0)))
+            if _is_response(own):
+                return direct(own[1])
+    return rebuild(expr, direct)
+
+
+def _is_response(setting: tuple[str, Expr]) -> bool:
+    variable, value = setting
+    return isinstance(value, Outcome) and value.variable == variable
+
+
+def _reads(values: Iterable[Expr], cause: str, names: Names) -> bool:
+    """Whether setting the cause can change the values."""
+    outcomes = (node for value in values for node in walk(value) if isinstance(node, Outcome))
     return any(cause not in dict(o.settings) and names.may_affect(cause, o.variable) for o in outcomes)

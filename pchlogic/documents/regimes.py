@@ -1,0 +1,303 @@
+"""`regime NAME { ... }`, and a question with regimes as a plain one that has the same answer.
+
+Fresh noise is summed out (`syntax/mixtures.py`), and `vary` becomes a root (`models/populations.py`). Noise
+becomes a root too where that is shorter, as in a written model, or where a sum will not do: in a distribution
+after `from` or `to`, and in a diagram.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pchlogic.documents.scope import Scope
+from pchlogic.errors import InputError
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.kernel.diagram import reach
+from pchlogic.models import question as q
+from pchlogic.models.fresh_noise import NoiseRoots
+from pchlogic.models.populations import Populations
+from pchlogic.models.scm import Model
+from pchlogic.models.theory import Assumption, Holds, Positive, Tally, Theory
+from pchlogic.syntax import policies
+from pchlogic.syntax.events import EventResolver
+from pchlogic.syntax.interventions import is_regime, regime_of
+from pchlogic.syntax.mixtures import mixed
+from pchlogic.syntax.names import Names
+from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.regimes import Regime, Varied, draws, leaves
+from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.text import name_text
+from pchlogic.syntax.tree import (
+    OWN,
+    Agreement,
+    Expr,
+    Independent,
+    InModel,
+    Joint,
+    Mean,
+    Outcome,
+    Prob,
+    children,
+    rebuild,
+    walk,
+)
+
+_STATEMENTS = ("noise", "mechanism", "vary", "edge")
+_EXACT = (q.Check, q.Find, q.Generic, q.When, q.Bound, q.Sensitivity, q.Collapse, q.Identify, q.Eval)
+_WITHOUT_TERMS = (q.Draw, q.Describe, q.Fits, q.Equivalent, q.Adjust, q.CompareModels)
+_OF_THE_GRAPH = (q.Separated, q.Derive)
+
+
+def declare_regime(statement: Node, scope: Scope, *, in_model: bool = False) -> None:
+    """A model gives the mechanisms of a `vary`, and for that may declare its theory's regime again."""
+    _, name, *body = statement.children
+    names, known = scope.names, scope.names.regimes.get(name.text)
+    for part in body:
+        if part.kind not in _STATEMENTS:
+            raise part.children[0].error(
+                f"{part.children[0].quoted} cannot stand in a regime, which has `:=`, `~` and `vary` alone"
+            )
+        if given_by(part) and not in_model:
+            raise part.error("only a model can say what the other mechanism is; a policy needs no `vary`")
+    again = in_model and known is not None and any(map(given_by, body))
+    if again:
+        del names.regimes[name.text]
+    scope.claim(name)
+    with blaming(statement):
+        regime = regime_of(body, body, EventResolver(names), name.text)
+        policies.nested(regime, names)
+    _check_acyclic(regime, names, name)
+    if again and known:
+        own, theirs = (each.settings.get(name.text) for each in (regime, known))
+        if len(regime.settings) > 1 or regime.paths or _varies(own) != _varies(theirs):
+            raise name.error(f"here {name.quoted} can only give a mechanism to each variable that it varies")
+        regime = known
+    names.regimes[name.text] = regime
+    scope.provisional.clear()
+
+
+def given_by(statement: Node) -> list[Node]:
+    """The variable, the sign and the mechanism in `vary X := ...`; nothing for any other statement."""
+    if statement.kind != "vary" or len(statement.children) < 4:
+        return []
+    _, listed, sign, body = statement.children
+    if len(listed.children) != 1:
+        raise listed.error("one mechanism is for one variable")
+    return [listed.children[0], sign, body]
+
+
+def _varies(setting: Expr | None) -> set[str]:
+    return set(setting.variables) if isinstance(setting, Varied) else set()
+
+
+def _check_acyclic(regime: Regime, names: Names, name: Node) -> None:
+    """The new mechanism of a variable may read its natural value, but none of its effects."""
+
+    def parents(variable: str) -> Iterable[str]:
+        if variable not in regime.settings:
+            return (names.parents or {}).get(variable, ())
+        read = outcomes_in(regime.settings[variable])
+        return [each.variable for each in read if not each.settings and each.variable != variable]
+
+    for variable in regime.settings:
+        for read in parents(variable):
+            if variable in reach([read], parents):
+                cause, effect = name_text(variable), name_text(read)
+                raise name.error(
+                    f"this regime has a cycle: {cause} reads {effect}, which {cause} affects; "
+                    f"the subscript _{{{cause}={effect}}} would read the natural {effect}"
+                )
+
+
+def as_member(model: Model, theory: Theory) -> tuple[Model, Theory]:
+    """Both without regimes, to see whether the model belongs to the theory."""
+    theory = _mixed_theory(theory)
+    nodes = _selection_nodes(_said(theory))
+    _require_mechanisms(model, nodes, _said(theory))
+    nodes |= {name: Varied(1, name, tuple(given)) for name, given in model.regimes.items()}
+    populations = Populations(nodes, theory.domains)
+    return populations.model(model), populations.theory(theory)
+
+
+def without_regimes(question: q.Question, written: Node, names: Names) -> q.Question:
+    """The same question if neither its command nor its theory speaks of a regime."""
+    command, theory, model = question.command, question.theory, question.model
+    note = q.Written(" ".join(written.span.text.split()), command)
+    spoken = any(is_regime(node, names.regimes) for node in written.walk())
+    if isinstance(command, _WITHOUT_TERMS):
+        return replace(question, written=note) if spoken else question
+    rivals = isinstance(command, q.Collapse) or question.has_collapses
+    if alone := isinstance(command, (*_OF_THE_GRAPH, q.Explain)) or (model is not None and not rivals):
+        theory = _without_assumptions(theory)
+    asked = _expressions([*vars(command).values(), question.expectation])
+    if not (spoken or any(map(_has_leaves, (*asked, *_said(theory))))):
+        return question if theory is question.theory else replace(question, theory=theory)
+    if not isinstance(command, _EXACT) and any(draws(each.head.carrier) for each in _tallies(theory)):
+        raise InputError("data under a random regime are taken as exact, so this command cannot use them")
+    question = _changed(replace(question, theory=_mixed_theory(theory)), policies.direct)
+    note = replace(note, command=question.command)
+    rooted = isinstance(command, q.Separated) or (alone and not isinstance(command, q.Explain | q.Derive))
+    if not rooted:
+        shared = [each.name for each in theory.parameters]
+        question = _changed(question, lambda expr: mixed(expr, theory.domains, shared))
+    if isinstance(command, q.Explain):
+        return replace(question, written=note)
+    question, populations = _among_several(question) if theory.members else _with_populations(question)
+    question, noise = _with_noise(question, rooted)
+    return replace(question, written=replace(note, populations=populations, noise=noise))
+
+
+def _has_leaves(expr: Expr) -> bool:
+    return any(leaves(expr))
+
+
+def _without_assumptions(theory: Theory) -> Theory:
+    """Without those that name a regime, for a command that does not turn on them."""
+    kept = tuple(a for a in theory.assumptions if not (isinstance(a, Holds) and _has_leaves(a.formula)))
+    return theory if kept == theory.assumptions else replace(theory, assumptions=kept)
+
+
+def _with_populations(question: q.Question) -> tuple[q.Question, dict[str, Populations]]:
+    command, theory, model = question.command, question.theory, question.model
+    exprs = [*_expressions([*vars(command).values(), question.expectation]), *_said(theory)]
+    if not (nodes := _selection_nodes(exprs)):
+        return question, {}
+    populations = Populations(nodes, theory.domains)
+    if model is not None and not isinstance(command, _OF_THE_GRAPH):
+        _require_mechanisms(model, nodes, exprs)
+    if isinstance(command, q.Identify) and Distribution(tuple(theory.domains)) in command.sources:
+        theory = replace(theory, assumptions=tuple(a for a in theory.assumptions if type(a) is not Positive))
+    question = _changed(question, populations.term, populations.source)
+    if isinstance(command, q.Collapse):
+        command = q.Collapse(populations.higher(command.higher), populations.lower(command.lower))
+        question = replace(question, command=command)
+    lifted = replace(question, theory=populations.theory(theory), model=model and populations.model(model))
+    return lifted, {OWN: populations}
+
+
+def _among_several(question: q.Question) -> tuple[q.Question, dict[str, Populations]]:
+    """Each model has roots of its own, which `agrees` then passes over."""
+    theory = question.theory
+    own = [each.formula for each in theory.assumptions if isinstance(each, Holds)]
+    exprs = [*_expressions([*vars(question.command).values(), question.expectation]), *own]
+    pinned = any(isinstance(node, Agreement) for expr in exprs for node in walk(expr))
+    found, members = {}, dict[str, Theory | Model]()
+    for name, member in theory.members.items():
+        about = [part for expr in exprs for part in _parts_about(expr, name)]
+        nodes = _selection_nodes([*about, *(_said(member) if isinstance(member, Theory) else ())])
+        found[name] = populations = Populations(nodes, member.domains, f"{name} " if name != OWN else "")
+        if isinstance(member, Theory):
+            members[name] = populations.theory(member, pinned=pinned)
+        else:
+            _require_mechanisms(member, nodes, about)
+            members[name] = populations.model(member)
+
+    def lifted(expr: Expr) -> Expr:
+        if isinstance(expr, InModel):
+            return InModel(expr.model, found[expr.model].term(expr.body))
+        return found[OWN].term(expr) if isinstance(expr, Prob | Mean | Independent) else rebuild(expr, lifted)
+
+    roots = {root: (0, 1) for each in found.values() for root in each.roots}
+    said = tuple(
+        replace(a, formula=lifted(a.formula)) if isinstance(a, Holds) else a for a in theory.assumptions
+    )
+    theory = replace(theory, domains={**roots, **theory.domains}, members=members, assumptions=said)
+    return replace(_changed(question, lifted), theory=theory), found if roots else {}
+
+
+def _parts_about(expr: Expr, model: str) -> list[Expr]:
+    if isinstance(expr, InModel):
+        return [expr.body] * (expr.model == model)
+    if isinstance(expr, Prob | Mean | Independent):
+        return [expr] * (model == OWN)
+    return [part for child in children(expr) for part in _parts_about(child, model)]
+
+
+def _with_noise(question: q.Question, everywhere: bool) -> tuple[q.Question, tuple[str, ...]]:
+    exprs = list(_expressions([*vars(question.command).values(), question.expectation]))
+    if not (found := draws(*exprs)):
+        return question, ()
+    theory, model = question.theory, question.model
+    roots = NoiseRoots.of(found, theory, model)
+    sources = [part for part in _parts(vars(question.command).values()) if isinstance(part, Joint)]
+    theory = roots.beside(theory) if everywhere else roots.theory(theory, sources)
+    changed = _changed(question, roots.term, lambda source: source, roots.joint)
+    return replace(changed, theory=theory, model=model and roots.model(model)), tuple(roots.names.values())
+
+
+def _changed(
+    question: q.Question,
+    term: Callable[[Expr], Expr],
+    source: Callable[[Any], Any] = lambda source: source,
+    joint: Callable[[Joint], Joint] | None = None,
+) -> q.Question:
+    def change(part: Any) -> Any:
+        if type(part) is tuple:
+            return tuple(map(change, part))
+        if isinstance(part, Joint) and joint:
+            return joint(part)
+        if isinstance(part, Joint | Distribution):
+            return source(part)
+        return term(part) if isinstance(part, Expr) else part
+
+    command: Any = question.command
+    command = replace(command, **{name: change(part) for name, part in vars(command).items()})
+    return replace(question, command=command, expectation=change(question.expectation))
+
+
+def _parts(parts: Iterable[object]) -> Iterator[object]:
+    for part in parts:
+        yield from _parts(part) if type(part) is tuple else [part]
+
+
+def _expressions(parts: Iterable[object]) -> Iterator[Expr]:
+    for part in _parts(parts):
+        if isinstance(part, Joint | Expr):
+            yield part.carrier if isinstance(part, Joint) else part
+
+
+def _said(theory: Theory) -> list[Expr]:
+    theories = (theory, *theory.declared.values())
+    return [each.formula for part in theories for each in part.assumptions if isinstance(each, Holds)]
+
+
+def _tallies(theory: Theory) -> list[Tally]:
+    return [each for each in theory.assumptions if isinstance(each, Tally)]
+
+
+def _mixed_theory(theory: Theory) -> Theory:
+    shared = [each.name for each in theory.parameters]
+
+    def assumption(said: Assumption) -> Assumption:
+        if (
+            not isinstance(said, Holds)
+            or (formula := mixed(said.formula, theory.domains, shared)) == said.formula
+        ):
+            return said
+        return Holds(formula, span=said.span)
+
+    parts = {each: _mixed_theory(each) for each in theory.declared.values()}
+    members = {
+        name: parts[each] if isinstance(each, Theory) else each for name, each in theory.members.items()
+    }
+    return replace(theory, assumptions=tuple(map(assumption, theory.assumptions)), members=members)
+
+
+def _selection_nodes(exprs: Iterable[Expr]) -> dict[str, Varied]:
+    return {leaf.name: leaf for expr in exprs for leaf in leaves(expr) if isinstance(leaf, Varied)}
+
+
+def _require_mechanisms(model: Model, nodes: Mapping[str, Varied], exprs: Iterable[Expr]) -> None:
+    """For each varied variable that can bear on what is read."""
+    mechanisms = [model.mechanisms, *model.regimes.values()]
+    read = (node.variable for expr in exprs for node in walk(expr) if isinstance(node, Outcome))
+    causes = reach(read, lambda v: [o.variable for f in mechanisms if v in f for o in outcomes_in(f[v])])
+    for name, node in nodes.items():
+        for variable in node.variables:
+            if variable in causes and variable not in model.regimes.get(name, ()):
+                raise InputError(
+                    f"`vary {name_text(variable)}` leaves a mechanism open, and the model {model.name} must "
+                    f"give it: `regime {name_text(name)} {{ vary {name_text(variable)} := ... }}`"
+                )
