@@ -14,6 +14,7 @@ from pchlogic.api import statements
 from pchlogic.api.values import Formula, Graph
 from pchlogic.documents.commands import Place
 from pchlogic.documents.loader import Document, load
+from pchlogic.documents.members import names_of
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.writer import model_text, theory_lines
 from pchlogic.errors import InputError
@@ -24,7 +25,6 @@ from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Real
 from pchlogic.questions import answers, dispatch
-from pchlogic.syntax.names import Names
 from pchlogic.syntax.parser import only_statement
 from pchlogic.syntax.surface import blaming
 from pchlogic.syntax.text import name_text
@@ -104,7 +104,7 @@ class Model(_Askable):
     @classmethod
     def of(cls, model: scm.Model, setting: Place | None = None) -> Self:
         """Around a model that the package made; without a setting, its rivals are all models."""
-        names = Names(dict(model.domains), {parameter.name for parameter in model.parameters})
+        names = names_of(model)
         wrapped = cls.__new__(cls)
         wrapped.scm = model
         wrapped._setting = setting or Place(

@@ -10,6 +10,7 @@ from typing import Any
 from pchlogic import limits
 from pchlogic.documents import declarations, members, selection
 from pchlogic.documents.distributions import distribution_of
+from pchlogic.documents.regimes import without_regimes
 from pchlogic.documents.scope import Scope
 from pchlogic.graphs.distribution import Source
 from pchlogic.models import question as q
@@ -80,6 +81,7 @@ class Place:
         taken = frozenset(map(str.lower, names.domains)) & {*names.parameters, *names.definitions}
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
         question = members.posed(question, word.kind, self.models)
+        question = without_regimes(question, written, names)
         admit(question)
         return question
 

@@ -75,7 +75,9 @@ def data_of(
     """With the notes that say what was read. `sheets` stand in for the files of their names."""
     head, table = statement.children[1:3]
     source, clause = joint(head, replace(names)), clause_of(statement)
-    needs_sizes({v: names.domains[v] for v in variables(source.carrier)}, "a table has one size")
+    needs_sizes(
+        {v: names.domains[v] for v in variables(source.carrier) if v in names.domains}, "a table has one size"
+    )
     plain = simplified(source) if is_plain(head, names) else source
     if isinstance(plain, Distribution):
         distribution, labels = plain, {}
@@ -87,7 +89,7 @@ def data_of(
     label, notes = " ".join(head.span.text.split()), []
     if table.kind == "STRING":
         entries = [(o.variable, x) for o, x in fixed(source.columns + source.given) if not o.settings]
-        entries += ((variable, to.value) for variable, to in source.do if isinstance(to, Const))
+        entries += ((variable, to.value) for variable, to in source.do if type(to) is Const)
         kept = [(variable, names.domains[variable], value) for variable, value in entries]
         with blaming(table):
             sheet = sheet_of(table, list(domains), directory, sheets)

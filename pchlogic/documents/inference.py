@@ -37,7 +37,8 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     nodes = [node for statement in statements for part in _speaking(statement) for node in part.walk()]
     calls = (node for node in nodes if node.kind == "call" and node.children[0].text == "collapses")
     layers = {item for call in calls for item in call.children[1].children if item.text in LAYERS}
-    nodes = [node for node in nodes if node not in layers]
+    laws = {part for node in nodes if node.kind == "noise" for part in node.children[-1].walk()}
+    nodes = [node for node in nodes if node not in layers and node not in laws]
     declared = set(scope.names.domains)
     equations = [node for node in nodes if node.kind == "comparison" and node.children[1].kind in ("=", "!=")]
     right_sides = {equation.children[2] for equation in equations}

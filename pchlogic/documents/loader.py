@@ -14,6 +14,7 @@ from pchlogic.documents.commands import Place, expandable, layer_named, model_na
 from pchlogic.documents.decoding import read_text
 from pchlogic.documents.distributions import data_of
 from pchlogic.documents.inference import infer_variables
+from pchlogic.documents.regimes import declare_regime
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import NO_SHEETS, Sheets
 from pchlogic.errors import InputError
@@ -166,7 +167,7 @@ class _Loading:
     def _names_of(self, model: Model) -> Names:
         if model in self.settings:
             return members.exported(self.settings[model].scope)
-        return Names(dict(model.domains), {each.name for each in model.parameters})
+        return members.names_of(model)
 
     def run(self, body: Sequence[Node], scope: Scope) -> Document:
         named: set[tuple[str, str]] = set()
@@ -211,6 +212,10 @@ class _Loading:
                 declarations.declare_parameters(statement, scope)
             case "let":
                 declarations.declare_definition(statement, scope)
+            case "regime":
+                declare_regime(statement, scope)
+            case "vary" | "edge":
+                raise statement.error("this belongs inside a block `regime NAME { ... }`, or in `do( )`")
             case "edges":
                 scope.draw(
                     declarations.diagram_of(parts[0], self.directory),

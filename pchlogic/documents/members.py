@@ -15,6 +15,7 @@ from pchlogic.models.theory import Assumption, Holds, Theory
 from pchlogic.models.tuples import core_scope, elaborator
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.names import Names, suggestion
+from pchlogic.syntax.regimes import Regime, Varied
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
@@ -40,6 +41,12 @@ _ONE_SIZE = "several models need one domain for each variable"
 def exported(scope: Scope) -> Names:
     """What `M.NAME` sees of the block that M comes from."""
     return replace(scope.names, local=frozenset(scope.names.definitions.keys() - scope.inherited))
+
+
+def names_of(model: Model) -> Names:
+    """Those of a model that no text declared, such as a witness."""
+    regimes = {name: Regime({name: Varied(1, name, tuple(given))}) for name, given in model.regimes.items()}
+    return Scope((), Names(dict(model.domains), {p.name for p in model.parameters}, regimes=regimes)).names
 
 
 def declare_models(statement: Node, scope: Scope, theories: Mapping[str, Scope]) -> None:

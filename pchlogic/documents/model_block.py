@@ -3,8 +3,9 @@
 import graphlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from pchlogic.documents import declarations
+from pchlogic.documents import declarations, regimes
 from pchlogic.documents.noise import noise_names, noise_of
 from pchlogic.documents.scope import Scope, cycle_error
 from pchlogic.errors import InputError
@@ -21,7 +22,7 @@ from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, name_text, value_text
 from pchlogic.syntax.tree import Quantity, Value, variables
 
-_KINDS = ("var", "treatment", "param", "let", "noise", "mechanism", "question")
+_KINDS = ("var", "treatment", "param", "let", "noise", "mechanism", "regime", "question")
 
 
 def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, Theory, Scope]:
@@ -30,6 +31,8 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
     for statement in body:
         if statement.kind not in statements:
             word = statement.children[0]
+            if statement.kind in ("vary", "edge"):
+                raise statement.error("this belongs inside a block `regime NAME { ... }`, or in `do( )`")
             raise word.error(f"{word.quoted} belongs in a theory, not in a model; put it around the model")
         statements[statement.kind].append(statement)
 
@@ -48,9 +51,9 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
         raise name.error("a model needs at least one mechanism, such as `X := U`")
 
     # A `let` of numbers and parameters may serve in a law or a mechanism; the others need the variables.
-    lets = _in_order(
-        _index(statements["let"], "is already a definition", 1), "these definitions form a cycle"
-    )
+    defined = _index(statements["let"] + statements["regime"], "is already a definition", 1)
+    definitions = _in_order(defined, "these definitions form a cycle")
+    lets = [statement for statement in definitions if statement.kind == "let"]
     # One that bears the name of a parameter of the theory gives that parameter its value.
     pinned = {let.children[1].text: let for let in lets if let.children[1].text in outer.names.parameters}
     scope.names.parameters -= pinned.keys()
@@ -76,19 +79,23 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
     )
     for statement in statements["treatment"]:
         scope.names.treatment = scope.names.variable(statement.children[1])
-    for statement in waiting:
-        declarations.declare_definition(statement, scope)
+    others: dict[str, dict[str, Quantity]] = {}  # the mechanisms of each `vary`
+    for statement in definitions:
+        if statement.kind == "regime":
+            others |= _regime(statement, scope)
+        elif statement in waiting:
+            declarations.declare_definition(statement, scope)
 
     # Variables keep the order in which they were written, whatever their causal order.
     written = dict.fromkeys([*outer.places, *_declared(body)])
     scope.names.domains = {variable: scope.names.domains[variable] for variable in written}
     free = tuple(parameter for parameter in scope.said.parameters if parameter.name not in pinned)
     values = {parameter: _pinned_value(let, scope) for parameter, let in pinned.items()}
-    model = Model(name.text, dict(scope.names.domains), noise, mechanisms, free, values)
+    model = Model(name.text, dict(scope.names.domains), noise, mechanisms, free, values, others)
     around = scope.copy()
     around.say(outer.said)
     theory = outer.theory() if len(written) == len(outer.places) else around.theory()
-    if broken := breach(model, theory):
+    if broken := breach(*regimes.as_member(model, theory)):
         statement_text = f"`{broken.span.text.splitlines()[0]}`" if broken.span else "its theory"
         raise InputError(
             f"the model {name.text} breaks {statement_text}: {broken.cause}", broken.span or name.span
@@ -100,7 +107,7 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
 def _among_rivals(scope: Scope, outer: Scope, pinned: Mapping[str, Node], lets: Sequence[Node]) -> Scope:
     """For `collapse`: a rival may value the theory's parameters differently, and have other arrows."""
     scope = scope.copy()
-    scope.names.parents = outer.names.parents
+    scope.names.own_parents, scope.names.parents = scope.names.parents, outer.names.parents
     scope.names.parameters.update(pinned)
     for let in lets if pinned or scope.names.rests_on_graph else ():
         del scope.names.definitions[let.children[1].text]
@@ -138,7 +145,8 @@ def _in_order(statements: Mapping[str, Node], cyclic: str) -> list[Node]:
     arrows = (
         (word.text, name)
         for name, statement in statements.items()
-        for word in equations.mentions(statement.children[-1])
+        for part in (statement.children[2:] if statement.kind == "regime" else statement.children[-1:])
+        for word in equations.mentions(part)
         if word.text in statements
     )
     try:
@@ -155,6 +163,15 @@ def _noise(statement: Node, scope: Scope) -> Noise:
             scope.names.definitions.pop(node.text, None)
         scope.names.noise[scope.names.claim(node)] = noise.values(node.text)
     return noise
+
+
+def _regime(statement: Node, scope: Scope) -> dict[str, dict[str, Quantity]]:
+    regimes.declare_regime(statement, scope, in_model=True)
+    _, name, *body = statement.children
+    given = [replace(part, children=parts) for part in body if (parts := regimes.given_by(part))]
+    found = {v: _mechanism(each, scope) for v, each in _index(given, "already has a mechanism", 0).items()}
+    scope.names.add_arrows((cause, v) for v, mechanism in found.items() for cause in variables(mechanism))
+    return {name.text: found} if found else {}
 
 
 def _mechanism(statement: Node, scope: Scope) -> Quantity:

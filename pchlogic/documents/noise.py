@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from pchlogic.documents.declarations import words_of
 from pchlogic.models import reals
 from pchlogic.models.parameters import in_range, real_at, signs
 from pchlogic.models.scm import Noise, Parameter, Real
 from pchlogic.syntax import literals
 from pchlogic.syntax.names import Names, suggestion
+from pchlogic.syntax.regimes import Law
 from pchlogic.syntax.resolver import divides
-from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.terms import resolve
 from pchlogic.syntax.text import text, value_text
 from pchlogic.syntax.tree import Apply, Term, Value, walk
@@ -20,7 +20,7 @@ _TRIALS = 400  # points of the parameters at which a mass of unknown sign is tri
 
 
 def noise_names(statement: Node) -> list[Node]:
-    return words_of(statement.children[0])
+    return [part for part in statement.children[0].walk() if part.kind in WORDS]
 
 
 def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> Noise:
@@ -66,6 +66,12 @@ def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> 
                 f"a law is bernoulli(p), uniform(1..6) or a table such as {{0: 1/4, 1: 3/4}}{hint}"
             )
     return Noise(exogenous, masses, tuple(dict.fromkeys(divisors)))
+
+
+def law_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> Law:
+    """The same, for the fresh noise of a regime."""
+    noise = noise_of(statement, names, parameters)
+    return Law(noise.names, {row: reals.real_term(mass) for row, mass in noise.masses.items()})
 
 
 def _divisors(term: Term) -> Iterator[Term]:

@@ -7,8 +7,10 @@ import graphlib
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from pchlogic import limits
+from pchlogic.documents.noise import law_of
 from pchlogic.documents.selection import marked
 from pchlogic.errors import InputError, Span
 from pchlogic.kernel.diagram import Diagram
@@ -39,6 +41,9 @@ class Scope:
     members: dict[str, Names] = field(default_factory=dict)
     _values: int = 0
     _theory: Theory | None = None
+
+    def __post_init__(self) -> None:
+        self.say(self.said)
 
     def copy(self) -> Scope:
         other = copy.copy(self)
@@ -127,6 +132,7 @@ class Scope:
 
     def say(self, said: Theory) -> None:
         self.said, self._theory = said, None
+        self.names.laws = partial(law_of, parameters=said.parameters)
 
 
 def union(diagrams: Sequence[Diagram]) -> Diagram:

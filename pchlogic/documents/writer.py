@@ -132,6 +132,11 @@ def statement_text(assumption: t.Assumption, labels: Mapping[Model, str] | None 
     assert_never(assumption)
 
 
+def asked_text(question: q.Question) -> str:
+    """Its command, with regimes as the user wrote them."""
+    return question.written.text if question.written else command_text(question.command)
+
+
 def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) -> str:
     match command:
         case (
@@ -224,6 +229,13 @@ def _model_lines(model: Model, inherited: Sequence[Parameter] = ()) -> list[str]
         *(
             f"{name_text(v)} := {_mechanism(mechanism, declared)}"
             for v, mechanism in model.mechanisms.items()
+        ),
+        *(
+            _block(
+                f"regime {name_text(name)}",
+                (f"vary {name_text(v)} := {_mechanism(other, declared)}" for v, other in given.items()),
+            )
+            for name, given in model.regimes.items()
         ),
     ]
 

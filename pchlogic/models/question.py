@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from pchlogic.errors import Span
 from pchlogic.graphs.distribution import Distribution, Source
@@ -12,6 +13,9 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Term, has_collapses
+
+if TYPE_CHECKING:
+    from pchlogic.models.populations import Populations
 
 
 @dataclass(frozen=True)
@@ -191,6 +195,20 @@ Expectation: TypeAlias = str | Term | tuple[Term | None, Term | None]
 
 
 @dataclass(frozen=True, eq=False)
+class Written:
+    """A question with regimes as the user put it, and the roots that the plain one has in their place."""
+
+    text: str
+    command: Command
+    populations: Mapping[str, Populations] = field(default_factory=dict)  # for each model, by its name
+    noise: tuple[str, ...] = ()
+
+    @property
+    def roots(self) -> set[str]:
+        return {*self.noise, *(root for each in self.populations.values() for root in each.roots)}
+
+
+@dataclass(frozen=True, eq=False)
 class Question:
     """Inside a model, `theory` is the theory around it, extended to the model's variables."""
 
@@ -200,6 +218,7 @@ class Question:
     expectation: Expectation | None = None
     span: Span | None = field(default=None, repr=False)
     taken: frozenset[str] = frozenset()  # parameters and definitions that are a variable's name in lower case
+    written: Written | None = field(default=None, repr=False)
 
     @property
     def has_collapses(self) -> bool:

@@ -55,3 +55,6 @@ class Model:
     mechanisms: Mapping[str, Quantity]
     parameters: tuple[Parameter, ...] = ()
     values: Mapping[str, Real] = field(default_factory=dict)  # of its theory's parameters, in a witness
+    regimes: Mapping[str, Mapping[str, Quantity]] = field(
+        default_factory=dict
+    )  # the mechanisms of each `vary`

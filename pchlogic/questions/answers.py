@@ -59,6 +59,8 @@ class Answer:
     grounds: Grounds | None = field(default=None, repr=False, compare=False)
     # What was asked in the place of a question with `collapses( )`, and what the evidence is about.
     reading: Question | None = field(default=None, repr=False, compare=False)
+    # As it was found and checked, with a root for each `vary`.
+    rooted: Answer | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

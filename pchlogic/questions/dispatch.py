@@ -28,6 +28,7 @@ from pchlogic.models.theory import Agrees
 from pchlogic.models.tuples import statements
 from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
+from pchlogic.questions.regimes import in_regimes
 from pchlogic.questions.symbols import respelled
 
 if TYPE_CHECKING:
@@ -155,8 +156,8 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
                 options.timeout,
             )
         except budget.GaveUp as cause:
-            return Result(question, answer, False, seconds, str(cause), work)
-        return Result(question, answer, ok, seconds, None, work)
+            return Result(question, in_regimes(question, answer), False, seconds, str(cause), work)
+        return Result(question, in_regimes(question, answer), ok, seconds, None, work)
 
     try:
         try:

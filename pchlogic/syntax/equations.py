@@ -2,14 +2,13 @@
 
 from collections import ChainMap
 
-from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import is_constant
-from pchlogic.syntax.events import check_rational
+from pchlogic.syntax.events import check_rational, table_of
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.resolver import Hint, Resolver
 from pchlogic.syntax.sorts import check_size, listed_values
 from pchlogic.syntax.surface import Node, blaming
-from pchlogic.syntax.tree import Expr, Operator, Outcome, Quantity, Table, Value, walk
+from pchlogic.syntax.tree import Expr, Operator, Outcome, Quantity, walk
 
 
 def mechanism(node: Node, names: Names, domain: Hint) -> Quantity:
@@ -75,16 +74,7 @@ class _MechanismResolver(Resolver):
     def special(self, node: Node) -> Expr:
         match node:
             case Node("call", [Node(_, _, "table"), Node(_, inputs), table]):
-                rows = literals.rows(table, len(inputs))
-                entries = {k: self._entry(e) if isinstance(e, Node) else e for k, e, _ in rows}
-                return Table(tuple(map(self.expr, inputs)), entries)
+                return table_of(tuple(map(self.expr, inputs)), table, self.names)
             case Node("call"):
                 raise self.unknown_call(node)
         raise node.error(f"{node.quoted} cannot stand in a mechanism, which reads only variables and noise")
-
-    def _entry(self, node: Node) -> Value:
-        if node.kind == "NAME" and node.text in self.names:
-            raise node.error(
-                f"a table's entries are values, and {node.quoted} is {self.names.role(node.text)}"
-            )
-        return literals.value(node)

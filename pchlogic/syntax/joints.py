@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from pchlogic.syntax import literals
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.interventions import is_regime
 from pchlogic.syntax.names import Names
+from pchlogic.syntax.resolver import assigns
 from pchlogic.syntax.surface import WORDS, Node
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import Compare, Const, Expr, Joint, Outcome, Settings, Symbol
@@ -17,7 +19,7 @@ def joint_of(node: Node, parts: Iterable[Sequence[Node]], names: Names) -> Joint
     events = EventResolver(names)
     columns = {item: _column(item, events) for item in (*subjects, *conditions)}
     do = _intervention(settings, events, node)
-    seen = {Outcome(variable) for variable, _ in do}
+    seen = {Outcome(variable) for variable, _ in do if not _has_regime(settings, names)}
     for item, column in columns.items():
         outcome = column.left if isinstance(column, Compare) else column
         assert isinstance(outcome, Outcome)
@@ -32,6 +34,12 @@ def joint_of(node: Node, parts: Iterable[Sequence[Node]], names: Names) -> Joint
             whole = name_text(symbol.variable)
             raise item.error(f"{item.quoted} is also set here; a distribution lists the variable, {whole}")
     return joint
+
+
+def _has_regime(items: Sequence[Node], names: Names) -> bool:
+    """A distribution under a regime may list the variables that it sets."""
+    assigning = (any(map(assigns, item.walk())) and item.children[-1].kind != "NUMBER" for item in items)
+    return any(is_regime(item, names.regimes) for item in items) or any(assigning)
 
 
 def _column(item: Node, events: EventResolver) -> Expr:
@@ -62,10 +70,15 @@ def _intervention(items: Sequence[Node], events: EventResolver, node: Node) -> S
     names, spelled = events.names, []
     for item in items:
         symbol = names.symbol(item.text) if item.kind in WORDS else None
-        if item.kind in WORDS and symbol is None and not item.text.islower():
+        if (
+            item.kind in WORDS
+            and symbol is None
+            and not item.text.islower()
+            and item.text not in names.regimes
+        ):
             names.variable(item)
         spelled.append(item.token("NAME", symbol.name) if symbol else item)
     do = events.settings(spelled, spelled)
-    if len(do) < len(items):
+    if len(do) < len(items) and not _has_regime(items, names):
         raise node.error(f"a variable stands twice in the intervention of {node.quoted}")
     return do

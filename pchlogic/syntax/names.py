@@ -10,6 +10,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from pchlogic.syntax.binders import giving_way
+from pchlogic.syntax.regimes import Law, Regime
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.tree import Domains, Expr, Symbol, TruthValues, Value, named_models, symbol_for
 
@@ -21,9 +22,12 @@ class Names:
     noise: dict[str, tuple[Value, ...]] = field(default_factory=dict)
     definitions: dict[str, Expr] = field(default_factory=dict)
     quantities: set[str] = field(default_factory=set)  # the definitions that belong inside events
+    regimes: dict[str, Regime] = field(default_factory=dict)
+    laws: Callable[[Node, Names], Law] | None = None  # reads the `~` statement of a regime
     treatment: str | None = None  # the variable that Y(1) sets
     # What is known of the causal order: the parents by the graph or the mechanisms, and each `order`.
     parents: dict[str, frozenset[str]] | None = None
+    own_parents: dict[str, frozenset[str]] | None = None  # a model's, where its rivals may have others
     orders: tuple[tuple[str, ...], ...] = ()
     # The models that a term may name, each with the names of its own block.
     models: Mapping[str, Names] = field(default_factory=dict)
@@ -39,15 +43,16 @@ class Names:
         return Names(**{part: copy.copy(held) for part, held in vars(self).items()})
 
     def __contains__(self, name: object) -> bool:
-        return (
-            name in self.domains or name in self.parameters or name in self.noise or name in self.definitions
-        )
+        roles = self.domains, self.parameters, self.noise, self.definitions, self.regimes
+        return any(name in role for role in roles)
 
     def role(self, name: str) -> str:
         if name in self.domains:
             return "a variable"
         if name in self.noise:
             return "an exogenous variable"
+        if name in self.regimes:
+            return "a regime"
         return "a parameter" if name in self.parameters else "a definition"
 
     def claim(self, node: Node) -> str:
@@ -148,6 +153,10 @@ class Names:
         for child, more in groupby(sorted(arrows, key=itemgetter(1)), itemgetter(1)):
             self.parents[child] = self.parents.get(child, frozenset()).union(map(itemgetter(0), more))
 
+    def by_diagram(self) -> Names:
+        """With the parents by which an edge or a path is set."""
+        return replace(self, parents=self.own_parents) if self.parents is None else self
+
     def may_affect(self, cause: str, variable: str) -> bool:
         if any(cause in order and variable in order[: order.index(cause)] for order in self.orders):
             return False
@@ -169,7 +178,7 @@ class Names:
         return any(name in domain for domain in (*self.domains.values(), *self.noise.values()))
 
     def unknown(self, node: Node, values: Iterable[Value] = ()) -> Exception:
-        known = [*self.domains, *sorted(self.parameters), *self.noise, *self.definitions]
+        known = [*self.domains, *sorted(self.parameters), *self.noise, *self.definitions, *self.regimes]
         hint = suggestion(node.text, [*(value for value in values if isinstance(value, str)), *known])
         return node.error(
             f"unknown name {node.quoted}{hint or '; `var` declares variables and their values'}"

@@ -10,6 +10,7 @@ from pchlogic.syntax.arithmetic import negative, rational_of
 from pchlogic.syntax.binders import apart
 from pchlogic.syntax.names import marked
 from pchlogic.syntax.outcomes import outcomes_in, under
+from pchlogic.syntax.regimes import Varied
 from pchlogic.syntax.tree import (
     OWN,
     Agreement,
@@ -229,6 +230,10 @@ class Notation(ABC):
         parts = []
         for variable, value in world:
             match value:
+                case Varied(_, name, (first, *_)):
+                    parts.append(
+                        f"{self.sign('vary')} {self.name(first)}" if value.inline else self.name(name)
+                    )
                 case Symbol(own) | Outcome(own, (_, *_)) if own == variable:
                     parts.append(self.at(value))
                 case _:

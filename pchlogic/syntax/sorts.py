@@ -11,6 +11,7 @@ from pchlogic.syntax.any_values import AnyValues
 from pchlogic.syntax.arithmetic import rational_of
 from pchlogic.syntax.ground import check_terms, free_symbols, ground, substitute
 from pchlogic.syntax.meaning import value_of
+from pchlogic.syntax.regimes import Drawn
 from pchlogic.syntax.surface import TOO_DEEP
 from pchlogic.syntax.text import text, value_text
 from pchlogic.syntax.tree import (
@@ -51,6 +52,8 @@ def listed_values(expr: Expr, domains: Domains) -> tuple[Value, ...] | None:
     match expr:
         case Const(value):
             return (value,)
+        case Drawn():
+            return expr.values
         case Outcome(variable) | Symbol(variable):
             return domains.get(variable)
         case If(_, then, otherwise):

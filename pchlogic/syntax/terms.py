@@ -179,6 +179,8 @@ class _TermResolver(Resolver):
         # A variable's own name is a symbol in a term only under a binder.
         if symbol is not None and (name not in self.domains or name in self.bound):
             return symbol
+        if name in self.names.regimes:
+            raise node.error(f"{node.quoted} is a regime, which stands in `do( )` or in a subscript")
         if name in self.names or _speaks_of_units(name, self.names):
             raise _outside(node)
         return self.named_value(node, hint)

@@ -73,7 +73,7 @@ class Tokens:
         return self.ahead[-min(distance, len(self.ahead))]
 
     def _opens_block(self) -> bool:
-        return self.first is not None and self.first.kind in ("model", "theory")
+        return self.first is not None and self.first.kind in ("model", "theory", "regime")
 
     def _runs_on(self) -> bool:
         while self._peek().kind == "NEWLINE":
@@ -189,10 +189,11 @@ class Tokens:
 
     def _arrow(self, token: Node) -> str:
         statement = self.first.kind if self.first else ""
-        if self._in_graph() or statement == "latent":
+        if self._in_graph() or statement == "latent" or self._is_on_a_route(token):
             return "<-" if token.kind == "←" else token.kind
         if token.kind in ("->", "<->"):
-            return "iff" if token.kind == "<->" else "to" if statement == "collapse" else "implies"
+            towards = statement == "collapse" and not self.brackets
+            return "iff" if token.kind == "<->" else "to" if towards else "implies"
         if self.last is self.first:
             return ":="
         in_box = self.brackets and self.brackets[-1].kind == "BOX"
@@ -200,6 +201,13 @@ class Tokens:
             self.ahead.append(token.token("-", "-"))  # X<-1
             return "<"
         return "=" if self.brackets or statement == "let" else token.kind
+
+    def _is_on_a_route(self, arrow: Node) -> bool:
+        """In `X -> M -> Y := 0`."""
+        distance = 2
+        while arrow.kind == "->" and self._peek(distance).kind == "->":
+            distance += 2
+        return arrow.kind == "->" and not self.brackets and self._peek(distance).kind == ":="
 
     def _opens_box(self) -> bool:
         indexes = self.last.kind == "NAME" and self.last.source.text.startswith("[", self.last.end)  # Y[D=1]
@@ -238,7 +246,9 @@ class Tokens:
             token.kind = measure
             if self.event_depth is None:
                 self.event_depth = len(self.brackets)
-        elif self._is_generic(word, following):
+        elif self._is_generic(word, following) or (
+            word == "vary" and self.brackets and following.kind in ("word", "NAME", "STRING", "{")
+        ):
             token.kind = word
         elif self._is_property(word, following):
             token.kind, self.graph_depth = "PROPERTY", len(self.brackets)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
-from pchlogic.documents.writer import command_text
+from pchlogic.documents.writer import asked_text
 from pchlogic.errors import Span
 from pchlogic.models.question import Check, Command, CompareModels, Find, Generic, Question
 from pchlogic.models.reals import real_term
@@ -29,6 +29,7 @@ from pchlogic.questions.answers import (
 )
 from pchlogic.questions.dispatch import Result, Status
 from pchlogic.questions.expectations import expectation
+from pchlogic.questions.regimes import in_names
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
@@ -114,11 +115,11 @@ class Presentation:
 
 def present(result: Result, *, stats: bool = False) -> Presentation:
     question, answer = result.question, result.answer
-    command = command_text(question.command)
+    command = asked_text(question)
     return Presentation(
         place=_place(question.span),
         command=command,
-        question=_typeset(question.command, command),
+        question=(command,) if question.written else _typeset(question.command, command),
         verdict=_verdict(answer),
         headline=_headline(answer),
         status=result.status,
@@ -186,7 +187,7 @@ def _surprise(result: Result) -> Line:
     )
     return (
         "expected ",
-        *wanted,
+        *(part if isinstance(part, str) else in_names(question, part) for part in wanted),
         *([f", which could not be compared: {result.doubt}"] if result.doubt else []),
     )
 

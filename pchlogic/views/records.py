@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from pchlogic import limits
-from pchlogic.documents.writer import command_text, diagram_text, model_text
+from pchlogic.documents.writer import asked_text, diagram_text, model_text
 from pchlogic.errors import InputError
 from pchlogic.models.mechanisms import inputs, tabulate
 from pchlogic.models.reals import real_term
@@ -41,7 +41,7 @@ Record: TypeAlias = dict[str, Any]
 
 def result_record(result: Result, *, stats: bool = False) -> Record:
     question = result.question
-    statement = command_text(question.command)
+    statement = asked_text(question)
     return {
         **({} if question.span is None else {"file": question.span.file, "line": question.span.line}),
         "command": statement.partition(" ")[0],

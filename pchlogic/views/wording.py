@@ -35,7 +35,9 @@ def condition_line(condition: Expr) -> Line:
 def domains_of(question: Question) -> Domains:
     if isinstance(question.command, CompareModels):
         return question.command.first.domains
-    return stated_domains(question) if question.model is None else question.model.domains
+    domains = stated_domains(question) if question.model is None else question.model.domains
+    roots = question.written.roots if question.written else ()
+    return {name: values for name, values in domains.items() if name not in roots}
 
 
 def domains_text(domains: Domains) -> str:

@@ -51,6 +51,7 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
     from pchlogic.questions.evidence.certification import theorems
     from pchlogic.questions.relevance import written_out
 
+    answer = answer.rooted or answer
     if isinstance(question.command, Constraints) and isinstance(answer, Listing):
         # That each is valid can be shown, but not that the list is complete.
         listed = conjunction(part for line in answer.items for part in line if not isinstance(part, str))
