@@ -102,7 +102,7 @@ def plain_views(source: Source) -> Iterator[Distribution]:
             own
             and all(outcome.settings == world for outcome, _ in conditions)
             and all(
-                isinstance(to, Const) or (isinstance(to, Symbol) and to.variable == v) for v, to in do.items()
+                type(to) is Const or (isinstance(to, Symbol) and to.variable == v) for v, to in do.items()
             )
             and not do.keys() & {*own, *(outcome.variable for outcome, _ in conditions)}
         ):

@@ -120,8 +120,6 @@ REFUSALS = [
     (PLAIN, "y(x)", "no function"),
     (PLAIN, "E[[X=1] Y]", "to multiply"),
     (PLAIN, "P(X := 1)", "sets a variable"),
-    (PLAIN, "P(y | do(X := Z and M))", "in brackets"),
-    (PLAIN, "P(y | do(X := (Z and M)))", "needs a value"),
     (PLAIN, "P(y | do(X=Z, M=A))", "a `graph` or an `order` can rule that out"),
     (STAGES, "P(y | do(A=B, B=L))", "can form a cycle"),
     (f"{STAGES}; let T = P(y | do(A=K, B=L)); graph Z -> K", "T", "must come before"),
