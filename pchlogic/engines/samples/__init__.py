@@ -1,0 +1,1 @@
+"""Asymptotic statistics for `estimate`, `fit` and `discover by`, in floats. No other answer rests on them."""

@@ -1,0 +1,257 @@
+"""Two formulas in the sampled distributions, between which a term lies.
+
+They come from the symbolic engine, in the largest reduction of the theory that it can take in. The cost is
+that of a symbolic bound on one stratum, however many strata and values of the outcome there are.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from pchlogic.engines.samples.derivatives import noise
+from pchlogic.engines.samples.facets import Localised
+from pchlogic.engines.samples.means import functions_of
+from pchlogic.engines.samples.plug_in import PlugIn
+from pchlogic.engines.samples.records import Floats, Sample
+from pchlogic.engines.samples.reduction import Design, is_sure, mentioned
+from pchlogic.engines.symbolic.envelope import Bounds
+from pchlogic.errors import InputError
+from pchlogic.graphs.identification.queries import treatments
+from pchlogic.kernel import budget
+from pchlogic.models.theory import Assumption, Holds
+from pchlogic.syntax.ground import ground
+from pchlogic.syntax.meaning import numeric, value_of
+from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in
+from pchlogic.syntax.text import name_text
+from pchlogic.syntax.tree import (
+    Apply,
+    Bind,
+    Compare,
+    Const,
+    Expr,
+    If,
+    Mean,
+    Operator,
+    Outcome,
+    Prob,
+    Quantity,
+    Term,
+    Value,
+    conjunction,
+    difference,
+    number,
+    product,
+    rebuild,
+    total,
+    variables,
+)
+
+_ATTEMPT_STEPS = 3_000_000
+_JOINT_VALUES = 256  # of the variables of a theory that the symbolic engine is given
+_FEW_VALUES = 8  # with more, the sharp bounds on a mean rest on cells that are too small
+_STRATA = 200_000
+_RESAMPLES = 40
+_POINTS = 400  # at which the best term of a bound is sought
+
+
+@dataclass(frozen=True)
+class Bracket:
+    lower: Term
+    upper: Term
+    losses: tuple[str, ...] = ()  # why it may be wider than it need be
+
+
+@dataclass(frozen=True)
+class Bracketing:
+    design: Design
+    samples: Sequence[Sample]
+    identified: Callable[[Term], Term | None]
+
+    def best(self, term: Term, mean: Mean | None) -> Bracket | None:
+        """The first that is found, unless the next is sharp. `mean` is the term, if that is one."""
+        first = None
+        for attempt in self._attempts(term, mean):
+            with suppress(budget.GaveUp, InputError), budget.within(steps=_ATTEMPT_STEPS):
+                found = attempt()
+                if first or not found.losses:
+                    return first if found.losses else found
+                first = found
+            budget.tick(0)
+        return first
+
+    def _attempts(self, term: Term, mean: Mean | None) -> Iterator[Callable[[], Bracket]]:
+        design, diagram, domains = self.design, self.design.theory.structure, self.design.theory.domains
+        named = {*variables(term), *design.assumed, *design.chosen}
+        if diagram is not None:
+            kept = diagram.ancestors(named)
+            design = design.among(kept).measured(named.union(*(head.outcomes for head in design.heads)))
+            if (
+                {s for node in kept for s in diagram.siblings[node]}
+                - set(diagram.descendants(named))
+                - set(kept)
+            ):
+                design = design.losing("confounded variables that are no causes were left out")
+        covariates = _covariates(design, mean) if mean else ()
+        few = all(len(domains[name]) <= _FEW_VALUES for name in variables(term))
+        stratified = design.within(covariates, domains)
+        if not _is_separable(design, covariates):
+            stratified = stratified.losing("the strata of the covariates were taken one by one")
+        if mean is None or not set(variables(mean.given or Const(1))) <= set(covariates):
+            if design.size <= _JOINT_VALUES and (few or mean is None):
+                yield functools.partial(self._envelope, design, term)
+            return
+        if design.size <= _JOINT_VALUES and few and stratified.losses != design.losses:
+            yield functools.partial(self._envelope, design, term)
+        choices = [stratified] if math.prod(len(domains[name]) for name in covariates) <= _STRATA else []
+        for each in [*choices, *([design] if covariates and mean.given is None else [])]:
+            if (margin := each.among(named)) is not each:
+                choices.append(margin.losing("some covariates or instruments were left out"))
+        for each in choices:
+            if each.size <= _JOINT_VALUES and few:
+                yield functools.partial(self._envelope, each, Mean(mean.quantity), mean.given)
+            yield functools.partial(self._by_a_coin, each, mean)
+
+    def _envelope(
+        self,
+        design: Design,
+        term: Term,
+        given: Expr | None = None,
+        back: Callable[[Term], Term] | None = None,
+    ) -> Bracket:
+        """`given` is a condition on the covariates. `back` undoes a change of variables in a formula."""
+
+        def lifted(formula: Term) -> Term:
+            return design.conditioned(back(formula) if back else formula)
+
+        share = self.identified(Prob(conjunction(design.stratum), given)) if design.covariates else Const(1)
+        if share is None:
+            raise budget.GaveUp("the distribution of the covariates is not known")
+        linear = Localised(design.theory, design.heads, [term], hidden=False)
+        linear.resampler = lambda terms: self._resamples(list(map(lifted, terms)), design)
+        bounds = Bounds(linear, ground(term, design.theory.domains))
+        lows, highs = bounds.terms()
+        ends = [lifted(_extreme("max", lows)), lifted(_extreme("min", highs))]
+        lower, upper = (
+            Bind("sum", design.covariates, product([share, e])) if design.covariates else e for e in ends
+        )
+        return (
+            Bracket(lower, lower)
+            if bounds.value()
+            else Bracket(lower, upper, (*design.losses, *bounds.losses))
+        )
+
+    def _by_a_coin(self, design: Design, mean: Mean) -> Bracket:
+        """A mean of f(Y) is that of a coin which is tossed with a chance in proportion to f(Y).
+
+        If Y has no children, the coin can take its place in the diagram. This gives Manski's (1990) bounds.
+        """
+        theory, read = design.theory, [outcome.variable for outcome in outcomes_in(mean.quantity)]
+        name = max(read, key=lambda each: len(theory.domains[each]))
+        parts = set(functions_of(name, mean.quantity))
+        [function, *others] = {map_outcomes(part, lambda _: Outcome(name)) for part in parts}
+        has_children = theory.structure is not None and theory.structure.children[name]
+        if (
+            others
+            or has_children
+            or name in {*design.chosen, *treatments(mean)}
+            or len(theory.domains[name]) < 3
+        ):
+            raise budget.GaveUp("no coin can stand for the outcome")
+        kept = [a for a in theory.assumptions if name not in mentioned(a) or _carries_over(a, name, function)]
+        design = design.assuming(kept)
+        design = replace(design, theory=replace(design.theory, domains={**theory.domains, name: (0, 1)}))
+        budget.fit(design.size, _JOINT_VALUES, "joint values")
+        if len(theory.domains) > 2 or len(design.heads) > 1 or kept or len(set(read)) > 1:
+            design = design.losing(
+                f"only means of {name_text(name)} were used, and not its whole distribution"
+            )
+
+        def bracket(scaled: Callable[[Quantity], Quantity], chance: Quantity) -> Bracket:
+            def tossed(part: Quantity) -> Quantity:
+                return scaled(outcomes_in(part)[0]) if part in parts else rebuild(part, tossed)
+
+            back = functools.partial(_untossed, name, chance)
+            return self._envelope(design, Mean(tossed(mean.quantity)), mean.given, back)
+
+        def at(value: Value) -> int | Fraction:
+            return numeric(value_of(function, lambda _: value))
+
+        unscaled = bracket(lambda coin: coin, function)
+        if unscaled.lower == unscaled.upper:  # an identity that is linear in the chance holds at any scale
+            return unscaled
+        values = list(map(at, theory.domains[name]))
+        least, span = number(min(values)), number(max(values) - min(values) or 1)
+        chance = Apply("/", (difference(function, least), span))
+        return bracket(lambda coin: total([least, product([span, coin])]), chance)
+
+    def _resamples(self, terms: Sequence[Term], design: Design) -> Floats:
+        """The sample itself comes first, in each stratum."""
+        plug_in, directions = (
+            PlugIn(self.samples, self.design.theory.domains),
+            noise(self.samples, _RESAMPLES),
+        )
+        ends = [plug_in.value(term, design.covariates).low for term in terms]
+        moved = (end.value + end.changes(directions) * (np.arange(_RESAMPLES) > 0) for end in ends)
+        columns = np.array(np.broadcast_arrays(*moved)).reshape(len(terms), -1, _RESAMPLES)
+        return columns.T.reshape(-1, len(terms))[:_POINTS]
+
+
+def _extreme(pick: Operator, terms: tuple[Term, ...]) -> Term:
+    return terms[0] if len(terms) == 1 else Apply(pick, terms)
+
+
+def _covariates(design: Design, mean: Mean) -> tuple[str, ...]:
+    """The earlier causes of what responds to the treatments, but for instruments."""
+    diagram = design.theory.structure
+    if diagram is None:
+        return ()
+    treated, read = treatments(mean), set(variables(mean.quantity))
+    later = set(diagram.descendants(treated))
+    responding = later.difference(treated).union(outcome.variable for outcome in outcomes_in(mean.quantity))
+    near = {other for node in responding for other in diagram.parents[node] + diagram.siblings[node]}
+    found = diagram.ancestors(near.union(variables(mean.given or Const(1))) - later - read)
+    return found if read.isdisjoint(found) else ()
+
+
+def _is_separable(design: Design, covariates: Sequence[str]) -> bool:
+    """Whether every variable that has other causes may respond to them anew in each stratum."""
+    if (diagram := design.theory.structure) is None:
+        return True
+    rest = diagram.induced(set(diagram.nodes).difference(covariates))
+    caused = (node for node in rest.nodes if rest.parents[node] or rest.siblings[node])
+    return all(set(covariates) <= set(diagram.parents[node]) for node in caused)
+
+
+def _untossed(name: str, chance: Quantity, formula: Term) -> Term:
+    """With a mean of the chance for each probability about the coin."""
+    if not isinstance(formula, Prob):
+        return rebuild(formula, functools.partial(_untossed, name, chance))
+    if name in variables(formula.given or Const(1)):
+        raise budget.GaveUp("no record shows how the coin fell")
+    tests = conjuncts(formula.event)
+    rest = [test for test in tests if name not in variables(test)]
+    if rest == tests:
+        return formula
+    side = chance if Compare("=", Outcome(name), Const(1)) in tests else difference(Const(1), chance)
+    return Mean(If(conjunction(rest), side, Const(0)) if rest else side, formula.given, formula.do)
+
+
+def _carries_over(assumption: Assumption, name: str, function: Quantity) -> bool:
+    """Coins that share one uniform number keep the order of their chances, and the order of their means."""
+    if not isinstance(assumption, Holds) or function != Outcome(name):
+        return False
+    match assumption.formula:
+        case Compare(_, Prob(Compare(relation, Outcome(one), Outcome(other)), None), Const(share)):
+            weak = (relation in ("<=", ">=", "=")) == (share == 1)
+            return is_sure(assumption) and weak and one == other == name
+        case Compare("<=" | ">=" | "=", Mean(Outcome(one)) as left, Mean(Outcome(other)) as right):
+            conditions = conjunction([*conjuncts(left.given), *conjuncts(right.given)])
+            return one == other == name and name not in variables(conditions)
+    return False

@@ -1,0 +1,154 @@
+"""What to estimate: a formula in the sampled distributions, in which some parts may only be bracketed.
+
+A term that cannot be bracketed whole has its operands bracketed one by one, which need not be sharp.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+from pchlogic.engines.identification.candidates import deduced, unbound
+from pchlogic.engines.identification.ignorability import adjustment
+from pchlogic.engines.identification.problem import Problem
+from pchlogic.engines.samples.means import as_mean, by_worlds
+from pchlogic.engines.samples.plug_in import limits
+from pchlogic.engines.samples.records import Sample, without_tables
+from pchlogic.engines.samples.reduction import Design
+from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.graphs.identification.queries import as_stated, treatments
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.models.theory import Holds, Theory
+from pchlogic.syntax.ground import free_symbols, ground
+from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.tree import (
+    Apply,
+    Independent,
+    Mean,
+    Param,
+    Prob,
+    Symbol,
+    Term,
+    fresh,
+    number,
+    product,
+    rebuild,
+    variables,
+    walk,
+)
+
+_DEDUCTION_STEPS = 3_000_000
+_VERSIONS = 32
+
+
+class Estimands:
+    """A part of a formula that is only bracketed is a parameter, with its two ends in `ends`."""
+
+    def __init__(self, theory: Theory, samples: Sequence[Sample]) -> None:
+        self.design = Design(without_tables(theory), tuple(sample.head for sample in samples))
+        self.samples, self.domains = samples, theory.domains
+        self.ends = {each.name: (_end(each.lower), _end(each.upper)) for each in theory.parameters}
+        self.losses: list[str] = []  # why the bounds may be wider than they need be
+
+    def identified(self, term: Term) -> Term | None:
+        theory, heads = self.design.theory, self.design.heads
+        split = by_worlds(term)
+        if all(as_stated(atom, heads, self.domains) for atom in _atoms(split)):
+            return split
+        if theory.structure is None:
+            return self.by_ignorability(term)
+        problem = Problem.of(theory, term, heads)
+        with suppress(NoEstimand):
+            return _standardised(problem, problem.estimand(problem.term))
+        with suppress(budget.OutOfSteps, budget.TooLarge), budget.within(steps=_DEDUCTION_STEPS):
+            return self.by_ignorability(term) or deduced(problem)
+        return None
+
+    def by_ignorability(self, term: Term) -> Term | None:
+        theory = self.design.theory
+        claims = (node for a in theory.assumptions if isinstance(a, Holds) for node in walk(a.formula))
+        covariates = {o.variable for claim in claims if isinstance(claim, Independent) for o in claim.given}
+        if theory.structure is not None:
+            return adjustment(Problem.of(theory, term, self.design.heads))
+        # Any covariate might then follow the treatment, so none may be read under a setting.
+        if any(o.settings and o.variable in covariates for o in outcomes_in(ground(term, self.domains))):
+            return None
+        return adjustment(Problem(theory, Diagram(tuple(self.domains)), self.design.heads, term))
+
+    def versions(self, term: Term) -> dict[Term, list[Term]]:
+        """An estimand may fix a variable at any value, as the napkin's does. Each has its own records."""
+        found: dict[Term, list[Term]] = {}
+        for atom in _atoms(by_worlds(term)):
+            if free_symbols(atom) or (estimand := self.identified(atom)) is None:
+                continue
+            summed = {node.variable for node in walk(estimand) if isinstance(node, Symbol)}
+            fixed = [name for name in variables(estimand) if name not in {*summed, *variables(atom)}]
+            firsts = itertools.islice(
+                itertools.product(*(self.domains[name] for name in fixed)), 1, _VERSIONS
+            )
+            others = (
+                self._starting(dict(zip(fixed, first, strict=True))).identified(atom) for first in firsts
+            )
+            if len(distinct := list(dict.fromkeys([estimand, *filter(None, others)]))) > 1:
+                found[estimand] = distinct
+        return found
+
+    def _starting(self, firsts: dict[str, object]) -> Estimands:
+        moved = {name: tuple(sorted(self.domains[name], key=lambda v: v != x)) for name, x in firsts.items()}
+        return Estimands(replace(self.design.theory, domains={**self.domains, **moved}), self.samples)
+
+    def bounded(self, term: Term) -> Term:
+        if (estimand := self.identified(term)) is not None:
+            return estimand
+        from pchlogic.engines.samples.brackets import Bracketing
+
+        written_out = unbound(term, self.domains)
+        mean = as_mean(written_out)
+        if bracket := Bracketing(self.design, self.samples, self.identified).best(term, mean):
+            self.losses += bracket.losses
+            return self._between(bracket.lower, bracket.upper)
+        if mean is None:
+            term = rebuild(written_out, self.bounded)
+        elif mean.given is not None:
+            above, below = Mean(product([mean.given, mean.quantity])), Prob(mean.given)
+            term = Apply("/", (self.bounded(above), self.bounded(below)))
+        elif (split := by_worlds(mean)) != mean:
+            term = rebuild(split, self.bounded)
+        else:
+            self.losses.append("the problem is too large, so a part of the term was given its whole range")
+            return self._between(*(number(Fraction(end)) for end in limits(mean, self.domains)))
+        if sum(isinstance(node, Param) for node in walk(term)) > 1:
+            self.losses.append("the parts of the term were bounded one by one")
+        return term
+
+    def _between(self, lower: Term, upper: Term) -> Term:
+        if lower == upper:
+            return lower
+        name = fresh("part", self.ends)
+        self.ends[name] = lower, upper
+        return Param(name)
+
+
+def _end(value: Fraction | None) -> Term | None:
+    return None if value is None else number(value)
+
+
+def _atoms(term: Term) -> list[Prob | Mean]:
+    return [node for node in walk(term) if isinstance(node, Prob | Mean)]
+
+
+def _standardised(problem: Problem, estimand: Term) -> Term:
+    """Over the joint distribution of the covariates, which are seldom as independent as they are drawn."""
+    diagram = problem.diagram
+    earlier = diagram.sort(set(variables(estimand)).difference(diagram.descendants(treatments(problem.term))))
+    arrows = tuple(dict.fromkeys([*diagram.arrows, *itertools.combinations(earlier, 2)]))
+    if len(arrows) > len(diagram.arrows) and treatments(problem.term):
+        with suppress(NoEstimand):
+            joint = replace(problem, diagram=replace(diagram, arrows=arrows)).estimand(problem.term)
+            if set(variables(joint)) == set(variables(estimand)):
+                return joint
+    return estimand

@@ -1,0 +1,339 @@
+"""What a theory says about its samples: independences, and equations and inequalities between probabilities.
+
+The independences of one variable after another, given those before it, are separate questions to a sample.
+The other constraints may overlap. They come from the graph (Richardson 2003; Tian and Pearl 2002b), from the
+assumptions, from identifying one table by another, and from the polytopes of `constraints`.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pchlogic.engines.samples.estimands import Estimands
+from pchlogic.engines.samples.records import Floats, Ints, Sample
+from pchlogic.engines.samples.reduction import Design, is_sure
+from pchlogic.errors import InputError
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.independences import basis, family
+from pchlogic.graphs.separation import connected, separated
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.models.theory import Assumption, Holds, Positive, Theory
+from pchlogic.syntax.ground import bindings, free_symbols, substitute
+from pchlogic.syntax.outcomes import conjuncts
+from pchlogic.syntax.text import name_text
+from pchlogic.syntax.tree import (
+    Apply,
+    Assignment,
+    Bind,
+    Compare,
+    Domains,
+    Formula,
+    Independent,
+    Outcome,
+    Param,
+    Term,
+    assignments,
+    difference,
+    probability,
+    walk,
+)
+
+_ATTEMPT_STEPS = 6_000_000
+_EQUATIONS = 200  # into which one statement is written out
+_FEW_VALUES = 8
+_GROUPS = (4, 2)  # into which the values of an outcome are merged, where there are too many
+
+
+@dataclass(frozen=True)
+class Screen:
+    """An independence in one distribution. All that its design fixes is on the right or given."""
+
+    head: Distribution
+    left: tuple[str, ...]
+    right: tuple[str, ...]
+    given: tuple[str, ...]
+
+    @property
+    def formula(self) -> Formula:
+        def outcomes(names: Sequence[str]) -> tuple[Outcome, ...]:
+            return tuple(map(Outcome, names))
+
+        return Independent(outcomes(self.left), outcomes(self.right), outcomes(self.given))
+
+    def size(self, domains: Domains) -> int:
+        return math.prod(len(domains[name]) for name in self.left + self.right + self.given)
+
+    def equations(self, domains: Domains) -> Iterator[Compare]:
+        fixed, do = {v: (x,) for v, x in self.head.given + self.head.do if x is not None}, dict(self.head.do)
+
+        def entry(left: Assignment, rest: Assignment) -> Term:
+            return probability(left, [p for p in rest if p[0] not in do], [p for p in rest if p[0] in do])
+
+        sides = (
+            list(assignments(side, {**domains, **fixed})) for side in (self.left, self.right, self.given)
+        )
+        lefts, (first, *rights), givens = sides
+        for left, right, given in itertools.product(lefts[1:], rights, givens):
+            yield Compare("=", entry(left, right + given), entry(left, first + given))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Comparisons that hold in each stratum of a design, each with what it is called."""
+
+    design: Design
+    samples: Sequence[Sample]
+    comparisons: dict[Compare, Formula | Screen]
+
+
+class Testable:
+    def __init__(self, theory: Theory, samples: Sequence[Sample]) -> None:
+        self.theory, self.samples, self._estimands = theory, samples, Estimands(theory, samples)
+        self.losses: list[str] = []  # why the theory may say more
+        whole = self._estimands.design
+        ordered = (screen for head in whole.heads for screen in _ordered(whole.theory.structure, head))
+        self.screens = [screen for screen in ordered if not _is_repeated(screen, whole.heads)]
+        self._assumed: list[Screen] = []
+        stated: dict[Compare, Formula | Screen] = {}
+        rest = [each for each in whole.theory.assumptions if not self._state(each, stated) or is_sure(each)]
+        design = replace(whole, theory=replace(whole.theory, assumptions=tuple(rest)))
+        batch = self._implied(design)
+        if not batch.design.covariates or batch.design.losses:
+            stated |= {each: each for each in self._across(whole)}
+        self.batches = [batch, Batch(whole, samples, stated)]
+        if not batch.design.covariates and batch.samples is samples:
+            self.batches = [replace(batch, comparisons=stated | batch.comparisons)]
+        joint = self.batches[-1].comparisons
+        if len(samples) > 1 and joint:  # equations between tables may imply what each says on its own
+            self._assumed, self.screens = self._assumed + self.screens, []
+        for screen in self._assumed:
+            if (joint or len(self._assumed) > 1) and screen.size(theory.domains) <= _EQUATIONS:
+                joint |= dict.fromkeys(screen.equations(theory.domains), screen)
+            else:
+                self.screens.append(screen)
+
+    def _state(self, assumption: Assumption, stated: dict[Compare, Formula | Screen]) -> bool:
+        """Take it in, and tell whether that is all of it."""
+        if not isinstance(assumption, Holds):
+            return isinstance(assumption, Positive)
+        whole = True
+        for claim in _instances(assumption.formula, self.theory.domains):
+            if isinstance(claim, Independent) and (screen := self._screen(claim)):
+                diagram = self.theory.structure
+                if diagram is None or not separated(diagram, screen.left, screen.right, screen.given):
+                    self._assumed.append(screen)
+            elif isinstance(claim, Compare) and not any(isinstance(node, Param) for node in walk(claim)):
+                left, right = map(self._estimands.identified, (claim.left, claim.right))
+                whole &= bool(left and right)
+                if left and right and claim.relation != "!=":
+                    stated[Compare(claim.relation, left, right)] = claim
+            else:
+                whole = False
+        return whole
+
+    def _screen(self, claim: Independent) -> Screen | None:
+        groups = (claim.left, claim.right, claim.given)
+        if any(outcome.settings for group in groups for outcome in group):
+            return None
+        one, other, given = (tuple(outcome.variable for outcome in group) for group in groups)
+        for sample, (left, right) in itertools.product(self.samples, [(one, other), (other, one)]):
+            head = sample.head
+            is_whole = not head.do and all(x is None and v in right + given for v, x in head.given)
+            if is_whole and set(left + right + given) <= set(head.variables):
+                return Screen(head, left, right, given)
+        return None
+
+    def _across(self, design: Design) -> Iterator[Compare]:
+        """A table that the others identify must agree with them."""
+        heads, domains = list(design.heads), self.theory.domains
+        for head in sorted(heads, key=lambda head: (not head.do, len(head.variables))):
+            others = [sample for sample in self.samples if sample.head in heads and sample.head != head]
+            if not others or math.prod(len(domains[name]) for name in head.variables) > _EQUATIONS:
+                continue
+            entry = head.entry(domains)
+            if (estimand := Estimands(self.theory, others).identified(entry)) not in (None, entry):
+                assert estimand is not None
+                heads.remove(head)
+                yield from (
+                    Compare("=", substitute(entry, at), substitute(estimand, at))
+                    for at in bindings(entry, domains)
+                )
+
+    def _implied(self, whole: Design) -> Batch:
+        """By the graph and the remaining assumptions, in the first reduction that is small enough."""
+        measured = {name for head in whole.heads for name in head.variables}
+        design = whole.measured(measured | whole.assumed)
+        diagram = design.theory.structure
+        confounded = [node for node in diagram.order if diagram.siblings[node]] if diagram else []
+        said = any(isinstance(each, Holds) for each in design.theory.assumptions)
+        if not (confounded or said or len(design.heads) > 1):
+            self.losses += design.losses
+            return Batch(whole, self.samples, {})
+        choices = [design]
+        if diagram is not None and confounded:
+            if len(design.heads) == 1 and not said:
+                design = design.among(family(diagram, confounded) | design.chosen)
+            choices = list(_stratified(design, confounded, self.theory.domains))
+        for each, groups in itertools.product(choices, (None, *_GROUPS)):
+            smaller, samples = (each, self.samples) if groups is None else _merged(each, self.samples, groups)
+            if (smaller is not each) if groups else _merged(each, self.samples, _FEW_VALUES)[0] is each:
+                with suppress(budget.GaveUp, InputError), budget.within(steps=_ATTEMPT_STEPS):
+                    return Batch(smaller, samples, self._listed(smaller))
+                budget.tick(0)
+        self.losses.append("its inequalities and Verma constraints are too many to list")
+        self.screens += [
+            screen for head in design.heads for screen in _unordered(design.theory.structure, head)
+        ]
+        return Batch(whole, self.samples, {})
+
+    def _listed(self, design: Design) -> dict[Compare, Formula | Screen]:
+        from pchlogic.engines.symbolic.constraints import constraints
+        from pchlogic.engines.symbolic.linearisation import Linearisation
+
+        theory, found = design.theory, dict[Compare, Formula | Screen]()
+        linear = Linearisation(theory, design.heads, [], hidden=False)
+        linear.c_factors, linear.closed = [], False  # the independences are listed already
+        formulas, losses = constraints(linear)
+        for head in design.heads:
+            for screen in _unordered(theory.structure, head):
+                budget.fit(screen.size(theory.domains), _EQUATIONS, "equations")
+                found |= dict.fromkeys(screen.equations(theory.domains), screen)
+            formulas += _verma(theory, head) if losses else ()
+        if any(isinstance(node, Param) for formula in formulas for node in walk(formula)):
+            losses.append("the constraints with a parameter were left out")
+        plain = (
+            f for f in formulas if isinstance(f, Compare) and not any(isinstance(n, Param) for n in walk(f))
+        )
+        self.losses += [*design.losses, *losses]
+        return {formula: formula for formula in plain} | found
+
+
+def excess(comparison: Compare) -> Term:
+    """It is 0 where an equation holds, and at most 0 where an inequality does."""
+    gap = difference(comparison.left, comparison.right)
+    return Apply("neg", (gap,)) if comparison.relation in (">", ">=") else gap
+
+
+def quantile_groups(codes: Ints, weights: Floats, domain: Sequence[object], count: int) -> Ints:
+    """For each value, which of so many groups of about equal weight it falls in."""
+    order = np.array(
+        sorted(range(len(domain)), key=lambda n: (0, n) if isinstance(domain[n], str) else (1, domain[n]))
+    )
+    shares = np.bincount(codes, weights, len(domain))[order] / np.sum(weights)
+    groups = np.empty(len(domain), np.int64)
+    groups[order] = np.minimum((shares.cumsum() - shares / 2) * count, count - 1)
+    return groups
+
+
+def _instances(formula: Formula, domains: Domains) -> Iterator[Formula]:
+    for at in bindings(formula, domains):
+        for claim in conjuncts(substitute(formula, at)):
+            if (
+                isinstance(claim, Bind)
+                and claim.binder == "forall"
+                and len({s.variable for s in claim.symbols}) == len(claim.symbols)
+            ):
+                yield from _instances(claim.body, domains)
+            else:
+                yield claim
+
+
+def _seen(diagram: Diagram, head: Distribution) -> Diagram:
+    return diagram.mutilated(into=dict(head.do)).projection(head.variables)
+
+
+def _ordered(diagram: Diagram | None, head: Distribution) -> Iterator[Screen]:
+    """Each outcome, against the design and the outcomes before it."""
+    if diagram is None:
+        return
+    seen, earlier = _seen(diagram, head), [name for name, _ in head.given + head.do]
+    fixed = {name for name, value in head.given + head.do if value is not None}
+    for node in seen.sort(head.outcomes):
+        near = connected(seen, [node], earlier) | fixed
+        if idle := seen.sort(set(earlier) - near):
+            yield Screen(head, (node,), idle, seen.sort(near.intersection(earlier)))
+        earlier.append(node)
+
+
+def _is_repeated(screen: Screen, heads: Sequence[Distribution]) -> bool:
+    """Whether a wider table, which may well hold the same records, is asked the same."""
+    names = screen.left + screen.right + screen.given
+    margin = replace(screen.head, outcomes=tuple(name for name in screen.head.outcomes if name in names))
+    return any(len(head.given) < len(margin.given) and head.determines(margin) for head in heads)
+
+
+def _unordered(diagram: Diagram | None, head: Distribution) -> Iterator[Screen]:
+    """Those that hold only once some earlier variables are summed out."""
+    if diagram is None or not any(diagram.siblings.values()):
+        return
+    seen, design = _seen(diagram, head), {name for name, _ in head.given + head.do}
+    known = {screen.left: screen.right for screen in _ordered(diagram, head)}
+    for claim in (claim for claim in basis(seen) if claim.node in head.outcomes):
+        right = tuple(other for other in claim.others if other not in known.get((claim.node,), ()))
+        given = seen.sort(design.difference(right).union(claim.given))
+        if right and separated(seen, [claim.node], right, given):
+            yield Screen(head, (claim.node,), right, given)
+
+
+def _verma(theory: Theory, head: Distribution) -> Iterator[Formula]:
+    from pchlogic.graphs.verma import verma_constraints
+
+    if theory.structure is not None and not head.given + head.do:
+        for formula in verma_constraints(_seen(theory.structure, head), theory.domains):
+            primed = [symbol for symbol in free_symbols(formula) if "'" in symbol.name]
+            for at in bindings(formula, theory.domains):
+                budget.tick(1_000)
+                if all(at[symbol] == theory.domains[symbol.variable][0] for symbol in primed):
+                    yield substitute(formula, at)
+
+
+def _stratified(design: Design, confounded: Sequence[str], declared: Domains) -> Iterator[Design]:
+    """Within the strata of what causes all the confounded variables, and failing that the last of them."""
+    diagram = design.theory.structure
+    assert diagram is not None
+    common = set.intersection(*(set(diagram.parents[node]) for node in confounded))
+    shared = diagram.sort(node for node in common if common.issuperset(diagram.ancestors([node])))
+    first = design.within(shared, declared)
+    yield from [first] if first.losses == design.losses else [design, first]
+    wide = diagram.ancestors(set(diagram.parents[confounded[-1]]).difference(diagram.descendants(confounded)))
+    if wide != shared:
+        yield design.within(wide, declared).losing("the strata of the covariates were taken one by one")
+
+
+def _merged(design: Design, samples: Sequence[Sample], count: int) -> tuple[Design, Sequence[Sample]]:
+    """A function of a variable without children can take its place."""
+    theory, diagram = design.theory, design.theory.structure
+    for name, values in theory.domains.items():
+        if (
+            diagram
+            and len(values) > count
+            and not diagram.children[name]
+            and name not in design.assumed | design.chosen
+        ):
+            holder = next(sample for sample in samples if name in sample.codes)
+            groups = quantile_groups(holder.codes[name], holder.weights, values, count)
+            domain = {name: tuple(range(count))}
+            samples = [
+                replace(
+                    each,
+                    domains={**each.domains, **domain},
+                    codes={**each.codes, name: groups[each.codes[name]]},
+                )
+                if name in each.codes
+                else each
+                for each in samples
+            ]
+            design = replace(
+                design, theory=replace(design.theory, domains={**design.theory.domains, **domain})
+            )
+            design = design.losing(
+                f"the values of {name_text(name)} were merged into {count} groups, numbered from 0"
+            )
+    return design, samples
