@@ -53,6 +53,16 @@ def identify(term: str, **premises: Unpack[Premises]) -> Result:
     return _one("identify", term, **premises)
 
 
+def estimate(term: str, **premises: Unpack[Premises]) -> Result:
+    """Estimate a term from a sample; it may go on with `confidence ...` and `by ...`."""
+    return _one("estimate", term, **premises)
+
+
+def fit(**premises: Unpack[Premises]) -> Result:
+    """Test the constraints of a theory on a sample."""
+    return _one("fit", "", **premises)
+
+
 def ask(command: str, **premises: Unpack[Premises]) -> Result:
     """Any one command that needs no model, such as `backdoor X to Y`."""
     word, *rest = command.split(maxsplit=1) or [""]

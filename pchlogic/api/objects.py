@@ -231,6 +231,12 @@ class Theory(_Askable):
     def identify(self, term: str, **effort: Unpack[Effort]) -> Result:
         return self._ask("identify", term, effort)
 
+    def estimate(self, term: str, **effort: Unpack[Effort]) -> Result:
+        return self._ask("estimate", term, effort)
+
+    def fit(self, **effort: Unpack[Effort]) -> Result:
+        return self._ask("", "fit", effort)
+
     def _place(self) -> Place:
         return Place(self._document.scope, self._document.theory, None, self._document.models, Path())
 
@@ -309,8 +315,10 @@ class Result(dispatch.Result):
 
     @property
     def value(self) -> Real | None:
-        """Of `eval`, or of an estimand on the data. None where it is undefined."""
+        """Of `eval`, of `estimate`, or of an estimand on the data. None where it is undefined."""
         match self.answer:
+            case answers.Estimation(value=point) if point is not None:
+                return point
             case answers.Identification(values=((binding, value),)) if not binding:
                 return value
         return self._as(answers.Evaluation, "one value").value
@@ -318,11 +326,25 @@ class Result(dispatch.Result):
     @property
     def lower(self) -> Real | None:
         """None where there is no lower bound."""
-        return self._as(answers.Interval, "a numeric lower bound").lower
+        return self._ends("a numeric lower bound").lower
 
     @property
     def upper(self) -> Real | None:
-        return self._as(answers.Interval, "a numeric upper bound").upper
+        return self._ends("a numeric upper bound").upper
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self._as(answers.Estimation, "an estimate's interval").interval
+
+    @property
+    def p_value(self) -> float:
+        return self._as(answers.Significance, "a p-value").p_value
+
+    @property
+    def constraint(self) -> str | None:
+        """Of `fit`: the one that fits worst."""
+        worst = self._as(answers.Significance, "a constraint").constraint
+        return None if worst is None else line_text(worst)
 
     @property
     def lower_terms(self) -> tuple[Formula, ...]:
@@ -342,6 +364,8 @@ class Result(dispatch.Result):
 
     @property
     def estimand(self) -> Formula:
+        if isinstance(self.answer, answers.Estimation) and self.answer.estimand is not None:
+            return Formula.of(self.answer.estimand)
         return Formula.of(self._as(answers.Identification, "an estimand").estimand)
 
     @property
@@ -393,6 +417,11 @@ class Result(dispatch.Result):
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
         return Results([self]).plot(path)
+
+    def _ends(self, what: str) -> answers.Interval | answers.Estimation:
+        return (
+            self.answer if isinstance(self.answer, answers.Estimation) else self._as(answers.Interval, what)
+        )
 
     def _as(self, kind: type[Kind], what: str) -> Kind:
         if not isinstance(self.answer, kind):

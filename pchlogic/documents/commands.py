@@ -31,8 +31,9 @@ from pchlogic.syntax.tree import Expr, Independent, Term, has_collapses, walk
 
 _LAYERS = {"L1": 1, "L2": 2, "L3": 3}
 _TESTS = ("holds", "fails")
+_METHODS = ("regression", "weighting", "doubly robust")
 _MODEL_ONLY = ("eval", "markov", "minimal", "faithful", "cbn")
-_THEORY_ONLY = ("find", "bound", "identify", "constraints")
+_THEORY_ONLY = ("find", "bound", "identify", "constraints", "estimate", "fit")
 _ANYWHERE = ("check", "when", "explain", "collapse", "compare")
 # Beside `unknown`, which any command may answer.
 _VERDICTS: Mapping[str, tuple[str, ...]] = {
@@ -43,6 +44,8 @@ _VERDICTS: Mapping[str, tuple[str, ...]] = {
     "explain": tuple(_LAYERS),
     "bound": ("sharp", "outer", "inconsistent"),
     "constraints": ("value", "sharp", "outer", "inconsistent"),
+    "estimate": ("estimate", "inconsistent"),
+    "fit": _TESTS,
     "collapse": ("collapses", "separates", "undefined", "inconsistent"),
     "compare": ("none", *_LAYERS),
     "identify": ("identifiable", "unidentifiable", "inconsistent"),
@@ -121,6 +124,10 @@ class Place:
                 return q.Explain(self._expandable(expr, "either"))
             case "bound", [term, *clause]:
                 return self._bound(self._expandable(term, "term"), clause)
+            case "estimate", [term, *clauses]:
+                return _estimate(self._expandable(term, "term"), clauses)
+            case "fit", _:
+                return q.Fit()
             case "constraints", _:
                 return q.Constraints(self._sources(parts))
             case "identify", [term, *clause]:
@@ -194,10 +201,7 @@ class Place:
             case []:
                 return q.Bound(term)
             case [Node("confidence", [_, written])]:
-                level = Fraction(literals.rational(written))
-                if not 0 < level < 1:
-                    raise written.error("a confidence level lies strictly between 0 and 1, such as 0.95")
-                return q.ConfidenceBound(term, level)
+                return q.ConfidenceBound(term, _level(written))
             case [Node("sweep", [_, name, _, *values]) as sweep]:
                 return self._sensitivity(term, name, _swept(values, sweep), sweep)
         return q.SymbolicBound(term, self._sources(clause))
@@ -309,6 +313,26 @@ def _property(directory: Path, node: Node, names: Names) -> Expr:
     from pchlogic.documents.properties import property_of
 
     return property_of(node, names, directory)
+
+
+def _level(written: Node) -> Fraction:
+    level = Fraction(literals.rational(written))
+    if not 0 < level < 1:
+        raise written.error("a confidence level lies strictly between 0 and 1, such as 0.95")
+    return level
+
+
+def _estimate(term: Term, clauses: Sequence[Node]) -> q.Estimate:
+    command = q.Estimate(term)
+    for clause in clauses:
+        _, *words = clause.children
+        if clause.kind == "confidence":
+            command = replace(command, level=_level(words[0]))
+        elif (method := " ".join(word.text for word in words)) in _METHODS:
+            command = replace(command, method=method)
+        else:
+            raise clause.error("an estimate goes `by regression`, `by weighting` or `by doubly robust`")
+    return command
 
 
 def _ranges(variable: str) -> str:

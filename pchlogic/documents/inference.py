@@ -161,7 +161,7 @@ def _speaking(statement: Node) -> list[Node]:
     word, *parts = statement.children[0].children
     if word.kind == "collapse":
         return [part for part in (parts[0], *parts[2:]) if part.kind != "NAME"]
-    return parts
+    return [part for part in parts if part.kind != "method"]
 
 
 def _is_name(node: Node) -> bool:

@@ -155,6 +155,11 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
             return (
                 f"bound {text(term)} for {name_text(parameter)} in {{{', '.join(map(value_text, values))}}}"
             )
+        case q.Estimate(term, level, method):
+            confidence = f" confidence {value_text(level)}" * (level != q.Estimate.level)
+            return f"estimate {text(term)}{confidence}" + (f" by {method}" if method else "")
+        case q.Fit():
+            return "fit"
         case q.Constraints(sources):
             return f"constraints {_sources(sources)}"
         case q.Collapse(higher, lower):

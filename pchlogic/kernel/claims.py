@@ -34,6 +34,7 @@ class Verdict(enum.StrEnum):
     UNIDENTIFIABLE = "unidentifiable"
     HOLDS = "holds"
     FAILS = "fails"
+    ESTIMATE = "estimate"  # of statistics, of which the kernel accepts no claim
     NONE = "none"
     L1 = "L1"
     L2 = "L2"

@@ -81,6 +81,20 @@ class Sensitivity:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """`estimate TERM confidence 0.9 by regression`"""
+
+    term: Term
+    level: Fraction = Fraction(19, 20)
+    method: str | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`fit`: a test of the theory's constraints on its samples."""
+
+
+@dataclass(frozen=True)
 class Constraints:
     """`constraints from P(...), ...`"""
 
@@ -178,6 +192,8 @@ Command: TypeAlias = (
     | SymbolicBound
     | ConfidenceBound
     | Sensitivity
+    | Estimate
+    | Fit
     | Constraints
     | Collapse
     | CompareModels

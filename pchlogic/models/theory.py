@@ -19,6 +19,14 @@ from pchlogic.syntax.tree import Assignment, Domains, Formula, Joint, Value
 
 
 @dataclass(frozen=True, eq=False)
+class Spread:
+    """What the sampling error of weighted records depends on."""
+
+    records: int
+    squares: Mapping[tuple[Value, ...], float]  # for each row, the sum of its records' squared shares
+
+
+@dataclass(frozen=True, eq=False)
 class Stratum:
     """The law of the outcomes under one intervention and one condition, which has positive probability."""
 
@@ -26,6 +34,7 @@ class Stratum:
     given: Assignment
     masses: Mapping[tuple[Value, ...], Fraction]  # positive, with sum 1; a missing row is 0
     size: int | None = None  # the number of records, where the table held counts
+    spread: Spread | None = None  # where it held records with weights
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.tree import Expr, Formula, Term
 
-Evidence: TypeAlias = Literal["evaluation", "witness", "certificate", "algorithm", "solver"]
+Evidence: TypeAlias = Literal["evaluation", "witness", "certificate", "algorithm", "solver", "statistical"]
 Line: TypeAlias = tuple[str | Expr, ...]  # words and formulas, which a view sets side by side as they are
 
 
@@ -105,6 +105,28 @@ class Interval(Answer):
     attained: tuple[bool, bool] = (True, True)
     inner: tuple[Real, Real] | None = None  # what `models` reach, where that is not the ends
     confidence: Fraction | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimation(Answer):
+    """From a sample, in floats: a value, or else only bounds."""
+
+    verdict: Verdict = Verdict.ESTIMATE
+    evidence: Evidence | None = "statistical"
+    value: float | None
+    lower: float
+    upper: float
+    interval: tuple[float, float]
+    confidence: Fraction
+    standard_error: float | None = None
+    estimand: Term | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Significance(Answer):
+    evidence: Evidence | None = "statistical"
+    p_value: float
+    constraint: Line | None  # the one that fits worst
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,6 +55,8 @@ HANDLERS: dict[type, str] = {
     commands.SymbolicBound: "symbolic:answer_symbolic_bound",
     commands.ConfidenceBound: "confidence:answer_confidence",
     commands.Sensitivity: "sensitivity:answer_sensitivity",
+    commands.Estimate: "samples:answer_estimate",
+    commands.Fit: "samples:answer_fit",
     commands.Constraints: "symbolic:answer_constraints",
     commands.Collapse: "collapse:answer_collapse",
     commands.CompareModels: "evaluation:answer_compare",

@@ -17,7 +17,7 @@ _CLOSERS = {"(": ")", "[": "]", "BOX": "]", "{": "}", "_{": "}"}
 _COMPLETE = frozenset({"word", "NAME", "NUMBER", "STRING", "ROWS", "DRAWING", ")", "]", "}"})
 _OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\frac"})
 _TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
-_TAKE_TERMS = ("let", "eval", "bound", "collapse", "identify", "derive", "separated")
+_TAKE_TERMS = ("let", "eval", "bound", "estimate", "collapse", "identify", "derive", "separated")
 _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
 

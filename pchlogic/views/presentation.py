@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,6 +16,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.questions.answers import (
     Answer,
     Envelope,
+    Estimation,
     Evaluation,
     Identification,
     Inconsistent,
@@ -23,6 +25,7 @@ from pchlogic.questions.answers import (
     Listing,
     Picture,
     Separation,
+    Significance,
     Sweep,
     Tabulation,
     Unknown,
@@ -44,6 +47,7 @@ from pchlogic.views.wording import (
     interval_line,
     joined,
     numeral,
+    rounded,
     value_line,
 )
 
@@ -140,7 +144,7 @@ def _place(span: Span | None) -> str:
 
 
 def _typeset(command: Command, written: str) -> Line:
-    subject = next(iter(vars(command).values()))
+    subject = next(iter(vars(command).values()), None)
     if not isinstance(subject, Expr):
         return (written,)
     word = "check generic" if isinstance(command, Generic) else written.partition(" ")[0]
@@ -160,6 +164,11 @@ def _headline(answer: Answer) -> Line:
             closed = answer.attained if answer.verdict == "sharp" else (True, True)
             ends = interval_line(answer.lower, answer.upper, closed)
             return ends if level is None else (*ends, f" at confidence {float(level * 100):.10g}%")
+        case Estimation(value=point, confidence=level):
+            found = f"bounds {rounded(answer.lower, answer.upper)}" if point is None else rounded(point)
+            return (f"{found}, with the {float(level * 100):.10g}% interval {rounded(*answer.interval)}",)
+        case Significance(p_value=p_value):
+            return (f"p = {p_value:.3g}",)
         case Identification(estimand=estimand):
             return (estimand,)
         case Separation(term=term, values=(first, second)):
@@ -194,11 +203,13 @@ def _surprise(result: Result) -> Line:
 
 def _body(answer: Answer) -> Iterator[Block]:
     match answer:
-        case Inconsistent(conflict=conflict):
+        case Inconsistent(conflict=conflict) if conflict:
             yield Items("No model meets all of these:", tuple((statement,) for statement in conflict))
         case Interval():
             if answer.inner is not None and answer.verdict != "sharp":
                 yield ("It is not shown to be tight. Models reach ", *interval_line(*answer.inner))
+            yield from _ranges([("", None, answer)])
+        case Estimation():
             yield from _ranges([("", None, answer)])
         case Separation(at=at) if at:
             yield ("They differ at ", *joined([Compare("=", Param(p), real_term(v)) for p, v in at.items()]))
@@ -229,7 +240,7 @@ def _body(answer: Answer) -> Iterator[Block]:
 
 def _cell(answer: Answer) -> Line:
     headline = _headline(answer)
-    if answer.verdict in ("value", "sharp"):
+    if answer.verdict in ("value", "sharp", "estimate"):
         return headline
     return (answer.verdict, ": ", *headline) if headline else (answer.verdict,)
 
@@ -251,6 +262,13 @@ def _ranges(answers: list[tuple[str, Fraction | None, Answer]], parameter: str =
         Range(label, ends, ends if row.verdict == "sharp" else row.inner and finite(*row.inner), at)
         for label, at, row in answers
         if isinstance(row, Interval) and (ends := finite(row.lower, row.upper))
+    )
+    ranges += tuple(
+        Range(label, (Fraction(low), Fraction(high)), (Fraction(row.lower), Fraction(row.upper)))
+        for label, _, row in answers
+        if isinstance(row, Estimation)
+        for low, high in [row.interval]
+        if math.isfinite(high - low)
     )
     if ranges:
         yield Ranges(ranges, parameter)

@@ -16,6 +16,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.questions.answers import (
     Answer,
     Envelope,
+    Estimation,
     Evaluation,
     Identification,
     Inconsistent,
@@ -24,6 +25,7 @@ from pchlogic.questions.answers import (
     Listing,
     Picture,
     Separation,
+    Significance,
     Sweep,
     Tabulation,
     Unknown,
@@ -158,6 +160,17 @@ def _particulars(answer: Answer) -> Mapping[str, Any]:
                 **({} if inner is None else {"inner": [_real(end) for end in inner]}),
                 **({} if level is None else {"confidence": str(level)}),
             }
+        case Estimation(value=point, estimand=formula):
+            ends = {"lower": answer.lower, "upper": answer.upper}
+            found = ends if point is None else {"value": point, "standard_error": answer.standard_error or 0}
+            return {
+                **{key: _decimal(number) for key, number in found.items()},
+                "interval": list(map(_decimal, answer.interval)),
+                "confidence": str(answer.confidence),
+                **({} if formula is None else {"estimand": text(formula)}),
+            }
+        case Significance(p_value=p_value, constraint=worst):
+            return {"p_value": _decimal(p_value), "constraint": worst and _line(worst)}
         case Envelope(lower=lower, upper=upper):
             return {"lower": list(map(text, lower)), "upper": list(map(text, upper))}
         case Sweep(parameter=name, rows=points):
@@ -186,6 +199,10 @@ def _particulars(answer: Answer) -> Mapping[str, Any]:
 
 def _real(real: Real | None) -> str | None:
     return None if real is None else text(real_term(real))
+
+
+def _decimal(statistic: float) -> str:
+    return f"{statistic + 0:.12g}"
 
 
 def _value(value: Value) -> int | str:

@@ -24,6 +24,7 @@ EVIDENCE: dict[Evidence, str] = {
     "certificate": "a certificate, checked by the kernel",
     "algorithm": "a complete decision procedure",
     "solver": "Z3's word alone",
+    "statistical": "large-sample statistics",
 }
 _NAMED_IN_A_GROUP = 12
 
@@ -97,6 +98,12 @@ def interval_line(lower: Real | None, upper: Real | None, attained: tuple[bool, 
         "]" if attained[1] and upper is not None else ")",
         *decimals(lower, upper),
     )
+
+
+def rounded(*values: float) -> str:
+    """A statistic, or an interval of them."""
+    numerals = ", ".join(f"{value + 0:.{max(4, len(f'{abs(value):.0f}'))}g}" for value in values)
+    return numerals if len(values) == 1 else f"[{numerals}]"
 
 
 def joined(parts: Iterable[Expr], separator: str = ", ") -> Line:

@@ -33,7 +33,7 @@ FOR_A_CONFLICT = 4_000_000
 
 _SAMPLING = (
     "Real counts seldom meet a theory's constraints exactly: "
-    "`bound TERM confidence 0.95` treats them as a sample."
+    "`estimate TERM` and `bound TERM confidence 0.95` treat them as a sample, and `fit` tests the theory."
 )
 
 

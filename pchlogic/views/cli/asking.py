@@ -26,6 +26,8 @@ ONE_QUESTION = {
     "when": ("FORMULA", "Give a short condition that is equivalent to a formula."),
     "bound": ("TERM", "Bound a term, on data or as formulas (TERM from P(...))."),
     "identify": ("TERM", "Give an estimand, or two models that show there is none."),
+    "estimate": ("TERM", "Estimate a term or its bounds from a sample, with an interval."),
+    "fit": ("", "Test a theory's constraints on a sample."),
     "collapse": ("HIGHER to LOWER", "Decide whether a lower layer fixes a layer or a term."),
     "explain": ("FORMULA", "Show the layer, plain polynomial form and provisos."),
     "constraints": ("from P(...)", "List the testable inequalities of a theory."),
