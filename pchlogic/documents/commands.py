@@ -17,7 +17,7 @@ from pchlogic.models import question as q
 from pchlogic.models.parameters import in_range
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model
-from pchlogic.models.sizes import admit, needs_sizes
+from pchlogic.models.sizes import admit
 from pchlogic.models.theory import Theory
 from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import is_radical
@@ -190,10 +190,6 @@ class Place:
         command = q.Identify(resolve(term, self.scope.names, "term"), self._sources(clause))
         if not self.theory.domains:
             raise term.error("no variable is declared, so there is nothing to identify")
-        if not command.by_diagram(self.theory):
-            needs_sizes(
-                self.theory.domains, "for every size `identify` needs a graph, and tables of one world"
-            )
         return command
 
     def _bound(self, term: Term, clause: list[Node]) -> q.Command:
@@ -227,8 +223,6 @@ class Place:
             raise higher.error("no variable is declared, so there is nothing to collapse")
         scope = self.scope.among_rivals or self.scope
         lower = _LAYERS.get(listed[0].text) or tuple(joint(node, replace(scope.names)) for node in listed)
-        if not isinstance(lower, int):
-            needs_sizes(self.theory.domains, "a collapse to distributions is decided at one size")
         if higher.text not in _LAYERS or higher.text in self.scope.names.definitions:
             term = self._among_rivals(higher, "term")
             return q.Collapse(term, lower)

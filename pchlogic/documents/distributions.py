@@ -21,6 +21,7 @@ from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import rational_of
 from pchlogic.syntax.ground import event_of, fixed, free_symbols, strata
 from pchlogic.syntax.names import Names
+from pchlogic.syntax.regimes import model_variables
 from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.terms import arguments, joint, resolve
 from pchlogic.syntax.text import name_text, value_text
@@ -37,7 +38,6 @@ from pchlogic.syntax.tree import (
     conjunction,
     fresh,
     number,
-    variables,
 )
 
 Weights = Mapping[tuple[Value, ...], int | Fraction]  # a count is an int, a probability a Fraction
@@ -75,9 +75,7 @@ def data_of(
     """With the notes that say what was read. `sheets` stand in for the files of their names."""
     head, table = statement.children[1:3]
     source, clause = joint(head, replace(names)), clause_of(statement)
-    needs_sizes(
-        {v: names.domains[v] for v in variables(source.carrier) if v in names.domains}, "a table has one size"
-    )
+    needs_sizes({v: names.domains[v] for v in model_variables(source.carrier)}, "a table has one size")
     plain = simplified(source) if is_plain(head, names) else source
     if isinstance(plain, Distribution):
         distribution, labels = plain, {}

@@ -69,6 +69,10 @@ def admit(question: Question) -> None:
         return
     if not isinstance(command, ABOUT_MODELS + _ABOUT_THE_GRAPH):
         needs_sizes(domains, _CAUSES.get(type(command), "this command needs one domain for each variable"))
+    if isinstance(command, commands.Identify) and not command.by_diagram(question.theory):
+        needs_sizes(domains, "for every size `identify` needs a graph, and tables of one world")
+    if isinstance(command, commands.Collapse) and not isinstance(command.lower, int):
+        needs_sizes(domains, "a collapse to distributions is decided at one size")
     for node in (node for expr in expressions(question) for node in walk(expr)):
         for variable, value in _settings(node):
             if not _stays_within(value, variable, domains):

@@ -14,6 +14,7 @@ from pchlogic.syntax.independence import independence
 from pchlogic.syntax.joints import joint_of
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.notation import unambiguous
+from pchlogic.syntax.regimes import model_variables
 from pchlogic.syntax.resolver import Hint, Resolver, assigns
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import text
@@ -39,7 +40,6 @@ from pchlogic.syntax.tree import (
     has_collapses,
     in_model,
     named_models,
-    variables,
 )
 
 Sort: TypeAlias = Literal["term", "formula", "either"]
@@ -253,7 +253,7 @@ class _TermResolver(Resolver):
             return Agreement(first, second, LAYERS[shared[0].text])
         joints = self._joints(shared)
         for item, each in zip(shared, joints, strict=True):
-            if stranger := next((v for v in variables(each.carrier) if v not in common), None):
+            if stranger := next((v for v in model_variables(each.carrier) if v not in common), None):
                 raise item.error(f"{stranger} is not a variable of both models")
         return Agreement(first, second, joints)
 
@@ -312,7 +312,7 @@ class _TermResolver(Resolver):
 def _own_variables(expr: Expr) -> list[str]:
     """Those of the parts that name no model."""
     if isinstance(expr, Prob | Mean | Independent):
-        return list(variables(expr))
+        return model_variables(expr)
     return [] if isinstance(expr, InModel) else [v for child in children(expr) for v in _own_variables(child)]
 
 

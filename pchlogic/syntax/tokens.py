@@ -255,7 +255,8 @@ class Tokens:
         elif self._is_call(word, following):
             token.kind = "FUNCTION"
         else:
-            self.names.add(word)
+            if self.last.kind != "expect":  # a verdict, such as `collapses`, is no name
+                self.names.add(word)
             if self.last.kind == "let" or (self.first and self.first.kind == "param"):
                 self.numbers.add(word)
             return "NAME", *keyword
