@@ -1,0 +1,1 @@
+"""Linear-Gaussian models and theories, as rational functions of their coefficients and covariances."""

@@ -1,0 +1,1 @@
+"""Questions about real variables, answered by questions about parameters alone."""

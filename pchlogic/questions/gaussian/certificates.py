@@ -1,0 +1,80 @@
+"""Certificates about real variables. Their claims are those of the readings, about parameters alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pchlogic.kernel import budget
+from pchlogic.kernel.acceptance import Theorem
+from pchlogic.kernel.certificate import overall
+from pchlogic.kernel.printing import text
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.models import question as q
+from pchlogic.models.gaussian.admission import ABOUT_THE_GRAPH
+from pchlogic.models.question import Question
+from pchlogic.questions.answers import Answer, Identification, Options, Separation, Verdict
+from pchlogic.questions.evidence.problems import problems, swept
+from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of
+from pchlogic.questions.gaussian.restating import restatements
+
+
+def with_result(question: Question, answer: Answer) -> Question:
+    """With the estimand or the condition as what it expects, since the claims are about that."""
+    condition = answer.condition if question.model is None else None
+    return replace(question, expectation=answer.estimand if isinstance(answer, Identification) else condition)
+
+
+def _readings(question: Question) -> Iterator[Reading]:
+    command = question.command
+    if isinstance(command, q.Sensitivity):
+        return (reading for value in command.values for reading in readings(swept(question, value)))
+    if isinstance(command, q.Eval):
+        return (reading for _, row in rows_of(question) for reading in readings(row))
+    return readings(question)
+
+
+def _by_one(question: Question, verdict: Verdict) -> bool:
+    return verdict in BY_A_WITNESS and not isinstance(question.command, q.Eval)
+
+
+def proved(question: Question, answer: Answer) -> list[Theorem]:
+    """The readings are answered again, and the same way. There are none for a question about a graph."""
+    from pchlogic.questions.evidence.certification import theorems
+    from pchlogic.questions.gaussian.claims import solved
+    from pchlogic.questions.gaussian.layers import shown
+
+    if isinstance(question.command, (*ABOUT_THE_GRAPH, q.Explain)):
+        return []
+    options = Options()
+    for asked, verdicts in restatements(question):
+        for wanted in (inner for inner, outer in verdicts.items() if outer == answer.verdict):
+            rows = ((reading.question, solved(reading, options)) for reading in _readings(asked))
+            if isinstance(answer, Separation) and wanted == Verdict.SAT:
+                rows = (row for row in shown(question, answer, options))
+            if _by_one(asked, wanted):
+                rows = (row for row in [next((row for row in rows if row[1].verdict == wanted), None)] if row)
+            found = list(rows)
+            if found and not any(row.verdict == Verdict.UNKNOWN for _, row in found):
+                proofs = [theorem for row in found for theorem in theorems(*row)]
+                if len(proofs) == 1 and proofs[0].claim.verdict != wanted and asked is not question:
+                    continue
+                return proofs
+    raise budget.GaveUp("no question about the parameters shows it")
+
+
+def shown_by(question: Question, proofs: Sequence[Theorem]) -> tuple[str, tuple[tuple[str, ...], ...]]:
+    """The verdict and the results. Raises `Rejected` unless the theorems are about the question."""
+    stated, verdict = [each.claim.problem for each in proofs], overall(each.claim.verdict for each in proofs)
+    results = tuple(
+        tuple("infinite" if r is None else text(r) for r in each.claim.results) for each in proofs
+    )
+    for asked, verdicts in (
+        () if isinstance(question.command, (*ABOUT_THE_GRAPH, q.Explain)) else restatements(question)
+    ):
+        own = (problem for reading in _readings(asked) for problem in problems(reading.question))
+        if verdict in verdicts and (
+            stated[0] in own and len(stated) == 1 if _by_one(asked, verdict) else stated == list(own)
+        ):
+            return verdicts[verdict], results
+    raise Rejected("its claims are not about the problem that it states")

@@ -1,0 +1,277 @@
+"""`eval`, `check`, `find`, `generic`, `when`, `bound` and `explain` with real variables.
+
+Each reading is answered and put to the kernel like any other question. Here those answers are joined, and
+told in the user's variables.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from pchlogic.documents.writer import diagram_text, statement_text
+from pchlogic.engines.prover.models import belongs, satisfies
+from pchlogic.engines.solver.parameters import point_text
+from pchlogic.kernel import budget, claims
+from pchlogic.kernel.claims import LAYERS
+from pchlogic.kernel.core import Not, defined
+from pchlogic.models import question as q
+from pchlogic.models.gaussian.systems import model_at, replaced
+from pchlogic.models.parameters import inside
+from pchlogic.models.question import Question
+from pchlogic.models.reals import sign
+from pchlogic.models.scm import Model, Parameter, Real
+from pchlogic.models.theory import Order
+from pchlogic.questions.answers import (
+    Answer,
+    Evidence,
+    Inconsistent,
+    Interval,
+    Line,
+    Listing,
+    Options,
+    Tabulation,
+    Unknown,
+    Verdict,
+)
+from pchlogic.questions.dispatch import handled
+from pchlogic.questions.evidence.certification import certified
+from pchlogic.questions.evidence.problems import problems
+from pchlogic.questions.explain import LAYER_LINES
+from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of, subject_of
+from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Compare, Const, Expr, Formula, Param
+
+WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "evaluation", "certificate", "witness")
+_GUESSES = 12
+_SHORT = 60  # characters of a condition that is preferred to any formula
+_TIDIED = 40  # parameters of a witness that are made plain
+
+
+def solved(reading: Reading, options: Options, hint: Mapping[str, Real] | None = None) -> Answer:
+    """The answer to the question about parameters. With a hint, only those values are tried."""
+    asked = reading.question
+    if asked.model is not None or not isinstance(asked.command, q.Check | q.Find):
+        return certified(asked, handled(asked, options))
+    (problem,) = problems(asked)
+    assert isinstance(problem, claims.Check | claims.Find)
+    finding, parameters = isinstance(problem, claims.Find), asked.theory.parameters
+    goal = defined(problem.formula if finding else Not(problem.formula))
+
+    def model(at: Mapping[str, Real]) -> Model:
+        return Model("Witness", {}, (), {}, values={each.name: at[each.name] for each in parameters})
+
+    def works(at: Mapping[str, Real]) -> bool:
+        return belongs(point := model(at), problem.scope.theories[0]) and satisfies(point, goal)
+
+    found = next(filter(works, guesses(parameters) if hint is None else [hint]), None)
+    if found is None and hint is not None:
+        return Unknown(reason="the models are not those of this family")
+    if found is None:
+        if not (answer := handled(asked, replace(options, fewest_units=False))).models:
+            return certified(asked, answer)
+        found = answer.models[0].values
+    for each in parameters[::-1][: _TIDIED * (hint is None)]:
+        plainer = ({**found, each.name: x} for x in (_plain(each), _plain(each) + 1) if x != found[each.name])
+        found = found if found[each.name] == _plain(each) else next(filter(works, plainer), found)
+    verdict = Verdict.SAT if finding else Verdict.INVALID
+    return certified(asked, Answer(verdict=verdict, evidence="witness", models=(model(found),)))
+
+
+def _plain(each: Parameter) -> Fraction:
+    if each.lower is None and each.upper is None:
+        return Fraction(0)
+    return inside(each, Fraction(1, 2) if each.lower is not None and each.upper is not None else Fraction(1))
+
+
+def guesses(parameters: Sequence[Parameter]) -> Iterator[dict[str, Real]]:
+    """Points with small numbers, of no special kind."""
+    rng = random.Random(0)
+
+    def drawn(each: Parameter, size: int) -> Fraction:
+        if each.lower is None and each.upper is None:
+            return Fraction(rng.randint(1, size) * (rng.choice((1, -1)) if size > 2 else 1))
+        return inside(
+            each, Fraction(rng.randint(1, size), 1 if None in (each.lower, each.upper) else size + 1)
+        )
+
+    for size in range(1, _GUESSES if parameters else 2):
+        yield {each.name: drawn(each, size) for each in parameters}
+
+
+def answer_claim(question: Question, options: Options) -> Answer:
+    """`check`, `find` or `generic`: a witness in any family settles it, and a proof is needed in all."""
+    rows = []
+    for reading in readings(question):
+        rows.append((reading, found := solved(reading, options)))
+        if found.verdict in BY_A_WITNESS:
+            return told(reading, found)
+    return _joined(rows)
+
+
+def _joined(rows: Sequence[tuple[Reading, Answer]]) -> Answer:
+    """The answer of one family that has models, with what all of them rest on."""
+    answers = [told(reading, answer) for reading, answer in rows]
+    if doubt := next((each for each in answers if isinstance(each, Unknown)), None):
+        return doubt
+    answer = next((each for each in answers if not isinstance(each, Inconsistent)), answers[0])
+    if len(answers) == 1:
+        return answer
+    if isinstance(answer, Inconsistent):
+        conflict = (said for each in answers if isinstance(each, Inconsistent) for said in each.conflict)
+        answer = replace(answer, conflict=tuple(dict.fromkeys(conflict)))
+    evidence = min((each.evidence for each in answers if each.evidence), key=WEAKEST_FIRST.index)
+    provisos = tuple(dict.fromkeys(proviso for each in answers for proviso in each.provisos))
+    return replace(answer, evidence=evidence, provisos=provisos, explanation=())
+
+
+def told(reading: Reading, answer: Answer) -> Answer:
+    """In the user's variables and statements."""
+    provisos = tuple(reading.moments.provisos)
+    if isinstance(answer, Unknown):
+        return answer
+    if not reading.families:
+        return _in_a_model(reading, answer)
+    said = {statement_text(plain): statement_text(own) for plain, own in reading.assumptions.items() if own}
+    if isinstance(answer, Inconsistent):
+        theories = [family.theory for family in reading.families.values()]
+        conflict = [
+            *(line for t in theories if t.diagram for line in diagram_text(t.diagram).splitlines()),
+            *(statement_text(each) for t in theories for each in t.assumptions if isinstance(each, Order)),
+            *(said[each] for each in answer.conflict if each in said),
+            *(
+                f"proviso {text(each)}"
+                for each in provisos
+                if any(c.startswith("proviso") for c in answer.conflict)
+            ),
+        ]
+        return replace(
+            answer, conflict=tuple(conflict), explanation=tuple(_impossible(reading)), grounds=None
+        )
+    lines: list[Line] = [
+        (line[0], said[line[1]]) for line in answer.explanation if line[1:2] and line[1] in said
+    ]
+    if isinstance(reading.original.command, q.Generic) and answer.verdict == Verdict.VALID:
+        lines.append(("It can fail only where a polynomial in the coefficients and covariances is zero.",))
+    theirs = {each.name for family in reading.families.values() for each in family.parameters}
+    for point in answer.models:
+        if at := {name: value for name, value in point.values.items() if name not in theirs}:
+            lines.append((f"Here {point_text(at)}.",))
+    models = tuple(model for point in answer.models for model in reading.models(point.values, point.name))
+    return replace(answer, models=models, provisos=provisos, explanation=tuple(lines), grounds=None)
+
+
+def _in_a_model(reading: Reading, answer: Answer) -> Answer:
+    """Its parameters are the user's, so little has to change."""
+    lines = answer.explanation
+    if answer.verdict == Verdict.UNDEFINED and reading.moments.impossible:
+        lines = tuple(_impossible(reading))
+    elif answer.verdict == Verdict.INVALID:
+        sides = {reading.moments.plain(side): side for side in _sides(subject_of(reading.original))}
+        lines = tuple((_compared(line[0], sides),) if len(line) == 1 else line for line in lines)
+    provisos = answer.provisos if reading.moments.provisos else ()
+    model = reading.original.model
+    points = (
+        {each.name: point.values[each.name] for each in model.parameters} for point in answer.models if model
+    )
+    models = tuple(model_at(model, at) for at in points if model)
+    return replace(answer, models=models, provisos=provisos, explanation=lines, grounds=None)
+
+
+def _sides(formula: Formula) -> list[Expr]:
+    return [formula.left, formula.right] if isinstance(formula, Compare) and not free_symbols(formula) else []
+
+
+def _compared(part: str | Expr, sides: Mapping[Expr, Expr]) -> str | Expr:
+    """The value of a side of the claim, under its own name."""
+    return replace(part, left=sides.get(part.left, part.left)) if isinstance(part, Compare) else part
+
+
+def _impossible(reading: Reading) -> Iterator[Line]:
+    return (("No unit meets the condition ", each, ".") for each in dict.fromkeys(reading.moments.impossible))
+
+
+def answer_eval(question: Question, options: Options) -> Answer:
+    rows = tuple((at, answer_claim(row, options)) for at, row in rows_of(question))
+    if not rows[0][0]:
+        return rows[0][1]
+    defined_somewhere = any(row.verdict == Verdict.VALUE for _, row in rows)
+    return Tabulation(
+        verdict=Verdict.VALUE if defined_somewhere else Verdict.UNDEFINED, evidence="evaluation", rows=rows
+    )
+
+
+def answer_bound(question: Question, options: Options) -> Answer:
+    """The hull of the families' intervals."""
+    rows = [(reading, solved(reading, options)) for reading in readings(question)]
+    whole = _joined(rows)
+    parts = [part for row in rows if isinstance(part := told(*row), Interval)]
+    if not isinstance(whole, Interval) or len(parts) == 1:
+        return whole
+
+    def extreme(side: int) -> Interval:
+        def order(first: Interval, second: Interval) -> int:
+            a, b = ((each.lower, each.upper)[side] for each in (first, second))
+            if a is None or b is None:
+                return (b is None) - (a is None)
+            return sign(b - a if side else a - b) or second.attained[side] - first.attained[side]
+
+        return min(parts, key=functools.cmp_to_key(order))
+
+    low, high = extreme(0), extreme(1)
+    reached = [each.inner or (each.lower, each.upper) for each in (low, high)]
+    exact = low.attained[0] and high.attained[1]
+    return replace(
+        whole,
+        verdict=Verdict.SHARP if low.verdict == high.verdict == Verdict.SHARP else Verdict.OUTER,
+        lower=low.lower,
+        upper=high.upper,
+        attained=(low.attained[0], high.attained[1]),
+        inner=None
+        if exact or reached[0][0] is None or reached[1][1] is None
+        else (reached[0][0], reached[1][1]),
+        models=low.models[: len(low.models) // 2] + high.models[len(high.models) // 2 :],
+    )
+
+
+def answer_when(question: Question, options: Options) -> Answer:
+    """In a theory the condition is told in effects and covariances, if that is shorter than the formula."""
+    rows = [(reading, solved(reading, options)) for reading in readings(question)]
+    if not rows[0][0].families:
+        return told(*rows[0])
+    if all(answer.verdict in (Verdict.UNDEFINED, Verdict.INCONSISTENT) for _, answer in rows):
+        return answer_claim(replace(question, command=q.Check(subject_of(question))), options)
+    if doubt := next((answer for _, answer in rows if isinstance(answer, Unknown)), None):
+        return doubt
+    whole = _joined([row for row in rows if row[1].condition is not None])
+    conditions = {answer.condition: reading for reading, answer in rows if answer.condition is not None}
+    formula, (found, reading) = subject_of(question), next(iter(conditions.items()))
+    if len(conditions) > 1 or (len(rows) > 1 and not isinstance(found, Const)):
+        return replace(whole, condition=formula, explanation=(("No shorter form was found.",),))
+    meanings = {Param(name): term for f in reading.families.values() for name, term in f.meanings().items()}
+    stated = replaced(found, meanings)
+    if len(text(stated)) <= max(len(text(formula)), _SHORT) or isinstance(found, Const):
+        return replace(whole, condition=stated)
+    return replace(whole, condition=formula, explanation=(("In path coefficients: ", found),))
+
+
+def answer_explain(question: Question, options: Options) -> Listing:
+    level = layer(subject_of(question))
+    items: list[Line] = [(f"layer: {LAYER_LINES[level]}",)]
+    provisos: tuple[Formula, ...] = ()
+    try:
+        reading, *others = itertools.islice(readings(next(rows_of(question))[1]), 2)
+        if others:
+            items.append(("its form in path coefficients depends on the causal order",))
+        elif len(list(itertools.islice(rows_of(question), 2))) == 1:
+            items.append((f"in {'path coefficients' if reading.families else 'this model'}: ", reading.plain))
+            provisos = tuple(reading.moments.provisos)
+    except budget.TooLarge as reason:
+        items.append((f"its form in path coefficients is left out: {reason}",))
+    return Listing(verdict=LAYERS[level], evidence="algorithm", items=tuple(items), provisos=provisos)

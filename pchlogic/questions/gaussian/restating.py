@@ -1,0 +1,192 @@
+"""`identify`, `collapse` and their kin as a `check` or a `find`, which is what their certificates prove."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pchlogic.graphs.distribution import Distribution, Source, simplified
+from pchlogic.graphs.properties import PROPERTIES
+from pchlogic.kernel.claims import LAYERS, Verdict
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.models import question as q
+from pchlogic.models.gaussian.estimands import Effect, Effects, in_effects
+from pchlogic.models.gaussian.families import with_arcs
+from pchlogic.models.gaussian.membership import has_full_rank
+from pchlogic.models.gaussian.moments import effect
+from pchlogic.models.question import Question
+from pchlogic.models.theory import Theory
+from pchlogic.syntax.covariances import covariance
+from pchlogic.syntax.ground import for_all_reals
+from pchlogic.syntax.layers import layer
+from pchlogic.syntax.tree import (
+    Agreement,
+    Compare,
+    Connective,
+    Const,
+    Expr,
+    Formula,
+    Joint,
+    Mean,
+    Outcome,
+    Param,
+    Symbol,
+    Term,
+    conjunction,
+    in_model,
+    negation,
+    settings,
+    walk,
+)
+
+_WITHOUT_A_GRAPH = 3  # variables, beyond which the equations for all of L3 are too long to read
+
+
+def sides(question: Question) -> tuple[int | Term, int | tuple[Source, ...]]:
+    """What is to be fixed, and what fixes it. A distribution of all the variables is L1."""
+    higher, lower = vars(question.command).values()
+    if isinstance(lower, int):
+        return higher, lower
+    sources = tuple(each if isinstance(each, Distribution) else simplified(each) for each in lower)
+    whole = Distribution(tuple(question.theory.domains))
+    plain = all(isinstance(each, Distribution) and not each.do for each in sources)
+    return higher, 1 if plain and any(each.determines(whole) for each in sources) else sources  # type: ignore[union-attr]
+
+
+def checking(question: Question, formula: Formula) -> Question:
+    return replace(question, command=q.Check(formula), expectation=None)
+
+
+def pair(question: Question) -> Question:
+    """`find` two models that agree on the lower and differ on the higher; a written model is the first."""
+    theory, model, (higher, lower) = question.theory, question.model, sides(question)
+    same = Agreement("First", "Second", lower if isinstance(lower, int) else tuple(map(_joint, lower)))
+    if isinstance(higher, int):
+        equal: Formula = Agreement("First", "Second", higher)
+    else:
+        own = [each.name for each in theory.parameters]
+        values = (in_model(name, higher, own) for name in ("First", "Second"))
+        equal = for_all_reals(Compare("=", *values), theory.domains)
+    both = Theory(theory.domains, members={"First": model or theory, "Second": theory})
+    return Question(q.Find(conjunction([same, negation(equal)])), both)
+
+
+def _joint(source: Source) -> Joint:
+    if isinstance(source, Joint):
+        return source
+    given = (Outcome(v) if at is None else Compare("=", Outcome(v), Const(at)) for v, at in source.given)
+    do = ((v, Symbol(v, f"set {v}") if at is None else Const(at)) for v, at in source.do)
+    return Joint(tuple(map(Outcome, source.outcomes)), tuple(given), tuple(do))
+
+
+def is_given(estimand: Term, question: Question) -> bool:
+    """Whether each of its means is one of the lower layer, or of a source."""
+    lower = sides(question)[1]
+    if any(Param(each.name) in walk(estimand) for each in question.theory.parameters):
+        return False
+    if isinstance(lower, int):
+        return layer(estimand) <= lower
+
+    def within(mean: Mean, source: Source) -> bool:
+        outcomes = [node for node in walk(mean) if isinstance(node, Outcome)]
+        worlds = {frozenset(name for name, _ in (*mean.do, *each.settings)) for each in outcomes}
+        return (
+            isinstance(source, Distribution)
+            and layer(mean) < 3
+            and not source.given
+            and all(at is None for _, at in source.do)
+            and worlds <= {frozenset(name for name, _ in source.do)}
+            and {each.variable for each in outcomes} <= set(source.outcomes)
+        )
+
+    return all(any(within(n, source) for source in lower) for n in walk(estimand) if isinstance(n, Mean))
+
+
+def experiment(wanted: Effect) -> Term:
+    return effect(wanted[0], wanted[1], sorted(wanted[2]))
+
+
+def equations(question: Question) -> list[Compare] | None:
+    """That give the higher by the lower in every model, where experiments or regressions do."""
+    theory, (higher, lower) = question.theory, sides(question)
+    graph = theory.structure and with_arcs(theory.structure)
+    if not isinstance(higher, int):
+        terms = [higher]
+    elif graph is not None and lower == 1:
+        terms = [effect(a, b, graph.parents[b]) for a, b in graph.arrows]
+    elif lower == 2 and (graph is not None or len(theory.domains) <= _WITHOUT_A_GRAPH):
+        terms = list(_error_covariances(graph, tuple(theory.domains)))
+    else:
+        return None
+    by = experiment if lower == 2 else Effects(graph, instruments=False) if graph else lambda _: None
+    found = [term if is_given(term, question) else in_effects(term, graph, by) for term in terms]
+    if not all(each is not None and is_given(each, question) for each in found):
+        return None
+    return [Compare("=", term, each) for term, each in zip(terms, found, strict=True) if each is not None]
+
+
+def _error_covariances(graph: Diagram | None, names: Sequence[str]) -> Iterator[Term]:
+    """All that L3 has beyond L2."""
+
+    def error(v: str) -> Outcome:
+        return Outcome(v, settings((p, 0) for p in sorted(graph.parents[v] if graph else set(names) - {v})))
+
+    pairs = itertools.combinations(names, 2) if graph is None else graph.arcs
+    return (covariance(error(a), error(b)) for a, b in pairs)
+
+
+def fitting(question: Question) -> Question:
+    """A causal Bayesian network of linear models is a diagram that has all their effects and covariances."""
+    command = question.command
+    assert isinstance(command, q.Fits)
+    if command.kind != "cbn":
+        return checking(question, PROPERTIES[command.kind](command.diagram))
+    graph, zero = command.diagram, Const(0)
+    absent = (
+        effect(a, b, [v for v in graph.nodes if v != b])
+        for a, b in itertools.permutations(graph.nodes, 2)
+        if a not in graph.parents[b]
+    )
+    pairs = tuple((a, b) for a, b in itertools.combinations(graph.nodes, 2) if a not in graph.siblings[b])
+    terms = (*absent, *_error_covariances(replace(graph, arcs=pairs), ()))
+    return checking(question, conjunction(Compare("=", term, zero) for term in terms))
+
+
+def restatements(question: Question) -> Iterator[tuple[Question, Mapping[Verdict, Verdict]]]:
+    """Other questions, each with those of its verdicts that settle this one. `expect` carries a result."""
+    command: Any = question.command
+    result = question.expectation if isinstance(question.expectation, Expr) else None
+    match command:
+        case q.Identify() | q.Collapse():
+            higher, identifying = sides(question)[0], isinstance(command, q.Identify)
+            fixed = Verdict.IDENTIFIABLE if identifying else Verdict.COLLAPSES
+            defined = Const(1) if isinstance(higher, int) else Compare("=", higher, higher)
+            yield checking(question, defined), {v: v for v in (Verdict.INCONSISTENT, Verdict.UNDEFINED)}
+            yield pair(question), {Verdict.SAT: Verdict.UNIDENTIFIABLE if identifying else Verdict.SEPARATES}
+            if identifying:
+                if result is not None and is_given(result, question):
+                    yield checking(question, Compare("=", command.term, result)), {Verdict.VALID: fixed}
+                return
+            model = question.model
+            if model and sides(question)[1] != 2 and not has_full_rank(model, tuple(model.domains)):
+                return  # its rivals are in no family
+            if (known := equations(question)) is not None:
+                yield replace(checking(question, conjunction(known)), model=None), {Verdict.VALID: fixed}
+            yield pair(question), {Verdict.UNSAT: fixed}
+        case q.CompareModels(first, second):
+            both = Theory(first.domains, members={"First": first, "Second": second})
+            for level, verdict in enumerate(LAYERS):
+                same = [Agreement("First", "Second", level)] * (level > 0)
+                apart = [negation(Agreement("First", "Second", level + 1))] * (level < 3)
+                yield Question(q.Check(conjunction([*same, *apart])), both), {Verdict.VALID: verdict}
+        case q.Fits():
+            yield fitting(question), {Verdict.VALID: Verdict.HOLDS, Verdict.INVALID: Verdict.FAILS}
+        case q.When(formula) if question.model is None:
+            yield checking(question, formula), {Verdict.INCONSISTENT: Verdict.INCONSISTENT}
+            if result is not None:
+                closed = (for_all_reals(each, question.theory.domains) for each in (formula, result))
+                yield checking(question, Connective("iff", tuple(closed))), {Verdict.VALID: Verdict.CONDITION}
+        case _:
+            yield question, {verdict: verdict for verdict in Verdict}
