@@ -42,4 +42,4 @@ def test_case(case, tmp_path):
                 len(question.theory.declared) if question.theory.members else WITH_MODELS[result["verdict"]]
             )
         read += assert_shows(result, question)
-    assert read or case.stem == "models"
+    assert read or case.stem in ("models", "linear")

@@ -86,6 +86,10 @@ class Place:
         question = members.posed(question, word.kind, self.models)
         question = without_regimes(question, written, names)
         admit(question)
+        if question.is_real:
+            from pchlogic.models.gaussian.admission import admit_real
+
+            admit_real(question)
         return question
 
     def _check_place(self, word: Node) -> None:

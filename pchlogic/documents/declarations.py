@@ -12,7 +12,7 @@ from pchlogic.errors import InputError, Span
 from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.models.scm import Parameter
 from pchlogic.syntax import literals
-from pchlogic.syntax.any_values import ANY
+from pchlogic.syntax.any_values import ANY, REAL
 from pchlogic.syntax.spellings import OPEN_EDGES
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import define
@@ -29,8 +29,12 @@ def declare_variables(statement: Node, scope: Scope) -> None:
 def _domain(node: Node) -> tuple[Value, ...]:
     if (node.kind, node.text) == ("NAME", "any"):
         return ANY
+    if (node.kind, node.text) == ("NAME", "real"):
+        return REAL
     if node.kind == "NAME":
-        raise node.error("values are written as a range such as 0..2, a set such as {low, high}, or `any`")
+        raise node.error(
+            "values are written as a range such as 0..2, a set such as {low, high}, `real` or `any`"
+        )
     return literals.domain(node)
 
 

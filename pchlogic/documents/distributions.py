@@ -18,6 +18,7 @@ from pchlogic.graphs.distribution import Distribution, Source, ranging, simplifi
 from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Data, Stratum, Tally
 from pchlogic.syntax import literals
+from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.arithmetic import rational_of
 from pchlogic.syntax.ground import event_of, fixed, free_symbols, strata
 from pchlogic.syntax.names import Names
@@ -76,6 +77,8 @@ def data_of(
     head, table = statement.children[1:3]
     source, clause = joint(head, replace(names)), clause_of(statement)
     needs_sizes({v: names.domains[v] for v in model_variables(source.carrier)}, "a table has one size")
+    if real := real_variables({v: names.domains[v] for v in model_variables(source.carrier)}):
+        raise head.error(f"{real[0]} is real, so it has no table: `assume` its means and covariances instead")
     plain = simplified(source) if is_plain(head, names) else source
     if isinstance(plain, Distribution):
         distribution, labels = plain, {}

@@ -16,6 +16,7 @@ from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Theory
 from pchlogic.syntax import equations
+from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.arithmetic import is_constant
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.surface import Node, blaming
@@ -73,7 +74,13 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
                 raise equations.not_a_number(word)
     noise = tuple(_noise(statement, scope) for statement in statements["noise"])
     ordered = _in_order(equations_of, "the mechanisms form a cycle")
-    mechanisms = {statement.children[0].text: _mechanism(statement, scope) for statement in ordered}
+    if real_variables({**scope.names.domains, **scope.names.noise}):
+        from pchlogic.documents.gaussian import guarded, real_mechanism
+
+        mechanisms = {s.children[0].text: real_mechanism(s, scope) or _mechanism(s, scope) for s in ordered}
+        noise = guarded(noise, [mechanisms[v] for v in real_variables(scope.names.domains)])
+    else:
+        mechanisms = {statement.children[0].text: _mechanism(statement, scope) for statement in ordered}
     scope.names.add_arrows(
         (cause, v) for v, mechanism in mechanisms.items() for cause in variables(mechanism)
     )
@@ -156,7 +163,13 @@ def _in_order(statements: Mapping[str, Node], cyclic: str) -> list[Node]:
 
 
 def _noise(statement: Node, scope: Scope) -> Noise:
-    noise = noise_of(statement, scope.names, scope.said.parameters)
+    law = statement.children[2]
+    if law.kind == "call" and law.children[0].text in ("normal", "Normal"):
+        from pchlogic.documents.gaussian import normal_of
+
+        noise: Noise = normal_of(statement, scope)
+    else:
+        noise = noise_of(statement, scope.names, scope.said.parameters)
     scope.count_values(statement, len(noise.masses))
     for node in noise_names(statement):
         if node.text in scope.inherited:  # a witness knows nothing of the definitions around it

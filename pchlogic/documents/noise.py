@@ -34,7 +34,7 @@ def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> 
         with blaming(entry):
             term = resolve(entry, names, "term")
             mass = reals.real_of(term)
-            divisors.extend(reals.real_of(below) for below in _divisors(term))
+            divisors.extend(reals.real_of(below) for below in divisors_of(term))
             return mass
 
     masses: dict[tuple[Value, ...], Real] = {}
@@ -42,17 +42,19 @@ def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> 
         case Node("ROWS" | "braces"):
             for key, entry, place in literals.rows(law, len(exogenous)):
                 masses[key] = probability(entry)
-                _check_mass(masses[key], parameters, place, "this probability is negative")
+                check_mass(masses[key], parameters, place, "this probability is negative")
             total = reals.calculate("+", [Fraction(0), *masses.values()])
             if total != 1:
                 raise law.error(f"these probabilities sum to {text(reals.real_term(total))}, not 1")
+        case Node("call", [Node(_, _, "normal" | "Normal"), *_]):
+            raise law.error("normal noise belongs to a model; the noise of a regime has finitely many values")
         case _ if len(exogenous) > 1:
             raise law.error("dependent noise needs a table, such as {(0, 0): 1/2, (1, 1): 1/2}")
         case Node("call", [Node(_, _, "bernoulli" | "Bernoulli"), Node(_, [chance])]):
             one = probability(chance)
             masses = {(0,): reals.normal(1 - one), (1,): one}
             for mass in masses.values():
-                _check_mass(
+                check_mass(
                     mass, parameters, chance, f"the probability {chance.quoted} is not between 0 and 1"
                 )
         case Node("call", [Node(_, _, "uniform" | "Uniform"), group]):
@@ -61,9 +63,14 @@ def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> 
             )
             masses = dict.fromkeys(((value,) for value in values), Fraction(1, len(values)))
         case _:
-            hint = suggestion(law.children[0].text, ["bernoulli", "uniform"]) if law.kind == "call" else ""
+            hint = (
+                suggestion(law.children[0].text, ["bernoulli", "uniform", "normal"])
+                if law.kind == "call"
+                else ""
+            )
             raise law.error(
-                f"a law is bernoulli(p), uniform(1..6) or a table such as {{0: 1/4, 1: 3/4}}{hint}"
+                "a law is bernoulli(p), uniform(1..6), normal(0, 1) "
+                f"or a table such as {{0: 1/4, 1: 3/4}}{hint}"
             )
     return Noise(exogenous, masses, tuple(dict.fromkeys(divisors)))
 
@@ -74,13 +81,13 @@ def law_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> La
     return Law(noise.names, {row: reals.real_term(mass) for row, mass in noise.masses.items()})
 
 
-def _divisors(term: Term) -> Iterator[Term]:
+def divisors_of(term: Term) -> Iterator[Term]:
     for part in walk(term):
         if isinstance(part, Apply) and divides(part.operator, part.operands):
             yield part.operands[part.operator == "/"]
 
 
-def _check_mass(mass: Real, parameters: Sequence[Parameter], place: Node, cause: str) -> None:
+def check_mass(mass: Real, parameters: Sequence[Parameter], place: Node, cause: str) -> None:
     """Refuse a mass that is negative, or that a point of the parameters' ranges makes so."""
     if -1 not in signs(mass, parameters):
         return

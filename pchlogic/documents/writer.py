@@ -12,7 +12,7 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term
-from pchlogic.models.scm import Model, Noise, Parameter, Real
+from pchlogic.models.scm import Model, Noise, Normal, Parameter, Real
 from pchlogic.syntax.binders import giving_way
 from pchlogic.syntax.text import domain_text, graph_text, joint_text, name_text, text, value_text
 from pchlogic.syntax.tree import (
@@ -261,6 +261,10 @@ def _noise(noise: Noise) -> str:
     def mass(real: Real) -> str:
         return text(real_term(real))
 
+    if isinstance(noise, Normal):
+        names = _names(noise.names)
+        inside = ", ".join(noise.arguments(mass, lambda parts: f"({', '.join(parts)})"))
+        return f"{f'({names})' if noise.names[1:] else names} ~ normal({inside})"
     if len(noise.names) > 1:
         return f"({_names(noise.names)}) ~ {_table({key: mass(m) for key, m in noise.masses.items()})}"
     values = [value for (value,) in noise.masses]

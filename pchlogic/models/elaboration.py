@@ -30,6 +30,7 @@ from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax import tree
+from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.ground import closure, strata
 from pchlogic.syntax.meaning import RELATIONS, numeric
 from pchlogic.syntax.tree import (
@@ -256,6 +257,8 @@ def core_model(model: Model) -> Scm:
 
 
 def _scm(model: Model, numbers: Elaborator, values: dict[str, core.Term]) -> Scm:
+    _needs_discrete(model.domains)
+
     def law(masses: Any) -> Any:
         rational = set(map(type, masses.values())) <= {Fraction, int}
         return masses if rational else {row: numbers.number(mass) for row, mass in masses.items()}
@@ -265,12 +268,18 @@ def _scm(model: Model, numbers: Elaborator, values: dict[str, core.Term]) -> Scm
     return Scm(model.domains, noise, {v: reader.quantity(f) for v, f in model.mechanisms.items()}, values)
 
 
+def _needs_discrete(domains: Domains) -> None:
+    if real := real_variables(domains):
+        raise InputError(f"{real[0]} is real, and this needs discrete variables")
+
+
 def core_theory(theory: Theory) -> theories.Theory:
     """Its assumptions correspond one to one, and in order, to the statements of the theory."""
 
     def make() -> theories.Theory:
         graph, domains = theory.structure, theory.domains
         needs_sizes(domains, "this needs one domain for each variable")
+        _needs_discrete(domains)
         return theories.Theory(
             domains,
             graph

@@ -35,6 +35,7 @@ from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.reals import calculate, is_zero
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import joint
+from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.tree import Assignment, Outcome, Prob, Value, assignments, probability, settings
 
 _Law: TypeAlias = dict[tuple[Value, ...], Real]
@@ -52,7 +53,7 @@ class Mismatch:
 def sound_diagram(model: Model) -> Diagram:
     """The model's diagram, with more arcs where noise is independent in pairs but not as a whole."""
     diagram = diagram_of(model)
-    if any(len(block.names) > 2 for block in model.noise):
+    if any(len(block.names) > 2 for block in model.noise) and not real_variables(model.domains):
         while sides := dependence(model, diagram, single_world=False):
             diagram = replace(diagram, arcs=(*diagram.arcs, *itertools.product(*sides)))
     return diagram

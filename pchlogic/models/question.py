@@ -12,6 +12,7 @@ from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
+from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Term, has_collapses
 
 if TYPE_CHECKING:
@@ -235,6 +236,13 @@ class Question:
     span: Span | None = field(default=None, repr=False)
     taken: frozenset[str] = frozenset()  # parameters and definitions that are a variable's name in lower case
     written: Written | None = field(default=None, repr=False)
+
+    @property
+    def is_real(self) -> bool:
+        """Whether it is about models with real variables."""
+        if isinstance(self.command, CompareModels):
+            return any(real_variables(each.domains) for each in (self.command.first, self.command.second))
+        return bool(real_variables(self.theory.domains))
 
     @property
     def has_collapses(self) -> bool:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
+from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.tree import Domains, Quantity, Value
 
 if TYPE_CHECKING:
     import sympy
 
+T = TypeVar("T")
 # A rational is always a Fraction; sympy holds algebraic numbers and functions of parameters.
 Real: TypeAlias = "Fraction | sympy.Expr"
 
@@ -43,6 +45,26 @@ class Noise:
     def die(name: str, values: Sequence[Value]) -> Noise:
         """One variable, uniform on these values."""
         return Noise((name,), {(value,): Fraction(1, len(values)) for value in values})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Normal(Noise):
+    """Jointly normal noise, which has no masses."""
+
+    masses: Mapping[tuple[Value, ...], Real] = field(default_factory=dict)
+    means: tuple[Real, ...]
+    covariance: tuple[tuple[Real, ...], ...]
+    pivots: tuple[Real, ...] = ()  # none may be negative, for the covariances to be those of a law
+
+    def values(self, name: str) -> tuple[Value, ...]:
+        return REAL
+
+    def arguments(self, write: Callable[[Real], T], listed: Callable[[list[T]], T]) -> list[T]:
+        """Those of `normal( )`: two numbers, or for several variables a list and a list of lists."""
+        if len(self.names) == 1:
+            return [write(self.means[0]), write(self.covariance[0][0])]
+        means, *rows = (listed(list(map(write, row))) for row in (self.means, *self.covariance))
+        return [means, listed(rows)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -131,7 +131,7 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
             with budget.within(steps=steps):
                 return restored(question, answer)
 
-        if question.theory.members:
+        if question.theory.members and not question.is_real:
             from pchlogic.questions.tuples import taken_apart
 
             answer = taken_apart(question, answer)
@@ -181,6 +181,8 @@ def handled(question: Question, options: Options) -> Answer:
         name = "any_size:answer_any_size"
     if question.has_collapses:
         name = "conditions.readings:answer_by_readings"
+    if question.is_real and (name != _GRAPHICAL or isinstance(question.command, commands.Fits)):
+        name = "gaussian.dispatch:answer_real"
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
         _admit_models(question)

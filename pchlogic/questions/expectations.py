@@ -22,7 +22,7 @@ from pchlogic.questions.answers import (
     Unknown,
     Verdict,
 )
-from pchlogic.syntax.ground import closure, fix, substitute
+from pchlogic.syntax.ground import closure, fix, for_all_reals, substitute
 from pchlogic.syntax.tree import Apply, Compare, Connective, Const, Formula, Term, conjunction, number
 
 Oracle: TypeAlias = Callable[[Question], Answer]
@@ -66,7 +66,8 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
         match found:
             case Answer(verdict=Verdict.CONDITION, condition=condition) if condition and lower:
                 domains = question.theory.domains
-                same = Connective("iff", (closure(condition, domains), closure(lower, domains)))
+                closed = for_all_reals if question.is_real else closure
+                same = Connective("iff", (closed(condition, domains), closed(lower, domains)))
                 return valid(Connective("implies", (conjunction(found.provisos), same)), question.theory)
             case Evaluation(value=value):
                 return reaches(value, lower)

@@ -1,4 +1,7 @@
-"""The domain of `var X in any`."""
+"""The domains of `var X in any` and `var X in real`."""
+
+from collections.abc import Mapping
+from fractions import Fraction
 
 
 class AnyValues(tuple[int, ...]):
@@ -24,3 +27,23 @@ class AnyValues(tuple[int, ...]):
 
 
 ANY = AnyValues((0, 1))
+
+
+class RealValues(tuple[Fraction, ...]):
+    """It admits every number, and lists just one. No engine may see it: `questions/gaussian/` comes first."""
+
+    def __contains__(self, value: object) -> bool:
+        return isinstance(value, int | Fraction)
+
+    def __reduce__(self) -> str:
+        return "REAL"
+
+    def __repr__(self) -> str:
+        return "real"
+
+
+REAL = RealValues((Fraction(22, 7),))
+
+
+def real_variables(domains: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(variable for variable, values in domains.items() if values is REAL)

@@ -2,18 +2,19 @@
 
 from collections import ChainMap
 
+from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.arithmetic import is_constant
 from pchlogic.syntax.events import check_rational, table_of
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.resolver import Hint, Resolver
 from pchlogic.syntax.sorts import check_size, listed_values
 from pchlogic.syntax.surface import Node, blaming
-from pchlogic.syntax.tree import Expr, Operator, Outcome, Quantity, walk
+from pchlogic.syntax.tree import Expr, Operator, Outcome, Param, Quantity, walk
 
 
 def mechanism(node: Node, names: Names, domain: Hint) -> Quantity:
     """Resolve a mechanism whose inputs have their domains in `names`; `domain` is its own, if declared."""
-    found = _MechanismResolver(names).expr(node, domain)
+    found = (_RealResolver if domain is REAL else _MechanismResolver)(names).expr(node, domain)
     with blaming(node):
         check_size(found)
     return found
@@ -78,3 +79,15 @@ class _MechanismResolver(Resolver):
             case Node("call"):
                 raise self.unknown_call(node)
         raise node.error(f"{node.quoted} cannot stand in a mechanism, which reads only variables and noise")
+
+
+class _RealResolver(_MechanismResolver):
+    """The coefficients of a real variable may hold parameters and roots."""
+
+    def name(self, node: Node, hint: Hint) -> Expr:
+        if node.text in self.names.parameters:
+            return Param(node.text)
+        return self.names.definitions.get(node.text) or super().name(node, hint)
+
+    def apply(self, node: Node, operator: Operator, *operands: Expr) -> Expr:
+        return Resolver.apply(self, node, operator, *operands)

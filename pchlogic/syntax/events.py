@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pchlogic.syntax import literals, policies, sorts
+from pchlogic.syntax.any_values import REAL, real_variables
 from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.interventions import is_regime, regime_of
 from pchlogic.syntax.mixtures import instances
@@ -88,7 +89,8 @@ class EventResolver(Resolver):
 
     def apply(self, node: Node, operator: Operator, *operands: Expr) -> Expr:
         self.partial |= divides(operator, operands)
-        return check_rational(super().apply(node, operator, *operands), node)
+        found = super().apply(node, operator, *operands)
+        return found if real_variables(self.domains) else check_rational(found, node)
 
     def product(self, node: Node) -> Expr:
         parts: list[Node] = []
@@ -167,6 +169,8 @@ class EventResolver(Resolver):
             return Drawn(name, self.names.noise[name])
         if name in self.names.noise:
             raise node.error(f"{node.quoted} is exogenous; a term speaks of endogenous variables only")
+        if name in self.names and real_variables(self.domains):
+            return Param(name)
         if name in self.names:
             raise node.error(f"the parameter {node.quoted} cannot stand inside an event")
         return self.names.symbol(name) or self._shorthand(node) or self.named_value(node, hint)
@@ -269,6 +273,8 @@ class EventResolver(Resolver):
             if value.value not in domain:
                 raise literals.outside(place, value.value, variable, domain)
             return value
+        if domain is REAL:
+            return self.numeric(value, place)
         listed, allowed = sorts.listed_values(value, self.domains), set(domain)
         if listed is not None and allowed.issuperset(listed) and not self.partial:
             return value
@@ -283,7 +289,7 @@ class EventResolver(Resolver):
 
     def check_total(self, quantity: Expr, place: Node) -> None:
         """Refuse a quantity that has no value at some unit."""
-        if self.partial:
+        if self.partial and not real_variables(self.domains):
             with blaming(place):
                 for each in instances(quantity):
                     list(sorts.cases(each, self.domains))

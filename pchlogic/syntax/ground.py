@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 from pchlogic import limits
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget
+from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.tree import (
     Agreement,
@@ -98,6 +99,12 @@ def closure(formula: Expr, domains: Domains) -> Expr:
     return conjunction(_ground(formula, domains, binding, {}) for binding in bindings(formula, domains))
 
 
+def for_all_reals(formula: Expr, domains: Domains) -> Expr:
+    """With its free symbols of real variables bound. Nothing else in this module may meet those."""
+    symbols = tuple(symbol for symbol in free_symbols(formula) if domains[symbol.variable] is REAL)
+    return Bind("forall", symbols, formula) if symbols else formula
+
+
 def denominators(expr: Expr) -> tuple[Expr, ...]:
     """The terms that a ground term or formula presupposes not to be zero, inner ones first."""
     found: dict[Expr, None] = {}
@@ -163,6 +170,8 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
 def _independence(claim: Independent, domains: Domains) -> Expr:
     """P(a, b, c) P(c) = P(a, c) P(b, c) for all values: no positivity is needed."""
 
+    _require_listed(claim, domains)
+
     def events(outcomes: tuple[Outcome, ...]) -> list[tuple[Expr, ...]]:
         tests = ([Compare("=", o, Const(value)) for value in domains[o.variable]] for o in outcomes)
         return list(itertools.product(*tests))
@@ -175,6 +184,12 @@ def _independence(claim: Independent, domains: Domains) -> Expr:
         Compare("=", product(prob(*a, *b, *c) + prob(*c)), product(prob(*a, *c) + prob(*b, *c)))
         for c, a, b in itertools.product(events(claim.given), events(claim.left)[1:], events(claim.right)[1:])
     )
+
+
+def _require_listed(expr: Expr, domains: Domains) -> None:
+    for node in walk(expr):
+        if isinstance(node, Outcome) and domains.get(node.variable) is REAL:
+            raise InputError(f"{node.variable} is real, and this needs a list of its values")
 
 
 class Stratum(NamedTuple):
@@ -190,6 +205,7 @@ class Stratum(NamedTuple):
 
 def strata(joint: Joint, domains: Domains) -> Iterator[Stratum]:
     """Its tables, each of them ground."""
+    _require_listed(joint.carrier, domains)
     check_terms(_cells(joint, domains))
     for binding in bindings(joint.carrier, domains):
         parts = children(children(ground(joint.carrier, domains, binding))[0])

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.policies import moved
@@ -66,9 +67,19 @@ def _conditions(
             given.append(found)
         elif not outcomes_in(event := events.truth(node)):
             raise node.error(f"a condition is a variable or an event such as A=0, and {node.quoted} is none")
+        elif real := _real_condition(event, events):
+            given.append(real)
         else:
             context.append(event)
     return tuple(given), context, events.settings(done) if done else ()
+
+
+def _real_condition(event: Expr, events: EventResolver) -> Outcome | None:
+    """Among normal variables, what holds given one value of a condition holds given each."""
+    match event:
+        case Compare("=", Outcome(variable) as outcome, value) if not outcomes_in(value):
+            return outcome if events.domains.get(variable) is REAL else None
+    return None
 
 
 def _in_context(claim: Independent, context: Sequence[Expr], events: EventResolver) -> Formula:

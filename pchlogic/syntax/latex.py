@@ -39,7 +39,7 @@ class _Latex(Notation):
         **{word: f"\\{word}" for word in ("sum", "prod", "forall", "exists", "implies", "iff", "min", "max")},
         **{
             word: rf"\operatorname{{{word}}}"
-            for word in ("do", "abs", "root", "table", "collapses", "agrees")
+            for word in ("do", "abs", "root", "table", "collapses", "agrees", "Var", "Cov")
         },
         **{word: rf"\;\text{{{word}}}\;" for word in ("if", "then", "else")},
         "!=": r"\neq",

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, assert_never
 
 from pchlogic.syntax.arithmetic import negative, rational_of
 from pchlogic.syntax.binders import apart
+from pchlogic.syntax.covariances import as_covariance
 from pchlogic.syntax.names import marked
 from pchlogic.syntax.outcomes import outcomes_in, under
 from pchlogic.syntax.regimes import Varied
@@ -137,6 +138,8 @@ class Notation(ABC):
                 return Piece(self.symbol(expr))
             case Outcome(variable, world):
                 return Piece(self.name(variable) + self.subscript(world))
+            case Apply() if means := as_covariance(expr):
+                return Piece(self._measure(means[0], means[1].quantity))
             case Apply():
                 return self._arithmetic(expr)
             case Compare(relation, left, right):
@@ -241,16 +244,19 @@ class Notation(ABC):
         self.in_event = outer
         return ", ".join(parts)
 
-    def _measure(self, expr: Prob | Mean) -> str:
-        expr = unambiguous(expr)
+    def _measure(self, expr: Prob | Mean, other: Expr | None = None) -> str:
+        """With another quantity, their covariance."""
+        expr = unambiguous(expr) if other is None else expr
         self.in_event = True
         inside = self._events(expr.event) if isinstance(expr, Prob) else self.at(expr.quantity)
+        head = "E" if other is None else "Var" if other == children(expr)[0] else "Cov"
+        inside += f", {self.at(other)}" if other is not None and head == "Cov" else ""
         conditions = [f"{self.sign('do')}({self.settings(expr.do)})"] if expr.do else []
         conditions += [] if expr.given is None else [self._events(expr.given)]
         self.in_event = False
         if conditions:
             inside += f" {self.sign('|')} {', '.join(conditions)}"
-        return f"P({inside})" if isinstance(expr, Prob) else f"{self.sign('E')}[{inside}]"
+        return f"P({inside})" if isinstance(expr, Prob) else f"{self.sign(head)}[{inside}]"
 
     def _events(self, event: Expr) -> str:
         if isinstance(event, Connective) and event.connector == "and" and len(event.operands) > 1:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from pchlogic import limits
 from pchlogic.errors import InputError
-from pchlogic.syntax.any_values import AnyValues
+from pchlogic.syntax.any_values import AnyValues, RealValues
 from pchlogic.syntax.arithmetic import rational_of
 from pchlogic.syntax.ground import check_terms, free_symbols, ground, substitute
 from pchlogic.syntax.meaning import value_of
@@ -94,7 +94,7 @@ def _power(expr: Expr) -> int:
 def check_symbols(expr: Expr, domains: Domains) -> None:
     symbols = free_symbols(expr)
     for variable, count in Counter(symbol.variable for symbol in symbols).items():
-        if count > len(domains[variable]) and not isinstance(domains[variable], AnyValues):
+        if count > len(domains[variable]) and not isinstance(domains[variable], AnyValues | RealValues):
             names = ", ".join(text(symbol) for symbol in symbols if symbol.variable == variable)
             raise InputError(
                 f"the free symbols {names} must all differ, but {variable} has only {len(domains[variable])} "

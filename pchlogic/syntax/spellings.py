@@ -15,6 +15,7 @@ TAKE_GRAPHS = ("graph", "equivalent", *PROPERTIES)
 OPEN_EDGES = ("--", "o->", "<-o", "o-o")  # those that leave a direction open; read only in a graph
 GML_OPENING = r"""(?:(?:Creator|Version)\s+(?:"[^"]*"|[0-9.]+)\s*)*(?:graph\s*)?(?=\[\s*\w++\s*[\["0-9])"""
 BINDERS = {"sum": "sum", "prod": "prod", "Σ": "sum", "Π": "prod"}
+MOMENTS = {"Var": 1, "var": 1, "Cov": 2, "cov": 2}  # each with the number of its quantities
 PROBABILITY = frozenset({"P", "Pr", "Prob"})
 
 _SIGNS = {

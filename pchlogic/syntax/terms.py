@@ -7,15 +7,19 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from pchlogic.errors import InputError
 from pchlogic.syntax import sorts
+from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.binders import apart
+from pchlogic.syntax.covariances import covariance
 from pchlogic.syntax.events import EventResolver, splits
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.independence import independence
 from pchlogic.syntax.joints import joint_of
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.notation import unambiguous
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.regimes import model_variables
 from pchlogic.syntax.resolver import Hint, Resolver, assigns
+from pchlogic.syntax.spellings import MOMENTS
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
@@ -297,16 +301,29 @@ class _TermResolver(Resolver):
         guard = [] if given is None else [given]
         if node.kind == "prob":
             event = _events(events, subjects)
+            for outcome in outcomes_in(event, given):
+                if self.domains.get(outcome.variable) is REAL:
+                    raise node.error(
+                        f"{outcome.variable} is real, so it has no P( ): use E[ ], Var[ ] or Cov[ , ]"
+                    )
             events.check_total(conjunction([event, *guard]), node)
             events.check_total(conjunction(guard), node)
             return unambiguous(Prob(event, given, do))
-        if len(subjects) > 1:
+        word = node.children[0].text
+        if word in MOMENTS and len(subjects) != MOMENTS[word]:
+            raise node.error("`Var[ ]` takes one quantity, and `Cov[ , ]` two")
+        if word not in MOMENTS and len(subjects) > 1:
             raise subjects[1].error("an expectation is taken of one quantity")
-        quantity = events.number(subjects[0])
-        if isinstance(quantity, Symbol):
-            raise subjects[0].error(f"{subjects[0].quoted} is one value; the variable is {quantity.variable}")
-        events.check_total(Apply("*", (*guard, quantity)), node)
-        return unambiguous(Mean(quantity, given, do))
+        parts = list(map(events.number, subjects))
+        for subject, quantity in zip(subjects, parts, strict=True):
+            if isinstance(quantity, Symbol):
+                raise subject.error(f"{subject.quoted} is one value; the variable is {quantity.variable}")
+            events.check_total(Apply("*", (*guard, quantity)), node)
+        if word not in MOMENTS:
+            return unambiguous(Mean(parts[0], given, do))
+        joint = unambiguous(Mean(Apply("*", (parts[0], parts[-1])), given, do))
+        first, second = children(children(joint)[0])
+        return covariance(first, second, joint.given, joint.do)
 
 
 def _own_variables(expr: Expr) -> list[str]:

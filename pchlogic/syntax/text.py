@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 from decimal import Decimal
 
 from pchlogic.syntax import spellings
-from pchlogic.syntax.any_values import AnyValues
+from pchlogic.syntax.any_values import AnyValues, RealValues
 from pchlogic.syntax.notation import Level, Notation, Piece
 from pchlogic.syntax.tree import Expr, Joint, Value
 
@@ -40,8 +40,8 @@ def quoted(words: str) -> str:
 
 
 def domain_text(values: Sequence[Value]) -> str:
-    if isinstance(values, AnyValues):
-        return "any"
+    if isinstance(values, AnyValues | RealValues):
+        return repr(values)
     first = values[0]
     if len(values) > 2 and isinstance(first, int) and list(values) == list(range(first, first + len(values))):
         return f"{first}..{values[-1]}"

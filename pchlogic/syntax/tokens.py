@@ -282,7 +282,7 @@ class Tokens:
         return following.kind in ("(", "[") and (self.event_depth is not None or self.last.kind == "~")
 
     def _is_law(self, token: Node) -> bool:
-        return token.kind in ("{", "ROWS") or token.text in ("bernoulli", "uniform")
+        return token.kind in ("{", "ROWS") or token.text in ("bernoulli", "uniform", "normal")
 
     def _is_indexed_measure(self, word: str, following: Node) -> bool:
         """P_x(y) or P_{X=1}(y), and not the variable P with a subscript."""
@@ -301,6 +301,8 @@ class Tokens:
     def _measure(self, token: Node, following: Node) -> str | None:
         if following.kind not in ("(", "[", "{") or (following.kind == "(" and self.event_depth is not None):
             return None
+        if token.text in spellings.MOMENTS and token.text not in self.names and self.event_depth is None:
+            return "MEAN"
         return "PROB" if token.text in spellings.PROBABILITY else "MEAN" if token.text == "E" else None
 
     def _binds(self, symbol: str | None) -> bool:

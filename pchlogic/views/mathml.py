@@ -47,7 +47,7 @@ class _MathML(Notation):
     signs: ClassVar[Mapping[str, str]] = {
         **{
             word: f"<mtext>{word}</mtext>"
-            for word in ("do", "min", "max", "abs", "root", "table", "collapses", "agrees")
+            for word in ("do", "min", "max", "abs", "root", "table", "collapses", "agrees", "Var", "Cov")
         },
         **{word: f"<mtext>&#160;{word}&#160;</mtext>" for word in ("if", "then", "else")},
         "<": "<mo>&lt;</mo>",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from pchlogic.models.reals import real_term
-from pchlogic.models.scm import Model, Noise
+from pchlogic.models.scm import Model, Noise, Normal
 from pchlogic.questions.answers import Line
 from pchlogic.syntax.outcomes import map_outcomes
 from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Param, Symbol, Table
@@ -53,6 +53,12 @@ def _subscripted(name: str) -> Outcome:
 
 
 def _law(noise: Noise, columns: Sequence[Outcome]) -> Line | Grid:
+    if isinstance(noise, Normal):
+
+        def listed(parts: list[Line]) -> Line:
+            return ("(", *[piece for part in parts for piece in (", ", *part)][1:], ")")
+
+        return ("Normal", *listed(noise.arguments(lambda real: (real_term(real),), listed)))
     masses = noise.masses
     if list(masses) == [(0,), (1,)]:
         return ("Bernoulli(", real_term(masses[1,]), ")")

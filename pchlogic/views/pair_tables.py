@@ -17,7 +17,7 @@ _MOST_VARIABLES = 12
 
 def pair_tables(question: Question, answer: Answer) -> tuple[Shared | None, list[Types]]:
     """Masses that are functions of parameters are not tabulated."""
-    if not isinstance(answer, Separation) or answer.rooted:
+    if not isinstance(answer, Separation) or answer.rooted or question.is_real:
         return None, []
     from pchlogic.models.hierarchy.contrast import response_types, shared
 

@@ -12,7 +12,7 @@ from pchlogic.documents.writer import asked_text, diagram_text, model_text
 from pchlogic.errors import InputError
 from pchlogic.models.mechanisms import inputs, tabulate
 from pchlogic.models.reals import real_term
-from pchlogic.models.scm import Model, Real
+from pchlogic.models.scm import Model, Noise, Normal, Real
 from pchlogic.questions.answers import (
     Answer,
     Envelope,
@@ -31,10 +31,10 @@ from pchlogic.questions.answers import (
     Unknown,
 )
 from pchlogic.questions.dispatch import Result
-from pchlogic.syntax.any_values import AnyValues
+from pchlogic.syntax.any_values import REAL, AnyValues
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Domains, Value
+from pchlogic.syntax.tree import Domains, Value, variables
 from pchlogic.views.pair_tables import pair_tables
 from pchlogic.views.wording import condition_line, domains_of
 
@@ -72,6 +72,9 @@ def model_record(model: Model) -> Record:
         sizes |= {name: len(block.values(name)) for name in block.names}
 
     def mechanism(variable: str) -> Record:
+        if model.domains[variable] is REAL:
+            expression = model.mechanisms[variable]
+            return {"inputs": list(variables(expression)), "expression": text(expression)}
         names = list(inputs(model, variable))
         if math.prod(sizes[name] for name in names) > limits.JSON_TABLE_ROWS:
             note = f"the table would pass {limits.JSON_TABLE_ROWS:,} rows"
@@ -81,17 +84,18 @@ def model_record(model: Model) -> Record:
 
     return {
         "variables": domains_record(model.domains),
-        "noise": [
-            {
-                "names": list(block.names),
-                "table": [[list(map(_value, row)), _real(mass)] for row, mass in block.masses.items()],
-            }
-            for block in model.noise
-        ],
+        "noise": [{"names": list(block.names), **_law(block)} for block in model.noise],
         "mechanisms": {variable: mechanism(variable) for variable in model.mechanisms},
         **({"parameters": {name: _real(v) for name, v in model.values.items()}} if model.values else {}),
         "source": model_text(model),
     }
+
+
+def _law(block: Noise) -> Record:
+    if isinstance(block, Normal):
+        means, *rows = (list(map(_real, row)) for row in (block.means, *block.covariance))
+        return {"mean": means, "covariance": rows}
+    return {"table": [[list(map(_value, row)), _real(mass)] for row, mass in block.masses.items()]}
 
 
 def _answer(answer: Answer) -> Record:
@@ -213,6 +217,8 @@ def domains_record(domains: Domains) -> Record:
     return {
         variable: {"any": True, "least_size": len(values)}
         if isinstance(values, AnyValues)
+        else {"real": True}
+        if values is REAL
         else list(map(_value, values))
         for variable, values in domains.items()
     }

@@ -70,6 +70,12 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
 
                 if direct_rows(question) is not None:
                     raise Uncertified("the interval rests on inequalities of statistics, not on a proof")
+            if question.is_real:
+                from pchlogic.questions.gaussian.certificates import proved, with_result
+
+                problem = question_text(with_result(question, answer))
+                found = proved(_question(statements(problem, "problem")), answer)
+                return write(problem, found) if found else None
             if not problems(shown(answer.reading or question, answer)):
                 return None
             # The claims must be those of the text, which is all that a checker will have.
@@ -140,6 +146,10 @@ def _verified(data: Any) -> Verified:
         question = _question(statements(data["problem"], "problem"))
         proved = files.check(data)
         stated = [theorem.claim.problem for theorem in proved]
+        if question.is_real:
+            from pchlogic.questions.gaussian.certificates import shown_by
+
+            return Verified(data["problem"], *shown_by(question, proved), False)
         sizes = next((each.domains for problem in stated for each in problem.scope.theories.values()), None)
         about = at_sizes(question, data["verdict"], sizes)
         require(

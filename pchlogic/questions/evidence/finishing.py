@@ -8,7 +8,7 @@ from pchlogic.questions.answers import Answer, Options, Separation, Verdict
 
 
 def finished(question: Question, answer: Answer, options: Options) -> Answer:
-    if open_variables(question.theory.domains):
+    if open_variables(question.theory.domains) or question.is_real:
         return answer
     if isinstance(answer, Separation):
         from pchlogic.questions.evidence.plain_pairs import plain_pair

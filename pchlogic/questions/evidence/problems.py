@@ -45,7 +45,7 @@ def _problems(question: Question) -> Sequence[Problem]:
     if open_variables(theory.domains) and not isinstance(question.command, commands.CompareModels):
         return open_problems(question)
     match question.command:
-        case _ if question.has_collapses:
+        case _ if question.has_collapses or question.is_real:
             return []
         case (
             commands.Check(formula)
