@@ -17,6 +17,7 @@ from pchlogic.models.inference.network import Fault, Function, Network
 from pchlogic.models.inference.worlds import mass, worlds_of
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
+from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import Assignment, Domains, Outcome, Quantity, Value, rebuild
 
@@ -73,6 +74,10 @@ def escape(mechanism: Quantity, domains_of_inputs: Domains, domain: Iterable[Val
 
 def diagram_of(model: Model) -> Diagram:
     """An arrow for each argument of a mechanism, and an arc where two read shared or dependent noise."""
+    if real_variables(model.domains):
+        from pchlogic.models.gaussian import membership
+
+        return membership.diagram_of(model)
     worlds = worlds_of(model)
     arcs: dict[tuple[str, str], None] = {}
     for block in model.noise:

@@ -25,6 +25,7 @@ from pchlogic.models.reals import calculate, is_zero, real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Markovian, Order, Positive, Theory
 from pchlogic.models.valuation import Undefined, evaluate, holds, joint
+from pchlogic.syntax.any_values import REAL, real_variables
 from pchlogic.syntax.text import text, value_text
 from pchlogic.syntax.tree import (
     Assignment,
@@ -67,6 +68,8 @@ def mismatch(domains: Domains, wanted: Domains) -> str | None:
         if variable not in domains:
             return f"it has no variable {variable}"
         if set(domains[variable]) != set(values):
+            if REAL in (domains[variable], values):
+                return f"its {variable} is {'real' if domains[variable] is REAL else 'not real'}"
             own, other = (", ".join(map(value_text, each)) for each in (domains[variable], values))
             return f"its {variable} takes the values {{{own}}}, not {{{other}}}"
     return None
@@ -74,6 +77,11 @@ def mismatch(domains: Domains, wanted: Domains) -> str | None:
 
 def _tests(model: Model, theory: Theory) -> Iterator[tuple[Test, Span | None]]:
     yield partial(_signature, model, theory), None
+    if real_variables(model.domains):
+        from pchlogic.models.gaussian.membership import tests
+
+        yield from tests(model, theory)
+        return
     if theory.diagram is not None:
         span = next(iter(theory.diagram_spans), None)
         yield partial(_arrows, model, theory.diagram), span

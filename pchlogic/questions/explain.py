@@ -9,7 +9,7 @@ from pchlogic.syntax.layers import layer
 from pchlogic.syntax.plain_form import plain_form
 from pchlogic.syntax.text import text
 
-_LAYERS = {
+LAYER_LINES = {
     1: "L1 (association): it holds no intervention",
     2: "L2 (intervention): it can be stated one world at a time",
     3: "L3 (counterfactual): it joins several worlds",
@@ -20,7 +20,7 @@ def answer_explain(question: Question, options: Options) -> Listing:
     assert isinstance(question.command, Explain)
     expr = question.command.expr
     level = layer(expr)
-    items: list[Line] = [(f"layer: {_LAYERS[level]}",)]
+    items: list[Line] = [(f"layer: {LAYER_LINES[level]}",)]
     try:
         plain, provisos = plain_form(expr, question.theory.domains)
         items.append(("polynomial form: ", plain))

@@ -37,11 +37,11 @@ def answer_sensitivity(question: Question, options: Options) -> Answer:
     except KeyboardInterrupt:
         if not any(map(found, command.values)):
             raise KeyboardInterrupt from None
-        raise budget.Interrupted(_sweep(command, found)) from None
-    return _sweep(command, found)
+        raise budget.Interrupted(sweep_of(command, found)) from None
+    return sweep_of(command, found)
 
 
-def _sweep(command: Sensitivity, found: Callable[[Fraction], Answer | None]) -> Sweep:
+def sweep_of(command: Sensitivity, found: Callable[[Fraction], Answer | None]) -> Sweep:
     """The table is as good as its worst row. That some values admit no model is a finding, and no fault."""
     rows = [(value, row) for value in command.values if (row := found(value))]
     verdicts = {row.verdict for _, row in rows}

@@ -14,6 +14,8 @@ from tests.support import naive, tuples
 
 
 def is_rational(record) -> bool:
+    if any("table" not in block for block in record["noise"]):  # normal noise
+        return False
     masses = (mass for block in record["noise"] for _, mass in block["table"])
     return all(mass.replace("/", "", 1).isdigit() for mass in masses)
 

@@ -53,6 +53,7 @@ def admit(model: Model) -> None:
         faults: list[tuple[Real, int, Relation, str]] = [
             *((below, 0, "=", "is a divisor, and zero") for below in block.divisors),
             *((mass, -1, "<", "is no probability") for mass in dict.fromkeys(block.masses.values())),
+            *((pivot, -1, "<", "is no variance") for pivot in getattr(block, "pivots", ())),
         ]
         for real, sign, relation, cause in faults:
             if not is_constant(real) and sign in signs(real, model.parameters):
