@@ -9,14 +9,16 @@ import re
 import unicodedata
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pchlogic.documents.latents import hide
 from pchlogic.errors import InputError, Span
+from pchlogic.graphs.patterns import Pattern
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, Edge
 
 _HEADS = {"->": (False, True), "<-": (True, False), "<->": (True, True)}  # at the left end, at the right
+_OPEN = {"pdag": ("--",), "mag": ("--",), "pag": ("--", "@->", "@-@")}  # the kinds that stand for a class
 _DIRECTIONS = {"forward": (False, True), "back": (True, False), "both": (True, True)}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _MARKS = {"latent": "latent", "unobserved": "latent", "selected": "selected", "adjusted": "adjusted"}
@@ -36,6 +38,11 @@ class Drawn(Diagram):
     adjusted: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class DrawnPattern(Drawn, Pattern):
+    """Likewise for a class of diagrams."""
+
+
 class Stroke(NamedTuple):
     left: str
     link: str
@@ -48,9 +55,13 @@ class Stroke(NamedTuple):
 class Drawing:
     """The nodes and edges met so far, each with the place that first gave it."""
 
-    dagitty: bool = False
+    kind: str = "digraph"
     nodes: dict[str, tuple[Span, dict[str, str]]] = field(default_factory=dict)
     edges: dict[Hashable, Stroke] = field(default_factory=dict)
+
+    @property
+    def dagitty(self) -> bool:
+        return self.kind not in ("digraph", "graph")
 
     def node(self, written: str, attributes: Mapping[str, str], span: Span) -> str:
         name = unicodedata.normalize("NFC", written.strip())
@@ -63,14 +74,20 @@ class Drawing:
     def diagram(self) -> Drawn:
         arrows: dict[Edge, Span] = {}
         arcs: dict[frozenset[str], Edge] = {}
+        loose: dict[str, list[Edge]] = {"--": [], "@->": [], "@-@": []}
         for edge in self.edges.values():
             budget.tick()
-            if (heads := self._heads(edge)) is None:
+            if edge.link == "<-@":
+                edge = edge._replace(left=edge.right, link="@->", right=edge.left)
+            is_open = edge.link in _OPEN.get(self.kind, ())
+            if (heads := self._heads(edge._replace(link="->") if is_open else edge)) is None:
                 continue
             if edge.left == edge.right:
                 raise InputError(f"this edge joins {edge.left} to itself", edge.span)
             ends = edge.left, edge.right
-            if all(heads):
+            if is_open:
+                loose[edge.link].append(ends)
+            elif all(heads):
                 arcs.setdefault(frozenset(ends), ends)
             else:
                 arrows.setdefault(ends if heads[1] else ends[::-1], edge.span)
@@ -85,6 +102,15 @@ class Drawing:
             tuple(name for name in self.nodes if mark in marks[name])
             for mark in ("selected", "adjusted", "latent")
         )
+        if self.kind in _OPEN and (any(loose.values()) or not (self.kind == "pdag" and (arcs or latent))):
+            if latent:
+                raise InputError(
+                    f"the marks of a {self.kind} speak of observed nodes", self.nodes[latent[0]][0]
+                )
+            kind: Literal["pdag", "pag"] = "pdag" if self.kind == "pdag" else "pag"
+            lines, partial, circles = map(tuple, loose.values())
+            edges = graph.arrows, graph.arcs, (), kind, lines, partial, circles
+            return DrawnPattern(graph.nodes, *edges, selected, adjusted)
         graph = hide(graph, set(latent) - set(selected))  # a selected node is known to be 1
         if not graph.nodes:
             raise InputError("this graph has no observed nodes")
@@ -100,6 +126,7 @@ class Drawing:
         heads = None if "invis" in said.get("style", "") else (tips[0] != "none", tips[1] != "none")
         if heads and (not any(heads) or any("dot" in tip for tip in tips)):
             cause = "leaves its direction open; use `->` or `<->` (in DOT, dir=both; in GML, `directed 1`)"
+            cause += ", or else `--` in a `pdag`, and `@->` or `@-@` in a `pag`"
         elif self.dagitty and heads != _HEADS.get(edge.link):
             cause = "has attributes that Graphviz obeys and dagitty does not; drop them, or give a `digraph`"
         elif heads and ("lhead" in said or "ltail" in said):

@@ -59,11 +59,7 @@ class _Reader:
 
     def dot(self, tree: Tree[Token]) -> None:
         *strict, self.kind = (child for child in tree.children if isinstance(child, Token))
-        if self.kind.lower() in ("mag", "pag"):
-            raise InputError(
-                f"the edges of a {self.kind} speak of ancestors, not of direct causes; give a `dag`"
-            )
-        self.strict, self.drawing.dagitty = bool(strict), self.kind.lower() not in ("digraph", "graph")
+        self.strict, self.drawing.kind = bool(strict), self.kind.lower()
         self.body(subtrees(tree)[-1], _Subgraph({word: ChainMap() for word in ("node", "edge", "graph")}), 0)
 
     def body(self, tree: Tree[Token], graph: _Subgraph, depth: int) -> None:

@@ -101,9 +101,9 @@ class EquivalenceClass:
     def _separator(self, a: int, b: int) -> int:
         return (self._ancestors[a] | self._ancestors[b]) & ~(1 << a | 1 << b)
 
-    def mags(self, marks: Marks | None = None, *, dags: bool = False) -> Iterator[Edges]:
-        """Those with the marks, which must include its own."""
-        return (mag for mag in orientations(marks or self.marks, dags=dags) if dags or self._separates(mag))
+    def mags(self, marks: Marks) -> Iterator[Edges]:
+        """Those with the marks, which must include its own. Among DAGs, every orientation is one."""
+        return filter(self._separates, orientations(marks, dags=False))
 
     def _separates(self, mag: Edges) -> bool:
         """Given the right unshielded colliders, only the ends of longer collider paths are in doubt."""

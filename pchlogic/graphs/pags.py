@@ -1,7 +1,7 @@
 """Partial ancestral graphs (PAGs): the marks that all diagrams with the same separations share.
 
-An arrowhead at a node says that it is no ancestor of the other end, a tail that it is one, and a circle leaves
-that open. There is no selection, so each tail faces an arrowhead. The rules are those of Zhang (2008), under
+An arrowhead at a node says that it is no ancestor of the other end, a tail that it is one, and a circle
+leaves that open. There is no selection, so each tail faces an arrowhead. The rules are Zhang's (2008), under
 his numbers; they are complete, and take polynomial time. Sets of nodes are bit masks.
 """
 
@@ -142,20 +142,32 @@ def _tails(marks: Marks, a: int, c: int, _: Separator) -> bool:
     return bool(found)
 
 
-def orientations(marks: Marks, *, dags: bool, new_colliders: bool = False) -> Iterator[Edges]:
+def orientations(
+    marks: Marks, *, dags: bool, new_colliders: bool = False, banned: Edges = frozenset(), only: int = -1
+) -> Iterator[Edges]:
     """The ancestral graphs with these marks, and unless `new_colliders` with no other unshielded collider.
+
+    Of those that are alike among the nodes of `only`, just one is given.
 
     For a complete PAG the first comes without backtracking: o-> becomes ->, and the edges o-o follow a
     maximum cardinality search (Zhang 2008, theorem 2).
     """
     rank = _search_order(marks)
     choices = [_choices(marks, *sorted(pair, key=rank.__getitem__), dags) for pair in marks.pairs()]
-    choices.sort(key=lambda links: (len(links) > 1, [rank[link.head] for link in links[:1]]))
+    choices = [[link for link in links if link not in banned] for links in choices]
+
+    def stage(links: list[Link]) -> int:
+        return 0 if len(links) < 2 else 1 if only >> links[0].tail & only >> links[0].head & 1 else 2
+
+    choices.sort(key=lambda links: (stage(links), [rank[link.head] for link in links[:1]]))
+    telling = sum(stage(links) < 2 for links in choices)
     stack: list[tuple[Marks, tuple[Link, ...]]] = [(marks, ())]
     while stack:
         state, chosen = stack.pop()
         if len(chosen) == len(choices):
             yield frozenset(chosen)
+            while stack and len(stack[-1][1]) > telling:
+                stack.pop()
             continue
         for link in reversed(choices[len(chosen)]):
             budget.tick(10 + len(rank) // 4)

@@ -105,7 +105,6 @@ def test_groups_names_and_latents(text, expected):
         ("dag { A @-> B }", "@->", "leaves its direction open"),
         ("digraph { A -> B [dir=none] }", "->", "leaves its direction open"),
         ("digraph { A -> B [arrowhead=none] }", "->", "leaves its direction open"),
-        ("mag { A -> B }", "mag", "not of direct causes"),
         ("dag { A <-> A }", "<->", "joins A to itself"),
         ("dag { U [latent] A -> U -> A }", "->", "cycle: A -> U -> A|cycle: U -> A -> U"),
         ("digraph { U [style=dashed]; U -> A }", "U", "say latent=true or latent=false"),

@@ -1,0 +1,81 @@
+"""Whether a diagram has a model with a given law P(V): a construction, and a split into smaller questions.
+
+The law is taken to have the diagram's separations as independences. With arcs that is not enough: there are
+also Verma constraints and inequalities.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+from pchlogic.graphs.independences import extended_parents
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.models.laws import Law
+from pchlogic.syntax.tree import Domains
+
+_STEPS = 100_000  # for the orders that are tried
+
+
+def simulates(diagram: Diagram, law: Law) -> bool:
+    """True only if there is such a model.
+
+    In some order, draw each variable from its conditional law with a noise of its own. It reads the
+    variables of its blanket where it has their arrows, and else works them out again from their noise. That
+    is a model of the diagram if an arc joins any two variables that read one noise.
+    """
+
+    def completes(noise: dict[str, set[str]], blankets: dict[str, frozenset[str]]) -> bool:
+        earlier = frozenset(noise)
+        for node in (node for node in diagram.order if node not in noise):
+            budget.tick()
+            known = {**blankets, node: law.blanket(node, earlier)}
+            own = {node}
+            for other in reversed(known):
+                own.update(known[other].difference(diagram.parents[node]) if other in own else ())
+            sharing = (other for other, theirs in noise.items() if own & theirs)
+            if set(sharing) <= set(diagram.siblings[node]) and completes({**noise, node: own}, known):
+                return True
+        return len(noise) == len(diagram.nodes)
+
+    # Where all the nodes of a component have the same parents, their noise can be their own values.
+    if all(len({frozenset(diagram.parents[v]) for v in group}) == 1 for group in diagram.districts()):
+        return True
+    with suppress(budget.OutOfSteps), budget.within(steps=_STEPS + 20 * len(law.weights) * len(law.names)):
+        return completes({}, {})
+    budget.tick(0)
+    return False
+
+
+Component = tuple[Diagram, tuple[tuple[str, frozenset[str]], ...]]
+
+
+def components(diagram: Diagram) -> Iterator[Component]:
+    """Each confounded component of several nodes, below its other parents as roots, with their blankets."""
+    blankets = extended_parents(diagram)
+    for group in (group for group in diagram.districts() if len(group) > 1):
+        arrows = tuple(arrow for arrow in diagram.arrows if arrow[1] in group)
+        nodes = tuple(v for v in diagram.nodes if v in group or any(v == tail for tail, _ in arrows))
+        part = Diagram(nodes, arrows, tuple(arc for arc in diagram.arcs if arc[0] in group))
+        yield part, tuple(sorted((v, frozenset(blankets[v])) for v in group))
+
+
+def factor(component: Component, law: Law, domains: Domains) -> Law:
+    """The component's factor of a positive law (Tian and Pearl 2002a), with its roots uniform.
+
+    The diagram has a model with the law exactly if each of its components has one with its factor.
+    """
+    part, blankets = component
+    masses = dict.fromkeys(itertools.product(*(domains[name] for name in part.nodes)), Fraction(1))
+    for node, blanket in blankets:
+        places = [n for n, name in enumerate(part.nodes) if name in blanket]
+        given, own = [part.nodes[n] for n in places], part.nodes.index(node)
+        above, below = law.margin([node, *given]), law.margin(given)
+        budget.tick(5 * len(masses))
+        for row in masses:
+            key = tuple(row[n] for n in places)
+            masses[row] *= Fraction(above[row[own], *key], below[key])
+    return Law(part.nodes, masses)

@@ -1,0 +1,1 @@
+"""Questions about a union of theories, one for each diagram of a class."""

@@ -1,0 +1,274 @@
+"""`identify` and `collapse` over a union, where the two models that agree may have different diagrams.
+
+Each member has already been seen to settle the question for its own pairs.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pchlogic.engines.tasks import GROWTH
+from pchlogic.graphs.distribution import Distribution, Source, positivity
+from pchlogic.graphs.properties import faithful, markov
+from pchlogic.graphs.separation import open_path
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.models import question as q
+from pchlogic.models.hierarchy.comparison import disagreement
+from pchlogic.models.hierarchy.separating_terms import separating_term
+from pchlogic.models.scm import Model, Noise
+from pchlogic.models.theory import Theory
+from pchlogic.questions.answers import Answer, Identification, Options, Unknown, Verdict
+from pchlogic.questions.classes.cases import Case, graphless
+from pchlogic.questions.classes.members import Row, answered, asked, weakest
+from pchlogic.questions.evaluation import separation
+from pchlogic.questions.evidence.certification import certified
+from pchlogic.syntax import tree
+from pchlogic.syntax.ground import bindings, closure, free_symbols, substitute
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Agreement, Compare, Connective, Formula, Joint, Term, conjunction, in_model
+
+_FIRST_STEPS = 1_000_000
+_CANDIDATES = 4  # estimands of members that are tried for all
+_NAMES = "First", "Second"
+
+
+def identified(rows: Sequence[Row], options: Options) -> Answer:
+    """One estimand for all the members, or two models from two of them."""
+    found = {case: answer for case, answer in rows if isinstance(answer, Identification)}
+    cases = sorted(found, key=lambda case: len(text(found[case].estimand)))
+    groups = {found[case].estimand: case for case in reversed(cases)}
+    best, doubts = found[cases[0]], list[tuple[Case, Case]]()
+    if len(groups) == 1:
+        return best
+    for estimand in list(reversed(groups))[:_CANDIDATES]:
+        others = [case for case in cases if found[case].estimand != estimand]
+        if (breaker := _breaks(estimand, others, options)) is None:
+            return replace(found[groups[estimand]], explanation=())
+        doubts.append((groups[estimand], breaker))
+        answer = _by_values(*doubts[-1], found) or _attempt(*doubts[-1], options, _FIRST_STEPS)
+        if answer and answer.verdict == Verdict.UNIDENTIFIABLE:
+            return answer
+    for estimand in _piecewise(found, options):
+        if _breaks(estimand, cases, options) is None:
+            return replace(best, estimand=estimand, explanation=())
+    rest = ((a, b) for a, b in itertools.combinations(cases, 2) if found[a].estimand != found[b].estimand)
+    answer = _across([*doubts, *rest], options)
+    reason = "the distributions fix the term, but no one formula for all the diagrams was found"
+    return answer or Unknown(reason=reason)
+
+
+def collapsed(rows: Sequence[Row], options: Options) -> Answer:
+    cases, first = [row.case for row in rows], rows[0].answer
+    if len(rows) == 1:
+        return first
+    estimands = {answer.grounds and answer.grounds.estimand for _, answer in rows}
+    shared = len(estimands) == 1 and None not in estimands
+    found = None if shared else _across(list(itertools.combinations(cases, 2)), options)
+    rests_on = "solver" if weakest(rows) == "solver" else "algorithm"
+    return found or Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, provisos=first.provisos)
+
+
+def _breaks(estimand: Term, cases: Sequence[Case], options: Options) -> Case | None:
+    """The first member in which the term was not shown to equal the estimand."""
+    for case in cases:
+        command = case.question.command
+        assert isinstance(command, q.Identify)
+        claim = Compare("=", command.term, estimand)
+        with budget.within(steps=GROWTH * _FIRST_STEPS):
+            verdict = answered(case.asking(q.Check(claim)), options).verdict
+            if verdict == Verdict.INVALID and not case.has_data:  # the counterexample may have zeros
+                small = (s for s in command.sources if isinstance(s, Joint) or len(s.variables) <= 6)
+                given = _positive(list(small), case.question.theory)
+                closed = closure(claim, case.question.theory.domains)
+                verdict = answered(
+                    case.asking(q.Check(Connective("implies", (given, closed)))), options
+                ).verdict
+        if verdict != Verdict.VALID:
+            return case
+    return None
+
+
+def _piecewise(found: dict[Case, Identification], options: Options) -> Iterator[Term]:
+    """The sources may show a model's diagram: by an independence, or by what an experiment changes."""
+    *cases, last = found
+    question = last.question
+    assert isinstance(question.command, q.Identify)
+    sources, domains = question.command.distributions, question.theory.domains
+    if isinstance(free := asked(graphless(question), options), Identification):
+        yield free.estimand
+    observed = tuple(source for source in sources if not source.do)
+    if not any(source.determines(Distribution(tuple(domains))) for source in observed):
+        return
+    estimand = found[last].estimand
+    for case in cases:
+        diagram = case.diagram
+        tests = [markov(diagram), *([faithful(diagram)] if case.is_loose else [])]
+        for entry in (source.entry(domains) for source in sources if source.do):
+            if isinstance(own := answered(case.asking(q.Identify(entry, observed)), options), Identification):
+                both = Compare("=", entry, own.estimand)
+                tests.append(tree.Bind("forall", free_symbols(both), both))
+        estimand = tree.If(conjunction(tests), found[case].estimand, estimand)
+    yield estimand
+
+
+def _by_values(first: Case, second: Case, found: dict[Case, Identification]) -> Answer | None:
+    """If the data give all the sources, any models of two members will do. They may be too large to write."""
+    command, theory = first.question.command, first.question.theory
+    assert isinstance(command, q.Identify)
+    whole = first.has_law and not any(isinstance(s, Joint) or s.do for s in command.sources)
+    pairs = zip(found[first].values, found[second].values, strict=False)
+    differing = [(at, a, b) for (at, a), (_, b) in pairs if None not in (a, b) and a != b]
+    if not differing or not (whole or set(command.sources) <= set(theory.whole_tables())):
+        return None
+    models = [asked(case.asking(q.Find(tree.Const(1))).strict, Options()).models for case in (first, second)]
+    if all(models):
+        return _separated(first.question, models[0][0], models[1][0], first.name, second.name)
+    at, *values = differing[0]
+    lines = tuple(
+        (substitute(command.term, at), f" is {value} in each model with the diagram: {case.name}")
+        for value, case in zip(values, (first, second), strict=True)
+    )
+    return Answer(verdict=Verdict.UNIDENTIFIABLE, evidence="algorithm", explanation=lines)
+
+
+def _across(pairs: list[tuple[Case, Case]], options: Options) -> Answer | None:
+    """None if no pair of members has two such models."""
+    steps = _FIRST_STEPS
+    while pairs:
+        unfinished = []
+        for pair in pairs:
+            start = budget.spent()
+            if isinstance(answer := _attempt(*pair, options, steps), Unknown):
+                if budget.spent() - start < steps:
+                    return answer
+                unfinished.append(pair)
+            elif answer:
+                return answer
+        pairs, steps = unfinished, steps * GROWTH
+    return None
+
+
+def _attempt(first: Case, second: Case, options: Options, steps: int) -> Answer | None:
+    """Among few variables first, with all the others fair dice."""
+    for keep in _scopes(first, second):
+        with budget.within(steps=steps):
+            found = asked(_rivalry(first.question, _part(first, keep), _part(second, keep)), options)
+        if found.models:
+            models = (_with_dice(model, first.question.theory) for model in found.models)
+            return _separated(first.question, *models, first.name, second.name)
+    return None if found.verdict == Verdict.UNSAT else found
+
+
+def against_model(case: Case, options: Options) -> Answer:
+    """A rival of the written model among the models of one member."""
+    question, model = case.question, case.question.model
+    assert model is not None
+    found = asked(_rivalry(question, model, case.strict.theory), options)
+    if found.verdict == Verdict.UNSAT:
+        return Answer(
+            verdict=Verdict.COLLAPSES, evidence="solver" if found.evidence == "solver" else "algorithm"
+        )
+    return _separated(question, model, found.models[0], case.name) if found.models else found
+
+
+def _scopes(first: Case, second: Case) -> Iterator[tuple[str, ...] | None]:
+    """The term's variables, with a directed path between them in either diagram; then None, for all."""
+    command = first.question.command
+    term = command.term if isinstance(command, q.Identify) else getattr(command, "higher", 1)
+    plain = not isinstance(command, q.Identify) or command.distributions == command.sources
+    if plain and first.is_bare and not first.is_loose and not isinstance(getattr(command, "lower", 1), tuple):
+        diagrams = first.diagram, second.diagram
+        scopes: list[set[str]] = []
+        for one, other in itertools.permutations(diagrams):
+            if isinstance(term, int):
+                scopes += [{*arrow} for arrow in one.arrows if arrow not in other.arrows][:1]
+                continue
+            scopes.append(own := set(tree.variables(term)))
+            for cause, effect in itertools.permutations(tree.variables(term), 2):
+                below = Diagram(one.nodes, one.arrows).induced({*one.descendants([cause]), effect})
+                own.update(path.nodes if (path := open_path(below, [cause], [effect])) else ())
+        nodes = diagrams[0].nodes
+        smaller = (tuple(v for v in nodes if v in each) for each in scopes if len(each) < len(nodes))
+        yield from sorted(dict.fromkeys(smaller), key=len)
+    yield None
+
+
+def _part(case: Case, keep: tuple[str, ...] | None) -> Theory:
+    theory = case.strict.theory
+    if keep is None or theory.structure is None:
+        return theory
+    domains = {name: theory.domains[name] for name in keep}
+    return Theory(domains, theory.structure.induced(keep), single_world=theory.single_world)
+
+
+def _rivalry(question: q.Question, first: Theory | Model, second: Theory) -> q.Question:
+    """`find`, for two models that agree on the lower and differ on the higher."""
+    command, domains = question.command, second.domains
+    if isinstance(command, q.Identify):
+        sources = [s.among(domains) if isinstance(s, Distribution) else s for s in command.sources]
+        sources = [s for s in sources if isinstance(s, Joint) or s.outcomes]
+        higher: int | Term = command.term
+        lower = 1 if sources == [Distribution(tuple(domains))] else tuple(_joint(s, second) for s in sources)
+        given = [in_model(_NAMES[0], _positive(sources, second))]
+    else:
+        assert isinstance(command, q.Collapse)
+        higher, lower, given = command.higher, command.lower, []
+    if isinstance(higher, int):
+        differ: Formula = tree.negation(Agreement(*_NAMES, higher))
+    else:
+        terms = (substitute(higher, at) for at in bindings(higher, domains))
+        differ = Connective("or", tuple(Compare("!=", *(in_model(n, t) for n in _NAMES)) for t in terms))
+    members = dict(zip(_NAMES, (first, second), strict=True))
+    members = dict(sorted(members.items(), key=lambda member: isinstance(member[1], Model)))
+    formula = conjunction([Agreement(*_NAMES, lower), *given, differ])
+    return q.Question(q.Find(formula), Theory(domains, members=members))
+
+
+def _positive(sources: Sequence[Source], theory: Theory) -> Formula:
+    each = (
+        closure(claim, theory.domains) for source in sources for claim in positivity(source, theory.domains)
+    )
+    return conjunction(each)
+
+
+def _joint(source: Source, theory: Theory) -> Joint:
+    if isinstance(source, Joint):
+        return source
+    given = (
+        tree.Outcome(v) if x is None else Compare("=", tree.Outcome(v), tree.Const(x))
+        for v, x in source.given
+    )
+    return Joint(tuple(map(tree.Outcome, source.outcomes)), tuple(given), source.entry(theory.domains).do)
+
+
+def _with_dice(model: Model, theory: Theory) -> Model:
+    noise, mechanisms = list(model.noise), dict(model.mechanisms)
+    for name in (name for name in theory.domains if name not in mechanisms):
+        die = tree.fresh(f"U_{name}", {*theory.domains, *(u for block in noise for u in block.names)})
+        noise.append(Noise.die(die, theory.domains[name]))
+        mechanisms[name] = tree.Outcome(die)
+    return replace(model, domains=theory.domains, noise=tuple(noise), mechanisms=mechanisms)
+
+
+def _separated(question: q.Question, first: Model, second: Model, *diagrams: str) -> Answer:
+    """The kernel has seen that each is of its member, and now checks them as a pair."""
+    command = question.command
+    assert isinstance(command, q.Identify | q.Collapse)
+    first, second = (
+        first if question.model else replace(first, name=_NAMES[0]),
+        replace(second, name=_NAMES[1]),
+    )
+    term = command.term if isinstance(command, q.Identify) else command.higher
+    if isinstance(term, int):
+        clue = disagreement(first, second, term)
+        assert clue is not None
+        term = separating_term(first, second, clue)
+    found = separation(first, second, term)
+    assert found is not None
+    names = _NAMES[-len(diagrams) :]
+    lines = tuple((f"{name} has the diagram: {each}",) for name, each in zip(names, diagrams, strict=True))
+    verdict = Verdict.UNIDENTIFIABLE if isinstance(command, q.Identify) else Verdict.SEPARATES
+    return certified(graphless(question), replace(found, verdict=verdict, explanation=lines))

@@ -1,0 +1,141 @@
+"""Any command over a union of theories, from the answers of its members."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pchlogic.errors import InputError
+from pchlogic.models import question as q
+from pchlogic.models.membership import breach
+from pchlogic.questions.answers import Answer, Inconsistent, Listing, Options, Unknown, Verdict
+from pchlogic.questions.classes import graphical
+from pchlogic.questions.classes.cases import WITNESSED, Cases, no_member
+from pchlogic.questions.classes.hull import hull
+from pchlogic.questions.classes.members import Row, answered, answers, weakest
+from pchlogic.syntax.ground import closure
+from pchlogic.syntax.tree import Connective, Expr, conjunction
+
+_BOUNDS = (q.Bound, q.SymbolicBound, q.ConfidenceBound, q.Sensitivity)
+_OTHERS = (q.Check, q.Find, q.Generic, q.When, q.Constraints, q.Identify, q.Collapse)
+
+
+def answer_over_union(question: q.Question, options: Options) -> Answer:
+    command = question.command
+    if isinstance(command, graphical.COMMANDS):
+        return graphical.answer_about_class(question, options)
+    cases = Cases(question)
+    if question.theory.diagram is None and question.has_collapses:
+        raise InputError("`collapses( )` cannot range over a class of diagrams; the command `collapse` can")
+    if question.theory.diagram is None and not isinstance(command, (*_BOUNDS, *_OTHERS)):
+        raise InputError("this command needs one diagram, and the theory has a class; `discover` lists it")
+    if question.model and question.theory.diagram is None:
+        from pchlogic.questions.classes.pairs import against_model
+
+        rows = answers(cases, options, lambda _: False, against_model)
+    else:
+        bounding = isinstance(command, _BOUNDS)
+        rows = answers(cases, options, lambda rows: bounding and hull(rows).verdict == Verdict.SHARP)
+    return replace(_joined(cases, rows, options), cases=tuple((case.member, each) for case, each in rows))
+
+
+def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
+    question, command = cases.question, cases.question.command
+    live = [row for row in rows if row.answer.verdict not in (Verdict.INCONSISTENT, Verdict.UNSAT)]
+    if len(rows) == 1 and question.theory.diagram is not None:
+        return rows[0].answer
+    if not live and isinstance(command, q.Find):
+        provisos = rows[0].answer.provisos if rows else ()
+        return _in_all(Answer(verdict=Verdict.UNSAT, evidence=weakest(rows), provisos=provisos), rows)
+    if not live and not (rows and isinstance(command, q.Sensitivity)):
+        conflict = no_member(next(iter(cases.unions.values())), weakest(rows))
+        own = (said for _, each in rows if isinstance(each, Inconsistent) for said in each.conflict)
+        needs = dict.fromkeys(said for said in own if said.startswith("proviso ") and len(said) < 200)
+        return replace(conflict, conflict=(*conflict.conflict, *needs))
+    if isinstance(command, _BOUNDS):
+        return _in_all(hull(rows), rows)
+    if isinstance(command, q.Generic) and any(row.answer.verdict == Verdict.INVALID for row in live):
+        return _not_generic(rows)
+    if witnessed := next((row for row in live if row.answer.verdict in WITNESSED), None):
+        case, answer = witnessed
+        subject = "The two models have" if len(answer.models) == 2 and not question.model else "It has"
+        line = (f"{subject if answer.models else 'That is in'} the diagram: {case.name}",)
+        return replace(answer, explanation=(*answer.explanation, line))
+    known = [row for row in live if not isinstance(row.answer, Unknown)]
+    answer = _settled(question, known, options) if known else live[0].answer
+    if answer.verdict in WITNESSED:
+        return answer
+    for case, each in live:
+        if isinstance(each, Unknown):
+            return replace(each, explanation=(*each.explanation, (f"That is in the diagram: {case.name}",)))
+    if isinstance(answer, Unknown):
+        return answer
+    return _in_all(replace(answer, evidence=weakest([*rows, Row(rows[0].case, answer)])), rows)
+
+
+def _settled(question: q.Question, rows: Sequence[Row], options: Options) -> Answer:
+    """What these members say together, none of which has a witness."""
+    command, first = question.command, rows[0].answer
+    if isinstance(command, q.Identify | q.Collapse) and not question.model:
+        from pchlogic.questions.classes.pairs import collapsed, identified
+
+        return (identified if isinstance(command, q.Identify) else collapsed)(rows, options)
+    if isinstance(command, q.When):
+        return _condition(command, rows, options)
+    if isinstance(command, q.Constraints):
+        return _constraints(rows)
+    return first if len(rows) == 1 else replace(first, explanation=())
+
+
+def _in_all(answer: Answer, rows: Sequence[Row]) -> Answer:
+    if isinstance(answer, Unknown):
+        return answer
+    line = (f"It was decided in {len(rows):,} diagrams, which stand for all those of the theory.",)
+    return replace(answer, explanation=(*answer.explanation, *[line] * (len(rows) > 1)))
+
+
+def _not_generic(rows: Sequence[Row]) -> Answer:
+    """A set that is open in one member is open in the union where no other member comes near it."""
+    for case, answer in (row for row in rows if row.answer.verdict == Verdict.INVALID):
+        others = [row.case.diagram for row in rows if row.case is not case]
+        theory = replace(case.loose.theory, assumptions=())
+        if all(breach(model, replace(theory, diagram=each)) for each in others for model in answer.models):
+            return replace(answer, explanation=(*answer.explanation, (f"It has the diagram: {case.name}",)))
+    return Unknown(reason="it fails around a model of one diagram, but that is a model of another one too")
+
+
+def _condition(command: q.When, rows: Sequence[Row], options: Options) -> Answer:
+    """A member's condition that serves the others too; or else the formula, which is its own."""
+    domains = rows[0].case.question.theory.domains
+    for _, answer in rows:
+        assert answer.condition is not None
+        same = q.Check(
+            Connective("iff", (closure(answer.condition, domains), closure(command.formula, domains)))
+        )
+        others = (case for case, each in rows if each.condition != answer.condition)
+        if all(answered(case.asking(same), options).verdict == Verdict.VALID for case in others):
+            return answer
+    why = ("No shorter condition was found that serves all the diagrams.",)
+    return replace(rows[0].answer, condition=command.formula, explanation=(why,), evidence="algorithm")
+
+
+def _constraints(rows: Sequence[Row]) -> Answer:
+    """Those that all members have, and that the rest of one member's hold."""
+    answers = [answer for _, answer in rows if isinstance(answer, Listing)]
+    common = [item for item in answers[0].items if all(item in each.items for each in answers)]
+    rests = dict.fromkeys(tuple(item for item in each.items if item not in common) for each in answers)
+    if all(rests):
+        domains = rows[0].case.question.theory.domains
+        parts = (
+            [closure(p, domains) for item in rest for p in item if isinstance(p, Expr)] for rest in rests
+        )
+        common.append((Connective("or", tuple(map(conjunction, parts))),))
+    notes = dict.fromkeys(line for each in answers for line in each.explanation)
+    doubts = tuple(line for line in notes if str(line[0]).startswith("There may be more"))
+    return replace(
+        answers[0], items=tuple(common), explanation=doubts or min(answers, key=_length).explanation
+    )
+
+
+def _length(listing: Listing) -> int:
+    return len(listing.items)
