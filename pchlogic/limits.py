@@ -14,6 +14,16 @@ SEARCH_DIAGRAMS = 200_000
 # Each diagram of a search is compared with all its relabellings, up to 6! of them.
 SEARCH_NODES = 6
 
+# The diagrams that `discover` decides, at some 50 microseconds and a kilobyte each. The largest class on
+# 4 nodes has 18,639.
+CLASS_MEMBERS = 100_000
+# The classes that are tried where no data single one out. The DAGs on 5 nodes fall into 8,782.
+CLASSES = 20_000
+# Faithfulness is n^2 2^n tests: some ten seconds for so many variables.
+FAITHFUL_VARIABLES = 16
+# Steps for a first diagram with the marks of a CPDAG or a PAG. One of 1,000 nodes takes a tenth of that.
+PATTERN_STEPS = 10_000_000
+
 # A table of this many rows takes a few hundred megabytes; evaluation gives up rather than build a larger one.
 TABLE_ROWS = 2_000_000
 

@@ -33,7 +33,7 @@ _LAYERS = {"L1": 1, "L2": 2, "L3": 3}
 _TESTS = ("holds", "fails")
 _METHODS = ("regression", "weighting", "doubly robust")
 _MODEL_ONLY = ("eval", "markov", "minimal", "faithful", "cbn")
-_THEORY_ONLY = ("find", "bound", "identify", "constraints", "estimate", "fit")
+_THEORY_ONLY = ("find", "bound", "identify", "constraints", "discover", "estimate", "fit")
 _ANYWHERE = ("check", "when", "explain", "collapse", "compare")
 # Beside `unknown`, which any command may answer.
 _VERDICTS: Mapping[str, tuple[str, ...]] = {
@@ -47,6 +47,7 @@ _VERDICTS: Mapping[str, tuple[str, ...]] = {
     "estimate": ("estimate", "inconsistent"),
     "fit": _TESTS,
     "collapse": ("collapses", "separates", "undefined", "inconsistent"),
+    "discover": ("value", "inconsistent"),
     "compare": ("none", *_LAYERS),
     "identify": ("identifiable", "unidentifiable", "inconsistent"),
     **dict.fromkeys(("markov", "minimal", "faithful", "cbn", "separated", "equivalent"), _TESTS),
@@ -85,6 +86,10 @@ class Place:
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
         question = members.posed(question, word.kind, self.models)
         question = without_regimes(question, written, names)
+        if question.over_union and question.written and question.written.roots:
+            raise written.error(
+                "over a class of diagrams, a regime can neither `vary` nor be a random source"
+            )
         admit(question)
         if question.is_real:
             from pchlogic.models.gaussian.admission import admit_real
@@ -108,6 +113,7 @@ class Place:
         if (
             self.model is None
             and self.theory.diagram is None
+            and not self.theory.is_union
             and word.kind not in (*_ANYWHERE, *_THEORY_ONLY)
         ):
             raise word.error(f"`{word.kind}` needs a graph, such as `graph X -> Y`")
@@ -142,11 +148,15 @@ class Place:
                 return q.CompareModels(model_named(first, self.models), model_named(second, self.models))
             case "compare", _:
                 raise parts[0].error("`compare` takes two models")
+            case "discover", []:
+                return q.Discover()
+            case "discover", [_, method]:
+                raise method.error(f"there is no method {method.quoted}")
             case "separated", [claim]:
                 return self._separated(claim)
             case "derive", [chain]:
                 return self._derive(chain)
-            case (("diagram" | "swig" | "twin" | "cpdag"), _):
+            case (("diagram" | "swig" | "twin" | "cpdag" | "pag"), _):
                 return self._draw(word, parts)
             case (("components" | "factorization" | "independences"), _):
                 return q.Describe(word)
@@ -157,7 +167,7 @@ class Place:
                         raise nodes.error("this set needs a variable")
                 return q.Adjust(word, *self._disjoint(groups))
             case "equivalent", [graph]:
-                return q.Equivalent(declarations.rival_diagram(graph, self.scope, self.directory))
+                return q.Equivalent(declarations.rival_diagram(graph, self.scope, self.directory, like=True))
         from pchlogic.documents.properties import tested_graph
 
         return q.Fits(word, tested_graph(word, parts[0], self.scope, self.directory))
@@ -256,7 +266,7 @@ class Place:
         return q.Derive(tuple(resolve(step, self.scope.names, "term") for step in parts[::2]))
 
     def _draw(self, kind: Any, calls: list[Node]) -> q.Draw:
-        allowed = {"diagram": ("do", "cut"), "cpdag": ()}.get(kind, ("do",))
+        allowed = {"diagram": ("do", "cut"), "cpdag": (), "pag": ()}.get(kind, ("do",))
         found: dict[str, dict[str, object]] = {"do": {}, "cut": {}}
         for call in calls:
             function, group, *table = call.children
@@ -280,7 +290,7 @@ class Place:
             verdict for verdict in (*_VERDICTS.get(word, ("value",)), "unknown") if verdict != impossible
         ]
         names = self.scope.names
-        has_value = word in ("eval", "bound", "identify", "when")
+        has_value = word in ("eval", "bound", "identify", "when", "discover")
         is_name = node.text in names.definitions or node.text in names.parameters
         if node.kind == "NAME" and node.text in verdicts and not (has_value and is_name):
             return node.text

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from pchlogic import limits
 from pchlogic.documents.decoding import NOWHERE, read_text
-from pchlogic.documents.drawing import Drawn
+from pchlogic.documents.drawing import Drawn, DrawnPattern
 from pchlogic.documents.scope import Scope, acyclic_union
 from pchlogic.errors import InputError, Span
+from pchlogic.graphs.patterns import LINKS, Pattern
 from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.models.scm import Parameter
 from pchlogic.syntax import literals
@@ -86,6 +87,25 @@ def file_of(node: Node, directory: Path) -> Path:
 
 
 def diagram_of(graph: Node, directory: Path) -> Diagram:
+    """One in which each edge has its direction."""
+    found = graph_of(graph, directory)
+    if arrow := next((part for part in graph.walk() if part.kind in OPEN_EDGES), None):
+        raise arrow.error(f"{arrow.quoted} leaves a direction open; here an edge is `->` or `<->`")
+    if isinstance(found, Pattern) and (found.is_open or found.kind == "pag"):
+        raise graph.error("this stands for a class of diagrams, and here one is needed; give a `dag`")
+    return found
+
+
+def class_of(graph: Node, directory: Path) -> DrawnPattern:
+    """`like G`: all the diagrams with its separations."""
+    found = graph_of(graph, directory)
+    whole = acyclic_union([(found, graph.span)])
+    own = whole.example if isinstance(whole, Pattern) else whole
+    marks = {"selected": found.selected, "adjusted": found.adjusted} if isinstance(found, Drawn) else {}
+    return DrawnPattern(own.nodes, own.arrows, own.arcs, own.latents, **marks)  # type: ignore[arg-type]
+
+
+def graph_of(graph: Node, directory: Path) -> Diagram:
     """Paths such as `X -> Y <-> Z`, dagitty, DOT or GML text, or the name of a file of that in quotes."""
     match graph.children:
         case [Node("DRAWING") as drawing]:
@@ -96,33 +116,37 @@ def diagram_of(graph: Node, directory: Path) -> Diagram:
             path = file_of(name, directory)
             with blaming(name):
                 return read_graph(read_text(path), str(path))
-    arrows: list[Edge] = []
-    arcs: list[Edge] = []
+    edges: dict[str, list[Edge]] = {link: [] for link in LINKS}
     for path_node in graph.children:
         groups = [words_of(nodes) for nodes in path_node.children[::2]]
         for arrow, (left, right) in zip(path_node.children[1::2], itertools.pairwise(groups), strict=True):
-            if arrow.kind in OPEN_EDGES:
-                raise arrow.error(f"{arrow.quoted} leaves a direction open; here an edge is `->` or `<->`")
-            if len(arrows) + len(arcs) + len(left) * len(right) > limits.EXPANSION:
+            if sum(map(len, edges.values())) + len(left) * len(right) > limits.EXPANSION:
                 raise arrow.error(f"this graph passes the limit of {limits.EXPANSION:,} edges")
             for a, b in itertools.product(left, right):
                 if a.text == b.text:
                     raise b.error(f"an edge from {b.quoted} to itself is a cycle")
-                edge = (b.text, a.text) if arrow.kind == "<-" else (a.text, b.text)
-                (arcs if arrow.kind == "<->" else arrows).append(edge)
+                link = {"<-": "->", "<-o": "o->"}.get(arrow.kind, arrow.kind)
+                edges[link].append((a.text, b.text) if link == arrow.kind else (b.text, a.text))
     nodes = tuple({word.text: None for word in words_of(graph)})
-    return Diagram(nodes, tuple(arrows), tuple(arcs))
+    arrows, arcs, lines, partial, loose = map(tuple, edges.values())
+    if lines or partial or loose:
+        return Pattern(nodes, arrows, arcs, (), "pag" if partial or loose else "pdag", lines, partial, loose)
+    return Diagram(nodes, arrows, arcs)
 
 
-def rival_diagram(graph: Node, scope: Scope, directory: Path) -> Diagram:
-    """A graph that a command holds against the variables in scope; those that it leaves out are isolated."""
-    diagram = diagram_of(graph, directory)
+def rival_diagram(graph: Node, scope: Scope, directory: Path, *, like: bool = False) -> Diagram:
+    """A graph that a command holds against the variables in scope; those that it leaves out are isolated.
+
+    With `like` only its separations count, so it may be a CPDAG or a PAG.
+    """
+    diagram = class_of(graph, directory) if like else diagram_of(graph, directory)
     if isinstance(diagram, Drawn) and diagram.selected:
         raise graph.error("this command compares whole populations, so its graph can have no selected node")
     written = {word.text: word for word in words_of(graph)}
     for name in diagram.nodes:
         scope.names.variable(written.get(name) or graph.token("NAME", name))
-    return acyclic_union([(Diagram(tuple(scope.names.domains)), graph.span), (diagram, graph.span)])
+    own = Diagram(diagram.nodes, diagram.arrows, diagram.arcs, diagram.latents)
+    return acyclic_union([(Diagram(tuple(scope.names.domains)), graph.span), (own, graph.span)])
 
 
 def words_of(node: Node) -> list[Node]:

@@ -22,7 +22,7 @@ from pchlogic.syntax.terms import LAYERS
 from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Value
 
-_NOT_VARIABLES = ("positive", "markovian", "true", "false")
+_NOT_VARIABLES = ("positive", "markovian", "faithful", "true", "false")
 # With arguments, these are functions that the language lacks, and no potential outcomes.
 _OTHER_FUNCTIONS = re.compile(
     r"(?:[fgh]|Ind|ln|log[0-9]*|exp|logit|expit|sig?n|cos|floor|ceil|round|(?i:var|cov|do|see|set|obs))\s*\("

@@ -217,17 +217,16 @@ class _Loading:
             case "vary" | "edge":
                 raise statement.error("this belongs inside a block `regime NAME { ... }`, or in `do( )`")
             case "edges":
-                scope.draw(
-                    declarations.diagram_of(parts[0], self.directory),
-                    statement,
-                    declarations.words_of(parts[0]),
-                )
+                read = declarations.class_of if parts[0].kind == "like" else declarations.graph_of
+                scope.draw(read(parts[-1], self.directory), statement, declarations.words_of(parts[-1]))
             case "latent":
                 _latent(statement, scope)
             case "order":
                 scope.assume(_order(statement, scope))
             case "semantics":
                 _semantics(parts[0], scope)
+            case "assume" if _is_faithful(parts[0], scope):
+                members.assume_faithful(scope)
             case "assume":
                 members.assume(self._assumption(statement, scope), scope, self.models)
             case "data":
@@ -255,7 +254,7 @@ class _Loading:
             case Node("NAME", _, word) if word not in scope.names.definitions:
                 if word in _PROPERTIES:
                     return _PROPERTIES[word](span=statement.span)
-                if hint := suggestion(word, _PROPERTIES):
+                if hint := suggestion(word, [*_PROPERTIES, "faithful"]):
                     raise claim.error(f"unknown assumption {claim.quoted}{hint}")
             case Node("call", [Node(_, _, "agrees"), Node(_, [name, Node("NAME") as layer])]) if (
                 scope.base is None and layer.text not in self.models.keys() - LAYERS.keys()
@@ -282,6 +281,10 @@ class _Loading:
         scope.draw(network.diagram, statement)
         scope.assume(*network.assumptions)
         scope.say(replace(scope.said, notes=scope.said.notes + network.notes))
+
+
+def _is_faithful(claim: Node, scope: Scope) -> bool:
+    return (claim.kind, claim.text) == ("NAME", "faithful") and claim.text not in scope.names.definitions
 
 
 def _latent(statement: Node, scope: Scope) -> None:

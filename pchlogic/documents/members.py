@@ -114,6 +114,13 @@ def assume(assumption: Assumption, scope: Scope, models: Mapping[str, Model]) ->
         _assume_of_each(assumption, scope)
 
 
+def assume_faithful(scope: Scope) -> None:
+    scope.provisional.clear()
+    changed = {each: replace(each, faithful=True) for each in scope.said.declared.values()}
+    members = {name: changed[each] for name, each in scope.said.declared.items()}
+    scope.say(replace(scope.said, members=members, faithful=scope.base is None))
+
+
 def _assume_of_each(assumption: Assumption, scope: Scope) -> None:
     said = scope.said
     changed = {

@@ -102,7 +102,12 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
     around = scope.copy()
     around.say(outer.said)
     theory = outer.theory() if len(written) == len(outer.places) else around.theory()
-    if broken := breach(*regimes.as_member(model, theory)):
+    broken = breach(*regimes.as_member(model, theory))
+    if theory.is_union and not broken:
+        from pchlogic.models.unions import misfit
+
+        broken = misfit(model, theory)
+    if broken:
         statement_text = f"`{broken.span.text.splitlines()[0]}`" if broken.span else "its theory"
         raise InputError(
             f"the model {name.text} breaks {statement_text}: {broken.cause}", broken.span or name.span

@@ -11,8 +11,10 @@ from functools import partial
 
 from pchlogic import limits
 from pchlogic.documents.noise import law_of
+from pchlogic.documents.patterns import joined
 from pchlogic.documents.selection import marked
 from pchlogic.errors import InputError, Span
+from pchlogic.graphs.patterns import Pattern
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Parameter
 from pchlogic.models.theory import Assumption, Order, Theory
@@ -68,6 +70,8 @@ class Scope:
                 diagram = replace(diagram, nodes=tuple(domains))
             spans = tuple(span for _, span in self.graphs)
             theory = replace(self.said, domains=domains, diagram=diagram, diagram_spans=spans)
+            if isinstance(diagram, Pattern):
+                theory = replace(theory, diagram=None, like=diagram)
             self._theory = marked(theory, (graph for graph, _ in self.graphs))
         return self._theory
 
@@ -108,7 +112,7 @@ class Scope:
 
     def draw(self, more: Diagram, place: Node, nodes: Iterable[Node] = ()) -> None:
         """Add to the graph. `nodes` are the places where its nodes are written."""
-        if more.arrows and self.names.rests_on_graph:
+        if (more.arrows or isinstance(more, Pattern)) and self.names.rests_on_graph:
             raise place.error("these arrows must come before the `do` above, whose settings go by the graph")
         self.names.add_arrows(more.arrows)
         written = {node.text: node for node in reversed(list(nodes))}
@@ -119,6 +123,8 @@ class Scope:
         for name, _ in more.latents:
             self.latents |= {self.claim(written.get(name) or place.token("NAME", name))}
         self.graphs.append((more, place.span))
+        if any(isinstance(graph, Pattern) for graph, _ in self.graphs):
+            self.names.parents = None
         self._theory = None
 
     def assume(self, *assumptions: Assumption) -> None:
@@ -156,7 +162,7 @@ def acyclic_union(pieces: Sequence[tuple[Diagram, Span]]) -> Diagram:
         cycle = set(itertools.pairwise(error.args[1]))
         span = next(span for piece, span in reversed(pieces) if cycle.intersection(piece.arrows))
         raise cycle_error("the graph has a cycle", error, span) from None
-    return diagram
+    return joined(diagram, pieces) if any(isinstance(piece, Pattern) for piece, _ in pieces) else diagram
 
 
 def cycle_error(what: str, error: graphlib.CycleError, span: Span) -> InputError:

@@ -8,6 +8,7 @@ from typing import Any, assert_never
 
 from pchlogic.graphs.chain_graphs import paths_of
 from pchlogic.graphs.distribution import Source
+from pchlogic.graphs.patterns import Pattern
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models import theory as t
@@ -66,8 +67,7 @@ def question_text(question: q.Question) -> str:
 def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) -> list[str]:
     lines = _members(theory, labels) if theory.members else _variables(theory.domains)
     lines += map(_parameter, theory.parameters)
-    if theory.diagram is not None:
-        lines.append(diagram_text(theory.diagram))
+    lines += structure_lines(theory)
     marks = [f"{node_text(name)} [selected]" for name in theory.selected]
     if marks := marks + [f"{node_text(name)} [adjusted]" for name in theory.adjusted]:
         lines.append(f"graph dag {{ {'; '.join(marks)} }}")
@@ -80,6 +80,11 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
             each = t.Holds(giving_way(_unabridged(each.formula, theory.domains), taken, theory.domains))
         lines.append(statement_text(each, labels))
     return lines
+
+
+def structure_lines(theory: t.Theory) -> list[str]:
+    graph = theory.diagram or theory.like
+    return [*([diagram_text(graph)] if graph else []), *["assume faithful"] * theory.faithful]
 
 
 def _unabridged(part: Any, domains: Domains) -> Any:
@@ -108,6 +113,8 @@ def _members(theory: t.Theory, labels: Mapping[Model, str] | None) -> list[str]:
 
 def diagram_text(diagram: Diagram) -> str:
     """A `graph` statement, and a `latent` statement for each latent."""
+    if isinstance(diagram, Pattern):
+        return f"graph {_pattern(diagram)}"
     edges = _edges(diagram)
     latents = [f"latent {name_text(name)} -> {_names(children)}" for name, children in diagram.latents]
     return "\n".join([f"graph {edges}", *latents] if edges else latents)
@@ -173,6 +180,8 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
             return kind + "".join(
                 f" {word}({_names(names)})" for word, names in (("do", do), ("cut", cut)) if names
             )
+        case q.Discover():
+            return "discover"
         case q.Describe(kind):
             return kind
         case q.Fits(kind, diagram):
@@ -311,6 +320,17 @@ def _table(rows: Mapping[tuple[Value, ...], str]) -> str:
 
 def _edges(diagram: Diagram) -> str:
     return graph_text(paths_of(diagram))
+
+
+def _pattern(pattern: Pattern) -> str:
+    """Without an open edge, only dagitty text can say that the edges are marks."""
+    if pattern.kind == "like":
+        return f"like {_rival(pattern)}"
+    if not pattern.is_open:
+        edges = [f"{node_text(a)} {link} {node_text(b)}" for a, link, b in pattern.edges]
+        return f"{pattern.kind} {{ {'; '.join([*map(node_text, pattern.nodes), *edges])} }}"
+    joined = {node for a, _, b in pattern.edges for node in (a, b)}
+    return graph_text([*pattern.edges, *((node,) for node in pattern.nodes if node not in joined)])
 
 
 def _rival(diagram: Diagram) -> str:

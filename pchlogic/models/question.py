@@ -126,14 +126,14 @@ class Identify:
 
     def by_diagram(self, theory: Theory) -> bool:
         """Whether the calculus of a diagram can take all of it in."""
-        return theory.diagram is not None and self.distributions == self.sources
+        return (theory.diagram or theory.like) is not None and self.distributions == self.sources
 
 
 @dataclass(frozen=True)
 class Draw:
-    """`diagram`, `diagram do(X) cut(Z)`, `swig do(X)`, `twin do(X)` or `cpdag`"""
+    """`diagram`, `diagram do(X) cut(Z)`, `swig do(X)`, `twin do(X)`, `cpdag` or `pag`"""
 
-    kind: Literal["diagram", "swig", "twin", "cpdag"]
+    kind: Literal["diagram", "swig", "twin", "cpdag", "pag"]
     do: tuple[str, ...] = ()
     cut: tuple[str, ...] = ()  # the arrows out of these are removed
 
@@ -182,6 +182,11 @@ class Derive:
     steps: tuple[Term, ...]
 
 
+@dataclass(frozen=True)
+class Discover:
+    """`discover`: the diagrams that have a model in the theory."""
+
+
 Command: TypeAlias = (
     Eval
     | Check
@@ -206,6 +211,7 @@ Command: TypeAlias = (
     | Equivalent
     | Adjust
     | Derive
+    | Discover
 )
 # A verdict, a value, a condition, or an interval in which None is an infinite end.
 Expectation: TypeAlias = str | Term | tuple[Term | None, Term | None]
@@ -243,6 +249,18 @@ class Question:
         if isinstance(self.command, CompareModels):
             return any(real_variables(each.domains) for each in (self.command.first, self.command.second))
         return bool(real_variables(self.theory.domains))
+
+    @property
+    def over_union(self) -> bool:
+        """Whether its answer turns on the members of a union."""
+        command, theory = self.command, self.theory
+        if not theory.is_union or isinstance(command, Explain | CompareModels | Discover):
+            return False
+        if self.model is not None:
+            return isinstance(command, Collapse) or self.has_collapses
+        return theory.diagram is None or not isinstance(
+            command, Draw | Describe | Separated | Equivalent | Adjust | Derive
+        )
 
     @property
     def has_collapses(self) -> bool:

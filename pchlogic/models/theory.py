@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from pchlogic.errors import Span
 from pchlogic.graphs.distribution import Distribution, Source, plain_views, simplified
@@ -24,6 +24,10 @@ class Spread:
 
     records: int
     squares: Mapping[tuple[Value, ...], float]  # for each row, the sum of its records' squared shares
+
+
+if TYPE_CHECKING:
+    from pchlogic.graphs.patterns import Pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +118,13 @@ class Theory:
     # Where a question speaks of several models: each by its name, with its theory or as it is written. The
     # domains are then those of all, the assumptions are about the tuple, and the parameters are constants.
     members: Mapping[str, Theory | Model] = field(default_factory=dict)
+    like: Pattern | None = None  # a class of diagrams, in the place of `diagram`
+    faithful: bool = False  # `assume faithful`
+
+    @property
+    def is_union(self) -> bool:
+        """Whether it stands for one theory for each of some diagrams, which `models/unions.py` gives."""
+        return self.like is not None or self.faithful or any(t.is_union for t in self.declared.values())
 
     @property
     def declared(self) -> dict[str, Theory]:

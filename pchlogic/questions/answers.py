@@ -59,6 +59,8 @@ class Answer:
     grounds: Grounds | None = field(default=None, repr=False, compare=False)
     # What was asked in the place of a question with `collapses( )`, and what the evidence is about.
     reading: Question | None = field(default=None, repr=False, compare=False)
+    # Over a union: the question about each member, made on demand, with its answer.
+    cases: tuple[tuple[Callable[[], Question], Answer], ...] = field(default=(), repr=False, compare=False)
     # As it was found and checked, with a root for each `vary`.
     rooted: Answer | None = field(default=None, repr=False, compare=False)
 
@@ -161,3 +163,8 @@ class Picture(Answer):
     diagram: Diagram
     undirected: tuple[Edge, ...] = ()
     fixed: tuple[Edge, ...] = ()  # in a single-world graph, each split node with its fixed half
+
+
+@dataclass(frozen=True, kw_only=True)
+class Discovery(Listing, Picture):
+    """The diagrams that have a model, and the marks that they share."""

@@ -61,6 +61,7 @@ HANDLERS: dict[type, str] = {
     commands.Collapse: "collapse:answer_collapse",
     commands.CompareModels: "evaluation:answer_compare",
     commands.Identify: "identify:answer_identify",
+    commands.Discover: "classes.discover:answer_discover",
     commands.Draw: _GRAPHICAL,
     commands.Describe: _GRAPHICAL,
     commands.Fits: _GRAPHICAL,
@@ -125,6 +126,9 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
         """The kernel has its say, also on what a search had reached at the time-out."""
         from pchlogic.questions.evidence.certification import for_every_size
 
+        if question.over_union:  # it has had that on each member
+            return respelled(answer, question.taken, question.theory.domains) if question.taken else answer
+
         def accepted() -> Answer:
             LEDGER.set(Ledger(without))
             steps = math.inf if for_every_size(answer) else _KERNEL_STEPS + budget.spent() - begun
@@ -183,6 +187,8 @@ def handled(question: Question, options: Options) -> Answer:
         name = "conditions.readings:answer_by_readings"
     if question.is_real and (name != _GRAPHICAL or isinstance(question.command, commands.Fits)):
         name = "gaussian.dispatch:answer_real"
+    if question.over_union or isinstance(question.command, commands.Discover):
+        name = "classes.union:answer_over_union" if question.over_union else HANDLERS[commands.Discover]
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
         _admit_models(question)

@@ -13,6 +13,7 @@ from pchlogic.models.scm import Real
 from pchlogic.models.theory import Positive, Theory
 from pchlogic.questions.answers import (
     Answer,
+    Discovery,
     Envelope,
     Evaluation,
     Identification,
@@ -69,6 +70,8 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
                 closed = for_all_reals if question.is_real else closure
                 same = Connective("iff", (closed(condition, domains), closed(lower, domains)))
                 return valid(Connective("implies", (conjunction(found.provisos), same)), question.theory)
+            case Discovery(items=items):
+                return lower is not None and equal(number(len(items)), lower)
             case Evaluation(value=value):
                 return reaches(value, lower)
             case Interval(verdict=Verdict.SHARP):

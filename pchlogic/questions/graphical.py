@@ -80,7 +80,7 @@ def _listing(items: Iterable[Line], notes: Iterable[Line] = ()) -> Listing:
     return Listing(verdict=Verdict.VALUE, evidence="algorithm", items=tuple(items), explanation=tuple(notes))
 
 
-def _some(lines: Iterator[Line], what: str, most: int = limits.LISTED) -> tuple[list[Line], list[Line]]:
+def first_lines(lines: Iterator[Line], what: str, most: int = limits.LISTED) -> tuple[list[Line], list[Line]]:
     """The first of a list that may be exponentially long, and a note if it is empty or cut."""
     found: list[Line] = []
     try:
@@ -108,9 +108,16 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
     )
     if command.kind == "diagram":
         return picture
+    if command.kind == "pag":
+        from pchlogic.graphs.classes import EquivalenceClass
+        from pchlogic.graphs.patterns import pattern_of
+
+        return replace(
+            picture, diagram=pattern_of(diagram.nodes, EquivalenceClass.of(diagram).marks, dags=False)
+        )
     if command.kind == "cpdag":
         if any(picture.diagram.siblings.values()):
-            raise InputError("a CPDAG needs a graph without `<->` or latents; `equivalent` compares any two")
+            raise InputError("a CPDAG needs a graph without `<->` or latents; `pag` draws any class")
         directed, undirected = cpdag(picture.diagram)
         return replace(picture, diagram=directed, undirected=undirected)
     world = tuple((variable, symbol_for(variable, domains)) for variable in command.do)
@@ -131,7 +138,7 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
         if any(outcome.settings for outcome in claim.left + claim.right + claim.given)
         and not (single_world and obstacle(diagram, claim, single_world=True))
     )
-    lines, notes = _some(shown, "counterfactual independences in its basis")
+    lines, notes = first_lines(shown, "counterfactual independences in its basis")
     return replace(picture, explanation=(*lines, *notes))
 
 
@@ -144,10 +151,10 @@ def _describe(diagram: Diagram, domains: Domains, kind: str) -> Listing:
         return _listing([(factorisation(parents, domains),)], notes)
     from pchlogic.graphs.verma import verma_constraints
 
-    claims, first = _some(
+    claims, first = first_lines(
         ((_claim(s),) for s in basis(diagram)), "independences", limits.LISTED_INDEPENDENCES
     )
-    verma, second = _some(
+    verma, second = first_lines(
         ((formula,) for formula in verma_constraints(diagram, domains)), "Verma constraints"
     )
     return _listing(claims + verma, first + second)
@@ -174,7 +181,7 @@ def _adjust(diagram: Diagram, theory: Theory, command: Adjust) -> Answer:
         held = tuple(node for node in theory.adjusted if node not in xs + ys)
         found = criterion.minimal_sets() if isinstance(criterion, FrontDoor) else criterion.minimal_sets(held)
         sets = ((f"{_braced(zs)}: ", formula(xs, ys, zs, theory.domains, theory.selected)) for zs in found)
-        return _listing(*_some(sets, f"minimal {what} sets"))
+        return _listing(*first_lines(sets, f"minimal {what} sets"))
     if flaw := criterion.flaw(given):
         return _test([(f"{_braced(given)} is no {what} set: {flaw}.",)])
     return replace(_test([]), explanation=((formula(xs, ys, given, theory.domains, theory.selected),),))

@@ -42,7 +42,7 @@ def relevant(question: Question) -> Question:
     theory, command, diagram = question.theory, question.command, question.theory.structure
     if diagram is None or question.model or theory.members or not theory.says(Data):
         return question
-    if question.has_collapses or sizes.open_variables(theory.domains):
+    if question.has_collapses or theory.is_union or sizes.open_variables(theory.domains):
         return question
     if (asked := _mentioned(command, theory)) is None:
         return question

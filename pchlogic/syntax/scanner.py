@@ -74,7 +74,11 @@ def scan(source: Source, after: str = "") -> Iterator[Node]:
             yield token
         elif kind != "skip":
             yield from _plain(token, found)
-        after = after if token.text == "(" and after in spellings.PROPERTIES else token.text
+        still = (token.text == "(" and after in spellings.PROPERTIES) or (after, token.text) == (
+            "graph",
+            "like",
+        )
+        after = after if still else token.text
 
 
 def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:

@@ -252,6 +252,8 @@ class Tokens:
             token.kind = word
         elif self._is_property(word, following):
             token.kind, self.graph_depth = "PROPERTY", len(self.brackets)
+        elif self._is_like(word, following):
+            token.kind = word
         elif self._is_call(word, following):
             token.kind = "FUNCTION"
         else:
@@ -274,6 +276,13 @@ class Tokens:
         """The word in `markov(G)`, unless a `param` or a `let` has made it a factor."""
         named = word in self.numbers or self.event_depth is not None
         return word in spellings.PROPERTIES and following.kind == "(" and not named
+
+    def _is_like(self, word: str, following: Node) -> bool:
+        """The word in `graph like G`, and not a node with which a path starts."""
+        if word != "like" or self.last is not self.first or self.last.kind != "graph":
+            return False
+        is_edge = following.text == "o" and self._peek(2).start == following.end  # like o-> A
+        return following.kind in ("word", "NAME", "STRING", "{", "DRAWING") and not is_edge
 
     def _is_call(self, word: str, following: Node) -> bool:
         """Elsewhere a name before `(` is a factor."""

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pchlogic.graphs.patterns import Pattern
 from pchlogic.questions.answers import Picture
 from pchlogic.syntax.latex import name_latex
 
@@ -25,8 +26,12 @@ _DOT_EDGES = {
     "arc": ["dir=both", "style=dashed", "constraint=false"],
     "latent": ["style=dashed", "color=gray45"],
     "undirected": ["dir=none"],
+    "partial": ["dir=both", "arrowtail=odot"],
+    "nondirected": ["dir=both", "arrowtail=odot", "arrowhead=odot"],
 }
 _TIKZ_EDGES = {"arrow": "->", "arc": "<->, dashed", "latent": "->, dashed, gray", "undirected": "-"}
+_TIKZ_EDGES |= {"partial": "->", "nondirected": "-"}
+_TIKZ_CIRCLES = {"partial": 1, "nondirected": 2}  # how many ends have one
 _ANCHORS = {"e": "east", "w": "west", "sw": "200"}
 
 
@@ -87,7 +92,11 @@ def tikz(picture: Picture) -> str:
         pieces = (
             f" .. controls {stops[i]} and {stops[i + 1]} .. {stops[i + 2]}" for i in range(1, len(stops), 3)
         )
-        lines.append(rf"\draw[{_TIKZ_EDGES[kind]}] {stops[0]}{''.join(pieces)}")
+        curves = list(pieces)
+        for end in range(_TIKZ_CIRCLES.get(kind, 0)):
+            circle = f"node[pos={end}, draw, circle, fill=white, inner sep=1.3pt] {{}}"
+            curves[-end] += f" {circle}"
+        lines.append(rf"\draw[{_TIKZ_EDGES[kind]}] {stops[0]}{''.join(curves)}")
     style = ">=stealth, vertex/.style={draw, rounded corners=3mm, minimum size=7mm}"
     return (
         f"\\begin{{tikzpicture}}[{style}]\n"
@@ -111,6 +120,12 @@ def _edges(picture: Picture, nodes: dict[str, _Node]) -> Iterator[tuple[_Node, _
     diagram = picture.diagram
     causes = tuple((name, child) for name, group in diagram.latents for child in group)
     kinds = {"arrow": diagram.arrows, "undirected": picture.undirected, "latent": causes, "arc": diagram.arcs}
+    if isinstance(diagram, Pattern):
+        kinds |= {
+            "undirected": diagram.undirected,
+            "partial": diagram.partial,
+            "nondirected": diagram.nondirected,
+        }
     return ((nodes[tail], nodes[head], kind) for kind, edges in kinds.items() for tail, head in edges)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
+from pchlogic import limits
 from pchlogic.documents.writer import asked_text
 from pchlogic.errors import Span
 from pchlogic.models.question import Check, Command, CompareModels, Find, Generic, Question
@@ -15,6 +16,7 @@ from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
 from pchlogic.questions.answers import (
     Answer,
+    Discovery,
     Envelope,
     Estimation,
     Evaluation,
@@ -230,6 +232,13 @@ def _body(answer: Answer) -> Iterator[Block]:
             yield Items("On the data:", ()) if values[0][0] else ("On the data: ", *value_line(values[0][1]))
             if values[0][0]:
                 yield _by_symbols([(at, value_line(value)) for at, value in values])
+        case Discovery(items=items):
+            rest = [(f"and {len(items) - limits.LISTED:,} more, which --json lists",)] * (
+                len(items) > limits.LISTED
+            )
+            yield Items(f"{counted(len(items), 'diagram')} with a model:", (*items[: limits.LISTED], *rest))
+            yield ("The marks that they share:",)
+            yield answer
         case Listing(items=items) if items:
             yield Items("", items)
         case Picture():
@@ -359,6 +368,8 @@ def _small_print(question: Question, answer: Answer) -> Iterator[Line]:
     if answer.evidence is not None:
         incomplete = (answer.verdict, answer.evidence) == ("outer", "algorithm")
         sentences.append(f"Rests on {'an exact algorithm' if incomplete else EVIDENCE[answer.evidence]}.")
+        if question.over_union and answer.evidence in ("certificate", "witness"):
+            sentences.append("The kernel checks it in each diagram, but not which diagrams the theory has.")
         if answer.reading is not None and question.has_collapses:
             sentences.append("The kernel does not check the step from `collapses( )` to a formula.")
     if domains := domains_of(question):

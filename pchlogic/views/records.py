@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from pchlogic import limits
 from pchlogic.documents.writer import asked_text, diagram_text, model_text
 from pchlogic.errors import InputError
+from pchlogic.graphs.patterns import Pattern
 from pchlogic.models.mechanisms import inputs, tabulate
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Normal, Real
@@ -185,20 +186,32 @@ def _particulars(answer: Answer) -> Mapping[str, Any]:
                 return {"estimand": text(estimand), "value": table[0]["value"]}
             return {"estimand": text(estimand), **({"table": table} if table else {})}
         case Listing(items=items):
-            return {"items": [_line(item) for item in items]}
-        case Picture(diagram=diagram):
-            return {
-                "graph": {
-                    "nodes": list(diagram.nodes),
-                    "arrows": list(map(list, diagram.arrows)),
-                    "arcs": list(map(list, diagram.arcs)),
-                    "latents": {name: list(group) for name, group in diagram.latents},
-                    "undirected": list(map(list, answer.undirected)),
-                    "fixed": list(map(list, answer.fixed)),
-                    "source": diagram_text(diagram),
-                }
-            }
+            picture = _picture(answer) if isinstance(answer, Picture) else {}
+            return {"items": [_line(item) for item in items], **picture}
+        case Picture():
+            return _picture(answer)
     return {}
+
+
+def _picture(picture: Picture) -> Record:
+    diagram = picture.diagram
+    circles = (
+        {"partial": diagram.partial, "nondirected": diagram.nondirected}
+        if isinstance(diagram, Pattern)
+        else {}
+    )
+    return {
+        "graph": {
+            "nodes": list(diagram.nodes),
+            "arrows": list(map(list, diagram.arrows)),
+            "arcs": list(map(list, diagram.arcs)),
+            "latents": {name: list(group) for name, group in diagram.latents},
+            "undirected": list(map(list, picture.undirected)),
+            **{key: list(map(list, edges)) for key, edges in circles.items()},
+            "fixed": list(map(list, picture.fixed)),
+            "source": diagram_text(diagram),
+        }
+    }
 
 
 def _real(real: Real | None) -> str | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from pchlogic.documents.writer import diagram_text, model_text
+from pchlogic.graphs.patterns import Pattern
 from pchlogic.questions.answers import Line, Picture
 from pchlogic.questions.dispatch import Status
 from pchlogic.syntax.text import name_text, text
@@ -102,7 +103,7 @@ class Terminal:
 
 def _picture(picture: Picture) -> Iterator[str]:
     yield diagram_text(picture.diagram)
-    if picture.undirected:
+    if picture.undirected and not isinstance(picture.diagram, Pattern):
         yield "undirected: " + ", ".join(f"{a} -- {b}" for a, b in picture.undirected)
     if picture.fixed:
         yield "split: " + ", ".join(f"{random} | {fixed}" for random, fixed in picture.fixed)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from pchlogic.kernel import budget
 from pchlogic.kernel import certificate as files
 from pchlogic.kernel.acceptance import Theorem
 from pchlogic.kernel.codec import parse
+from pchlogic.kernel.core import Term
 from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
@@ -70,6 +71,12 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
 
                 if direct_rows(question) is not None:
                     raise Uncertified("the interval rests on inequalities of statistics, not on a proof")
+            if question.over_union:
+                from pchlogic.questions.classes.certificates import union_theorems
+
+                problem = question_text(replace(question, expectation=None))
+                found = union_theorems(question, _question(statements(problem, "problem")), answer)
+                return write(problem, found) if found else None
             if question.is_real:
                 from pchlogic.questions.gaussian.certificates import proved, with_result
 
@@ -141,6 +148,7 @@ def _verified(data: Any) -> Verified:
         from pchlogic.questions.evidence.first_format import reproved, restore_meaning
 
         question = _question(restore_meaning(statements(data["problem"], "problem")))
+        require(not question.over_union, "format 1 has no classes of diagrams")
         proved = reproved(question, data)
     else:
         question = _question(statements(data["problem"], "problem"))
@@ -153,11 +161,17 @@ def _verified(data: Any) -> Verified:
         sizes = next((each.domains for problem in stated for each in problem.scope.theories.values()), None)
         about = at_sizes(question, data["verdict"], sizes)
         require(
-            any(stated == list(problems(each)) for each in _asked(about, data["verdict"])),
+            question.over_union
+            or any(stated == list(problems(each)) for each in _asked(about, data["verdict"])),
             "its claims are not about the problem that it states",
         )
-    results = (tuple("infinite" if r is None else text(r) for r in t.claim.results) for t in proved)
+    rows: Sequence[Sequence[Term | None]] = [theorem.claim.results for theorem in proved]
     verdict = files.overall(theorem.claim.verdict for theorem in proved)
+    if question.over_union:
+        from pchlogic.questions.classes.certificates import results_of
+
+        rows = results_of(question, verdict, proved)
+    results = (tuple("infinite" if r is None else text(r) for r in row) for row in rows)
     require(
         verdict == Verdict.INCONSISTENT or not isinstance(question.command, Constraints),
         "that is no verdict for this problem",

@@ -44,6 +44,8 @@ ONE_QUESTION = {
     "swig": ("do(X)", "Draw a single-world intervention graph."),
     "twin": ("do(X)", "Draw a twin network."),
     "cpdag": ("", "Draw the CPDAG of a graph."),
+    "pag": ("", "Draw the PAG of a graph."),
+    "discover": ("", "List the diagrams that have a model in a theory."),
 }
 
 
