@@ -8,7 +8,7 @@ from dataclasses import replace
 from . import claims
 from .agreement import agree, agree_on
 from .claims import LAYERS, Bound, Claim, Collapse, Premises, Proof, Scope, Verdict, Witness
-from .core import Comparison, Every, Formula, Not, Term, denominators, negated, provisos
+from .core import Comparison, Every, Formula, Not, Term, denominators, provisos
 from .density import require_dense, require_open
 from .layers import determined, equations
 from .membership import require_member
@@ -16,8 +16,8 @@ from .obligations import goals
 from .product import about, obligation
 from .rejection import Rejected, Sealed, _seal, require
 from .rules import refutes
-from .scm import Scm
-from .sharpness import is_numeric, reaches
+from .scm import Scm, same_domains
+from .sharpness import is_numeric, reaches, sides
 from .theory import Distribution
 from .universal import instance
 from .valuation import Valuation
@@ -83,11 +83,9 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness], premises: Premi
     match problem, claim.verdict, results:
         case claims.Check() | Bound() | Collapse(model=None), Verdict.INCONSISTENT, [] if scope.theories:
             pass
-        case claims.Generic() | claims.When(), Verdict.INCONSISTENT, [] if scope.theories:
+        case claims.Generic() | claims.When() | claims.AnySize(), Verdict.INCONSISTENT, [] if scope.theories:
             pass
-        case claims.Find(), Verdict.UNSAT, []:
-            pass
-        case claims.AnySize(), Verdict.UNSAT | Verdict.INCONSISTENT, []:
+        case claims.Find() | claims.AnySize(), Verdict.UNSAT, []:
             pass
         case claims.AnySize() as schematic, Verdict.VALID | Verdict.COLLAPSES, []:
             sized, conditions = instance(schematic, witnesses[0].models[0].domains)
@@ -111,9 +109,8 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness], premises: Premi
             require({*denominators(term)} <= {*denominators(formula)}, "the condition may be undefined")
             shows(Every(provisos(formula)))
         case claims.Eval(_, term), Verdict.UNDEFINED, [] if scope.settled:
-            require(
-                not replace(only(), lenient=True).satisfies(Comparison("=", term, term)), "it has a value"
-            )
+            point = replace(only(), lenient=True)
+            require(not point.satisfies(Comparison("=", term, term)), "it has a value")
         case claims.Eval(_, term), Verdict.VALUE, [value] if not scope.theories:
             require(determined(value, ()), "the value is not a function of the constants")
             point = replace(only(), lenient=scope.settled)
@@ -140,17 +137,14 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness], premises: Premi
 
 def _check_ends(bound: Bound, claim: Claim, finite: Sequence[Term], points: Sequence[Valuation]) -> None:
     """Witnesses reach sharp ends that are numbers, and show that ends which divide by data say something."""
-    lower, upper = claim.results
+    ends = sides(bound, claim.results)
     require(all(determined(end, bound.sources) for end in finite), "an end needs more than is given")
     conditions = Every((*bound.conditions, *provisos(bound.term, *finite)))
     require(all(point.satisfies(conditions) for point in points), "a witness breaks a condition")
     dividing = bound.sources and denominators(*finite)
     require(points or (claim.verdict == Verdict.OUTER and not dividing), "this verdict needs a witness")
     if claim.verdict == Verdict.SHARP and is_numeric(bound, claim.results):
-        for term, end in (
-            (bound.term, lower),
-            (negated(bound.term), None if upper is None else negated(upper)),
-        ):
+        for term, end in ends:
             require(any(reaches(point, term, end) for point in points), "an end is not reached")
 
 
@@ -176,8 +170,7 @@ def _check_difference(point: Valuation, term: Term, higher: int | tuple[Term, ..
 def _check_comparison(scope: Scope, point: Valuation, layer: int, results: Sequence[Term]) -> None:
     """They agree on the layer for all values of the constants, and differ on the next at the witness's."""
     first, second = (model for model in scope.models if isinstance(model, Scm))
-    same = {v: set(d) for v, d in first.domains.items()} == {v: set(d) for v, d in second.domains.items()}
-    require(same, "the models have other variables or values")
+    require(same_domains(first.domains, second.domains), "the models have other variables or values")
     first, second = point.models if scope.settled else (first, second)
     require(layer == 0 or agree(first, second, layer), f"the models differ on L{layer}")
     require(len(results) == (layer < 3), "one term must tell the models apart")

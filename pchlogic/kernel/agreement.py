@@ -8,16 +8,16 @@ differ are compared. If the models have parameters, a yes holds at all their val
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
-from . import budget
-from .core import Outcome, Rational, Row, Term, Value, assignments
+from .core import Outcome, Rational, Row, Term, Value
 from .diagram import linked
-from .membership import MOST_RESPONSES, Conditionals, is_positive, proportional
+from .membership import is_positive, proportional
 from .network import Network
 from .reals import equal, product, quotient, total
-from .scm import Noise, Scm, Worlds
+from .scm import Scm, Worlds
 from .theory import Distribution
 
 _LISTED = 1 << 14  # two laws with so few rows are compared row by row
@@ -36,9 +36,8 @@ def agree_on(first: Scm, second: Scm, source: Distribution) -> bool:
     if sorted(source.variables) == sorted(source.outcomes) == sorted(first.domains):
         return is_positive(first) and agree(first, second, 1)
     size = math.prod(len(first.domains[variable]) for variable in source.outcomes)
-    conditionals = Conditionals(first), Conditionals(second)
     for setting, given in source.strata(first.domains):
-        one, other = (law(source.outcomes, setting, given) for law in conditionals)
+        one, other = (model.worlds.stratum(source.outcomes, setting, given) for model in (first, second))
         if not (len(one) == len(other) == size and proportional(one, other, total(other.values()))):
             return False
     return True
@@ -59,13 +58,11 @@ def _without_common_mass(first: Scm, second: Scm) -> tuple[Scm, Scm]:
     if not (isinstance(share, Rational) and share > 0):
         return first, second
 
-    def rest(model: Scm) -> Scm:
-        block = Noise(
-            model.noise[n].names, {r: quotient(model.noise[n].masses.get(r, 0), share) for r in rows}
-        )
-        return Scm(model.domains, (*model.noise[:n], block, *model.noise[n + 1 :]), model.mechanisms)
+    def rest(model: Scm, masses: Mapping[Row, Term]) -> Scm:
+        block = replace(model.noise[n], masses={row: quotient(masses.get(row, 0), share) for row in rows})
+        return replace(model, noise=(*model.noise[:n], block, *model.noise[n + 1 :]))
 
-    return rest(first), rest(second)
+    return rest(first, one), rest(second, other)
 
 
 def _changed_groups(first: Scm, second: Scm) -> Iterator[list[str]]:
@@ -97,7 +94,8 @@ class _Pair:
 
     def agrees_on(self, group: Sequence[str], layer: int) -> bool:
         if layer == 3:
-            return self._same(lambda worlds: self._responses(worlds, group), [], 0)
+            parents = {v: {p: self.domains[p] for p in self.parents[v]} for v in group}
+            return self._same(lambda w: [n for v in group for n in w.responses(v, parents[v], {})], [], 0)
         outside = list(dict.fromkeys(p for v in group for p in self.parents[v] if p not in group))
         read = {p for v in group for p in self.parents[v]}
         # On L2, each member that another reads is at random left alone (None) or set to one of its values.
@@ -121,16 +119,6 @@ class _Pair:
         family = [Outcome(variable) for variable in (*outside, *group)]
         size *= math.prod(len(self.domains[v]) for v in outside)
         return layer == 1 and self._same(lambda worlds: list(map(worlds.node, family)), [], size)
-
-    def _responses(self, worlds: Worlds, group: Sequence[str]) -> list[int]:
-        nodes = []
-        for variable in group:
-            budget.fit(
-                math.prod(len(self.domains[p]) for p in self.parents[variable]), MOST_RESPONSES, "responses"
-            )
-            for setting in assignments(self.parents[variable], self.domains):
-                nodes.append(worlds.response(variable, {p: self.network.constant(x) for p, x in setting}))
-        return nodes
 
     def _same(self, view: View, settings: list[int], size: int) -> bool:
         """Whether the view has one law in both models, under every value of the settings."""

@@ -11,7 +11,7 @@ from typing import Any
 from . import budget
 from .acceptance import Theorem, accept
 from .claims import Claim, Premises, Proof, Verdict, Witness
-from .codec import read
+from .codec import read, record
 from .diagram import Diagram, Edge
 from .encoding import Sign
 from .frame import Frame, Unknown
@@ -26,30 +26,31 @@ LONGEST = 100_000  # factors and bits in one term; a few dozen squarings would o
 
 # The rows of one answer may differ in their verdicts only within one of these. The first that occurs counts.
 _TABLES = ((Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT), (Verdict.VALUE, Verdict.UNDEFINED))
+_LEAF = {
+    "arcs": tuple[Edge, ...] | None,
+    "keep": tuple[str, ...],
+    "chains": Mapping[str, tuple[str, ...]] | None,
+    "unknowns": tuple[Unknown, ...],
+    "steps": list,
+}
 
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict:
     found = set(verdicts)
-    rankings = [
-        ranking for ranking in (*_TABLES, *([one] for one in found)) if found and found <= set(ranking)
-    ]
-    require(rankings, "the claims have no verdict in common")
-    return next(verdict for verdict in rankings[0] if verdict in found)
+    ranking = next((table for table in _TABLES if found <= set(table)), list(found)[:1])
+    require(found and found <= set(ranking), "the claims have no verdict in common")
+    return next(verdict for verdict in ranking if verdict in found)
 
 
 def check(data: Any) -> list[Theorem]:
     """Raises `Rejected` unless the certificate shows each of its claims."""
     require(isinstance(data, dict) and data.get("format") == FORMAT, "this is not a pchlogic certificate")
-    require(
-        data.get("version") == VERSION, f"the kernel reads version {VERSION}; `pch verify` reads older ones"
-    )
+    older = f"the kernel reads version {VERSION}; `pch verify` reads older ones"
+    require(data.get("version") == VERSION, older)
     try:
-        _require_keys(data, "format", "version", "problem", "verdict", "claims")
-        read([data["version"], data["problem"]], tuple[int, str])
-        theorems = [_theorem(entry) for entry in data["claims"]]
-        require(
-            data["verdict"] == overall(t.claim.verdict for t in theorems), "the claims show another verdict"
-        )
+        *_, verdict, entries = record(data, format=str, version=int, problem=str, verdict=str, claims=list)
+        theorems = list(map(_theorem, entries))
+        require(verdict == overall(t.claim.verdict for t in theorems), "the claims show another verdict")
     except (RecursionError, MemoryError, budget.TooLarge) as error:
         raise Rejected(f"it is too large to check: {error}") from None
     except (Rejected, budget.GaveUp):
@@ -60,40 +61,34 @@ def check(data: Any) -> list[Theorem]:
 
 
 def _theorem(entry: Any) -> Theorem:
-    _require_keys(entry, "claim", "witnesses", "premises", "refutations")
-    claim, premises = read(entry["claim"], Claim), read(entry["premises"], Premises)
+    kinds = {"claim": Claim, "witnesses": tuple[Witness, ...], "premises": Premises, "refutations": list}
+    claim, witnesses, premises, given = record(entry, **kinds)
     tasks = [obligation(scope, goal) for scope, goal in goals(claim, premises) if not scope.settled]
-    given = entry["refutations"]
-    require(type(given) is list and len(given) == len(tasks), f"this verdict needs {len(tasks)} refutations")
-    proofs = tuple(map(_replayed, given, tasks))
-    return accept(claim, Proof(read(entry["witnesses"], tuple[Witness, ...]), proofs, premises))
+    require(len(given) == len(tasks), f"this verdict needs {len(tasks)} refutations")
+    return accept(claim, Proof(witnesses, tuple(map(_replayed, given, tasks)), premises))
 
 
 def _replayed(proof: Any, task: Obligation, precedences: tuple[Edge, ...] = ()) -> Refutation:
     if "order" in proof:
-        _require_keys(proof, "order", "before", "after")
-        first, second = read(proof["order"], Edge)
-        before = _replayed(proof["before"], task, (*precedences, (first, second)))
-        return Fork((first, second), before, _replayed(proof["after"], task, (*precedences, (second, first))))
-    _require_keys(proof, "arcs", "keep", "chains", "unknowns", "steps")
-    theory, arcs = task.theory, read(proof["arcs"], tuple[Edge, ...] | None)
+        pair, before, after = record(proof, order=Edge, before=dict, after=dict)
+        cases = (before, pair), (after, pair[::-1])
+        return Fork(pair, *(_replayed(case, task, (*precedences, order)) for case, order in cases))
+    theory, (arcs, keep, chains, unknowns, steps) = task.theory, record(proof, **_LEAF)
     if arcs is not None and theory.diagram is not None:
         theory = replace(theory, diagram=Diagram(theory.diagram.nodes, theory.diagram.arrows, arcs))
-    chains = read(proof["chains"], Mapping[str, tuple[str, ...]] | None)
-    prover = Prover(Frame(theory, precedences, read(proof["keep"], tuple[str, ...]), chains))
-    for n, meaning in enumerate(read(proof["unknowns"], tuple[Unknown, ...])):
+    prover = Prover(Frame(theory, precedences, keep, chains))
+    for n, meaning in enumerate(unknowns):
         require(prover.frame.unknown(meaning) == n, "an unknown is listed twice")
     facts: list[Fact] = []
-    for n, (rule, *arguments) in enumerate(proof["steps"]):
+    for n, (rule, *arguments) in enumerate(steps):
         try:
             require(rule in RULES or (rule == "goal" and not arguments), "there is no such rule")
             given = [task.goal] if rule == "goal" else read(arguments, _signature(rule), facts)
             require(rule != "encode" or given[2] is not None, "it states no ratios")
             facts.append(getattr(prover, rule)(*given))
-            for monomial, c in said.poly.items() if isinstance(said := facts[-1].says, Sign) else ():
-                require(
-                    len(monomial) + (c.numerator * c.denominator).bit_length() < LONGEST, "a term is too long"
-                )
+            terms = said.poly.items() if isinstance(said := facts[-1].says, Sign) else ()
+            lengths = (len(monomial) + (c.numerator * c.denominator).bit_length() for monomial, c in terms)
+            require(max(lengths, default=0) < LONGEST, "a term is too long")
         except Rejected as cause:
             raise Rejected(f"step {n} ({rule!r}): {cause}") from None
     return facts[-1]
@@ -103,10 +98,3 @@ def _replayed(proof: Any, task: Obligation, precedences: tuple[Edge, ...] = ()) 
 def _signature(rule: str) -> Any:
     *arguments, _ = typing.get_type_hints(getattr(Prover, rule)).values()
     return tuple[tuple(arguments)]  # type: ignore[misc]
-
-
-def _require_keys(entry: Any, *keys: str) -> None:
-    require(
-        isinstance(entry, dict) and entry.keys() == set(keys),
-        f"an object needs just the keys {', '.join(keys)}",
-    )

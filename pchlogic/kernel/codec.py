@@ -33,6 +33,13 @@ def parse(text: str | bytes) -> Any:
         raise Rejected(f"it is not JSON: {error}") from None
 
 
+def record(data: Any, **kinds: Any) -> list[Any]:
+    """The values of an object that has just these keys. A `list` or a `dict` is left for later."""
+    keys = ", ".join(kinds)
+    require(type(data) is dict and data.keys() == kinds.keys(), f"an object needs just the keys {keys}")
+    return [data[key] if type(data[key]) is kind else read(data[key], kind) for key, kind in kinds.items()]
+
+
 def read(data: Any, kind: Any, steps: Sequence[Fact] = ()) -> Any:
     """The value of this type that the data stand for."""
     budget.tick(2)

@@ -50,16 +50,12 @@ def require_dense(
         require(len(scope.models) == 1 and not scope.assumptions, "a region is dense only for one model")
         for theory in scope.theories.values():
             require_families(theory)
-            covers = [*barren, *map(arrows, models)]
+            covers = [*barren, *(model.arrows for model in models)]
             require(uncovered(theory, covers) is None, "a causal order has no witness")
 
 
-def arrows(model: Scm) -> list[Edge]:
-    return [(parent, variable) for variable, parents in model.parents.items() for parent in parents]
-
-
 def ordered(theory: Theory, precedences: Sequence[Edge]) -> Theory:
-    return replace(theory, assumptions=(*theory.assumptions, *map(Order, precedences)))
+    return theory.assuming(*map(Order, precedences))
 
 
 def uncovered(

@@ -8,7 +8,7 @@ from __future__ import annotations
 import graphlib
 import heapq
 import itertools
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias, TypeVar
@@ -139,6 +139,12 @@ class Diagram:
         return {node: tuple(others) for node, others in found.items()}
 
 
+def complete(nodes: tuple[str, ...], *, confounded: bool = True) -> Diagram:
+    """What stands for no graph: any node may be a parent of any other. It has cycles."""
+    pairs = tuple(itertools.permutations(nodes, 2))
+    return Diagram(nodes, pairs, tuple((a, b) for a, b in pairs if a < b and confounded))
+
+
 def reach(start: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
     """The nodes of `start` and all that can be reached from them, nearest first."""
     found = list(dict.fromkeys(start))
@@ -149,6 +155,21 @@ def reach(start: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list
                 seen.add(other)
                 found.append(other)
     return found
+
+
+def postorder(start: Iterable[Node], step: Callable[[Node], Sequence[Node]]) -> list[Node]:
+    """The same nodes of an acyclic graph, depth first, and each after those that it leads to."""
+    done: dict[Node, None] = {}
+    stack = [(node, False) for node in start][::-1]
+    while stack:
+        node, seen = stack.pop()
+        if seen:
+            done[node] = None
+        elif node not in done:
+            stack.append((node, True))
+            for other in reversed(step(node)):
+                stack.append((other, False))
+    return list(done)
 
 
 def linked(items: Iterable[Node], links: Callable[[Node], Iterable[Hashable]]) -> list[list[Node]]:

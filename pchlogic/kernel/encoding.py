@@ -16,11 +16,9 @@ from .polynomials import (
     expand,
     factored,
     is_factor,
-    multiply,
     plus,
     primitive,
     scale,
-    subtract,
     times,
     unknowns,
 )
@@ -124,8 +122,7 @@ class Encoder:
             for x in unknowns(sign.poly) if self.naming else ():
                 if isinstance(quotient := self.frame.meanings[x], Quotient) and x not in defined:
                     defined.add(x)
-                    above, below = dict(sorted(quotient.numerator)), dict(sorted(quotient.denominator))
-                    signs.append(Sign(subtract(multiply({(x,): 1}, below), above), "="))
+                    signs.append(Sign(quotient.equation({(x,): 1}), "="))
         return tuple(signs)
 
     def _checked(self, atom: Atom, stated: Sequence[Ratio]) -> Ratio:

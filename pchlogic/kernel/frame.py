@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from .core import Mean, Parameter, Root
 from .diagram import Diagram, Edge, reach
-from .polynomials import Factor, Poly, Ratio, add, expand, multiply, substitute, unknowns
+from .polynomials import Factor, Poly, Ratio, add, expand, multiply, substitute, subtract, unknowns
 from .rejection import require
 from .theory import Markovian, Theory
 
@@ -35,6 +35,10 @@ class Quotient:
     @functools.cached_property
     def denominator(self) -> Factor:
         return Quotient(frozenset((factor, -power) for factor, power in self.powers)).numerator
+
+    def equation(self, name: Poly) -> Poly:
+        """What is 0 if the denominator is not, where `name` is this unknown."""
+        return subtract(multiply(name, dict(sorted(self.denominator))), dict(sorted(self.numerator)))
 
 
 Unknown: TypeAlias = Table | Quotient | Parameter | Root
@@ -59,12 +63,8 @@ class Frame:
         keep: Sequence[str],
         chains: Mapping[str, Sequence[str]] | None,
     ) -> None:
-        self.theory, self.precedences, self.keep, self.chains = (
-            theory,
-            tuple(precedences),
-            tuple(keep),
-            chains,
-        )
+        self.theory, self.chains = theory, chains
+        self.precedences, self.keep = tuple(precedences), tuple(keep)
         self.later = later = successors(theory, precedences)
         self.sizes = {variable: len(theory.domains[variable]) for variable in keep}
         self.settable = dict.fromkeys(keep, frozenset(keep))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -34,7 +35,7 @@ from .core import (
     do,
     probability,
 )
-from .diagram import Diagram, linked
+from .diagram import Diagram, complete, linked
 from .quantities import demands, inputs, summands
 from .theory import Distribution, Joint, Positive, Source, Strata, Theory
 
@@ -131,8 +132,7 @@ def positive(term: Term, theory: Theory, lower: Lower) -> bool:
             if len(set(row)) > len(dict(row)) or any(value not in theory.domains[v] for v, value in row):
                 return False
             sources = () if isinstance(lower, int) else [s for s in lower if isinstance(s, Distribution)]
-            # P(y | do(x)) is at least P(x, y), and a wider event than a row of a stratum is at least that
-            # row.
+            # P(y | do(x)) is at least P(x, y), and an event that holds a row of a stratum is at least that.
             return theory.says(Positive) or any(
                 _shows(source, read)
                 and all(fixed in (None, dict(row).get(v, fixed)) for v, fixed in source.given)
@@ -173,9 +173,7 @@ def interventional_terms(theory: Theory, variables: Sequence[str]) -> Iterator[T
         for members in (c for n in range(len(district)) for c in itertools.combinations(district, n + 1)):
             budget.tick()
             if theory.diagram is None or len(diagram.districts(members)) == 1:
-                outside = sorted(
-                    {p for variable in members for p in diagram.parents[variable]} - set(members)
-                )
+                outside = sorted({p for v in members for p in diagram.parents[v]} - set(members))
                 for setting, row in itertools.product(rows(theory, outside), rows(theory, members)):
                     budget.fit(count := count + 1, MOST_TERMS, "interventional probabilities")
                     yield chance(row, setting)
@@ -191,14 +189,9 @@ def response_groups(theory: Theory) -> list[list[Outcome]]:
 
 
 def _diagram(theory: Theory, variables: Sequence[str]) -> Diagram:
-    """Nodes come in the order of the domains. Without a graph any may be a parent of any other."""
+    """Nodes come in the order of the domains."""
     nodes = tuple(variable for variable in theory.domains if variable in variables)
-    if theory.diagram is None:
-        return Diagram(
-            nodes, tuple(itertools.permutations(nodes, 2)), tuple(itertools.combinations(nodes, 2))
-        )
-    projected = theory.diagram.projection(nodes)
-    return Diagram(nodes, projected.arrows, projected.arcs, projected.latents)
+    return replace(theory.diagram.projection(nodes), nodes=nodes) if theory.diagram else complete(nodes)
 
 
 def _districts(diagram: Diagram) -> list[list[str]]:

@@ -4,23 +4,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from . import universal
-from .claims import (
-    AnySize,
-    Bound,
-    Check,
-    Claim,
-    Collapse,
-    Eval,
-    Find,
-    Generic,
-    Premises,
-    Scope,
-    Verdict,
-    When,
-)
+from . import claims, universal
+from .claims import Bound, Claim, Collapse, Premises, Scope, Verdict
 from .core import (
     TRUE,
     Choice,
@@ -37,7 +23,6 @@ from .core import (
     chance,
     defined,
     denominators,
-    negated,
     probability,
     provisos,
     walk,
@@ -48,7 +33,7 @@ from .membership import require_structure
 from .premises import units
 from .product import about
 from .rejection import require
-from .sharpness import attainment, is_numeric
+from .sharpness import attainment, is_numeric, sides
 from .theory import Agrees, Theory
 
 Goal = tuple[Scope, Formula]  # the formula is defined and true nowhere in the scope
@@ -57,28 +42,28 @@ Goal = tuple[Scope, Formula]  # the formula is defined and true nowhere in the s
 def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
     scope, results = claim.problem.scope, [result for result in claim.results if result is not None]
     match claim.problem, claim.verdict:
-        case AnySize() as schematic, _:
+        case claims.AnySize() as schematic, _:
             yield from universal.goals(schematic, claim.verdict, premises)
-        case Check(_, formula), Verdict.VALID | Verdict.HOLDS | Verdict.INVALID | Verdict.FAILS:
+        case claims.Check(_, formula), Verdict.VALID | Verdict.HOLDS | Verdict.INVALID | Verdict.FAILS:
             if not scope.theories:  # in a written model a proviso is no condition, but a part of the claim
                 yield from _always_defined(scope, formula)
             if claim.verdict in (Verdict.VALID, Verdict.HOLDS):
                 yield scope, defined(Not(formula))
-        case Check(_, formula) | Generic(_, formula) | When(_, formula), Verdict.INCONSISTENT:
-            yield scope, Every(provisos(formula))
-        case Generic(_, formula), Verdict.VALID:
+        case claims.Check() | claims.Generic() | claims.When() as asked, Verdict.INCONSISTENT:
+            yield scope, Every(provisos(asked.formula))
+        case claims.Generic(_, formula), Verdict.VALID:
             yield scope, defined(Every((premises.region, Not(formula))))
             for theory, precedences in itertools.product(scope.theories.values(), premises.barren):
                 yield Scope((ordered(theory, precedences),), scope.constants), TRUE
             if premises.region != TRUE:
                 yield from _lawful_throughout(scope)
-        case Generic(_, formula), Verdict.INVALID:
+        case claims.Generic(_, formula), Verdict.INVALID:
             yield scope, defined(Every((premises.region, formula)))
-        case When(_, formula), Verdict.CONDITION if results[0] != Choice(formula, 1, 0):
+        case claims.When(_, formula), Verdict.CONDITION if results[0] != Choice(formula, 1, 0):
             yield scope, defined(Not(Iff(formula, Comparison("!=", results[0], 0))))
-        case Find(_, formula), Verdict.UNSAT:
+        case claims.Find(_, formula), Verdict.UNSAT:
             yield scope, defined(formula)
-        case Eval(_, term), Verdict.VALUE if not scope.settled:
+        case claims.Eval(_, term), Verdict.VALUE if not scope.settled:
             yield from _defined_where(scope, provisos(term), results, ())
             yield scope, defined(Comparison("!=", term, results[0]))
         case Bound() as bound, Verdict.SHARP | Verdict.OUTER:
@@ -102,16 +87,16 @@ def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
 
 
 def _ends(bound: Bound, claim: Claim, premises: Premises) -> Iterator[Goal]:
-    lower, upper = claim.results
-    sides = [(bound.term, lower), (negated(bound.term), None if upper is None else negated(upper))]
+    ends = sides(bound, claim.results)
     for lemma in premises.lemmas:
         yield from _entailed(bound.scope, bound.conditions, lemma)
     known = (*bound.conditions, *map(defined, premises.lemmas))
-    yield from ((bound.scope, below(known, term, end)) for term, end in sides if end is not None)
+    yield from ((bound.scope, below(known, term, end)) for term, end in ends if end is not None)
     if claim.verdict == Verdict.SHARP and not is_numeric(bound, claim.results):
         require(None not in claim.results, "only a numeric bound is sharp at infinity")
+        lower, upper = claim.results
         require(len(premises.reweightings) == 2 * (lower != upper), "each sharp end needs a reweighting")
-        for (term, end), way in zip(sides, premises.reweightings, strict=False):
+        for (term, end), way in zip(ends, premises.reweightings, strict=False):
             assert end is not None
             for entailment in attainment(bound, term, end, way):
                 yield from _entailed(*entailment)
@@ -143,10 +128,8 @@ def below(conditions: Sequence[Formula], term: Term, end: Term) -> Formula:
 
 
 def conditions_of(problem: Collapse, premises: Premises) -> tuple[Formula, ...]:
-    require(
-        all(positive(t, problem.theory, problem.lower) for t in premises.positive),
-        "a term may not be positive",
-    )
+    evidently = (positive(term, problem.theory, problem.lower) for term in premises.positive)
+    require(all(evidently), "a term may not be positive")
     return *provisos(*problem.terms), *(Comparison(">", term, 0) for term in premises.positive)
 
 
@@ -159,19 +142,15 @@ def evident(problem: Collapse) -> bool:
 
 def pair(problem: Collapse, premises: Premises) -> Goal:
     """Two models of the theory agree on the shared terms, and differ on the higher."""
-    theory, shared, conditions = problem.theory, premises.shared, conditions_of(problem, premises)
-    require(
-        all(determined(term, problem.lower) for term in shared), "a shared term is not of the lower layer"
-    )
-    require(
-        all(positive(d, theory, problem.lower) for d in denominators(*shared)),
-        "a shared term may be undefined",
-    )
+    theory, lower, shared = problem.theory, problem.lower, premises.shared
+    conditions = conditions_of(problem, premises)
+    require(all(determined(term, lower) for term in shared), "a shared term is not of the lower layer")
+    require(all(positive(d, theory, lower) for d in denominators(*shared)), "a shared term may be undefined")
     # A response that is certain has, by L2, one value in both models, and adds nothing to the others' law.
-    known = premises.lemmas if problem.lower == 2 else ()
+    known = premises.lemmas if lower == 2 else ()
     # The two models can change places, so one direction will do.
     differ = Some(tuple(Comparison(">", t, about(t, 1)) for t in generators(theory, problem.higher, known)))
-    same = (*(Comparison("=", t, about(t, 1)) for t in shared), *equations(problem.lower, theory.domains))
+    same = (*(Comparison("=", t, about(t, 1)) for t in shared), *equations(lower, theory.domains))
     goal = Every((*conditions, *(about(each, 1) for each in conditions), *same, differ))
     return Scope((theory, theory), problem.scope.constants), goal
 
@@ -194,9 +173,7 @@ def rival(problem: Collapse, premises: Premises) -> Goal:
         terms = generators(theory, problem.higher)
     differ = Some(tuple(Comparison("<" if problem.higher == 3 else "!=", t, about(t, 1)) for t in terms))
     if isinstance(problem.lower, int):
-        theory = replace(
-            theory, assumptions=(*theory.assumptions, Agrees(model, problem.lower, premises.seen))
-        )
+        theory = theory.assuming(Agrees(model, problem.lower, premises.seen))
     goal = Every((*conditions_of(problem, premises), *equations(problem.lower, theory.domains), differ))
     return Scope((theory, model), problem.scope.constants), goal
 
@@ -204,9 +181,7 @@ def rival(problem: Collapse, premises: Premises) -> Goal:
 def _estimands(problem: Collapse, estimands: Sequence[Term], premises: Premises) -> Iterator[Goal]:
     """Each term equals its estimand, which is defined and which the lower determines."""
     require(problem.model is None and len(estimands) == len(problem.terms) > 0, "each term needs an estimand")
-    require(
-        all(determined(each, problem.lower) for each in estimands), "an estimand needs more than is given"
-    )
+    require(all(determined(e, problem.lower) for e in estimands), "an estimand needs more than is given")
     conditions = conditions_of(problem, premises)
     yield from _defined_where(problem.scope, conditions, estimands, problem.lower)
     differ = Some(tuple(Comparison("!=", *sides) for sides in zip(problem.terms, estimands, strict=True)))

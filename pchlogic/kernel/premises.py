@@ -68,11 +68,9 @@ def samples(assumption: Assumption) -> list[Sample]:
         case Data(outcomes, strata):
             return [Sample(outcomes, s.do, s.given, s.masses) for s in strata]
         case Agrees(model, layer, variables) if layer < 3:
-            result = []
-            for setting in _interventions(variables, model.domains) if layer == 2 else [()]:
-                free, world = tuple(v for v in variables if v not in dict(setting)), do(setting)
-                result.append(Sample(free, setting, (), model.worlds.law([Outcome(v, world) for v in free])))
-            return result
+            settings = _interventions(variables, model.domains) if layer == 2 else [()]
+            worlds = ((tuple(v for v in variables if v not in dict(s)), s) for s in settings)
+            return [Sample(free, s, (), model.worlds.stratum(free, s)) for free, s in worlds]
     return []
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from typing import assert_never
+from typing import Any, assert_never
 
 from . import claims, core, theory
 from .core import Formula, Quantity, Row, Term, Value
@@ -30,88 +30,68 @@ def describe(claim: claims.Claim) -> Iterator[str]:
         case claims.Eval(_, term):
             yield f"eval {text(term)}"
         case claims.Bound(_, term, conditions, sources):
-            yield f"bound {text(term)}" + f" from {_list(map(_distribution, sources))}" * bool(sources)
+            yield f"bound {text(term)}" + f" from {_list(map(_source, sources))}" * bool(sources)
             presupposed = core.provisos(*filter(None, claim.results)) if sources else ()
             yield from (f"  where {text(each)}" for each in dict.fromkeys((*conditions, *presupposed)))
         case claims.Collapse(_, higher, lower):
             start = f"L{higher}" if isinstance(higher, int) else _list(map(text, higher))
-            end = (
-                f"L{lower}"
-                if isinstance(lower, int)
-                else _list("positive " * isinstance(s, Distribution) + _distribution(s) for s in lower)
-            )
+            end = f"L{lower}" if isinstance(lower, int) else _list(_source(s, "positive ") for s in lower)
             yield f"collapse {start} to {end}" + " in M1" * (problem.model is not None)
         case claims.AnySize(_, variables, assumptions, command, asked, layer):
             yield f"  or with any larger domain 0..k-1 for each of {_list(map(_name, variables))}"
-            yield from (f"  assume {_schema(each)}" for each in assumptions)
+            yield from (f"  assume {text(each)}" for each in assumptions)
             to = f" to L{layer} the left side in" * (command == "collapse")
-            yield f"{command}{to} {_joined(map(_schema, asked), 'and', 'true')}"
+            yield f"{command}{to} {_joined(asked, 'and', 'true')}"
         case claims.Compare():
             yield "compare M0, M1"
     results = _list("infinite" if result is None else text(result) for result in claim.results)
     yield f"verdict: {claim.verdict}" + f": {results}" * bool(results)
 
 
-def text(node: Term | Formula) -> str:
+def text(node: Term | Formula | Quantity | Schema) -> str:
     """With brackets around every compound."""
     match node:
         case int() | Fraction():
             return str(node) if node >= 0 and node.denominator == 1 else f"({node})"
-        case core.Mean(quantity, model):
-            return (
-                f"M{model}." * (model != 0) + f"{'P' if is_event(quantity) else 'E'}[{_quantity(quantity)}]"
-            )
-        case core.Parameter(name, model):
-            return f"M{model}." * (model is not None) + _name(name)
-        case core.Root(coefficients, low, high):
-            return f"root({_list(map(str, coefficients))}; from {low} to {high})"
-        case core.Sum(parts) | core.Product(parts):
-            return _joined(map(text, parts), *(("+", "0") if isinstance(node, core.Sum) else ("*", "1")))
-        case core.Every(formulas) | core.Some(formulas):
-            return _joined(
-                map(text, formulas), *(("and", "true") if isinstance(node, core.Every) else ("or", "false"))
-            )
-        case core.Division(above, below):
-            return f"({text(above)} / {text(below)})"
-        case core.Power(base, exponent):
-            return f"({text(base)} ^ {exponent})"
-        case core.Extremum(pick, parts):
-            return f"{pick}({_list(map(text, parts))})"
-        case core.Choice(test, then, otherwise):
-            return f"(if {text(test)} then {text(then)} else {text(otherwise)})"
-        case core.Comparison(relation, left, right):
-            return f"({text(left)} {relation} {text(right)})"
-        case core.Not(inner):
-            return f"(not {text(inner)})"
-        case core.Iff(one, other):
-            return f"({text(one)} iff {text(other)})"
-    assert_never(node)
-
-
-def _quantity(quantity: Quantity) -> str:
-    match quantity:
+        case str():
+            return json.dumps(node)
         case core.Outcome(variable, world):
             return _name(variable) + f"_{{{_pairs(world.settings)}}}" * bool(world.settings)
         case core.Exogenous(name):
             return f"~{_name(name)}"
         case core.Lookup(operands, rows):
-            entries = {row: _quantity(value) for row, value in rows.items()}
-            return f"table({_list(map(_quantity, operands))}) {_table(entries)}"
+            return f"table({_list(map(text, operands))}) {_table(rows)}"
         case core.Operation("and", (event,)) if is_event(event):
-            return _quantity(event)
-        case core.Operation(name, operands) if name in ("min", "max", "not", "if") or len(operands) < 2:
-            return f"{name}({_list(map(_quantity, operands))})"
-        case core.Operation(name, operands):
-            return _joined(map(_quantity, operands), name, "")
-    return json.dumps(quantity) if isinstance(quantity, str) else text(quantity)
-
-
-def _schema(schema: Schema) -> str:
-    if isinstance(schema, Form):
-        return f"{schema.head}({_list(map(_schema, schema.parts))})"
-    if isinstance(schema, Symbol):
-        return f"{_name(str(schema.name))}:{_name(schema.variable)}"
-    return text(schema) if isinstance(schema, core.Parameter) else _quantity(schema)
+            return text(event)
+        case core.Operation(name, parts) if name not in ("min", "max", "not", "if") and len(parts) > 1:
+            return _joined(parts, name)
+        case core.Operation(name, parts) | core.Extremum(name, parts) | Form(name, parts):
+            return f"{name}({_list(map(text, parts))})"
+        case Symbol(variable, name):
+            return f"{_name(str(name))}:{_name(variable)}"
+        case core.Mean(quantity, model):
+            return f"M{model}." * (model != 0) + f"{'P' if is_event(quantity) else 'E'}[{text(quantity)}]"
+        case core.Parameter(name, model):
+            return f"M{model}." * (model is not None) + _name(name)
+        case core.Root(coefficients, low, high):
+            return f"root({_list(map(str, coefficients))}; from {low} to {high})"
+        case core.Sum(terms) | core.Product(terms):
+            return _joined(terms, "+", "0") if isinstance(node, core.Sum) else _joined(terms, "*", "1")
+        case core.Every(formulas):
+            return _joined(formulas, "and", "true")
+        case core.Some(formulas):
+            return _joined(formulas, "or", "false")
+        case core.Division() | core.Iff():
+            return _joined(core.children(node), "/" if isinstance(node, core.Division) else "iff")
+        case core.Power(base, exponent):
+            return _joined((base, exponent), "^")
+        case core.Comparison(relation, left, right):
+            return _joined((left, right), relation)
+        case core.Choice(test, then, otherwise):
+            return f"(if {text(test)} then {text(then)} else {text(otherwise)})"
+        case core.Not(inner):
+            return f"(not {text(inner)})"
+    assert_never(node)
 
 
 def _theory(stated: Theory) -> Iterator[str]:
@@ -128,9 +108,8 @@ def _theory(stated: Theory) -> Iterator[str]:
             case theory.Holds(formula):
                 yield f"assume {text(formula)}"
             case theory.Data(outcomes, strata):
-                for each in strata:
-                    masses = _table({row: str(mass) for row, mass in each.masses.items()})
-                    yield f"data {_distribution(Distribution(outcomes, each.given, each.do))} {masses}"
+                for s in strata:
+                    yield f"data {_source(Distribution(outcomes, s.given, s.do))} {_table(s.masses)}"
             case theory.Agrees(model, layer, variables):
                 yield f"assume agreement on L{layer} over {_list(map(_name, variables))} with:"
                 yield from (f"  {line}" for line in _model(model))
@@ -145,23 +124,25 @@ def _model(model: Scm) -> Iterator[str]:
     yield from (f"let {_name(name)} = {text(value)}" for name, value in model.values.items())
     for block in model.noise:
         names = _list(f"~{_name(name)}" for name in block.names)
-        yield f"({names}) has the law {_table({row: text(mass) for row, mass in block.masses.items()})}"
-    yield from (f"{_name(variable)} := {_quantity(each)}" for variable, each in model.mechanisms.items())
+        yield f"({names}) has the law {_table(block.masses)}"
+    yield from (f"{_name(variable)} := {text(each)}" for variable, each in model.mechanisms.items())
 
 
 def _domains(domains: Mapping[str, Row]) -> Iterator[str]:
     groups: dict[Row, list[str]] = {}
     for variable, values in domains.items():
         groups.setdefault(values, []).append(_name(variable))
-    return (f"var {_list(names)} in {{{_list(map(_quantity, values))}}}" for values, names in groups.items())
+    return (f"var {_list(names)} in {{{_list(map(text, values))}}}" for values, names in groups.items())
 
 
-def _distribution(source: theory.Source) -> str:
+def _source(source: theory.Source, presupposed: str = "") -> str:
     if isinstance(source, theory.Joint):
-        part, given = ([f"{_quantity(o)}={_quantity(x)}" for o, x in t] for t in (source.part, source.given))
-        return f"P({_list([*map(_quantity, source.outcomes), *part])}{' | ' * bool(given)}{_list(given)})"
+        part, given = ([f"{text(o)}={text(x)}" for o, x in t] for t in (source.part, source.given))
+        return f"P({_list([*map(text, source.outcomes), *part])}{' | ' * bool(given)}{_list(given)})"
     conditions = [_pairs(source.given)] * bool(source.given) + [f"do({_pairs(source.do)})"] * bool(source.do)
-    return f"P({_list(map(_name, source.outcomes))}{' | ' * bool(conditions)}{_list(conditions)})"
+    return (
+        f"{presupposed}P({_list(map(_name, source.outcomes))}{' | ' * bool(conditions)}{_list(conditions)})"
+    )
 
 
 def _range(each: Range) -> str:
@@ -170,11 +151,11 @@ def _range(each: Range) -> str:
 
 
 def _pairs(pairs: Iterable[tuple[str, Quantity | None]]) -> str:
-    return _list(_name(name) + ("" if value is None else f"={_quantity(value)}") for name, value in pairs)
+    return _list(_name(name) + ("" if value is None else f"={text(value)}") for name, value in pairs)
 
 
-def _table(rows: Mapping[tuple[Value, ...], str]) -> str:
-    return "{" + _list(f"({_list(map(_quantity, row))}): {entry}" for row, entry in rows.items()) + "}"
+def _table(rows: Mapping[Row, Term | Value]) -> str:
+    return "{" + _list(f"({_list(map(text, row))}): {text(entry)}" for row, entry in rows.items()) + "}"
 
 
 def _name(name: str) -> str:
@@ -182,8 +163,8 @@ def _name(name: str) -> str:
     return name if name.isascii() and name.isidentifier() else f"`{json.dumps(name)}`"
 
 
-def _joined(parts: Iterable[str], symbol: str, empty: str) -> str:
-    listed = list(parts)
+def _joined(parts: Iterable[Any], symbol: str, empty: str = "") -> str:
+    listed = list(map(text, parts))
     return f"({f' {symbol} '.join(listed)})" if len(listed) > 1 else listed[0] if listed else empty
 
 

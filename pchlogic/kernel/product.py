@@ -7,14 +7,14 @@ probabilities is a known function of the constants. So what no model of the prod
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar, assert_never
+from typing import Any, TypeVar, assert_never
 
 from .claims import Scope
 from .core import Comparison, Every, Formula, Mean, Node, Parameter, Term, chance, replaced
-from .diagram import Diagram
+from .diagram import Diagram, complete
 from .layers import rows
 from .quantities import renamed
 from .rejection import require
@@ -37,35 +37,27 @@ def obligation(scope: Scope, goal: Formula) -> Obligation:
     theories = scope.theories
     if len(scope.models) == len(theories) == 1 and not (scope.constants or scope.assumptions):
         return Obligation(theories[0], goal)
-    copies = [_Copy(scope, n) for n in theories]
     # Independence between the models, and within one of them, can only be stated by a diagram.
-    drawn = len(copies) > 1 and any(each.diagram or each.says(Markovian) for each in theories.values())
-    diagrams = [copy.diagram() for copy in copies if drawn or copy.theory.diagram]
-    whole = Diagram(
-        *(sum((getattr(d, part) for d in diagrams), ()) for part in ("nodes", "arrows", "arcs", "latents"))
-    )
-    graphical = len(diagrams) == len(copies)
+    drawn = len(theories) > 1 and any(each.diagram or each.says(Markovian) for each in theories.values())
+    graphical = drawn or all(each.diagram for each in theories.values())
     # What speaks of all variables at once holds of the product if it holds of each model.
-    common = [
-        kind
-        for kind in (Markovian, Positive)[: 1 + graphical]
-        if all(t.says(kind) for t in theories.values())
-    ]
+    kinds = (Markovian, Positive) if graphical else (Markovian,)
+    common = [kind for kind in kinds if all(each.says(kind) for each in theories.values())]
+    copies = [_copy(scope, n, graphical, common) for n in theories]
     constants = [replace(each, name=qualified(scope, None, each.name)) for each in scope.constants]
+    diagram = (_joined([c.diagram for c in copies], part) for part in ("nodes", "arrows", "arcs", "latents"))
     theory = Theory(
-        {copy.name(v): domain for copy in copies for v, domain in copy.theory.domains.items()},
-        whole if graphical else None,
-        (
-            *(each for copy in copies for each in copy.assumptions(common)),
-            *(Holds(translated(scope, formula)) for formula in scope.assumptions),
-        ),
-        any(each.single_world for each in theories.values()),
-        (
-            *constants,
-            *(replace(each, name=copy.name(each.name)) for copy in copies for each in copy.theory.parameters),
-        ),
+        {variable: values for copy in copies for variable, values in copy.domains.items()},
+        Diagram(*diagram) if graphical else None,
+        (*_joined(copies, "assumptions"), *(Holds(translated(scope, each)) for each in scope.assumptions)),
+        any(copy.single_world for copy in copies),
+        (*constants, *_joined(copies, "parameters")),
     )
     return Obligation(theory, translated(scope, goal))
+
+
+def _joined(owners: Iterable[object], part: str) -> tuple[Any, ...]:
+    return tuple(item for owner in owners for item in getattr(owner, part))
 
 
 def translated(scope: Scope, node: Node) -> Node:
@@ -113,63 +105,47 @@ def _translated(scope: Scope, node: Node, places: Sequence[int]) -> Node:
     return replaced(node, image)
 
 
-@dataclass(frozen=True)
-class _Copy:
-    """One theory of the scope, under its qualified names."""
+def _copy(scope: Scope, place: int, graphical: bool, common: Sequence[type]) -> Theory:
+    """One theory of the scope, under its qualified names, with one assumption for each of its own."""
+    theory, name = scope.theories[place], functools.partial(qualified, scope, place)
 
-    scope: Scope
-    place: int
+    def names(variables: Iterable[str]) -> Any:
+        return tuple(map(name, variables))
 
-    @property
-    def theory(self) -> Theory:
-        return self.scope.theories[self.place]
+    def keyed(pairs: Iterable[tuple[str, T]]) -> tuple[tuple[str, T], ...]:
+        return tuple((name(variable), value) for variable, value in pairs)
 
-    def name(self, name: str) -> str:
-        return qualified(self.scope, self.place, name)
+    def node(node: Node) -> Node:
+        return _translated(scope, node, [place])
 
-    def names(self, names: Iterable[str]) -> tuple[str, ...]:
-        return tuple(map(self.name, names))
+    def assumed(assumption: Assumption) -> Assumption:
+        match assumption:
+            case Holds(formula):
+                return Holds(node(formula))
+            case Data(outcomes, strata):
+                copies = (Stratum(keyed(s.do), keyed(s.given), s.masses) for s in strata)
+                return Data(names(outcomes), tuple(copies))
+            case Agrees(model, layer, variables):
+                mechanisms = keyed((v, renamed(f, name)) for v, f in model.mechanisms.items())
+                copy = Scm(dict(keyed(model.domains.items())), model.noise, dict(mechanisms))
+                return Agrees(copy.mapped(node), layer, names(variables))
+            case Order(variables):
+                return Order(names(variables))
+            case Markovian() | Positive() if type(assumption) in common:
+                return assumption
+            case Markovian():
+                return Holds(Every(()))
+            case Positive():
+                cells = map(chance, rows(theory, tuple(theory.domains)))
+                return Holds(node(Every(tuple(Comparison(">", cell, 0) for cell in cells))))
+        assert_never(assumption)
 
-    def keyed(self, pairs: Iterable[tuple[str, T]]) -> tuple[tuple[str, T], ...]:
-        return tuple((self.name(name), value) for name, value in pairs)
-
-    def node(self, node: Node) -> Node:
-        return _translated(self.scope, node, [self.place])
-
-    def diagram(self) -> Diagram:
-        """Without one of its own, any variable may read any other."""
-        nodes = tuple(self.theory.domains)
-        pairs = tuple(itertools.permutations(nodes, 2)) if self.theory.diagram is None else ()
-        joined = () if self.theory.says(Markovian) else tuple((a, b) for a, b in pairs if a < b)
-        own = self.theory.diagram or Diagram(nodes, pairs, joined)
-        arrows, arcs = (
-            tuple((self.name(a), self.name(b)) for a, b in edges) for edges in (own.arrows, own.arcs)
-        )
-        return Diagram(
-            self.names(own.nodes), arrows, arcs, self.keyed((u, self.names(c)) for u, c in own.latents)
-        )
-
-    def assumptions(self, common: Sequence[type]) -> Iterator[Assumption]:
-        """One for each of the theory's."""
-        for assumption in self.theory.assumptions:
-            match assumption:
-                case Holds(formula):
-                    yield Holds(self.node(formula))
-                case Data(outcomes, strata):
-                    copies = (Stratum(self.keyed(s.do), self.keyed(s.given), s.masses) for s in strata)
-                    yield Data(self.names(outcomes), tuple(copies))
-                case Agrees(model, layer, variables):
-                    mechanisms = self.keyed((v, renamed(f, self.name)) for v, f in model.mechanisms.items())
-                    copy = Scm(dict(self.keyed(model.domains.items())), model.noise, dict(mechanisms))
-                    yield Agrees(copy.mapped(self.node), layer, self.names(variables))
-                case Order(variables):
-                    yield Order(self.names(variables))
-                case Markovian() | Positive() if type(assumption) in common:
-                    yield assumption
-                case Markovian():
-                    yield Holds(Every(()))
-                case Positive():
-                    cells = map(chance, rows(self.theory, tuple(self.theory.domains)))
-                    yield Holds(self.node(Every(tuple(Comparison(">", cell, 0) for cell in cells))))
-                case _:
-                    assert_never(assumption)
+    diagram = None
+    if graphical:
+        own = theory.diagram or complete(tuple(theory.domains), confounded=not theory.says(Markovian))
+        latents = keyed((latent, names(children)) for latent, children in own.latents)
+        arrows, arcs = (tuple(map(names, edges)) for edges in (own.arrows, own.arcs))
+        diagram = Diagram(names(own.nodes), arrows, arcs, latents)
+    parameters = tuple(replace(each, name=name(each.name)) for each in theory.parameters)
+    assumptions = tuple(map(assumed, theory.assumptions))
+    return Theory(dict(keyed(theory.domains.items())), diagram, assumptions, theory.single_world, parameters)

@@ -29,13 +29,14 @@ class NoValue(Rejected):
 
 def value_of(quantity: Quantity, read: Callable[[Any], Value]) -> Value:
     """Evaluate from left to right, and `read` only the outcomes and the noise that the value turns on."""
+    if isinstance(quantity, (Outcome, Exogenous)):
+        return read(quantity)
+    if isinstance(quantity, Lookup):
+        if (listed := quantity.rows.get(tuple([value_of(each, read) for each in quantity.operands]))) is None:
+            raise NoValue("a table lacks a row")
+        return listed
     if not isinstance(quantity, Operation):
-        if isinstance(quantity, Lookup):
-            listed = quantity.rows.get(tuple([value_of(operand, read) for operand in quantity.operands]))
-            if listed is None:
-                raise NoValue("a table lacks a row")
-            return listed
-        return read(quantity) if isinstance(quantity, Outcome | Exogenous) else quantity
+        return quantity
     name, operands = quantity.operator, quantity.operands
     if name in ("=", "!="):
         left, right = operands

@@ -13,9 +13,9 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from . import budget
-from .core import Division, Parameter, Power, Product, Rational, Root, Sum, Term, walk
+from .core import Division, Parameter, Power, Product, Rational, Root, Sum, Term, difference, walk
 from .polynomials import Poly, add, constant, integral, lone, multiply, unknowns
-from .quantities import MOST_BITS, power
+from .quantities import MOST_BITS
 from .rejection import require
 
 Interval: TypeAlias = tuple[Rational, Rational]
@@ -44,10 +44,6 @@ def quotient(above: Term, below: Term) -> Term:
     return Fraction(above, below) if rational else Division(above, below)  # type: ignore[arg-type]
 
 
-def raised(base: Term, exponent: int) -> Term:
-    return power(base, exponent) if isinstance(base, Rational) else Power(base, exponent)
-
-
 def closed(term: Term) -> bool:
     """Whether it is a number: it holds no parameter."""
     return isinstance(term, Rational) or not any(isinstance(node, Parameter) for node in walk(term))
@@ -58,10 +54,8 @@ def equal(first: Term, second: Term) -> bool:
     if isinstance(first, Rational) and isinstance(second, Rational):
         return first == second
     ring = Ring()
-    above, _ = ring.fraction(Sum((first, Product((-1, second)))))
-    return not above or (
-        all(isinstance(ring.atoms[x], Root) for x in unknowns(above)) and not ring.sign(above)
-    )
+    above, _ = ring.fraction(difference(first, second))
+    return all(isinstance(ring.atoms[x], Root) for x in unknowns(above)) and not (above and ring.sign(above))
 
 
 def sign(number: Term) -> int:
@@ -98,11 +92,9 @@ class Ring:
             case Sum(parts):
                 a, b = constant(0), one
                 for c, d in (self.fraction(part, dividing=dividing) for part in parts):
-                    a, b = (
-                        (add([a, c]), b)
-                        if b == d
-                        else (add([self.times(a, d), self.times(c, b)]), self.times(b, d))
-                    )
+                    if b != d:
+                        a, c, b = self.times(a, d), self.times(c, b), self.times(b, d)
+                    a = add([a, c])
                 return a, b
         if term not in self._numbers:
             self._numbers[term] = len(self.atoms)
@@ -140,9 +132,7 @@ class Ring:
         # Times `scale` it is an algebraic integer, of at most this degree, whose conjugates are below `size`.
         # Unless it is zero, their product is at least 1.
         degree = math.prod(len(root.coefficients) - 1 for root in roots.values())
-        scale = math.prod(
-            abs(root.coefficients[-1]) ** max(m.count(x) for m in whole) for x, root in roots.items()
-        )
+        scale = math.prod(abs(r.coefficients[-1]) ** max(m.count(x) for m in whole) for x, r in roots.items())
         radius = {x: 1 + max(map(abs, root.coefficients)) for x, root in roots.items()}
         size = scale * sum(abs(c) * math.prod(map(radius.__getitem__, m)) for m, c in whole.items())
         enough = scale.bit_length() + (degree - 1) * size.bit_length()
@@ -154,10 +144,8 @@ class Ring:
             low, high = sum(low for low, _ in ends), sum(high for _, high in ends)
             if low > 0 or high < 0:
                 return 1 if low > 0 else -1
-            if (
-                low == high
-                or (high - low).denominator.bit_length() - (high - low).numerator.bit_length() > enough
-            ):
+            width = high - low
+            if not width or width.denominator.bit_length() - width.numerator.bit_length() > enough:
                 return 0
             bits *= 2
 

@@ -70,11 +70,9 @@ def key(schema: Schema) -> str:
 
 
 def symbols(schema: Schema) -> frozenset[Symbol]:
-    return (
-        schema.symbols
-        if isinstance(schema, Form)
-        else frozenset([schema] if isinstance(schema, Symbol) else ())
-    )
+    if isinstance(schema, Form):
+        return schema.symbols
+    return frozenset([schema] if isinstance(schema, Symbol) else ())
 
 
 def walk(schema: Schema) -> Iterator[Schema]:

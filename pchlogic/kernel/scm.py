@@ -5,10 +5,10 @@ All the worlds of a model form one network over the same noise (Balke and Pearl 
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -16,6 +16,7 @@ from typing import Any
 
 from . import budget
 from .core import (
+    Assignment,
     Comparison,
     Domains,
     Exogenous,
@@ -29,12 +30,15 @@ from .core import (
     Row,
     Term,
     Value,
+    assignments,
+    do,
 )
 from .network import Law, Network
 from .quantities import NoValue, demands, inputs, numeric, summands, value_of
 from .reals import Ring, product, total
 from .rejection import require
 
+MOST_RESPONSES = 50_000  # of one variable, whose joint law is listed
 _WIDE = 6  # inputs, where noise counts twice
 _LISTED = 1 << 12  # a joint law with so few rows is worked out whole and kept, since its other rows come next
 
@@ -103,6 +107,10 @@ class Scm:
             v: [x.variable for x in f.inputs if isinstance(x, Outcome)] for v, f in self.functions.items()
         }
 
+    @property
+    def arrows(self) -> list[tuple[str, str]]:
+        return [(parent, variable) for variable, parents in self.parents.items() for parent in parents]
+
     @functools.cached_property
     def reads(self) -> Mapping[str, list[str]]:
         """The noise that each mechanism names."""
@@ -128,6 +136,11 @@ class Scm:
         for mass in (mass for block in self.noise for mass in block.masses.values()):
             ring.fraction(mass, dividing=False)
         return ring
+
+    def support(self, name: str) -> tuple[Value, ...]:
+        """The values of an exogenous variable, but for those whose mass is plainly 0."""
+        block = self.noise[self.blocks[name]]
+        return tuple(dict.fromkeys(map(operator.itemgetter(block.names.index(name)), block.weighted[0])))
 
     def polynomial(self, quantity: Quantity) -> Term:
         """Its mean in one fixed form, so that no goal turns on how the sum was worked out."""
@@ -155,6 +168,11 @@ def require_domains(domains: Domains) -> None:
     require(all(0 < len(d) == len(set(d)) for d in domains.values()), "a domain is empty or repeats a value")
 
 
+def same_domains(first: Domains, second: Domains) -> bool:
+    """Whatever the order of the variables and of their values."""
+    return first.keys() == second.keys() and all(set(first[v]) == set(second[v]) for v in first)
+
+
 class Function(dict[Row, Value | None]):
     """The values of a quantity for values of its inputs, worked out as they are needed. None is no value.
 
@@ -177,11 +195,11 @@ class Function(dict[Row, Value | None]):
     def __missing__(self, row: Row) -> Value | None:
         budget.tick(5)
         known = {leaf: x for leaf, x in zip(self.parts or self.inputs, row, strict=True) if x is not None}
-        value: Value | None = None
-        with contextlib.suppress(NoValue, KeyError):
+        try:
             value = value_of(self.quantity, known.__getitem__)
-        self[row] = value if not self.domain or value in self.domain else self.domain[0]
-        return self[row]
+        except (NoValue, KeyError):
+            value = None
+        return self.setdefault(row, value if not self.domain or value in self.domain else self.domain[0])
 
     def node(self, network: Network, read: Callable[[Any], int]) -> int:
         nodes = [part.node(network, read) for part in self.parts.values()] or map(read, self.inputs)
@@ -196,16 +214,19 @@ class Worlds:
         self._draws: dict[int, int] = {}
         self._noise: dict[str, int] = {}
         self._worlds: dict[Intervention, dict[str, int]] = {}
-        self._laws: dict[tuple[int, ...], Law] = {}
+        self._laws: dict[tuple[int, ...], dict[Row, Law]] = {}
 
     def noise(self, name: str) -> int:
         if name not in self._noise:
-            place = self.model.blocks[name]
-            block = self.model.noise[place]
-            if place not in self._draws:
-                self._draws[place] = self.network.source(*block.weighted)
-            column = block.names.index(name)
-            self._noise[name] = self.network.gate(lambda rows: rows[0][column], [self._draws[place]])
+            block = self.model.noise[place := self.model.blocks[name]]
+            rows, weights, whole = block.weighted
+            if len(block.names) == 1:
+                self._noise[name] = self.network.source([value for (value,) in rows], weights, whole)
+            else:
+                if place not in self._draws:
+                    self._draws[place] = self.network.source(rows, weights, whole)
+                column = block.names.index(name)
+                self._noise[name] = self.network.gate(lambda rows: rows[0][column], [self._draws[place]])
         return self._noise[name]
 
     def response(
@@ -219,6 +240,13 @@ class Worlds:
             return held[leaf.name] if held and leaf.name in held else self.noise(leaf.name)
 
         return self.model.functions[variable].node(self.network, read)
+
+    def responses(self, variable: str, parents: Domains, held: Domains) -> list[int]:
+        """Its responses to all these values of its parents, and of the noise that is held."""
+        budget.fit(math.prod(map(len, [*parents.values(), *held.values()])), MOST_RESPONSES, "responses")
+        settings = itertools.product(assignments(parents, parents), assignments(held, held))
+        nodes = ([{name: self.network.constant(x) for name, x in each} for each in pair] for pair in settings)
+        return [self.response(variable, *pair) for pair in nodes]
 
     def node(self, quantity: Quantity) -> int:
         require(not isinstance(quantity, Exogenous), "only a mechanism may read noise")
@@ -247,11 +275,22 @@ class Worlds:
             return self.network.constant(checked((value,)))
         return self.network.gate(checked, [self.node(value)])
 
-    def law(self, quantities: Sequence[Quantity]) -> Law:
-        nodes = tuple(map(self.node, quantities))
-        if nodes not in self._laws:
-            self._laws[nodes] = self.network.law(nodes)
-        return self._laws[nodes]
+    def law(self, quantities: Sequence[Quantity], tests: Sequence[tuple[Outcome, Value]] = ()) -> Law:
+        """The masses of their rows, jointly with the tests. Those for other values of the tests are kept."""
+        nodes = [self.node(each) for each in (*(outcome for outcome, _ in tests), *quantities)]
+        split = len(tests)
+        if (key := (split, *nodes)) not in self._laws:
+            laws: dict[Row, Law] = {}
+            for row, mass in self.network.law(nodes).items():
+                laws.setdefault(row[:split], {})[row[split:]] = mass
+            self._laws[key] = laws
+        return self._laws[key].get(tuple(value for _, value in tests), {})
+
+    def stratum(self, outcomes: Sequence[str], setting: Assignment = (), given: Assignment = ()) -> Law:
+        """The masses of the rows of these variables under the intervention, jointly with the condition."""
+        budget.tick()
+        world = do(setting)
+        return self.law([Outcome(v, world) for v in outcomes], [(Outcome(v, world), x) for v, x in given])
 
     def mean(self, quantity: Quantity) -> Term:
         return total(self._mean(factors) for factors in summands(quantity))
@@ -259,7 +298,7 @@ class Worlds:
     def _mean(self, factors: tuple[Quantity, ...]) -> Term:
         tests, others = demands(*factors)
         if not others and math.prod(len(self.model.domains[o.variable]) for o, _ in tests) <= _LISTED:
-            return self.law([outcome for outcome, _ in tests]).get(tuple(value for _, value in tests), 0)
+            return self.law([], tests).get((), 0)
         evidence: list[tuple[int, Any]] = [(self.node(outcome), value) for outcome, value in tests]
         rest = [] if not others else [self.node(Operation("*", factors))]
         law = self.network.law(rest, evidence)

@@ -22,8 +22,8 @@ from .core import (
     Product,
     Sum,
     Term,
-    chance,
     difference,
+    negated,
     probability,
     provisos,
     replaced,
@@ -34,7 +34,7 @@ from .layers import rows
 from .membership import require_structure
 from .reals import SMALL, closed, sign
 from .rejection import require
-from .theory import Holds, Joint, Markovian, Order, Range, Theory
+from .theory import Holds, Joint, Markovian, Order, Range, Source, Theory
 from .valuation import Valuation
 
 Entailment = tuple[Scope, Sequence[Formula], Formula]  # where those hold, this one is defined and true
@@ -42,6 +42,12 @@ Entailment = tuple[Scope, Sequence[Formula], Formula]  # where those hold, this 
 
 def is_numeric(bound: Bound, ends: Sequence[Term | None]) -> bool:
     return not bound.sources and all(closed(end) for end in ends if end is not None)
+
+
+def sides(bound: Bound, ends: Sequence[Term | None]) -> list[tuple[Term, Term | None]]:
+    """The term and its negation, each with its lower end."""
+    lower, upper = ends
+    return [(bound.term, lower), (negated(bound.term), None if upper is None else negated(upper))]
 
 
 def reaches(point: Valuation, term: Term, end: Term | None) -> bool:
@@ -77,15 +83,12 @@ def attainment(bound: Bound, term: Term, end: Term, way: Reweighting) -> Iterato
     wanted = (
         *model.lawful(),
         *map(there, (*assumed, *bound.conditions)),
-        *(Comparison("=", there(entry), entry) for entry in _entries(bound, theory)),
+        *(Comparison("=", there(entry), entry) for each in bound.sources for entry in _entries(each, theory)),
         Comparison("<=", there(term), end),
     )
     ranges = (Range(name, 0, None, (True, False)) for name in way.unknowns)
-    yield (
-        replace(scope, constants=(*scope.constants, *ranges)),
-        (*given, *provisos(*tops), *met),
-        Every(wanted),
-    )
+    wider = replace(scope, constants=(*scope.constants, *ranges))
+    yield wider, (*given, *provisos(*tops), *met), Every(wanted)
 
 
 def _dot(weights: Sequence[int], terms: Sequence[Term]) -> Term:
@@ -99,18 +102,9 @@ def _nonnegative(weights: Sequence[int], terms: Sequence[Term]) -> Formula:
     return Comparison(">=", terms[last], others)
 
 
-def _entries(bound: Bound, theory: Theory) -> Iterator[Term]:
-    for source in bound.sources:
-        if isinstance(source, Joint):
-            for row in rows(theory, [outcome.variable for outcome in source.outcomes]):
-                tests = (*zip(source.outcomes, (x for _, x in row), strict=True), *source.part, *source.given)
-                yield (
-                    Division(probability(tests), probability(source.given))
-                    if source.given
-                    else probability(tests)
-                )
-            continue
-        for setting, stratum in source.strata(theory.domains):
-            for row in rows(theory, source.outcomes):
-                joint = chance((*row, *stratum), setting)
-                yield Division(joint, chance(stratum, setting)) if stratum else joint
+def _entries(source: Source, theory: Theory) -> Iterator[Term]:
+    for joint in [source] if isinstance(source, Joint) else source.joints(theory.domains):
+        for row in rows(theory, [outcome.variable for outcome in joint.outcomes]):
+            tests = zip(joint.outcomes, (value for _, value in row), strict=True)
+            entry = probability((*tests, *joint.part, *joint.given))
+            yield Division(entry, probability(joint.given)) if joint.given else entry

@@ -169,11 +169,9 @@ class Sums:
         return _product(found)
 
     def _is_value(self, schema: Schema, variable: str) -> bool:
-        return (
-            schema.variable == variable
-            if isinstance(schema, Symbol)
-            else schema in self.theory.domains[variable]
-        )
+        if isinstance(schema, Symbol):
+            return schema.variable == variable
+        return schema in self.theory.domains[variable]
 
     def _opened(self, binder: Form) -> tuple[list[Symbol], Schema]:
         fresh = {symbol: Symbol(symbol.variable, next(self._fresh)) for symbol in binder.bound}

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from . import budget
-from .core import Assignment, Comparison, Domains, Formula, Outcome, Parameter, Rational, Row, Value
+from .core import Assignment, Comparison, Domains, Formula, Outcome, Parameter, Rational, Row, Value, do
 from .diagram import Diagram
 from .rejection import require
 from .scm import Scm, require_domains
@@ -56,6 +56,13 @@ class Distribution:
             for part in (self.do, self.given)
         )
         return itertools.product(do, given)
+
+    def joints(self, domains: Domains) -> Iterator[Joint]:
+        """One for each stratum."""
+        for setting, given in self.strata(domains):
+            world = do(setting)
+            tests = tuple((Outcome(variable, world), value) for variable, value in given)
+            yield Joint(tuple(Outcome(variable, world) for variable in self.outcomes), (), tests)
 
 
 @dataclass(frozen=True)
@@ -141,20 +148,18 @@ class Theory:
     def __post_init__(self) -> None:
         require_domains(self.domains)
         if (diagram := self.diagram) is not None:
-            require(
-                sorted(diagram.nodes) == sorted(self.domains),
-                "a node is no variable",
-            )
+            require(sorted(diagram.nodes) == sorted(self.domains), "a node is no variable")
             joined = (*diagram.arrows, *diagram.arcs, *(children for _, children in diagram.latents))
             require(all(v in self.domains for group in joined for v in group), "a node is no variable")
-        for agreement in (each for each in self.assumptions if isinstance(each, Agrees)):
-            theirs = agreement.model.domains
-            require(
-                all(set(theirs[v]) == set(self.domains[v]) for v in agreement.variables), "domains differ"
-            )
+        for each in (each for each in self.assumptions if isinstance(each, Agrees)):
+            same = (set(each.model.domains[v]) == set(self.domains[v]) for v in each.variables)
+            require(all(same), "domains differ")
 
     def says(self, kind: type[Assumption]) -> bool:
         return any(isinstance(assumption, kind) for assumption in self.assumptions)
+
+    def assuming(self, *more: Assumption) -> Theory:
+        return replace(self, assumptions=(*self.assumptions, *more))
 
     @property
     def precedences(self) -> list[tuple[str, str]]:

@@ -9,16 +9,15 @@ from fractions import Fraction
 from typing import assert_never
 
 from . import budget, core
-from .core import Formula, Mean, Parameter, Rational, Term, difference
-from .quantities import RELATIONS
-from .reals import SMALL, isolated, product, quotient, raised, sign, total
+from .core import Comparison, Formula, Mean, Parameter, Rational, Term, difference
+from .quantities import RELATIONS, power
+from .reals import SMALL, isolated, product, quotient, sign, total
 from .rejection import Rejected, require
 from .scm import Scm
 
 
 class Undefined(Rejected):
-    def __init__(self) -> None:
-        super().__init__("a denominator is zero")
+    """A denominator is zero."""
 
 
 @dataclass(frozen=True)
@@ -53,15 +52,14 @@ class Valuation:
             case core.Sum(parts):
                 return total(map(self.value, parts))
             case core.Product(parts):
-                return (
-                    0 if self.lenient and any(map(self._vanishes, parts)) else product(map(self.value, parts))
-                )
+                vanishes = self.lenient and any(self.satisfies(Comparison("=", part, 0)) for part in parts)
+                return 0 if vanishes else product(map(self.value, parts))
             case core.Division(above, below):
                 if not sign(divisor := self.value(below)):
-                    raise Undefined
+                    raise Undefined("a denominator is zero")
                 return quotient(self.value(above), divisor)
-            case core.Power(base, exponent):
-                return raised(self.value(base), exponent)
+            case core.Power(base, n):
+                return power(x, n) if isinstance(x := self.value(base), Rational) else core.Power(x, n)
             case core.Extremum(pick, parts):
                 order = functools.cmp_to_key(compared)
                 return (min if pick == "min" else max)(map(self.value, parts), key=order)
@@ -75,7 +73,7 @@ class Valuation:
     def truth(self, formula: Formula) -> bool:
         """Every part is evaluated, so that a zero denominator anywhere raises `Undefined`."""
         match formula:
-            case core.Comparison(relation, left, right):
+            case Comparison(relation, left, right):
                 return RELATIONS[relation](compared(self.value(left), self.value(right)), 0)
             case core.Every(parts):
                 return all(list(map(self.truth, parts)))
@@ -89,18 +87,10 @@ class Valuation:
 
     def satisfies(self, formula: Formula) -> bool:
         """Whether it is defined and true. Here one false conjunct settles that."""
+        if isinstance(formula, core.Every):
+            return all(map(self.satisfies, formula.parts))
         try:
-            return (
-                all(map(self.satisfies, formula.parts))
-                if isinstance(formula, core.Every)
-                else self.truth(formula)
-            )
-        except Undefined:
-            return False
-
-    def _vanishes(self, term: Term) -> bool:
-        try:
-            return not sign(self.value(term))
+            return self.truth(formula)
         except Undefined:
             return False
 

@@ -20,7 +20,7 @@ from pchlogic.engines.witnesses.guessing import guesses
 from pchlogic.kernel import budget, claims
 from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.core import TRUE, Comparison, Every, Formula, Not, Some, Term, defined, provisos
-from pchlogic.kernel.density import arrows, ordered, require_dense, require_open, uncovered
+from pchlogic.kernel.density import ordered, require_dense, require_open, uncovered
 from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork
@@ -81,7 +81,7 @@ class _Generic:
             else:
                 barren.append(gap)
                 self.shown.append(start)
-            covers = [*barren, *(arrows(model) for each in witnesses for model in each.witness.models)]
+            covers = [*barren, *(model.arrows for each in witnesses for model in each.witness.models)]
             gap = None if self.theory is None or TRUE in regions else uncovered(self.theory, covers)
         return self._valid(some(regions), witnesses, tuple(barren))
 

@@ -12,9 +12,10 @@ from typing import Any
 from pchlogic.kernel.acceptance import Theorem
 from pchlogic.kernel.certificate import FORMAT, VERSION, overall
 from pchlogic.kernel.core import denominators
+from pchlogic.kernel.diagram import postorder
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.polynomials import Ratio
-from pchlogic.kernel.rules import Fact, Fork, Refutation, cited
+from pchlogic.kernel.rules import Fact, Fork, Refutation
 from pchlogic.kernel.shapes import Atom
 
 
@@ -63,14 +64,7 @@ def written(value: Any, steps: Mapping[Fact, int] = types.MappingProxyType({})) 
 
 def steps(conclusion: Fact) -> list[Fact]:
     """The facts that it rests on, each after those that it cites."""
-    done: dict[Fact, None] = {}
-    stack = [conclusion]
-    while stack:
-        if waiting := [fact for fact in cited(stack[-1].arguments) if fact not in done]:
-            stack += waiting
-        else:
-            done[stack.pop()] = None
-    return list(done)
+    return postorder([conclusion], lambda fact: fact.cited[::-1])
 
 
 def _refutation(refutation: Refutation) -> dict[str, Any]:
@@ -81,7 +75,7 @@ def _refutation(refutation: Refutation) -> dict[str, Any]:
     body = []
     for fact in numbers:
         arguments = fact.arguments
-        if fact.rule == "encode" and arguments[2] is None:
+        if fact.rule == "encode" and arguments[2:] in ((), (None,)):
             atom, encoder = arguments[0].says, arguments[1].says
             assert isinstance(atom, Atom) and isinstance(encoder, Encoder)
             arguments = (*arguments[:2], _ratios(encoder, atom))
