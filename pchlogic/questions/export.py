@@ -16,7 +16,7 @@ from pchlogic.questions.evidence.problems import problems
 def smtlib_of(question: Question) -> str | None:
     """None where no script says exactly what the question asks. Raises `GaveUp` for one that is too long."""
     theory, model = question.theory, question.model
-    if open_variables(theory.domains):
+    if open_variables(theory.domains) or question.over_union:
         return None
     match problems(question) if isinstance(question.command, Check | Find | Collapse) else ():
         case [claims.Check(scope, formula)] if model is None:
