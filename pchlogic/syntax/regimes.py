@@ -11,17 +11,32 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from pchlogic.syntax.tree import Agreement, Collapses, Const, Expr, Joint, Param, Term, Value, walk
+from pchlogic.syntax.tree import (
+    Agreement,
+    Collapses,
+    Const,
+    Expr,
+    Joint,
+    Param,
+    Symbol,
+    Term,
+    Value,
+    variables,
+    walk,
+)
 
 Path: TypeAlias = tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Law:
     """The joint law of some noise. Each object is one draw for each unit."""
 
     names: tuple[str, ...]
     masses: Mapping[tuple[Value, ...], Term]
+    # Its regime as it is written, which is printed in the place of the settings of these variables.
+    words: str = ""
+    sets: tuple[str, ...] = ()
 
     @property
     def parts(self) -> list[Drawn]:
@@ -58,6 +73,11 @@ class Regime:
     paths: dict[Path, Expr] = field(default_factory=dict)
 
 
+def is_atomic(value: Expr) -> bool:
+    """Whether a setting is a plain value."""
+    return type(value) in (Const, Symbol)
+
+
 def leaves(expr: Expr) -> Iterator[Drawn | Varied]:
     """Also those in the distributions of `agrees` and `collapses`."""
     for node in walk(expr):
@@ -67,6 +87,12 @@ def leaves(expr: Expr) -> Iterator[Drawn | Varied]:
             listed: int | tuple[Joint, ...] = node.on if isinstance(node, Agreement) else node.lower
             for joint in () if isinstance(listed, int) else listed:
                 yield from leaves(joint.carrier)
+
+
+def model_variables(expr: Expr) -> list[str]:
+    """Those that are read, set or varied."""
+    nodes = {leaf.name: leaf.variables for leaf in leaves(expr) if isinstance(leaf, Varied)}
+    return [variable for name in variables(expr) for variable in nodes.get(name, [name])]
 
 
 def draws(*exprs: Expr) -> list[Drawn]:
