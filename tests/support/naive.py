@@ -5,6 +5,7 @@ with the product. Masses must be rational. A zero denominator raises ZeroDivisio
 rescues it.
 """
 
+import functools
 import itertools
 import math
 import operator
@@ -44,12 +45,23 @@ OPERATORS = {
 BINDERS = {"sum": sum, "prod": math.prod, "forall": all, "exists": any}
 
 
+class Unit(dict):
+    """A value of all the noise, which remembers the worlds that were solved at it."""
+
+    def __init__(self, pairs):
+        super().__init__(pairs)
+        self.solved = {}
+
+
+@functools.lru_cache(maxsize=4)
 def units(model):
     """Each joint value of the noise that has positive mass, with that mass."""
+    found = []
     for rows in itertools.product(*(block.masses.items() for block in model.noise)):
         if mass := math.prod((mass for _, mass in rows), start=Fraction(1)):
             pairs = (zip(b.names, row, strict=True) for b, (row, _) in zip(model.noise, rows, strict=True))
-            yield dict(itertools.chain.from_iterable(pairs)), mass
+            found.append((Unit(itertools.chain.from_iterable(pairs)), mass))
+    return found
 
 
 def solve(model, unit, do=()):
@@ -77,7 +89,9 @@ def evaluate(model, expr, binding=None):
                     [at(unit, node.body, do, s) for s in scopes_of(node.symbols, scope)]
                 )
             own = {variable: at(unit, value, do, scope) for variable, value in node.settings}
-            return solve(model, unit, {**do, **own})[node.variable]
+            if (world := tuple({**do, **own}.items())) not in unit.solved:
+                unit.solved[world] = solve(model, unit, world)
+            return unit.solved[world][node.variable]
 
         return read(quantity, leaf)
 
@@ -212,14 +226,16 @@ def _random_table(rng, inputs, ranges, domain):
 
 def read(expr, leaf):
     match expr:
+        case tree.Outcome():
+            return leaf(expr)
+        case tree.Table():
+            return expr.rows[tuple([read(each, leaf) for each in expr.inputs])]
         case tree.Const(value):
             return value
         case tree.Compare(relation, left, right):
             return int(RELATIONS[relation](read(left, leaf), read(right, leaf)))
         case tree.If(condition, then, otherwise):
             return read(then if read(condition, leaf) else otherwise, leaf)
-        case tree.Table(inputs, rows):
-            return rows[tuple(read(each, leaf) for each in inputs)]
         case tree.Apply("*", operands):
             return _product([lambda operand=operand: read(operand, leaf) for operand in operands])
         case tree.Apply(name, operands) | tree.Connective(name, operands):

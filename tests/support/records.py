@@ -2,6 +2,7 @@
 
 import graphlib
 import itertools
+from collections import Counter
 from fractions import Fraction
 
 from pchlogic.documents.loader import load
@@ -9,7 +10,7 @@ from pchlogic.models import question as commands
 from pchlogic.models import theory as statements
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.parser import parse
-from pchlogic.syntax.tree import Joint, Outcome, Prob, Table, event, settings
+from pchlogic.syntax.tree import Joint, Outcome, Table, variables
 from tests.support import naive, tuples
 
 
@@ -52,11 +53,15 @@ def assert_same(first: Model, second: Model) -> None:
     """The same noise, and the same response of each mechanism at each unit to each setting of the rest."""
     assert first.domains == second.domains
     assert [(b.names, b.masses) for b in first.noise] == [(b.names, b.masses) for b in second.noise]
-    for (unit, _), (variable, table) in itertools.product(naive.units(first), first.mechanisms.items()):
-        parents = [leaf.variable for leaf in table.inputs if leaf.variable in first.domains]
-        for values in itertools.product(*(first.domains[parent] for parent in parents)):
-            do = tuple(zip(parents, values, strict=True))
-            assert naive.solve(first, unit, do)[variable] == naive.solve(second, unit, do)[variable]
+    for variable, table in first.mechanisms.items():
+        names = dict.fromkeys([*variables(table), *variables(second.mechanisms[variable])])
+        parents, noise = (
+            [name for name in names if (name in first.domains) is is_one] for is_one in (True, False)
+        )
+        for drawn in {tuple(unit[name] for name in noise) for unit, _ in naive.units(first)}:
+            for values in itertools.product(*(first.domains[parent] for parent in parents)):
+                at = dict(zip(map(Outcome, parents + noise), values + drawn, strict=True)).__getitem__
+                assert naive.read(table, at) == naive.read(second.mechanisms[variable], at)
 
 
 def assert_belongs(model: Model, theory) -> None:
@@ -73,12 +78,12 @@ def assert_belongs(model: Model, theory) -> None:
                 assert len(naive.layer_theory(model, 1)) == len([*itertools.product(*model.domains.values())])
             case statements.Data(head, strata):
                 for stratum in strata:
-                    for row, mass in stratum.masses.items():
-                        cell = event(zip(head.outcomes, row, strict=True))
-                        assert (
-                            naive.evaluate(model, Prob(cell, event(stratum.given), settings(stratum.do)))
-                            == mass
-                        )
+                    law = Counter()
+                    for unit, mass in naive.units(model):
+                        values = naive.solve(model, unit, stratum.do)
+                        if all(values[name] == value for name, value in stratum.given):
+                            law[tuple(values[name] for name in head.outcomes)] += mass
+                    assert {row: mass / law.total() for row, mass in law.items()} == stratum.masses
 
 
 def _assert_tuples_show(models, result, question) -> None:
