@@ -164,6 +164,18 @@ def coefficients(value: Number, atoms: Sequence[Expr]) -> list[Number]:
     return [value.reduced(field.context.from_dict(group), value.parts(1)[0]) for group in groups.values()]
 
 
+def limit(value: Number) -> Fraction | float:
+    """Of a function of one atom, as that falls to 0."""
+    if isinstance(value, Function):
+        (n, above), (m, below) = (
+            min((sum(powers), c) for powers, c in part.terms()) for part in value.parts()
+        )
+        if n < m:
+            return math.inf if above / below > 0 else -math.inf
+        value = above / below if n == m else ZERO
+    return Fraction(int(value.p), int(value.q))
+
+
 def as_real(value: Number) -> Real:
     return reals.real_of(as_term(value))
 
@@ -172,14 +184,19 @@ def as_term(value: Number) -> Term:
     """A quotient of products of irreducible polynomials."""
     if not isinstance(value, Function):
         return number(Fraction(int(value.p), int(value.q)))
-    scale, sides = ONE, []
-    for part, is_below in zip(value.parts(), (False, True), strict=True):
+    sides = []
+    for part in value.parts():
         budget.fit(len(part), _WRITTEN, "monomials in one covariance")
-        content, factors = part.factor()
-        scale *= ONE / content if is_below else content
-        ordered = sorted(factors, key=lambda pair: (len(pair[0]), str(pair[0])))
-        sides.append([_raised(_polynomial(factor, value.field.atoms), power) for factor, power in ordered])
-    above, below = sides
+        sides.append(part.factor())
+    (content, upper), (divisor, lower) = sides
+    scale = content / divisor
+    upper, lower = (sorted(side, key=lambda pair: (len(pair[0]), str(pair[0]))) for side in (upper, lower))
+    for n, (factor, power) in enumerate(upper):
+        if scale < 0 and power % 2 and min(factor.coeffs()) < 0:  # b - a reads better than -(a - b)
+            scale, upper[n] = -scale, (-factor, power)
+    above, below = (
+        [_raised(_polynomial(f, value.field.atoms), n) for f, n in side] for side in (upper, lower)
+    )
     top = product([as_term(abs(scale))] * (abs(scale) != 1) + above)
     top = negative(top) if scale < 0 else top
     return Apply("/", (top, product(below))) if below else top

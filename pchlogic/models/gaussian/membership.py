@@ -52,6 +52,11 @@ def parameters_of(model: Model) -> Model:
     return replace(model, domains={}, noise=(), mechanisms={})
 
 
+def has_premises(theory: Theory) -> bool:
+    """Whether it says more than its diagram and its orders."""
+    return theory.says(Holds) or theory.says(Agrees)
+
+
 def stated(assumption: Assumption, moments: Moments, model: str = OWN) -> Formula | None:
     """What it says of the parameters; None if it speaks of the diagram, or holds at full rank."""
     if isinstance(assumption, Agrees):

@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -131,6 +131,7 @@ class Moments:
         self.numbers, self.systems, self.domains = numbers, systems, domains
         self.provisos: dict[Formula, None] = {}  # as the user would write them, less those that are evident
         self.impossible: list[Expr] = []  # the conditions that no unit meets
+        self.collapses: Callable[[Collapses], Formula] = lambda _: Const(1)  # only a theory can tell
         self._divisors: list[Number] = []  # of the term at hand, which may cancel in its value
 
     def closed(self, formula: Formula, model: str = OWN) -> Formula:
@@ -161,7 +162,7 @@ class Moments:
                 same = (Compare("=", InModel(first or model, t), InModel(second, t)) for t in terms)
                 return conjunction(map(self.closed, same))
             case Collapses():
-                raise InputError(f"with real variables, `{text(expr)}` cannot stand in a formula")
+                return self.collapses(expr)
             case Bind():
                 return self._binding(expr, model)
             case Apply(
@@ -170,7 +171,7 @@ class Moments:
                 return self.plain(difference(joint, Apply("*", (x, y))), a)
             case Apply("^", (base, Const(int(power)))) if power < 0:
                 return self.plain(Apply("/", (Const(1), Apply("^", (base, Const(-power))))), model)
-            case Apply("/", (_, below)) if not isinstance(below, Const) and not self._is_variance(
+            case Apply("/", (_, below)) if not isinstance(below, Const) and not self.is_positive(
                 below, model
             ):
                 self.provisos[Compare("!=", in_model(model, below), Const(0))] = None
@@ -184,14 +185,10 @@ class Moments:
         if binding.binder in ("sum", "prod"):
             raise InputError(f"{symbol.variable} is real, so there is no `{binding.binder}` over its values")
         found = self.plain(body, model)
-        below = denominators(found)
-        if any(Param(symbol.name) in walk(each) for each in below):
+        if any(Param(symbol.name) in walk(each) for each in denominators(found)):
             raise InputError(f"this divides by a term in {text(symbol)}, which ranges over all real numbers")
-        truisms = [
-            Compare("!=", Apply("/", (Const(1), each)), Const(0)) for each in below
-        ]  # for the provisos
         return conjunction(
-            [*truisms, self._quantified(found, Param(symbol.name), binding.binder == "forall")]
+            [*truisms(found), self._quantified(found, Param(symbol.name), binding.binder == "forall")]
         )
 
     def _quantified(self, formula: Formula, x: Param, every: bool) -> Formula:
@@ -204,10 +201,12 @@ class Moments:
                     gaps = coefficients(self.numbers.of(difference(left, right)), [x])
                 except ZeroDivisionError:
                     return Const(0)
-                same = conjunction(map(_is_zero, gaps))
+                same = conjunction(map(is_zero, gaps))
                 return same if every else negation(same)
             case Connective("not", (inner,)):
                 return negation(self._quantified(inner, x, not every))
+            case If(test, then, otherwise) if x not in walk(test):
+                return If(test, self._quantified(then, x, every), self._quantified(otherwise, x, every))
             case Connective("implies", (left, right)):
                 return self._quantified(disjunction([negation(left), right]), x, every)
             case Connective("and" | "or" as word, parts) if (
@@ -332,11 +331,11 @@ class Moments:
             """A condition of variance zero is a function of the earlier ones, and says nothing more."""
             if not left:
                 count = len(claim.left)
-                return conjunction(dict.fromkeys(_is_zero(x) for row in matrix[:count] for x in row[count:]))
+                return conjunction(dict.fromkeys(is_zero(x) for row in matrix[:count] for x in row[count:]))
             given = uncorrelated(swept(matrix), left - 1)
             if not isinstance(pivot := matrix[0][0], Function) or vanishes(pivot):
                 return given
-            return If(_is_zero(pivot), uncorrelated([row[1:] for row in matrix[1:]], left - 1), given)
+            return If(is_zero(pivot), uncorrelated([row[1:] for row in matrix[1:]], left - 1), given)
 
         matrix = system.covariances(forms)
         if system.has_full_rank(forms[:size]) or is_rational(matrix):
@@ -344,8 +343,10 @@ class Moments:
         budget.fit(size, _CASES, "conditions that may be degenerate")
         return uncorrelated(matrix, size)
 
-    def _is_variance(self, term: Term, model: str) -> bool:
-        """Whether it is evidently positive, as the variance of a quantity that its conditions leave free."""
+    def is_positive(self, term: Term, model: str = OWN) -> bool:
+        """Whether that is evident, as of the variance of a quantity that its conditions leave free."""
+        if isinstance(term, Apply) and term.operator == "*":
+            return all(self.is_positive(part, model) for part in term.operands)
         means, system = as_covariance(term), self.systems.get(model)
         if not means or means[0] != means[1] or system is None or system.discrete:
             return False
@@ -358,9 +359,14 @@ class Moments:
             return False
 
 
-def _is_zero(value: Number) -> Formula:
+def is_zero(value: Number) -> Formula:
     found = as_term(numerator(value))
     return Const(int(found.value == 0)) if isinstance(found, Const) else Compare("=", found, Const(0))
+
+
+def truisms(expr: Expr) -> list[Formula]:
+    """Formulas that say nothing, and have the same provisos."""
+    return [Compare("!=", Apply("/", (Const(1), each)), Const(0)) for each in denominators(expr)]
 
 
 def _reads_real(quantity: Quantity, system: System) -> bool:

@@ -41,15 +41,24 @@ def _by_one(question: Question, verdict: Verdict) -> bool:
 def proved(question: Question, answer: Answer) -> list[Theorem]:
     """The readings are answered again, and the same way. There are none for a question about a graph."""
     from pchlogic.questions.evidence.certification import theorems
-    from pchlogic.questions.gaussian.claims import solved
-    from pchlogic.questions.gaussian.layers import shown
+    from pchlogic.questions.gaussian.bounds import bounded
+    from pchlogic.questions.gaussian.claims import decided
+    from pchlogic.questions.gaussian.pairs import shown
 
     if isinstance(question.command, (*ABOUT_THE_GRAPH, q.Explain)):
         return []
     options = Options()
     for asked, verdicts in restatements(question):
         for wanted in (inner for inner, outer in verdicts.items() if outer == answer.verdict):
-            rows = ((reading.question, solved(reading, options)) for reading in _readings(asked))
+            rows = (
+                (
+                    each.question,
+                    bounded(each, options)
+                    if isinstance(each.question.command, q.Bound)
+                    else decided(each.question, options),
+                )
+                for each in _readings(asked)
+            )
             if isinstance(answer, Separation) and wanted == Verdict.SAT:
                 rows = (row for row in shown(question, answer, options))
             if _by_one(asked, wanted):

@@ -1,4 +1,4 @@
-"""`eval`, `check`, `find`, `generic`, `when`, `bound` and `explain` with real variables.
+"""`eval`, `check`, `find`, `generic`, `when` and `explain` with real variables.
 
 Each reading is answered and put to the kernel like any other question. Here those answers are joined, and
 told in the user's variables.
@@ -6,7 +6,6 @@ told in the user's variables.
 
 from __future__ import annotations
 
-import functools
 import itertools
 import random
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,17 +19,17 @@ from pchlogic.kernel import budget, claims
 from pchlogic.kernel.claims import LAYERS
 from pchlogic.kernel.core import Not, defined
 from pchlogic.models import question as q
+from pchlogic.models.gaussian.estimands import Effects, in_effects
+from pchlogic.models.gaussian.moments import Moments
 from pchlogic.models.gaussian.systems import model_at, replaced
 from pchlogic.models.parameters import inside
 from pchlogic.models.question import Question
-from pchlogic.models.reals import sign
 from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.models.theory import Order
 from pchlogic.questions.answers import (
     Answer,
     Evidence,
     Inconsistent,
-    Interval,
     Line,
     Listing,
     Options,
@@ -46,19 +45,26 @@ from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Compare, Const, Expr, Formula, Param
+from pchlogic.syntax.tree import OWN, Apply, Compare, Const, Expr, Formula, Param, product, rebuild
 
 WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "evaluation", "certificate", "witness")
+PROOF_STEPS = 600_000  # for the kernel's check of what is known already
 _GUESSES = 12
 _SHORT = 60  # characters of a condition that is preferred to any formula
 _TIDIED = 40  # parameters of a witness that are made plain
 
 
-def solved(reading: Reading, options: Options, hint: Mapping[str, Real] | None = None) -> Answer:
-    """The answer to the question about parameters. With a hint, only those values are tried."""
-    asked = reading.question
+def decided(asked: Question, options: Options, hint: Mapping[str, Real] | None = None) -> Answer:
+    """The answer to a question about parameters. With a hint, only those values are tried."""
     if asked.model is not None or not isinstance(asked.command, q.Check | q.Find):
-        return certified(asked, handled(asked, options))
+        answer = certified(asked, handled(asked, options))
+        if (answer.verdict, answer.evidence) == (Verdict.VALID, "solver") and isinstance(
+            asked.command, q.Check
+        ):
+            with budget.within(steps=PROOF_STEPS):
+                proved = certified(asked, replace(answer, evidence="certificate"))
+            return proved if proved.evidence == "certificate" else answer
+        return answer
     (problem,) = problems(asked)
     assert isinstance(problem, claims.Check | claims.Find)
     finding, parameters = isinstance(problem, claims.Find), asked.theory.parameters
@@ -109,13 +115,18 @@ def answer_claim(question: Question, options: Options) -> Answer:
     """`check`, `find` or `generic`: a witness in any family settles it, and a proof is needed in all."""
     rows = []
     for reading in readings(question):
-        rows.append((reading, found := solved(reading, options)))
+        rows.append((reading, found := decided(reading.question, options)))
         if found.verdict in BY_A_WITNESS:
             return told(reading, found)
-    return _joined(rows)
+    return joined(rows)
 
 
-def _joined(rows: Sequence[tuple[Reading, Answer]]) -> Answer:
+def example(question: Question, options: Options) -> Model | None:
+    """A model of its theory."""
+    return next(iter(answer_claim(replace(question, command=q.Find(Const(1))), options).models), None)
+
+
+def joined(rows: Sequence[tuple[Reading, Answer]]) -> Answer:
     """The answer of one family that has models, with what all of them rest on."""
     answers = [told(reading, answer) for reading, answer in rows]
     if doubt := next((each for each in answers if isinstance(each, Unknown)), None):
@@ -173,8 +184,14 @@ def _in_a_model(reading: Reading, answer: Answer) -> Answer:
     if answer.verdict == Verdict.UNDEFINED and reading.moments.impossible:
         lines = tuple(_impossible(reading))
     elif answer.verdict == Verdict.INVALID:
-        sides = {reading.moments.plain(side): side for side in _sides(subject_of(reading.original))}
-        lines = tuple((_compared(line[0], sides),) if len(line) == 1 else line for line in lines)
+        claim = subject_of(reading.original)
+        written = (claim.left, claim.right) if isinstance(claim, Compare) and not free_symbols(claim) else ()
+        sides = {reading.moments.plain(side): side for side in written}
+        values = (part for (part, *_) in lines if isinstance(part, Compare) and part.left in sides)
+        lines = (
+            *(line for line in lines if isinstance(line[0], str)),
+            *((replace(part, left=sides[part.left]),) for part in values),
+        )
     provisos = answer.provisos if reading.moments.provisos else ()
     model = reading.original.model
     points = (
@@ -182,15 +199,6 @@ def _in_a_model(reading: Reading, answer: Answer) -> Answer:
     )
     models = tuple(model_at(model, at) for at in points if model)
     return replace(answer, models=models, provisos=provisos, explanation=lines, grounds=None)
-
-
-def _sides(formula: Formula) -> list[Expr]:
-    return [formula.left, formula.right] if isinstance(formula, Compare) and not free_symbols(formula) else []
-
-
-def _compared(part: str | Expr, sides: Mapping[Expr, Expr]) -> str | Expr:
-    """The value of a side of the claim, under its own name."""
-    return replace(part, left=sides.get(part.left, part.left)) if isinstance(part, Compare) else part
 
 
 def _impossible(reading: Reading) -> Iterator[Line]:
@@ -207,58 +215,46 @@ def answer_eval(question: Question, options: Options) -> Answer:
     )
 
 
-def answer_bound(question: Question, options: Options) -> Answer:
-    """The hull of the families' intervals."""
-    rows = [(reading, solved(reading, options)) for reading in readings(question)]
-    whole = _joined(rows)
-    parts = [part for row in rows if isinstance(part := told(*row), Interval)]
-    if not isinstance(whole, Interval) or len(parts) == 1:
-        return whole
-
-    def extreme(side: int) -> Interval:
-        def order(first: Interval, second: Interval) -> int:
-            a, b = ((each.lower, each.upper)[side] for each in (first, second))
-            if a is None or b is None:
-                return (b is None) - (a is None)
-            return sign(b - a if side else a - b) or second.attained[side] - first.attained[side]
-
-        return min(parts, key=functools.cmp_to_key(order))
-
-    low, high = extreme(0), extreme(1)
-    reached = [each.inner or (each.lower, each.upper) for each in (low, high)]
-    exact = low.attained[0] and high.attained[1]
-    return replace(
-        whole,
-        verdict=Verdict.SHARP if low.verdict == high.verdict == Verdict.SHARP else Verdict.OUTER,
-        lower=low.lower,
-        upper=high.upper,
-        attained=(low.attained[0], high.attained[1]),
-        inner=None
-        if exact or reached[0][0] is None or reached[1][1] is None
-        else (reached[0][0], reached[1][1]),
-        models=low.models[: len(low.models) // 2] + high.models[len(high.models) // 2 :],
-    )
-
-
 def answer_when(question: Question, options: Options) -> Answer:
     """In a theory the condition is told in effects and covariances, if that is shorter than the formula."""
-    rows = [(reading, solved(reading, options)) for reading in readings(question)]
+    rows = [(reading, decided(reading.question, options)) for reading in readings(question)]
     if not rows[0][0].families:
         return told(*rows[0])
     if all(answer.verdict in (Verdict.UNDEFINED, Verdict.INCONSISTENT) for _, answer in rows):
         return answer_claim(replace(question, command=q.Check(subject_of(question))), options)
     if doubt := next((answer for _, answer in rows if isinstance(answer, Unknown)), None):
         return doubt
-    whole = _joined([row for row in rows if row[1].condition is not None])
+    whole = joined([row for row in rows if row[1].condition is not None])
     conditions = {answer.condition: reading for reading, answer in rows if answer.condition is not None}
     formula, (found, reading) = subject_of(question), next(iter(conditions.items()))
     if len(conditions) > 1 or (len(rows) > 1 and not isinstance(found, Const)):
         return replace(whole, condition=formula, explanation=(("No shorter form was found.",),))
     meanings = {Param(name): term for f in reading.families.values() for name, term in f.meanings().items()}
-    stated = replaced(found, meanings)
-    if len(text(stated)) <= max(len(text(formula)), _SHORT) or isinstance(found, Const):
+    if question.has_collapses and (family := reading.families.get(OWN)):
+        effects = Effects(family.diagram, instruments=False)
+        meanings = {
+            name: in_effects(term, family.diagram, effects) or term for name, term in meanings.items()
+        }
+    stated = _without_variances(replaced(found, meanings), reading.moments)
+    if question.has_collapses or len(text(stated)) <= max(len(text(formula)), _SHORT):
         return replace(whole, condition=stated)
     return replace(whole, condition=formula, explanation=(("In path coefficients: ", found),))
+
+
+def _without_variances(formula: Expr, moments: Moments) -> Expr:
+    """A positive factor or divisor does not change a sign."""
+
+    def factors(term: Expr) -> list[Expr]:
+        match term:
+            case Apply("*", parts):
+                return [factor for part in parts for factor in factors(part)]
+            case Apply("/", (above, below)) if moments.is_positive(below):
+                return factors(above)
+        return [] if moments.is_positive(term) else [term]
+
+    if isinstance(formula, Compare):
+        return replace(formula, left=product(factors(formula.left))) if formula.right == Const(0) else formula
+    return rebuild(formula, lambda part: _without_variances(part, moments))
 
 
 def answer_explain(question: Question, options: Options) -> Listing:

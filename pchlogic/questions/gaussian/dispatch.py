@@ -8,7 +8,7 @@ from pchlogic.models import question as q
 from pchlogic.models.question import Question
 from pchlogic.questions.answers import Answer, Options, Verdict
 from pchlogic.questions.evidence.problems import swept
-from pchlogic.questions.gaussian import claims, layers
+from pchlogic.questions.gaussian import bounds, claims, identify, pairs
 from pchlogic.questions.gaussian.restating import fitting
 
 
@@ -21,19 +21,19 @@ def answer_real(question: Question, options: Options) -> Answer:
         case q.Explain():
             return claims.answer_explain(question, options)
         case q.Bound():
-            return claims.answer_bound(question, options)
+            return bounds.answer_bound(question, options)
         case q.Sensitivity(values=values) as command:
             from pchlogic.questions.sensitivity import sweep_of
 
             return sweep_of(
-                command, {v: claims.answer_bound(swept(question, v), options) for v in values}.get
+                command, {v: bounds.answer_bound(swept(question, v), options) for v in values}.get
             )
         case q.Identify():
-            return layers.answer_identify(question, options)
+            return identify.answer_identify(question, options)
         case q.Collapse():
-            return layers.answer_collapse(question, options)
+            return identify.answer_collapse(question, options)
         case q.CompareModels():
-            return layers.answer_compare(question, options)
+            return pairs.answer_compare(question, options)
         case q.Fits():
             found = claims.answer_claim(fitting(question), options)
             verdicts = {Verdict.VALID: Verdict.HOLDS, Verdict.INVALID: Verdict.FAILS}

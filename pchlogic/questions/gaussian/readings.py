@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pchlogic.errors import InputError
@@ -17,6 +17,7 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.admission import members
 from pchlogic.models.gaussian.families import Family, diagrams
+from pchlogic.models.gaussian.fibres import collapses
 from pchlogic.models.gaussian.functions import Field
 from pchlogic.models.gaussian.membership import stated
 from pchlogic.models.gaussian.moments import Moments
@@ -31,6 +32,7 @@ from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
     OWN,
     Agreement,
+    Collapses,
     Compare,
     Const,
     Expr,
@@ -74,7 +76,7 @@ def readings(question: Question) -> Iterator[Reading]:
             yield {}
             return
         name, theory = names[0], theories[names[0]]
-        for diagram in diagrams(theory, *_footprint(question, theory)):
+        for diagram in diagrams(theory, *footprint(question, theory)):
             family = Family(theory, diagram, f"{name_text(name)}." if name else "")
             yield from ({name: family, **rest} for rest in choices(names[1:]))
 
@@ -88,12 +90,13 @@ def readings(question: Question) -> Iterator[Reading]:
         )
 
 
-def _footprint(question: Question, theory: Theory) -> tuple[list[str], list[str]]:
+def footprint(question: Question, theory: Theory) -> tuple[list[str], list[str]]:
     """The variables that the question and the assumptions name, and those that they set."""
     said = (*question.theory.assumptions, *theory.assumptions)
     exprs = [subject_of(question), *(each.formula for each in said if isinstance(each, Holds))]
     nodes = [node for expr in exprs for node in walk(expr)]
     layers = [node.on if isinstance(node.on, int) else 2 for node in nodes if isinstance(node, Agreement)]
+    layers += (2 for node in nodes if isinstance(node, Collapses) and node.lower == 1)
     layers += (each.layer for each in said if isinstance(each, Agrees))
     named = (
         list(theory.domains) if layers else [v for e in exprs for v in variables(e) if v in theory.domains]
@@ -119,7 +122,9 @@ class Reading:
         numbers = Field()
         systems = {name: family.system(numbers) for name, family in self.families.items()}
         systems |= {name: system_of(model, numbers) for name, model in self._written.items()}
-        return Moments(numbers, systems, self.original.theory.domains)
+        moments = Moments(numbers, systems, self.original.theory.domains)
+        moments.collapses = partial(collapses, self.original, moments)
+        return moments
 
     @cached_property
     def assumptions(self) -> dict[Assumption, Assumption | None]:

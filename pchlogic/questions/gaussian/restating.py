@@ -59,6 +59,12 @@ def checking(question: Question, formula: Formula) -> Question:
     return replace(question, command=q.Check(formula), expectation=None)
 
 
+def defining(question: Question) -> Question:
+    """A `check` that is valid unless the theory has no model in which the higher is defined."""
+    higher = sides(question)[0]
+    return checking(question, Const(1) if isinstance(higher, int) else Compare("=", higher, higher))
+
+
 def pair(question: Question) -> Question:
     """`find` two models that agree on the lower and differ on the higher; a written model is the first."""
     theory, model, (higher, lower) = question.theory, question.model, sides(question)
@@ -160,10 +166,9 @@ def restatements(question: Question) -> Iterator[tuple[Question, Mapping[Verdict
     result = question.expectation if isinstance(question.expectation, Expr) else None
     match command:
         case q.Identify() | q.Collapse():
-            higher, identifying = sides(question)[0], isinstance(command, q.Identify)
+            identifying = isinstance(command, q.Identify)
             fixed = Verdict.IDENTIFIABLE if identifying else Verdict.COLLAPSES
-            defined = Const(1) if isinstance(higher, int) else Compare("=", higher, higher)
-            yield checking(question, defined), {v: v for v in (Verdict.INCONSISTENT, Verdict.UNDEFINED)}
+            yield defining(question), {v: v for v in (Verdict.INCONSISTENT, Verdict.UNDEFINED)}
             yield pair(question), {Verdict.SAT: Verdict.UNIDENTIFIABLE if identifying else Verdict.SEPARATES}
             if identifying:
                 if result is not None and is_given(result, question):
@@ -174,7 +179,8 @@ def restatements(question: Question) -> Iterator[tuple[Question, Mapping[Verdict
                 return  # its rivals are in no family
             if (known := equations(question)) is not None:
                 yield replace(checking(question, conjunction(known)), model=None), {Verdict.VALID: fixed}
-            yield pair(question), {Verdict.UNSAT: fixed}
+            elif sides(question)[1] != 2 or question.theory.parameters:
+                yield pair(question), {Verdict.UNSAT: fixed}
         case q.CompareModels(first, second):
             both = Theory(first.domains, members={"First": first, "Second": second})
             for level, verdict in enumerate(LAYERS):
