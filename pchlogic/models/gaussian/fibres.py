@@ -64,8 +64,10 @@ def collapses(question: Question, moments: Moments, claim: Collapses) -> Formula
         )
     if lower == 2 or (asked is higher and layer(asked) == 1):
         return conjunction(parts)
-    if has_premises(theory) or (model and not has_full_rank(model, names)):
-        raise budget.GaveUp("with real variables, `collapses( )` to L1 needs full rank and no `assume`")
+    if has_premises(theory) or theory.is_union or (model and not has_full_rank(model, names)):
+        raise budget.GaveUp(
+            "with real variables, `collapses( )` to L1 needs full rank, one graph and no `assume`"
+        )
     # With every arc, a rival may have any coefficients, in any order.
     free = theory.diagram is None and not theory.says(Markovian)
     if not free and len(list(itertools.islice(diagrams(theory, names, names), 2))) > 1:

@@ -54,7 +54,7 @@ def parameters_of(model: Model) -> Model:
 
 def has_premises(theory: Theory) -> bool:
     """Whether it says more than its diagram and its orders."""
-    return theory.says(Holds) or theory.says(Agrees)
+    return theory.says(Holds) or theory.says(Agrees) or theory.faithful
 
 
 def stated(assumption: Assumption, moments: Moments, model: str = OWN) -> Formula | None:

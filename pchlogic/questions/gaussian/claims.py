@@ -12,20 +12,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic.documents.writer import diagram_text, statement_text
+from pchlogic.documents.writer import statement_text, structure_lines
 from pchlogic.engines.prover.models import belongs, satisfies
 from pchlogic.engines.solver.parameters import point_text
 from pchlogic.kernel import budget, claims
 from pchlogic.kernel.claims import LAYERS
 from pchlogic.kernel.core import Not, defined
 from pchlogic.models import question as q
+from pchlogic.models.gaussian.admission import members
 from pchlogic.models.gaussian.estimands import Effects, in_effects
 from pchlogic.models.gaussian.moments import Moments
 from pchlogic.models.gaussian.systems import model_at, replaced
 from pchlogic.models.parameters import inside
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model, Parameter, Real
-from pchlogic.models.theory import Order
+from pchlogic.models.theory import Order, Theory
 from pchlogic.questions.answers import (
     Answer,
     Evidence,
@@ -149,11 +150,15 @@ def told(reading: Reading, answer: Answer) -> Answer:
         return answer
     if not reading.families:
         return _in_a_model(reading, answer)
-    said = {statement_text(plain): statement_text(own) for plain, own in reading.assumptions.items() if own}
+    said = {
+        statement_text(plain): statement_text(own)
+        for plain, own in reading.assumptions.items()
+        if own and own.span
+    }
     if isinstance(answer, Inconsistent):
-        theories = [family.theory for family in reading.families.values()]
+        theories = dict.fromkeys(t for t in members(reading.original).values() if isinstance(t, Theory))
         conflict = [
-            *(line for t in theories if t.diagram for line in diagram_text(t.diagram).splitlines()),
+            *(line for t in theories for line in structure_lines(t)),
             *(statement_text(each) for t in theories for each in t.assumptions if isinstance(each, Order)),
             *(said[each] for each in answer.conflict if each in said),
             *(

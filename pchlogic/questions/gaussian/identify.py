@@ -16,7 +16,7 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.properties import subsets
 from pchlogic.kernel import budget
 from pchlogic.models.gaussian.estimands import Effect, Effects, in_effects, random_system, ratio
-from pchlogic.models.gaussian.families import diagrams, with_arcs
+from pchlogic.models.gaussian.families import with_arcs
 from pchlogic.models.gaussian.membership import has_full_rank, has_premises
 from pchlogic.models.gaussian.moments import Moments, effect
 from pchlogic.models.gaussian.rivals import hedge
@@ -25,8 +25,16 @@ from pchlogic.models.reals import is_zero, real_term
 from pchlogic.questions.answers import Answer, Identification, Line, Options, Separation, Unknown, Verdict
 from pchlogic.questions.gaussian.claims import PROOF_STEPS, answer_claim, example
 from pchlogic.questions.gaussian.pairs import Pairs, value_in
-from pchlogic.questions.gaussian.readings import readings
-from pchlogic.questions.gaussian.restating import checking, defining, equations, experiment, is_given, sides
+from pchlogic.questions.gaussian.readings import families_of, readings
+from pchlogic.questions.gaussian.restating import (
+    checking,
+    defining,
+    equations,
+    experiment,
+    is_given,
+    pair,
+    sides,
+)
 from pchlogic.syntax.outcomes import under
 from pchlogic.syntax.tree import (
     OWN,
@@ -100,7 +108,10 @@ def answer_collapse(question: Question, options: Options) -> Answer:
 
 def _vacuous(question: Question, options: Options) -> Answer | None:
     """The answer if there is no model in which the term is defined."""
-    if isinstance(sides(question)[0], int) and (question.model or not question.theory.assumptions):
+    theory = question.theory
+    if isinstance(sides(question)[0], int) and (
+        question.model or not (theory.assumptions or theory.is_union)
+    ):
         return None
     if has_premises(question.theory) and not question.model:
         found = answer_claim(defining(question), options)
@@ -137,8 +148,7 @@ def _by_diagram(question: Question, term: Term) -> Iterator[tuple[Term, bool]]:
     theory, lower, names = question.theory, sides(question)[1], tuple(question.theory.domains)
     if is_given(term, question):
         yield term, True
-    causes = names if theory.diagram else variables(term)
-    first, *others = itertools.islice(diagrams(theory, names, causes), 2)
+    first, *others = (family.diagram for family in itertools.islice(families_of(pair(question), theory), 2))
     for seen in (
         [names] if isinstance(lower, int) else [s.outcomes for s in lower if isinstance(s, Distribution)]
     ):

@@ -17,7 +17,6 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.estimands import partial, random_system
-from pchlogic.models.gaussian.families import diagrams
 from pchlogic.models.gaussian.functions import ONE, ZERO, Field, vanishes
 from pchlogic.models.gaussian.membership import has_full_rank, has_premises, parameters_of
 from pchlogic.models.gaussian.moments import Moments
@@ -30,7 +29,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.questions.answers import Answer, Options, Separation, Unknown, Verdict
 from pchlogic.questions.gaussian.claims import PROOF_STEPS, WEAKEST_FIRST, decided, example, guesses
-from pchlogic.questions.gaussian.readings import footprint, readings
+from pchlogic.questions.gaussian.readings import families_of, readings
 from pchlogic.questions.gaussian.restating import pair, sides
 from pchlogic.syntax.ground import free_symbols, substitute
 from pchlogic.syntax.tree import OWN, Mean, Outcome, Term, settings, variables
@@ -55,8 +54,8 @@ class Pairs:
     def __init__(self, question: Question, options: Options) -> None:
         self._question, self._options, self._theory = question, options, question.theory
         self._higher, lower = sides(question)
-        names, causes = footprint(pair(question), self._theory)
-        self._diagrams = list(itertools.islice(diagrams(self._theory, names, causes), _FAMILIES))
+        self._families = list(itertools.islice(families_of(pair(question), self._theory), _FAMILIES))
+        self._diagrams = [family.diagram for family in self._families]
         self._observed = lower == 1 or (
             not isinstance(lower, int) and all(isinstance(s, Distribution) and not s.do for s in lower)
         )
@@ -124,11 +123,12 @@ class Pairs:
     def _written(self, system: System) -> Model:
         return model_of(system, "First", tuple(self._theory.domains), next(guesses(self._theory.parameters)))
 
+    def _belongs(self, model: Model) -> bool:
+        return any(not breach(model, each) for each in dict.fromkeys(f.theory for f in self._families))
+
     def _among(self, systems: Iterable[System]) -> Separation | None:
         models = (
-            model
-            for model in map(self._written, systems if self._observed else ())
-            if not breach(model, self._theory)
+            model for model in map(self._written, systems if self._observed else ()) if self._belongs(model)
         )
         return next(filter(None, map(self._rival, models)), None)
 
@@ -144,9 +144,7 @@ class Pairs:
                     second = model_of(
                         system, "Rival" if self._question.model else "Second", names, first.values
                     )
-                    if (found := _separation(first, second, self._higher)) and not breach(
-                        second, self._theory
-                    ):
+                    if (found := _separation(first, second, self._higher)) and self._belongs(second):
                         return found
         return None
 

@@ -75,22 +75,45 @@ def readings(question: Question) -> Iterator[Reading]:
         if not names:
             yield {}
             return
-        name, theory = names[0], theories[names[0]]
-        for diagram in diagrams(theory, *footprint(question, theory)):
-            family = Family(theory, diagram, f"{name_text(name)}." if name else "")
+        name = names[0]
+        for family in families_of(question, theories[name], f"{name_text(name)}." if name else ""):
             yield from ({name: family, **rest} for rest in choices(names[1:]))
 
     empty = True
     for families in choices(list(theories)):
         empty = False
         yield Reading(question, families)
-    if empty:  # the orders contradict each other
+    if empty:  # the orders contradict each other, or no diagram fits
         yield Reading(
             question, {n: Family(t, Diagram(tuple(t.domains))) for n, t in theories.items()}, void=True
         )
 
 
-def footprint(question: Question, theory: Theory) -> tuple[list[str], list[str]]:
+def families_of(question: Question, theory: Theory, prefix: str = "") -> Iterator[Family]:
+    """Those that the question needs. A class of diagrams has some for each of its largest members."""
+    for member in members_of(theory):
+        yield from (
+            Family(member, diagram, prefix) for diagram in diagrams(member, *_footprint(question, member))
+        )
+
+
+def members_of(theory: Theory) -> Iterator[Theory]:
+    if not theory.is_union:
+        yield theory
+        return
+    from pchlogic.models.unions import Union
+
+    said = tuple(
+        each for each in theory.assumptions if not isinstance(each, Agrees)
+    )  # which it takes for data
+    union = Union(replace(theory, assumptions=said))
+    for member in (
+        union.member(edges, strict=True) for kind in union.kinds() for edges in union.largest(kind)
+    ):
+        yield replace(member, assumptions=theory.assumptions + member.assumptions[len(said) :])
+
+
+def _footprint(question: Question, theory: Theory) -> tuple[list[str], list[str]]:
     """The variables that the question and the assumptions name, and those that they set."""
     said = (*question.theory.assumptions, *theory.assumptions)
     exprs = [subject_of(question), *(each.formula for each in said if isinstance(each, Holds))]
