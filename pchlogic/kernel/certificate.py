@@ -25,7 +25,11 @@ VERSION = 2
 LONGEST = 100_000  # factors and bits in one term; a few dozen squarings would otherwise fill the memory
 
 # The rows of one answer may differ in their verdicts only within one of these. The first that occurs counts.
-_TABLES = ((Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT), (Verdict.VALUE, Verdict.UNDEFINED))
+_TABLES = (
+    (Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT),
+    (Verdict.VALUE, Verdict.UNDEFINED),
+    (Verdict.VALID, Verdict.INCONSISTENT),
+)
 _LEAF = {
     "arcs": tuple[Edge, ...] | None,
     "keep": tuple[str, ...],

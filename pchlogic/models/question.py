@@ -256,6 +256,8 @@ class Question:
         command, theory = self.command, self.theory
         if not theory.is_union or isinstance(command, Explain | CompareModels | Discover):
             return False
+        if self.is_real and not isinstance(command, Draw | Describe | Separated | Equivalent | Adjust):
+            return False  # its readings go through the members themselves
         if self.model is not None:
             return isinstance(command, Collapse) or self.has_collapses
         return theory.diagram is None or not isinstance(

@@ -35,6 +35,7 @@ from pchlogic.models.laws import Law, Table, laws_of, tables_of
 from pchlogic.models.membership import Breach, breach
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Positive, Theory
+from pchlogic.syntax.any_values import REAL, real_variables
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import Assignment, Connective, Const, Formula, Independent, Value
 
@@ -134,7 +135,13 @@ class Union:
             if (found := law.breaks(diagram)) or (theory.faithful and (found := law.unfaithful(diagram))):
                 self.objection = found, law.shows(found)
                 return False
-        constant = self._mask([name for name in self.nodes if len(theory.domains[name]) == 1])
+        constant = self._mask(
+            [
+                name
+                for name in self.nodes
+                if len(theory.domains[name]) == 1 and theory.domains[name] is not REAL
+            ]
+        )
         return not (theory.faithful and image(each.marks.adjacent, constant))
 
     def truth(self, formula: Formula, graph: Graph) -> bool | None:
@@ -290,7 +297,8 @@ class Union:
 def misfit(model: Model, theory: Theory) -> Breach | None:
     """Why the model belongs to no member. The other assumptions are left to `breach`."""
     said = tuple(each for each in theory.assumptions if isinstance(each, Markovian | Order))
-    union = Union(replace(theory, assumptions=(*said, Agrees(model, 1)) if theory.faithful else said))
+    tabled = theory.faithful and not real_variables(model.domains)
+    union = Union(replace(theory, assumptions=(*said, Agrees(model, 1)) if tabled else said))
     fitting = (union.member(edges, strict=True) for kind in union.kinds() for edges in union.largest(kind))
     if any(not breach(model, each) for each in fitting):
         return None

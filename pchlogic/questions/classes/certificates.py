@@ -34,8 +34,6 @@ def union_theorems(question: q.Question, written: q.Question, answer: Answer) ->
     from pchlogic.questions.evidence.certification import theorems
     from pchlogic.questions.relevance import written_out
 
-    if question.is_real:
-        raise budget.GaveUp("with real variables, no proof spans the diagrams")
     if not problems(question) and not question.has_collapses:
         return []
     if not answer.cases:
