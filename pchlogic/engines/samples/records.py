@@ -7,9 +7,10 @@ so that counts are their own weights.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +19,11 @@ from pchlogic.documents.writer import distribution_text
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Conditions, Distribution
 from pchlogic.kernel import budget
-from pchlogic.models.theory import Data, Stratum, Tally, Theory
+from pchlogic.models.records import Column, Records
+from pchlogic.models.theory import Data, Tally, Theory
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.tree import Domains, Quantity
+from pchlogic.syntax.tree import Domains, Quantity, Value
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -70,8 +72,12 @@ class Sample:
 def numbered(first: Ints, *others: Ints) -> Ints:
     """Numbers from 0 up, equal where all the columns are."""
     for column in others:
-        first = np.unique(first * (column.max() + 1) + column, return_inverse=True)[1]
-    return first
+        if int(first.max()) * int(column.max()) > 2**60:
+            first = numbered(first)
+        first = first * (column.max() + 1) + column
+    if first.max() > 4 * len(first):
+        return np.unique(first, return_inverse=True)[1]
+    return np.cumsum(np.bincount(first) > 0, dtype=np.int64)[first] - 1
 
 
 def sums(places: Ints, amounts: Floats, count: int = 0) -> Floats:
@@ -102,21 +108,16 @@ def without_tables(theory: Theory) -> Theory:
 
 def _pooled(tables: Sequence[Data], domains: Domains) -> Sample:
     first = tables[0].distribution
-    places = {name: {value: n for n, value in enumerate(domains[name])} for name in first.variables}
-    codes: dict[str, list[int]] = {name: [] for name in places}
-    amounts, origins = [], []
-    for origin, data in enumerate(tables):
-        _admit_weights(data)
-        for stratum in data.strata:
-            budget.tick(len(stratum.masses))
-            for name, column in zip(
-                data.distribution.outcomes, zip(*stratum.masses, strict=True), strict=True
-            ):
-                codes[name] += map(places[name].__getitem__, column)
-            for name, value in stratum.given + stratum.do:
-                codes[name] += [places[name][value]] * len(stratum.masses)
-            amounts.append(_amounts(stratum))
-            origins += [origin] * len(stratum.masses)
+    places = {name: {_key(value): n for n, value in enumerate(domains[name])} for name in first.variables}
+    parts = [(origin, _rows(data, places)) for origin, data in enumerate(tables)]
+    codes = {name: np.concatenate([rows.codes[name] for _, rows in parts]) for name in places}
+    origins = np.concatenate([np.full(len(rows.weights), origin) for origin, rows in parts])
+    cells = numbered(origins, *codes.values())
+    weights = sums(cells, np.concatenate([rows.weights for _, rows in parts]))
+    squares = sums(cells, np.concatenate([rows.squares for _, rows in parts]))
+    some = np.empty(len(weights), np.int64)  # a row of each cell
+    some[cells] = np.arange(len(cells))
+    some, kept = some[weights > 0], weights > 0
 
     def shared(side: Conditions) -> Conditions:
         """The arms of a study, given one by one, are the whole study."""
@@ -124,35 +125,66 @@ def _pooled(tables: Sequence[Data], domains: Domains) -> Sample:
         return tuple((name, x if all((name, x) in head for head in heads) else None) for name, x in side)
 
     head = Distribution(first.outcomes, shared(first.given), shared(first.do))
-    weights, squares = map(np.concatenate, zip(*amounts, strict=True))
-    arrays = {name: np.array(column) for name, column in codes.items()}
     live = {name for name in places if len(domains[name]) > 1}
-    return Sample(head.among(live), domains, arrays, weights, squares, np.array(origins))
+    columns = {name: column[some] for name, column in codes.items()}
+    return Sample(head.among(live), domains, columns, weights[kept], squares[kept], origins[some])
 
 
-def _amounts(stratum: Stratum) -> tuple[Floats, Floats]:
-    masses = np.array(list(map(float, stratum.masses.values())))
-    if stratum.spread is not None:
-        squares = np.array([stratum.spread.squares[row] for row in stratum.masses])
-        return masses / squares.sum(), squares / squares.sum() ** 2
-    if stratum.size is None:
-        return masses * _EXACT, 0 * masses
-    counts = np.rint(masses * stratum.size)
-    return counts, counts
+class _Rows(NamedTuple):
+    codes: Mapping[str, Ints]
+    weights: Floats
+    squares: Floats
 
 
-def _admit_weights(data: Data) -> None:
-    """A row for each cell is a table of shares, and its rows are no records."""
-    if not data.weighted:
-        return
-    cells = sum(len(stratum.masses) for stratum in data.strata)
-    rows = sum(len(s.masses) if s.spread is None else s.spread.records for s in data.strata)
-    columns = zip(*(row for stratum in data.strata for row in stratum.masses), strict=True)
-    sizes = [len(set(column)) for column in columns]
-    is_written = any(stratum.spread is None for stratum in data.strata)
-    is_grid = max(sizes) <= _CATEGORIES and 2 * cells >= len(data.strata) * math.prod(sizes)
-    if is_written or (rows == cells and is_grid):
+def _rows(data: Data, places: Mapping[str, Mapping[object, int]]) -> _Rows:
+    codes: dict[str, list[Ints]] = {name: [] for name in places}
+    amounts: list[tuple[Floats, Floats]] = []
+    known: dict[int, NDArray[Any]] = {}  # the strata share the entries of each column
+
+    def place(name: str, value: Value) -> int:
+        return places[name][_key(value)]
+
+    def converted(column: Column[Any], convert: Callable[[Any], float]) -> NDArray[Any]:
+        if id(column.entries) not in known:
+            known[id(column.entries)] = np.array(list(map(convert, column.entries)))
+        return known[id(column.entries)][np.fromiter(column.codes, np.int64, len(column.codes))]
+
+    for stratum in data.strata:
+        masses, outcomes = stratum.masses, data.distribution.outcomes
+        if isinstance(masses, Records):
+            for name, column in zip(outcomes, masses.columns, strict=True):
+                codes[name].append(converted(column, partial(place, name)))
+            weights = converted(masses.amounts, float) if masses.amounts else np.ones(masses.count)
+            weights = weights / weights.max()
+            weights *= weights.sum() / (weights @ weights)
+            amounts.append((weights, weights**2))
+        else:
+            for name, values in zip(outcomes, zip(*masses, strict=True), strict=True):
+                codes[name].append(np.array([place(name, value) for value in values]))
+            shares = np.array(list(map(float, masses.values())))
+            counts = np.rint(shares * (stratum.size or 0))
+            amounts.append((counts if stratum.size else shares * _EXACT, counts))
+        budget.tick(len(amounts[-1][0]) // 4)
+        for name, value in stratum.given + stratum.do:
+            codes[name].append(np.full(len(amounts[-1][0]), place(name, value)))
+    columns = {name: np.concatenate(parts) for name, parts in codes.items()}
+    is_written = not all(isinstance(stratum.masses, Records) for stratum in data.strata)
+    if data.weighted and (is_written or _is_grid(list(columns.values()))):
         raise InputError(
             f"the weights of {distribution_text(data.distribution)} are shares of cells, which do not tell "
             "how large the sample is; give counts, or a row for each record with its weight"
         )
+    return _Rows(columns, *map(np.concatenate, zip(*amounts, strict=True)))
+
+
+def _key(value: Value) -> object:
+    """Pairs hash much faster than fractions."""
+    return value if isinstance(value, str) else value.as_integer_ratio()
+
+
+def _is_grid(columns: Sequence[Ints]) -> bool:
+    """Whether there is one row for most combinations of values, and none repeats as records would."""
+    sizes, rows = [np.count_nonzero(np.bincount(column)) for column in columns], len(columns[0])
+    if max(sizes) > _CATEGORIES or not rows <= math.prod(map(int, sizes)) <= 2 * rows:
+        return False
+    return bool(numbered(0 * columns[0], *columns).max() == rows - 1)
