@@ -4,12 +4,13 @@ No library is imported: pandas, polars, Arrow and NumPy values are known by thei
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pchlogic.documents.numerals import readings
-from pchlogic.documents.sheets import ValueSheet, is_numbering
+from pchlogic.documents.sheets import Body, ValueSheet, is_numbering
 from pchlogic.errors import InputError
+from pchlogic.models.records import Column
 
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _WHOLE = re.compile(r"[0-9]+(\.0)?")
@@ -19,6 +20,9 @@ _TINY_ROWS = 5  # so few that a matrix is more likely a table than a sample, how
 
 def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
     """Cells that have no titles are those of `columns`, in that order. `clause` follows the head."""
+    clause = re.sub(r"^(records\s+)?complete$", r"\1", clause).strip()
+    if framed := _framed(table):
+        return framed
     header, listed, entries = _parts(table, columns)
     rows = list(listed)
     cells = [list(map(str, header)), *([_text(cell) for cell in cells_of(row)] for row in rows)]
@@ -34,7 +38,7 @@ def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
             "list, or add `counts` after the head"
         )
     if clause == "records":
-        return ValueSheet(name, cells, entries)
+        return ValueSheet(name, cells[0], lambda: cells[1:], entries)
     if header is columns and _may_be_counts(cells[1:], not any(isinstance(row, tuple) for row in rows)):
         key = ", ".join("0" * len(columns))
         raise InputError(
@@ -47,7 +51,32 @@ def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
             f"{name} has one row for each value of its index, as the sums or means of groups do: give the "
             "records themselves or their `value_counts()`, or add `records` after the head if these are they"
         )
-    return ValueSheet(name, cells, entries)
+    return ValueSheet(name, cells[0], lambda: cells[1:], entries)
+
+
+def _framed(table: Any) -> ValueSheet | None:
+    """A long frame with a plain index, of which only the columns that are read become text."""
+    is_plain = hasattr(table, "iter_rows") or (
+        hasattr(table, "itertuples") and table.index.names == [None] and table.index.dtype.kind != "O"
+    )
+    if not is_plain or len(table) <= _FEW_ROWS:
+        return None
+
+    def cells(frame: Any) -> Iterator[list[str]]:
+        return (list(map(_text, row)) for row in _parts(frame, ())[1])
+
+    def column(place: int) -> Column[str]:
+        values = (table.iloc[:, place] if hasattr(table, "iloc") else table[:, place]).to_list()
+        try:
+            return Column.of(values).read(_text)
+        except TypeError:  # a cell that cannot be hashed
+            return Column.of(map(_text, values))
+
+    def body(places: Sequence[int]) -> Body:
+        return Body({place: column(place) for place in places}, next(cells(table.tail(1))))
+
+    header = list(map(str, table.columns))
+    return ValueSheet(f"the {type(table).__name__}", header, lambda: cells(table), quickly=body)
 
 
 def _is_crossed(table: Any, columns: Sequence[str]) -> bool:

@@ -5,37 +5,61 @@ delimiter is the one under which it does. What the cells mean is left to `tables
 """
 
 import csv
+import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
-from typing import TypeAlias
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
 
 from pchlogic import limits
 from pchlogic.documents.decoding import read_text
 from pchlogic.errors import InputError, Span
 from pchlogic.kernel import budget
+from pchlogic.models.records import Column
 
 # Blanks separate only where nothing else does, since any title is a row of words.
 _DELIMITERS = (",;\t|", " ")
 # Full-width forms, as typed on East Asian keyboards, and the invisible marks that pasting brings along.
 _PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF])
+_CHUNK = 100_000  # characters
+_BATCH = 500  # rows; more would wake the garbage collector
 STATISTIC = re.compile(
     r"(?i)n|count|n?unique|top|freq|sum|mean|median|std|sd|var|min(imum)?|max(imum)?|pct|percent|prop|\d*%"
 )
 
 
+class Body(NamedTuple):
+    """Some columns of the rows that hold data."""
+
+    columns: Mapping[int, Column[str]]
+    last: Sequence[str]  # the last of them, whole
+    empty: int = 0  # rows of empty cells, which were passed over
+    misshapen: bool = False  # whether some were left out for having too few or too many cells
+
+
 @dataclass(frozen=True)
 class ValueSheet:
     name: str
-    cells: Sequence[Sequence[str]]  # the header first
+    header: Sequence[str]
+    cells: Callable[[], Iterable[Sequence[str]]]  # row by row
     entries: bool = False  # as in a mapping, the last column weighs the rows, whatever its title
+    quickly: Callable[[Sequence[int]], Body] | None = None  # where the value is kept by column itself
+    bodies: dict[tuple[int, ...], Body] = field(default_factory=dict, compare=False)
     has_blank_rows = False
 
     def rows(self) -> Iterator[tuple[int, Sequence[str]]]:
-        return enumerate(self.cells, -1)
+        return enumerate(itertools.chain([self.header], self.cells()), -1)
+
+    def body(self, places: tuple[int, ...], holds_data: Callable[[Sequence[str]], bool]) -> Body:
+        if self.quickly is None:
+            return _body(iter(self.cells()), len(self.header), places, holds_data)
+        return self.quickly(places)
 
     def error(self, cause: str, line: int) -> InputError:
         return InputError(cause if line < 0 else f"in row {line} of {self.name}, counting from 0: {cause}")
@@ -48,6 +72,7 @@ class FileSheet:
     top: int  # the number of lines above the header
     delimiter: str
     row_names: bool = False  # R's `write.table` begins each row with a name, for which the header has no cell
+    bodies: dict[tuple[int, ...], Body] = field(default_factory=dict, compare=False, init=False)
     entries = False
     has_blank_rows = True
 
@@ -57,11 +82,7 @@ class FileSheet:
 
     def rows(self) -> Iterator[tuple[int, Sequence[str]]]:
         """From the header on, each row with the number of its first line."""
-        text = (
-            re.sub(f'" +(?=[{self.delimiter}\n]|$)', '"', self.text) if self.delimiter != " " else self.text
-        )
-        lines = itertools.islice(_lines(text), self.top, None)
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        reader = self._reader()
         line = first = self.top + 1
         try:
             for row in reader:
@@ -71,6 +92,22 @@ class FileSheet:
         except csv.Error as error:
             cause = f"this row has a stray quote, or a cell that never ends ({error})"
             raise self.error(cause, line) from None
+
+    def body(self, places: tuple[int, ...], holds_data: Callable[[Sequence[str]], bool]) -> Body:
+        reader = self._reader()
+        width = len(next(reader)) + self.row_names
+        try:
+            return _body(reader, width, places, holds_data)
+        except csv.Error:
+            deque(self.rows(), maxlen=0)  # which says where
+            raise
+
+    def _reader(self) -> Any:
+        text = (
+            re.sub(f'" +(?=[{self.delimiter}\n]|$)', '"', self.text) if self.delimiter != " " else self.text
+        )
+        lines = itertools.islice(_lines(text), self.top, None)
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
 
     def error(self, cause: str, line: int) -> InputError:
         start = sum(map(len, itertools.islice(_lines(self.text), line - 1)))
@@ -83,7 +120,7 @@ class FileSheet:
 
 Sheet: TypeAlias = FileSheet | ValueSheet
 Sheets: TypeAlias = Mapping[str, Sheet]  # those that a text names in place of files
-NO_SHEETS: Sheets = {}
+NO_SHEETS: Sheets = MappingProxyType({})
 
 
 def open_sheet(path: Path, columns: Sequence[str]) -> FileSheet:
@@ -93,7 +130,9 @@ def open_sheet(path: Path, columns: Sequence[str]) -> FileSheet:
 
 
 def tidy(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).translate(_PLAIN).split())
+    return " ".join(
+        (cell if cell.isascii() else unicodedata.normalize("NFC", cell).translate(_PLAIN)).split()
+    )
 
 
 def is_numbering(cells: Sequence[str]) -> bool:
@@ -122,7 +161,37 @@ def _has_row_names(sheet: FileSheet) -> bool:
 
 
 def _lines(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(".*\n|.+", text))
+    ends = sorted({text.find("\n", start) + 1 or len(text) for start in range(0, len(text), _CHUNK)})
+    chunks = itertools.pairwise([0, *ends, len(text)])
+    return itertools.chain.from_iterable(io.StringIO(text[start:end], "\n") for start, end in chunks)
+
+
+def _body(
+    rows: Iterator[Sequence[str]],
+    width: int,
+    places: Sequence[int],
+    holds_data: Callable[[Sequence[str]], bool],
+) -> Body:
+    """In batches, so that no Python code runs for a row that is in order."""
+    found = {place: (defaultdict[str, int](itertools.count().__next__), list[int]()) for place in places}
+    empty, misshapen = 0, False
+    last: Sequence[str] = ()
+    while batch := list(itertools.islice(rows, _BATCH)):
+        budget.tick(len(batch))
+        if set(map(len, batch)) != {width} or not all(map(str.strip, map(itemgetter(places[0]), batch))):
+            written, batch = batch, []
+            for row in written:
+                try:
+                    batch += [row] * (holding := holds_data(row))
+                    empty += bool(row) and not holding
+                except InputError:
+                    misshapen = True
+        last = batch[-1] if batch else last
+        for place, (numbering, codes) in found.items():
+            codes += map(numbering.__getitem__, map(itemgetter(place), batch))
+    return Body(
+        {place: Column(list(cells), codes) for place, (cells, codes) in found.items()}, last, empty, misshapen
+    )
 
 
 def _find_header(file: str, text: str, names: Sequence[str]) -> FileSheet:

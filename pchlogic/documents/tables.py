@@ -4,19 +4,22 @@ A cell is read only if it has exactly one meaning in its column, and a row is ta
 column that is passed over could weigh it.
 """
 
+from __future__ import annotations
+
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from fractions import Fraction
-from functools import cache, cached_property, partial
-from operator import call, itemgetter
+from functools import cache, cached_property
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from pchlogic import limits
-from pchlogic.documents.numerals import readings
-from pchlogic.documents.sheets import STATISTIC, Sheet, refuse_statistics, tidy
+from pchlogic.documents.numerals import PLAIN, decimal_marks, readings, settled
+from pchlogic.documents.sheets import STATISTIC, Body, Sheet, refuse_statistics, tidy
 from pchlogic.errors import InputError
+from pchlogic.models.records import Records
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text, quoted, value_text
 from pchlogic.syntax.tree import Domains, Value, number
@@ -30,6 +33,7 @@ _TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 _MISSING = re.compile(r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#.*|\(?(missing|blank)\)?")
 _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
 _NINES = re.compile(r"-?9+")
+_INCOMPLETE = "; to leave out such rows, add `complete` after the file's name or a Python table's head"
 _CHANCE = 20  # fewer records than this may equal the sum of some others by chance
 
 
@@ -38,53 +42,43 @@ class Clause(NamedTuple):
 
     word: str = ""
     column: str | None = None
+    complete: bool = False  # rows with a missing value are left out
 
 
 class Table(NamedTuple):
-    weights: dict[tuple[Value, ...], Weight]  # only counts are ints
+    records: Records
+    kind: str  # `records`, `counts`, `weights` or `probabilities`
     account: str  # of what was read
+
+    @property
+    def weights(self) -> dict[tuple[Value, ...], Weight]:
+        """Of each tuple of values. Only counts are ints."""
+        return self.records.totals()
 
 
 def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: Clause) -> Table:
-    """The weight of each tuple of values, in the order of `columns`.
+    """Its rows, with the values in the order of `columns`.
 
     A `fixed` variable needs no column; if it has one, the rows with another value are left out.
     """
-    rows = sheet.rows()
-    line = top = next(rows)[0]
-    weights: dict[tuple[Value, ...], Weight] = {}
-    read = left_out = empty = 0
+    line = next(sheet.rows())[0]
     try:
         layout = _Layout(sheet, list(columns), [name for name, _, _ in fixed], clause)
-        places = [layout.places[name] for name in columns]
-        pick = itemgetter(*places, places[0])  # a tuple even for one column; `map` drops the repeat
-        # Each distinct cell of a column is interpreted once.
-        readers = [cache(partial(_value, name, domain)) for name, domain in columns.items()]
-        weigh = cache(_probability if layout.kind == "probabilities" else layout.amount)
-        tests = [
-            (layout.places[name], cache(partial(_value, name, domain)), value)
-            for name, domain, value in fixed
-            if name in layout.places
-        ]
-        for line, row in rows:  # noqa: B007 (an error reports it)
-            if not layout.holds_data(row):
-                empty += bool(row)
-                continue
-            if tests and not all(value_in(row[place]) == value for place, value_in, value in tests):
-                left_out += 1
-                continue
-            key = tuple(map(call, readers, pick(row)))
-            weights[key] = weights.get(key, 0) + (1 if layout.weighs is None else weigh(row[layout.weighs]))
-            read, last = read + 1, row
-        line = top
-        if not weights:
-            raise InputError("the table has no rows" + " with the values that are fixed" * bool(left_out))
-        layout.refuse_margins(last, read)
+        reading = _Reading(layout, columns, fixed, clause.complete)
+        try:
+            records = reading.records()
+        except InputError as error:
+            line, fault = reading.first_fault() or (line, error)
+            raise fault from None
+        if not records.count:
+            lacking = " with the values that are fixed" if reading.left_out else " without a missing value"
+            raise InputError("the table has no rows" + lacking * bool(reading.left_out or reading.incomplete))
+        layout.refuse_margins(records.count)
         if not clause.word and not sheet.entries:
             layout.refuse_doubt()
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
-    return Table(weights, layout.account(sum(weights.values()), read, left_out, empty))
+    return Table(records, layout.kind, layout.account(records, reading))
 
 
 def occurring(
@@ -98,18 +92,71 @@ def occurring(
         layout = _Layout(sheet, columns, fixed, clause)
     except InputError:
         return
-    places = list(layout.places.values())
-    distinct = set(map(itemgetter(*places, places[0]), layout.body()))
-    for name, cells in zip(layout.places, zip(*distinct, strict=True), strict=False):
-        texts = sorted(filter(_is_value, set(map(tidy, set(cells))) - {layout.titles[layout.places[name]]}))
-        if numbers := list(filter(None, map(readings, texts))):
-            sure = [found[0] for found in numbers if len(found) == 1]
-            missing = _missing_codes(set(sure))
-            yield from ((name, number(each).value) for each in sure if each not in missing)
-        elif all(text.casefold() in _TRUTH and text not in spoken for text in texts):
+    for name, place in layout.places.items():
+        texts = list(
+            filter(_is_value, set(map(tidy, layout.cells.columns[place].entries)) - {layout.titles[place]})
+        )
+        if numbers := {text: found for text in texts if (found := readings(text))}:
+            marks = decimal_marks(numbers)
+            sure = [each[0] for text in numbers if len(each := settled(text, numbers[text], marks)) == 1]
+            missing = _missing_codes(sure)
+            yield from ((name, number(each).value) for each in sure if not missing or each not in missing)
+        elif texts and all(text.casefold() in _TRUTH and text not in spoken for text in texts):
             yield from ((name, truth) for truth in (0, 1))
         else:
-            yield from ((name, text) for text in texts)
+            yield from ((name, text) for text in sorted(texts))
+
+
+class _Reading:
+    """Column by column. Each distinct cell is interpreted once, and rows are read only for a fault."""
+
+    def __init__(self, layout: _Layout, columns: Domains, fixed: Sequence[Fixed], complete: bool) -> None:
+        self.layout, self.left_out, self.incomplete = layout, 0, 0
+        places, self._complete = layout.places, complete
+        self._readers = [(places[name], _Values(name, domain).read) for name, domain in columns.items()]
+        self._tests = [(places[v], _Values(v, domain).read, x) for v, domain, x in fixed if v in places]
+
+    def records(self) -> Records:
+        body, weighs = self.layout.cells, self.layout.weighs
+        if body.misshapen:
+            raise InputError("a row has too few or too many cells")
+        cells = dict(body.columns)
+
+        def keep(place: int, test: Callable[[str], bool]) -> int:
+            """Only the rows that pass; tells how many do not."""
+            passing = list(cells[place].read(test))
+            if not all(passing):
+                cells.update({at: column.where(passing) for at, column in cells.items()})
+            return passing.count(False)
+
+        for place, read, value in self._tests:
+            self.incomplete += keep(place, _is_present) if self._complete else 0
+            self.left_out += keep(place, lambda cell: read(cell) == value)  # noqa: B023
+        self.incomplete += sum(keep(place, _is_present) for place, _ in self._readers if self._complete)
+        columns = [cells[place].read(read) for place, read in self._readers]
+        return Records(columns, None if weighs is None else cells[weighs].read(self._amount))
+
+    def _amount(self, cell: str) -> Weight | str:
+        """A plain weight is kept as text, since each record may have its own."""
+        if self.layout.kind == "weights" and PLAIN.fullmatch(cell) and cell[0] != "-":
+            return cell
+        return _probability(cell) if self.layout.kind == "probabilities" else self.layout.amount(cell)
+
+    def first_fault(self) -> tuple[int, InputError] | None:
+        """The line of the first row that cannot be read, and why."""
+        layout, tests = self.layout, [(place, cache(read), value) for place, read, value in self._tests]
+        readers: list[tuple[int, Callable[[str], object]]] = [(n, cache(read)) for n, read in self._readers]
+        readers += [] if layout.weighs is None else [(layout.weighs, cache(self._amount))]
+        wanted = list(layout.places.values()) if self._complete else []
+        for line, row in itertools.islice(layout.sheet.rows(), 1, None):
+            try:
+                is_read = layout.holds_data(row) and all(_is_present(row[place]) for place in wanted)
+                if is_read and all(read(row[place]) == value for place, read, value in tests):
+                    for place, interpret in readers:
+                        interpret(row[place])
+            except InputError as error:
+                return line, error
+        return None
 
 
 class _Layout:
@@ -157,6 +204,14 @@ class _Layout:
             self.spare.pop(place, None)
         return places[0] if places else None
 
+    @property
+    def cells(self) -> Body:
+        """The columns that are read. The sheet keeps them, since `occurring` may have asked already."""
+        places = (*self.places.values(), *([] if self.weighs is None else [self.weighs]))
+        if places not in self.sheet.bodies:
+            self.sheet.bodies[places] = self.sheet.body(places, self.holds_data)
+        return self.sheet.bodies[places]
+
     def body(self) -> Iterator[Sequence[str]]:
         return (row for _, row in itertools.islice(self.sheet.rows(), 1, None) if len(row) >= self.named)
 
@@ -187,10 +242,12 @@ class _Layout:
                 "or `records` if each row is one record, after the file's name or a Python table's head"
             )
 
-    def refuse_margins(self, last: Sequence[str], rows: int) -> None:
+    def refuse_margins(self, rows: int) -> None:
         """Rows that repeat the others, by their label in an ignored column or by their counts."""
         tabulated = self.kind == "counts" or rows <= limits.SHAPE_ROWS  # more weights are those of records
-        for place in (place for place in self.spare if place < self.named):
+        ignored = [place for place in self.spare if place < self.named]
+        last = self.cells.last
+        for place in ignored:
             label = last[place] if self._is_footer(place, last[place]) else None
             if label is None and tabulated:
                 label = self._total(place)
@@ -238,8 +295,8 @@ class _Layout:
         """A count or a weight."""
         text, noun = tidy(cell), self.kind.removesuffix("s")
         options = readings(text)
-        if len(options) > 1 and self.kind == "weights" and len(self._decimal_marks) == 1:
-            options = (min(options) if self._decimal_marks <= set(text) else max(options),)
+        if len(options) > 1 and self.kind == "weights":
+            options = settled(text, options, self._decimal_marks)
         match options:
             case (amount,) if amount >= 0:
                 return amount.numerator if amount.denominator == 1 and "%" not in text else amount
@@ -254,11 +311,11 @@ class _Layout:
     def _decimal_marks(self) -> set[str]:
         """Those that other weights, such as 0.87 or 1,25, use beyond doubt."""
         assert self.weighs is not None
-        cells = {tidy(row[self.weighs]) for row in self.body()}
-        sure = (cell for cell in cells if len(found := readings(cell)) == 1 and found[0].denominator > 1)
-        return {marks[-1] for cell in sure if (marks := re.findall("[.,]", cell))}
+        return decimal_marks(map(tidy, self.cells.columns[self.weighs].entries))
 
-    def account(self, total: Weight, rows: int, left_out: int, empty: int) -> str:
+    def account(self, records: Records, reading: _Reading) -> str:
+        rows, left_out, empty = records.count, reading.left_out, self.cells.empty
+        total = sum(records.totals().values()) if self.kind == "counts" and records.amounts else None
         title = "" if self.weighs is None else self.titles[self.weighs]
         where = f" in `{title}`" * bool(title)
         if self.weighs is None:
@@ -270,6 +327,7 @@ class _Layout:
         ignored = self._listed([place for place in self.spare if place < self.named])
         parts = [read, f"left out {counted(left_out, 'row')} with other values" * bool(left_out)]
         parts += [
+            f"left out {counted(reading.incomplete, 'row')} with a missing value" * bool(reading.incomplete),
             f"passed over {counted(empty, 'empty row')}" * bool(empty),
             ignored and f"ignored {ignored}",
         ]
@@ -285,11 +343,19 @@ def _size(cell: str) -> Weight:
     return size.numerator if size.denominator == 1 else size
 
 
-def _missing_codes(numbers: set[Fraction]) -> set[Fraction]:
+def _missing_codes(numbers: Sequence[Fraction]) -> set[Fraction]:
     """9, 99, -9 and the like, where they lie far beyond the other values."""
-    nines = {each for each in numbers if _NINES.fullmatch(str(each))}
-    others = [abs(each) for each in numbers - nines]
+    nines = {each for each in numbers if each.denominator == 1 and _NINES.fullmatch(str(each))}
+    others = (
+        [abs(a / b) for a, b in set(map(Fraction.as_integer_ratio, numbers)) if b > 1 or a not in nines]
+        if nines
+        else []
+    )
     return {each for each in nines if len(others) > 1 and abs(each) > 4 * max(others)}
+
+
+def _is_present(cell: str) -> bool:
+    return not _MISSING.fullmatch(tidy(cell))
 
 
 def _is_value(text: str) -> bool:
@@ -297,27 +363,36 @@ def _is_value(text: str) -> bool:
     return not (garbled or _MISSING.fullmatch(text) or _MARGIN.fullmatch(text))
 
 
-def _value(name: str, domain: Sequence[Value], cell: str) -> Value:
-    text = tidy(cell)
-    if not text:
-        raise InputError(f"the cell for {name} is empty or NaN")
-    meanings: list[Value] = [number(reading).value for reading in readings(text)]
-    if text in domain and not any(meaning in domain for meaning in meanings):
-        return text
-    if text.casefold() in _TRUTH and set(domain) == {0, 1}:
-        meanings.append(_TRUTH[text.casefold()])
-    matches = [
-        value
-        for value in domain
-        if (tidy(value).casefold() == text.casefold() if isinstance(value, str) else value in meanings)
-    ]
-    if not matches:
-        shown = ", ".join(map(str, domain[:12])) + ", ..." * (len(domain) > 12)
-        raise InputError(f"`{text[:40]}` is not a value of {name}, whose domain is {{{shown}}}")
-    if len(matches) > 1:
-        options = " or ".join(map(value_text, matches[:2]))
-        raise InputError(f"`{text}` is ambiguous as a value of {name}: it may be {options}")
-    return matches[0]
+class _Values:
+    """What the cells in the column of a variable mean."""
+
+    def __init__(self, name: str, domain: Sequence[Value]) -> None:
+        self.name, self.domain, self._words = name, domain, defaultdict[str, list[Value]](list)
+        # Pairs hash much faster than fractions.
+        self._numbers = {value.as_integer_ratio(): value for value in domain if not isinstance(value, str)}
+        for word in (value for value in domain if isinstance(value, str)):
+            self._words[tidy(word).casefold()].append(word)
+
+    def read(self, cell: str) -> Value:
+        name, domain, text = self.name, self.domain, tidy(cell)
+        ratios = [reading.as_integer_ratio() for reading in readings(text)]
+        matches: list[Value] = [self._numbers[ratio] for ratio in ratios if ratio in self._numbers]
+        words = self._words.get(text.casefold(), ())
+        if text and text in words and not matches:
+            return text
+        if text.casefold() in _TRUTH and len(domain) == 2 and set(domain) == {0, 1}:
+            matches.append(_TRUTH[text.casefold()])
+        matches += words
+        if not text:
+            raise InputError(f"the cell for {name} is empty or NaN{_INCOMPLETE}")
+        if not matches:
+            shown = ", ".join(map(str, domain[:12])) + ", ..." * (len(domain) > 12)
+            hint = _INCOMPLETE * bool(_MISSING.fullmatch(text))
+            raise InputError(f"`{text[:40]}` is not a value of {name}, whose domain is {{{shown}}}{hint}")
+        if len(matches) > 1:
+            options = " or ".join(map(value_text, sorted(matches, key=domain.index)[:2]))
+            raise InputError(f"`{text}` is ambiguous as a value of {name}: it may be {options}")
+        return matches[0]
 
 
 def _probability(cell: str) -> Weight:
