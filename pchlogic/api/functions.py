@@ -117,15 +117,16 @@ def _one(
     **effort: Unpack[Effort],
 ) -> Result:
     tables, sheets = statements.data_texts(data)
+    declared, columns = statements.var_statements(variables)
     question = load_question(
         word,
         text,
         graph=statements.graph_texts(graph),
         assume=statements.texts(assume),
         data=tables,
-        sheets=sheets,
+        sheets=sheets | columns,
         declare=[
-            *statements.var_statements(variables),
+            *declared,
             *statements.treatment_statements(treatment),
             *statements.texts(declare),
         ],

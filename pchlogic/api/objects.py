@@ -265,14 +265,15 @@ def _extended(
     data: statements.Tables,
 ) -> Document:
     """Domains and graph come first, for the text to speak of; assumptions last, to use its definitions."""
+    declared, columns = statements.var_statements(variables)
     before = [
-        *statements.var_statements(variables),
+        *declared,
         *(f"graph {each}" for each in statements.graph_texts(graph)),
     ]
     after = [f"assume {each}" for each in statements.texts(assume)]
     tables, sheets = statements.data_texts(data)
     after += [f"data {each}" for each in tables]
-    middle = document.extend("\n".join(before), "<theory>").extend(text)
+    middle = document.extend("\n".join(before), "<theory>", sheets=columns).extend(text)
     return replace(middle.extend("\n".join(after), "<theory>", sheets=sheets), questions=middle.questions)
 
 

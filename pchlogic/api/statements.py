@@ -53,7 +53,16 @@ def value_of(given: Any) -> Value:
     return number.numerator if number.denominator == 1 else number
 
 
-def var_statements(variables: Variables) -> list[str]:
+def var_statements(variables: Variables) -> tuple[list[str], dict[str, Sheet]]:
+    """Also the frame, if it is one, whose columns the statements name in place of a file."""
+    if (titles := getattr(variables, "columns", None)) is None:
+        return _declarations(variables), {}
+    names = list(map(str, titles))
+    sheet = frames.sheet_of(variables, names, "records")
+    return [f'var {", ".join(map(name_text, names))} in "<variables>"'], {"<variables>": sheet}
+
+
+def _declarations(variables: Variables) -> list[str]:
     if isinstance(variables, Mapping):
         return [f"var {name_text(name)} in {_set(values)}" for name, values in variables.items()]
     return [f"var {variables}"] if isinstance(variables, str) else [f"var {name_text(v)}" for v in variables]
@@ -102,7 +111,9 @@ def data_texts(data: Tables) -> tuple[list[str], dict[str, Sheet]]:
         return texts(data), {}
     lines, sheets = list[str](), dict[str, Sheet]()
     for key, rows in data.items():
-        head, *clause = re.split(r"(?<=[)\]}])\s*(?=(?:counts|weights|records)\b)", str(key), maxsplit=1)
+        head, *clause = re.split(
+            r"(?<=[)\]}])\s*(?=(?:counts|weights|records|complete)\b)", str(key), maxsplit=1
+        )
         name = os.fspath(rows) if isinstance(rows, str | os.PathLike) else f"<table {len(lines) + 1}>"
         if not isinstance(rows, str | os.PathLike):
             sheets[name] = frames.sheet_of(rows, _columns(head), "".join(clause).strip())
@@ -113,7 +124,7 @@ def data_texts(data: Tables) -> tuple[list[str], dict[str, Sheet]]:
 def model_statements(
     variables: Variables, parameters: Texts, noise: Laws, mechanisms: Mechanisms
 ) -> list[str]:
-    declared = var_statements(variables)
+    declared = _declarations(variables)
     laws = [*(f"param {each}" for each in texts(parameters)), *itertools.starmap(_noise, noise.items())]
     bodies = {
         name: rule if isinstance(rule, str) else _value(rule)

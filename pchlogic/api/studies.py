@@ -98,7 +98,7 @@ def search(
     progress: Callable[[int, int], None] | None = None,
 ) -> Survey:
     """Put a formula, or a command such as `identify P(y | do(x))`, to every diagram on so many nodes."""
-    declared = [*statements.var_statements(variables), *statements.texts(declare)]
+    declared = [*statements.var_statements(variables)[0], *statements.texts(declare)]
     edges = map(statements.graph_texts, (require, forbid))
     conjecture = searching.conjecture(question, nodes, statements.texts(assume), declared, values, *edges)
     workers = Workers(jobs=jobs, scheduler=scheduler, progress=progress)

@@ -32,7 +32,7 @@ def _domain(node: Node) -> tuple[Value, ...]:
         return ANY
     if (node.kind, node.text) == ("NAME", "real"):
         return REAL
-    if node.kind == "NAME":
+    if node.kind in ("NAME", "STRING"):
         raise node.error(
             "values are written as a range such as 0..2, a set such as {low, high}, `real` or `any`"
         )

@@ -15,6 +15,7 @@ from pchlogic.documents.sheets import Sheet, Sheets, open_sheet
 from pchlogic.documents.tables import Clause, read_table
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution, Source, ranging, simplified
+from pchlogic.models.records import Records
 from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Data, Stratum, Tally
 from pchlogic.syntax import literals
@@ -44,6 +45,7 @@ from pchlogic.syntax.tree import (
 Weights = Mapping[tuple[Value, ...], int | Fraction]  # a count is an int, a probability a Fraction
 
 _PART = "the numbers in a part of a table are probabilities, and are not rescaled"
+_LISTED = 20_000  # records; of more, the exact law is worked out only when a question needs it
 _LARGEST_MISS = Fraction(1, 20)  # in a long table, more is a lost row sooner than rounding
 
 
@@ -78,7 +80,10 @@ def data_of(
     source, clause = joint(head, replace(names)), clause_of(statement)
     needs_sizes({v: names.domains[v] for v in model_variables(source.carrier)}, "a table has one size")
     if real := real_variables({v: names.domains[v] for v in model_variables(source.carrier)}):
-        raise head.error(f"{real[0]} is real, so it has no table: `assume` its means and covariances instead")
+        raise head.error(
+            f"{real[0]} is real, so it has no table: `assume` its means and covariances instead, "
+            f'or give it the values in a file of records, as in `var {name_text(real[0])} in "f.csv"`'
+        )
     plain = simplified(source) if is_plain(head, names) else source
     if isinstance(plain, Distribution):
         distribution, labels = plain, {}
@@ -94,8 +99,10 @@ def data_of(
         kept = [(variable, names.domains[variable], value) for variable, value in entries]
         with blaming(table):
             sheet = sheet_of(table, list(domains), directory, sheets)
-            weights, account = read_table(sheet, domains, kept, clause)
-        notes.append(f"Read {label} from {sheet.name}: {account}.")
+            found = read_table(sheet, domains, kept, clause)
+        notes.append(f"Read {label} from {sheet.name}: {found.account}.")
+        is_sample = found.kind == "weights" or (found.kind == "records" and found.records.count > _LISTED)
+        weights: Weights = found.records if is_sample and not fixed(source.columns) else found.weights
     else:
         weights = _inline(table, domains, names)
         if any(isinstance(column, Symbol) for column in labels):
@@ -164,16 +171,24 @@ def _tally(source: Joint, table: Data, labels: Mapping[Outcome | Symbol, str], n
 
 def clause_of(statement: Node) -> Clause:
     table, *words = statement.children[2:]
-    clause = Clause(*(word.text for word in words))
+    texts = [word.text for word in words]
+    complete = texts[-1:] == ["complete"] and texts[:-1] not in (["counts"], ["weights"])
+    if len(texts) - complete > 2:
+        raise words[2].error("only `complete` may follow here, which leaves out rows with a missing value")
+    word, *column = texts[: len(texts) - complete] or [""]
+    clause = Clause(word, column[0] if column else None, complete)
     if table.kind != "STRING" and clause not in (Clause(), Clause("weights")):
         raise words[0].error("only the word `weights` may follow a table that is written out")
-    if words and clause.word not in ("counts", "weights") and clause != Clause("records"):
+    if word not in ("", "counts", "weights") and (word, column) != ("records", []):
         raise words[0].error("a table may be followed by `counts COLUMN`, `weights COLUMN` or `records`")
     return clause
 
 
 def sheet_of(name: Node, columns: Sequence[str], directory: Path, sheets: Sheets) -> Sheet:
-    return sheets.get(name.text) or open_sheet(file_of(name, directory), columns)
+    """A `dict` of sheets keeps those that it is asked for, so that a file is read once."""
+    key = repr((name.text, list(columns)))
+    sheet = sheets.get(name.text) or sheets.get(key) or open_sheet(file_of(name, directory), columns)
+    return sheets.setdefault(key, sheet) if isinstance(sheets, dict) else sheet
 
 
 def _inline(table: Node, columns: Domains, names: Names) -> dict[tuple[Value, ...], int | Fraction]:
@@ -198,9 +213,12 @@ def _strata(
     """Also the most by which the probabilities of a stratum missed 1."""
     inside = [columns.index(name) for name in head.outcomes]
     outside = [n for n in range(len(columns)) if n not in inside]
-    tables: dict[tuple[Value, ...], dict[tuple[Value, ...], int | Fraction]] = {}
-    for key, weight in weights.items():
-        tables.setdefault(tuple(key[n] for n in outside), {})[tuple(key[n] for n in inside)] = weight
+    listed: dict[tuple[Value, ...], dict[tuple[Value, ...], int | Fraction]] = {}
+    for key, weight in () if isinstance(weights, Records) else weights.items():
+        listed.setdefault(tuple(key[n] for n in outside), {})[tuple(key[n] for n in inside)] = weight
+    tables: Mapping[tuple[Value, ...], Weights] = (
+        dict(weights.strata(inside, outside)) if isinstance(weights, Records) else listed
+    )
     if not tables:
         raise place.error("this table has no rows")
     strata, miss = [], Fraction(0)
@@ -210,6 +228,9 @@ def _strata(
             tuple((name, values[name] if at is None else at) for name, at in side)
             for side in (head.do, head.given)
         )
+        if isinstance(table, Records) and any(map(float, table.amounts or [1])):
+            strata.append(Stratum(do, given, table, None if weighted else table.count))
+            continue
         size: int | Fraction = sum(table.values())
         where = ", ".join(f"{name_text(name)}={value_text(value)}" for name, value in values.items())
         where = f" for {where}" if where else ""

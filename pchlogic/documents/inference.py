@@ -6,7 +6,7 @@ A variable of a table has the values that occur there.
 
 import itertools
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -14,7 +14,7 @@ from pchlogic import limits
 from pchlogic.documents.distributions import clause_of, columns_of, is_plain, sheet_of
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import Sheets
-from pchlogic.documents.tables import occurring
+from pchlogic.documents.tables import Clause, occurring
 from pchlogic.syntax import literals, spellings
 from pchlogic.syntax.names import Names, marked
 from pchlogic.syntax.surface import Node, blaming
@@ -62,7 +62,7 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     _declare([node for node in nodes if node in right_sides and node not in slips], right_sides, scope)
     _check_guesses([name for name in scope.names.domains if name not in declared], nodes, scope)
     ranges: dict[str, tuple[int, int]] = {}
-    listed = ((variable, value, scope.places[variable]) for variable in tabled for value in tabled[variable])
+    listed = ((name, x, scope.places[name]) for name in tabled if name not in coded for x in tabled[name])
     for variable, value, place in itertools.chain(_compared(nodes, scope), listed):
         if variable in coded:
             # A 0 beside data that are coded 1 and 2 is a slip, which the resolver will refuse.
@@ -75,25 +75,58 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
                 raise place.error(f"the value {value_text(value)} needs `{needed}` (or --var)")
             least, most = ranges.get(variable, (0, len(scope.default) - 1))
             ranges[variable] = min(least, value), max(most, value)
+    grown = {name: values for name, values in coded.items() if len(values) > len(scope.names.domains[name])}
     _redeclare(
-        coded | {variable: range(least, most + 1) for variable, (least, most) in ranges.items()}, scope
+        grown | {variable: range(least, most + 1) for variable, (least, most) in ranges.items()}, scope
     )
+
+
+def declare_from_file(statement: Node, scope: Scope, directory: Path, sheets: Sheets) -> None:
+    """`var X, Y in "f.csv"`: each has the values that occur in its column."""
+    _, names, _, file = statement.children
+    found: dict[str, set[Value]] = {node.text: set() for node in names.children}
+    with blaming(file):
+        sheet = sheet_of(file, list(found), directory, sheets)
+        for name, value in occurring(sheet, list(found), (), Clause("records"), ()):
+            found[name].add(value)
+    for node in names.children:
+        if not (values := found[node.text]):
+            raise node.error(f"{sheet.name} has no value for {node.quoted}, or not one column for it")
+        scope.declare(node, (0, 1) if values <= {0, 1} else _checked(node, values))
 
 
 def _redeclare(domains: Mapping[str, Iterable[Value]], scope: Scope) -> None:
     for variable, values in domains.items():
-        domain = list(itertools.islice(values, limits.DOMAIN_SIZE + 1))
-        if len(domain) > limits.DOMAIN_SIZE:
+        # The values that occur in a table are there already, so only the limit on all domains holds for them.
+        domain = list(itertools.islice(values, limits.DOMAIN_SIZE + 1) if type(values) is range else values)
+        if type(values) is range and len(domain) > limits.DOMAIN_SIZE:
             raise scope.places[variable].error(f"this passes the limit of {limits.DOMAIN_SIZE:,} values")
-        folded: dict[str, str] = {}
-        for word in sorted(value for value in domain if isinstance(value, str)):
-            if (other := folded.setdefault(word.casefold().rstrip("."), word)) != word:
-                raise scope.places[variable].error(
-                    f"`{other}` and `{word}` may be one value of {variable} or two; "
-                    "list its values in a `var` (or --var)"
-                )
         scope.provisional.add(variable)
-        scope.declare(scope.places[variable], tuple(sorted(domain, key=lambda v: (isinstance(v, str), v))))
+        scope.declare(scope.places[variable], _checked(scope.places[variable], domain))
+
+
+def _checked(variable: Node, values: Collection[Value]) -> tuple[Value, ...]:
+    folded: dict[str, str] = {}
+    for word in sorted(value for value in values if isinstance(value, str)):
+        if (other := folded.setdefault(word.casefold().rstrip("."), word)) != word:
+            raise variable.error(
+                f"`{other}` and `{word}` may be one value of {variable.text} or two; "
+                "list its values in a `var` (or --var)"
+            )
+    return in_order(values)
+
+
+def in_order(values: Iterable[Value]) -> tuple[Value, ...]:
+    """Numbers before words. Ints compare much faster than fractions, which only break ties."""
+
+    def key(value: Value) -> tuple[bool, int, Value]:
+        return (
+            (True, 0, value)
+            if isinstance(value, str)
+            else (False, (value.numerator << 60) // value.denominator, value)
+        )
+
+    return tuple(sorted(values, key=key))
 
 
 def _declare(nodes: Sequence[Node], right_sides: Container[Node], scope: Scope) -> None:

@@ -13,7 +13,7 @@ from pchlogic.documents import declarations, members
 from pchlogic.documents.commands import Place, expandable, layer_named, model_named, properties_in
 from pchlogic.documents.decoding import read_text
 from pchlogic.documents.distributions import data_of
-from pchlogic.documents.inference import infer_variables
+from pchlogic.documents.inference import declare_from_file, infer_variables
 from pchlogic.documents.regimes import declare_regime
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import NO_SHEETS, Sheets
@@ -135,7 +135,7 @@ def _inferred(
     declared = [statement for piece in declare for statement in statements(piece, "<declare>")]
     place = f"<{command}>"
     question = only_statement(text, place, command) if text.strip() else only_statement(command, place, "")
-    document = _empty(values)
+    document, sheets = _empty(values), dict(sheets)
     loading, scope = _Loading(None, document, sheets), document.scope
     loading.run([*(statement for statement in premises if statement.kind == "edges"), *declared], scope)
     rest = [*(statement for statement in premises if statement.kind != "edges"), question]
@@ -204,6 +204,8 @@ class _Loading:
             case "question":
                 setting = Place(scope, scope.theory(), None, self.models, self.directory)
                 self.questions.append(setting.question(statement))
+            case "var" if parts[-1].kind == "STRING":
+                declare_from_file(statement, scope, self.directory, self.sheets)
             case "var":
                 declarations.declare_variables(statement, scope)
             case "treatment":

@@ -17,15 +17,6 @@ from pchlogic.models.scm import Model, Parameter
 from pchlogic.syntax import ground
 from pchlogic.syntax.tree import Assignment, Domains, Formula, Joint, Value
 
-
-@dataclass(frozen=True, eq=False)
-class Spread:
-    """What the sampling error of weighted records depends on."""
-
-    records: int
-    squares: Mapping[tuple[Value, ...], float]  # for each row, the sum of its records' squared shares
-
-
 if TYPE_CHECKING:
     from pchlogic.graphs.patterns import Pattern
 
@@ -38,7 +29,6 @@ class Stratum:
     given: Assignment
     masses: Mapping[tuple[Value, ...], Fraction]  # positive, with sum 1; a missing row is 0
     size: int | None = None  # the number of records, where the table held counts
-    spread: Spread | None = None  # where it held records with weights
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,6 +27,7 @@ EVIDENCE: dict[Evidence, str] = {
     "statistical": "large-sample statistics",
 }
 _NAMED_IN_A_GROUP = 12
+_VALUES_SHOWN = 24
 
 
 def condition_line(condition: Expr) -> Line:
@@ -56,9 +57,12 @@ def domains_text(domains: Domains) -> str:
     def least(values: tuple[Value, ...]) -> str:
         return f" (at least {len(values)} values)" * (isinstance(values, AnyValues) and len(values) > 2)
 
-    return "; ".join(
-        f"{names(group)} in {domain_text(values)}{least(values)}" for values, group in groups.items()
-    )
+    def shown(values: tuple[Value, ...]) -> str:
+        if len(values) <= _VALUES_SHOWN or not domain_text(values).startswith("{"):
+            return f"in {domain_text(values)}{least(values)}"
+        return f"with {len(values):,} values"
+
+    return "; ".join(f"{names(group)} {shown(values)}" for values, group in groups.items())
 
 
 def approximate(real: Real | None) -> Fraction | None:
