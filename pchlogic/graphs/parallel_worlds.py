@@ -6,7 +6,7 @@ noise, so the network is the diagram of a model of the outcomes, and its m-separ
 costs one pass over the ancestors of its outcomes.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from pchlogic.graphs.separation import Path, open_path
@@ -50,9 +50,7 @@ class ParallelWorlds:
     def source(self, expr: Expr) -> Source:
         """What the expression comes to, with the copies that it needs added to the network."""
         if not isinstance(expr, Outcome):
-            return map_outcomes(
-                expr, lambda o: Outcome(str(s)) if isinstance(s := self.source(o), int) else s
-            )
+            return map_outcomes(expr, self._operand)
         base, world, observed = self._base, self._worlds.setdefault(expr.settings, {}), self.observed
         fixed = dict(expr.settings)
         needed = reach([expr.variable], lambda v: () if v in fixed or v in world else base.parents[v])
@@ -67,15 +65,19 @@ class ParallelWorlds:
                 self.copies.append(Copy(variable, inputs, expr.settings))
         return world[expr.variable]
 
+    def _operand(self, outcome: Outcome) -> Expr:
+        source = self.observed.get(source := self.source(outcome), source)
+        return Outcome(str(source)) if isinstance(source, int) else source
+
     @property
     def outcomes(self) -> dict[str, Outcome]:
         """For each copy in turn, the first outcome that came to it, under its name."""
         firsts = (Outcome(copy.variable, copy.world) for copy in self.copies)
         return {text(o): o for o in (relevant(self._base, o) if o.settings else o for o in firsts)}
 
-    def diagram(self) -> Diagram:
+    def diagram(self, names: Sequence[str] = ()) -> Diagram:
         """Its nodes name the copies in turn. Each noise, arc or latent that two copies share is a latent."""
-        base, names = self._base, tuple(self.outcomes)
+        base, names = self._base, tuple(names or self.outcomes)
         copies: dict[str, list[str]] = {variable: [] for variable in base.nodes}
         for name, copy in zip(names, self.copies, strict=True):
             copies[copy.variable].append(name)

@@ -1,31 +1,76 @@
-"""`derive`: check the steps of a derivation by do-calculus, or print one."""
+"""`derive`: check the steps of a derivation, or print one.
+
+A regime comes here written out: a policy as a subscript, and `vary` as a root that each term sets. Fresh
+noise is summed out, but steps are first judged with it in place, as the σ-calculus speaks of whole policies.
+"""
+
+from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from pchlogic.graphs.calculus.derivations import Underivable, derivation
+from pchlogic.engines.identification.provisos import provisos
+from pchlogic.graphs.calculus.derivations import derivation, is_positive
+from pchlogic.graphs.calculus.effects import Underivable
 from pchlogic.graphs.calculus.rules import Use
 from pchlogic.graphs.calculus.steps import Calculus, Ruling
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source
+from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.separation import Path
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.models.question import Check, Question
+from pchlogic.models.populations import Populations
+from pchlogic.models.question import Check, Derive, Identify, Question
 from pchlogic.models.sizes import open_variables
 from pchlogic.models.theory import Holds, Theory
-from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Unknown, Verdict
-from pchlogic.syntax.tree import Compare, Formula, Symbol, Term, variables, walk
+from pchlogic.questions.answers import (
+    Answer,
+    Evidence,
+    Identification,
+    Line,
+    Listing,
+    Options,
+    Unknown,
+    Verdict,
+)
+from pchlogic.syntax.regimes import Drawn, draws
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import (
+    OWN,
+    Bind,
+    Compare,
+    Connective,
+    Const,
+    Expr,
+    Formula,
+    Mean,
+    Outcome,
+    Param,
+    Prob,
+    Symbol,
+    Term,
+    rebuild,
+    variables,
+    walk,
+)
 
-# A step that the rules do not explain goes to the prover, but only briefly: it is a second opinion.
+# What the rules do not explain goes to the prover or to `identify`, but only briefly: it is a second opinion.
 _PROVER_STEPS = 10_000_000
 
 
-def answer_derive(theory: Theory, diagram: Diagram, terms: Sequence[Term], options: Options) -> Answer:
-    calculus = Calculus(diagram, theory.domains, theory.single_world)
-    if len(terms) > 1:
-        return _checked(calculus, terms, options)
-    return _derived(replace(calculus, diagram=diagram.induced(diagram.ancestors(_named(terms)))), terms[0])
+def answer_derive(question: Question, theory: Theory, diagram: Diagram, options: Options) -> Answer:
+    command, written = question.command, question.written
+    assert isinstance(command, Derive)
+    populations = (written and written.populations.get(OWN)) or Populations({}, {})
+    binary = {variable for variable, values in theory.domains.items() if len(values) == 2}
+    binary.difference_update(open_variables(theory.domains))
+    calculus = Calculus(diagram, theory.domains, theory.single_world, frozenset(binary))
+    inquiry = _Inquiry(calculus, theory, populations, options)
+    if len(command.steps) == 1:
+        return inquiry.derived(command.steps[0], command.sources, command.typed if written else "")
+    whole = written.command.steps if written and isinstance(written.command, Derive) else ()
+    return inquiry.checked(command.steps, tuple(map(populations.term, whole)) if draws(*whole) else ())
 
 
 def obstacle_text(obstacle: Path | str) -> str:
@@ -36,100 +81,184 @@ def obstacle_text(obstacle: Path | str) -> str:
     )
 
 
-def _derived(calculus: Calculus, term: Term) -> Answer:
-    try:
-        terms = list(derivation(calculus.diagram, calculus.domains, term))
-    except Underivable as hedge:
-        inner, outer = (", ".join(nodes) for nodes in (hedge.inner, hedge.outer))
-        reason = f"Do-calculus cannot remove the intervention: {{{inner}}} and {{{outer}}} form a hedge."
-        return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=((reason,),))
-    items: list[Line] = [(term,)]
-    for before, after in itertools.pairwise(terms):
-        ruling = calculus.judge(before, after)
-        if ruling.status != "licensed":
-            return Unknown(reason="a step of the derivation that was found did not pass the checker")
-        items.append(("= ", after, "  # ", *_grounds(ruling)))
-    return Listing(
-        verdict=Verdict.VALUE, evidence="algorithm", items=tuple(items), provisos=_positive(calculus, terms)
-    )
+@dataclass(frozen=True)
+class _Inquiry:
+    calculus: Calculus
+    theory: Theory
+    populations: Populations
+    options: Options
 
+    def derived(self, term: Term, listed: Sequence[Source], typed: str) -> Answer:
+        populations, whole = self.populations, self.calculus.diagram
+        observed = Distribution(tuple(node for node in whole.nodes if node not in populations.roots))
+        sources = tuple(listed) or (populations.source(observed),)
+        tables = [source for source in sources if isinstance(source, Distribution)]
+        set_aside = (name for table in tables for name, _ in table.do + table.given)
+        diagram = whole.induced(whole.ancestors(_named([term]).union(set_aside)))
+        calculus = replace(self.calculus, diagram=diagram)
+        try:
+            found = derivation(calculus, term, [table.among(diagram.rank) for table in tables])
+        except Underivable as hedge:
+            inner, outer = (", ".join(nodes) for nodes in (hedge.inner, hedge.outer))
+            reason = f"Do-calculus cannot remove the intervention: {{{inner}}} and {{{outer}}} form a hedge."
+            return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=((reason,),))
+        except NoEstimand:
+            return self._not_found(Identify(term, sources), hint=bool(populations.roots and not listed))
+        # Each line as it will be read back, in which every term names its population.
+        shown = [line for line, _ in itertools.groupby(map(populations.shown, found))]
+        terms = list(map(populations.term, shown))
+        items: list[Line] = [(term,)]
+        if typed and typed.replace(" ", "") != text(shown[0]).replace(" ", ""):
+            items = [(typed,), ("= ", term, "  # the regime, written out")]
+        for before, after in itertools.pairwise(terms):
+            ruling = calculus.judge(before, after)
+            if ruling.status != "licensed":
+                return Unknown(reason="a step of the derivation that was found did not pass the checker")
+            items.append(("= ", after, "  # ", *self._grounds(ruling)))
+        needed = (*self._positive(terms), *self._defined(terms))
+        return Listing(verdict=Verdict.VALUE, evidence="algorithm", items=tuple(items), provisos=needed)
 
-def _checked(calculus: Calculus, terms: Sequence[Term], options: Options) -> Answer:
-    lines: list[Line] = []
-    evidence: Evidence = "algorithm"
-    doubts = []
-    for number, (before, after) in enumerate(itertools.pairwise(terms), 1):
-        ruling = calculus.judge(before, after)
-        if ruling.status == "licensed":
-            lines.append((f"Step {number}: ", *_grounds(ruling)))
-            continue
-        objections = [(f"Step {number} is not licensed by ", *_use(step)) for step in ruling.uses]
-        if ruling.status == "forbidden":
-            return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=(*lines, *objections))
-        claim = Compare("=", before, after)
-        opinion = _prove(calculus, claim, calculus.diagram, options)
-        if opinion.verdict == Verdict.INVALID:
-            lines += [*objections, (f"Step {number} is false in this model of the graph.",)]
+    def _not_found(self, command: Identify, *, hint: bool) -> Answer:
+        """Only a term that is not identifiable has no derivation at all."""
+        opinion = self._ask(command, self.calculus.diagram)
+        if opinion.verdict == Verdict.UNIDENTIFIABLE:
+            lines: list[Line] = [("The term is not identifiable, as `identify` shows with two models.",)]
+            lines += [("After `from`, list what is known of each population.",)] * hint
             return Answer(
-                verdict=Verdict.FAILS,
-                evidence=opinion.evidence,
-                models=opinion.models,
-                explanation=tuple(lines),
+                verdict=Verdict.FAILS, evidence="algorithm", explanation=(*lines, *opinion.explanation)
             )
-        true = opinion.verdict == Verdict.VALID
-        if true and (plain := _prove(calculus, claim, None, options)).verdict == Verdict.VALID:
-            lines.append((f"Step {number}: probability algebra at these domains; it needs no graph",))
-            evidence = "solver" if plain.evidence == "solver" else evidence
-        else:
-            lines += objections
-            doubts.append(f"step {number} {'is true, but is not' if true else 'could not be read as'}")
-    if doubts:
-        reason = f"{doubts[0]} a use of the rules or of plain algebra; try smaller steps"
-        return Unknown(reason=reason, explanation=tuple(lines))
-    return Answer(
-        verdict=Verdict.HOLDS,
-        evidence=evidence,
-        explanation=tuple(lines),
-        provisos=_positive(calculus, terms),
-    )
+        if isinstance(opinion, Identification):
+            return Unknown(
+                reason="the rules give no derivation, but `identify` finds a formula by other means"
+            )
+        return Unknown(reason="the rules give no derivation, and whether the term is identifiable is open")
 
+    def checked(self, terms: Sequence[Term], with_noise: Sequence[Term]) -> Answer:
+        lines: list[Line] = []
+        evidence: Evidence = "algorithm"
+        doubts = []
+        for number, (before, after) in enumerate(itertools.pairwise(terms), 1):
+            ruling = self.calculus.judge(*with_noise[number - 1 : number + 1]) if with_noise else None
+            if ruling is None or ruling.status != "licensed":
+                summed = self.calculus.judge(before, after)
+                # The noise may have a law under which the step is true all the same.
+                ruling = (
+                    replace(ruling, status="unclear") if ruling and summed == Ruling("unclear") else summed
+                )
+            if ruling.status == "licensed":
+                lines.append((f"Step {number}: ", *self._grounds(ruling)))
+                continue
+            objections = [(f"Step {number} is not licensed by ", *self._use(step)) for step in ruling.uses]
+            if ruling.status == "forbidden":
+                return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=(*lines, *objections))
+            claim = Compare("=", before, after)
+            positive = self._positive([claim])
+            opinion = self._ask(Check(claim), self.calculus.diagram, positive)
+            if opinion.verdict == Verdict.INVALID:
+                lines += [*objections, (f"Step {number} is false in this model of the graph.",)]
+                return Answer(
+                    verdict=Verdict.FAILS,
+                    evidence=opinion.evidence,
+                    models=opinion.models,
+                    explanation=tuple(lines),
+                )
+            true = opinion.verdict == Verdict.VALID
+            if true and (plain := self._ask(Check(claim), None, positive)).verdict == Verdict.VALID:
+                lines.append((f"Step {number}: probability algebra at these domains; it needs no graph",))
+                evidence = "solver" if plain.evidence == "solver" else evidence
+            else:
+                lines += objections
+                doubts.append(f"step {number} {'is true, but is not' if true else 'could not be read as'}")
+        defined = self._defined(terms)
+        needed = (*self._positive(terms), *defined)
+        # Through a term that is never defined, anything would follow.
+        example = self._ask(Check(Const(0)), self.calculus.diagram, needed) if defined else None
+        if example and example.verdict == Verdict.INCONSISTENT:
+            reason = "no model of the graph defines all these terms: a condition or a divisor is zero"
+            return Unknown(reason=reason, explanation=tuple(lines))
+        if doubts:
+            reason = f"{doubts[0]} a use of the rules or of plain algebra; try smaller steps"
+            return Unknown(reason=reason, explanation=tuple(lines))
+        return Answer(verdict=Verdict.HOLDS, evidence=evidence, explanation=tuple(lines), provisos=needed)
 
-def _prove(calculus: Calculus, claim: Formula, diagram: Diagram | None, options: Options) -> Answer:
-    from pchlogic.questions.any_size import answer_any_size
-    from pchlogic.questions.check import answer_check
+    def _ask(
+        self, command: Check | Identify, diagram: Diagram | None, given: Sequence[Formula] = ()
+    ) -> Answer:
+        from pchlogic.questions.any_size import answer_any_size
+        from pchlogic.questions.check import answer_check
+        from pchlogic.questions.identify import answer_identify
 
-    positive = tuple(map(Holds, _positive(calculus, [claim])))
-    theory = Theory(calculus.domains, diagram, positive, calculus.single_world)
-    try:
-        with budget.within(steps=_PROVER_STEPS):
-            handler = answer_any_size if open_variables(theory.domains) else answer_check
-            return handler(Question(Check(claim), theory), options)
-    except budget.GaveUp as doubt:
-        return Unknown(reason=str(doubt))
+        theory = Theory(self.calculus.domains, diagram, tuple(map(Holds, given)), self.calculus.single_world)
+        handler = answer_check if isinstance(command, Check) else answer_identify
+        question = Question(command, replace(theory, parameters=self.theory.parameters))
+        try:
+            with budget.within(steps=_PROVER_STEPS):
+                return (answer_any_size if open_variables(theory.domains) else handler)(
+                    question, self.options
+                )
+        except budget.GaveUp as doubt:
+            return Unknown(reason=str(doubt))
+
+    def _positive(self, terms: Sequence[Term]) -> tuple[Formula, ...]:
+        """That the variables named have a positive distribution, in each population that is named."""
+        roots = self.populations.roots
+        if not (named := self.calculus.diagram.sort(_named(terms) - roots.keys())):
+            return ()
+        nodes = (node for term in terms for node in walk(term) if isinstance(node, Outcome | Prob | Mean))
+        worlds = (dict(node.settings if isinstance(node, Outcome) else node.do) for node in nodes)
+        found = {tuple((root, int(world.get(root) == Const(1))) for root in roots): None for world in worlds}
+        return tuple(Distribution(named, do=do).positivity(self.calculus.domains) for do in found)
+
+    def _defined(self, terms: Sequence[Term]) -> tuple[Formula, ...]:
+        """That no condition or divisor is zero, where that does not plainly follow."""
+        named = _named(terms)
+
+        def subject(proviso: Formula) -> Term:
+            if isinstance(proviso, Bind | Connective):
+                return subject(proviso.body if isinstance(proviso, Bind) else proviso.operands[-1])
+            assert isinstance(proviso, Compare)
+            return proviso.left
+
+        found: dict[Term, dict[Formula, None]] = {}
+        for proviso in (each for term in terms for each in provisos(term)):
+            found.setdefault(subject(proviso), {})[proviso] = None
+        doubtful = (each for term, each in found.items() if not is_positive(self.calculus, term, named))
+        return tuple(itertools.chain.from_iterable(doubtful))
+
+    def _grounds(self, ruling: Ruling) -> Line:
+        reasons = [
+            *dict.fromkeys(map(tuple, map(self._use, ruling.uses))),
+            *[(ruling.law,)] * bool(ruling.law),
+        ]
+        return tuple(piece for reason in reasons for piece in ("; ", *reason) if piece)[1:]
+
+    def _use(self, step: Use) -> Iterator[str | Formula]:
+        """A selection node is named only where the step is about it."""
+        roots = self.populations.roots
+        given = tuple(outcome for outcome in step.separation.given if outcome.variable not in roots)
+        yield from (f"{step.rule}, ", self._shown(replace(step.separation, given=given)))
+        into = [node for node in step.into if node not in roots]
+        cuts = [
+            f"{way} {', '.join(nodes)}" for way, nodes in [("into", into), ("out of", step.out_of)] if nodes
+        ]
+        if cuts:
+            yield f" without the edges {' or '.join(cuts)}"
+        if obstacle := step.obstacle:
+            if step.along and isinstance(obstacle, Path):
+                obstacle = replace(obstacle, nodes=tuple(text(self._shown(node)) for node in step.along))
+            yield f": {obstacle_text(obstacle)}"
+
+    def _shown(self, expr: Expr) -> Expr:
+        """The noise of `X ~ law` has no name of its own, and is shown as the policy σ."""
+
+        def named(node: Expr) -> Expr:
+            unnamed = isinstance(node, Drawn) and node.name in self.calculus.domains
+            return Param("σ") if unnamed else rebuild(node, named)
+
+        return self.populations.shown(named(expr))
 
 
 def _named(terms: Sequence[Term]) -> set[str]:
     return {node.variable for term in terms for node in walk(term) if isinstance(node, Symbol)}.union(
         *map(variables, terms)
     )
-
-
-def _positive(calculus: Calculus, terms: Sequence[Term]) -> tuple[Formula, ...]:
-    named = calculus.diagram.sort(_named(terms))
-    return (Distribution(named).positivity(calculus.domains),) if named else ()
-
-
-def _grounds(ruling: Ruling) -> Line:
-    reasons = [*map(tuple, map(_use, ruling.uses)), *([(ruling.law,)] if ruling.law else [])]
-    return tuple(piece for reason in reasons for piece in ("; ", *reason))[1:]
-
-
-def _use(step: Use) -> Iterator[str | Formula]:
-    yield from (f"{step.rule}, ", step.separation)
-    cuts = [
-        f"{way} {', '.join(nodes)}" for way, nodes in [("into", step.into), ("out of", step.out_of)] if nodes
-    ]
-    if cuts:
-        yield f" without the edges {' or '.join(cuts)}"
-    if step.obstacle:
-        yield f": {obstacle_text(step.obstacle)}"

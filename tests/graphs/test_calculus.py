@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 from pchlogic.documents.loader import load
-from pchlogic.graphs.calculus.derivations import Underivable, derivation
+from pchlogic.graphs.calculus.derivations import derivation
+from pchlogic.graphs.calculus.effects import Underivable
 from pchlogic.graphs.calculus.steps import Calculus
 from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.syntax.ground import free_symbols
@@ -77,7 +78,7 @@ def derivations(count, nodes, seed=0):
             query = [diagram.order[-1:], *paths.roles(rng, diagram.order[:-1], (1, 1, 2), (0, 0, 1))]
         domains = dict.fromkeys(diagram.nodes, (0, 1))
         try:
-            lines = list(derivation(diagram, domains, effect(*query)))
+            lines = list(derivation(Calculus(diagram, domains), effect(*query)))
         except Underivable:
             assert not identifiable(diagram, *query)
             continue
@@ -226,7 +227,7 @@ def test_steps_as_people_write_them(step, status):
 
 def test_districts_within_districts_are_derived_level_by_level():
     theory = load("graph A -> B -> C -> D -> X -> Y, A <-> D, A <-> Y, C <-> X, C <-> Y").theory
-    lines = list(derivation(theory.diagram, theory.domains, parse("P(y | do(x))", theory.domains)))
+    lines = list(derivation(Calculus(theory.diagram, theory.domains), parse("P(y | do(x))", theory.domains)))
     rng = random.Random(0)
     model = naive.random_model_of(rng, theory.diagram, theory.domains, positive=True)
     check_derivation(Calculus(theory.diagram, theory.domains), lines, model, rng)
@@ -234,7 +235,7 @@ def test_districts_within_districts_are_derived_level_by_level():
 
 def test_a_long_chain_of_mediators_needs_only_one_of_them():
     theory = load(f"graph X -> {' -> '.join(f'M{index}' for index in range(1_000))} -> Y, X <-> Y").theory
-    lines = list(derivation(theory.diagram, theory.domains, parse("P(y | do(x))", theory.domains)))
+    lines = list(derivation(Calculus(theory.diagram, theory.domains), parse("P(y | do(x))", theory.domains)))
     assert len(variables(lines[-1])) == 3
 
 
@@ -248,5 +249,5 @@ def test_a_long_chain_of_mediators_needs_only_one_of_them():
 )
 def test_textbook_graphs_get_textbook_derivations(graph, steps, last):
     theory = load(f"graph {graph}").theory
-    lines = list(derivation(theory.diagram, theory.domains, parse("P(y | do(x))", theory.domains)))
+    lines = list(derivation(Calculus(theory.diagram, theory.domains), parse("P(y | do(x))", theory.domains)))
     assert (len(lines) - 1, lines[-1]) == (steps, parse(last, theory.domains))

@@ -1,1 +1,1 @@
-"""Do-calculus: its rules, a checker for the steps of a derivation, and derivations that it accepts."""
+"""The calculus of interventions and potential outcomes: its rules, a checker for steps, and derivations."""

@@ -1,40 +1,53 @@
-"""Derives an identifiable effect by do-calculus, in steps that are each one of algebra or one of rules.
+"""Derives any identifiable term from given distributions, in steps that are each one of algebra or of rules.
 
-A probability is first tried against the rules alone, then against a back-door set. Otherwise, in the least
-projection of the diagram that still identifies it, it follows Tian's algorithm, which makes the search
-complete (Huang and Valtorta 2006): expand over ancestors by the chain rule, take each factor to the kernel of
-its district, and from there to a conditional in a larger district, which is expanded in turn. The length is
-exponential in how deeply the districts nest.
+A probability loses the conditions that it can spare, and if it is then an effect that one distribution gives,
+do-calculus takes over (`effects.py`). Otherwise it is unnested and expanded by the chain rule, over the
+outcomes that its own outcomes read. Each factor is then independent of all but its district, and an effect by
+consistency. These are the steps of ctfID (Correa, Lee and Bareinboim 2021), which also cover policies, paths
+and other populations. They take polynomial time, but for the effects.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from pchlogic import limits
-from pchlogic.graphs.adjustment import back_door, shrunk
+from pchlogic.graphs.adjustment import shrunk
+from pchlogic.graphs.calculus.effects import Scope, Tree, Underivable, effect_tree
 from pchlogic.graphs.calculus.probabilities import (
     Effect,
     Probability,
+    distinct_in,
     equation,
+    fresh,
+    is_token,
+    joint_values,
     probs_in,
+    symbols_in,
+    unnested,
     with_probs,
     without_means,
 )
-from pchlogic.graphs.calculus.rules import Shape, route, use, within_kernel
+from pchlogic.graphs.calculus.rules import Shape
+from pchlogic.graphs.calculus.steps import Calculus
+from pchlogic.graphs.calculus.worlds import Conditions, Worlds, as_effect, is_impossible, is_orderly, restated
 from pchlogic.graphs.distribution import Distribution
-from pchlogic.graphs.identification.kernels import Regime, regimes
-from pchlogic.graphs.identification.masks import mask_of, members
-from pchlogic.graphs.independences import family
+from pchlogic.graphs.identification.atoms import Identifier, pin
+from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.graphs.identification.queries import as_stated
+from pchlogic.graphs.parallel_worlds import relevant
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import (
     Apply,
     Bind,
     Compare,
+    Const,
     Domains,
     Expr,
     Mean,
@@ -42,210 +55,234 @@ from pchlogic.syntax.tree import (
     Prob,
     Symbol,
     Term,
-    product,
-    symbol_for,
+    children,
+    difference,
+    rebuild,
+    variables,
     walk,
 )
 
-# Each level of districts within districts at least doubles the formula, so a deeper one passes any limit.
-_LEVELS = 16
 
+def derivation(calculus: Calculus, term: Term, sources: Sequence[Distribution] = ()) -> Iterator[Term]:
+    """`term`, then each next line, down to one in the sources, or in P(V).
 
-@dataclass
-class Underivable(Exception):
-    """The kernel of `inner` cannot be parted from that of `outer`, so no derivation exists."""
-
-    inner: tuple[str, ...]
-    outer: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class _Tree:
-    """The forms that rules give a probability, and then its expansion: a sum of a product, or a quotient."""
-
-    forms: tuple[Prob, ...]
-    parts: tuple[_Tree, ...] = ()
-    symbols: tuple[Symbol, ...] = ()
-    quotient: bool = False
-
-    def term(self, depth: int, rewrites: int) -> Term:
-        """With the trees above `depth` expanded, and those at it after so many rewrites."""
-        if depth == 0 or not self.parts:
-            return self.forms[-1 if depth else min(rewrites, len(self.forms) - 1)]
-        terms = [part.term(depth - 1, rewrites) for part in self.parts]
-        if self.quotient:
-            return Apply("/", tuple(terms))
-        body = product(terms)
-        return Bind("sum", self.symbols, body) if self.symbols else body
-
-
-@dataclass(frozen=True)
-class _Scope:
-    values: Mapping[str, Expr]
-    taken: frozenset[Symbol]  # what a new sum must not bind
-
-
-def derivation(diagram: Diagram, domains: Domains, term: Term) -> Iterator[Term]:
-    """`term`, then each next line, down to one without interventions; or else raises `Underivable`."""
-    taken = frozenset(node for node in walk(term) if isinstance(node, Symbol))
-    scope = _Scope({symbol.variable: symbol for symbol in reversed(free_symbols(term))}, taken)
-    plain = without_means(term, lambda variable: _fresh(variable, domains, scope))
+    Raises `NoEstimand` where it finds none, and `Underivable` for an effect that P(V) does not give.
+    """
+    plain = without_means(term, calculus.domains, symbols_in(term))
     if any(isinstance(node, Mean) for node in walk(plain)):
-        raise budget.GaveUp("only the expectation of a variable, or of sums and differences, can be derived")
-    scope = replace(scope, taken=frozenset(node for node in walk(plain) if isinstance(node, Symbol)))
-    level = roots = [_root(diagram, domains, prob, scope) for prob in probs_in(plain)]
+        raise budget.GaveUp("only the expectation of an event, or of arithmetic on outcomes, can be derived")
+    deriver = _Deriver(calculus, sources or [Distribution(calculus.diagram.nodes)], plain)
+    scope = Scope({symbol.variable: symbol for symbol in reversed(free_symbols(term))}, symbols_in(plain))
+    level = roots = [deriver.root(prob, scope) for prob in probs_in(plain)]
     lines = [term, plain]
     depth = 0
     while level:
         for rewrites in range(max(len(tree.forms) for tree in level)):
             lines.append(with_probs(plain, (root.term(depth, rewrites) for root in roots)))
         depth, level = depth + 1, [part for tree in level for part in tree.parts]
+    lines.append(with_probs(plain, (root.term(depth, 0) for root in roots)))
     return (line for line, _ in itertools.groupby(lines))
 
 
-def _fresh(variable: str, domains: Domains, scope: _Scope) -> Symbol:
-    spellings = (symbol_for(variable, domains, primes) for primes in itertools.count())
-    return next(symbol for symbol in spellings if symbol not in scope.taken)
-
-
-def _root(diagram: Diagram, domains: Domains, prob: Prob, scope: _Scope) -> _Tree:
-    effect = Effect.of(diagram, Probability.of(prob))
-    if not prob.do and not any(isinstance(node, Outcome) and node.settings for node in walk(prob)):
-        return _Tree((prob,))
-    facts = [fact for fact in map(equation, effect.claims) if fact] if effect else []
-    if effect is None or not len(facts) == len(effect.claims) == len(effect.shape.outcomes):
-        raise budget.GaveUp(
-            "do-calculus derives terms of the form P(y | do(x), z), with each variable once; "
-            "`identify` takes any term"
-        )
-    values = {**scope.values, **effect.values, **{outcome.variable: value for outcome, value in facts}}
-    shape, scope = effect.shape, replace(scope, values=values)
-    if short := _Deriver(diagram, domains).shortcut(shape, scope):
-        return short
-    # A conditional effect is identifiable iff its joint is, once rule 2 has made `do` of all that it can.
-    goal = shape
-    for node in diagram.sort(shape.seen):
-        moved = Shape(goal.outcomes, goal.seen - {node}, goal.done | {node})
-        goal = goal if use(diagram, goal, moved).obstacle else moved
-    return _Deriver(_least_projection(diagram, goal), domains).query(shape, goal, scope)
-
-
-def _least_projection(diagram: Diagram, shape: Shape) -> Diagram:
-    """Without all the nodes that identification can spare. It has the same separations among the others."""
-    named = diagram.sort(shape.outcomes | shape.seen | shape.done)
-
-    def hedges(among: Diagram) -> Sequence[tuple[int, int]]:
-        return _regime(among).plan(mask_of(among.rank[node] for node in _relevant(among, shape))).hedges
-
-    if found := hedges(diagram):
-        raise Underivable(*(tuple(diagram.order[index] for index in members(mask)) for mask in found[0]))
-    others = tuple(node for node in diagram.order if node not in named)
-    needed = shrunk(others, lambda nodes: None if hedges(diagram.projection(named + nodes)) else nodes)
-    return diagram.projection(named + needed)
-
-
-def _regime(diagram: Diagram) -> Regime:
-    return regimes(diagram, [Distribution(diagram.nodes)])[0]
-
-
-def _relevant(diagram: Diagram, shape: Shape) -> frozenset[str]:
-    return frozenset(diagram.mutilated(into=shape.done).ancestors(shape.outcomes | shape.seen)) - shape.done
+def is_positive(calculus: Calculus, term: Term, named: Collection[str]) -> bool:
+    """Whether the term is plainly positive, if the distribution of the named variables is."""
+    match term:
+        case Apply("+" | "*" | "/") | Bind("sum"):
+            return all(is_positive(calculus, part, named) for part in children(term))
+        case Prob():
+            factor = Probability.of(term)
+            joint = restated(calculus.diagram, Probability(factor.claims + factor.given))
+            if not is_orderly(calculus.diagram, joint.claims) or not all(
+                _can_hold(event, calculus.domains) for event in joint.claims
+            ):
+                return False
+            if Effect.of(calculus.diagram, joint):
+                return True
+            # If that distribution identifies it, it is a sum of products of effects.
+            diagram = calculus.diagram.projection(named)
+            sources = [Distribution(diagram.nodes)]
+            identifier = Identifier(diagram, sources, calculus.domains, Const(0), calculus.single_world)
+            return identifier.obstacle(_with_tokens(joint.prob)) is None
+    return isinstance(term, Const) and not isinstance(term.value, str) and term.value > 0
 
 
 class _Deriver:
-    def __init__(self, diagram: Diagram, domains: Domains) -> None:
-        self._diagram, self._domains = diagram, domains
-        self._regime = _regime(diagram)
+    def __init__(self, calculus: Calculus, sources: Sequence[Distribution], term: Term) -> None:
+        self._diagram, self._domains = calculus.diagram, calculus.domains
+        self._single_world, self._sources = calculus.single_world, sources
+        self._calculus, self._distinct = calculus, distinct_in(term)
         self._sizes = itertools.count(1)
+        self._within: dict[Distribution, Diagram] = {}
 
-    def query(self, shape: Shape, goal: Shape, scope: _Scope) -> _Tree:
-        return self._tree([shape, *self._route(shape, goal)], _relevant(self._diagram, goal), scope)
+    def root(self, prob: Prob, scope: Scope) -> Tree:
+        effect = Effect.of(self._diagram, Probability.of(prob))
+        if effect and _is_plain(effect) and self._sources == [Distribution(self._diagram.nodes)]:
+            if not effect.shape.done:
+                return Tree((prob,))
+            if tree := self._from_source(effect, self._sources[0], scope):
+                return tree.after(prob)
+        return self._tree(prob, scope)
 
-    def _tree(self, shapes: Sequence[Shape], over: frozenset[str], scope: _Scope) -> _Tree:
-        """Pass through `shapes`, and expand the last over an ancestral set of its world."""
-        shape = shapes[-1]
-        forms, scope = self._forms(shapes, scope)
-        if rest := self.shortcut(shape, scope) or (len(over) == 1 and self._factor(shape, over, scope)):
-            return replace(rest, forms=forms + rest.forms[1:])
-        if shape.seen:
-            above, below = (
-                Shape(nodes, done=shape.done) for nodes in (shape.outcomes | shape.seen, shape.seen)
-            )
-            halves = (
-                self._tree([above], over, scope),
-                self._tree([below], _relevant(self._diagram, below), scope),
-            )
-            return _Tree(forms, halves, quotient=True)
-        order = self._diagram.sort(over)
-        symbols, scope = self._bind([node for node in order if node not in shape.outcomes], scope)
-        parts = [
-            self._factor(
-                Shape(frozenset([node]), frozenset(order[:i]), shape.done), frozenset(order[: i + 1]), scope
-            )
-            for i, node in enumerate(order)
-        ]
-        return _Tree(forms, tuple(parts), symbols)
-
-    def _factor(self, shape: Shape, among: frozenset[str], scope: _Scope) -> _Tree:
-        """A factor of the chain rule: the last node of `among`, given the others."""
-        (node,) = shape.outcomes
-        kernel = within_kernel(self._diagram, node, among)
-        core, blanket = kernel.seen | {node}, kernel.seen | kernel.done
-        # The last district of Tian's descent to the core; none if the observations themselves will do.
-        steps = self._regime.plan(mask_of(self._diagram.rank[member] for member in core)).steps
-        budget.fit(len(steps), _LEVELS, "levels of nested quotients")
-        host = frozenset(self._diagram.order[index] for index in members(steps[-1].district))
-        host = frozenset() if host == core else host
-        done = frozenset(family(self._diagram, host)) - host
-        goal = Shape(shape.outcomes, blanket - done, done)
-        return self._tree([shape, *self._route(shape, goal, via=kernel)], host, scope)
-
-    def shortcut(self, shape: Shape, scope: _Scope) -> _Tree | None:
-        """By the rules alone, or by them after a sum over a back-door set."""
+    def _tree(self, prob: Prob, scope: Scope) -> Tree:
         budget.fit(next(self._sizes), limits.DERIVATION_FACTORS, "factors in a derivation")
-        shapes = [shape]
-        for node in self._diagram.sort(shape.done):
-            fewer = replace(shapes[-1], done=shapes[-1].done - {node})
-            shapes = shapes if use(self._diagram, shape, fewer).obstacle else [shape, fewer]
-        shape = shapes[-1]
-        observed = Shape(shape.outcomes, shape.seen | shape.done)
-        if not shape.done or not use(self._diagram, shape, observed).obstacle:
-            return _Tree(self._forms([*shapes, observed] if shape.done else shapes, scope)[0])
-        criterion = back_door(
-            self._diagram, self._diagram.sort(shape.done), self._diagram.sort(shape.outcomes)
-        )
-        covariates = None if shape.seen else next(criterion.minimal_sets(), None)
-        if covariates is None:
+        factor = Probability.of(prob)
+        full = restated(self._diagram, factor)
+        if is_impossible(self._diagram, factor.claims + factor.given, self._distinct):
+            if is_impossible(self._diagram, factor.given, self._distinct):
+                raise budget.GaveUp("the term has a condition that cannot hold")
+            return Tree((prob,), Const(0))
+        if not full.claims:
+            return Tree((prob,), Const(1))
+        if len(full.claims) < len(factor.claims):
+            return Tree((prob,), full.prob, (self._tree(full.prob, scope),))
+        if tree := self._directly(prob, scope):
+            return tree
+        opened = unnested(prob, self._domains, scope.taken)
+        # Where one outcome has two names, restating first lets `unnested` see that.
+        parts = [Probability.of(part).claims for part in probs_in(opened)]
+        if full != factor and not all(is_orderly(self._diagram, claims) for claims in parts):
+            return self._tree(full.prob, scope).after(prob)
+        if opened != prob:
+            scope = replace(scope, taken=scope.taken | symbols_in(opened))
+            return Tree((prob,), opened, tuple(self._tree(part, scope) for part in probs_in(opened)))
+        if is_orderly(self._diagram, factor.given + factor.claims) and (tree := self._chained(prob, scope)):
+            return tree
+        if not factor.given:
+            for pair in self._calculus.complements(prob, self._distinct):
+                with suppress(NoEstimand):
+                    return Tree((prob,), difference(*pair), tuple(self._tree(part, scope) for part in pair))
+            raise NoEstimand
+        if (fewer := self._sparing(full)) != full:
+            return self._tree(fewer.prob, scope).after(prob)
+        both = Probability(tuple(dict.fromkeys(factor.claims + factor.given)))
+        halves = (self._tree(part.prob, scope) for part in (both, Probability(factor.given)))
+        return Tree.quotient((prob,), *halves)
+
+    def _sparing(self, factor: Probability) -> Probability:
+        """Without the conditions that it can spare."""
+        spare = Conditions(self._diagram, factor, single_world=self._single_world).spare()
+        return replace(factor, given=tuple(event for event in factor.given if event not in spare))
+
+    def _directly(self, prob: Prob, scope: Scope) -> Tree | None:
+        """As an effect that one source gives, perhaps after independence and consistency."""
+        if as_stated(prob, self._sources, self._domains):
+            return Tree((prob,))
+        factor = Probability.of(prob)
+        if len(factor.claims) != sum(1 for claim in factor.claims if equation(claim)):
             return None
-        forms, scope = self._forms(shapes, scope)
-        symbols, scope = self._bind(covariates, scope)
-        strata = frozenset(covariates)
-        parts = [
-            [replace(shape, seen=strata), replace(observed, seen=strata | shape.done)],
-            [Shape(strata, done=shape.done), Shape(strata)],
-        ]
-        return _Tree(forms, tuple(_Tree(self._forms(part, scope)[0]) for part in parts), symbols)
+        for form in self._reductions(factor):
+            effect = Effect.of(self._diagram, form) if form is factor else as_effect(self._diagram, form)
+            trees = []
+            for source in self._sources if effect and _is_plain(effect) else ():
+                assert effect is not None
+                with suppress(Underivable):
+                    trees.append(self._from_source(effect, source, scope))
+            if best := min(filter(None, trees), key=lambda tree: tree.size, default=None):
+                # The first rule may act on the subscripts as they stand.
+                skipped = len(best.forms) > 1 and Effect.of(self._diagram, form) is not None
+                return replace(best, forms=best.forms[skipped:]).after(prob, form.prob)
+        return None
 
-    def _route(self, start: Shape, goal: Shape, via: Shape | None = None) -> list[Shape]:
-        found = route(self._diagram, start, goal)
-        if found is None and via:
-            return self._route(start, via) + self._route(via, goal)
-        assert found is not None
-        return [shape for shape, _ in found]
+    def _reductions(self, factor: Probability) -> Iterator[Probability]:
+        yield factor
+        if Effect.of(self._diagram, fewer := self._sparing(factor)):
+            yield fewer
+        yield self._sparing(restated(self._diagram, factor))
 
-    def _bind(self, variables: Sequence[str], scope: _Scope) -> tuple[tuple[Symbol, ...], _Scope]:
-        symbols = {variable: _fresh(variable, self._domains, scope) for variable in variables}
-        return tuple(symbols.values()), _Scope(
-            {**scope.values, **symbols}, scope.taken.union(symbols.values())
-        )
-
-    def _forms(self, shapes: Sequence[Shape], scope: _Scope) -> tuple[tuple[Prob, ...], _Scope]:
-        """A variable that rule 3 brings in keeps the value that it has around it, or gets a free symbol."""
-        new = {
-            v: symbol_for(v, self._domains) for shape in shapes for v in shape.done if v not in scope.values
+    def _from_source(self, effect: Effect, source: Distribution, scope: Scope) -> Tree | None:
+        """Move the effect into the source's experiment by the rules, and derive it there."""
+        shape, seen = effect.shape, frozenset(source.outcomes)
+        if source.given or not shape.outcomes <= seen:
+            return None
+        facts = filter(None, map(equation, effect.claims))
+        values = {**scope.values, **effect.values, **{outcome.variable: value for outcome, value in facts}}
+        base = {
+            variable: values.get(variable, Const(self._domains[variable][0])) if at is None else Const(at)
+            for variable, at in source.do
         }
-        scope = _Scope({**scope.values, **new}, scope.taken.union(new.values()))
-        claims = tuple(
-            Compare("=", Outcome(v), scope.values[v]) for v in self._diagram.sort(shapes[0].outcomes)
-        )
-        return tuple(Effect(claims, shape, scope.values).prob(self._diagram) for shape in shapes), scope
+        changed = frozenset(v for v in base.keys() & effect.values.keys() if base[v] != effect.values[v])
+        inner = Shape(shape.outcomes, shape.seen & seen, shape.done & seen)
+        goal = replace(inner, done=inner.done.union(base))
+        if changed & shape.seen or effect.passage(self._diagram, goal, changed) is None:
+            return None
+        if source not in self._within:
+            rest = self._diagram.induced(set(self._diagram.nodes) - base.keys()) if base else self._diagram
+            self._within[source] = rest if seen.issuperset(rest.nodes) else rest.projection(seen)
+        within = Scope(values, scope.taken, tuple(base.items()))
+        tree = effect_tree(self._within[source], self._domains, inner, within, self._sizes)
+        return tree.after(effect.prob(self._diagram))
+
+    def _chained(self, prob: Prob, scope: Scope) -> Tree | None:
+        """The chain rule over the claims and the outcomes that they read, each given the conditions too."""
+        factor = Probability.of(prob)
+        if (diagram := self._least_projection(factor)) is None:
+            return None
+        worlds = Worlds(diagram)
+        worlds.assumed(factor.claims + factor.given)
+        events, symbols = list(factor.claims), list[Symbol]()
+        for number, copy in enumerate(worlds.copies):
+            if number not in worlds.observed:
+                symbols.append(fresh(copy.variable, self._domains, scope.taken.union(symbols)))
+                outcome = Outcome(copy.variable, copy.world)
+                events.append(Compare("=", outcome if prob.do else relevant(diagram, outcome), symbols[-1]))
+        if len(events) == 1:
+            return None
+        events.sort(key=lambda event: diagram.rank[outcomes_in(event)[0].variable])
+        scope, parts = replace(scope, taken=scope.taken.union(symbols)), []
+        for place, event in enumerate(events):
+            part = Probability((event,), (*factor.given, *events[:place]))
+            effect = Effect.of(self._diagram, part) if prob.do else None
+            if (tree := self._directly(effect.prob(self._diagram) if effect else part.prob, scope)) is None:
+                return None
+            parts.append(tree)
+        return Tree.summed((prob,), tuple(symbols), parts)
+
+    def _least_projection(self, factor: Probability) -> Diagram | None:
+        """Without all the nodes that identification can spare. None if even all of them do not suffice."""
+        atom = _with_tokens(factor.prob)
+        needed = {name for source in self._sources for name, _ in source.do + source.given}
+        needed.update(variables(atom))
+        named = self._diagram.sort(needed)
+
+        def enough(nodes: tuple[str, ...]) -> tuple[str, ...] | None:
+            kept = {*named, *nodes}
+            sources = [source.among(kept) for source in self._sources]
+            identifier = Identifier(
+                self._diagram.projection(kept), sources, self._domains, Const(0), self._single_world
+            )
+            return None if identifier.obstacle(atom) else nodes
+
+        observed = {name for source in self._sources for name in source.outcomes}
+        others = tuple(node for node in self._diagram.ancestors(named) if node in observed - needed)
+        return None if enough(others) is None else self._diagram.projection(named + shrunk(others, enough))
+
+
+def _can_hold(event: Expr, domains: Domains) -> bool:
+    """Whether it gives an outcome a value that is in its domain, whatever the symbols are."""
+    if (fact := equation(event)) is None:
+        return False
+    allowed = set(domains[fact[0].variable])
+    return bool(pin(event, domains)) or all(values <= allowed for values in joint_values([fact[1]], domains))
+
+
+def _is_plain(effect: Effect) -> bool:
+    """Whether its claims give each of its outcomes one value."""
+    return len(effect.claims) == len(effect.shape.outcomes) and all(map(equation, effect.claims))
+
+
+def _with_tokens(prob: Prob) -> Prob:
+    """With a symbol in the place of each value that is computed."""
+
+    def token(variable: str, value: Expr) -> Expr:
+        return value if is_token(variable, value) else Symbol(variable, repr(value))
+
+    def plain(node: Expr) -> Expr:
+        if fact := equation(node):
+            outcome, value = fact
+            world = tuple((variable, token(variable, to)) for variable, to in outcome.settings)
+            return Compare("=", Outcome(outcome.variable, world), token(outcome.variable, value))
+        return rebuild(node, plain)
+
+    found = plain(prob)
+    assert isinstance(found, Prob)
+    return found

@@ -20,10 +20,12 @@ from pchlogic.graphs.calculus.probabilities import Probability, equation
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import linked
 from pchlogic.syntax.ground import free_symbols
-from pchlogic.syntax.tree import Apply, Bind, Const, Expr, Prob, Symbol, Term, rebuild
+from pchlogic.syntax.tree import Apply, Bind, Const, Expr, If, Prob, Symbol, Term, rebuild
 
 Events: TypeAlias = frozenset[Expr]
 Renaming: TypeAlias = Mapping[Symbol, Symbol]
+
+NEVER: Events = frozenset([Const(0)])
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ Polynomial: TypeAlias = dict[Monomial, Fraction]
 
 
 class Normaliser:
-    """`restate` may replace a conjunction of events by one that holds at the same units."""
+    """`restate` may replace a conjunction of events by one that holds at the same units, as `NEVER` may."""
 
     def __init__(self, restate: Callable[[Events], Events]) -> None:
         self._restate = restate
@@ -80,8 +82,13 @@ class Normaliser:
                 return _collected([(frozenset(), Fraction(value))])
             case Prob():
                 factor = Probability.of(term)
-                parts = [(factor.claims + factor.given, 1), (factor.given, -1)]
-                return _alone((Joint(self._restate(frozenset(events))), power) for events, power in parts)
+                given = self._restate(frozenset(factor.given))
+                both = self._restate(frozenset(factor.claims + factor.given))
+                if given == NEVER:
+                    return _alone([(Opaque(term), 1)])
+                return {} if both == NEVER else _alone([(Joint(both), 1), (Joint(given), -1)])
+            case If(test, then, Const(0)):
+                return _times(_alone([(Opaque(If(test, Const(1), Const(0))), 1)]), self(then))
             case Apply("+", operands):
                 return _collected(pair for operand in operands for pair in self(operand).items())
             case Apply("neg", (operand,)):
@@ -113,32 +120,40 @@ class Normaliser:
             else:
                 powers.append((atom, power))
         monomial = _monomial(powers)
-        while marginal := _marginalised(bound, monomial):
+        while marginal := self._marginalised(bound, monomial):
             bound, monomial = marginal
         return _pushed_in(bound, monomial)
 
+    def _marginalised(self, bound: set[Symbol], monomial: Monomial) -> tuple[set[Symbol], Monomial] | None:
+        """Sum out the symbols that stand in one plain factor alone, and there as the value of an outcome."""
+        budget.tick()
+        holders = Counter(symbol for atom, _ in monomial for symbol in atom.free)
+        lonely = {symbol for symbol in bound if holders[symbol] == 1}
+        left, powers = set(bound), []
+        for atom, power in monomial:
+            if isinstance(atom, Joint) and power == 1 and not lonely.isdisjoint(atom.free):
+                gone, atom = self._summed_out(atom, lonely)
+                left -= gone
+            powers.append((atom, power))
+        return None if left == bound else (left, _monomial(powers))
 
-def _marginalised(bound: set[Symbol], monomial: Monomial) -> tuple[set[Symbol], Monomial] | None:
-    """Sum out the symbols that stand just once, as the value of an outcome in a plain factor."""
-    budget.tick()
-    holders = Counter(symbol for atom, _ in monomial for symbol in atom.free)
-    lonely = {symbol for symbol in bound if holders[symbol] == 1}
-    left, powers = set(bound), []
-    for atom, power in monomial:
-        if isinstance(atom, Joint) and power == 1 and not lonely.isdisjoint(atom.free):
-            spent = {
-                event: fact[1]
-                for event in atom.events
-                if (fact := equation(event))
-                and fact[1] in lonely
-                and isinstance(fact[1], Symbol)
-                and atom.free[fact[1]] == 1
-                and fact[1] not in free_symbols(fact[0])
-            }
-            left.difference_update(spent.values())
-            atom = Joint(atom.events.difference(spent))
-        powers.append((atom, power))
-    return None if left == bound else (left, _monomial(powers))
+    def _summed_out(self, joint: Joint, symbols: set[Symbol]) -> tuple[set[Symbol], Joint]:
+        """The outcome takes the symbol's place in the other events: P(y_m, m_x) gives P(y_{M_x})."""
+        pins = {
+            event: (fact[1], fact[0])
+            for event in joint.events
+            if (fact := equation(event))
+            and isinstance(fact[1], Symbol)
+            and fact[1] in symbols
+            and fact[1].variable == fact[0].variable
+            and fact[1] not in free_symbols(fact[0])
+        }
+        spent = {event: symbol for event, (symbol, _) in pins.items() if joint.free[symbol] == 1}
+        if spent or not pins:
+            return set(spent.values()), Joint(joint.events.difference(spent))
+        symbol, outcome = pins[first := min(pins, key=repr)]
+        others = (_renamed_term(event, {symbol: outcome}) for event in joint.events - {first})
+        return {symbol}, Joint(self._restate(frozenset(others)))
 
 
 def _pushed_in(bound: set[Symbol], monomial: Monomial) -> Monomial:
@@ -197,7 +212,7 @@ def _renamed(monomial: Monomial, names: Renaming) -> Monomial:
     return frozenset((renamed(atom), power) for atom, power in monomial)
 
 
-def _renamed_term(term: Expr, names: Renaming) -> Expr:
+def _renamed_term(term: Expr, names: Mapping[Symbol, Expr]) -> Expr:
     if isinstance(term, Symbol):
         return names.get(term, term)
     if isinstance(term, Bind):

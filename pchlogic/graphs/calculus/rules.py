@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pchlogic.graphs.independences import district, family
 from pchlogic.graphs.separation import Path, open_path
 from pchlogic.kernel.diagram import Diagram, reach
-from pchlogic.syntax.tree import Independent, Outcome
+from pchlogic.syntax.tree import Expr, Independent, Outcome
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Use:
     into: tuple[str, ...] = ()
     out_of: tuple[str, ...] = ()
     obstacle: Path | str | None = None
+    along: tuple[Expr, ...] = ()  # the nodes of that path, where they are potential outcomes
 
 
 def within_kernel(diagram: Diagram, node: str, context: Collection[str]) -> Shape:

@@ -2,47 +2,41 @@
 
 Factors of the two sides are paired by a guess. Each pair that a rule relates is rewritten to a common form,
 and the step is accepted if the sides then have one normal form. Every rewriting is an equality in all
-positive models of the diagram, so a bad guess can only lose a step, never admit one. A few
-pairings are tried, each at the cost of two normal forms.
+positive models of the diagram in which its terms are defined, so a bad guess can only lose a step, never
+admit one. A few pairings are tried, each at the cost of two normal forms.
 """
 
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from pchlogic.graphs.calculus.normal_form import Events, Normaliser
+from pchlogic.graphs.calculus.normal_form import Normaliser
 from pchlogic.graphs.calculus.probabilities import (
-    Effect,
     Probability,
+    bound_in,
+    distinct_in,
     equation,
+    fresh,
+    is_value,
+    joint_values,
     probs_in,
+    symbols_in,
     unnested,
     with_probs,
     without_means,
 )
-from pchlogic.graphs.calculus.rules import Use, rewrites, route, use
-from pchlogic.graphs.parallel_worlds import obstacle, relevant
+from pchlogic.graphs.calculus.rewritings import Rewriter, Rewriting
+from pchlogic.graphs.calculus.rules import Use
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.syntax.outcomes import map_outcomes, outcomes_in, under
-from pchlogic.syntax.tree import (
-    Bind,
-    Compare,
-    Const,
-    Domains,
-    Expr,
-    Independent,
-    Outcome,
-    Prob,
-    Symbol,
-    Term,
-    product,
-)
+from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.tree import Bind, Compare, Domains, Outcome, Prob, Symbol, Term, difference, product
 
 # Guesses at which factor became which. Only factors about the same variables compete, so people need few.
 _PAIRINGS = 24
 
 _Pairing: TypeAlias = tuple[tuple[int, int], ...]
+_Key: TypeAlias = Callable[[Probability], Hashable]
 
 
 @dataclass(frozen=True)
@@ -55,173 +49,97 @@ class Ruling:
 
 
 @dataclass(frozen=True)
-class _Rewriting:
-    """What two paired factors become, and by which rules."""
-
-    forms: tuple[Prob, Prob]
-    uses: tuple[Use, ...]
-    single: bool = True  # no other order of rules could be meant
-
-    @property
-    def licensed(self) -> bool:
-        return all(step.obstacle is None for step in self.uses)
-
-
-@dataclass(frozen=True)
 class Calculus:
     diagram: Diagram
     domains: Domains
     single_world: bool = False
+    binary: frozenset[str] = frozenset()  # the variables that are known to have just two values
 
     def judge(self, before: Term, after: Term) -> Ruling:
-        sides = _flat(before), _flat(after)
-        ruling = self._judge(*sides)
-        if ruling.status == "licensed" or not (opened := self._opened(*sides)):
-            return ruling
-        # Which chain rule was meant is a guess, so a failure here forbids nothing.
-        second = self._judge(*opened)
-        if second.status == "licensed":
-            return replace(second, law=second.law or "probability algebra")
-        return Ruling("unclear", second.uses) if ruling.status == "unclear" and second.uses else ruling
+        taken = symbols_in(before, after)
+        before, after = (without_means(term, self.domains, taken) for term in (before, after))
+        rulings = []
+        for guessed, sides in self._readings(before, after):
+            bound = bound_in(*sides)
+            rewriter = Rewriter(self.diagram, self.domains, self.single_world, sides, bound)
+            ruling = _judge(rewriter, *sides)
+            # Bound symbols were taken as renamed. Now they are taken as they stand, to tell x from x'.
+            if ruling.status != "licensed" and bound:
+                exact = _judge(replace(rewriter, blurred=frozenset()), *sides)
+                ruling = exact if exact.status == "licensed" else ruling
+            if ruling.status == "licensed":
+                return replace(ruling, law=ruling.law or "probability algebra") if guessed else ruling
+            rulings.append(replace(ruling, status="unclear") if guessed else ruling)
+        return next((ruling for ruling in rulings if ruling.uses), rulings[0])
 
-    def _judge(self, before: Term, after: Term) -> Ruling:
-        probs = probs_in(before), probs_in(after)
-        left, right = ([Probability.of(prob) for prob in side] for side in probs)
-        rewritings: dict[tuple[int, int], _Rewriting | None] = {}
+    def complements(self, prob: Prob, distinct: Collection[Symbol]) -> Iterator[tuple[Prob, Prob]]:
+        """P(y_x, x') is P(y_x) less P(y_x, x), if x and x' are the two values of X."""
+        factor = Probability.of(prob)
+        for claim in factor.claims:
+            if (fact := equation(claim)) is None or (variable := fact[0].variable) not in self.binary:
+                continue
+            rest = tuple(other for other in factor.claims if other != claim)
+            settings = {dict(outcome.settings).get(variable) for outcome in outcomes_in(*rest)}
+            if len(values := list(filter(None, settings))) == 1 and is_value(values[0]):
+                pairs = joint_values([fact[1], values[0]], self.domains, distinct)
+                if all(pair == set(self.domains[variable]) for pair in pairs):
+                    opposite = Compare("=", fact[0], values[0])
+                    yield replace(factor, claims=rest).prob, replace(factor, claims=(*rest, opposite)).prob
 
-        def balanced(normal: Normaliser, chosen: Mapping[tuple[int, int], _Rewriting]) -> bool:
-            first, second = list(probs[0]), list(probs[1])
-            for (i, j), rewriting in chosen.items():
-                first[i], second[j] = rewriting.forms
-            return normal(with_probs(before, iter(first))) == normal(with_probs(after, iter(second)))
-
-        ruling = Ruling("unclear")
-        for law, restate in self._laws():
-            normal = Normaliser(restate)
-            if balanced(normal, {}):
-                return Ruling("licensed", law=law or "probability algebra")
-            for pairing in itertools.islice(self._pairings(left, right), _PAIRINGS):
-                for i, j in pairing:
-                    if (i, j) not in rewritings:
-                        rewritings[i, j] = self._rewriting(left[i], right[j])
-                meant = {pair: rewriting for pair in pairing if (rewriting := rewritings[pair])}
-                sound = {pair: rewriting for pair, rewriting in meant.items() if rewriting.licensed}
-                if sound and balanced(normal, sound):
-                    uses = dict.fromkeys(step for rewriting in sound.values() for step in rewriting.uses)
-                    return Ruling("licensed", tuple(uses), law)
-                if not ruling.uses and len(sound) < len(meant) and balanced(normal, meant):
-                    faulty = [rewriting for rewriting in meant.values() if not rewriting.licensed]
-                    status = "forbidden" if all(rewriting.single for rewriting in faulty) else "unclear"
-                    ruling = Ruling(status, tuple(dict.fromkeys(step for r in faulty for step in r.uses)))
-        return ruling
-
-    def _laws(self) -> list[tuple[str | None, Callable[[Events], Events]]]:
-        def minimal(events: Events) -> Events:
-            return frozenset(map_outcomes(e, lambda o: under(relevant(self.diagram, o), ())) for e in events)
-
-        def consistent(events: Events) -> Events:
-            """Drop each setting that gives a variable the value that it is known to take anyway."""
-            facts = minimal(events)
-
-            def freed(outcome: Outcome) -> Outcome:
-                world = dict(outcome.settings)
-                for variable in self.diagram.sort(world):
-                    natural = Outcome(variable, tuple(pair for pair in world.items() if pair[0] != variable))
-                    if Compare("=", under(relevant(self.diagram, natural), ()), world[variable]) in facts:
-                        del world[variable]
-                return Outcome(outcome.variable, tuple(world.items()))
-
-            restated = frozenset(map_outcomes(event, freed) for event in events)
-            return events if restated == events else consistent(restated)
-
-        return [
-            (None, lambda events: events),
-            ("consistency", consistent),
-            ("consistency and causal irrelevance", lambda events: consistent(minimal(events))),
-        ]
-
-    def _pairings(self, left: Sequence[Probability], right: Sequence[Probability]) -> Iterator[_Pairing]:
-        """First by position, then each way to pair the factors that only one side has."""
-        if list(map(_subject, left)) == list(map(_subject, right)):
-            yield tuple((i, i) for i in range(len(left)) if _outline(left[i]) != _outline(right[i]))
-        groups: dict[Hashable, tuple[list[int], list[int]]] = {}
-        for side, (own, other) in enumerate([(left, right), (right, left)]):
-            for index in _unmatched(own, other):
-                groups.setdefault(_subject(own[index]), ([], []))[side].append(index)
-        options = [list(itertools.islice(_matchings(*group), _PAIRINGS)) for group in groups.values()]
-        for choice in itertools.product(*options):
-            yield tuple(itertools.chain(*choice))
-
-    def _rewriting(self, first: Probability, second: Probability) -> _Rewriting | None:
-        source, target = Effect.of(self.diagram, first), Effect.of(self.diagram, second)
-        if source and target:
-            return None if source.shape == target.shape else self._by_rules(source, target)
-        if found := self._without_conditions(first, second):
-            return _Rewriting((found[0], second.prob), (found[1],))
-        if found := self._without_conditions(second, first):
-            return _Rewriting((first.prob, found[0]), (found[1],))
-        return None
-
-    def _by_rules(self, source: Effect, target: Effect) -> _Rewriting:
-        options = rewrites(source.shape, target.shape)
-        if (found := route(self.diagram, source.shape, target.shape)) is not None:
-            uses = tuple(step for _, step in found)
-        else:
-            shape = source.shape
-            while True:  # as far as the first rewrite that fails
-                following = rewrites(shape, target.shape)[0]
-                step = use(self.diagram, shape, following)
-                if step.obstacle is not None:
-                    break
-                shape = following
-            uses = (step,)
-        # The rules hold for all values, so neither factor depends on a variable that the other lacks.
-        common = min(target, source, key=lambda effect: len(effect.values))
-        unshared = {v: Const(self.domains[v][0]) for v in source.values.keys() ^ target.values.keys()}
+    def _readings(self, before: Term, after: Term) -> Iterator[tuple[bool, tuple[Term, Term]]]:
+        """The step as it is, and then after a guess at the algebra in it, which can forbid nothing."""
+        yield False, (before, after)
+        if opened := self._opened(before, after):
+            yield True, opened
+        if (sides := self._complemented(before, after)) != (before, after):
+            yield True, sides
+        taken = symbols_in(before, after)
         first, second = (
-            Effect(effect.claims, common.shape, {**effect.values, **unshared}).prob(self.diagram)
-            for effect in (source, target)
+            with_probs(term, (unnested(prob, self.domains, taken) for prob in probs_in(term)))
+            for term in (before, after)
         )
-        return _Rewriting((first, second), uses, single=len(options) == 1)
+        if (first, second) != (before, after):
+            yield True, (first, second)
+            if opened := self._opened(first, second):
+                yield True, opened
 
-    def _without_conditions(self, longer: Probability, shorter: Probability) -> tuple[Prob, Use] | None:
-        """The potential-outcome rule: a condition that is independent of the claims may go."""
+    def _complemented(self, before: Term, after: Term) -> tuple[Term, Term]:
+        """With each probability whose complement stands in the step written by means of that."""
+        distinct = distinct_in(before, after)
+        present = {Probability.of(prob).events for side in (before, after) for prob in probs_in(side)}
 
-        def topic(event: Expr) -> Hashable:
-            return tuple(_label(relevant(self.diagram, outcome)) for outcome in outcomes_in(event))
+        def written(prob: Prob) -> Term:
+            found = (p for p in self.complements(prob, distinct) if Probability.of(p[1]).events in present)
+            return difference(*pair) if (pair := next(found, None)) else prob
 
-        wanted = set(map(topic, shorter.given))
-        kept = tuple(event for event in longer.given if topic(event) in wanted)
-        dropped = [event for event in longer.given if event not in kept]
-        if not dropped or len(kept) != len(shorter.given) or not all(map(equation, kept)):
-            return None
-        claim = Independent(outcomes_in(*longer.claims), outcomes_in(*dropped), outcomes_in(*kept))
-        blocked = obstacle(self.diagram, claim, single_world=self.single_world)
-        return Probability(longer.claims, kept).prob, Use("independence", claim, obstacle=blocked)
+        first, second = (with_probs(side, map(written, probs_in(side))) for side in (before, after))
+        return first, second
 
     def _opened(self, before: Term, after: Term) -> tuple[Term, Term] | None:
         """Where one factor stands for several of the other side, write out its sum and chain rule."""
         left, right = ([Probability.of(prob) for prob in probs_in(side)] for side in (before, after))
+        rewriter = Rewriter(self.diagram, self.domains, self.single_world, (), bound_in(before, after))
         for own, other, term in [(left, right, before), (right, left, after)]:
-            changed, parts = _unmatched(own, other), [other[index] for index in _unmatched(other, own)]
+            changed = _unmatched(own, other, rewriter.outline)
+            parts = [other[index] for index in _unmatched(other, own, rewriter.outline)]
             if len(changed) == 1 and len(parts) > 1:
                 pieces: list[Term] = list(probs_in(term))
-                pieces[changed[0]] = self._chained(own[changed[0]], parts)
+                pieces[changed[0]] = self._chained(own[changed[0]], parts, symbols_in(term))
                 opened = with_probs(term, iter(pieces))
                 return (opened, after) if term is before else (before, opened)
         return None
 
-    def _chained(self, whole: Probability, parts: Sequence[Probability]) -> Term:
+    def _chained(self, whole: Probability, parts: Sequence[Probability], taken: frozenset[Symbol]) -> Term:
         """An equal of `whole`, with a factor for each of the parts in causal order."""
-        effect = Effect.of(self.diagram, whole)
-        world = tuple((v, effect.values[v]) for v in sorted(effect.shape.done)) if effect else ()
-        claims, given, symbols, factors = list(whole.claims), whole.given, [], []
+        world = max((outcome.settings for outcome in outcomes_in(*whole.claims)), key=len, default=())
+        claims, given, factors = list(whole.claims), whole.given, []
+        symbols: list[Symbol] = []
         for subject in sorted(
             map(_subject, parts), key=lambda nodes: sorted(self.diagram.rank[v] for v in nodes)
         ):
             events = [claim for claim in claims if _subject(Probability((claim,))) <= subject]
             for variable in self.diagram.sort(subject - _subject(Probability((*claims, *given)))):
-                symbols.append(Symbol(variable, "chained value"))
+                symbols.append(fresh(variable, self.domains, taken))
                 events.append(Compare("=", Outcome(variable, world), symbols[-1]))
             claims = [claim for claim in claims if claim not in events]
             factors += [Probability(tuple(events), given).prob] if events else []
@@ -230,31 +148,70 @@ class Calculus:
         return Bind("sum", tuple(symbols), product(factors))
 
 
-def _flat(term: Term) -> Term:
-    term = without_means(term, lambda variable: Symbol(variable, "averaged value"))
-    return with_probs(term, map(unnested, probs_in(term)))
+def _judge(rewriter: Rewriter, before: Term, after: Term) -> Ruling:
+    probs = probs_in(before), probs_in(after)
+    left, right = ([Probability.of(prob) for prob in side] for side in probs)
+    rewritings: dict[tuple[int, int], Rewriting | None] = {}
+
+    def sides(chosen: Mapping[tuple[int, int], Rewriting]) -> tuple[Term, Term]:
+        first, second = list(probs[0]), list(probs[1])
+        for (i, j), rewriting in chosen.items():
+            first[i], second[j] = rewriting.forms
+        return with_probs(before, iter(first)), with_probs(after, iter(second))
+
+    def licensed(normal: Normaliser, chosen: Mapping[tuple[int, int], Rewriting]) -> Ruling:
+        uses = dict.fromkeys(step for rewriting in chosen.values() for step in rewriting.uses)
+        laws = {law for rewriting in chosen.values() for law in rewriting.laws}
+        if normal is not plain:
+            laws.update(rewriter.laws(lambda normal: _balanced(normal, *sides(chosen))))
+        law = " and ".join(sorted(laws, reverse=True))
+        return Ruling("licensed", tuple(uses), law or (None if uses else "probability algebra"))
+
+    ruling, plain = Ruling("unclear"), Normaliser(lambda events: events)
+    for normal in (plain, rewriter.normaliser):
+        if _balanced(normal, before, after):
+            return licensed(normal, {})
+        for pairing in itertools.islice(_pairings(left, right, rewriter.outline), _PAIRINGS):
+            for i, j in pairing:
+                if (i, j) not in rewritings:
+                    rewritings[i, j] = rewriter.rewriting(left[i], right[j])
+            meant = {pair: rewriting for pair in pairing if (rewriting := rewritings[pair])}
+            sound = {pair: rewriting for pair, rewriting in meant.items() if rewriting.licensed}
+            if sound and _balanced(normal, *sides(sound)):
+                return licensed(normal, sound)
+            if not ruling.uses and len(sound) < len(meant) and _balanced(normal, *sides(meant)):
+                faulty = [rewriting for rewriting in meant.values() if not rewriting.licensed]
+                status = "forbidden" if all(rewriting.single for rewriting in faulty) else "unclear"
+                failed = (step for rewriting in faulty for step in rewriting.uses if step.obstacle)
+                ruling = Ruling(status, tuple(dict.fromkeys(failed)))
+    return ruling
+
+
+def _balanced(normal: Normaliser, first: Term, second: Term) -> bool:
+    return normal(first) == normal(second)
+
+
+def _pairings(left: Sequence[Probability], right: Sequence[Probability], outline: _Key) -> Iterator[_Pairing]:
+    """First by position, then each way to pair the factors that only one side has."""
+    if list(map(_subject, left)) == list(map(_subject, right)):
+        yield tuple((i, i) for i in range(len(left)) if outline(left[i]) != outline(right[i]))
+    groups: dict[Hashable, tuple[list[int], list[int]]] = {}
+    for side, (own, other) in enumerate([(left, right), (right, left)]):
+        for index in _unmatched(own, other, outline):
+            groups.setdefault(_subject(own[index]), ([], []))[side].append(index)
+    options = [list(itertools.islice(_matchings(*group), _PAIRINGS)) for group in groups.values()]
+    for choice in itertools.product(*options):
+        yield tuple(itertools.chain(*choice))
 
 
 def _subject(factor: Probability) -> frozenset[str]:
     return frozenset(outcome.variable for outcome in outcomes_in(*factor.claims))
 
 
-def _label(outcome: Outcome) -> Hashable:
-    return outcome.variable, frozenset(variable for variable, _ in outcome.settings)
-
-
-def _outline(factor: Probability) -> Hashable:
-    """A factor without its values, which renaming may change."""
-    return tuple(frozenset(map(_label, outcomes_in(*events))) for events in (factor.claims, factor.given))
-
-
-def _unmatched(own: Sequence[Probability], other: Sequence[Probability]) -> list[int]:
+def _unmatched(own: Sequence[Probability], other: Sequence[Probability], outline: _Key) -> list[int]:
     """The places of the factors that have no like on the other side, where an exact like is taken first."""
     places, rest = list(range(len(own))), list(other)
-    keys: list[Callable[[Probability], Hashable]] = [
-        lambda f: (frozenset(f.claims), frozenset(f.given)),
-        _outline,
-    ]
+    keys: list[_Key] = [lambda factor: factor.events, outline]
     for key in keys:
         likes: dict[Hashable, list[Probability]] = {}
         for factor in rest:
