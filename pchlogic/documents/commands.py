@@ -154,8 +154,8 @@ class Place:
                 raise method.error(f"there is no method {method.quoted}")
             case "separated", [claim]:
                 return self._separated(claim)
-            case "derive", [chain]:
-                return self._derive(chain)
+            case "derive", [chain, *clause]:
+                return self._derive(chain, clause)
             case (("diagram" | "swig" | "twin" | "cpdag" | "pag"), _):
                 return self._draw(word, parts)
             case (("components" | "factorization" | "independences"), _):
@@ -258,12 +258,15 @@ class Place:
                 seen.add(outcome)
         return q.Separated(claim)
 
-    def _derive(self, chain: Node) -> q.Derive:
+    def _derive(self, chain: Node, clause: list[Node]) -> q.Derive:
         parts = chain.children if chain.kind == "comparison" else [chain]
         for relation in parts[1::2]:
             if relation.kind != "=":
                 raise relation.error("the steps of a derivation are joined by `=`")
-        return q.Derive(tuple(resolve(step, self.scope.names, "term") for step in parts[::2]))
+        if clause and len(parts) > 1:
+            raise clause[0].error("`from` says where a derivation of one term is to end; a chain needs none")
+        steps = tuple(resolve(step, self.scope.names, "term") for step in parts[::2])
+        return q.Derive(steps, self._sources(clause) if clause else (), " ".join(chain.span.text.split()))
 
     def _draw(self, kind: Any, calls: list[Node]) -> q.Draw:
         allowed = {"diagram": ("do", "cut"), "cpdag": (), "pag": ()}.get(kind, ("do",))

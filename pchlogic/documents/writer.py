@@ -191,6 +191,8 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
         case q.Adjust(kind, treatments, outcomes, given):
             tested = "" if given is None else f" given {{{_names(given)}}}"
             return f"{kind} {_set(treatments)} to {_set(outcomes)}{tested}"
+        case q.Derive([term], sources) if sources:
+            return f"derive {text(term)} {_sources(sources)}"
         case q.Derive(steps):
             return "derive " + " = ".join(f"({text(s)})" if isinstance(s, If) else text(s) for s in steps)
     assert_never(command)

@@ -177,9 +177,11 @@ class Adjust:
 
 @dataclass(frozen=True)
 class Derive:
-    """`derive TERM` prints a derivation; `derive TERM = TERM = ...` checks one."""
+    """`derive TERM`, perhaps with `from`, prints a derivation; `derive TERM = TERM = ...` checks one."""
 
     steps: tuple[Term, ...]
+    sources: tuple[Source, ...] = ()  # none for P(V)
+    typed: str = field(default="", compare=False)  # the term with the names of its regimes
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,8 @@ def answer_graphical(question: Question, options: Options) -> Answer:
             answer = _equivalent(diagram, other)
         case Adjust():
             answer = _adjust(diagram, theory, command)
-        case Derive(steps):
-            answer = answer_derive(theory, diagram, steps, options)
+        case Derive():
+            answer = answer_derive(question, theory, diagram, options)
         case _:
             raise TypeError(f"{command} is not a graphical command")
     if model is not None and (extra := diagram.arcs[len(diagram_of(model).arcs) :]):
