@@ -7,9 +7,10 @@ from pchlogic import limits
 from pchlogic.documents.declarations import rival_diagram, words_of
 from pchlogic.documents.scope import Scope
 from pchlogic.graphs.chain_graphs import ChainGraph, paths_of
-from pchlogic.graphs.properties import PROPERTIES
+from pchlogic.graphs.properties import PROPERTIES, factorises
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, reach
+from pchlogic.models.sizes import open_variables
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import name_text
@@ -22,9 +23,11 @@ def property_of(node: Node, names: Names, directory: Path) -> Formula:
     foreign = names.borrowed.difference(each.text for each in words_of(graph))
     own = replace(names, domains={v: domain for v, domain in names.domains.items() if v not in foreign})
     diagram = tested_graph(word.text, graph, Scope((), own), directory)
+    # Proofs at one size go by substitution, and those for every size by conditionals.
+    solved = word.text == "cbn" and not open_variables(own.domains)
     try:
         with budget.within(steps=limits.PROPERTY_STEPS):
-            formula = PROPERTIES[word.text](diagram)
+            formula = (factorises if solved else PROPERTIES[word.text])(diagram)
     except (budget.OutOfSteps, budget.TooLarge):
         raise node.error(
             f"writing this out passes the limit of {limits.PROPERTY_STEPS:,} steps; "

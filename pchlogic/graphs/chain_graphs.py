@@ -118,6 +118,16 @@ def paths_of(graph: Diagram) -> tuple[tuple[str, ...], ...]:
     return (*map(tuple, paths), *((node,) for node in graph.nodes if node not in joined))
 
 
+def graph_of(paths: Iterable[tuple[str, ...]], nodes: tuple[str, ...]) -> Diagram:
+    """The inverse of `paths_of`, on these nodes. Edges that leave them are dropped."""
+    edges = [path[n : n + 3] for path in paths for n in range(0, len(path) - 1, 2)]
+    arrows, arcs, lines = (
+        tuple((a, b) for a, link, b in edges if link == kind and a in nodes and b in nodes)
+        for kind in ("->", "<->", "--")
+    )
+    return ChainGraph(nodes, arrows, lines=lines) if lines else Diagram(nodes, arrows, arcs)
+
+
 def _weakens(statement: Screening, known: Screening) -> bool:
     """Whether it follows from the known one by decomposition and weak union."""
     budget.tick(2)

@@ -8,13 +8,13 @@ Correa, Ibeling and Icard (2022). Written out, each formula is exponential in th
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pchlogic.graphs.calculus.rules import Shape, within_kernel
 from pchlogic.graphs.chain_graphs import ChainGraph
 from pchlogic.graphs.equivalence import deletions, lost_separation
-from pchlogic.graphs.independences import Screening, basis, contexts
+from pchlogic.graphs.independences import Screening, basis, contexts, family
 from pchlogic.graphs.separation import connected, open_path, separated
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, Edge
@@ -58,6 +58,29 @@ def cbn(diagram: Diagram) -> Formula:
     for done in subsets(diagram.order):
         parts[markov(diagram, done)] = None
         parts.update((_equal(a, b), None) for _, a, b in missing_links(diagram, frozenset(done)) if a != b)
+    return conjunction(parts)
+
+
+def factorises(diagram: Diagram) -> Formula:
+    """`cbn` solved for the distributions, so that a prover need not divide by masses that may be 0.
+
+    Under each intervention, P(v) is the product of the Q[C] = P(c | do(the parents of C)) of the districts
+    that are left (Tian and Pearl 2002a); and so is what is left of a Q[C] without a childless member. Either
+    formula gives the other by induction on ancestral sets, with no need of positivity.
+    """
+    parts: dict[Formula, None] = {}
+    for kept in map(frozenset, subsets(diagram.order)):
+        budget.tick(100)
+        shapes = [Shape(kept, frozenset(), frozenset(diagram.nodes) - kept)]
+        if len(diagram.districts(kept)) == 1:
+            childless = (node for node in diagram.sort(kept) if kept.isdisjoint(diagram.children[node]))
+            shapes += (replace(_kernel(diagram, kept), outcomes=kept - {node}) for node in childless)
+        for shape in shapes:
+            kernels = [_kernel(diagram, members) for members in diagram.districts(shape.outcomes)]
+            if kernels not in ([], [shape]):
+                factors = product(_mass(kernel.outcomes, kernel.done) for kernel in kernels)
+                equation = Compare("=", _mass(shape.outcomes, shape.done), factors)
+                parts[_for_all(shape.outcomes | shape.done, equation)] = None
     return conjunction(parts)
 
 
@@ -191,16 +214,26 @@ def _independent(statement: Screening, done: Iterable[str] = ()) -> Formula:
 
 
 def _equal(first: Shape, second: Shape) -> Formula:
-    def mass(variables: frozenset[str], shape: Shape) -> Prob:
-        tests = (Compare("=", Outcome(name), value) for name, value in _world(variables))
-        return Prob(conjunction(tests), None, _world(shape.done))
-
     budget.tick(20)
     sides = (
-        product([mass(one.outcomes | one.seen, one), *([mass(other.seen, other)] if other.seen else [])])
+        product(
+            [
+                _mass(one.outcomes | one.seen, one.done),
+                *([_mass(other.seen, other.done)] if other.seen else []),
+            ]
+        )
         for one, other in ((first, second), (second, first))
     )
     return _for_all(first.outcomes | first.seen | first.done, Compare("=", *sides))
+
+
+def _kernel(diagram: Diagram, members: Collection[str]) -> Shape:
+    return Shape(frozenset(members), frozenset(), frozenset(family(diagram, members).difference(members)))
+
+
+def _mass(variables: Iterable[str], done: Iterable[str]) -> Prob:
+    tests = (Compare("=", Outcome(name), value) for name, value in _world(variables))
+    return Prob(conjunction(tests), None, _world(done))
 
 
 def _world(variables: Iterable[str]) -> Settings:

@@ -9,24 +9,28 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+from pchlogic.graphs.chain_graphs import graph_of
 from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.theory import Holds, Order, Theory
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
     Compare,
+    Connective,
     Const,
     Domains,
     Formula,
     Independent,
     Outcome,
     Prob,
+    Property,
     Value,
     assignments,
+    walk,
 )
 
 MOST_ROWS = 1 << 10  # joint values of the variables, beyond which a complete diagram is of no use
@@ -65,6 +69,23 @@ def for_claims(theory: Theory) -> Theory:
     """A claim about one model gains only from independences; the prover reads the rest as it is stated."""
     drawn = with_diagram(theory)
     return drawn if drawn is not theory and drawn.diagram and len(drawn.diagram.districts()) > 1 else theory
+
+
+def named_graphs(theory: Theory, asked: Sequence[Formula]) -> tuple[Diagram, ...]:
+    """Those of each `markov(G)` and its kin, in the assumptions and in what is asked."""
+    said = (each.formula for each in theory.assumptions if isinstance(each, Holds))
+    found = (node for formula in (*said, *asked) for node in walk(formula) if isinstance(node, Property))
+    return tuple(dict.fromkeys(graph_of(node.paths, tuple(theory.domains)) for node in found))
+
+
+def causal_networks(theory: Theory) -> Iterator[Diagram]:
+    """Each G on all the variables for which it assumes `cbn(G)`. Do-calculus holds by such a graph."""
+    parts = [each.formula for each in theory.assumptions if isinstance(each, Holds)]
+    for part in parts:
+        if not isinstance(part, Property):
+            parts += part.operands if isinstance(part, Connective) and part.connector == "and" else ()
+        elif part.name == "cbn" and part.covers(theory.domains):
+            yield graph_of(part.paths, tuple(theory.domains))
 
 
 def _equated(formula: Formula, domains: Domains) -> list[tuple[Outcome, Outcome]]:

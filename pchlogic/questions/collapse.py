@@ -17,7 +17,7 @@ from pchlogic.kernel.obligations import certain, goals
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rules import Fact, Fork
 from pchlogic.models.elaboration import core_term
-from pchlogic.models.implied_diagram import with_diagram
+from pchlogic.models.implied_diagram import causal_networks, with_diagram
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.theory import Holds, Positive, Theory
 from pchlogic.questions.answers import (
@@ -46,8 +46,9 @@ def answer_collapse(question: Question, options: Options) -> Answer:
     higher, lower = question.command.higher, question.command.lower
     pairs = PairSearch(theory, higher, lower)
     others = []
-    if lower == 1 and theory.diagram is not None and higher != 3 and not pairs.loose:
-        others.append(patiently("identification", lambda _: _by_identification(pairs)))
+    diagram = theory.structure or next(causal_networks(theory), None)
+    if lower == 1 and diagram is not None and higher != 3 and not pairs.loose:
+        others.append(patiently("identification", lambda _: _by_identification(pairs, diagram)))
     if lower == 2 and pairs.top == 3 and question.model is None and theory.says(Holds):
         shortcut = (
             partial(_by_certainty, pairs)
@@ -128,10 +129,10 @@ def _by_single_worlds(pairs: PairSearch, term: Term) -> Answer | None:
     )
 
 
-def _by_identification(pairs: PairSearch) -> Answer:
+def _by_identification(pairs: PairSearch, diagram: Diagram) -> Answer:
     """Among positive models, to collapse to L1 is to be identifiable."""
     theory = pairs.theory
-    term = _hardest_effect(theory) if isinstance(pairs.higher, int) else pairs.higher
+    term = _hardest_effect(theory, diagram) if isinstance(pairs.higher, int) else pairs.higher
     answer = answer_identify(
         Question(Identify(term, (Distribution(tuple(theory.domains)),)), theory), Options()
     )
@@ -150,10 +151,8 @@ def _by_identification(pairs: PairSearch) -> Answer:
     return Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, explanation=(reason,), grounds=by)
 
 
-def _hardest_effect(theory: Theory) -> Term:
+def _hardest_effect(theory: Theory, diagram: Diagram) -> Term:
     """An effect that the graph does not identify, or 1 if it identifies all (Tian and Pearl 2002a)."""
-    diagram = theory.structure
-    assert diagram is not None
     for group in diagram.districts():
         for cause in (v for v in group if set(diagram.children[v]) & set(group)):
             rest = (Compare("=", Outcome(v), Const(theory.domains[v][-1])) for v in group if v != cause)

@@ -24,6 +24,7 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.layers import determined
+from pchlogic.models.implied_diagram import causal_networks
 from pchlogic.models.question import Check, Identify, Question
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Holds, Theory
@@ -132,6 +133,7 @@ class _Inquiry:
         if self.theory.diagram is not None:
             yield self.theory.diagram
             return
+        yield from causal_networks(self.theory)
         nodes, stated = tuple(self.theory.domains), tuple(self.pairs.problem.theory.precedences)
         own = variables(self.term)
         others = tuple(variable for variable in nodes if variable not in own)

@@ -196,8 +196,8 @@ def test_mutated_files_load_or_are_refused_with_a_span():
 def test_the_manual_states_the_limits_that_hold():
     page = (Path(__file__).parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
     stated = re.findall(r"\| ([\d,]+) \|$", page.partition("| Limit |")[2], re.MULTILINE)
-    names = """TEXT_LENGTH FILE_LENGTH NESTING DOMAIN_SIZE ALL_VALUES DIGITS EXPONENT EXPANSION EVENT_CASES
-        SWEEP_VALUES"""
+    names = """TEXT_LENGTH FILE_LENGTH NESTING DOMAIN_SIZE ALL_VALUES DIGITS EXPONENT EXPANSION PROPERTY_STEPS
+        EVENT_CASES SWEEP_VALUES"""
     assert stated == [f"{getattr(limits, name):,}" for name in names.split()]
 
 

@@ -12,7 +12,7 @@ from pchlogic.documents.loader import load
 from pchlogic.documents.writer import command_text
 from pchlogic.errors import InputError
 from pchlogic.graphs.chain_graphs import paths_of
-from pchlogic.graphs.properties import PROPERTIES
+from pchlogic.graphs.properties import PROPERTIES, factorises
 from pchlogic.models.markov import Distributions
 from pchlogic.models.valuation import holds
 from pchlogic.questions.dispatch import ask
@@ -20,7 +20,7 @@ from pchlogic.questions.evidence.certificates import certify, verify
 from pchlogic.syntax.latex import latex
 from pchlogic.syntax.parser import parse
 from pchlogic.views.mathml import mathml
-from tests.models.test_markov import Tables
+from tests.models.test_markov import Tables, cases
 from tests.support import chain_graphs, naive, paths
 
 PARITY = "U ~ bernoulli(1/2); V ~ bernoulli(1/2); A := U; B := V; C := A xor B"
@@ -87,6 +87,15 @@ def test_contexts_and_mutual_independence_follow_the_definitions():
             assert holds(model, parse(written, model.domains)) == truth, written
             verdicts[written, truth] += 1
     assert len(verdicts) == 10
+
+
+def test_the_two_formulas_of_a_causal_bayesian_network_agree():
+    verdicts = Counter()
+    for model, diagram in cases(24, "ABC", arrows=0.6, arcs=0.4):
+        truth = Distributions(model).not_causal(diagram) is None
+        assert holds(model, factorises(diagram)) == truth
+        verdicts[truth] += 1
+    assert len(verdicts) == 2
 
 
 def test_without_positivity_the_local_property_is_weaker_than_the_global_one():

@@ -6,9 +6,10 @@ implication that those give, from the independences that are stated and those th
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from pchlogic.engines.tasks import NotApplicable
@@ -20,10 +21,12 @@ from pchlogic.kernel.schemas import Form, Triple, independence, outcome
 from pchlogic.kernel.shapes import Atom, shape
 from pchlogic.kernel.sums import Sums
 from pchlogic.kernel.theory import Holds, Theory
+from pchlogic.models.elaboration import remembered
 
 MOST_OUTCOMES = 8  # that the independences tell apart
 MOST_FROM_THE_DIAGRAM = 6  # outcomes among which each independence is tried
 MOST_CASES = 200
+MANY_DENIALS = 4
 
 
 def implication(theory: Theory, stated: Sequence[Triple], conclusion: Triple) -> Shannon | None:
@@ -33,18 +36,35 @@ def implication(theory: Theory, stated: Sequence[Triple], conclusion: Triple) ->
     return next(filter(None, (_among(theory, each, conclusion) for each in selections)), None)
 
 
+def worth_trying(denied: Collection[Triple], holding: Collection[Triple], *, splitting: bool) -> list[Triple]:
+    """Of many denials, as faithfulness has, few matter: so they wait while the goal has cases to split."""
+    evident = [triple for triple in denied if any(_weakens(triple, known) for known in holding)]
+    return evident or ([] if splitting and len(denied) > MANY_DENIALS else list(denied))
+
+
+def _weakens(triple: Triple, known: Triple) -> bool:
+    """Whether it follows from the known one by symmetry, decomposition and weak union."""
+    (a, b, c), (x, y, z) = (map(set, each) for each in (triple, known))
+    return ((a <= x and b <= y) or (a <= y and b <= x)) and z <= c <= x | y | z
+
+
 def _among(theory: Theory, stated: Sequence[Triple], conclusion: Triple) -> Shannon | None:
     blocks = _blocks([conclusion, *stated])
     elemental = list(_elemental(blocks))
     found = _combination(stated, conclusion, elemental) if stated else None
     if found is None and theory.diagram and theory.diagram.acyclic and len(blocks) <= MOST_FROM_THE_DIAGRAM:
-        sums = Sums(theory, {})
+        shown = remembered(lambda: _shown_by(theory), theory, _shown_by)
         # The second kind says that two outcomes are one, since the diagram makes a setting idle.
         twins = ((a, a, b) for a, b in itertools.permutations(blocks, 2) if a[0].parts[0] == b[0].parts[0])
         tried = (*(triple for triple in elemental if triple[0] != triple[1]), *twins)
-        if given := [triple for triple in tried if sums.identical(independence(triple))]:
+        if given := list(filter(shown, tried)):
             found = _combination([*stated, *given], conclusion, elemental)
     return found
+
+
+def _shown_by(theory: Theory) -> Callable[[Triple], bool]:
+    sums = Sums(theory, {})
+    return functools.cache(lambda triple: sums.identical(independence(triple)))
 
 
 def _blocks(triples: Sequence[Triple]) -> list[tuple[Form, ...]]:
@@ -141,10 +161,12 @@ def _refuted(
         elif isinstance(fact.says, core.Some):
             disjunctions.append(fact)
     holding = {triple: fact for fact, triple, truth in known if truth}
-    for denial, triple, _ in (each for each in known if not each[2]):
+    denied = {triple: fact for fact, triple, truth in known if not truth}
+    for triple in worth_trying(denied, holding, splitting=any(fact.given for fact in disjunctions)):
         if (name := (triple, *holding)) not in failed:
             if proof := implication(prover.frame.theory, list(holding), triple):
-                return prover.entropy(proof, denial, [holding[t] for _, t in proof.premises if t in holding])
+                premises = [holding[t] for _, t in proof.premises if t in holding]
+                return prover.entropy(proof, denied[triple], premises)
             failed.add(name)
     # The goal's own disjunctions come first, and an empty one needs no case.
     split = min(disjunctions, key=lambda fact: (bool(_parts(fact)), not fact.given), default=None)

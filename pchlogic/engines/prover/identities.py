@@ -1,12 +1,13 @@
 """Refutations by normal form alone: the goal denies an equation whose two sides are the same polynomial."""
 
 import math
+from collections.abc import Mapping
 
 from pchlogic.engines.prover.impossibilities import on_no_unit
-from pchlogic.engines.prover.premises import Premises
+from pchlogic.engines.prover.premises import Premises, unfold
 from pchlogic.engines.structure import free
-from pchlogic.engines.system import System, false
-from pchlogic.kernel.core import Every, Mean, Some
+from pchlogic.engines.system import System, atom_of, false
+from pchlogic.kernel.core import Every, Mean, Some, Term
 from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.frame import Frame, Table
 from pchlogic.kernel.polynomials import Poly, unknowns
@@ -16,22 +17,30 @@ from pchlogic.kernel.shapes import Atom
 CHEAP = 4_000  # terms of a normal form that is worked out on the off chance
 
 
-def identity(state: Premises, fact: Fact) -> Fact | None:
-    """A refutation of a formula that needs none of its provisos spelled out, and no linear program."""
-    prover = state.system.prover
+def identity(state: Premises, fact: Fact, nonzero: Mapping[Term, Fact] | None = None) -> Fact | None:
+    """A refutation of a formula that needs none of its provisos spelled out, and no linear program.
+
+    `nonzero` holds the terms that the conjunctions around it say are not 0.
+    """
+    prover, nonzero = state.system.prover, nonzero or {}
     match fact.says:
         case Every(parts):
-            return next(
-                filter(None, (identity(state, prover.part(fact, n)) for n in reversed(range(len(parts))))),
-                None,
-            )
+            facts = [prover.part(fact, n) for n in reversed(range(len(parts)))]
+            if any(isinstance(each.says, Every | Some) for each in facts):
+                denials = (each for each in unfold(prover, facts)[0] if atom_of(each).relation == "!=")
+                nonzero = {**nonzero, **{atom_of(each).term: each for each in denials}}
+            return next(filter(None, (identity(state, each, nonzero) for each in facts)), None)
         case Some(parts):
             proofs = []
             for n in range(len(parts)):
-                if (proof := identity(state, prover.case(fact, n))) is None:
+                if (proof := identity(state, prover.case(fact, n), nonzero)) is None:
                     return None
                 proofs.append(proof)
             return prover.cases(fact, proofs)
+        case Atom(term, "=") if term in nonzero:
+            factors = state.encode(nonzero[term])
+            signs = iter([*factors, *state.knowing(factors[1:]).encode(fact)])
+            return next((prover.absurd(each) for each in signs if false(each.sign)), None)
         case Atom(term, "!=") if not isinstance(term, Mean):
             signs = (f for f in state.encode(fact) if _may_vanish(prover.frame, f.sign.poly))
             proof = next((prover.absurd(f) for f in signs if not prover.frame.normal(f.sign.poly)), None)

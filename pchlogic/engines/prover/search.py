@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from pchlogic.engines.prover import entropies
+from pchlogic.engines.prover import definitions, entropies
 from pchlogic.engines.prover.branching import Branches, Method, Witness
 from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.models import belongs, satisfies
@@ -21,9 +21,10 @@ from pchlogic.engines.system import ONLY_A_RELAXATION, Hearsay, System, Unordere
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race, seconded
 from pchlogic.engines.witnesses.guessing import guesses
 from pchlogic.engines.witnesses.restrictions import Restriction, finite_latents, separate_causes, skeleton
+from pchlogic.engines.witnesses.suggested import suggested
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Formula, Term
-from pchlogic.kernel.diagram import Edge
+from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rejection import require
 from pchlogic.kernel.rules import Fact, Fork, Prover, Refutation, refutes
@@ -46,9 +47,12 @@ class _Goal:
 class Search:
     """Questions about one theory, which share what was encoded and solved for earlier ones."""
 
-    def __init__(self, theory: Theory, guessing: bool = True) -> None:
-        """Without `guessing` no random model is tried, which suits goals that are known to have none."""
-        self.theory, self._guessing = theory, guessing
+    def __init__(self, theory: Theory, guessing: bool = True, graphs: Sequence[Diagram] = ()) -> None:
+        """Without `guessing` no random model is tried, which suits goals that are known to have none.
+
+        Random models of the `graphs` are tried too.
+        """
+        self.theory, self._guessing, self._graphs = theory, guessing, graphs
         # In a product, a model without a graph has arrows both ways, until a case settles its order.
         self._cyclic = theory.diagram is not None and not theory.diagram.acyclic
         self._premises: dict[Hashable, Premises] = {}
@@ -69,9 +73,15 @@ class Search:
             )
         ):
             tasks.append(self._guess(goal))
-        handicaps = [1, 2]
+        handicaps = [1.0, 2.0]
         if threshold is None and not self._cyclic and entropies.denies_independence(self.theory, formula):
             tasks.insert(0, patiently("entropies", lambda _: entropies.refutation(self.theory, formula)))
+            handicaps.insert(0, 1)
+        if threshold is None and definitions.has_definitions(self.theory, formula):
+            tasks.insert(0, patiently("definitions", lambda _: definitions.refutation(self.theory, formula)))
+            handicaps.insert(0, 0.2)
+        if threshold is None and self._graphs and not self.theory.says(Data):
+            tasks.insert(0, self._tried(suggested(self.theory, self._graphs), formula))
             handicaps.insert(0, 1)
         # Frames are exact for arcs, but only relax independent latents.
         wait = 10_000 if self.theory.diagram and self.theory.diagram.latents else 100_000
@@ -88,12 +98,15 @@ class Search:
         streams: list[Iterable[Model]] = [map(thin.extend, guesses(thin.theory, touched))]
         if theory.diagram and len(thin.theory.domains) < len(theory.diagram.ancestors(touched)):
             streams.append(guesses(theory, touched))
-        models = itertools.chain(*streams)
+        return (yield from self._tried(itertools.chain(*streams), goal.formula))
+
+    def _tried(self, guessed: Iterable[Model], formula: Formula) -> Task[Decision]:
+        models = iter(guessed)
         while True:
             with working("random-models") as work:
                 if (model := next(models, None)) is None:
                     raise budget.GaveUp("no random model fits")
-                if self.admits(model, goal.formula):
+                if self.admits(model, formula):
                     work.results += 1
                     return Witness(model)
             yield

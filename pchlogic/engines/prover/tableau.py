@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pchlogic.engines.prover.entropies import implication
+from pchlogic.engines.prover.entropies import implication, worth_trying
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.prover.summands import MOST_CHOICES, Guesser, conditioned, mentioned, nodes, triple_of
 from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, patiently
@@ -157,7 +157,8 @@ class _Search:
         while around := [n for n, f, truth in state.formulas() if truth and _holds_independences(f)]:
             (state,), done = state.after(Split(around[0])), done + Tableau((Split(around[0]),))
         holding = {triple: n for n, f, truth in state.formulas() if truth and (triple := triple_of(f))}
-        for triple in denied:
+        cases = (f.head == ("or" if truth else "and") for n, f, truth in state.formulas() if n in state.goals)
+        for triple in worth_trying(denied, holding, splitting=any(cases)):
             if proof := implication(state.branch.theory, list(holding), triple):
                 used = (state.origins[holding[t]] for _, t in proof.premises if t in holding)
                 return done + Tableau((proof,), used=frozenset(used))

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from pchlogic.engines.prover.branching import Branches, Witness
 from pchlogic.engines.prover.framing import Footprint
+from pchlogic.engines.prover.identities import identity
 from pchlogic.engines.prover.models import unmerged
 from pchlogic.engines.prover.premises import Premises
 from pchlogic.engines.prover.search import Search
@@ -98,12 +99,15 @@ class Points:
 def _in_any_order(theory: Theory, goal: Formula) -> Fact | None:
     """A clash of signs needs no causal order, of which many variables have too many to go through."""
     touched = Footprint(theory, goal).variables
-    if theory.diagram is not None or len(touched) < _MANY:
+    if (theory.diagram is not None and theory.precedences) or len(touched) < _MANY:
         return None
     prover = Prover(Frame(theory, (), touched, None))
     state = Premises(System(prover), (), prover.knowledge((), False))
     with suppress(budget.GaveUp), budget.within(steps=_CLASH_STEPS):
-        found = finish(Branches(None).explore(state, [prover.goal(goal)]))
+        supposed = prover.goal(goal)
+        if (proof := identity(state, supposed)) or theory.diagram is not None:
+            return proof
+        found = finish(Branches(None).explore(state, [supposed]))
         return found if isinstance(found, Fact) else None
     return None
 
