@@ -91,9 +91,7 @@ def _unabridged(part: Any, domains: Domains) -> Any:
     """With `markov(G)` written out where G would be read over other variables than it was."""
 
     def stale(node: Expr) -> bool:
-        return isinstance(node, Property) and (
-            node.model != OWN or {name for path in node.paths for name in path[::2]} != domains.keys()
-        )
+        return isinstance(node, Property) and not node.covers(domains)
 
     if not isinstance(part, Expr) or not any(map(stale, walk(part))):
         return part

@@ -38,6 +38,7 @@ ENGINES = {
     "inflation": Engine("inflation", 2_000_000),
     "small-latents": Engine("latents with few values", 1_500_000),
     "entropies": Engine("Shannon's inequalities", 1_000_000),
+    "definitions": Engine("replacing probabilities by their definitions", 3_000_000),
     "tableau": Engine("proofs for every size", 600_000),
     "sizes": Engine("small domains", 200_000),
     "null-space": Engine("moves that the lower layer does not see", 1_000_000),

@@ -7,7 +7,7 @@ from pchlogic.kernel import claims
 from pchlogic.kernel.core import Comparison, Every, Formula, Not, defined, denominators, provisos
 from pchlogic.kernel.product import translated
 from pchlogic.models.implied_diagram import for_claims
-from pchlogic.models.question import Check, Question
+from pchlogic.models.question import Check, Find, Question
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Line, Options, Verdict
@@ -91,9 +91,9 @@ def drawn_from(theory: Theory, drawn: Theory) -> tuple[Line, ...]:
 
 def _posed(question: Question) -> tuple[Search, Formula]:
     (problem,) = problems(question)
-    assert isinstance(problem, claims.Check | claims.Find)
+    assert isinstance(problem, claims.Check | claims.Find) and isinstance(question.command, Check | Find)
     theory = for_claims(question.theory) if isinstance(problem, claims.Check) else question.theory
-    return search_of(theory), translated(problem.scope, problem.formula)
+    return search_of(theory, question.command.formula), translated(problem.scope, problem.formula)
 
 
 def _witnessed(

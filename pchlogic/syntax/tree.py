@@ -86,11 +86,15 @@ class Connective:
 
 @dataclass(frozen=True, slots=True)
 class Property(Connective):
-    """The conjunction that `markov(G)` or its kin stands for. The rest only says how it is printed."""
+    """The conjunction that `markov(G)` or its kin stands for. The other fields say how it was written."""
 
     name: str
     paths: tuple[tuple[str, ...], ...]  # nodes, with an edge between each two; they cover every variable
     model: str = OWN
+
+    def covers(self, domains: Domains) -> bool:
+        """Whether its graph is on just these variables, as it was where it was written."""
+        return self.model == OWN and {node for path in self.paths for node in path[::2]} == domains.keys()
 
 
 @dataclass(frozen=True, slots=True)

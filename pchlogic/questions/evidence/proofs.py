@@ -17,6 +17,7 @@ from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.core import Every, Formula, Term, provisos
 from pchlogic.kernel.rules import Fact, Fork
 from pchlogic.models.assembly import assemble
+from pchlogic.models.implied_diagram import named_graphs
 from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Order, Positive, Tally, Theory
@@ -37,10 +38,10 @@ _SAMPLING = (
 )
 
 
-def search_of(theory: Theory) -> Search:
-    """Over its models, or over the product of its members."""
+def search_of(theory: Theory, *asked: Expr) -> Search:
+    """Over its models, or over the product of its members. What is asked may name graphs to try."""
     if not theory.members:
-        return Search(searched(theory))
+        return Search(searched(theory), graphs=named_graphs(theory, asked))
     from pchlogic.engines.prover.tuples import TupleSearch
 
     return TupleSearch(core_scope(theory), searched(theory))
