@@ -9,13 +9,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from pchlogic.engines.identification.provisos import provisos
 from pchlogic.graphs.calculus.derivations import derivation, is_positive
 from pchlogic.graphs.calculus.effects import Underivable
 from pchlogic.graphs.calculus.rules import Use
 from pchlogic.graphs.calculus.steps import Calculus, Ruling
-from pchlogic.graphs.distribution import Distribution, Source
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.separation import Path
 from pchlogic.kernel import budget
@@ -34,13 +35,12 @@ from pchlogic.questions.answers import (
     Unknown,
     Verdict,
 )
+from pchlogic.syntax.mixtures import mixed
 from pchlogic.syntax.regimes import Drawn, draws
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     OWN,
-    Bind,
     Compare,
-    Connective,
     Const,
     Expr,
     Formula,
@@ -50,6 +50,7 @@ from pchlogic.syntax.tree import (
     Prob,
     Symbol,
     Term,
+    children,
     rebuild,
     variables,
     walk,
@@ -67,10 +68,11 @@ def answer_derive(question: Question, theory: Theory, diagram: Diagram, options:
     binary.difference_update(open_variables(theory.domains))
     calculus = Calculus(diagram, theory.domains, theory.single_world, frozenset(binary))
     inquiry = _Inquiry(calculus, theory, populations, options)
-    if len(command.steps) == 1:
-        return inquiry.derived(command.steps[0], command.sources, command.typed if written else "")
     whole = written.command.steps if written and isinstance(written.command, Derive) else ()
-    return inquiry.checked(command.steps, tuple(map(populations.term, whole)) if draws(*whole) else ())
+    with_noise = tuple(map(populations.term, whole)) if draws(*whole) else command.steps
+    if len(command.steps) == 1:
+        return inquiry.derived(command, with_noise[0], command.typed if written else "")
+    return inquiry.checked(command.steps, with_noise)
 
 
 def obstacle_text(obstacle: Path | str) -> str:
@@ -88,7 +90,8 @@ class _Inquiry:
     populations: Populations
     options: Options
 
-    def derived(self, term: Term, listed: Sequence[Source], typed: str) -> Answer:
+    def derived(self, command: Derive, with_noise: Term, typed: str) -> Answer:
+        (term,), listed = command.steps, command.sources
         populations, whole = self.populations, self.calculus.diagram
         observed = Distribution(tuple(node for node in whole.nodes if node not in populations.roots))
         sources = tuple(listed) or (populations.source(observed),)
@@ -115,7 +118,9 @@ class _Inquiry:
             if ruling.status != "licensed":
                 return Unknown(reason="a step of the derivation that was found did not pass the checker")
             items.append(("= ", after, "  # ", *self._grounds(ruling)))
-        needed = (*self._positive(terms), *self._defined(terms))
+        # Each later divisor is equal to an earlier one, or to a condition.
+        later = [each for line in terms[1:] for each in provisos(line) if _demand(each).relation == ">"]
+        needed = (*self._positive(terms), *self._doubtful([*provisos(with_noise), *later], terms))
         return Listing(verdict=Verdict.VALUE, evidence="algorithm", items=tuple(items), provisos=needed)
 
     def _not_found(self, command: Identify, *, hint: bool) -> Answer:
@@ -138,13 +143,11 @@ class _Inquiry:
         evidence: Evidence = "algorithm"
         doubts = []
         for number, (before, after) in enumerate(itertools.pairwise(terms), 1):
-            ruling = self.calculus.judge(*with_noise[number - 1 : number + 1]) if with_noise else None
-            if ruling is None or ruling.status != "licensed":
+            ruling = self.calculus.judge(*with_noise[number - 1 : number + 1])
+            if ruling.status != "licensed" and with_noise is not terms:
                 summed = self.calculus.judge(before, after)
                 # The noise may have a law under which the step is true all the same.
-                ruling = (
-                    replace(ruling, status="unclear") if ruling and summed == Ruling("unclear") else summed
-                )
+                ruling = replace(ruling, status="unclear") if summed == Ruling("unclear") else summed
             if ruling.status == "licensed":
                 lines.append((f"Step {number}: ", *self._grounds(ruling)))
                 continue
@@ -163,13 +166,13 @@ class _Inquiry:
                     explanation=tuple(lines),
                 )
             true = opinion.verdict == Verdict.VALID
-            if true and (plain := self._ask(Check(claim), None, positive)).verdict == Verdict.VALID:
-                lines.append((f"Step {number}: probability algebra at these domains; it needs no graph",))
-                evidence = "solver" if plain.evidence == "solver" else evidence
+            if true and (found := self._by_algebra(claim, positive)):
+                lines.append((f"Step {number}: {found[0]}",))
+                evidence = "solver" if found[1].evidence == "solver" else evidence
             else:
                 lines += objections
                 doubts.append(f"step {number} {'is true, but is not' if true else 'could not be read as'}")
-        defined = self._defined(terms)
+        defined = self._doubtful([each for term in with_noise for each in provisos(term)], terms)
         needed = (*self._positive(terms), *defined)
         # Through a term that is never defined, anything would follow.
         example = self._ask(Check(Const(0)), self.calculus.diagram, needed) if defined else None
@@ -180,6 +183,17 @@ class _Inquiry:
             reason = f"{doubts[0]} a use of the rules or of plain algebra; try smaller steps"
             return Unknown(reason=reason, explanation=tuple(lines))
         return Answer(verdict=Verdict.HOLDS, evidence=evidence, explanation=tuple(lines), provisos=needed)
+
+    def _by_algebra(self, claim: Formula, positive: Sequence[Formula]) -> tuple[str, Answer] | None:
+        """A proof with no graph, or with no more of it than which settings are irrelevant."""
+        readings = {
+            self.calculus.without_irrelevant(
+                claim
+            ): "causal irrelevance, and probability algebra at these domains",
+            claim: "probability algebra at these domains; it needs no graph",
+        }
+        opinions = ((law, self._ask(Check(each), None, positive)) for each, law in reversed(readings.items()))
+        return next((found for found in opinions if found[1].verdict == Verdict.VALID), None)
 
     def _ask(
         self, command: Check | Identify, diagram: Diagram | None, given: Sequence[Formula] = ()
@@ -209,21 +223,11 @@ class _Inquiry:
         found = {tuple((root, int(world.get(root) == Const(1))) for root in roots): None for world in worlds}
         return tuple(Distribution(named, do=do).positivity(self.calculus.domains) for do in found)
 
-    def _defined(self, terms: Sequence[Term]) -> tuple[Formula, ...]:
-        """That no condition or divisor is zero, where that does not plainly follow."""
-        named = _named(terms)
-
-        def subject(proviso: Formula) -> Term:
-            if isinstance(proviso, Bind | Connective):
-                return subject(proviso.body if isinstance(proviso, Bind) else proviso.operands[-1])
-            assert isinstance(proviso, Compare)
-            return proviso.left
-
-        found: dict[Term, dict[Formula, None]] = {}
-        for proviso in (each for term in terms for each in provisos(term)):
-            found.setdefault(subject(proviso), {})[proviso] = None
-        doubtful = (each for term, each in found.items() if not is_positive(self.calculus, term, named))
-        return tuple(itertools.chain.from_iterable(doubtful))
+    def _doubtful(self, listed: Sequence[Formula], terms: Sequence[Term]) -> tuple[Formula, ...]:
+        """The provisos that do not plainly follow from positivity."""
+        plain = cache(partial(is_positive, self.calculus, named=_named(terms)))
+        kept = (proviso for proviso in dict.fromkeys(listed) if not plain(_demand(proviso).left))
+        return tuple(mixed(proviso, self.calculus.domains) for proviso in kept)
 
     def _grounds(self, ruling: Ruling) -> Line:
         reasons = [
@@ -256,6 +260,11 @@ class _Inquiry:
             return Param("σ") if unnamed else rebuild(node, named)
 
         return self.populations.shown(named(expr))
+
+
+def _demand(proviso: Formula) -> Compare:
+    """The comparison with zero, without the quantifiers and guards around it."""
+    return proviso if isinstance(proviso, Compare) else _demand(children(proviso)[-1])
 
 
 def _named(terms: Sequence[Term]) -> set[str]:

@@ -10,7 +10,7 @@ and other populations. They take polynomial time, but for the effects.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -178,8 +178,8 @@ class _Deriver:
                 with suppress(Underivable):
                     trees.append(self._from_source(effect, source, scope))
             if best := min(filter(None, trees), key=lambda tree: tree.size, default=None):
-                # The first rule may act on the subscripts as they stand.
-                skipped = len(best.forms) > 1 and Effect.of(self._diagram, form) is not None
+                # The first step may act on the subscripts as they stand.
+                skipped = best.size > 1 and Effect.of(self._diagram, form) is not None
                 return replace(best, forms=best.forms[skipped:]).after(prob, form.prob)
         return None
 
@@ -192,19 +192,29 @@ class _Deriver:
     def _from_source(self, effect: Effect, source: Distribution, scope: Scope) -> Tree | None:
         """Move the effect into the source's experiment by the rules, and derive it there."""
         shape, seen = effect.shape, frozenset(source.outcomes)
-        if source.given or not shape.outcomes <= seen:
+        if not shape.outcomes <= seen:
             return None
         facts = filter(None, map(equation, effect.claims))
         values = {**scope.values, **effect.values, **{outcome.variable: value for outcome, value in facts}}
-        base = {
-            variable: values.get(variable, Const(self._domains[variable][0])) if at is None else Const(at)
-            for variable, at in source.do
-        }
-        changed = frozenset(v for v in base.keys() & effect.values.keys() if base[v] != effect.values[v])
+        for variable, at in source.do + source.given:
+            values[variable] = (
+                values.get(variable, Const(self._domains[variable][0])) if at is None else Const(at)
+            )
+        changed = frozenset(
+            variable for variable, value in effect.values.items() if value != values[variable]
+        )
+        base, given = (
+            {variable: values[variable] for variable, _ in part} for part in (source.do, source.given)
+        )
         inner = Shape(shape.outcomes, shape.seen & seen, shape.done & seen)
+        if given:  # such a table is read as it stands
+            inner = Shape(shape.outcomes, inner.seen.union(inner.done, given))
         goal = replace(inner, done=inner.done.union(base))
-        if changed & shape.seen or effect.passage(self._diagram, goal, changed) is None:
+        if not changed <= shape.done & goal.done or effect.passage(self._diagram, goal, changed) is None:
             return None
+        if given:
+            last = Effect(effect.claims, goal, values).prob(self._diagram)
+            return Tree((last,)).after(effect.prob(self._diagram))
         if source not in self._within:
             rest = self._diagram.induced(set(self._diagram.nodes) - base.keys()) if base else self._diagram
             self._within[source] = rest if seen.issuperset(rest.nodes) else rest.projection(seen)
@@ -229,12 +239,23 @@ class _Deriver:
             return None
         events.sort(key=lambda event: diagram.rank[outcomes_in(event)[0].variable])
         scope, parts = replace(scope, taken=scope.taken.union(symbols)), []
-        for place, event in enumerate(events):
-            part = Probability((event,), (*factor.given, *events[:place]))
+        given = factor.given
+
+        def world(event: Expr) -> Hashable:
+            return event if event in factor.claims else relevant(diagram, outcomes_in(event)[0]).settings
+
+        # The outcomes of one world make one factor if they can, as covariates do.
+        pending = [tuple(group) for _, group in itertools.groupby(events, world)]
+        while pending:
+            part = Probability(pending.pop(0), given)
             effect = Effect.of(self._diagram, part) if prob.do else None
-            if (tree := self._directly(effect.prob(self._diagram) if effect else part.prob, scope)) is None:
+            if tree := self._directly(effect.prob(self._diagram) if effect else part.prob, scope):
+                parts.append(tree)
+                given += part.claims
+            elif len(part.claims) > 1:
+                pending[:0] = zip(part.claims)
+            else:
                 return None
-            parts.append(tree)
         return Tree.summed((prob,), tuple(symbols), parts)
 
     def _least_projection(self, factor: Probability) -> Diagram | None:

@@ -28,9 +28,22 @@ from pchlogic.graphs.calculus.probabilities import (
 )
 from pchlogic.graphs.calculus.rewritings import Rewriter, Rewriting
 from pchlogic.graphs.calculus.rules import Use
+from pchlogic.graphs.calculus.worlds import Worlds
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.tree import Bind, Compare, Domains, Outcome, Prob, Symbol, Term, difference, product
+from pchlogic.syntax.outcomes import map_outcomes, outcomes_in, under
+from pchlogic.syntax.tree import (
+    Bind,
+    Compare,
+    Domains,
+    Mean,
+    Outcome,
+    Prob,
+    Symbol,
+    Term,
+    difference,
+    product,
+    rebuild,
+)
 
 # Guesses at which factor became which. Only factors about the same variables compete, so people need few.
 _PAIRINGS = 24
@@ -85,6 +98,13 @@ class Calculus:
                 if all(pair == set(self.domains[variable]) for pair in pairs):
                     opposite = Compare("=", fact[0], values[0])
                     yield replace(factor, claims=rest).prob, replace(factor, claims=(*rest, opposite)).prob
+
+    def without_irrelevant(self, term: Term) -> Term:
+        """Without the settings that cannot reach their variables."""
+        if isinstance(term, Prob | Mean):
+            name = Worlds(self.diagram).name
+            return rebuild(replace(term, do=()), lambda part: map_outcomes(under(part, term.do), name))
+        return rebuild(term, self.without_irrelevant)
 
     def _readings(self, before: Term, after: Term) -> Iterator[tuple[bool, tuple[Term, Term]]]:
         """The step as it is, and then after a guess at the algebra in it, which can forbid nothing."""

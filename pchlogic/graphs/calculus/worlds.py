@@ -159,7 +159,8 @@ class Conditions:
     def spare(self) -> tuple[Expr, ...]:
         """Those that can all go at once."""
         given = self._factor.given
-        reached = connected(self._diagram, self._of(self._factor.claims), self._of(given))
+        claims = self._of(self._factor.claims)
+        reached = connected(self._diagram, claims, self._of(given)).union(claims)
         return () if self._split else tuple(event for event in given if self._nodes[event] not in reached)
 
     def without(self, dropped: Collection[Expr]) -> tuple[Probability, Use]:
