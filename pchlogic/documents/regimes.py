@@ -13,7 +13,7 @@ from typing import Any
 
 from pchlogic.documents.scope import Scope
 from pchlogic.errors import InputError
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source, simplified
 from pchlogic.kernel.diagram import reach
 from pchlogic.models import question as q
 from pchlogic.models.fresh_noise import NoiseRoots
@@ -26,8 +26,8 @@ from pchlogic.syntax.interventions import is_regime, regime_of
 from pchlogic.syntax.mixtures import mixed
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.regimes import Regime, Varied, draws, leaves
-from pchlogic.syntax.surface import Node, blaming
+from pchlogic.syntax.regimes import Drawn, Regime, Varied, draws, is_atomic, leaves
+from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
     OWN,
@@ -45,7 +45,19 @@ from pchlogic.syntax.tree import (
 )
 
 _STATEMENTS = ("noise", "mechanism", "vary", "edge")
-_EXACT = (q.Check, q.Find, q.Generic, q.When, q.Bound, q.Sensitivity, q.Collapse, q.Identify, q.Eval)
+_EXACT = (
+    q.SymbolicBound,
+    q.Constraints,
+    q.Check,
+    q.Find,
+    q.Generic,
+    q.When,
+    q.Bound,
+    q.Sensitivity,
+    q.Collapse,
+    q.Identify,
+    q.Eval,
+)
 _WITHOUT_TERMS = (q.Draw, q.Describe, q.Fits, q.Equivalent, q.Adjust, q.CompareModels)
 _OF_THE_GRAPH = (q.Separated, q.Derive)
 
@@ -111,6 +123,26 @@ def _check_acyclic(regime: Regime, names: Names, name: Node) -> None:
                 )
 
 
+def with_selection_nodes(claim: Node, names: Names) -> tuple[Node, Names]:
+    """For `separated`, where the name of a regime that only varies may stand for its selection node."""
+    groups = [
+        part
+        for side in claim.children
+        for part in (side.children[1:] if side.kind == "condition" else [side])
+    ]
+    bare = [
+        word
+        for group in groups
+        for word in group.members()
+        if word.kind in WORDS and word.text in names.regimes
+    ]
+    for word in bare:
+        if list(names.regimes[word.text].settings) != [word.text] or names.regimes[word.text].paths:
+            raise word.error(f"{word.quoted} does more than `vary`, so no selection node stands for it")
+    nodes = dict.fromkeys((word.text for word in bare), (0, 1))
+    return claim, replace(names, domains=names.domains | nodes) if bare else names
+
+
 def as_member(model: Model, theory: Theory) -> tuple[Model, Theory]:
     """Both without regimes, to see whether the model belongs to the theory."""
     theory = _mixed_theory(theory)
@@ -127,7 +159,8 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
     note = q.Written(" ".join(written.span.text.split()), command)
     spoken = any(is_regime(node, names.regimes) for node in written.walk())
     if isinstance(command, _WITHOUT_TERMS):
-        return replace(question, written=note) if spoken else question
+        drawn = isinstance(command, q.Draw) and command.world
+        return replace(question, written=note) if spoken or drawn else question
     rivals = isinstance(command, q.Collapse) or question.has_collapses
     if alone := isinstance(command, (*_OF_THE_GRAPH, q.Explain)) or (model is not None and not rivals):
         theory = _without_assumptions(theory)
@@ -137,16 +170,19 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
     if not isinstance(command, _EXACT) and any(draws(each.head.carrier) for each in _tallies(theory)):
         raise InputError("data under a random regime are taken as exact, so this command cannot use them")
     question = _changed(replace(question, theory=_mixed_theory(theory)), policies.direct)
-    note = replace(note, command=question.command)
+    note = note if isinstance(command, q.Explain) else replace(note, command=question.command)
     rooted = isinstance(command, q.Separated) or (alone and not isinstance(command, q.Explain | q.Derive))
     if not rooted:
         shared = [each.name for each in theory.parameters]
         question = _changed(question, lambda expr: mixed(expr, theory.domains, shared))
     if isinstance(command, q.Explain):
         return replace(question, written=note)
-    question, populations = _among_several(question) if theory.members else _with_populations(question)
+    question, populations = _among_several(question) if theory.members else _with_populations(question, names)
+    question, experiments = _with_experiments(question)
     question, noise = _with_noise(question, rooted)
-    return replace(question, written=replace(note, populations=populations, noise=noise))
+    return replace(
+        question, written=replace(note, populations=populations, noise=noise, experiments=experiments)
+    )
 
 
 def _has_leaves(expr: Expr) -> bool:
@@ -159,12 +195,13 @@ def _without_assumptions(theory: Theory) -> Theory:
     return theory if kept == theory.assumptions else replace(theory, assumptions=kept)
 
 
-def _with_populations(question: q.Question) -> tuple[q.Question, dict[str, Populations]]:
+def _with_populations(question: q.Question, names: Names) -> tuple[q.Question, dict[str, Populations]]:
     command, theory, model = question.command, question.theory, question.model
     exprs = [*_expressions([*vars(command).values(), question.expectation]), *_said(theory)]
-    if not (nodes := _selection_nodes(exprs)):
+    free = [o.variable for o in outcomes_in(*exprs[:1]) if o.variable in names.regimes]
+    if not (nodes := _selection_nodes([*exprs, *(names.regimes[name].settings[name] for name in free)])):
         return question, {}
-    populations = Populations(nodes, theory.domains)
+    populations = Populations(nodes, theory.domains, free=free)
     if model is not None and not isinstance(command, _OF_THE_GRAPH):
         _require_mechanisms(model, nodes, exprs)
     if isinstance(command, q.Identify) and Distribution(tuple(theory.domains)) in command.sources:
@@ -215,16 +252,37 @@ def _parts_about(expr: Expr, model: str) -> list[Expr]:
     return [part for child in children(expr) for part in _parts_about(child, model)]
 
 
-def _with_noise(question: q.Question, everywhere: bool) -> tuple[q.Question, tuple[str, ...]]:
+def _with_experiments(question: q.Question) -> tuple[q.Question, dict[Distribution, Joint]]:
+    """For `identify`, each distribution under a regime is a plain one if it amounts to that."""
+    command, theory, found = question.command, question.theory, dict[Distribution, Joint]()
+    if not isinstance(command, q.Identify):
+        return question, found
+    from pchlogic.graphs.identification.random_sources import experiment
+
+    def plain(source: Source) -> Source:
+        if isinstance(source, Distribution):
+            return source
+        # A column that is set to a value says nothing.
+        fixed = [Outcome(variable) for variable, value in source.do if is_atomic(value)]
+        source = replace(source, columns=tuple(c for c in source.columns if c not in fixed) or source.columns)
+        if same := experiment(source, theory.domains, theory.diagram.parents if theory.diagram else None):
+            found[same] = source
+        return same or simplified(source)
+
+    return replace(question, command=replace(command, sources=tuple(map(plain, command.sources)))), found
+
+
+def _with_noise(question: q.Question, everywhere: bool) -> tuple[q.Question, dict[str, Drawn]]:
     exprs = list(_expressions([*vars(question.command).values(), question.expectation]))
     if not (found := draws(*exprs)):
-        return question, ()
+        return question, {}
     theory, model = question.theory, question.model
     roots = NoiseRoots.of(found, theory, model)
     sources = [part for part in _parts(vars(question.command).values()) if isinstance(part, Joint)]
     theory = roots.beside(theory) if everywhere else roots.theory(theory, sources)
     changed = _changed(question, roots.term, lambda source: source, roots.joint)
-    return replace(changed, theory=theory, model=model and roots.model(model)), tuple(roots.names.values())
+    noise = {name: drawn for drawn, name in roots.names.items()}
+    return replace(changed, theory=theory, model=model and roots.model(model)), noise
 
 
 def _changed(

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import graphlib
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -69,6 +69,7 @@ class Populations:
     nodes: Mapping[str, Varied]
     domains: Domains  # without the nodes
     label: str = ""
+    free: Collection[str] = ()  # the nodes that a question reads, and that are therefore not set
 
     @cached_property
     def roots(self) -> dict[str, str]:
@@ -77,7 +78,7 @@ class Populations:
 
     @cached_property
     def _baseline(self) -> Settings:
-        return tuple((root, _OFF) for root in self.roots)
+        return tuple((root, _OFF) for root in self.roots if root not in self.free)
 
     # From regimes to roots
 

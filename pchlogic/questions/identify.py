@@ -23,7 +23,7 @@ from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget
 from pchlogic.models.parameters import inside
-from pchlogic.models.question import Check, Command, Find, Identify, Question
+from pchlogic.models.question import Check, Command, Find, Identify, Question, Written
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Holds, Markovian, Order, Positive, Theory
@@ -40,6 +40,7 @@ from pchlogic.questions.answers import (
 )
 from pchlogic.syntax.ground import Binding, closure, free_symbols, substitute
 from pchlogic.syntax.outcomes import under
+from pchlogic.syntax.regimes import draws
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
     Compare,
@@ -49,6 +50,7 @@ from pchlogic.syntax.tree import (
     Outcome,
     Param,
     Prob,
+    Symbol,
     Term,
     children,
     conjunction,
@@ -80,17 +82,17 @@ def answer_identify(question: Question, options: Options) -> Answer:
         from pchlogic.questions.determination import determination
 
         return determination(question.theory, command, options, answer_identify)
-    inquiry = _Inquiry(question.theory, command, options)
+    inquiry = _Inquiry(question.theory, command, options, question.written)
     answer = inquiry.answer()
     if isinstance(answer, Unknown):
         return answer
-    explanation = (*answer.explanation, *_overlaps(command.term))
+    explanation = (*answer.explanation, *(() if question.written else _overlaps(command.term)))
     return replace(answer, provisos=inquiry.provisos, explanation=explanation)
 
 
 class _Inquiry:
-    def __init__(self, theory: Theory, command: Identify, options: Options) -> None:
-        self.theory, self.command, self.options = theory, command, options
+    def __init__(self, theory: Theory, command: Identify, options: Options, written: Written | None) -> None:
+        self.theory, self.command, self.options, self.written = theory, command, options, written
         self.problem = Problem.of(theory, _spelled(command.term, theory), command.distributions)
         self.assuming = not all(isinstance(a, Positive | Markovian | Order) for a in theory.assumptions)
         # Whether it takes a search to see that there is a model at all.
@@ -99,7 +101,7 @@ class _Inquiry:
 
     def answer(self) -> Answer:
         try:
-            if answer := self._identified(self.problem.estimand(self.problem.term)):
+            if answer := self._identified(self._by_diagram()):
                 return answer
         except NoEstimand as failure:
             self.obstacle = failure if isinstance(failure, Obstacle) else None
@@ -120,6 +122,19 @@ class _Inquiry:
             return self._by_search()
         return finish(race([*map(_retried, unfinished), _retried(self._by_search)]))
 
+    def _by_diagram(self) -> Term:
+        """A random policy is taken as it was written, which keeps its conditions and its stages apart."""
+        written = self.written
+        if written and isinstance(written.command, Identify) and draws(term := written.command.term):
+            for populations in written.populations.values():
+                term = populations.term(term)
+            try:
+                return self.problem.estimand(Problem.of(self.theory, term, ()).term)
+            except NoEstimand as failure:
+                if isinstance(failure, Obstacle):
+                    raise
+        return self.problem.estimand(self.problem.term)
+
     @cached_property
     def provisos(self) -> tuple[Formula, ...]:
         positive = (source.positivity(self.theory.domains) for source in self.command.distributions)
@@ -133,6 +148,7 @@ class _Inquiry:
         if self.theory.says(Holds):
             yield self._by_ignorability
         yield self._by_parity
+        yield self._by_thicket
         from pchlogic.engines.identification.candidates import guesses, in_samples, scopes
 
         yield self._by_deduction
@@ -189,6 +205,11 @@ class _Inquiry:
         from pchlogic.engines.identification.parity import parity_witnesses
 
         return self._separated(parity_witnesses(self.problem, self.obstacle)) if self.obstacle else None
+
+    def _by_thicket(self) -> Answer | None:
+        from pchlogic.engines.identification.thickets import thicket_witnesses
+
+        return self._separated(thicket_witnesses(self.problem, self.obstacle)) if self.obstacle else None
 
     def _by_perturbation(self) -> Answer | None:
         from pchlogic.engines.identification.perturbation import perturbed_witnesses
@@ -328,14 +349,37 @@ class _Inquiry:
         district = _braces(obstacle.district)
         if obstacle.clash:
             causes = ", ".join(map(name_text, obstacle.clash))
-            return ((f"The term joins the responses of {district} in worlds that differ at {causes}.",),)
+            joined = f"The term joins the responses of {district} in worlds that differ at {causes}."
+            return ((joined,), *self._recanting(obstacle))
         lines = [
             f"{_braces(hedge.forest)} and {district} form a hedge"
-            + (f" under do({', '.join(map(name_text, hedge.do))})" if hedge.do else "")
+            + self._under(hedge.do)
             + ": arcs connect each set, and every node of the first is an ancestor of the second inside it."
             for hedge in obstacle.hedges
         ]
         return tuple(zip(lines or [f"No given distribution shows how {district} responds to its parents."]))
+
+    def _under(self, names: Sequence[str]) -> str:
+        """The intervention of the sources that have this hedge. A root at 0 is no regime."""
+        roots = self.written.roots if self.written else ()
+        same = [g for g in self.problem.givens if dict(g.do).keys() == set(names)]
+        shown = [n for n in names if n not in roots or all(dict(g.do)[n] for g in same)]
+        return f" under do({', '.join(map(name_text, shown))})" if shown else ""
+
+    def _recanting(self, obstacle: Obstacle) -> Iterator[Line]:
+        """After Avin, Shpitser and Pearl (2005) for one node, and Shpitser (2013) for a district."""
+        outcomes = (node for node in walk(obstacle.atom) if isinstance(node, Outcome))
+        worlds = [obstacle.atom.do, *(outcome.settings for outcome in outcomes)]
+        nested = any(isinstance(to, Outcome) and to.variable == v for world in worlds for v, to in world)
+        if not nested or obstacle.district not in self.problem.diagram.districts(obstacle.district):
+            return
+        cause, parents = obstacle.clash[0], self.problem.diagram.parents
+        witness = next((v for v in obstacle.district if v in obstacle.clash and cause in parents[v]), None)
+        who = f"{name_text(witness)} is a recanting witness" if witness else None
+        yield (
+            f"{who or _braces(obstacle.district) + ' is a recanting district'}: it takes one value of "
+            f"{name_text(cause)} for some paths to the outcome, and another for others.",
+        )
 
     @cached_property
     def _positive_theory(self) -> Theory:
@@ -396,7 +440,9 @@ def _overlaps(term: Term) -> Iterator[Line]:
     atoms = (atom for atom in walk(term) if isinstance(atom, Prob | Mean))
     parts = (under(part, atom.do) for atom in atoms for part in (children(atom)[0], atom.given) if part)
     outcomes = (node for part in parts for node in walk(part) if isinstance(node, Outcome))
-    for name in dict.fromkeys(o.variable for o in outcomes if o.variable in dict(o.settings)):
+    for name in dict.fromkeys(
+        o.variable for o in outcomes if isinstance(dict(o.settings).get(o.variable), Const | Symbol)
+    ):
         yield (f"{name_text(name)} is both set and read, so it just has the value that it is set to.",)
 
 

@@ -1,24 +1,28 @@
-"""The answer to a question with regimes, without the roots that stood for them."""
+"""Answers about regimes: without the roots that stood for them, and in the sources as they were written."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from typing import Any
 
+from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.regimes import regime_layer
+from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.populations import Populations
-from pchlogic.models.question import Question
+from pchlogic.models.question import Explain, Identify, Question, Written
 from pchlogic.models.scm import Model
-from pchlogic.questions.answers import Answer
-from pchlogic.syntax.tree import OWN, Const, Expr
+from pchlogic.questions.answers import Answer, Identification
+from pchlogic.syntax.binders import apart
+from pchlogic.syntax.tree import OWN, Const, Domains, Expr, Mean, Outcome, Prob, Term, rebuild, variables
 
 
 def in_regimes(question: Question, answer: Answer) -> Answer:
     """The evidence stays with the answer as it was found, which is its `rooted`."""
     written = question.written
-    if written is None or not (written.populations or written.noise):
+    if written is None or not (written.populations or written.noise or written.experiments):
         return answer
     members = [written.populations.get(name) for name in question.theory.declared or [OWN]]
-    dropped = {name: Const(question.theory.domains[name][0]) for name in written.noise}
+    dropped = {name: Const(drawn.values[0]) for name, drawn in written.noise.items()}
 
     def model(number: int, found: Model) -> Model:
         populations = members[number % len(members)] or Populations({}, {})
@@ -32,11 +36,49 @@ def in_regimes(question: Question, answer: Answer) -> Answer:
             return tuple(map(shown, part))
         return in_names(question, part) if isinstance(part, Expr) else part
 
-    plain: Answer = shown(answer)
-    return replace(plain, rooted=answer)
+    plain = answer
+    if written.experiments and isinstance(answer, Identification) and isinstance(question.command, Identify):
+        given = [source for source in question.command.distributions if source not in written.experiments]
+        estimand = _in_policies(answer.estimand, written, given, question.theory.domains)
+        plain = replace(answer, estimand=apart(estimand))
+    named: Answer = shown(plain)
+    return replace(named, rooted=answer)
 
 
 def in_names(question: Question, expr: Expr) -> Expr:
-    for populations in question.written.populations.values() if question.written else ():
+    """With regimes for roots."""
+    written = question.written
+
+    def drawn(node: Expr) -> Expr:
+        assert written is not None
+        found = written.noise.get(node.variable) if isinstance(node, Outcome) else None
+        return found or rebuild(node, drawn)
+
+    for populations in written.populations.values() if written else ():
         expr = populations.shown(expr)
-    return expr
+    return drawn(expr) if written and written.noise else expr
+
+
+def _in_policies(term: Term, written: Written, given: list[Distribution], domains: Domains) -> Term:
+    from pchlogic.graphs.identification.queries import as_stated
+    from pchlogic.graphs.identification.random_sources import under_policy
+
+    if not isinstance(term, Prob | Mean):
+        return rebuild(term, lambda part: _in_policies(part, written, given, domains))
+    for source, policy in () if as_stated(term, given, domains) else written.experiments.items():
+        world = dict(term.do)
+        if (
+            world.keys() == dict(source.do).keys()
+            and all(at is None or world[name] == Const(at) for name, at in source.do)
+            and set(variables(term)) <= set(source.variables)
+        ):
+            return under_policy(term, policy, domains)
+    return term
+
+
+def layer_as_written(question: Question) -> int:
+    """Of the subject of `explain`. A policy that reads no natural value is one intervention."""
+    command = question.written.command if question.written else question.command
+    assert isinstance(command, Explain)
+    diagram = question.theory.diagram or (question.model and diagram_of(question.model))
+    return regime_layer(command.expr, diagram.parents if diagram else None)

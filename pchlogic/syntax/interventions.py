@@ -10,7 +10,7 @@ from typing import Protocol
 from pchlogic.syntax import literals
 from pchlogic.syntax.names import Names, marked, suggestion
 from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.regimes import Drawn, Path, Regime, Varied, draws
+from pchlogic.syntax.regimes import Drawn, Law, Path, Regime, Varied, draws
 from pchlogic.syntax.resolver import assigns
 from pchlogic.syntax.surface import WORDS, Node
 from pchlogic.syntax.text import name_text, text
@@ -47,6 +47,12 @@ def regime_of(
         if drawn not in used:
             hint = suggestion(word.text, events.names.domains)
             raise word.error(f"{word.quoted} is no variable, and nothing in this regime reads it{hint}")
+    for law in reading.laws:
+        ends = regime.settings | {path[-1]: value for path, value in regime.paths.items()}
+        own = {word for each in reading.laws for word in each.names}
+        said = (item for item in listed if any(node.text in own for node in item.walk()))
+        law.words = name_text(name) if name else ", ".join(" ".join(item.span.text.split()) for item in said)
+        law.sets = tuple(v for v, to in ends.items() if name or any(d.law in reading.laws for d in draws(to)))
     return regime
 
 
@@ -61,6 +67,7 @@ class _Reading:
     def __init__(self, events: Events, name: str | None) -> None:
         self.events, self.names, self.name = events, events.names, name
         self.regime = Regime()
+        self.laws: list[Law] = []
         self.declared: list[tuple[Node, Drawn]] = []  # its noise that sets no variable
 
     def add(self, item: Node, done: bool) -> None:
@@ -195,7 +202,7 @@ class _Reading:
             raise subject.error("before `~` stands a variable or a name for noise, as in X ~ bernoulli(1/2)")
         if names.laws is None:
             raise statement.error("a law cannot stand here")
-        law = names.laws(statement, names)
+        self.laws.append(law := names.laws(statement, names))
         for place, (word, drawn) in enumerate(zip(words, law.parts, strict=True)):
             if word.text in law.names[:place] or word.text in (each.text for each, _ in self.declared):
                 raise word.error(f"{word.quoted} already has a law here")

@@ -11,6 +11,7 @@ import math
 from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from pchlogic.errors import InputError
 from pchlogic.syntax.arithmetic import apply
@@ -20,6 +21,7 @@ from pchlogic.syntax.regimes import Drawn, Law, draws, leaves
 from pchlogic.syntax.tree import (
     Agreement,
     Apply,
+    Bind,
     Collapses,
     Compare,
     Connective,
@@ -32,17 +34,21 @@ from pchlogic.syntax.tree import (
     Mean,
     Param,
     Prob,
+    Symbol,
     Table,
     Term,
-    Value,
     children,
     conjunction,
     in_model,
     product,
     rebuild,
+    symbol_for,
     total,
+    variables,
     walk,
 )
+
+_WRITTEN_OUT = 16  # the most parts of a mixture
 
 
 def mixed(expr: Expr, domains: Domains, shared: Container[str] = ()) -> Expr:
@@ -50,11 +56,13 @@ def mixed(expr: Expr, domains: Domains, shared: Container[str] = ()) -> Expr:
     match expr:
         case Prob(body, given, do) | Mean(body, given, do) if draws(expr):
             if given is None or not draws(Prob(given, None, do)):
-                return _mixture(expr)
+                return _mixture(expr, domains)
             both = (
                 Prob(conjunction([body, given])) if isinstance(expr, Prob) else Mean(product([given, body]))
             )
-            return Apply("/", (_mixture(replace(both, do=do)), _mixture(Prob(given, None, do))))
+            return Apply(
+                "/", (_mixture(replace(both, do=do), domains), _mixture(Prob(given, None, do), domains))
+            )
         case Prob() | Mean():
             return expr
         case Independent() if draws(expr):
@@ -75,7 +83,7 @@ def instances(expr: Expr) -> Iterator[Expr]:
     found = draws(expr)
     check_terms(math.prod(len(drawn.values) for drawn in found))
     for values in itertools.product(*(drawn.values for drawn in found)):
-        yield _at(expr, dict(zip(found, values, strict=True))) if found else expr
+        yield _at(expr, dict(zip(found, map(Const, values), strict=True))) if found else expr
 
 
 def outcomes(expr: Expr) -> Iterator[tuple[Term, Expr]]:
@@ -91,11 +99,30 @@ def outcomes(expr: Expr) -> Iterator[tuple[Term, Expr]]:
         chosen = dict(zip(laws, rows, strict=True))
         masses = [law.masses[row] for law, row in chosen.items()]
         if Const(0) not in masses:
-            values = {d: chosen[d.law][d.law.names.index(d.name)] for d in found if d.law}
+            values = {d: Const(chosen[d.law][d.law.names.index(d.name)]) for d in found if d.law}
             yield apply("*", *masses) if masses else Const(1), _at(expr, values)
 
 
-def _mixture(atom: Prob | Mean) -> Term:
+def _mixture(atom: Prob | Mean, domains: Domains) -> Term:
+    """A long one is a sum over symbols, as far as the noise has the values of a variable that is set."""
+    found = draws(atom)
+    if math.prod(len(drawn.values) for drawn in found) > _WRITTEN_OUT:
+        used = {node for node in walk(atom) if isinstance(node, Symbol)}
+        owners = {frozenset(domains[v]): v for v in reversed(variables(atom)) if v in domains}
+        symbols, masses = dict[Drawn, Symbol](), list[Term]()
+        for drawn in found:
+            if drawn.law and len(drawn.law.names) == 1 and (owner := owners.get(frozenset(drawn.values))):
+                spellings = (
+                    Symbol(owner, f"{symbol_for(owner, domains).name}_{n}") for n in itertools.count(1)
+                )
+                used.add(symbol := symbols.setdefault(drawn, next(s for s in spellings if s not in used)))
+                *cases, (_, mass) = drawn.law.masses.items()
+                for (value,), other in cases:
+                    mass = If(Compare("=", symbol, Const(value)), other, mass)
+                masses.append(mass)
+        if symbols:
+            rest: Any = _at(atom, symbols)
+            return Bind("sum", tuple(symbols.values()), product([*masses, _mixture(rest, domains)]))
     weights: dict[Expr, list[Term]] = {}
     for mass, instance in outcomes(atom):
         weights.setdefault(instance, []).append(mass)
@@ -104,11 +131,21 @@ def _mixture(atom: Prob | Mean) -> Term:
     return total(product([apply("+", *masses), instance]) for instance, masses in weights.items())
 
 
-def _at(expr: Expr, values: Mapping[Drawn, Value]) -> Expr:
+def _at(expr: Expr, values: Mapping[Drawn, Expr]) -> Expr:
     """With what is then constant worked out, so that X := Z or R sets X to 1 where R is 1."""
     if isinstance(expr, Drawn):
-        return Const(values[expr])
+        return values.get(expr, expr)
     return folded(rebuild(expr, lambda child: _at(child, values)))
+
+
+def worked_out(quantity: Expr) -> Expr:
+    """With its constant parts as values."""
+    return _at(quantity, {})
+
+
+def with_plain_events(term: Term) -> Term:
+    """With the constant parts of its events and settings as values."""
+    return worked_out(term) if isinstance(term, Prob | Mean) else rebuild(term, with_plain_events)
 
 
 def folded(expr: Expr) -> Expr:
@@ -133,6 +170,10 @@ def folded(expr: Expr) -> Expr:
             return Const(1)
         case Connective("and") if not all(known):
             return Const(0)
+        case Connective("and" | "or" as connector):
+            rest = tuple(part for part in parts if not isinstance(part, Const))
+            alone = len(rest) == 1 and isinstance(rest[0], Compare | Connective)
+            return rest[0] if alone else Connective(connector, rest) if rest[1:] else expr
     return expr
 
 

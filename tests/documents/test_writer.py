@@ -63,7 +63,10 @@ def test_questions_load_back(path):
     assert questions
     for question in questions:
         (again,) = load(question_text(question)).questions
-        assert content(again) == content(question)
+        if question.written:  # it loads back as the plain question that stands for it
+            assert question_text(again) == question_text(question)
+        else:
+            assert content(again) == content(question)
 
 
 def test_a_model_reads_as_one_would_write_it():

@@ -10,19 +10,19 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic.engines.identification.candidates import by_cases
 from pchlogic.engines.identification.rewriting import linear_combination
 from pchlogic.engines.lp.rationals import null_space
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.kernel import budget
 from pchlogic.models.scm import Model
 from pchlogic.models.valuation import evaluate
-from pchlogic.syntax.ground import bindings, substitute
-from pchlogic.syntax.tree import Apply, Compare, Const, Formula, Term, conjunction, product
+from pchlogic.syntax.ground import bindings, event_of, strata, substitute
+from pchlogic.syntax.tree import Apply, Compare, Const, Domains, Formula, Prob, Term, conjunction, product
 
 Refuter: TypeAlias = Callable[[Formula], Model | None]  # a counterexample, or None once the claim is proved
 
@@ -34,16 +34,27 @@ BEYOND = (
 )
 
 
-def interpolated(term: Term, sources: Sequence[Distribution], example: Model, refute: Refuter) -> Term:
+def interpolated(term: Term, sources: Sequence[Source], example: Model, refute: Refuter) -> Term:
     """Raises `TooLarge` past the limits, as for a term that needs a root or a distinction of cases."""
     domains = example.domains
-    small = (s for s in sources if math.prod(len(domains[v]) for v in s.variables) <= MOST_MONOMIALS)
-    general = (source.entry(domains) for source in small)
-    every = (substitute(entry, at) for entry in general for at in bindings(entry, domains))
+    every = (entry for source in sources for entry in _entries(source, domains))
     entries, models = list(dict.fromkeys(every)), [example]
     return by_cases(
         [(at, _fitted(substitute(term, at), entries, models, refute)) for at in bindings(term, domains)]
     )
+
+
+def _entries(source: Source, domains: Domains) -> Iterator[Term]:
+    if isinstance(source, Distribution):
+        if math.prod(len(domains[v]) for v in source.variables) <= MOST_MONOMIALS:
+            entry = source.entry(domains)
+            yield from (substitute(entry, at) for at in bindings(entry, domains))
+        return
+    for each in strata(source, domains):
+        rows = itertools.product(*(domains[outcome.variable] for outcome in each.outcomes))
+        for row in itertools.islice(rows, MOST_MONOMIALS):
+            cell = event_of((*zip(each.outcomes, row, strict=True), *each.part))
+            yield Prob(cell, event_of(each.given) if each.given else None)
 
 
 def _fitted(term: Term, entries: Sequence[Term], models: list[Model], refute: Refuter) -> Term:

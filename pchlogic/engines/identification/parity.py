@@ -43,7 +43,7 @@ from pchlogic.syntax.tree import (
 _FAIR, _BIASED = Fraction(1, 2), Fraction(1, 4)
 _ELIMINATED = 16  # the nodes of a forest that variable elimination is sure to manage
 
-_Link = tuple[str, str, str]  # `->` or `<->`, and the two ends
+Link = tuple[str, str, str]  # `->` or `<->`, and the two ends
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,7 @@ class Circuit:
     def model(self, name: str) -> Model:
         used = {source for sources in self.inputs.values() for source in sources}
         noise = [Noise((u,), {(0,): 1 - p, (1,): p}) for u, p in self.noise.items() if u in used]
-        mechanisms = {
-            variable: _xor(list(map(Outcome, sources))) for variable, sources in self.inputs.items()
-        }
+        mechanisms = {variable: xor(list(map(Outcome, sources))) for variable, sources in self.inputs.items()}
         return widened(Model(name, dict.fromkeys(mechanisms, BITS), tuple(noise), mechanisms), self.domains)
 
     def relations(self, given: Distribution) -> list[int] | None:
@@ -158,18 +156,18 @@ def _circuits(
         set(hedge.roots),
         set(treatments(atom)),
     )
-    child = _tree(hedge.roots, diagram.parents, inside.__contains__)
+    child = tree_from(hedge.roots, diagram.parents, inside.__contains__)
     start = root = next((node for node in child if node in treated), hedge.roots[0])
     while root in child:
         root = child[root]
-    partner = _tree([root], diagram.siblings, rooted.__contains__)
-    partner |= _tree([root, *partner], diagram.siblings, inside.__contains__)
+    partner = tree_from([root], diagram.siblings, rooted.__contains__)
+    partner |= tree_from([root, *partner], diagram.siblings, inside.__contains__)
     if len(child) + len(rooted) < len(inside) or len(partner) + 1 < len(inside):
         return None  # the hedge runs through variables that the source does not observe
     # Only the part of the hedge that joins one treatment to the roots, by arrows and by arcs, is needed.
     forest = reach([start, root], lambda node: (tree[node] for tree in (child, partner) if node in tree))
     roots = [node for node in forest if node in rooted]
-    links = _links(diagram, atom, roots, treated.union(forest).difference(roots))
+    links = links_to_outcomes(diagram, atom, roots, treated.union(forest).difference(roots))
     if links is None:
         return None
 
@@ -204,9 +202,9 @@ def _circuits(
     return Circuit(problem.domains, noise, first), Circuit(problem.domains, noise, second)
 
 
-def _links(
+def links_to_outcomes(
     diagram: Diagram, atom: Prob | Mean, roots: Sequence[str], blocked: Collection[str]
-) -> list[_Link] | None:
+) -> list[Link] | None:
     """Edges along which the sum of the roots shows in a sum of conditions and of at least one outcome."""
     outcomes, conditions = (
         [o.variable for o in outcomes_in(part) if o.variable not in blocked]
@@ -217,14 +215,14 @@ def _links(
     def passable(node: str) -> bool:
         return node not in blocked and node not in seen
 
-    ahead = _tree(conditions, diagram.parents, passable) | _tree(outcomes, diagram.parents, passable)
+    ahead = tree_from(conditions, diagram.parents, passable) | tree_from(outcomes, diagram.parents, passable)
     if not all(node in ahead or node in seen for node in roots):
         return None
     carriers = reach(roots, lambda node: [ahead[node]] if node in ahead else [])
     links = [("->", node, ahead[node]) for node in carriers if node in ahead]
 
     # The sum may reach conditions only. A walk that is open given them then ties it to an outcome.
-    trail: dict[tuple[str, bool], tuple[tuple[str, bool], _Link] | None]
+    trail: dict[tuple[str, bool], tuple[tuple[str, bool], Link] | None]
     trail = dict.fromkeys((node, node in conditions) for node in carriers)
     for state in (queue := list(trail)):
         node, pointed_at = state
@@ -244,7 +242,7 @@ def _links(
     return None
 
 
-def _tree(
+def tree_from(
     starts: Sequence[str], neighbours: Mapping[str, Sequence[str]], allowed: Callable[[str], bool]
 ) -> dict[str, str]:
     """For each other node that can be reached, its neighbour on a shortest way back."""
@@ -273,9 +271,9 @@ def _basis(rows: Iterable[int]) -> list[int]:
     return list(pivots.values())
 
 
-def _xor(bits: Sequence[Expr]) -> Expr:
+def xor(bits: Sequence[Expr]) -> Expr:
     """Long sums are halved, which keeps them shallow."""
     if len(bits) < 2:
         return bits[0] if bits else Const(0)
     cut = len(bits) - 1 if len(bits) < 8 else len(bits) // 2
-    return Connective("xor", (_xor(bits[:cut]), _xor(bits[cut:])))
+    return Connective("xor", (xor(bits[:cut]), xor(bits[cut:])))

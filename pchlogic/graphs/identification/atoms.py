@@ -183,9 +183,9 @@ class Identifier:
     def _plans(
         self, atom: Prob | Mean, districts: Sequence[District], table: Slots
     ) -> list[tuple[Regime, Plan, int]]:
-        for district in districts:
-            if clash := self._clash(district.slots):
-                raise Obstacle(atom, self._names(district.nodes), clash=self._names(clash))
+        if clashes := [(clash, each.nodes) for each in districts if (clash := self._clash(each.slots))]:
+            clash, nodes = min(clashes, key=lambda pair: pair[0] & -pair[0])  # where the worlds first part
+            raise Obstacle(atom, self._names(nodes), clash=self._names(clash))
         plans, hedges = [], []
         for regime in self.regimes:
             candidates = [district for district in districts if self._admits(regime, district, table)]
