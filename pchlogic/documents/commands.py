@@ -10,7 +10,7 @@ from typing import Any
 from pchlogic import limits
 from pchlogic.documents import declarations, members, selection
 from pchlogic.documents.distributions import distribution_of
-from pchlogic.documents.regimes import without_regimes
+from pchlogic.documents.regimes import with_selection_nodes, without_regimes
 from pchlogic.documents.scope import Scope
 from pchlogic.graphs.distribution import Source
 from pchlogic.models import question as q
@@ -24,6 +24,7 @@ from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import check_expansion, free_symbols
 from pchlogic.syntax.names import Names, suggestion
+from pchlogic.syntax.regimes import is_atomic
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import Sort, joint, resolve
 from pchlogic.syntax.text import name_text, text, value_text
@@ -247,7 +248,7 @@ class Place:
         return q.Collapse(_LAYERS[higher.text], lower)
 
     def _separated(self, node: Node) -> q.Separated:
-        claim = resolve(node, self.scope.names)
+        claim = resolve(*with_selection_nodes(node, self.scope.names))
         if not isinstance(claim, Independent):
             raise node.error("`separated` takes one independence, such as `X _||_ Y | Z`, and no context")
         seen = set()
@@ -270,13 +271,17 @@ class Place:
 
     def _draw(self, kind: Any, calls: list[Node]) -> q.Draw:
         allowed = {"diagram": ("do", "cut"), "cpdag": (), "pag": ()}.get(kind, ("do",))
-        found: dict[str, dict[str, object]] = {"do": {}, "cut": {}}
+        found: dict[str, dict[str, Expr]] = {"do": {}, "cut": {}}
         for call in calls:
             function, group, *table = call.children
             if function.text not in allowed or table:
                 raise call.error(f"`{kind}` does not take {call.quoted}")
             found[function.text].update(EventResolver(self.scope.names).settings(group.children))
-        return q.Draw(kind, tuple(found["do"]), tuple(found["cut"]))
+        if not all(map(is_atomic, found["cut"].values())):
+            raise calls[-1].error("`cut` takes variables, and a regime stands in `do( )`")
+        do = tuple(variable for variable in found["do"] if variable in self.scope.names.domains)
+        world = () if all(map(is_atomic, found["do"].values())) else tuple(found["do"].items())
+        return q.Draw(kind, do, tuple(found["cut"]), world)
 
     def _disjoint(self, groups: list[list[Node]]) -> list[Any]:
         owner: dict[str, list[Node]] = {}

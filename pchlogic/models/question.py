@@ -13,7 +13,8 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.syntax.any_values import real_variables
-from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Term, has_collapses
+from pchlogic.syntax.regimes import Drawn
+from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Settings, Term, has_collapses
 
 if TYPE_CHECKING:
     from pchlogic.models.populations import Populations
@@ -136,6 +137,7 @@ class Draw:
     kind: Literal["diagram", "swig", "twin", "cpdag", "pag"]
     do: tuple[str, ...] = ()
     cut: tuple[str, ...] = ()  # the arrows out of these are removed
+    world: Settings = ()  # of a regime, if it does more than set variables to values
 
 
 @dataclass(frozen=True)
@@ -226,7 +228,8 @@ class Written:
     text: str
     command: Command
     populations: Mapping[str, Populations] = field(default_factory=dict)  # for each model, by its name
-    noise: tuple[str, ...] = ()
+    noise: Mapping[str, Drawn] = field(default_factory=dict)
+    experiments: Mapping[Distribution, Joint] = field(default_factory=dict)  # in the place of random policies
 
     @property
     def roots(self) -> set[str]:

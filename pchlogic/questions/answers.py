@@ -163,6 +163,7 @@ class Picture(Answer):
     diagram: Diagram
     undirected: tuple[Edge, ...] = ()
     fixed: tuple[Edge, ...] = ()  # in a single-world graph, each split node with its fixed half
+    selection: tuple[str, ...] = ()  # the nodes that stand for a regime's other mechanisms
 
 
 @dataclass(frozen=True, kw_only=True)

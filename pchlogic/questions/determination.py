@@ -85,8 +85,9 @@ class _Inquiry:
     def _by_interpolation(self, model: Model) -> Answer:
         from pchlogic.engines.identification.interpolation import BEYOND, interpolated
 
+        sources = (*self.views, *(source for source in self.sources if not any(plain_views(source))))
         estimand = interpolated(
-            self.term, self.views, model, partial(counterexample, self._positive, self.options)
+            self.term, sources, model, partial(counterexample, self._positive, self.options)
         )
         return (self._proves(estimand) and self._formula(estimand)) or Unknown(reason=BEYOND)
 

@@ -4,8 +4,8 @@ from pchlogic.kernel.budget import TooLarge
 from pchlogic.kernel.claims import LAYERS
 from pchlogic.models.question import Explain, Question
 from pchlogic.questions.answers import Line, Listing, Options
+from pchlogic.questions.regimes import layer_as_written
 from pchlogic.syntax.ground import free_symbols
-from pchlogic.syntax.layers import layer
 from pchlogic.syntax.plain_form import plain_form
 from pchlogic.syntax.text import text
 
@@ -19,7 +19,7 @@ LAYER_LINES = {
 def answer_explain(question: Question, options: Options) -> Listing:
     assert isinstance(question.command, Explain)
     expr = question.command.expr
-    level = layer(expr)
+    level = layer_as_written(question)
     items: list[Line] = [(f"layer: {LAYER_LINES[level]}",)]
     try:
         plain, provisos = plain_form(expr, question.theory.domains)

@@ -11,6 +11,7 @@ from pchlogic.graphs.equivalence import cpdag, lost_separation
 from pchlogic.graphs.independences import Screening, basis, extended_parents
 from pchlogic.graphs.parallel_worlds import ParallelWorlds, obstacle, swig
 from pchlogic.graphs.properties import connection
+from pchlogic.graphs.regimes import in_one_regime
 from pchlogic.graphs.separation import open_path
 from pchlogic.graphs.textbook import adjustment_formula, factorisation, front_door_formula
 from pchlogic.kernel import budget
@@ -24,6 +25,7 @@ from pchlogic.models.theory import Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Picture, Verdict
 from pchlogic.questions.derive import answer_derive, obstacle_text
+from pchlogic.questions.regime_pictures import regime_picture
 from pchlogic.syntax.tree import Domains, Formula, Independent, Outcome, symbol_for
 
 _CRITERIA: Mapping[str, tuple[Callable[..., Covariates | FrontDoor], Callable[..., Formula], str]] = {
@@ -53,7 +55,7 @@ def answer_graphical(question: Question, options: Options) -> Answer:
         case Describe(kind):
             answer = _describe(diagram, theory.domains, kind)
         case Separated(claim):
-            found = obstacle(diagram, claim, single_world=theory.single_world)
+            found = obstacle(*in_one_regime(diagram, claim), single_world=theory.single_world)
             answer = _test([(f"The graph does not show it: {obstacle_text(found)}.",)] if found else [])
         case Equivalent(other):
             answer = _equivalent(diagram, other)
@@ -106,7 +108,7 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
     picture = Picture(
         verdict=Verdict.VALUE, evidence="algorithm", diagram=diagram.mutilated(command.do, command.cut)
     )
-    if command.kind == "diagram":
+    if command.kind == "diagram" and not command.world:
         return picture
     if command.kind == "pag":
         from pchlogic.graphs.classes import EquivalenceClass
@@ -122,7 +124,11 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
         return replace(picture, diagram=directed, undirected=undirected)
     world = tuple((variable, symbol_for(variable, domains)) for variable in command.do)
     outcomes: Mapping[str, Outcome]
-    if command.kind == "swig":
+    if command.world:
+        picture, outcomes = regime_picture(diagram, domains, command)
+        if not outcomes:
+            return picture
+    elif command.kind == "swig":
         split, halves, outcomes = swig(diagram, world)
         picture = replace(picture, diagram=split, fixed=halves)
     else:
@@ -139,7 +145,7 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
         and not (single_world and obstacle(diagram, claim, single_world=True))
     )
     lines, notes = first_lines(shown, "counterfactual independences in its basis")
-    return replace(picture, explanation=(*lines, *notes))
+    return replace(picture, explanation=(*picture.explanation, *lines, *notes))
 
 
 def _describe(diagram: Diagram, domains: Domains, kind: str) -> Listing:

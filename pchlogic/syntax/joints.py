@@ -7,7 +7,6 @@ from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.interventions import is_regime
 from pchlogic.syntax.names import Names
-from pchlogic.syntax.resolver import assigns
 from pchlogic.syntax.surface import WORDS, Node
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import Compare, Const, Expr, Joint, Outcome, Settings, Symbol
@@ -19,7 +18,11 @@ def joint_of(node: Node, parts: Iterable[Sequence[Node]], names: Names) -> Joint
     events = EventResolver(names)
     columns = {item: _column(item, events) for item in (*subjects, *conditions)}
     do = _intervention(settings, events, node)
-    seen = {Outcome(variable) for variable, _ in do if not _has_regime(settings, names)}
+    seen = {
+        Outcome(variable)
+        for variable, to in do
+        if isinstance(to, Const | Symbol) and not _has_regime(settings, names)
+    }
     for item, column in columns.items():
         outcome = column.left if isinstance(column, Compare) else column
         assert isinstance(outcome, Outcome)
@@ -38,8 +41,7 @@ def joint_of(node: Node, parts: Iterable[Sequence[Node]], names: Names) -> Joint
 
 def _has_regime(items: Sequence[Node], names: Names) -> bool:
     """A distribution under a regime may list the variables that it sets."""
-    assigning = (any(map(assigns, item.walk())) and item.children[-1].kind != "NUMBER" for item in items)
-    return any(is_regime(item, names.regimes) for item in items) or any(assigning)
+    return any(is_regime(item, names.regimes) for item in items)
 
 
 def _column(item: Node, events: EventResolver) -> Expr:

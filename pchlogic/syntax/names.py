@@ -23,7 +23,7 @@ class Names:
     definitions: dict[str, Expr] = field(default_factory=dict)
     quantities: set[str] = field(default_factory=set)  # the definitions that belong inside events
     regimes: dict[str, Regime] = field(default_factory=dict)
-    laws: Callable[[Node, Names], Law] | None = None  # reads the `~` statement of a regime
+    laws: Callable[[Node, Names], Law] | None = field(default=None, compare=False)  # reads a regime's `~`
     treatment: str | None = None  # the variable that Y(1) sets
     # What is known of the causal order: the parents by the graph or the mechanisms, and each `order`.
     parents: dict[str, frozenset[str]] | None = None

@@ -11,7 +11,7 @@ from pchlogic.syntax.binders import apart
 from pchlogic.syntax.covariances import as_covariance
 from pchlogic.syntax.names import marked
 from pchlogic.syntax.outcomes import outcomes_in, under
-from pchlogic.syntax.regimes import Varied
+from pchlogic.syntax.regimes import Varied, draws, is_atomic
 from pchlogic.syntax.tree import (
     OWN,
     Agreement,
@@ -93,6 +93,10 @@ class Notation(ABC):
 
     def sign(self, plain: str) -> str:
         return self.signs.get(plain, plain)
+
+    def words(self, written: str) -> str:
+        """A regime, as the user wrote it."""
+        return self.name(written)
 
     def enclose(self, text: str) -> str:
         return f"({text})"
@@ -230,9 +234,14 @@ class Notation(ABC):
 
     def settings(self, world: Settings) -> str:
         outer, self.in_event = self.in_event, True
-        parts = []
+        laws = [
+            drawn.law for _, value in world if not is_atomic(value) for drawn in draws(value) if drawn.law
+        ]
+        parts = list(dict.fromkeys(self.words(law.words) for law in laws))
         for variable, value in world:
             match value:
+                case _ if any(variable in law.sets for law in laws):
+                    pass
                 case Varied(_, name, (first, *_)):
                     parts.append(
                         f"{self.sign('vary')} {self.name(first)}" if value.inline else self.name(name)

@@ -69,6 +69,9 @@ class _Plain(Notation):
     def name(self, name: str) -> str:
         return name_text(name)
 
+    def words(self, written: str) -> str:
+        return written
+
     def value(self, value: Value) -> Piece:
         if isinstance(value, str):
             return Piece(quoted(value) if value in self.declared else value_text(value))

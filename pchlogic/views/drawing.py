@@ -41,6 +41,7 @@ class _Node:
     name: str
     fixed: str | None = None
     latent: bool = False
+    selection: bool = False
 
 
 def dot(picture: Picture) -> str:
@@ -52,6 +53,8 @@ def dot(picture: Picture) -> str:
         if node.fixed:
             label = f'label=<{_markup(node.name)} | <font color="firebrick">{_markup(node.fixed)}</font>>'
             attributes = [label, "shape=box", "style=rounded", 'margin="0.12,0.06"']
+        if node.selection:
+            attributes += ["shape=box", "style=filled", "fillcolor=gray85"]
         if node.latent:
             attributes += ["latent=true", "style=dashed", "color=gray45", "fontcolor=gray30"]
         lines.append(_statement(f'"{node.key}"', attributes))
@@ -81,9 +84,8 @@ def tikz(picture: Picture) -> str:
     lines = []
     for node, number in numbers.items():
         label = _math(node.name) + (rf" \mid \textcolor{{red}}{{{_math(node.fixed)}}}" if node.fixed else "")
-        lines.append(
-            rf"\node[vertex{', dashed, gray' * node.latent}] ({number}) at {_at(places[node])} {{${label}$}}"
-        )
+        look = ", dashed, gray" * node.latent + ", sharp corners, fill=black!15" * node.selection
+        lines.append(rf"\node[vertex{look}] ({number}) at {_at(places[node])} {{${label}$}}")
     for (tail, head, kind), spline in zip(edges, splines, strict=True):
         # Graphviz's own curve, from border to border of the nodes as TeX sets them.
         stops = [_at(point) for point in spline.split() if point[0] not in "se"]
@@ -112,7 +114,7 @@ def _nodes(picture: Picture) -> dict[str, _Node]:
     nodes = {}
     for index, name in enumerate((*diagram.nodes, *latents)):
         key = name if re.fullmatch(r"\w+", name) else f"#{index}"
-        nodes[name] = _Node(key, name, halves.get(name), name in latents)
+        nodes[name] = _Node(key, name, halves.get(name), name in latents, name in picture.selection)
     return nodes | {half: nodes[name] for name, half in halves.items()}
 
 

@@ -10,6 +10,7 @@ from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Normal
 from pchlogic.questions.answers import Line
 from pchlogic.syntax.outcomes import map_outcomes
+from pchlogic.syntax.regimes import Varied
 from pchlogic.syntax.tree import Compare, Const, Expr, Outcome, Param, Symbol, Table
 from pchlogic.views.presentation import Grid
 from pchlogic.views.wording import joined
@@ -37,9 +38,11 @@ def equations(model: Model) -> Iterator[Equation]:
     for noise in model.noise:
         columns = [shown[name] for name in noise.names]
         yield Equation(joined(columns), True, _law(noise, columns))
-    for variable, mechanism in model.mechanisms.items():
-        renamed = map_outcomes(mechanism, lambda read: shown.get(read.variable, read))
-        yield Equation((Outcome(variable),), False, _mechanism(variable, renamed))
+    for regime, mechanisms in [(None, model.mechanisms), *model.regimes.items()]:
+        world = () if regime is None else ((regime, Varied(1, regime, tuple(mechanisms))),)
+        for variable, mechanism in mechanisms.items():
+            renamed = map_outcomes(mechanism, lambda read: shown.get(read.variable, read))
+            yield Equation((Outcome(variable, world),), False, _mechanism(variable, renamed))
 
 
 def _subscripted(name: str) -> Outcome:

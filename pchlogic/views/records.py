@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -88,6 +89,11 @@ def model_record(model: Model) -> Record:
         "noise": [{"names": list(block.names), **_law(block)} for block in model.noise],
         "mechanisms": {variable: mechanism(variable) for variable in model.mechanisms},
         **({"parameters": {name: _real(v) for name, v in model.values.items()}} if model.values else {}),
+        **(
+            {"regimes": {name: _other_mechanisms(model, name) for name in model.regimes}}
+            if model.regimes
+            else {}
+        ),
         "source": model_text(model),
     }
 
@@ -97,6 +103,15 @@ def _law(block: Noise) -> Record:
         means, *rows = (list(map(_real, row)) for row in (block.means, *block.covariance))
         return {"mean": means, "covariance": rows}
     return {"table": [[list(map(_value, row)), _real(mass)] for row, mass in block.masses.items()]}
+
+
+def _other_mechanisms(model: Model, regime: str) -> Record:
+    """Those of a `vary`, in the form of the model's own."""
+    given = model.regimes[regime]
+    mechanisms = model_record(replace(model, mechanisms={**model.mechanisms, **given}, regimes={}))[
+        "mechanisms"
+    ]
+    return {variable: mechanisms[variable] for variable in given}
 
 
 def _answer(answer: Answer) -> Record:
@@ -209,6 +224,7 @@ def _picture(picture: Picture) -> Record:
             "undirected": list(map(list, picture.undirected)),
             **{key: list(map(list, edges)) for key, edges in circles.items()},
             "fixed": list(map(list, picture.fixed)),
+            **({"selection": list(picture.selection)} if picture.selection else {}),
             "source": diagram_text(diagram),
         }
     }

@@ -11,7 +11,7 @@ from pchlogic.models import theory as statements
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.tree import Joint, Outcome, Table, variables
-from tests.support import naive, tuples
+from tests.support import naive, regimes, tuples
 
 
 def is_rational(record) -> bool:
@@ -105,6 +105,18 @@ def _assert_tuples_show(models, result, question) -> None:
             assert [tuples.holds(each, formula) for each in found] == [result["verdict"] == "sat"]
 
 
+def _assert_pastes_back(result) -> None:
+    """A witness with the mechanisms of a `vary` shows the claim as that was written."""
+    asked = f"eval {result['term']}" if "term" in result else result["question"].replace("find", "check", 1)
+    found = [regimes.results(f"{record['source'][:-1]}{asked} }}")[0].answer for record in result["models"]]
+    if "term" in result:
+        assert [str(answer.value) for answer in found] == result["values"]
+    else:
+        assert [answer.verdict for answer in found] == [
+            "invalid" if result["command"] == "check" else "valid"
+        ]
+
+
 def assert_shows(result, question) -> int:
     """The result's models show what it says. Returns how many were read; irrational ones only paste back."""
     sources = [pasted(record) for record in result["models"]]
@@ -113,6 +125,9 @@ def assert_shows(result, question) -> int:
     models = list(map(read_model, result["models"]))
     for model, source in zip(models, sources, strict=True):
         assert_same(model, source)
+    if any("regimes" in record for record in result["models"]):
+        _assert_pastes_back(result)
+        return len(models)
     if question.theory.members:
         _assert_tuples_show(models, result, question)
         return len(models)

@@ -41,6 +41,7 @@ from pchlogic.questions.answers import (
 from pchlogic.questions.evidence.open_problems import shown
 from pchlogic.questions.evidence.problems import problems, reader, swept
 from pchlogic.syntax.ground import bindings, ground, ground_anywhere, substitute
+from pchlogic.syntax.mixtures import with_plain_events
 
 # What an answer rests on instead, if its evidence is too large for the kernel.
 _UNCHECKED: dict[Evidence | None, Evidence] = {"certificate": "algorithm", "witness": "evaluation"}
@@ -156,7 +157,7 @@ def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
             command: Any = question.command
             asked = command.term if isinstance(command, Identify) else command.higher
             cases = (substitute(estimand, binding) for binding in bindings(asked, domains))
-            results = [core_term(ground_anywhere(case, domains)) for case in cases]
+            results = [core_term(with_plain_events(ground_anywhere(case, domains))) for case in cases]
     return Claim(problem, Verdict(verdict), tuple(results))
 
 
