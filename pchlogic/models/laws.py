@@ -23,6 +23,7 @@ from pchlogic.models.inference.elimination import Row, Weights, marginal, picker
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Data, Stratum, Theory
 from pchlogic.models.valuation import joint
+from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.tree import Assignment, Domains, Outcome, Value, settings
 
 
@@ -161,7 +162,9 @@ class Law:
 
 
 def law_of(model: Model, do: Assignment = ()) -> Law | None:
-    """None unless its masses are rational."""
+    """None unless it is discrete, and its masses are rational."""
+    if real_variables(model.domains):
+        return None
     names = [name for name in model.domains if name not in dict(do)]
     masses = joint(model, [Outcome(name, settings(do)) for name in names])
     return Law(names, masses, do) if all(isinstance(mass, Fraction) for mass in masses.values()) else None

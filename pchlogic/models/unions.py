@@ -16,6 +16,8 @@ from functools import cache
 from typing import NamedTuple
 
 from pchlogic import limits
+from pchlogic.errors import Span
+from pchlogic.graphs.chain_graphs import paths_of
 from pchlogic.graphs.classes import (
     EquivalenceClass,
     diagram_with,
@@ -37,7 +39,9 @@ from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.any_values import REAL, real_variables
 from pchlogic.syntax.outcomes import conjuncts
-from pchlogic.syntax.tree import Assignment, Connective, Const, Formula, Independent, Value
+from pchlogic.syntax.tree import Assignment, Connective, Const, Formula, Independent, Property, Value
+
+_WRITTEN_OUT = 11  # variables, for which faithfulness is up to 28,160 statements
 
 
 class Kind(NamedTuple):
@@ -72,7 +76,7 @@ class Union:
     def member(self, edges: Edges, *, strict: bool) -> Theory:
         """Unless `strict`, faithfulness is not asked of its models."""
         diagram = self.diagram(edges)
-        more = (Holds(faithful(diagram)),) if strict and self.is_loose else ()
+        more = (_faithfulness(diagram),) if strict and self.is_loose else ()
         said = (*self.theory.assumptions, *more)
         return replace(self.theory, diagram=diagram, assumptions=said, like=None, faithful=False)
 
@@ -136,11 +140,7 @@ class Union:
                 self.objection = found, law.shows(found)
                 return False
         constant = self._mask(
-            [
-                name
-                for name in self.nodes
-                if len(theory.domains[name]) == 1 and theory.domains[name] is not REAL
-            ]
+            [v for v, values in theory.domains.items() if len(values) == 1 and values is not REAL]
         )
         return not (theory.faithful and image(each.marks.adjacent, constant))
 
@@ -292,6 +292,13 @@ class Union:
 
     def _mask(self, names: Collection[str]) -> int:
         return mask_of(self._numbered(names))
+
+
+def _faithfulness(diagram: Diagram) -> Holds:
+    budget.fit(len(diagram.nodes), _WRITTEN_OUT, "variables in its formula")
+    formula = faithful(diagram)
+    named = formula if diagram.latents else Property("and", (formula,), "faithful", paths_of(diagram))
+    return Holds(named, span=Span("<assume>", "faithful", 0, len("faithful")))
 
 
 def misfit(model: Model, theory: Theory) -> Breach | None:

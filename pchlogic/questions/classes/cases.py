@@ -23,6 +23,7 @@ from pchlogic.questions.answers import Evidence, Inconsistent, Line, Verdict
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import OWN, variables
 
+SAMPLED = (q.ConfidenceBound, q.Estimate, q.Fit)  # whose data are not exact
 WITNESSED = (Verdict.INVALID, Verdict.SAT, Verdict.UNIDENTIFIABLE, Verdict.SEPARATES)
 
 
@@ -149,7 +150,7 @@ def _exact(theory: Theory, command: q.Command) -> Theory:
     """Without the tables that the command does not take as they stand."""
     if isinstance(command, q.SymbolicBound | q.Constraints):
         return theory.given(command.sources)
-    if isinstance(command, q.ConfidenceBound):
+    if isinstance(command, SAMPLED):
         return replace(theory, assumptions=tuple(a for a in theory.assumptions if not isinstance(a, Data)))
     return theory
 

@@ -12,27 +12,25 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pchlogic import limits
 from pchlogic.documents.writer import diagram_text
-from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.tasks import GROWTH
 from pchlogic.graphs.classes import EquivalenceClass, mag_of
 from pchlogic.graphs.distribution import Distribution, ranging
 from pchlogic.graphs.pags import Edges, Link
 from pchlogic.graphs.patterns import pattern_of, shared_marks
 from pchlogic.kernel import budget
-from pchlogic.kernel.core import TRUE
 from pchlogic.kernel.diagram import reach
 from pchlogic.models.laws import Law
 from pchlogic.models.membership import breach
-from pchlogic.models.question import Question
+from pchlogic.models.question import Find, Question
 from pchlogic.models.simulation import Component, components, factor, simulates
 from pchlogic.models.theory import Agrees, Data, Stratum, Theory
 from pchlogic.models.unions import Kind, Union
 from pchlogic.questions.answers import Answer, Discovery, Evidence, Line, Options, Unknown, Verdict
 from pchlogic.questions.classes.cases import no_member
-from pchlogic.questions.evidence.proofs import evidence, example, search_of
+from pchlogic.questions.dispatch import handled
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import assignments
+from pchlogic.syntax.tree import Const, assignments
 
 _FIRST_STEPS = 300_000  # of the prover, for one diagram or component
 _NAMED = 3  # undecided diagrams
@@ -176,16 +174,15 @@ class _Search:
             if self._so_far(edges) is False or problem in self._solved or self._tried.get(problem) == steps:
                 continue
             self._tried[problem] = steps
-            try:
-                with budget.within(steps=steps):
-                    found = example(search_of(self._theory(problem)), TRUE)
-            except budget.GaveUp as cause:
-                budget.tick(0)
-                if not isinstance(cause, budget.OutOfSteps):
-                    self._solved[problem] = None
-            else:
-                self._solved[problem] = isinstance(found, Witness)
-                self.evidence = "solver" if evidence(found) == "solver" else self.evidence
+            start = budget.spent()
+            with budget.within(steps=steps):
+                found = handled(Question(Find(Const(1)), self._theory(problem)), Options(verdict_only=True))
+            budget.tick(0)
+            if not isinstance(found, Unknown):
+                self._solved[problem] = found.verdict == Verdict.SAT
+                self.evidence = "solver" if found.evidence == "solver" else self.evidence
+            elif budget.spent() - start < steps:
+                self._solved[problem] = None
         return self._so_far(edges)
 
     def _theory(self, problem: Component | Edges) -> Theory:

@@ -9,11 +9,21 @@ from typing import Literal
 
 from pchlogic.models import reals
 from pchlogic.models.scm import Real
-from pchlogic.questions.answers import Answer, Envelope, Interval, Line, Sweep, Tabulation, Unknown, Verdict
+from pchlogic.questions.answers import (
+    Answer,
+    Envelope,
+    Estimation,
+    Interval,
+    Line,
+    Sweep,
+    Tabulation,
+    Unknown,
+    Verdict,
+)
 from pchlogic.questions.classes.members import Row, weakest
 from pchlogic.syntax.tree import Apply, Term
 
-_WORST_FIRST = (Verdict.UNKNOWN, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT)
+_WORST_FIRST = (Verdict.UNKNOWN, Verdict.ESTIMATE, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT)
 
 
 def hull(rows: Sequence[Row]) -> Answer:
@@ -32,7 +42,14 @@ def hull(rows: Sequence[Row]) -> Answer:
         verdict = min((each.verdict for each in joined), key=_WORST_FIRST.index)
         table = tuple(zip((at for at, _ in first.rows), joined, strict=True))
         return replace(first, rows=table, verdict=verdict, provisos=provisos, evidence=rests_on)  # type: ignore[arg-type]
-    answer = _formulas(found) if isinstance(first, Envelope) else _numbers(found) if found else first
+    join = (
+        _formulas
+        if isinstance(first, Envelope)
+        else _estimates
+        if isinstance(first, Estimation)
+        else _numbers
+    )
+    answer = join(found) if found else first
     return replace(answer, provisos=provisos, evidence=rests_on)
 
 
@@ -66,7 +83,7 @@ def _numbers(rows: Sequence[Row]) -> Interval:
         upper=high.upper,
         attained=attained,
         confidence=low.confidence,
-        explanation=() if sharp else tuple(dict.fromkeys(low.explanation + high.explanation)),
+        explanation=tuple(dict.fromkeys(low.explanation + high.explanation)),
     )
     if lowest is None or highest is None:
         return answer
@@ -81,6 +98,23 @@ def _numbers(rows: Sequence[Row]) -> Interval:
         models=lowest.answer.models[:size] + highest.answer.models[size:],
         inner=None if all(attained) else ends,
         explanation=(*answer.explanation, *lines),
+    )
+
+
+def _estimates(rows: Sequence[Row]) -> Estimation:
+    """The interval of the true diagram lies inside this one."""
+    found = [answer for _, answer in rows if isinstance(answer, Estimation)]
+    if all(each == found[0] for each in found):
+        return found[0]
+    return Estimation(
+        value=None,
+        lower=min(each.lower for each in found),
+        upper=max(each.upper for each in found),
+        interval=(min(each.interval[0] for each in found), max(each.interval[1] for each in found)),
+        confidence=found[0].confidence,
+        explanation=(
+            ("No one formula was found for all the diagrams, so this spans the estimates of each.",),
+        ),
     )
 
 

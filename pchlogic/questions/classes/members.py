@@ -4,22 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from pchlogic.engines.tasks import GROWTH
-from pchlogic.errors import InputError
 from pchlogic.kernel import budget
 from pchlogic.models import question as q
-from pchlogic.models.laws import law_of
 from pchlogic.questions.answers import (
     Answer,
     Evidence,
-    Interval,
     Options,
-    Sweep,
-    Tabulation,
-    Unknown,
     Verdict,
 )
 from pchlogic.questions.classes.cases import WITNESSED, Case
@@ -27,11 +20,7 @@ from pchlogic.questions.dispatch import handled
 from pchlogic.questions.relevance import relevant, restored
 
 _FIRST_STEPS = 3_000_000
-_WRITTEN_OUT = 4  # variables, up to which faithfulness is a premise from the start
-
-_EMPTY = (Verdict.INCONSISTENT, Verdict.UNSAT)
-_OF_ALL_MODELS = (Verdict.VALID, Verdict.IDENTIFIABLE, Verdict.COLLAPSES, Verdict.CONDITION)
-_WEAKEST_FIRST = ("solver", "algorithm", "evaluation", "witness", "certificate")
+_WEAKEST_FIRST = ("statistical", "solver", "algorithm", "evaluation", "witness", "certificate")
 
 
 class Row(NamedTuple):
@@ -59,7 +48,7 @@ def answers(
     cases: Iterable[Case],
     options: Options,
     enough: Callable[[list[Row]], bool],
-    ask: Callable[[Case, Options], Answer] | None = None,
+    ask: Callable[[Case, Options], Answer],
 ) -> list[Row]:
     """All, or the first that has a witness. Those left open are taken up again until it is `enough`."""
     rows: dict[Case, Row] = {}
@@ -69,7 +58,7 @@ def answers(
         for case in cases:
             start = budget.spent()
             with budget.within(steps=steps):
-                answer = (ask or answered)(case, options)
+                answer = ask(case, options)
             if answer.verdict in WITNESSED and not isinstance(case.question.command, q.Generic):
                 return [Row(case, answer)]
             if case not in rows or answer.verdict != Verdict.UNKNOWN:
@@ -81,44 +70,3 @@ def answers(
         if not unfinished or budget.remaining() < 0 or enough(list(rows.values())):
             return list(rows.values())
         cases, steps = unfinished, steps * GROWTH if len(unfinished) > 1 else math.inf
-
-
-def answered(case: Case, options: Options) -> Answer:
-    """Faithfulness is left out where that is seen to change nothing."""
-    command = case.question.command
-    if not case.is_loose:
-        return asked(case.strict, options)
-    if isinstance(command, q.SymbolicBound | q.ConfidenceBound | q.Constraints):
-        return _outer(asked(case.loose, options))
-    if isinstance(command, q.Check | q.Find | q.Bound) and len(case.question.theory.domains) <= _WRITTEN_OUT:
-        return asked(case.strict, options)
-    loose = asked(case.loose, options)
-    if loose.verdict in _EMPTY or (loose.verdict in WITNESSED and _are_faithful(case, loose)):
-        return loose
-    if loose.verdict in _OF_ALL_MODELS and case.is_bare and not case.question.has_collapses:
-        return replace(loose, evidence="solver" if loose.evidence == "solver" else "algorithm", grounds=None)
-    try:
-        strict = asked(case.strict, options)
-    except (budget.GaveUp, InputError) as cause:  # on writing out the formula
-        strict = Unknown(reason=f"faithfulness could not be written out: {cause}")
-    bounded = loose.verdict in (Verdict.SHARP, Verdict.OUTER)
-    return _outer(loose) if bounded and strict.verdict == Verdict.UNKNOWN else strict
-
-
-def _are_faithful(case: Case, answer: Answer) -> bool:
-    diagram = case.loose.theory.structure
-    if diagram is None or not answer.models or isinstance(case.question.command, q.Generic):
-        return False
-    laws = (law_of(model) for model in answer.models)
-    return all(law and len(law.names) == len(diagram.nodes) and not law.unfaithful(diagram) for law in laws)
-
-
-def _outer(answer: Answer) -> Answer:
-    """Bounds over more models than the theory has."""
-    if isinstance(answer, Tabulation | Sweep):
-        answer = replace(answer, rows=tuple((at, _outer(row)) for at, row in answer.rows))
-    if answer.verdict not in (Verdict.SHARP, Verdict.OUTER):
-        return answer
-    answer = replace(answer, inner=None) if isinstance(answer, Interval) else answer
-    note = ("Models that are not faithful were not left out.",)
-    return replace(answer, verdict=Verdict.OUTER, models=(), explanation=(*answer.explanation, note))

@@ -22,7 +22,8 @@ from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Identification, Options, Unknown, Verdict
 from pchlogic.questions.classes.cases import Case, graphless
-from pchlogic.questions.classes.members import Row, answered, asked, weakest
+from pchlogic.questions.classes.faithfulness import answered
+from pchlogic.questions.classes.members import Row, asked, weakest
 from pchlogic.questions.evaluation import separation
 from pchlogic.questions.evidence.certification import certified
 from pchlogic.syntax import tree
@@ -48,9 +49,10 @@ def identified(rows: Sequence[Row], options: Options) -> Answer:
         if (breaker := _breaks(estimand, others, options)) is None:
             return replace(found[groups[estimand]], explanation=())
         doubts.append((groups[estimand], breaker))
-        answer = _by_values(*doubts[-1], found) or _attempt(*doubts[-1], options, _FIRST_STEPS)
-        if answer and answer.verdict == Verdict.UNIDENTIFIABLE:
-            return answer
+        if len(doubts) == 1:
+            answer = _by_values(*doubts[0], found) or _attempt(*doubts[0], options, _FIRST_STEPS // 4)
+            if answer and answer.verdict == Verdict.UNIDENTIFIABLE:
+                return answer
     for estimand in _piecewise(found, options):
         if _breaks(estimand, cases, options) is None:
             return replace(best, estimand=estimand, explanation=())
@@ -93,24 +95,28 @@ def _breaks(estimand: Term, cases: Sequence[Case], options: Options) -> Case | N
 
 def _piecewise(found: dict[Case, Identification], options: Options) -> Iterator[Term]:
     """The sources may show a model's diagram: by an independence, or by what an experiment changes."""
-    *cases, last = found
+    last = next(reversed(found))
     question = last.question
     assert isinstance(question.command, q.Identify)
     sources, domains = question.command.distributions, question.theory.domains
-    if isinstance(free := asked(graphless(question), options), Identification):
+    with budget.within(steps=_FIRST_STEPS // 2):
+        free = asked(graphless(question), options) if any(source.do for source in sources) else None
+    if isinstance(free, Identification):
         yield free.estimand
     observed = tuple(source for source in sources if not source.do)
     if not any(source.determines(Distribution(tuple(domains))) for source in observed):
         return
-    estimand = found[last].estimand
-    for case in cases:
+    estimand, branches = found[last].estimand, dict[Formula, Term]()
+    for case in (case for case in found if found[case].estimand != estimand):
         diagram = case.diagram
-        tests = [markov(diagram), *([faithful(diagram)] if case.is_loose else [])]
+        tests = [markov(diagram), faithful(diagram)] if question.theory.like is None else []
         for entry in (source.entry(domains) for source in sources if source.do):
             if isinstance(own := answered(case.asking(q.Identify(entry, observed)), options), Identification):
                 both = Compare("=", entry, own.estimand)
                 tests.append(tree.Bind("forall", free_symbols(both), both))
-        estimand = tree.If(conjunction(tests), found[case].estimand, estimand)
+        branches.setdefault(conjunction(tests), found[case].estimand)
+    for condition, own_estimand in branches.items():
+        estimand = tree.If(condition, own_estimand, estimand)
     yield estimand
 
 
@@ -171,7 +177,7 @@ def against_model(case: Case, options: Options) -> Answer:
         return Answer(
             verdict=Verdict.COLLAPSES, evidence="solver" if found.evidence == "solver" else "algorithm"
         )
-    return _separated(question, model, found.models[0], case.name) if found.models else found
+    return _separated(question, model, found.models[0]) if found.models else found
 
 
 def _scopes(first: Case, second: Case) -> Iterator[tuple[str, ...] | None]:
@@ -268,7 +274,6 @@ def _separated(question: q.Question, first: Model, second: Model, *diagrams: str
         term = separating_term(first, second, clue)
     found = separation(first, second, term)
     assert found is not None
-    names = _NAMES[-len(diagrams) :]
-    lines = tuple((f"{name} has the diagram: {each}",) for name, each in zip(names, diagrams, strict=True))
+    lines = tuple((f"{name} has the diagram: {each}",) for name, each in zip(_NAMES, diagrams, strict=False))
     verdict = Verdict.UNIDENTIFIABLE if isinstance(command, q.Identify) else Verdict.SEPARATES
     return certified(graphless(question), replace(found, verdict=verdict, explanation=lines))

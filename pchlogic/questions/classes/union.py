@@ -8,16 +8,24 @@ from dataclasses import replace
 from pchlogic.errors import InputError
 from pchlogic.models import question as q
 from pchlogic.models.membership import breach
-from pchlogic.questions.answers import Answer, Inconsistent, Listing, Options, Unknown, Verdict
+from pchlogic.questions.answers import (
+    Answer,
+    Identification,
+    Inconsistent,
+    Listing,
+    Options,
+    Unknown,
+    Verdict,
+)
 from pchlogic.questions.classes import graphical
 from pchlogic.questions.classes.cases import WITNESSED, Cases, no_member
+from pchlogic.questions.classes.faithfulness import answered
 from pchlogic.questions.classes.hull import hull
-from pchlogic.questions.classes.members import Row, answered, answers, weakest
+from pchlogic.questions.classes.members import Row, answers, asked, weakest
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.tree import Connective, Expr, conjunction
 
-_BOUNDS = (q.Bound, q.SymbolicBound, q.ConfidenceBound, q.Sensitivity)
-_OTHERS = (q.Check, q.Find, q.Generic, q.When, q.Constraints, q.Identify, q.Collapse)
+_BOUNDS = (q.Bound, q.SymbolicBound, q.ConfidenceBound, q.Sensitivity, q.Estimate)
 
 
 def answer_over_union(question: q.Question, options: Options) -> Answer:
@@ -27,16 +35,32 @@ def answer_over_union(question: q.Question, options: Options) -> Answer:
     cases = Cases(question)
     if question.theory.diagram is None and question.has_collapses:
         raise InputError("`collapses( )` cannot range over a class of diagrams; the command `collapse` can")
-    if question.theory.diagram is None and not isinstance(command, (*_BOUNDS, *_OTHERS)):
-        raise InputError("this command needs one diagram, and the theory has a class; `discover` lists it")
+    if isinstance(command, q.Estimate) and (found := _by_estimand(question, command, options)):
+        return found
     if question.model and question.theory.diagram is None:
         from pchlogic.questions.classes.pairs import against_model
 
         rows = answers(cases, options, lambda _: False, against_model)
     else:
         bounding = isinstance(command, _BOUNDS)
-        rows = answers(cases, options, lambda rows: bounding and hull(rows).verdict == Verdict.SHARP)
+        rows = answers(
+            cases, options, lambda rows: bounding and hull(rows).verdict == Verdict.SHARP, answered
+        )
     return replace(_joined(cases, rows, options), cases=tuple((case.member, each) for case, each in rows))
+
+
+def _by_estimand(question: q.Question, command: q.Estimate, options: Options) -> Answer | None:
+    """An estimate in a member whose estimand serves the whole class."""
+    theory, sources = question.theory, tuple(question.theory.whole_tables())
+    if theory.like is None or not sources:
+        return None
+    general = replace(theory.given(sources), faithful=False)
+    found = answer_over_union(q.Question(q.Identify(command.term, sources), general), options)
+    for member, own in found.cases:
+        if isinstance(found, Identification) and getattr(own, "estimand", None) == found.estimand:
+            one = replace(theory, diagram=member().theory.diagram, like=None, faithful=False)
+            return asked(replace(question, theory=one), options)
+    return None
 
 
 def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
@@ -54,11 +78,14 @@ def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
         return replace(conflict, conflict=(*conflict.conflict, *needs))
     if isinstance(command, _BOUNDS):
         return _in_all(hull(rows), rows)
+    if isinstance(command, q.Fit) and not any(isinstance(row.answer, Unknown) for row in live):
+        case, answer = max(live, key=lambda row: getattr(row.answer, "p_value", 0))
+        return replace(answer, explanation=(*answer.explanation, (f"This diagram fits best: {case.name}",)))
     if isinstance(command, q.Generic) and any(row.answer.verdict == Verdict.INVALID for row in live):
         return _not_generic(rows)
     if witnessed := next((row for row in live if row.answer.verdict in WITNESSED), None):
         case, answer = witnessed
-        subject = "The two models have" if len(answer.models) == 2 and not question.model else "It has"
+        subject = "The rival has" if question.model else "The models have" if answer.models[1:] else "It has"
         line = (f"{subject if answer.models else 'That is in'} the diagram: {case.name}",)
         return replace(answer, explanation=(*answer.explanation, line))
     known = [row for row in live if not isinstance(row.answer, Unknown)]
@@ -99,8 +126,13 @@ def _not_generic(rows: Sequence[Row]) -> Answer:
     for case, answer in (row for row in rows if row.answer.verdict == Verdict.INVALID):
         others = [row.case.diagram for row in rows if row.case is not case]
         theory = replace(case.loose.theory, assumptions=())
-        if all(breach(model, replace(theory, diagram=each)) for each in others for model in answer.models):
-            return replace(answer, explanation=(*answer.explanation, (f"It has the diagram: {case.name}",)))
+        apart = case.is_bare and not case.is_loose  # its models that use every edge are dense in it
+        if apart or all(
+            breach(model, replace(theory, diagram=each)) for each in others for model in answer.models
+        ):
+            return replace(
+                answer, explanation=(*answer.explanation, (f"That is in the diagram: {case.name}",))
+            )
     return Unknown(reason="it fails around a model of one diagram, but that is a model of another one too")
 
 
@@ -122,6 +154,8 @@ def _condition(command: q.When, rows: Sequence[Row], options: Options) -> Answer
 def _constraints(rows: Sequence[Row]) -> Answer:
     """Those that all members have, and that the rest of one member's hold."""
     answers = [answer for _, answer in rows if isinstance(answer, Listing)]
+    if all(case.has_all_observations for case, _ in rows):
+        return answers[0]
     common = [item for item in answers[0].items if all(item in each.items for each in answers)]
     rests = dict.fromkeys(tuple(item for item in each.items if item not in common) for each in answers)
     if all(rests):

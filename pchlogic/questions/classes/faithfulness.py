@@ -1,0 +1,121 @@
+"""A question about one member under `assume faithful`, whose formula is exponentially long.
+
+So it is first asked without. Where the theory says no more than the diagram, the faithful models are dense:
+let each variable follow a faithful model with probability e, and all but finitely many e give a faithful one.
+Then a universal answer is not vacuous, and a continuous term has the same bounds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pchlogic.graphs.classes import graph_of
+from pchlogic.kernel import budget
+from pchlogic.models import question as q
+from pchlogic.models.laws import law_of
+from pchlogic.models.reals import real_term
+from pchlogic.models.scm import Model, Real
+from pchlogic.questions.answers import Answer, Interval, Line, Options, Sweep, Tabulation, Unknown, Verdict
+from pchlogic.questions.classes.cases import SAMPLED, WITNESSED, Case
+from pchlogic.questions.classes.members import asked
+from pchlogic.syntax.ground import substitute
+from pchlogic.syntax.tree import Compare, If, Term, walk
+
+_WRITTEN_OUT = 4  # variables of a single diagram, up to which the kernel is shown faithfulness at once
+_FOR_AN_END = 1_000_000  # steps, to decide whether a faithful model reaches it
+
+_EMPTY = (Verdict.INCONSISTENT, Verdict.UNSAT)
+_UNIVERSAL = (Verdict.VALID, Verdict.IDENTIFIABLE, Verdict.COLLAPSES)
+
+
+def answered(case: Case, options: Options) -> Answer:
+    question, command = case.question, case.question.command
+    if not case.is_loose or isinstance(command, SAMPLED):
+        return asked(case.loose, options)
+    if isinstance(command, q.SymbolicBound | q.Constraints):
+        return _outer(asked(case.loose, options))
+    small = question.theory.diagram is not None and len(question.theory.domains) <= _WRITTEN_OUT
+    claim = isinstance(command, q.Check | q.Find)
+    if question.has_collapses or question.theory.members or isinstance(command, q.When) or (claim and small):
+        return _strictly(case, options)
+    if isinstance(command, q.Check | q.Find) and case.is_bare:
+        ((union, edges),) = case.choices.values()
+        if (truth := union.truth(command.formula, graph_of(union.size, edges))) == isinstance(
+            command, q.Check
+        ):
+            return Answer(verdict=Verdict.VALID if truth else Verdict.UNSAT, evidence="algorithm")
+    loose = asked(case.loose, options)
+    if loose.verdict in _EMPTY or (loose.verdict in _UNIVERSAL and case.is_bare):
+        evidence = loose.evidence if loose.evidence == "solver" else "algorithm"
+        return replace(loose, evidence=evidence, grounds=None)
+    if (
+        loose.verdict in WITNESSED
+        and not isinstance(command, q.Generic)
+        and _are_faithful(case, loose.models)
+    ):
+        return loose
+    if isinstance(command, q.Bound) and (found := _narrowed(case, command.term, loose, options)):
+        return found
+    strict = _strictly(case, options)
+    bounded = loose.verdict in (Verdict.SHARP, Verdict.OUTER)
+    return _outer(loose) if bounded and strict.verdict == Verdict.UNKNOWN else strict
+
+
+def _strictly(case: Case, options: Options) -> Answer:
+    try:
+        return asked(case.strict, options)
+    except budget.GaveUp as cause:  # on writing out the formula
+        return Unknown(reason=f"faithfulness could not be written out: {cause}")
+
+
+def _are_faithful(case: Case, models: Sequence[Model]) -> bool:
+    laws = (law_of(model) for model in models)
+    return bool(models) and all(
+        law and len(law.names) == len(case.diagram.nodes) and not law.unfaithful(case.diagram) for law in laws
+    )
+
+
+def _narrowed(case: Case, term: Term, loose: Answer, options: Options) -> Answer | None:
+    """The same sharp bounds, if each end is reached by a faithful model, or approached by such models."""
+    if loose.verdict != Verdict.SHARP:
+        return None
+    if isinstance(loose, Tabulation):
+        rows = [(at, _narrowed(case, substitute(term, at), row, options)) for at, row in loose.rows]
+        whole = tuple((at, row) for at, row in rows if row)
+        return replace(loose, rows=whole, evidence="algorithm") if len(whole) == len(rows) else None
+    assert isinstance(loose, Interval)
+    dense = case.is_bare and not any(isinstance(node, If) for node in walk(term))
+
+    doubts: list[Line] = []
+
+    def reaching(side: int, end: Real | None) -> Sequence[Model] | None:
+        if end is None or not loose.attained[side]:
+            return () if dense else None
+        if _are_faithful(case, own := loose.models[side : side + 1]):
+            return own
+        with budget.within(steps=_FOR_AN_END):
+            found = _strictly(case.asking(q.Find(Compare("=", term, real_term(end)))), options)
+        if found.verdict == Verdict.UNKNOWN:
+            doubts.append(
+                ("Faithful models tend to ", real_term(end), "; it is open whether one reaches it.")
+            )
+        return found.models or (() if dense else None)
+
+    if (low := reaching(0, loose.lower)) is None or (high := reaching(1, loose.upper)) is None:
+        return None
+    models = (replace(low[0], name="Lower"), replace(high[0], name="Upper")) if low and high else ()
+    evidence = loose.evidence if loose.evidence == "solver" else "algorithm"
+    narrowed = replace(loose, models=models, attained=(bool(low), bool(high)), inner=None, grounds=None)
+    return replace(narrowed, evidence=evidence, explanation=tuple(doubts))
+
+
+def _outer(answer: Answer) -> Answer:
+    """Bounds over more models than the theory has."""
+    if isinstance(answer, Tabulation | Sweep):
+        answer = replace(answer, rows=tuple((at, _outer(row)) for at, row in answer.rows))
+    if answer.verdict not in (Verdict.SHARP, Verdict.OUTER):
+        return answer
+    answer = replace(answer, inner=None) if isinstance(answer, Interval) else answer
+    note = ("Models that are not faithful were not left out.",)
+    return replace(answer, verdict=Verdict.OUTER, models=(), explanation=(*answer.explanation, note))
