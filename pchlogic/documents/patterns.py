@@ -35,12 +35,14 @@ def joined(whole: Diagram, pieces: Sequence[tuple[Diagram, Span]]) -> Pattern:
         _unordered(each.nondirected for each in patterns),
     )
     try:
-        return checked(pattern)
+        return _checked(pattern)
     except InputError as error:
         raise InputError(error.cause, span) from None
 
 
-def checked(pattern: Pattern) -> Pattern:
+def _checked(pattern: Pattern) -> Pattern:
+    from pchlogic.graphs.marks import separations_of
+
     if pattern.latents:
         raise InputError("the marks of a CPDAG or a PAG speak of observed variables, so it has no latent")
     if pattern.undirected and pattern.kind == "pag":
@@ -55,7 +57,7 @@ def checked(pattern: Pattern) -> Pattern:
         seen.add(frozenset(edge))
     try:
         with budget.within(steps=limits.PATTERN_STEPS):
-            assert pattern.separations
+            separations_of(pattern)
     except budget.OutOfSteps:
         raise InputError(
             f"no diagram with these marks was found within the limit of {limits.PATTERN_STEPS:,} steps"

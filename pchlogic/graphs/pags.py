@@ -153,7 +153,7 @@ def orientations(
     maximum cardinality search (Zhang 2008, theorem 2).
     """
     rank = _search_order(marks)
-    choices = [_choices(marks, *sorted(pair, key=rank.__getitem__), dags) for pair in marks.pairs()]
+    choices = [_choices(marks, sorted(pair, key=rank.__getitem__), dags) for pair in marks.pairs()]
     choices = [[link for link in links if link not in banned] for links in choices]
 
     def stage(links: list[Link]) -> int:
@@ -177,7 +177,8 @@ def orientations(
                     stack.append((following, (*chosen, link)))
 
 
-def _choices(marks: Marks, a: int, b: int, dags: bool) -> list[Link]:
+def _choices(marks: Marks, pair: Sequence[int], dags: bool) -> list[Link]:
+    a, b = pair
     arrows = [Link(tail, head) for tail, head in ((a, b), (b, a)) if not marks.into[tail] >> head & 1]
     tailed = marks.parents[a] >> b & 1 or marks.parents[b] >> a & 1
     return arrows if dags or tailed else [*arrows, Link(min(a, b), max(a, b), True)]

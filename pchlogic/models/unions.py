@@ -11,9 +11,9 @@ from __future__ import annotations
 import graphlib
 import itertools
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
 from pchlogic import limits
 from pchlogic.errors import Span
@@ -29,7 +29,8 @@ from pchlogic.graphs.classes import (
 )
 from pchlogic.graphs.identification.masks import Graph, closure, image, mask_of, members
 from pchlogic.graphs.independences import Screening
-from pchlogic.graphs.pags import Edges, Link, Marks, orientations, pag
+from pchlogic.graphs.marks import Kind, kind_of
+from pchlogic.graphs.pags import Edges, Link, orientations, pag
 from pchlogic.graphs.properties import faithful
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, reach
@@ -41,14 +42,8 @@ from pchlogic.syntax.any_values import REAL, real_variables
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import Assignment, Connective, Const, Formula, Independent, Property, Value
 
+_ORIENTING = 200_000  # steps; twenty times what the 120 edges of 16 variables take
 _WRITTEN_OUT = 11  # variables, for which faithfulness is up to 28,160 statements
-
-
-class Kind(NamedTuple):
-    """The diagrams of one class that have these marks."""
-
-    separations: EquivalenceClass
-    marks: Marks
 
 
 class Union:
@@ -65,7 +60,8 @@ class Union:
         self.objection: tuple[Screening, bool] | None = None
         orders = (each.variables for each in theory.assumptions if isinstance(each, Order))
         self._precedences = [pair for order in orders for pair in itertools.pairwise(self._numbered(order))]
-        self._fixed, self._gives, self._unmoved = map(cache, (self._fixed, self._gives, self._unmoved))
+        self._fixed, self._gives = cache(self._after), cache(self._reproduces)
+        self._unmoved = cache(self._leaves_alone)
 
     def diagram(self, edges: Edges) -> Diagram:
         found, own = diagram_with(self.nodes, edges), self.theory.structure
@@ -85,15 +81,10 @@ class Union:
         """Whether faithfulness asks more of a model than the data do."""
         return self.theory.faithful and self.law is None
 
-    @property
-    def is_disordered(self) -> bool:
-        """Whether the arrows of the `largest` may go against an `order`, so that some must be idle."""
-        return bool(self._precedences) and not self.theory.faithful
-
     def kinds(self) -> Iterator[Kind]:
         theory = self.theory
         if theory.like is not None:
-            found: Iterator[Kind] = iter([Kind(theory.like.separations, theory.like.marks)])
+            found: Iterator[Kind] = iter([kind_of(theory.like)])
         else:
             found = (Kind(each, each.marks) for each in self._classes())
         return (kind for kind in found if self._admits(kind.separations))
@@ -109,7 +100,12 @@ class Union:
                 graph_of(self.size, links).siblings,
                 lambda *pair: self._mask(found[min(pair), max(pair)] or ()),
             )
-            yield from itertools.islice(with_marks(marks, dags=False), 1)
+            first = []
+            # The marks of a true PAG need no backtracking, so a longer search would be in vain.
+            with suppress(budget.OutOfSteps), budget.within(steps=_ORIENTING):
+                first = list(itertools.islice(with_marks(marks, dags=False), 1))
+            budget.tick(0)
+            yield from first
         else:
             joined = [pair for pair in itertools.combinations(range(self.size), 2) if not self._apart(*pair)]
             for count, each in enumerate(every_class(self.size, joined, dags=self.dags), 1):
@@ -189,7 +185,7 @@ class Union:
         else:
             found = self._dags(kind, relevant) if self.dags else _maximal(kind)
         for edges in found:
-            parts = self.ordered(edges, kind) if self.theory.faithful else [edges]
+            parts = self.ordered(edges, kind) if self.theory.faithful and not self.theory.diagram else [edges]
             yield from (part for part in parts if self.unsettled(part) is not None)
 
     def _dags(self, kind: Kind, relevant: Collection[str] | None = None) -> Iterator[Edges]:
@@ -210,26 +206,31 @@ class Union:
         found: list[Edges] = []
 
         def smaller(part: Edges) -> Iterator[Edges]:
-            budget.tick(100)
-            earlier: dict[int, list[int]] = {}
-            for tail, head in (*self._precedences, *(link[:2] for link in sorted(part) if not link.arc)):
-                earlier.setdefault(head, []).append(tail)
-            try:
-                graphlib.TopologicalSorter(earlier).prepare()
-            except graphlib.CycleError as error:
-                for link in itertools.starmap(Link, itertools.pairwise(error.args[1])):
-                    if link in part and link[:2] not in self._precedences:
-                        joined = inseparable(graph_of(self.size, part - {link}))
-                        if joined == kind.marks.adjacent or not self.theory.faithful:
-                            yield part - {link}
-            else:
-                if not any(part <= other for other in found):
-                    found.append(part)
+            if not (cycle := self._cycle(part)) and not any(part <= other for other in found):
+                found.append(part)
+            for less in (part - {link} for link in cycle if link[:2] not in self._precedences):
+                if not self.theory.faithful or inseparable(graph_of(self.size, less)) == kind.marks.adjacent:
+                    yield less
 
         if not self._precedences:
             return [edges]
         reach([edges], smaller)
         return found
+
+    def fits_order(self, edges: Edges) -> bool:
+        return not self._precedences or not self._cycle(edges)
+
+    def _cycle(self, edges: Edges) -> list[Link]:
+        """Of its arrows and the steps of the `order`, if there is one."""
+        budget.tick(100)
+        earlier: dict[int, list[int]] = {}
+        for tail, head in (*self._precedences, *(link[:2] for link in sorted(edges) if not link.arc)):
+            earlier.setdefault(head, []).append(tail)
+        try:
+            graphlib.TopologicalSorter(earlier).prepare()
+        except graphlib.CycleError as error:
+            return list(itertools.starmap(Link, itertools.pairwise(error.args[1])))
+        return []
 
     def unsettled(self, edges: Edges) -> list[Assumption] | None:
         """What a model of the diagram has yet to meet, if it gives P(V) as the data do. None if none can.
@@ -271,17 +272,17 @@ class Union:
             steps.append((name, waiting.pop(name), (district | image(graph.parents, district)) & left))
         return tuple(steps)
 
-    def _fixed(self, steps: _Steps) -> Law | None:
+    def _after(self, steps: _Steps) -> Law | None:
         if not steps:
             return self.law
         (name, value, blanket), before = steps[-1], self._fixed(steps[:-1])
         return before and before.fixed(name, value, [self.nodes[node] for node in members(blanket)])
 
-    def _gives(self, steps: _Steps, table: Table) -> bool:
+    def _reproduces(self, steps: _Steps, table: Table) -> bool:
         law = self._fixed(steps)
         return law is not None and law.masses(table.outcomes, table.stratum.given) == table.stratum.masses
 
-    def _unmoved(self, law: Law, moved: int) -> bool:
+    def _leaves_alone(self, law: Law, moved: int) -> bool:
         """Whether an experiment leaves the law of all but these nodes as it is observed."""
         still = [name for name in law.names if not moved >> self.numbers[name] & 1]
         shared = ((other, [name for name in still if name in other.names]) for other in self.observed)

@@ -17,7 +17,7 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.pags import Edges
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
-from pchlogic.models.theory import Data, Markovian, Theory
+from pchlogic.models.theory import Data, Markovian, Order, Theory
 from pchlogic.models.unions import Union
 from pchlogic.questions.answers import Evidence, Inconsistent, Line, Verdict
 from pchlogic.syntax.text import name_text
@@ -51,7 +51,7 @@ class Case:
     def is_bare(self) -> bool:
         """Whether the theory says no more than the diagram. Its faithful models are then dense in it."""
         return not self.question.theory.members and all(
-            not union.tables and not union.unsettled(edges) and not union.is_disordered
+            not union.tables and not union.unsettled(edges) and union.fits_order(edges)
             for union, edges in self.choices.values()
         )
 
@@ -96,7 +96,7 @@ class Case:
             own = theory.declared.get(name, theory)
             member = union.member(edges, strict=strict)
             more = member.assumptions[len(union.theory.assumptions) :]
-            chosen[name] = replace(member, assumptions=own.assumptions + more)
+            chosen[name] = replace(member, domains=own.domains, assumptions=own.assumptions + more)
         posed = replace(theory, members={**theory.members, **chosen}) if theory.members else chosen[OWN]
         return replace(self.question, theory=posed, expectation=None)
 
@@ -116,7 +116,11 @@ class Cases:
 
     def _largest(self, union: Union) -> Iterator[tuple[Union, Edges]]:
         """Where any model of the question's ancestors can be extended, one diagram stands for many."""
-        named = None if union.is_loose or union.is_disordered else self._named(union)
+        named = (
+            None
+            if union.is_loose or (union.theory.says(Order) and not union.theory.faithful)
+            else self._named(union)
+        )
         experiments = any(table.stratum.do for table in union.tables)
         for kind in union.kinds():
             seen = set[Diagram]()

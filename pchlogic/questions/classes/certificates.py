@@ -24,6 +24,7 @@ from pchlogic.models.quotation import real
 from pchlogic.models.reals import sign
 from pchlogic.questions.answers import Answer, Identification
 from pchlogic.questions.classes.cases import WITNESSED, Case, Cases, graphless
+from pchlogic.questions.evidence.open_problems import shown
 from pchlogic.questions.evidence.problems import problems
 
 _COMMANDS = (q.Check, q.Find, q.Bound, q.Identify, q.Collapse)
@@ -49,7 +50,7 @@ def union_theorems(question: q.Question, written: q.Question, answer: Answer) ->
                 own = replace(own, estimand=answer.estimand)
             found += theorems(member(), written_out(member(), own))
     try:
-        results_of(written, answer.verdict, found)
+        results_of(shown(written, answer), answer.verdict, found)
     except Rejected as cause:
         raise budget.GaveUp(str(cause)) from None
     return found
@@ -79,7 +80,9 @@ def results_of(
         size = len(problems(case.loose))
         own, rest = rest[:size], rest[size:]
         require(_is_about(case, own), f"it has no claim about the diagram: {case.name}")
-        rows += [[each.claim for each in own]] * (own[0].claim.verdict != Verdict.INCONSISTENT)
+        rows += [[each.claim for each in own]] * all(
+            each.claim.verdict != Verdict.INCONSISTENT for each in own
+        )
     require(not rest, "a claim is about no member")
     if isinstance(command, q.Bound):
         return [_hull([claim.results for claim in column]) for column in zip(*rows, strict=True)] or [()]

@@ -15,8 +15,8 @@ from pchlogic.documents.writer import diagram_text
 from pchlogic.engines.tasks import GROWTH
 from pchlogic.graphs.classes import EquivalenceClass, mag_of
 from pchlogic.graphs.distribution import Distribution, ranging
+from pchlogic.graphs.marks import Kind, pattern_of, shared_marks
 from pchlogic.graphs.pags import Edges, Link
-from pchlogic.graphs.patterns import pattern_of, shared_marks
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import reach
 from pchlogic.models.laws import Law
@@ -24,7 +24,7 @@ from pchlogic.models.membership import breach
 from pchlogic.models.question import Find, Question
 from pchlogic.models.simulation import Component, components, factor, simulates
 from pchlogic.models.theory import Agrees, Data, Stratum, Theory
-from pchlogic.models.unions import Kind, Union
+from pchlogic.models.unions import Union
 from pchlogic.questions.answers import Answer, Discovery, Evidence, Line, Options, Unknown, Verdict
 from pchlogic.questions.classes.cases import no_member
 from pchlogic.questions.dispatch import handled

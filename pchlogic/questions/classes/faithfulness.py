@@ -14,15 +14,32 @@ from pchlogic.graphs.classes import graph_of
 from pchlogic.kernel import budget
 from pchlogic.models import question as q
 from pchlogic.models.laws import law_of
+from pchlogic.models.membership import breach
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Real
-from pchlogic.questions.answers import Answer, Interval, Line, Options, Sweep, Tabulation, Unknown, Verdict
+from pchlogic.questions.answers import (
+    Answer,
+    Interval,
+    Line,
+    Options,
+    Separation,
+    Sweep,
+    Tabulation,
+    Unknown,
+    Verdict,
+)
 from pchlogic.questions.classes.cases import SAMPLED, WITNESSED, Case
 from pchlogic.questions.classes.members import asked
+from pchlogic.questions.classes.networks import mixtures
+from pchlogic.questions.evaluation import separation
+from pchlogic.questions.evidence.certification import certified, unchecked
 from pchlogic.syntax.ground import substitute
 from pchlogic.syntax.tree import Compare, If, Term, walk
 
-_WRITTEN_OUT = 4  # variables of a single diagram, up to which the kernel is shown faithfulness at once
+_AT_ONCE = (
+    4  # variables of a single diagram, up to which a claim has faithfulness as a premise from the start
+)
+_SMALL = 6  # variables, up to which the formula takes a fraction of a second to check
 _FOR_AN_END = 1_000_000  # steps, to decide whether a faithful model reaches it
 
 _EMPTY = (Verdict.INCONSISTENT, Verdict.UNSAT)
@@ -35,9 +52,12 @@ def answered(case: Case, options: Options) -> Answer:
         return asked(case.loose, options)
     if isinstance(command, q.SymbolicBound | q.Constraints):
         return _outer(asked(case.loose, options))
-    small = question.theory.diagram is not None and len(question.theory.domains) <= _WRITTEN_OUT
-    claim = isinstance(command, q.Check | q.Find)
-    if question.has_collapses or question.theory.members or isinstance(command, q.When) or (claim and small):
+    at_once = (
+        isinstance(command, q.Check | q.Find)
+        and question.theory.diagram
+        and len(case.diagram.nodes) <= _AT_ONCE
+    )
+    if question.has_collapses or question.theory.members or isinstance(command, q.When) or at_once:
         return _strictly(case, options)
     if isinstance(command, q.Check | q.Find) and case.is_bare:
         ((union, edges),) = case.choices.values()
@@ -49,12 +69,8 @@ def answered(case: Case, options: Options) -> Answer:
     if loose.verdict in _EMPTY or (loose.verdict in _UNIVERSAL and case.is_bare):
         evidence = loose.evidence if loose.evidence == "solver" else "algorithm"
         return replace(loose, evidence=evidence, grounds=None)
-    if (
-        loose.verdict in WITNESSED
-        and not isinstance(command, q.Generic)
-        and _are_faithful(case, loose.models)
-    ):
-        return loose
+    if loose.verdict in WITNESSED and not isinstance(command, q.Generic) and (found := _nearby(case, loose)):
+        return certified(case.strict, found) if _is_small(case) else unchecked(found)
     if isinstance(command, q.Bound) and (found := _narrowed(case, command.term, loose, options)):
         return found
     strict = _strictly(case, options)
@@ -62,11 +78,34 @@ def answered(case: Case, options: Options) -> Answer:
     return _outer(loose) if bounded and strict.verdict == Verdict.UNKNOWN else strict
 
 
+def _is_small(case: Case) -> bool:
+    return len(case.question.theory.domains) <= _SMALL
+
+
 def _strictly(case: Case, options: Options) -> Answer:
     try:
         return asked(case.strict, options)
     except budget.GaveUp as cause:  # on writing out the formula
         return Unknown(reason=f"faithfulness could not be written out: {cause}")
+
+
+def _nearby(case: Case, loose: Answer) -> Answer | None:
+    """The answer with faithful models, at or near those of its witness."""
+    if _are_faithful(case, loose.models):
+        return loose
+    question, command = case.loose, case.question.command
+    if question.model or not loose.models or any(m.domains != question.theory.domains for m in loose.models):
+        return None
+    for models in mixtures(loose.models, case.diagram):
+        if not _are_faithful(case, models) or any(breach(model, question.theory) for model in models):
+            continue
+        changed: Answer | None = replace(loose, models=models, grounds=None)
+        if isinstance(loose, Separation):
+            differing = separation(models[0], models[1], loose.term)
+            changed = differing and replace(loose, models=models, values=differing.values, grounds=None)
+        if changed and (found := certified(question, changed)).evidence == "witness":
+            return replace(found, explanation=found.explanation * isinstance(command, q.Identify))
+    return None
 
 
 def _are_faithful(case: Case, models: Sequence[Model]) -> bool:
@@ -94,8 +133,10 @@ def _narrowed(case: Case, term: Term, loose: Answer, options: Options) -> Answer
             return () if dense else None
         if _are_faithful(case, own := loose.models[side : side + 1]):
             return own
-        with budget.within(steps=_FOR_AN_END):
-            found = _strictly(case.asking(q.Find(Compare("=", term, real_term(end)))), options)
+        found: Answer = Unknown(reason="the formula is too long")
+        if _is_small(case):
+            with budget.within(steps=_FOR_AN_END):
+                found = _strictly(case.asking(q.Find(Compare("=", term, real_term(end)))), options)
         if found.verdict == Verdict.UNKNOWN:
             doubts.append(
                 ("Faithful models tend to ", real_term(end), "; it is open whether one reaches it.")
@@ -113,7 +154,7 @@ def _narrowed(case: Case, term: Term, loose: Answer, options: Options) -> Answer
 def _outer(answer: Answer) -> Answer:
     """Bounds over more models than the theory has."""
     if isinstance(answer, Tabulation | Sweep):
-        answer = replace(answer, rows=tuple((at, _outer(row)) for at, row in answer.rows))
+        answer = replace(answer, rows=tuple((at, _outer(row)) for at, row in answer.rows))  # type: ignore[arg-type]
     if answer.verdict not in (Verdict.SHARP, Verdict.OUTER):
         return answer
     answer = replace(answer, inner=None) if isinstance(answer, Interval) else answer

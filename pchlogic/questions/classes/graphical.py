@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pchlogic.errors import InputError
 from pchlogic.graphs.classes import diagram_with
-from pchlogic.graphs.patterns import pattern_of
+from pchlogic.graphs.marks import kind_of, pattern_of
 from pchlogic.graphs.properties import subsets
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import reach
@@ -72,11 +72,12 @@ def _picture(question: q.Question, union: Union, options: Options) -> Answer:
         if not isinstance(found := answer_discover(replace(question, theory=theory), options), Discovery):
             return found
         return Picture(**{name: part for name, part in vars(found).items() if name != "items"})
-    if dags and pattern_of(union.nodes, theory.like.marks, dags=False).arcs:
+    marks = kind_of(theory.like).marks
+    if dags and pattern_of(union.nodes, marks, dags=False).arcs:
         if not union.dags:
             raise InputError("no DAG has these separations, so there is no CPDAG; `pag` draws the class")
         return no_member(union)
-    pattern = pattern_of(union.nodes, theory.like.marks, dags=dags)
+    pattern = pattern_of(union.nodes, marks, dags=dags)
     return Picture(
         verdict=Verdict.VALUE, evidence="algorithm", diagram=pattern, undirected=pattern.undirected
     )

@@ -13,6 +13,7 @@ from pchlogic.questions.answers import (
     Answer,
     Evidence,
     Options,
+    Unknown,
     Verdict,
 )
 from pchlogic.questions.classes.cases import WITNESSED, Case
@@ -57,13 +58,17 @@ def answers(
         unfinished = []
         for case in cases:
             start = budget.spent()
-            with budget.within(steps=steps):
-                answer = ask(case, options)
+            try:
+                with budget.within(steps=math.inf if case.question.theory.diagram else steps):
+                    answer = ask(case, options)
+            except budget.GaveUp as cause:
+                answer = Unknown(reason=str(cause))
             if answer.verdict in WITNESSED and not isinstance(case.question.command, q.Generic):
                 return [Row(case, answer)]
             if case not in rows or answer.verdict != Verdict.UNKNOWN:
                 rows[case] = Row(case, answer)
-            if answer.verdict in (Verdict.UNKNOWN, Verdict.OUTER) and budget.spent() - start > steps:
+            limited = not case.question.theory.diagram and budget.spent() - start > steps
+            if answer.verdict in (Verdict.UNKNOWN, Verdict.OUTER) and limited:
                 unfinished.append(case)
             if budget.remaining() < 0 and steps > _FIRST_STEPS:
                 return list(rows.values())

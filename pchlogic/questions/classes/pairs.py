@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.tasks import GROWTH
+from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution, Source, positivity
 from pchlogic.graphs.properties import faithful, markov
 from pchlogic.graphs.separation import open_path
@@ -18,13 +21,17 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
+from pchlogic.models.membership import breach
 from pchlogic.models.scm import Model, Noise
-from pchlogic.models.theory import Theory
-from pchlogic.questions.answers import Answer, Identification, Options, Unknown, Verdict
+from pchlogic.models.sizes import least_sizes, open_variables, sized
+from pchlogic.models.theory import Positive, Theory
+from pchlogic.models.valuation import satisfies
+from pchlogic.questions.answers import Answer, Evidence, Identification, Options, Unknown, Verdict
 from pchlogic.questions.classes.cases import Case, graphless
 from pchlogic.questions.classes.faithfulness import answered
 from pchlogic.questions.classes.members import Row, asked, weakest
-from pchlogic.questions.evaluation import separation
+from pchlogic.questions.classes.networks import network_pair
+from pchlogic.questions.evaluation import separation, undefined_in
 from pchlogic.questions.evidence.certification import certified
 from pchlogic.syntax import tree
 from pchlogic.syntax.ground import bindings, closure, free_symbols, substitute
@@ -69,7 +76,7 @@ def collapsed(rows: Sequence[Row], options: Options) -> Answer:
     estimands = {answer.grounds and answer.grounds.estimand for _, answer in rows}
     shared = len(estimands) == 1 and None not in estimands
     found = None if shared else _across(list(itertools.combinations(cases, 2)), options)
-    rests_on = "solver" if weakest(rows) == "solver" else "algorithm"
+    rests_on: Evidence = "solver" if weakest(rows) == "solver" else "algorithm"
     return found or Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, provisos=first.provisos)
 
 
@@ -142,36 +149,74 @@ def _by_values(first: Case, second: Case, found: dict[Case, Identification]) -> 
 
 def _across(pairs: list[tuple[Case, Case]], options: Options) -> Answer | None:
     """None if no pair of members has two such models."""
-    steps = _FIRST_STEPS
+    steps, doubt = _FIRST_STEPS, None
     while pairs:
         unfinished = []
         for pair in pairs:
             start = budget.spent()
             if isinstance(answer := _attempt(*pair, options, steps), Unknown):
+                budget.tick(0)
                 if budget.spent() - start < steps:
-                    return answer
-                unfinished.append(pair)
+                    doubt = answer
+                else:
+                    unfinished.append(pair)
             elif answer:
                 return answer
         pairs, steps = unfinished, steps * GROWTH
-    return None
+    return doubt
 
 
 def _attempt(first: Case, second: Case, options: Options, steps: int) -> Answer | None:
     """Among few variables first, with all the others fair dice."""
+    whole = first.question
+    question = sized(whole, least_sizes(whole)) if open_variables(whole.theory.domains) else whole
     for keep in _scopes(first, second):
-        with budget.within(steps=steps):
-            found = asked(_rivalry(first.question, _part(first, keep), _part(second, keep)), options)
+        theories = [_part(Case(question, case.choices), keep) for case in (first, second)]
+        try:
+            with budget.within(steps=steps):
+                found = _networks(first, *theories) or asked(_rivalry(question, *theories), options)
+        except InputError as limit:  # the search writes the sources out, which the user did not ask for
+            found = Unknown(reason=f"the search for two models is too large: {limit.cause}")
         if found.models:
-            models = (_with_dice(model, first.question.theory) for model in found.models)
-            return _separated(first.question, *models, first.name, second.name)
+            one, other = (_with_dice(model, question.theory) for model in found.models)
+            return _separated(question, one, other, first.name, second.name)
+    if found.verdict == Verdict.UNSAT and question is not whole:
+        return Unknown(reason="models of different diagrams were compared at the least sizes only")
     return None if found.verdict == Verdict.UNSAT else found
+
+
+def _networks(case: Case, first: Theory, second: Theory) -> Answer | None:
+    """Where only P(V) is shared, two Bayesian networks often do without a search."""
+    command = case.question.command
+    term = command.term if isinstance(command, q.Identify) else getattr(command, "higher", 1)
+    lower = getattr(command, "sources", None) or getattr(command, "lower", 1)
+    observed = lower == 1 or (
+        isinstance(lower, tuple) and all(type(s) is Distribution and not s.do for s in lower)
+    )
+    if not (observed and case.is_bare) or isinstance(term, int) or first.parameters:
+        return None
+    with suppress(budget.TooLarge):
+        for theories in itertools.permutations((first, second)):
+            models = network_pair(*theories)[:: 1 if theories[0] is first else -1]
+            if models and not any(map(breach, models, (first, second))) and _differ(term, *models):
+                return Answer(verdict=Verdict.SAT, models=models)
+    return None
+
+
+def _differ(term: Term, first: Model, second: Model) -> bool:
+    defined = closure(conjunction(provisos(term)), first.domains)
+    return satisfies(first, defined) and satisfies(second, defined) and bool(separation(first, second, term))
 
 
 def against_model(case: Case, options: Options) -> Answer:
     """A rival of the written model among the models of one member."""
     question, model = case.question, case.question.model
-    assert model is not None
+    assert model is not None and isinstance(question.command, q.Collapse)
+    higher = question.command.higher
+    if not isinstance(higher, int) and (undefined := undefined_in(model, higher)):
+        return undefined
+    if model.parameters:
+        return Unknown(reason="over a class of diagrams, a model with parameters is not searched for rivals")
     found = asked(_rivalry(question, model, case.strict.theory), options)
     if found.verdict == Verdict.UNSAT:
         return Answer(
@@ -185,6 +230,7 @@ def _scopes(first: Case, second: Case) -> Iterator[tuple[str, ...] | None]:
     command = first.question.command
     term = command.term if isinstance(command, q.Identify) else getattr(command, "higher", 1)
     plain = not isinstance(command, q.Identify) or command.distributions == command.sources
+    plain = plain and not first.question.theory.parameters
     if plain and first.is_bare and not first.is_loose and not isinstance(getattr(command, "lower", 1), tuple):
         diagrams = first.diagram, second.diagram
         scopes: list[set[str]] = []
@@ -207,7 +253,8 @@ def _part(case: Case, keep: tuple[str, ...] | None) -> Theory:
     if keep is None or theory.structure is None:
         return theory
     domains = {name: theory.domains[name] for name in keep}
-    return Theory(domains, theory.structure.induced(keep), single_world=theory.single_world)
+    said = tuple(each for each in theory.assumptions if isinstance(each, Positive))
+    return Theory(domains, theory.structure.induced(keep), said, theory.single_world)
 
 
 def _rivalry(question: q.Question, first: Theory | Model, second: Theory) -> q.Question:
@@ -260,7 +307,7 @@ def _with_dice(model: Model, theory: Theory) -> Model:
 
 
 def _separated(question: q.Question, first: Model, second: Model, *diagrams: str) -> Answer:
-    """The kernel has seen that each is of its member, and now checks them as a pair."""
+    """Each is known to be of its member, and the kernel checks them as a pair."""
     command = question.command
     assert isinstance(command, q.Identify | q.Collapse)
     first, second = (
