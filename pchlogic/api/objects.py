@@ -198,7 +198,7 @@ class Theory(_Askable):
 
     @property
     def graph(self) -> Graph | None:
-        diagram = self._document.theory.diagram
+        diagram = self._document.theory.diagram or self._document.theory.like
         return None if diagram is None else _graph(diagram)
 
     @property
@@ -236,6 +236,10 @@ class Theory(_Askable):
 
     def fit(self, **effort: Unpack[Effort]) -> Result:
         return self._ask("", "fit", effort)
+
+    def discover(self, **effort: Unpack[Effort]) -> Result:
+        """The diagrams that have a model in it: `.items`, and `.graph` for the marks that they share."""
+        return self._ask("", "discover", effort)
 
     def _place(self) -> Place:
         return Place(self._document.scope, self._document.theory, None, self._document.models, Path())

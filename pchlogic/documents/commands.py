@@ -87,9 +87,9 @@ class Place:
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
         question = members.posed(question, word.kind, self.models)
         question = without_regimes(question, written, names)
-        if question.over_union and question.written and question.written.roots:
+        if (question.over_union or word.kind == "discover") and question.written and question.written.roots:
             raise written.error(
-                "over a class of diagrams, a regime can neither `vary` nor be a random source"
+                "with a class or `assume faithful`, a regime can neither `vary` nor be a random source"
             )
         admit(question)
         if question.is_real:

@@ -98,9 +98,11 @@ def diagram_of(graph: Node, directory: Path) -> Diagram:
 
 def class_of(graph: Node, directory: Path) -> DrawnPattern:
     """`like G`: all the diagrams with its separations."""
+    from pchlogic.graphs.marks import example_of
+
     found = graph_of(graph, directory)
     whole = acyclic_union([(found, graph.span)])
-    own = whole.example if isinstance(whole, Pattern) else whole
+    own = example_of(whole) if isinstance(whole, Pattern) else whole
     marks = {"selected": found.selected, "adjusted": found.adjusted} if isinstance(found, Drawn) else {}
     return DrawnPattern(own.nodes, own.arrows, own.arcs, own.latents, **marks)  # type: ignore[arg-type]
 

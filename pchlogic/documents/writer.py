@@ -1,6 +1,7 @@
 """Models, theories and questions as .pch text that loads back to the same thing."""
 
 import itertools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -326,11 +327,16 @@ def _pattern(pattern: Pattern) -> str:
     """Without an open edge, only dagitty text can say that the edges are marks."""
     if pattern.kind == "like":
         return f"like {_rival(pattern)}"
-    if not pattern.is_open:
-        edges = [f"{node_text(a)} {link} {node_text(b)}" for a, link, b in pattern.edges]
-        return f"{pattern.kind} {{ {'; '.join([*map(node_text, pattern.nodes), *edges])} }}"
     joined = {node for a, _, b in pattern.edges for node in (a, b)}
-    return graph_text([*pattern.edges, *((node,) for node in pattern.nodes if node not in joined)])
+    paths = [*pattern.edges, *((node,) for node in pattern.nodes if node not in joined)]
+    if pattern.is_open:
+        return graph_text(paths)
+
+    def word(part: str) -> str:
+        return part if re.fullmatch(r"[A-Z][0-9]*", part) else node_text(part)
+
+    edges = (" ".join(part if n == 1 else word(part) for n, part in enumerate(path)) for path in paths)
+    return f"{pattern.kind} {{ {'; '.join(edges)} }}"
 
 
 def _rival(diagram: Diagram) -> str:

@@ -29,6 +29,7 @@ _TABLES = (
     (Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT),
     (Verdict.VALUE, Verdict.UNDEFINED),
     (Verdict.VALID, Verdict.INCONSISTENT),
+    (Verdict.IDENTIFIABLE, Verdict.INCONSISTENT),
 )
 _LEAF = {
     "arcs": tuple[Edge, ...] | None,

@@ -34,6 +34,7 @@ from pchlogic.syntax.tree import (
 
 ABOUT_MODELS = (commands.Check, commands.Find, commands.Collapse, commands.Identify)
 _ABOUT_THE_GRAPH = (
+    commands.Discover,
     commands.Draw,
     commands.Describe,
     commands.Separated,

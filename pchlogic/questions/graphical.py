@@ -112,7 +112,7 @@ def _draw(diagram: Diagram, domains: Domains, command: Draw, *, single_world: bo
         return picture
     if command.kind == "pag":
         from pchlogic.graphs.classes import EquivalenceClass
-        from pchlogic.graphs.patterns import pattern_of
+        from pchlogic.graphs.marks import pattern_of
 
         return replace(
             picture, diagram=pattern_of(diagram.nodes, EquivalenceClass.of(diagram).marks, dags=False)

@@ -369,7 +369,7 @@ def _small_print(question: Question, answer: Answer) -> Iterator[Line]:
         incomplete = (answer.verdict, answer.evidence) == ("outer", "algorithm")
         sentences.append(f"Rests on {'an exact algorithm' if incomplete else EVIDENCE[answer.evidence]}.")
         if question.over_union and answer.evidence in ("certificate", "witness"):
-            sentences.append("The kernel checks it in each diagram, but not which diagrams the theory has.")
+            sentences.append("The kernel does not check which diagrams the theory has.")
         if answer.reading is not None and question.has_collapses:
             sentences.append("The kernel does not check the step from `collapses( )` to a formula.")
     if domains := domains_of(question):

@@ -22,7 +22,7 @@ from pchlogic.syntax.tree import OWN, Expr
 
 ABOUT_THE_GRAPH = (q.Draw, q.Describe, q.Separated, q.Equivalent, q.Adjust)
 _OF_ONE_EXPRESSION = (q.Eval, q.Check, q.Find, q.Generic, q.When, q.Explain, q.Bound, q.Sensitivity)
-_OF_LAYERS = (q.Collapse, q.Identify, q.CompareModels, q.Fits)
+_OF_LAYERS = (q.Collapse, q.Identify, q.CompareModels, q.Fits, q.Discover)
 _STEPS = 100_000
 
 
@@ -51,7 +51,7 @@ def admit_real(question: Question) -> None:
             raise InputError(
                 f"{member.name} mixes discrete and normal noise, so only its moments can be asked"
             )
-    subject = next(iter(vars(command).values()))
+    subject = next(iter(vars(command).values()), None)
     if isinstance(subject, Expr):
         with suppress(budget.GaveUp), budget.within(steps=_STEPS):
             _rehearse(question, subject)

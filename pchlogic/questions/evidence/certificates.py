@@ -20,7 +20,7 @@ from pchlogic.kernel.core import Term
 from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
-from pchlogic.models.question import Check, ConfidenceBound, Constraints, Question
+from pchlogic.models.question import Check, ConfidenceBound, Constraints, Discover, Question
 from pchlogic.questions.answers import Answer, Listing, Verdict
 from pchlogic.questions.dispatch import timed
 from pchlogic.questions.evidence.open_problems import at_sizes, shown
@@ -66,6 +66,8 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
         with budget.within(steps=PROOF_STEPS):
             if answer.verdict == "unknown":
                 raise Uncertified("the answer is unknown")
+            if isinstance(question.command, Discover):
+                return None
             if isinstance(question.command, ConfidenceBound):
                 from pchlogic.questions.confidence import direct_rows
 
@@ -170,7 +172,7 @@ def _verified(data: Any) -> Verified:
     if question.over_union:
         from pchlogic.questions.classes.certificates import results_of
 
-        rows = results_of(question, verdict, proved)
+        rows = results_of(about, verdict, proved)
     results = (tuple("infinite" if r is None else text(r) for r in row) for row in rows)
     require(
         verdict == Verdict.INCONSISTENT or not isinstance(question.command, Constraints),
