@@ -102,6 +102,8 @@ class _Inquiry:
         try:
             found = derivation(calculus, term, [table.among(diagram.rank) for table in tables])
         except Underivable as hedge:
+            if len(tables) < len(sources):
+                return self._not_found(Identify(term, sources), hint=False)
             inner, outer = (", ".join(nodes) for nodes in (hedge.inner, hedge.outer))
             reason = f"Do-calculus cannot remove the intervention: {{{inner}}} and {{{outer}}} form a hedge."
             return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=((reason,),))

@@ -63,7 +63,9 @@ from pchlogic.syntax.tree import (
 )
 
 
-def derivation(calculus: Calculus, term: Term, sources: Sequence[Distribution] = ()) -> Iterator[Term]:
+def derivation(
+    calculus: Calculus, term: Term, sources: Sequence[Distribution] | None = None
+) -> Iterator[Term]:
     """`term`, then each next line, down to one in the sources, or in P(V).
 
     Raises `NoEstimand` where it finds none, and `Underivable` for an effect that P(V) does not give.
@@ -71,7 +73,9 @@ def derivation(calculus: Calculus, term: Term, sources: Sequence[Distribution] =
     plain = without_means(term, calculus.domains, symbols_in(term))
     if any(isinstance(node, Mean) for node in walk(plain)):
         raise budget.GaveUp("only the expectation of an event, or of arithmetic on outcomes, can be derived")
-    deriver = _Deriver(calculus, sources or [Distribution(calculus.diagram.nodes)], plain)
+    deriver = _Deriver(
+        calculus, [Distribution(calculus.diagram.nodes)] if sources is None else sources, plain
+    )
     scope = Scope({symbol.variable: symbol for symbol in reversed(free_symbols(term))}, symbols_in(plain))
     level = roots = [deriver.root(prob, scope) for prob in probs_in(plain)]
     lines = [term, plain]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pchlogic.graphs.calculus.normal_form import NEVER, Events, Normaliser
-from pchlogic.graphs.calculus.probabilities import Effect, Probability, distinct_in
+from pchlogic.graphs.calculus.probabilities import Effect, Probability, distinct_in, equation
 from pchlogic.graphs.calculus.rules import Shape, Use, rewrites, use
 from pchlogic.graphs.calculus.worlds import Conditions, Worlds, as_effect, restated
 from pchlogic.graphs.parallel_worlds import relevant
@@ -73,7 +73,9 @@ class Rewriter:
                 return literal
             return self._by_independence(first, second) or literal
         forms, uses = self._without_differences(first, second)
-        literal = Rewriting((forms[0].prob, forms[1].prob), uses, single=len(uses) == 1)
+        # A condition that is no equation may fix a value all the same, which no separation sees.
+        single = len(uses) == 1 and all(map(equation, first.given + second.given))
+        literal = Rewriting((forms[0].prob, forms[1].prob), uses, single=single)
         if literal.licensed and (rest := self._by_consistency(*forms)):
             return replace(rest, uses=uses + rest.uses)
         return self._by_independence(first, second) or (literal if uses else None)
