@@ -44,6 +44,7 @@ from pchlogic.syntax.tree import (
     Const,
     Expr,
     Formula,
+    If,
     Mean,
     Outcome,
     Param,
@@ -112,14 +113,14 @@ class _Inquiry:
         # Each line as it will be read back, in which every term names its population.
         shown = [line for line, _ in itertools.groupby(map(populations.shown, found))]
         terms = list(map(populations.term, shown))
-        items: list[Line] = [(term,)]
+        items: list[Line] = [_closed(term)]
         if typed and typed.replace(" ", "") != text(shown[0]).replace(" ", ""):
-            items = [(typed,), ("= ", term, "  # the regime, written out")]
+            items = [(typed,), ("= ", *_closed(term), "  # the regime, written out")]
         for before, after in itertools.pairwise(terms):
             ruling = calculus.judge(before, after)
             if ruling.status != "licensed":
                 return Unknown(reason="a step of the derivation that was found did not pass the checker")
-            items.append(("= ", after, "  # ", *self._grounds(ruling)))
+            items.append(("= ", *_closed(after), "  # ", *self._grounds(ruling)))
         # Each later divisor is equal to an earlier one, or to a condition.
         later = [each for line in terms[1:] for each in provisos(line) if _demand(each).relation == ">"]
         needed = (*self._positive(terms), *self._doubtful([*provisos(with_noise), *later], terms))
@@ -262,6 +263,11 @@ class _Inquiry:
             return Param("σ") if unnamed else rebuild(node, named)
 
         return self.populations.shown(named(expr))
+
+
+def _closed(term: Term) -> Line:
+    """An `if` would reach into the next line."""
+    return ("(", term, ")") if isinstance(term, If) else (term,)
 
 
 def _demand(proviso: Formula) -> Compare:

@@ -98,6 +98,12 @@ def test_a_condition_that_positivity_does_not_cover_is_a_proviso():
     assert len(answer(FRONT_DOOR, "P(y_x | m_x, x') = P(y_m | x')").provisos) == 1
 
 
+def test_a_derivation_by_cases_can_be_pasted_back():
+    lines = words(answer(MEDIATED, "P(X=1, Y_{X=0}=1 | x)").items)
+    assert lines[1].startswith("= (if x = 1 then")
+    assert answer(MEDIATED, "\n".join(lines)).verdict == "holds"
+
+
 def test_a_chain_takes_no_sources():
     with pytest.raises(InputError, match="a chain needs none"):
         answer(BOW, "P(y_x) = P(y | do(x)) from P(X, Y)")
