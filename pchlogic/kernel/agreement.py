@@ -20,6 +20,7 @@ from .reals import equal, product, quotient, total
 from .scm import Scm, Worlds
 from .theory import Distribution
 
+_FEW = 64  # rows of P(V) that are quicker to list than to factorise
 _LISTED = 1 << 14  # two laws with so few rows are compared row by row
 
 View: TypeAlias = Callable[[Worlds], list[int]]  # the nodes whose joint law is compared
@@ -33,9 +34,9 @@ def agree(first: Scm, second: Scm, layer: int) -> bool:
 
 def agree_on(first: Scm, second: Scm, source: Distribution) -> bool:
     """Whether the distribution is positive in each stratum, and the same in both models."""
-    if sorted(source.variables) == sorted(source.outcomes) == sorted(first.domains):
-        return is_positive(first) and agree(first, second, 1)
     size = math.prod(len(first.domains[variable]) for variable in source.outcomes)
+    if size > _FEW and sorted(source.variables) == sorted(source.outcomes) == sorted(first.domains):
+        return is_positive(first) and agree(first, second, 1)
     for setting, given in source.strata(first.domains):
         one, other = (model.worlds.stratum(source.outcomes, setting, given) for model in (first, second))
         if not (len(one) == len(other) == size and proportional(one, other, total(other.values()))):
@@ -96,8 +97,8 @@ class _Pair:
         if layer == 3:
             parents = {v: {p: self.domains[p] for p in self.parents[v]} for v in group}
             return self._same(lambda w: [n for v in group for n in w.responses(v, parents[v], {})], [], 0)
-        outside = list(dict.fromkeys(p for v in group for p in self.parents[v] if p not in group))
-        read = {p for v in group for p in self.parents[v]}
+        members, read = set(group), dict.fromkeys(p for v in group for p in self.parents[v])
+        outside = [parent for parent in read if parent not in members]
         # On L2, each member that another reads is at random left alone (None) or set to one of its values.
         options: dict[str, Sequence[Value | None]] = {v: self.domains[v] for v in outside}
         options |= {v: (None, *self.domains[v]) for v in group if layer == 2 and v in read}
@@ -106,7 +107,7 @@ class _Pair:
 
         def under_settings(worlds: Worlds) -> list[int]:
             nodes = {v: settings[v] for v in outside}
-            for variable in filter(set(group).__contains__, worlds.model.mechanisms):
+            for variable in sorted(group, key=worlds.model.rank.__getitem__):
                 nodes[variable] = worlds.response(variable, nodes)
                 if variable in settings:
                     nodes[variable] = self.network.gate(_overridden, [nodes[variable], settings[variable]])

@@ -78,11 +78,11 @@ class Encoder:
             case int() | Fraction():
                 return Ratio(term, {})
             case Mean(quantity, 0):
-                if term not in self._means:
+                if (mean := self._means.get(term)) is None:
                     cases = [case for factors in summands(quantity) for case in leaves(self.frame, factors)]
                     parts = [times([Ratio(w, {}), probability(self.frame, d, self.values)]) for d, w in cases]
-                    self._means[term] = plus(parts, self.frame.marginalised)
-                return self._means[term]
+                    mean = self._means[term] = plus(parts, self.frame.marginalised)
+                return mean
             case Parameter() | Root():
                 return factored({(self.frame.unknown(term),): 1})
             case Sum(operands):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import assert_never
 
 from . import budget
@@ -80,7 +80,11 @@ def _require_independence(model: Scm, diagram: Diagram, single_world: bool) -> N
     have independent responses. That is plain to see wherever each other block is read by a clique of arcs.
     """
     readers = model.readers
-    latent = {n for n, group in readers.items() if any(group.issubset(c) for _, c in diagram.latents)}
+    holders: dict[str, list[set[str]]] = {variable: [] for variable in diagram.nodes}
+    for children in (set(children) for _, children in diagram.latents):
+        for child in children:
+            holders[child].append(children)
+    latent = {n for n, group in readers.items() if any(map(group.issubset, holders[min(group)]))}
     near = {variable: {variable, *others} for variable, others in diagram.only_arcs.siblings.items()}
     loose = {v for n, group in readers.items() if n not in latent for v in group if not group <= near[v]}
 
@@ -123,7 +127,7 @@ def is_positive(model: Scm) -> bool:
     worlds, network = model.worlds, model.worlds.network
     readers = {place: set(group) for place, group in model.readers.items()}
 
-    def has_full_support(group: Sequence[str], shared: Iterable[str]) -> bool:
+    def has_full_support(group: Collection[str], shared: Iterable[str]) -> bool:
         """Whatever the other variables are, and whatever the `shared` noise is."""
         outside = {p: model.domains[p] for v in group for p in model.parents[v] if p not in group}
         ranges = outside, {name: model.support(name) for name in shared}
@@ -145,7 +149,7 @@ def is_positive(model: Scm) -> bool:
                 group.discard(variable)
                 waiting += group if len(group) == 1 else ()
     groups = linked(left, lambda v: map(model.blocks.__getitem__, model.reads[v]))
-    return all(has_full_support(group, []) for group in groups)
+    return all(has_full_support(dict.fromkeys(group), []) for group in groups)
 
 
 def _has_samples(model: Scm, assumption: Data | Agrees) -> bool:

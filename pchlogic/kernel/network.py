@@ -10,6 +10,7 @@ over a common total, or polynomials where a mass is not rational.
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -134,9 +135,9 @@ class _Joint:
         return zip(*map(self.columns.__getitem__, nodes)) if nodes else [()] * len(self.weights)
 
     def margin(self, nodes: Collection[int]) -> dict[Row, Any]:
-        sums: dict[Row, Any] = {}
+        sums: dict[Row, Any] = defaultdict(int)
         for row, weight in zip(self.rows(nodes), self.weights):
-            sums[row] = sums[row] + weight if row in sums else weight
+            sums[row] += weight
         return sums
 
     def select(self, kept: Sequence[bool]) -> None:
@@ -150,6 +151,6 @@ class _Joint:
         budget.fit(size, MOST_ENTRIES, "entries in one joint law")
         budget.tick(size // 4)
         self.columns = {other: column * len(values) for other, column in zip(self.columns, zip(*sums))}
-        self.columns[node] = [value for value in values for _ in sums]
-        self.weights = [weight * other for weight in weights for other in sums.values()]
+        self.columns[node] = [value for value, _ in itertools.product(values, sums)]
+        self.weights = [a * b for a, b in itertools.product(weights, sums.values())]
         self.total *= total

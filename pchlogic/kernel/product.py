@@ -35,7 +35,7 @@ class Obligation:
 def obligation(scope: Scope, goal: Formula) -> Obligation:
     """That the goal is defined and true nowhere in the scope."""
     theories = scope.theories
-    if len(scope.models) == len(theories) == 1 and not (scope.constants or scope.assumptions):
+    if _is_one_theory(scope):
         return Obligation(theories[0], goal)
     # Independence between the models, and within one of them, can only be stated by a diagram.
     drawn = len(theories) > 1 and any(each.diagram or each.says(Markovian) for each in theories.values())
@@ -56,13 +56,17 @@ def obligation(scope: Scope, goal: Formula) -> Obligation:
     return Obligation(theory, translated(scope, goal))
 
 
+def _is_one_theory(scope: Scope) -> bool:
+    return len(scope.models) == len(scope.theories) == 1 and not (scope.constants or scope.assumptions)
+
+
 def _joined(owners: Iterable[object], part: str) -> tuple[Any, ...]:
     return tuple(item for owner in owners for item in getattr(owner, part))
 
 
 def translated(scope: Scope, node: Node) -> Node:
     """What is said of the models of the scope, said of their product."""
-    return _translated(scope, node, range(len(scope.models)))
+    return node if _is_one_theory(scope) else _translated(scope, node, range(len(scope.models)))
 
 
 def qualified(scope: Scope, model: int | None, name: str) -> str:

@@ -44,13 +44,13 @@ def value_of(quantity: Quantity, read: Callable[[Any], Value]) -> Value:
     if name == "if":
         test, then, otherwise = operands
         return value_of(then if numeric(value_of(test, read)) else otherwise, read)
+    if name == "not":
+        (operand,) = operands
+        return int(not numeric(value_of(operand, read)))
     numbers = (numeric(value_of(operand, read)) for operand in operands)
     match name:
         case "and" | "or":
             return int(all(numbers) if name == "and" else any(numbers))
-        case "not":
-            (number,) = numbers
-            return int(not number)
         case "+":
             return sum(numbers)
         case "min" | "max":

@@ -97,6 +97,10 @@ class Scm:
         return {name: n for n, block in enumerate(self.noise) for name in block.names}
 
     @functools.cached_property
+    def rank(self) -> Mapping[str, int]:
+        return {variable: n for n, variable in enumerate(self.mechanisms)}
+
+    @functools.cached_property
     def functions(self) -> Mapping[str, Function]:
         return {v: Function(mechanism, self.domains[v]) for v, mechanism in self.mechanisms.items()}
 
