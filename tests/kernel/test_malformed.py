@@ -45,6 +45,12 @@ def rejected(data, cause=None):
         check(data)
 
 
+@pytest.mark.parametrize("key", ["witnesses", "premises", "refutations"])
+@pytest.mark.parametrize("value", [None, 0, "", {}, [[]]])
+def test_each_part_of_a_claim_has_its_type(key, value):
+    rejected(with_claim(certified("var X; check P(X=1) <= 1"), **{key: value}))
+
+
 def factor(*terms):
     return frozenset(terms)
 

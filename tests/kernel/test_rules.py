@@ -63,6 +63,16 @@ def test_every_rule_has_a_test():
     assert {rule for rule in RULES if f"test_{rule}" not in globals()} == set()
 
 
+def test_a_step_keeps_its_own_copy_of_its_arguments(p, x):
+    poly, facts = dict(x), [p.mean(x)]
+    fact = p.combine(result=poly, terms=[(ONE, facts)])
+    poly[()] = -1
+    facts.append(p.suppose(x, "="))
+    assert said(fact) == (x, ">=") and fact.cited == (facts[0],) and not fact.given
+    assert fact.arguments == (((ONE, (facts[0],)),), x)
+    refused("no fact", p.combine, [(ONE, iter(facts))], None)
+
+
 def test_goal(p):
     goal, other = grounded(p, "P(X=1) > 1"), grounded(p, "P(X=1) >= 1")
     (above, *_), room = signs(p, p.goal(goal)), p.mean(subtract(ONE, table(p, ("X", 1))))
