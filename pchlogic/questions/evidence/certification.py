@@ -111,8 +111,11 @@ def _theorem(question: Question, problem: Problem, answer: Answer) -> Theorem:
         with suppress(budget.GaveUp, Rejected), budget.within(steps=steps):
             return _attained(question, claim, outer.proof.refutations)
         return outer
-    with suppress(Rejected):
+    try:
         return accept(claim, Proof(witnesses, grounds.refutations, grounds.premises))
+    except Rejected:
+        if isinstance(answer, Separation) and not problem.scope.constants:  # there is nothing to search for
+            raise
     premises = grounds.premises if grounds.premises != Premises() else _premises(claim)
     refutations = tuple(_refutations(claim, premises, grounds.refutations, grounds.wider))
     return accept(claim, Proof(witnesses or _sought(claim, premises), refutations, premises))

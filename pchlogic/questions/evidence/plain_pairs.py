@@ -14,17 +14,17 @@ from pchlogic.graphs.identification.queries import treatments
 from pchlogic.kernel import budget, claims
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.theory import Distribution
+from pchlogic.models.elaboration import core_model
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.scm import Model
-from pchlogic.models.valuation import Undefined, evaluate, joint
+from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.questions.answers import Options, Separation
 from pchlogic.questions.evaluation import separation
 from pchlogic.questions.evidence.certification import theorems
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.syntax.phrases import counted
-from pchlogic.syntax.tree import Outcome
 
 _STEPS = 150_000
 _MOST_VARIABLES = 8  # a larger pair is not read, and each trial would cost as much as the answer
@@ -42,12 +42,16 @@ def _tidied(question: Question, answer: Separation, options: Options) -> Separat
     """A treatment that varies goes on varying, or the pair would show no more than a gap in the data."""
 
     def varies(model: Model, variable: str) -> bool:
-        return len(joint(model, [Outcome(variable)])) > 1
+        return len(core_model(model).worlds.stratum([variable])) > 1
 
     treated = [v for v in treatments(answer.term) if not options.fewest_units and varies(answer.models[0], v)]
 
     def admits(models: Models) -> bool:
-        return all(varies(models[0], v) for v in treated) and _with(question, answer, models) is not None
+        """Only the kernel evaluates a trial. The values are worked out for the pair that is kept."""
+        with suppress(Rejected, InputError):
+            shown = replace(answer, models=models)
+            return all(varies(models[0], v) for v in treated) and bool(theorems(question, shown))
+        return False
 
     models = answer.models
     if (apart := parted(*models)) != models and admits(apart):
