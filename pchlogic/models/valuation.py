@@ -175,7 +175,10 @@ class Valuation:
                 disjunction([Compare("!=", real_term(value), FALSE), *own])
                 for value, own in zip(values, risks, strict=True)
             ]
-            self.hazards[start:] = [(d, conjunction([when, *unrescued])) for d, when in self.hazards[start:]]
+            # A rescued product is 0, which the function in lowest terms must then be too.
+            lost = Compare("!=", real_term(calculate("*", values)), FALSE)
+            harm = disjunction([conjunction(unrescued), lost])
+            self.hazards[start:] = [(d, conjunction([when, harm])) for d, when in self.hazards[start:]]
         return calculate("*", values)
 
 

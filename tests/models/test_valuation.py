@@ -15,6 +15,7 @@ from pchlogic.models.valuation import Undefined, evaluate, holds, joint
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.tree import Apply, Compare, Const, Mean, Outcome, Param, Prob, event
 from tests.support import naive, terms
+from tests.support.command import run
 
 
 def model_of(body):
@@ -127,3 +128,9 @@ def test_too_dense_a_model_is_given_up_before_memory_runs_out(monkeypatch):
     monkeypatch.setattr("pchlogic.limits.TABLE_ROWS", 1000)
     with pytest.raises(budget.TooLarge, match="1,000 rows"):
         joint(chain(12), [Outcome(f"V{k}") for k in range(12)])
+
+
+def test_a_factor_that_cancels_a_denominator_rescues_nothing():
+    model = "model M { param p in [0, 1]; U ~ bernoulli(p); X := U; "
+    assert run(model + "check 1 / P(X=1) * p = 1 expect undefined }").status == 0
+    assert run(model + "check P(X=1 | X=1) * p = p }").status == 0

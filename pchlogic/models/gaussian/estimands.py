@@ -3,7 +3,7 @@
 At each unit, Y under a setting of S is Y plus the effect of each member of S times the change in it. So a
 term is a function of means, covariances and effects, and only the effects need a formula. Each is sought as
 
-- a regression coefficient, by the back-door and single-door criteria (Pearl 2009, section 5.3);
+- a regression coefficient, by the back-door and single-door criteria (Pearl 2000, section 5.3);
 - a sum over the arrows into the outcome, or out of the cause, which gives the front door;
 - the ratio of a conditional instrument (van der Zander, Textor and Liśkiewicz 2015);
 - an entry of a linear system whose instruments are variables less their known parents. That takes in
@@ -27,7 +27,7 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.adjustment import minimal_separators
 from pchlogic.graphs.separation import separated
 from pchlogic.kernel import budget
-from pchlogic.kernel.diagram import Diagram, Edge
+from pchlogic.kernel.diagram import Diagram, Edge, reach
 from pchlogic.models.gaussian.families import Family
 from pchlogic.models.gaussian.functions import ONE, ZERO, Field, Matrix, Number, as_term, conditioned, echelon
 from pchlogic.models.gaussian.moments import Moments
@@ -55,6 +55,8 @@ from pchlogic.syntax.tree import (
     variables,
     walk,
 )
+
+_INSTRUMENTS = 24  # of the variables nearest to a cause, which are tried as its conditional instrument
 
 # A cause, an outcome, and the other variables that are held fixed.
 Effect: TypeAlias = tuple[str, str, frozenset[str]]
@@ -104,7 +106,7 @@ class _Observed(System):
         variable, world = outcome.variable, dict(outcome.settings)
         if variable in world:
             return self.form(world[variable])
-        parts = [(ONE, {variable: ONE, None: self.atoms(Mean(Outcome(variable)))})]
+        parts = [(ONE, {variable: ONE, **self.offsets[variable]})]
         reaching = self.graph and self.graph.mutilated(into=world).ancestors([variable])
         causes = frozenset(world if reaching is None else world.keys() & set(reaching))
         for cause in (name for name in world if name in causes):
@@ -117,11 +119,17 @@ class NoFormula(Exception):
     """An effect that the term needs has none."""
 
 
-def in_effects(term: Term, graph: Diagram | None, formula: Callable[[Effect], Term | None]) -> Term | None:
-    """The term in means, covariances and these formulas. The graph says which effects are zero."""
+def in_effects(
+    term: Term, graph: Diagram | None, formula: Callable[[Effect], Term | None], *, centred: bool = False
+) -> Term | None:
+    """The term in means, covariances and these formulas. The graph says which effects are zero.
+
+    With `centred` the means are taken for 0, which may change the value.
+    """
     atoms, names = Atoms(), variables(term)
     errors = {a: {b: atoms(partial(*sorted((a, b), key=names.index))) for b in names} for a in names}
-    system = _Observed(atoms.numbers, {v: {} for v in names}, {}, errors, atoms=atoms, graph=graph)
+    offsets: dict[str, Form] = {v: {} if centred else {None: atoms(Mean(Outcome(v)))} for v in names}
+    system = _Observed(atoms.numbers, {v: {} for v in names}, offsets, errors, atoms=atoms, graph=graph)
     symbols = {Param(node.name): node for node in walk(term) if isinstance(node, Symbol)}
     found = Moments(atoms.numbers, {OWN: system}, dict.fromkeys(names, REAL)).plain(term)
     with suppress(InputError, ZeroDivisionError):  # so that effects cancel, unless it has cases
@@ -201,11 +209,11 @@ class Effects:
             (*diagram.arrows, *((p, rest) for p in parents)),
             (*diagram.arcs, *((s, rest) for s in siblings)),
         )
-        near = (
-            v for v in (*diagram.parents[cause], *diagram.nodes) if v not in siblings and v not in parents
-        )
+        around = reach([cause], lambda v: (*diagram.parents[v], *diagram.siblings[v], *diagram.children[v]))
+        near = [v for v in around if v not in siblings and v not in parents][:_INSTRUMENTS]
         found = []
-        for source in dict.fromkeys(near) if instruments else [cause] * (cause not in siblings):
+        for source in near if instruments else [cause] * (cause not in siblings):
+            budget.tick(5 * (len(diagram.nodes) + len(diagram.arrows)))
             sets = minimal_separators(larger, (rest,), (source,), (cause, outcome), ())
             given = next(sets, None)
             if given is not None and (source == cause or not separated(diagram, [source], [cause], given)):
@@ -257,6 +265,13 @@ class Effects:
             key=lambda source: (len(source), not set(diagram.children[next(iter(source))]) & {*unknown})
         )
         target = less(variable, (p for p in diagram.parents[variable] if (p, variable) in known))
+        if not unknown:  # what is left is a regression on the controls
+            rest = less(variable, diagram.parents[variable])
+            left = (p for p in controls if (p, variable) not in known)
+            return {
+                (p, variable): self._cramer([{p: None}], [p], rest, [c for c in controls if c != p], known)
+                for p in left
+            }
         names = [*controls, *(v for v in diagram.order if v not in controls)]
         sigma = conditioned([[sample.observed[1][a][b] for b in names] for a in names], len(controls))[0]
         place = {v: n for n, v in enumerate(names[len(controls) :])}
@@ -320,9 +335,9 @@ class Effects:
         return atoms.written(as_term(echelon(rows, len(columns))[0][0][-1]))
 
 
-def random_system(diagram: Diagram, rng: random.Random, size: int) -> System:
-    """With whole parameters from 1 to `size`, and means of 0."""
+def random_system(diagram: Diagram, rng: random.Random, size: int, *, intercepts: bool = False) -> System:
+    """With whole parameters from 1 to `size`."""
     family = Family(Theory({}), diagram)
-    means = {family.name(v, "mean") for v in diagram.nodes}
-    at = {each.name: Fraction(rng.randint(1, size)) for each in family.parameters if each.name not in means}
+    zero = {family.name(v, "mean") for v in diagram.nodes if not intercepts}
+    at = {each.name: Fraction(rng.randint(1, size)) for each in family.parameters if each.name not in zero}
     return family.system(Field(), at)

@@ -217,7 +217,8 @@ def _acyclic_parts(whole: Diagram, before: Sequence[Edge]) -> Iterator[Diagram]:
         dropped = frozenset((a, b) for a, b in arrows if a in later[b] and rank[a] > rank[b])
         part = replace(whole, arrows=tuple(arrow for arrow in arrows if arrow not in dropped))
         children = Diagram(whole.nodes, (*part.arrows, *before)).children
-        reached = {v: set(reach([v], children.__getitem__)) for v in tangled}
-        if dropped not in seen and all(a in reached[b] for a, b in dropped):
+        kept = set(part.arrows)
+        needed = ((b, a) in kept or a in reach([b], children.__getitem__) for a, b in dropped)
+        if dropped not in seen and all(needed):
             seen.add(dropped)
             yield part

@@ -64,7 +64,7 @@ def collapses(question: Question, moments: Moments, claim: Collapses) -> Formula
         )
     if lower == 2 or (asked is higher and layer(asked) == 1):
         return conjunction(parts)
-    if has_premises(theory) or theory.is_union or (model and not has_full_rank(model, names)):
+    if has_premises(theory) or theory.is_union or (model and not has_full_rank(model)):
         raise budget.GaveUp(
             "with real variables, `collapses( )` to L1 needs full rank, one graph and no `assume`"
         )

@@ -26,6 +26,7 @@ Matrix: TypeAlias = list[list[Number]]
 
 ZERO, ONE = fmpq(0), fmpq(1)
 _PRODUCTS = 20_000_000  # of two monomials, in one multiplication
+_ATOMS = 2_000
 _WRITTEN = 20_000  # monomials of a polynomial that is written as a term
 
 
@@ -40,6 +41,7 @@ class Field:
 
     def atom(self, atom: Expr) -> Function:
         if atom not in self._functions:
+            budget.fit(len(self.atoms), _ATOMS, "parameters")
             if len(self.atoms) == self.context.nvars():
                 self.context = fmpq_mpoly_ctx.get(("x", 2 * len(self.atoms)), "lex")
             self._functions[atom] = Function(
@@ -98,7 +100,7 @@ class Function:
         return self._parts
 
     def reduced(self, above: Any, below: Any) -> Number:
-        budget.tick(5 + len(above) // 4)
+        budget.tick(10 + len(above) * (8 + len(self.field.atoms)) // 64)
         if not below.is_constant():
             budget.tick(10 * (len(above) + len(below)))
             common = above.gcd(below)
@@ -131,7 +133,7 @@ class Function:
 
 def _times(first: Any, second: Any) -> Any:
     budget.fit(len(first) * len(second), _PRODUCTS, "products of monomials in one covariance")
-    budget.tick(len(first) * len(second) // 20)
+    budget.tick(len(first) * len(second) // 8)
     return first * second
 
 
@@ -203,7 +205,7 @@ def as_term(value: Number) -> Term:
 
 
 def _polynomial(poly: Any, atoms: Sequence[Expr]) -> Term:
-    budget.tick(len(poly) * (30 + len(atoms) // 4))
+    budget.tick(len(poly) * (100 + len(atoms)))
     monomials = []
     for powers, c in sorted(poly.terms(), key=lambda entry: entry[1] < 0):
         factors = [_raised(atom, power) for atom, power in zip(atoms, powers, strict=False) if power]

@@ -16,7 +16,6 @@ from pchlogic.models.gaussian.functions import (
     Matrix,
     as_real,
     echelon,
-    is_rational,
     swept,
     vanishes,
 )
@@ -25,9 +24,10 @@ from pchlogic.models.gaussian.systems import System, system_of
 from pchlogic.models.parameters import signs
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Theory
-from pchlogic.models.valuation import Undefined, holds
+from pchlogic.models.valuation import Undefined, evaluate, holds
 from pchlogic.syntax.ground import fix
-from pchlogic.syntax.tree import OWN, Agreement, Const, Formula, variables
+from pchlogic.syntax.sorts import is_formula
+from pchlogic.syntax.tree import OWN, Agreement, Const, Expr, Formula, If, variables
 
 WRITTEN = " "  # the name under which the model of an `agrees` is read
 
@@ -50,6 +50,17 @@ def variances(covariance: Sequence[Sequence[Real]]) -> list[Real]:
 def parameters_of(model: Model) -> Model:
     """The model without its variables."""
     return replace(model, domains={}, noise=(), mechanisms={})
+
+
+def value_in(model: Model, term: Expr) -> Real | None:
+    """None where it is undefined. A formula is 1 if it holds for all values of its symbols, and else 0."""
+    system = system_of(model, Field())
+    try:
+        moments = Moments(system.numbers, {OWN: system}, model.domains)
+        plain = If(moments.closed(term), Const(1), Const(0)) if is_formula(term) else moments.plain(term)
+        return evaluate(parameters_of(model), plain, strict=True)
+    except Undefined:
+        return None
 
 
 def has_premises(theory: Theory) -> bool:
@@ -99,15 +110,26 @@ def tests(model: Model, theory: Theory) -> Iterator[tuple[Callable[[], str | Non
     yield from ((partial(meets, each), each.span) for each in theory.assumptions)
 
 
-def has_full_rank(model: Model, names: Sequence[str]) -> bool:
-    """Whether the errors of these variables are normal, and shown to have full rank for all parameters."""
+def has_full_rank(model: Model) -> bool:
+    """Whether its errors are normal, and shown to have full rank for all values of the parameters."""
+    if degenerate(model, tuple(model.domains)):
+        return False
+    system = system_of(model, Field())
+    matrix = (
+        []
+        if system.regular or not model.parameters
+        else system.covariances([{v: ONE} for v in model.domains])
+    )
+    return all(signs(pivot, model.parameters) == {1} for pivot in pivots(matrix))
+
+
+def degenerate(model: Model, names: Sequence[str]) -> bool:
+    """Whether the errors of these variables are not normal, or lack full rank whatever the parameters are."""
     system = system_of(model, Field())
     if any(key is not None for v in names for key in system.offsets[v]):
-        return False
-    matrix = system.covariances([{v: ONE} for v in names])
-    if system.regular or is_rational(matrix):
-        return system.regular or len(echelon(matrix, len(matrix))[1]) == len(matrix)
-    return all(signs(pivot, model.parameters) == {1} for pivot in pivots(matrix))
+        return True
+    matrix = system.covariances([{v: ONE} for v in names]) if not system.regular else []
+    return len(echelon(matrix, len(matrix))[1]) < len(matrix)
 
 
 def _whole_diagram(model: Model, system: System) -> Diagram:

@@ -15,6 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pchlogic.errors import InputError
+from pchlogic.graphs.separation import separated
 from pchlogic.kernel import budget
 from pchlogic.models.gaussian.functions import (
     ONE,
@@ -67,6 +68,7 @@ from pchlogic.syntax.tree import (
     disjunction,
     in_model,
     negation,
+    product,
     rebuild,
     settings,
     walk,
@@ -241,7 +243,7 @@ class Moments:
             self._divisors.append(self.numbers.of(below))
         kept = dict.fromkeys(as_term(numerator(d)) for d in self._divisors if isinstance(d, Function))
         found = as_term(value)
-        return Apply("*", (found, *(Apply("/", (d, d)) for d in kept))) if kept else found
+        return Apply("/", (product([found, *kept]), product(kept))) if kept else found
 
     def _unit(self, quantity: Quantity, system: System) -> Quantity:
         """With parameters for its symbols."""
@@ -323,6 +325,12 @@ class Moments:
         system, outcomes = self.systems[model], (*claim.given, *claim.left, *claim.right)
         if all(self.domains[each.variable] is not REAL for each in outcomes):
             return self.plain(ground(claim, self.domains), model)
+        if not (system.discrete or any(each.settings for each in outcomes)) and len({*outcomes}) == len(
+            outcomes
+        ):
+            groups = ([each.variable for each in group] for group in (claim.left, claim.right, claim.given))
+            if separated(system.diagram, *groups):  # which spares a determinant
+                return Const(1)
         forms, size = [system.form(self._unit(each, system)) for each in outcomes], len(claim.given)
         if any(key is not None and not isinstance(key, str) for form in forms for key in form):
             raise InputError("`_||_` is decided among normal variables, and these have discrete causes")
@@ -403,6 +411,8 @@ def _polynomial(quantity: Quantity, system: System, forms: list[Form]) -> Polyno
         forms.append(system.form(quantity))
         return {(len(forms) - 1,): ONE}
     match quantity:
+        case Outcome():
+            system.form(quantity)  # which names the setting that is not affine
         case Apply("+", parts):
             return _added(entry for part in parts for entry in _polynomial(part, system, forms).items())
         case Apply("*", parts):

@@ -13,6 +13,7 @@ from pchlogic.kernel.rejection import Rejected
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.admission import ABOUT_THE_GRAPH
 from pchlogic.models.question import Question
+from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Identification, Options, Separation, Verdict
 from pchlogic.questions.evidence.problems import problems, swept
 from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of
@@ -22,6 +23,8 @@ from pchlogic.questions.gaussian.restating import restatements
 def with_result(question: Question, answer: Answer) -> Question:
     """With the estimand or the condition as what it expects, since the claims are about that."""
     condition = answer.condition if question.model is None else None
+    if question.model and not (isinstance(question.command, q.Collapse) or question.has_collapses):
+        question = replace(question, theory=Theory({}))  # which would ask full rank of its noise
     return replace(question, expectation=answer.estimand if isinstance(answer, Identification) else condition)
 
 

@@ -7,8 +7,10 @@ told in the user's variables.
 from __future__ import annotations
 
 import itertools
+import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -26,7 +28,7 @@ from pchlogic.models.gaussian.systems import model_at, replaced
 from pchlogic.models.parameters import inside
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model, Parameter, Real
-from pchlogic.models.theory import Order, Theory
+from pchlogic.models.theory import Markovian, Order, Theory
 from pchlogic.questions.answers import (
     Answer,
     Evidence,
@@ -42,6 +44,7 @@ from pchlogic.questions.dispatch import handled
 from pchlogic.questions.evidence.certification import certified
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.explain import LAYER_LINES
+from pchlogic.questions.gaussian.large import reduction
 from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of, subject_of
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.layers import layer
@@ -49,9 +52,9 @@ from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import OWN, Apply, Compare, Const, Expr, Formula, Param, product, rebuild
 
 WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "evaluation", "certificate", "witness")
-PROOF_STEPS = 600_000  # for the kernel's check of what is known already
+PROOF_STEPS = 400_000  # for the kernel's check of what is known already
 _GUESSES = 12
-_SHORT = 60  # characters of a condition that is preferred to any formula
+_SHORT = 160  # characters of a condition that is preferred to any formula
 _TIDIED = 40  # parameters of a witness that are made plain
 
 
@@ -114,6 +117,19 @@ def guesses(parameters: Sequence[Parameter]) -> Iterator[dict[str, Real]]:
 
 def answer_claim(question: Question, options: Options) -> Answer:
     """`check`, `find` or `generic`: a witness in any family settles it, and a proof is needed in all."""
+    if (large := reduction(question)) is None:
+        return _by_families(question, options)
+    with suppress(budget.GaveUp), budget.within(steps=PROOF_STEPS if large.is_witness else math.inf):
+        found = _by_families(question if large.is_witness else large.projected, options)
+        if found.verdict in (BY_A_WITNESS if large.is_witness else (Verdict.VALID, Verdict.UNSAT)):
+            return found if large.is_witness else replace(found, provisos=large.provisos)
+    if not large.is_witness:
+        return _by_families(question, options)
+    verdict = Verdict.SAT if isinstance(question.command, q.Find) else Verdict.INVALID
+    return Answer(verdict=verdict, evidence="evaluation", models=(large.model,), provisos=large.provisos)
+
+
+def _by_families(question: Question, options: Options) -> Answer:
     rows = []
     for reading in readings(question):
         rows.append((reading, found := decided(reading.question, options)))
@@ -159,7 +175,12 @@ def told(reading: Reading, answer: Answer) -> Answer:
         theories = dict.fromkeys(t for t in members(reading.original).values() if isinstance(t, Theory))
         conflict = [
             *(line for t in theories for line in structure_lines(t)),
-            *(statement_text(each) for t in theories for each in t.assumptions if isinstance(each, Order)),
+            *(
+                statement_text(each)
+                for t in theories
+                for each in t.assumptions
+                if reading.void or isinstance(each, Order | Markovian)
+            ),
             *(said[each] for each in answer.conflict if each in said),
             *(
                 f"proviso {text(each)}"

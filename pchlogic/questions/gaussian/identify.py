@@ -17,14 +17,14 @@ from pchlogic.graphs.properties import subsets
 from pchlogic.kernel import budget
 from pchlogic.models.gaussian.estimands import Effect, Effects, in_effects, random_system, ratio
 from pchlogic.models.gaussian.families import with_arcs
-from pchlogic.models.gaussian.membership import has_full_rank, has_premises
+from pchlogic.models.gaussian.membership import has_full_rank, has_premises, value_in
 from pchlogic.models.gaussian.moments import Moments, effect
 from pchlogic.models.gaussian.rivals import hedge
 from pchlogic.models.question import Identify, Question
 from pchlogic.models.reals import is_zero, real_term
 from pchlogic.questions.answers import Answer, Identification, Line, Options, Separation, Unknown, Verdict
 from pchlogic.questions.gaussian.claims import PROOF_STEPS, answer_claim, example
-from pchlogic.questions.gaussian.pairs import Pairs, value_in
+from pchlogic.questions.gaussian.pairs import Pairs
 from pchlogic.questions.gaussian.readings import families_of, readings
 from pchlogic.questions.gaussian.restating import (
     checking,
@@ -50,6 +50,7 @@ from pchlogic.syntax.tree import (
 )
 
 _ROUNDS = 8  # of guessing an estimand from examples
+_EQUATIONS = 12  # of a collapse, beyond which the kernel sees them only for a certificate
 _COVARIATES = 5  # whose subsets are tried in that
 
 _AFFINE: Line = ("Each counterfactual is affine in the variables, with weights that experiments give.",)
@@ -81,7 +82,7 @@ def answer_collapse(question: Question, options: Options) -> Answer:
         with suppress(budget.TooLarge):
             if (known := equations(question)) is not None:
                 collapses = replace(collapses, equations=tuple(known))
-                proof = _proved(question, conjunction(known), options)
+                proof = _proved(question, conjunction(known), options) if len(known) <= _EQUATIONS else None
                 proved = proof and proof.evidence == "certificate"
                 return (
                     replace(collapses, evidence="certificate", provisos=proof.provisos)
@@ -91,7 +92,7 @@ def answer_collapse(question: Question, options: Options) -> Answer:
     if isinstance(higher, int) or not any(Param(each.name) in walk(higher) for each in theory.parameters):
         if lower == 2 or (not isinstance(higher, int) and is_given(higher, question)):
             return collapses
-        if lower == 1 and theory.structure and (model is None or has_full_rank(model, tuple(model.domains))):
+        if lower == 1 and theory.structure and (model is None or has_full_rank(model)):
             graph = with_arcs(theory.structure)
             matter = graph.order if isinstance(higher, int) else graph.ancestors(variables(higher))
             if model and equations(question) is not None:
@@ -160,6 +161,9 @@ def _by_diagram(question: Question, term: Term) -> Iterator[tuple[Term, bool]]:
 
         estimand = in_effects(term, None if others else first, formula)
         if estimand is not None and is_given(estimand, question):
+            # Means may cancel only by what the diagram says of the effects.
+            if (shorter := in_effects(term, None if others else first, formula, centred=True)) != estimand:
+                yield shorter or estimand, False
             yield estimand, not (others or effects.by_sample or has_premises(theory))
 
 

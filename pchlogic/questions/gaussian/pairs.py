@@ -15,21 +15,21 @@ from pchlogic.engines.solver.parameters import differing_point
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.estimands import partial, random_system
 from pchlogic.models.gaussian.functions import ONE, ZERO, Field, vanishes
-from pchlogic.models.gaussian.membership import has_full_rank, has_premises, parameters_of
+from pchlogic.models.gaussian.membership import has_full_rank, has_premises, value_in
 from pchlogic.models.gaussian.moments import Moments
 from pchlogic.models.gaussian.rivals import Rivals, hedge, hedged
 from pchlogic.models.gaussian.systems import System, model_at, model_of, system_of
 from pchlogic.models.membership import breach, mismatch
 from pchlogic.models.question import Question
 from pchlogic.models.reals import is_zero
-from pchlogic.models.scm import Model, Real
-from pchlogic.models.valuation import Undefined, evaluate
+from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Options, Separation, Unknown, Verdict
 from pchlogic.questions.gaussian.claims import PROOF_STEPS, WEAKEST_FIRST, decided, example, guesses
-from pchlogic.questions.gaussian.readings import families_of, readings
+from pchlogic.questions.gaussian.readings import families_of, members_of, readings
 from pchlogic.questions.gaussian.restating import pair, sides
 from pchlogic.syntax.ground import free_symbols, substitute
 from pchlogic.syntax.tree import OWN, Mean, Outcome, Term, settings, variables
@@ -40,27 +40,25 @@ _INSTANCES = 50  # of a term with free symbols
 _RANDOM = 10**4  # the largest parameter of a model that stands for almost all
 
 
-def value_in(model: Model, term: Term) -> Real | None:
-    """None where it is undefined."""
-    system = system_of(model, Field())
-    try:
-        plain = Moments(system.numbers, {OWN: system}, model.domains).plain(term)
-        return evaluate(parameters_of(model), plain, strict=True)
-    except Undefined:
-        return None
-
-
 class Pairs:
     def __init__(self, question: Question, options: Options) -> None:
         self._question, self._options, self._theory = question, options, question.theory
         self._higher, lower = sides(question)
-        self._families = list(itertools.islice(families_of(pair(question), self._theory), _FAMILIES))
-        self._diagrams = [family.diagram for family in self._families]
+        self._families = families_of(pair(question), self._theory)
+        self._listed: list[Diagram] = []
         self._observed = lower == 1 or (
             not isinstance(lower, int) and all(isinstance(s, Distribution) and not s.do for s in lower)
         )
         # Whether the rivals that were tried are all there are.
-        self._complete = lower == 1 and len(self._diagrams) < _FAMILIES and not self._theory.parameters
+        self._complete = lower == 1 and not self._theory.parameters
+
+    def _diagrams(self) -> Iterator[Diagram]:
+        for n in range(_FAMILIES):
+            self._listed += (
+                each.diagram for each in itertools.islice(self._families, int(n == len(self._listed)))
+            )
+            yield from self._listed[n : n + 1]
+        self._complete &= len(self._listed) < _FAMILIES
 
     def of_the_model(self, model: Model) -> Answer:
         for at in itertools.islice(guesses(model.parameters), _POINTS):
@@ -73,21 +71,21 @@ class Pairs:
         ):
             line = ("One variable after another, the covariances leave no other coefficients that matter.",)
             return Answer(verdict=Verdict.COLLAPSES, evidence="algorithm", explanation=(line,))
-        if not has_full_rank(model, tuple(model.domains)):
+        if not has_full_rank(model):
             return Unknown(reason="no rival was found, and the search for one needs noise of full rank")
         return self.searched(self._question)
 
     def at_random(self) -> Separation | None:
         """A pair with small numbers, if a model with large random ones has a rival."""
         rng = random.Random(0)
-        if (found := self._among(random_system(each, rng, _RANDOM) for each in self._diagrams)) is None:
+        if (found := self._among(random_system(each, rng, _RANDOM) for each in self._diagrams())) is None:
             return None
-        plainer = (random_system(each, rng, size) for size in (1, 2, 3, 5) for each in self._diagrams[:1])
+        plainer = (random_system(each, rng, size) for size in (1, 2, 3, 5) for each in self._listed[:1])
         return self._witnessed(self._among(plainer) or found)
 
     def at_hedges(self) -> Separation | None:
         systems = (
-            hedged(each, v) for each in self._diagrams for v in each.order if len(hedge(each, [v])) > 1
+            hedged(each, v) for each in self._diagrams() for v in each.order if len(hedge(each, [v])) > 1
         )
         found = self._among(systems)
         if found is None and has_premises(self._theory) and (some := example(self._question, self._options)):
@@ -96,9 +94,9 @@ class Pairs:
 
     def searched_at_random(self) -> Answer:
         """So that a special model does not pass for the rule. With premises, none is known to be typical."""
-        if has_premises(self._theory) or len(self._diagrams) > 1:
+        if has_premises(self._theory) or len(list(self._diagrams())) > 1:
             return self.searched(self._question)
-        first = self._written(random_system(self._diagrams[0], random.Random(0), 9))
+        first = self._written(random_system(self._listed[0], random.Random(0), 9))
         found = self.searched(replace(self._question, model=first))
         return (
             self._witnessed(replace(found, evidence="evaluation")) if isinstance(found, Separation) else found
@@ -124,7 +122,7 @@ class Pairs:
         return model_of(system, "First", tuple(self._theory.domains), next(guesses(self._theory.parameters)))
 
     def _belongs(self, model: Model) -> bool:
-        return any(not breach(model, each) for each in dict.fromkeys(f.theory for f in self._families))
+        return any(not breach(model, each) for each in members_of(self._theory))
 
     def _among(self, systems: Iterable[System]) -> Separation | None:
         models = (
@@ -136,7 +134,7 @@ class Pairs:
         base, names = system_of(first, Field()), tuple(first.domains)
         near = names if isinstance(self._higher, int) else variables(self._higher)
         steps = (ONE, -ONE, ONE / 16, -ONE / 16) if has_premises(self._theory) else (ONE,)
-        for diagram in self._diagrams if self._observed else ():
+        for diagram in self._diagrams() if self._observed else ():
             rivals = Rivals(base, diagram)
             self._complete &= rivals.complete
             for system in rivals.systems(steps, diagram.ancestors(near)):

@@ -137,7 +137,7 @@ def _footprint(question: Question, theory: Theory) -> tuple[list[str], list[str]
 
 class Reading:
     def __init__(self, original: Question, families: Mapping[str, Family], *, void: bool = False) -> None:
-        self.original, self.families, self._void = original, families, void
+        self.original, self.families, self.void = original, families, void
         self._written = {n: each for n, each in members(original).items() if isinstance(each, Model)}
 
     @cached_property
@@ -156,7 +156,7 @@ class Reading:
         said += ((OWN, each) for each in self.original.theory.assumptions if self.original.theory.members)
         formulas = ((stated(each, self.moments, name), each) for name, each in said)
         found = {Holds(formula, span=each.span): each for formula, each in formulas if formula is not None}
-        return {Holds(Const(0)): None} if self._void else {**found}
+        return {Holds(Const(0)): None} if self.void else {**found}
 
     @cached_property
     def plain(self) -> Expr:

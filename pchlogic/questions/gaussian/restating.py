@@ -18,6 +18,7 @@ from pchlogic.models.gaussian.membership import has_full_rank
 from pchlogic.models.gaussian.moments import effect
 from pchlogic.models.question import Question
 from pchlogic.models.theory import Theory
+from pchlogic.questions.gaussian.large import reduction
 from pchlogic.syntax.covariances import covariance
 from pchlogic.syntax.ground import for_all_reals
 from pchlogic.syntax.layers import layer
@@ -127,10 +128,13 @@ def equations(question: Question) -> list[Compare] | None:
     else:
         return None
     by = experiment if lower == 2 else Effects(graph, instruments=False) if graph else lambda _: None
-    found = [term if is_given(term, question) else in_effects(term, graph, by) for term in terms]
-    if not all(each is not None and is_given(each, question) for each in found):
-        return None
-    return [Compare("=", term, each) for term, each in zip(terms, found, strict=True) if each is not None]
+    found = []
+    for term in terms:
+        formula = term if is_given(term, question) else in_effects(term, graph, by)
+        if formula is None or not is_given(formula, question):
+            return None
+        found.append(Compare("=", term, formula))
+    return found
 
 
 def _error_covariances(graph: Diagram | None, names: Sequence[str]) -> Iterator[Term]:
@@ -162,6 +166,14 @@ def fitting(question: Question) -> Question:
 
 def restatements(question: Question) -> Iterator[tuple[Question, Mapping[Verdict, Verdict]]]:
     """Other questions, each with those of its verdicts that settle this one. `expect` carries a result."""
+    for asked, verdicts in _restatements(question):
+        proofs = {inner: verdicts[inner] for inner in (Verdict.VALID, Verdict.UNSAT) if inner in verdicts}
+        if proofs and (large := reduction(asked)):
+            yield large.projected, proofs
+        yield asked, verdicts
+
+
+def _restatements(question: Question) -> Iterator[tuple[Question, Mapping[Verdict, Verdict]]]:
     command: Any = question.command
     result = question.expectation if isinstance(question.expectation, Expr) else None
     match command:
@@ -175,7 +187,7 @@ def restatements(question: Question) -> Iterator[tuple[Question, Mapping[Verdict
                     yield checking(question, Compare("=", command.term, result)), {Verdict.VALID: fixed}
                 return
             model = question.model
-            if model and sides(question)[1] != 2 and not has_full_rank(model, tuple(model.domains)):
+            if model and sides(question)[1] != 2 and not has_full_rank(model):
                 return  # its rivals are in no family
             if (known := equations(question)) is not None:
                 yield replace(checking(question, conjunction(known)), model=None), {Verdict.VALID: fixed}
