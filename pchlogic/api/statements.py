@@ -18,6 +18,7 @@ from pchlogic.documents.sheets import Sheet
 from pchlogic.documents.writer import node_text
 from pchlogic.errors import InputError
 from pchlogic.models.scm import Model
+from pchlogic.syntax.any_values import REAL, real_variables
 from pchlogic.syntax.equations import mentions
 from pchlogic.syntax.parser import only_statement
 from pchlogic.syntax.terms import arguments
@@ -158,6 +159,10 @@ def _tabulated(
         if callable(function := mechanisms[name]):
             if any(each in written and each not in ranges for each in inputs[name]):
                 ranges |= loaded(order[:place]).domains
+            if real := real_variables({each: ranges.get(each) for each in inputs[name]}):
+                raise InputError(
+                    f"{real[0]} is real, so the mechanism of {name} must be text, such as '2*X + U'"
+                )
             rows = _rows(name, function, inputs[name], ranges)
             image = tuple(dict.fromkeys(rows.values()))
             ranges.setdefault(name, (0, 1) if set(image) <= {0, 1} else image)
@@ -231,6 +236,7 @@ def _listed(values: Iterable[Any]) -> list[Value]:
 
 
 def _set(values: Iterable[Any]) -> str:
+    values = "real" if values is REAL else values
     return values if isinstance(values, str) else "{" + ", ".join(map(_value, _listed(values))) + "}"
 
 

@@ -11,7 +11,7 @@ from pchlogic.documents.scope import Scope, cycle_error
 from pchlogic.errors import InputError
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.mechanisms import escape, infer_domain
-from pchlogic.models.membership import breach
+from pchlogic.models.membership import Breach, breach
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Theory
@@ -107,6 +107,10 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
         from pchlogic.models.unions import misfit
 
         broken = misfit(model, theory)
+    if not broken and (real := real_variables(outer.names.domains)):
+        from pchlogic.models.gaussian.membership import degenerate
+
+        broken = Breach("its noise is not normal and of full rank") if degenerate(model, real) else None
     if broken:
         statement_text = f"`{broken.span.text.splitlines()[0]}`" if broken.span else "its theory"
         raise InputError(

@@ -1,5 +1,7 @@
 """A question as a self-contained SMT-LIB script, so that any solver can give a second opinion."""
 
+import itertools
+
 from pchlogic.documents.writer import command_text
 from pchlogic.engines.prover.models import satisfies
 from pchlogic.engines.prover.pairs import rivalry
@@ -16,6 +18,11 @@ from pchlogic.questions.evidence.problems import problems
 def smtlib_of(question: Question) -> str | None:
     """None where no script says exactly what the question asks. Raises `GaveUp` for one that is too long."""
     theory, model = question.theory, question.model
+    if question.is_real and isinstance(question.command, Check | Find) and model is None:
+        from pchlogic.questions.gaussian.readings import readings
+
+        first, *others = itertools.islice(readings(question), 2)
+        return None if others else smtlib_of(first.question)
     if open_variables(theory.domains) or question.over_union:
         return None
     match problems(question) if isinstance(question.command, Check | Find | Collapse) else ():
