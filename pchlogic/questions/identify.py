@@ -148,7 +148,7 @@ class _Inquiry:
         if self.theory.says(Holds):
             yield self._by_ignorability
         yield self._by_parity
-        yield self._by_thicket
+        yield self._by_construction
         from pchlogic.engines.identification.candidates import guesses, in_samples, scopes
 
         yield self._by_deduction
@@ -206,10 +206,14 @@ class _Inquiry:
 
         return self._separated(parity_witnesses(self.problem, self.obstacle)) if self.obstacle else None
 
-    def _by_thicket(self) -> Answer | None:
+    def _by_construction(self) -> Answer | None:
+        from pchlogic.engines.identification.recanting import recanting_witnesses
         from pchlogic.engines.identification.thickets import thicket_witnesses
 
-        return self._separated(thicket_witnesses(self.problem, self.obstacle)) if self.obstacle else None
+        if self.obstacle is None:
+            return None
+        construction = recanting_witnesses if self.obstacle.clash else thicket_witnesses
+        return self._separated(construction(self.problem, self.obstacle))
 
     def _by_perturbation(self) -> Answer | None:
         from pchlogic.engines.identification.perturbation import perturbed_witnesses

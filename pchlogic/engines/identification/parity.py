@@ -40,7 +40,7 @@ from pchlogic.syntax.tree import (
     variables,
 )
 
-_FAIR, _BIASED = Fraction(1, 2), Fraction(1, 4)
+FAIR, BIASED = Fraction(1, 2), Fraction(1, 4)
 _ELIMINATED = 16  # the nodes of a forest that variable elimination is sure to manage
 
 Link = tuple[str, str, str]  # `->` or `<->`, and the two ends
@@ -72,7 +72,7 @@ class Circuit:
         )
         if len(_basis(forms[variable] for variable in seen)) < len(seen):
             return None
-        biased = sum(1 << index for index, p in enumerate(self.noise.values()) if p != _FAIR)
+        biased = sum(1 << index for index, p in enumerate(self.noise.values()) if p != FAIR)
         rows = (
             (forms[v] & ~biased) << shift | 1 << len(self.noise) + index | forms[v] & biased
             for index, v in enumerate(seen)
@@ -94,7 +94,7 @@ class Circuit:
             biases[mask] = biases.get(mask, 1) * (1 - 2 * self.noise[name])
         # Fair coins spread the bits evenly over the span of their masks, and so does a basis of it.
         coins = _basis(mask for mask, bias in biases.items() if not bias)
-        draws = [*((mask, _FAIR) for mask in coins), *((m, (1 - b) / 2) for m, b in biases.items() if b)]
+        draws = [*((mask, FAIR) for mask in coins), *((m, (1 - b) / 2) for m, b in biases.items() if b)]
         noise = {}
         for name, (mask, p) in zip(self.noise, draws, strict=False):
             readers[name], noise[name] = mask, p
@@ -117,9 +117,9 @@ class Circuit:
 def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
     for (atom, hedge), direct in itertools.product(_hedges(problem, obstacle), (False, True)):
         circuits = _circuits(problem, atom, hedge, direct)
-        if circuits and all(_agree(*circuits, given) for given in problem.givens):
+        if circuits and all(agree(*circuits, given) for given in problem.givens):
             # Cancelling the coins first keeps variable elimination narrow, however tangled the forest is.
-            tangled = sum(p == _FAIR for p in circuits[0].noise.values()) > _ELIMINATED
+            tangled = sum(p == FAIR for p in circuits[0].noise.values()) > _ELIMINATED
             valued = [c.among(variables(problem.term)).model("") for c in circuits if tangled]
             if found := problem.witnesses((circuits[0].model("First"), circuits[1].model("Second")), valued):
                 return found
@@ -141,7 +141,7 @@ def _hedges(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Prob | Mean,
                 continue
 
 
-def _agree(first: Circuit, second: Circuit, given: Distribution) -> bool:
+def agree(first: Circuit, second: Circuit, given: Distribution) -> bool:
     one, other = first.relations(given), second.relations(given)
     return one is not None and other is not None and len(one) == len(other) == len(_basis(one + other))
 
@@ -180,13 +180,13 @@ def _circuits(
         return name
 
     for kind, tail, head in links:
-        second[head].append(tail if kind == "->" else draw(_FAIR, tail, head))
+        second[head].append(tail if kind == "->" else draw(FAIR, tail, head))
         second[tail] += second[head][-1:] if kind == "<->" else []
     for node in dict.fromkeys([root, *(node for node in nodes if second[node] and node not in roots)]):
-        second[node].append(draw(_BIASED, node))
+        second[node].append(draw(BIASED, node))
     first = {node: list(sources) for node, sources in second.items()}
     for node in (node for node in forest if node != root):
-        coin = draw(_FAIR, node, partner[node])
+        coin = draw(FAIR, node, partner[node])
         for sources in (first[node], first[partner[node]], second[node]):
             sources.append(coin)
         if node in rooted:
@@ -198,7 +198,7 @@ def _circuits(
             [n for n in inputs[root] if n != start] if start in inputs[root] else [start, *inputs[root]]
         )
     for node in (node for node in nodes if not first[node]):
-        first[node] = second[node] = [draw(_FAIR, node)]
+        first[node] = second[node] = [draw(FAIR, node)]
     return Circuit(problem.domains, noise, first), Circuit(problem.domains, noise, second)
 
 
