@@ -61,6 +61,7 @@ from pchlogic.syntax.tree import (
 
 _BLIND_PAIRS = 3
 _ROUTE_STEPS = 2_000_000  # at first, for a route that may not be the one to settle the question
+_LARGE = 60  # variables, past which algebra is slower than the search for a small subgraph
 _POSITIVE_CELLS = 256  # a larger source is taken as positive without asking if the assumptions allow that
 
 Route = Callable[[], Answer | None]
@@ -149,6 +150,8 @@ class _Inquiry:
             yield self._by_ignorability
         yield self._by_parity
         yield self._by_construction
+        if len(self.theory.domains) > _LARGE and not (self.assuming or self.problem.mixed):
+            yield self._by_perturbation
         from pchlogic.engines.identification.candidates import guesses, in_samples, scopes
 
         yield self._by_deduction

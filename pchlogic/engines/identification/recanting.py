@@ -3,7 +3,8 @@
 Two responses in one district read different values of a cause. Fair coins lie on a path of arcs between them,
 and the second model adds the cause's bit to both. That only relabels the coins, so no one world shows it. But
 the sum of the responses along the path, which the coins leave, changes across the two worlds, and arrows
-carry it to the outcome. The models are linear over GF(2), and take one pass over the parallel worlds.
+carry it to the outcome. The cause's natural value may take the place of one of the responses. The models are
+linear over GF(2), and take one pass over the parallel worlds.
 """
 
 from __future__ import annotations
@@ -39,11 +40,17 @@ def recanting_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | Non
         if cause in diagram.parents[name[n]]
     }
     pairs = ((one, other) for one, other in itertools.combinations(read, 2) if read[one] != read[other])
-    for one, other in itertools.islice(pairs, _PAIRS):
+    natural = [n for n in inside if name[n] == cause][:1]
+    confounded = ((own, n) for own in natural for n in read if not isinstance(read[n], int))
+    for one, other in itertools.chain(itertools.islice(pairs, _PAIRS), itertools.islice(confounded, _PAIRS)):
         back = tree_from([name[one]], diagram.siblings, {name[n] for n in inside}.__contains__)
         path = _way(name[other], back)
-        starts = [one, other, *(next(n for n in inside if name[n] == node) for node in path[1:-1])]
-        if path[-1] != name[one] or cause in path:
+        starts = [
+            *([one] if name[one] != cause else []),
+            other,
+            *(next(n for n in inside if name[n] == node) for node in path[1:-1]),
+        ]
+        if path[-1] != name[one] or cause in path[:-1]:
             continue
         arrows = [(name[a], name[b]) for start in starts for a, b in itertools.pairwise(_way(start, ahead))]
         first, second = _circuits(problem, cause, path, list(dict.fromkeys(arrows)))
@@ -75,4 +82,7 @@ def _circuits(
     for node in (node for node in nodes if node not in path[1:]):
         draw(FAIR if not first[node] or [node] == path else BIASED, node)
     second = first | {node: [*first[node], cause] for node in (path[0], path[-1])}
+    if path[-1] == cause:  # its bit is then the last coin, which its neighbour drops
+        second[cause] = first[cause]
+        second[path[-2]] = [source for source in second[path[-2]] if source != first[cause][0]]
     return Circuit(problem.domains, noise, first), Circuit(problem.domains, noise, second)

@@ -26,7 +26,6 @@ from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Hedge, Obstacle
 from pchlogic.graphs.identification.factorisation import NoEstimand
-from pchlogic.graphs.identification.queries import treatments
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.scm import Model, Noise
@@ -92,8 +91,10 @@ def thicket_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
 def _pairs(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Model, Model]]:
     """A contrast needs a bias that turns on the treatment, and a policy one that turns on what it sets."""
     diagram, atom, district = problem.diagram, obstacle.atom, set(obstacle.district)
-    treated = set(treatments(atom))
-    if (blinds := _blinds(problem, obstacle, treated)) is None:
+    parts = (under(part, atom.do) for part in (children(atom)[0], atom.given) if part)
+    asked = {pair for part in parts for o in walk(part) if isinstance(o, Outcome) for pair in o.settings}
+    treated = {name for name, value in asked if not isinstance(value, Outcome)}
+    if (blinds := _blinds(problem, obstacle, treated, asked)) is None:
         return
     needed, gates, forests = blinds
     tied = tree_from(needed[:1], diagram.siblings, district.__contains__)
@@ -101,21 +102,28 @@ def _pairs(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Model, Model]
     core = _Forest({}, {node: tied[node] for node in roots if node in tied})
     sets = _unions(core, forests)
     for links in _carriers(problem, atom, roots, treated):
-        reading = [(x, root) for root in roots for x in diagram.parents[root] if x in treated]
-        varying = [(x, root) for x, root in reading if any(x in forest.child for forest in forests)]
-        for extra in [None, *dict.fromkeys(varying[:1] + reading[:2])]:
-            more = [] if extra is None else [("->", *extra)]
+        for more in itertools.chain([[]], _contrasts(problem, roots, links, treated)):
             if roles := _roles(roots, sets, [*links, *more]):
                 yield _models(problem, roles, roots[0], gates)
 
 
+def _contrasts(
+    problem: Problem, roots: Sequence[str], links: Sequence[Link], treated: Collection[str]
+) -> Iterator[list[Link]]:
+    """For each treatment, arrows that add its bit to the parity."""
+    ends = list(dict.fromkeys([*roots, *(head for _, _, head in links)]))
+    parents = {node: () if node in treated else each for node, each in problem.diagram.parents.items()}
+    ahead = tree_from(ends, parents, lambda _: True)
+    for start in (node for node in ahead if node in treated):
+        way = reach([start], lambda node: [ahead[node]] if node in ahead else [])
+        yield [("->", tail, head) for tail, head in itertools.pairwise(way)]
+
+
 def _blinds(
-    problem: Problem, obstacle: Obstacle, treated: Collection[str]
+    problem: Problem, obstacle: Obstacle, treated: Collection[str], asked: Collection[tuple[str, Expr]]
 ) -> tuple[list[str], _Gates, list[_Forest]] | None:
     """The nodes of the district, the gates and the forests by which no source sees the bias."""
-    diagram, district, atom = problem.diagram, obstacle.district, obstacle.atom
-    parts = (under(part, atom.do) for part in (children(atom)[0], atom.given) if part)
-    asked = {pair for part in parts for o in walk(part) if isinstance(o, Outcome) for pair in o.settings}
+    diagram, district = problem.diagram, obstacle.district
     needed, gates, forests = list[str](), _Gates(), list[_Forest]()
     for given in problem.givens:
         do = dict(given.do)
@@ -169,7 +177,7 @@ def _carriers(
         for node in walk(problem.term)
         for name, value in (node.settings if isinstance(node, Outcome) else getattr(node, "do", ()))
         for read in outcomes_in(value)
-        if read.variable != name
+        if read.variable != name and name in treated
     }
     asked = next((node for node in walk(problem.term) if isinstance(node, Prob | Mean)), atom)
     if policies:
