@@ -16,6 +16,8 @@ from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Normal, Parameter, Real
 from pchlogic.syntax.binders import giving_way
+from pchlogic.syntax.mixtures import mixed
+from pchlogic.syntax.regimes import Varied, leaves
 from pchlogic.syntax.text import domain_text, graph_text, joint_text, name_text, text, value_text
 from pchlogic.syntax.tree import (
     OWN,
@@ -74,9 +76,14 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
         lines.append(f"graph dag {{ {'; '.join(marks)} }}")
     if theory.single_world:
         lines.append("semantics ffrcistg")
+    said = (leaf for each in theory.assumptions if isinstance(each, t.Holds) for leaf in leaves(each.formula))
+    for node in dict.fromkeys(leaf for leaf in said if isinstance(leaf, Varied) and not leaf.inline):
+        lines.append(f"regime {name_text(node.name)} {{ vary {_names(node.variables)} }}")
     # A name that was declared after an assumption stands before it here.
     taken = {*theory.domains, *(parameter.name for parameter in theory.parameters)}
     for each in theory.assumptions:
+        if isinstance(each, t.Holds) and draws(each.formula):
+            each = t.Holds(mixed(each.formula, theory.domains))
         if type(each) is t.Holds:
             each = t.Holds(giving_way(_unabridged(each.formula, theory.domains), taken, theory.domains))
         lines.append(statement_text(each, labels))

@@ -10,14 +10,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import TypeAlias
 
-from .core import Outcome, Rational, Row, Term, Value
+from .core import Exogenous, Outcome, Rational, Row, Term, Value
 from .diagram import linked
 from .membership import is_positive, proportional
 from .network import Network
 from .reals import equal, product, quotient, total
-from .scm import Scm, Worlds
+from .scm import Noise, Scm, Worlds
 from .theory import Distribution
 
 _FEW = 64  # rows of P(V) that are quicker to list than to factorise
@@ -35,13 +36,23 @@ def agree(first: Scm, second: Scm, layer: int) -> bool:
 def agree_on(first: Scm, second: Scm, source: Distribution) -> bool:
     """Whether the distribution is positive in each stratum, and the same in both models."""
     size = math.prod(len(first.domains[variable]) for variable in source.outcomes)
-    if size > _FEW and sorted(source.variables) == sorted(source.outcomes) == sorted(first.domains):
+    if size > _FEW and not source.given and sorted(source.variables) == sorted(first.domains):
+        first, second = (_randomised(model, source) if source.do else model for model in (first, second))
         return is_positive(first) and agree(first, second, 1)
     for setting, given in source.strata(first.domains):
         one, other = (model.worlds.stratum(source.outcomes, setting, given) for model in (first, second))
         if not (len(one) == len(other) == size and proportional(one, other, total(other.values()))):
             return False
     return True
+
+
+def _randomised(model: Scm, source: Distribution) -> Scm:
+    """With a fair die for each variable that is set. Its law is that of all the strata, equally weighted."""
+    domains = {v: tuple(x for x in model.domains[v] if at in (None, x)) for v, at in source.do}
+    longer = "U" * (1 + max(map(len, model.blocks), default=0))  # so that each die has a new name
+    dice = (Noise((longer + v,), {(x,): Fraction(1, len(xs)) for x in xs}) for v, xs in domains.items())
+    mechanisms = {**model.mechanisms, **{v: Exogenous(longer + v) for v in domains}}
+    return Scm({**model.domains, **domains}, (*model.noise, *dice), mechanisms, model.values)
 
 
 def _without_common_mass(first: Scm, second: Scm) -> tuple[Scm, Scm]:

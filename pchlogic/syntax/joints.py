@@ -30,9 +30,10 @@ def joint_of(node: Node, parts: Iterable[Sequence[Node]], names: Names) -> Joint
             raise item.error(f"{text(outcome)} stands twice in {node.quoted}")
         seen.add(outcome)
     joint = Joint(tuple(map(columns.__getitem__, subjects)), tuple(map(columns.__getitem__, conditions)), do)
+    taken = free_symbols(joint.carrier)
     for item in columns:
         symbol = names.symbol(item.text) if item.kind in WORDS and item.text not in names.domains else None
-        if symbol in free_symbols(joint.carrier):
+        if symbol in taken:
             assert symbol is not None
             whole = name_text(symbol.variable)
             raise item.error(f"{item.quoted} is also set here; a distribution lists the variable, {whole}")

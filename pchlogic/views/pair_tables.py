@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pchlogic.graphs.distribution import Distribution, simplified
 from pchlogic.kernel.claims import LAYERS
 from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.questions.answers import Answer, Separation
+from pchlogic.questions.regimes import in_names
 
 if TYPE_CHECKING:
     from pchlogic.models.hierarchy.contrast import Shared, Types
@@ -17,7 +19,10 @@ _MOST_VARIABLES = 12
 
 def pair_tables(question: Question, answer: Answer) -> tuple[Shared | None, list[Types]]:
     """Masses that are functions of parameters are not tabulated."""
-    if not isinstance(answer, Separation) or answer.rooted or question.is_real:
+    if answer.rooted:  # the tables of another population, by its name
+        table, _ = pair_tables(question, answer.rooted)
+        return table and replace(table, terms=tuple(in_names(question, term) for term in table.terms)), []
+    if not isinstance(answer, Separation) or question.is_real:
         return None, []
     from pchlogic.models.hierarchy.contrast import response_types, shared
 

@@ -36,7 +36,7 @@ from pchlogic.questions.dispatch import Result
 from pchlogic.syntax.any_values import REAL, AnyValues
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Domains, Value, variables
+from pchlogic.syntax.tree import Domains, Quantity, Value, variables
 from pchlogic.views.pair_tables import pair_tables
 from pchlogic.views.wording import condition_line, domains_of
 
@@ -73,7 +73,7 @@ def model_record(model: Model) -> Record:
     for block in model.noise:
         sizes |= {name: len(block.values(name)) for name in block.names}
 
-    def mechanism(variable: str) -> Record:
+    def mechanism(model: Model, variable: str) -> Record:
         if model.domains[variable] is REAL:
             expression = model.mechanisms[variable]
             return {"inputs": list(variables(expression)), "expression": text(expression)}
@@ -84,16 +84,17 @@ def model_record(model: Model) -> Record:
         rows = tabulate(model, variable).items()
         return {"inputs": names, "table": [[list(map(_value, key)), _value(value)] for key, value in rows]}
 
+    def regime(given: Mapping[str, Quantity]) -> Record:
+        changed = replace(model, mechanisms={**model.mechanisms, **given})
+        return {variable: mechanism(changed, variable) for variable in given}
+
+    regimes = {name: regime(given) for name, given in model.regimes.items()}
     return {
         "variables": domains_record(model.domains),
         "noise": [{"names": list(block.names), **_law(block)} for block in model.noise],
-        "mechanisms": {variable: mechanism(variable) for variable in model.mechanisms},
+        "mechanisms": {variable: mechanism(model, variable) for variable in model.mechanisms},
         **({"parameters": {name: _real(v) for name, v in model.values.items()}} if model.values else {}),
-        **(
-            {"regimes": {name: _other_mechanisms(model, name) for name in model.regimes}}
-            if model.regimes
-            else {}
-        ),
+        **({"regimes": regimes} if regimes else {}),
         "source": model_text(model),
     }
 
@@ -103,15 +104,6 @@ def _law(block: Noise) -> Record:
         means, *rows = (list(map(_real, row)) for row in (block.means, *block.covariance))
         return {"mean": means, "covariance": rows}
     return {"table": [[list(map(_value, row)), _real(mass)] for row, mass in block.masses.items()]}
-
-
-def _other_mechanisms(model: Model, regime: str) -> Record:
-    """Those of a `vary`, in the form of the model's own."""
-    given = model.regimes[regime]
-    mechanisms = model_record(replace(model, mechanisms={**model.mechanisms, **given}, regimes={}))[
-        "mechanisms"
-    ]
-    return {variable: mechanisms[variable] for variable in given}
 
 
 def _answer(answer: Answer) -> Record:
