@@ -1,25 +1,28 @@
-"""`estimate` and `fit`: the logic gives a formula or the constraints, and the samples give numbers."""
+"""`estimate`, `fit` and `discover by`: the logic says what to ask of the samples, and they give numbers."""
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pchlogic.documents.writer import distribution_text
+from pchlogic.documents.writer import diagram_text, distribution_text
 from pchlogic.engines.identification.candidates import unbound
 from pchlogic.engines.samples.derivatives import HUGE
 from pchlogic.engines.samples.estimands import Estimands
 from pchlogic.engines.samples.intervals import FEW_RECORDS, End, inference
 from pchlogic.engines.samples.means import by_worlds
 from pchlogic.engines.samples.plug_in import NAMED, PlugIn, limits
-from pchlogic.engines.samples.records import Sample, samples_of
+from pchlogic.engines.samples.records import Sample, samples_of, without_tables
+from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
-from pchlogic.models.question import Estimate, Question
+from pchlogic.models.question import DiscoverBy, Estimate, Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import (
     Answer,
+    Discovery,
     Estimation,
     Inconsistent,
     Line,
@@ -32,11 +35,12 @@ from pchlogic.questions.answers import (
 from pchlogic.syntax.ground import bindings, free_symbols, substitute
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Expr, Param, walk
+from pchlogic.syntax.tree import Expr, Param, Term, variables, walk
 
 _SIZE = 0.05  # of `fit`
 _REFUTING = 3.3  # standard errors on each side: bounds that cross by more are no accident
 _ESTIMAND = "The estimand is "
+_MEMBERS = 200
 _STRATA_SHOWN = 8
 
 
@@ -44,10 +48,12 @@ def answer_estimate(question: Question, options: Options) -> Answer:
     command, theory = question.command, question.theory
     assert isinstance(command, Estimate)
     samples = samples_of(theory, "estimate")
-    rows = tuple(
-        (at, _estimated(theory, samples, replace(command, term=substitute(command.term, at))))
-        for at in bindings(command.term, theory.domains)
-    )
+    members = _members(theory, command.term)
+
+    def row(term: Term) -> Answer:
+        return _hull([_estimated(member, samples, replace(command, term=term)) for member in members])
+
+    rows = tuple((at, row(substitute(command.term, at))) for at in bindings(command.term, theory.domains))
     refuted = (row for _, row in rows if isinstance(row, Inconsistent))
     if not free_symbols(command.term):
         return rows[0][1]
@@ -56,6 +62,39 @@ def answer_estimate(question: Question, options: Options) -> Answer:
     remarks = tuple({line: None for _, row in rows for line in row.explanation if line[0] != _ESTIMAND})
     table = Tabulation(verdict=Verdict.ESTIMATE, evidence="statistical", rows=rows, explanation=remarks)
     return next(refuted, table)
+
+
+def _members(theory: Theory, term: Term) -> list[Theory]:
+    """Faithfulness is left out, which can only widen bounds."""
+    if theory.like is None:
+        return [theory]
+    from pchlogic.models.unions import Union
+
+    union = Union(replace(without_tables(theory), faithful=False))
+    found = (edges for kind in union.kinds() for edges in union.largest(kind, variables(term)))
+    members = [union.member(edges, strict=False) for edges in itertools.islice(found, _MEMBERS + 1)]
+    budget.fit(len(members), _MEMBERS, "diagrams of the class")
+    if not members:
+        raise InputError("no diagram of the class meets the assumptions")
+    return members
+
+
+def _hull(answers: Sequence[Answer]) -> Answer:
+    """The true diagram is one of them, so its interval is in the hull."""
+    found = [each for each in answers if isinstance(each, Estimation)]
+    if unknown := [each for each in answers if isinstance(each, Unknown)]:
+        return unknown[0]
+    if len({(each.lower, each.upper, each.interval) for each in found}) < 2:
+        return (found or answers)[0]
+    remarks = {line: None for each in found for line in each.explanation if line[0] != _ESTIMAND}
+    return Estimation(
+        value=None,
+        lower=min(each.lower for each in found),
+        upper=max(each.upper for each in found),
+        interval=(min(each.interval[0] for each in found), max(each.interval[1] for each in found)),
+        confidence=found[0].confidence,
+        explanation=(("The diagrams of the class differ, so this spans the estimates in each.",), *remarks),
+    )
 
 
 def _estimated(theory: Theory, samples: Sequence[Sample], command: Estimate) -> Answer:
@@ -185,4 +224,25 @@ def answer_fit(question: Question, options: Options) -> Answer:
         p_value=goodness.p_value,
         constraint=named or None,
         explanation=tuple(lines),
+    )
+
+
+def answer_discover_by(question: Question, options: Options) -> Answer:
+    from pchlogic.engines.samples.discovery import discovered
+
+    command, theory = question.command, question.theory
+    assert isinstance(command, DiscoverBy)
+    sample, *others = samples_of(theory, "discover by")
+    if others or sample.design or not sample.is_counted or len(sample.head.outcomes) < 2:
+        raise InputError("`discover by` needs one table, such as P(X, Y, Z), of unweighted records or counts")
+    diagram, remarks = discovered(sample, command.method)
+    if theory.diagram or theory.like or without_tables(theory).assumptions:
+        remarks.append("It goes by the data alone, and not by the theory's graph or assumptions.")
+    return Discovery(
+        verdict=Verdict.VALUE,
+        evidence="statistical",
+        items=((diagram_text(diagram),),),
+        diagram=diagram,
+        undirected=getattr(diagram, "undirected", ()),
+        explanation=tuple(zip(remarks)),
     )

@@ -23,7 +23,7 @@ Side: TypeAlias = Literal[-1, 1]  # the least, or the greatest
 
 HUGE = 1e60  # stands for infinity, so that 0 times it is 0
 _ENTRIES = 4_000_000  # of one array; some twenty are held at once
-_TIE = 1.0  # standard errors by which an option may trail the best, and still be taken for its equal
+_TIE = 1.5  # standard errors by which an option may trail the best, and still be taken for its equal
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,9 @@ class Statistic:
 
 
 def admit(shape: Sequence[int]) -> None:
-    budget.fit(int(np.prod(shape, dtype=object)), _ENTRIES, "strata")
+    budget.fit(
+        int(np.prod(shape, dtype=object)), _ENTRIES, "strata; merge values, or estimate `by doubly robust`"
+    )
 
 
 def constant(value: Floats | float) -> Statistic:

@@ -24,7 +24,7 @@ from pchlogic.graphs.independences import basis, family
 from pchlogic.graphs.separation import connected, separated
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.models.theory import Assumption, Holds, Positive, Theory
+from pchlogic.models.theory import Assumption, Holds, Markovian, Positive, Theory
 from pchlogic.syntax.ground import bindings, free_symbols, substitute
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.text import name_text
@@ -95,17 +95,26 @@ class Batch:
 
 class Testable:
     def __init__(self, theory: Theory, samples: Sequence[Sample]) -> None:
+        """Of a class of diagrams, only the separations that they share are taken."""
+        is_class = theory.like is not None
+        said = tuple(each for each in theory.assumptions if not (is_class and isinstance(each, Markovian)))
+        diagram = theory.structure if theory.like is None else theory.like.example
+        theory = replace(theory, assumptions=said)
         self.theory, self.samples, self._estimands = theory, samples, Estimands(theory, samples)
         self.losses: list[str] = []  # why the theory may say more
         whole = self._estimands.design
-        ordered = (screen for head in whole.heads for screen in _ordered(whole.theory.structure, head))
+        heads = [head for head in whole.heads if not (is_class and head.do)]
+        ordered = (screen for head in heads for screen in _ordered(diagram, head))
         self.screens = [screen for screen in ordered if not _is_repeated(screen, whole.heads)]
         self._assumed: list[Screen] = []
         stated: dict[Compare, Formula | Screen] = {}
         rest = [each for each in whole.theory.assumptions if not self._state(each, stated) or is_sure(each)]
         design = replace(whole, theory=replace(whole.theory, assumptions=tuple(rest)))
-        batch = self._implied(design)
-        if not batch.design.covariates or batch.design.losses:
+        batch = Batch(whole, samples, {}) if is_class else self._implied(design)
+        if is_class:
+            self._assumed += (screen for head in heads for screen in _unordered(diagram, head))
+            self.losses += ["of a class, only the independences were used"] * bool(rest or len(samples) > 1)
+        elif not batch.design.covariates or batch.design.losses:
             stated |= {each: each for each in self._across(whole)}
         self.batches = [batch, Batch(whole, samples, stated)]
         if not batch.design.covariates and batch.samples is samples:
@@ -173,11 +182,17 @@ class Testable:
         diagram = design.theory.structure
         confounded = [node for node in diagram.order if diagram.siblings[node]] if diagram else []
         said = any(isinstance(each, Holds) for each in design.theory.assumptions)
+        if diagram is not None and len(design.heads) == 1 and not said:
+            free = {node for group in diagram.districts() if _is_saturated(diagram, group) for node in group}
+            confounded = [node for node in confounded if node not in free]
         if not (confounded or said or len(design.heads) > 1):
             self.losses += design.losses
             return Batch(whole, self.samples, {})
         choices = [design]
-        if diagram is not None and confounded:
+        if diagram is not None and (confounded or said):
+            # Assumptions tie the responses of a variable together, as confounding does those of several.
+            tied = (node for node in design.assumed if design.assumed.intersection(diagram.parents[node]))
+            confounded = list(diagram.sort({*confounded, *tied})) or list(diagram.order[-1:])
             if len(design.heads) == 1 and not said:
                 design = design.among(family(diagram, confounded) | design.chosen)
             choices = list(_stratified(design, confounded, self.theory.domains))
@@ -294,11 +309,19 @@ def _verma(theory: Theory, head: Distribution) -> Iterator[Formula]:
                     yield substitute(formula, at)
 
 
+def _is_saturated(diagram: Diagram, district: Sequence[str]) -> bool:
+    """Whether it can have any law given its parents."""
+    outside = {frozenset(diagram.parents[node]).difference(district) for node in district}
+    shared = any(set(district) <= set(group) for _, group in diagram.latents)
+    arcs = (len(diagram.only_arcs.siblings[node]) for node in district)
+    return len(outside) == 1 and (shared or min(arcs) == len(district) - 1)
+
+
 def _stratified(design: Design, confounded: Sequence[str], declared: Domains) -> Iterator[Design]:
     """Within the strata of what causes all the confounded variables, and failing that the last of them."""
     diagram = design.theory.structure
     assert diagram is not None
-    common = set.intersection(*(set(diagram.parents[node]) for node in confounded))
+    common = set.intersection(*(set(diagram.parents[node]) for node in confounded)) - design.assumed
     shared = diagram.sort(node for node in common if common.issuperset(diagram.ancestors([node])))
     first = design.within(shared, declared)
     yield from [first] if first.losses == design.losses else [design, first]
