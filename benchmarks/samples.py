@@ -18,7 +18,7 @@ from scipy.stats import chi2
 import pchlogic
 from benchmarks.harness import PCH, Row, time_process
 
-REPEATS, RECORDS, POPULATION = 1_000, 1_000, 3_000_000
+REPEATS, RECORDS, POPULATION = 400, 1_000, 3_000_000
 EFFECT = "E[Y_{X=1} - Y_{X=0}]"
 ADJUSTED, INSTRUMENT = "C -> X -> Y, C -> Y", "Z -> X -> Y, X <-> Y"
 VERMA = "A -> X -> M -> Y, X <-> Y"

@@ -186,7 +186,8 @@ def _listed(strata: Sequence[Expr]) -> str:
 
 def answer_fit(question: Question, options: Options) -> Answer:
     from pchlogic.engines.samples.goodness import Goodness
-    from pchlogic.engines.samples.testable import Screen, Testable
+    from pchlogic.engines.samples.screens import Screen
+    from pchlogic.engines.samples.testable import Testable
 
     testable = Testable(question.theory, samples_of(question.theory, "fit"))
     goodness = Goodness(testable)

@@ -7,6 +7,7 @@ that of a symbolic bound on one stratum, however many strata and values of the o
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -17,16 +18,17 @@ import numpy as np
 
 from pchlogic.engines.samples.derivatives import noise
 from pchlogic.engines.samples.facets import Localised
-from pchlogic.engines.samples.means import functions_of
+from pchlogic.engines.samples.means import by_worlds, functions_of
 from pchlogic.engines.samples.plug_in import PlugIn
 from pchlogic.engines.samples.records import Floats, Sample
 from pchlogic.engines.samples.reduction import Design, is_sure, mentioned
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.errors import InputError
 from pchlogic.graphs.identification.queries import treatments
+from pchlogic.graphs.separation import separated
 from pchlogic.kernel import budget
 from pchlogic.models.theory import Assumption, Holds
-from pchlogic.syntax.ground import ground
+from pchlogic.syntax.ground import ground, substitute
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in
 from pchlogic.syntax.text import name_text
@@ -42,6 +44,7 @@ from pchlogic.syntax.tree import (
     Outcome,
     Prob,
     Quantity,
+    Symbol,
     Term,
     Value,
     conjunction,
@@ -92,11 +95,8 @@ class Bracketing:
         if diagram is not None:
             kept = diagram.ancestors(named)
             design = design.among(kept).measured(named.union(*(head.outcomes for head in design.heads)))
-            if (
-                {s for node in kept for s in diagram.siblings[node]}
-                - set(diagram.descendants(named))
-                - set(kept)
-            ):
+            linked = {other for node in kept for other in diagram.siblings[node]}
+            if linked.difference(kept, diagram.descendants(named)):
                 design = design.losing("confounded variables that are no causes were left out")
         covariates = _covariates(design, mean) if mean else ()
         few = all(len(domains[name]) <= _FEW_VALUES for name in variables(term))
@@ -110,86 +110,57 @@ class Bracketing:
         if design.size <= _JOINT_VALUES and few and stratified.losses != design.losses:
             yield functools.partial(self._envelope, design, term)
         choices = [stratified] if math.prod(len(domains[name]) for name in covariates) <= _STRATA else []
-        for each in [*choices, *([design] if covariates and mean.given is None else [])]:
-            if (margin := each.among(named)) is not each:
-                choices.append(margin.losing("some covariates or instruments were left out"))
+        instruments = _instruments(design, mean, covariates) if choices else ()
+        if instruments and len({outcome.settings for outcome in outcomes_in(mean.quantity)}) == 1:
+            apart = design.within((*covariates, *instruments), domains)
+            choices.append(apart.losing("the values of the instruments were taken one by one"))
+        # With instruments, it is better that the caller takes the worlds one by one.
+        if not instruments or by_worlds(mean) == mean:
+            for each in [*choices[:1], *([design] if covariates and mean.given is None else [])]:
+                if (margin := each.among(named)) is not each:
+                    choices.append(margin.losing("some covariates or instruments were left out"))
         for each in choices:
+            best_of = tuple(symbol for symbol in each.covariates if symbol.variable in instruments)
+            envelope = functools.partial(self._envelope, given=mean.given, best_of=best_of)
             if each.size <= _JOINT_VALUES and few:
-                yield functools.partial(self._envelope, each, Mean(mean.quantity), mean.given)
-            yield functools.partial(self._by_a_coin, each, mean)
+                yield functools.partial(envelope, each, Mean(mean.quantity))
+            yield functools.partial(_by_a_coin, each, mean.quantity, envelope)
 
     def _envelope(
         self,
         design: Design,
         term: Term,
-        given: Expr | None = None,
         back: Callable[[Term], Term] | None = None,
+        *,
+        given: Expr | None = None,
+        best_of: Sequence[Symbol] = (),
     ) -> Bracket:
-        """`given` is a condition on the covariates. `back` undoes a change of variables in a formula."""
+        """The mean over the strata, `given` a condition on them; those of instruments give their best.
+
+        `back` undoes a change of variables in a formula.
+        """
 
         def lifted(formula: Term) -> Term:
             return design.conditioned(back(formula) if back else formula)
 
-        share = self.identified(Prob(conjunction(design.stratum), given)) if design.covariates else Const(1)
+        summed = replace(design, covariates=tuple(each for each in design.covariates if each not in best_of))
+        share = self.identified(Prob(conjunction(summed.stratum), given)) if summed.covariates else Const(1)
         if share is None:
             raise budget.GaveUp("the distribution of the covariates is not known")
         linear = Localised(design.theory, design.heads, [term], hidden=False)
         linear.resampler = lambda terms: self._resamples(list(map(lifted, terms)), design)
         bounds = Bounds(linear, ground(term, design.theory.domains))
+        choices = list(itertools.product(*(self.design.theory.domains[each.variable] for each in best_of)))
+
+        def end(pick: Operator, terms: Sequence[Term]) -> Term:
+            pairs = itertools.product(map(lifted, terms), choices)
+            options = tuple(substitute(each, dict(zip(best_of, at, strict=True))) for each, at in pairs)
+            best = options[0] if len(options) == 1 else Apply(pick, options)
+            return Bind("sum", summed.covariates, product([share, best])) if summed.covariates else best
+
         lows, highs = bounds.terms()
-        ends = [lifted(_extreme("max", lows)), lifted(_extreme("min", highs))]
-        lower, upper = (
-            Bind("sum", design.covariates, product([share, e])) if design.covariates else e for e in ends
-        )
-        return (
-            Bracket(lower, lower)
-            if bounds.value()
-            else Bracket(lower, upper, (*design.losses, *bounds.losses))
-        )
-
-    def _by_a_coin(self, design: Design, mean: Mean) -> Bracket:
-        """A mean of f(Y) is that of a coin which is tossed with a chance in proportion to f(Y).
-
-        If Y has no children, the coin can take its place in the diagram. This gives Manski's (1990) bounds.
-        """
-        theory, read = design.theory, [outcome.variable for outcome in outcomes_in(mean.quantity)]
-        name = max(read, key=lambda each: len(theory.domains[each]))
-        parts = set(functions_of(name, mean.quantity))
-        [function, *others] = {map_outcomes(part, lambda _: Outcome(name)) for part in parts}
-        has_children = theory.structure is not None and theory.structure.children[name]
-        if (
-            others
-            or has_children
-            or name in {*design.chosen, *treatments(mean)}
-            or len(theory.domains[name]) < 3
-        ):
-            raise budget.GaveUp("no coin can stand for the outcome")
-        kept = [a for a in theory.assumptions if name not in mentioned(a) or _carries_over(a, name, function)]
-        design = design.assuming(kept)
-        design = replace(design, theory=replace(design.theory, domains={**theory.domains, name: (0, 1)}))
-        budget.fit(design.size, _JOINT_VALUES, "joint values")
-        if len(theory.domains) > 2 or len(design.heads) > 1 or kept or len(set(read)) > 1:
-            design = design.losing(
-                f"only means of {name_text(name)} were used, and not its whole distribution"
-            )
-
-        def bracket(scaled: Callable[[Quantity], Quantity], chance: Quantity) -> Bracket:
-            def tossed(part: Quantity) -> Quantity:
-                return scaled(outcomes_in(part)[0]) if part in parts else rebuild(part, tossed)
-
-            back = functools.partial(_untossed, name, chance)
-            return self._envelope(design, Mean(tossed(mean.quantity)), mean.given, back)
-
-        def at(value: Value) -> int | Fraction:
-            return numeric(value_of(function, lambda _: value))
-
-        unscaled = bracket(lambda coin: coin, function)
-        if unscaled.lower == unscaled.upper:  # an identity that is linear in the chance holds at any scale
-            return unscaled
-        values = list(map(at, theory.domains[name]))
-        least, span = number(min(values)), number(max(values) - min(values) or 1)
-        chance = Apply("/", (difference(function, least), span))
-        return bracket(lambda coin: total([least, product([span, coin])]), chance)
+        lower, upper = end("max", lows), end("min", highs)
+        return Bracket(lower, upper, () if lower == upper else (*design.losses, *bounds.losses))
 
     def _resamples(self, terms: Sequence[Term], design: Design) -> Floats:
         """The sample itself comes first, in each stratum."""
@@ -203,8 +174,47 @@ class Bracketing:
         return columns.T.reshape(-1, len(terms))[:_POINTS]
 
 
-def _extreme(pick: Operator, terms: tuple[Term, ...]) -> Term:
-    return terms[0] if len(terms) == 1 else Apply(pick, terms)
+def _by_a_coin(design: Design, quantity: Quantity, envelope: Callable[..., Bracket]) -> Bracket:
+    """A mean of f(Y) is that of a coin which is tossed with a chance in proportion to f(Y).
+
+    If Y has no children, the coin can take its place in the diagram. This gives Manski's (1990) bounds.
+    """
+    theory, read = design.theory, [outcome.variable for outcome in outcomes_in(quantity)]
+    name = max(read, key=lambda each: len(theory.domains[each]))
+    parts = set(functions_of(name, quantity))
+    [function, *others] = {map_outcomes(part, lambda _: Outcome(name)) for part in parts}
+    has_children = theory.structure is not None and theory.structure.children[name]
+    if (
+        others
+        or has_children
+        or name in {*design.chosen, *treatments(quantity)}
+        or len(theory.domains[name]) < 3
+    ):
+        raise budget.GaveUp("no coin can stand for the outcome")
+    kept = [a for a in theory.assumptions if name not in mentioned(a) or _carries_over(a, name, function)]
+    design = design.assuming(kept)
+    design = replace(design, theory=replace(design.theory, domains={**theory.domains, name: (0, 1)}))
+    budget.fit(design.size, _JOINT_VALUES, "joint values")
+    if len(theory.domains) > 2 or len(design.heads) > 1 or kept or len(set(read)) > 1:
+        design = design.losing(f"only means of {name_text(name)} were used, and not its whole distribution")
+
+    def bracket(scaled: Callable[[Quantity], Quantity], chance: Quantity) -> Bracket:
+        def tossed(part: Quantity) -> Quantity:
+            return scaled(outcomes_in(part)[0]) if part in parts else rebuild(part, tossed)
+
+        back = functools.partial(_untossed, name, chance)
+        return envelope(design, Mean(tossed(quantity)), back)
+
+    def at(value: Value) -> int | Fraction:
+        return numeric(value_of(function, lambda _: value))
+
+    unscaled = bracket(lambda coin: coin, function)
+    if unscaled.lower == unscaled.upper:  # an identity that is linear in the chance holds at any scale
+        return unscaled
+    values = list(map(at, theory.domains[name]))
+    least, span = number(min(values)), number(max(values) - min(values) or 1)
+    chance = Apply("/", (difference(function, least), span))
+    return bracket(lambda coin: total([least, product([span, coin])]), chance)
 
 
 def _covariates(design: Design, mean: Mean) -> tuple[str, ...]:
@@ -218,6 +228,24 @@ def _covariates(design: Design, mean: Mean) -> tuple[str, ...]:
     near = {other for node in responding for other in diagram.parents[node] + diagram.siblings[node]}
     found = diagram.ancestors(near.union(variables(mean.given or Const(1))) - later - read)
     return found if read.isdisjoint(found) else ()
+
+
+def _instruments(design: Design, mean: Mean, covariates: Sequence[str]) -> tuple[str, ...]:
+    """Earlier variables of which the quantity is independent in each stratum (Manski 1990)."""
+    diagram, read = design.theory.structure, outcomes_in(mean.quantity)
+    if diagram is None:
+        return ()
+    found = diagram.sort(
+        set(diagram.nodes).difference(diagram.descendants(variables(mean.quantity)), covariates)
+    )
+    cut = diagram.mutilated(out_of=set(treatments(mean.quantity)))
+    is_set = all(
+        {v for v, x in o.settings if isinstance(x, Const)} == set(treatments(mean.quantity)) for o in read
+    )
+    is_few = math.prod(len(design.theory.domains[name]) for name in found) <= _JOINT_VALUES
+    return (
+        found if is_set and is_few and separated(cut, found, [o.variable for o in read], covariates) else ()
+    )
 
 
 def _is_separable(design: Design, covariates: Sequence[str]) -> bool:

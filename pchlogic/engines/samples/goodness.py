@@ -10,6 +10,7 @@ import numpy as np
 
 from pchlogic.engines.samples.plug_in import PlugIn
 from pchlogic.engines.samples.records import Ints, Sample, numbered, sums
+from pchlogic.engines.samples.screens import Screen
 from pchlogic.engines.samples.significance import (
     ChiSquare,
     Distance,
@@ -19,7 +20,7 @@ from pchlogic.engines.samples.significance import (
     one_sided,
     tail,
 )
-from pchlogic.engines.samples.testable import Batch, Screen, Testable, excess, quantile_groups
+from pchlogic.engines.samples.testable import Batch, Testable, excess, quantile_groups
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
 from pchlogic.syntax.ground import substitute

@@ -46,6 +46,7 @@ from pchlogic.syntax.tree import (
     children,
     conjunction,
     product,
+    variables,
     walk,
 )
 
@@ -235,7 +236,9 @@ class PlugIn:
 
 def limits(term: Term, domains: Domains) -> tuple[float, float]:
     """What the form of a term leaves possible."""
-    low, high = enclosure(core_term(ground(term, domains)), domains)
+    numeric_ones = (name for name in variables(term) if not any(isinstance(x, str) for x in domains[name]))
+    ends = {name: (min(domains[name], key=float), max(domains[name], key=float)) for name in numeric_ones}
+    low, high = enclosure(core_term(ground(term, domains)), {**domains, **ends})
     return max(float(low), -HUGE), min(float(high), HUGE)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -42,6 +42,7 @@ class Sample:
     weights: Floats
     squares: Floats  # the sum of the squared weights of a cell's records; 0 for exact probabilities
     origins: Ints  # the number of the table that holds the cell
+    _known: dict[Quantity, Floats] = field(default_factory=dict, init=False)
 
     @property
     def design(self) -> tuple[str, ...]:
@@ -58,8 +59,13 @@ class Sample:
 
     def values(self, quantity: Quantity) -> Floats:
         """In each cell, of a quantity without symbols or settings."""
+        if quantity not in self._known:
+            self._known[quantity] = self._values(quantity)
+        return self._known[quantity]
+
+    def _values(self, quantity: Quantity) -> Floats:
         names = [outcome.variable for outcome in outcomes_in(quantity)]
-        _, firsts, places = np.unique(self.groups(names), return_index=True, return_inverse=True)
+        firsts = representatives(places := self.groups(names))
         budget.tick(3 * len(firsts))
         columns = {name: [self.domains[name][n] for n in self.codes[name][firsts].tolist()] for name in names}
 
@@ -78,6 +84,13 @@ def numbered(first: Ints, *others: Ints) -> Ints:
     if first.max() > 4 * len(first):
         return np.unique(first, return_inverse=True)[1]
     return np.cumsum(np.bincount(first) > 0, dtype=np.int64)[first] - 1
+
+
+def representatives(numbers: Ints) -> Ints:
+    """For each number from 0 up, a place at which it stands."""
+    places = np.empty(numbers.max() + 1, np.int64)
+    places[numbers] = np.arange(len(numbers))
+    return places
 
 
 def sums(places: Ints, amounts: Floats, count: int = 0) -> Floats:
@@ -115,9 +128,7 @@ def _pooled(tables: Sequence[Data], domains: Domains) -> Sample:
     cells = numbered(origins, *codes.values())
     weights = sums(cells, np.concatenate([rows.weights for _, rows in parts]))
     squares = sums(cells, np.concatenate([rows.squares for _, rows in parts]))
-    some = np.empty(len(weights), np.int64)  # a row of each cell
-    some[cells] = np.arange(len(cells))
-    some, kept = some[weights > 0], weights > 0
+    some, kept = representatives(cells)[weights > 0], weights > 0
 
     def shared(side: Conditions) -> Conditions:
         """The arms of a study, given one by one, are the whole study."""

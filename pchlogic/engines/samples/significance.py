@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pchlogic.engines.samples.intervals import NORMAL
-from pchlogic.engines.samples.records import Floats, Ints, Sample, numbered, sums
+from pchlogic.engines.samples.records import Floats, Ints, Sample, numbered, representatives, sums
 from pchlogic.kernel import budget
 
 _RIDGE = 0.01  # on correlations, so that a constraint which repeats others, in any form, adds nothing
@@ -63,7 +63,7 @@ def independence(sample: Sample, left: Ints, right: Ints, given: Ints) -> ChiSqu
     budget.tick(200 + len(given))
     row, column = numbered(given, left), numbered(given, right)
     cell = numbered(row, column)
-    firsts = np.unique(cell, return_index=True)[1]
+    firsts = representatives(cell)
     row, column, stratum = row[firsts], column[firsts], given[firsts]
     counts, squares = sums(cell, sample.weights), sums(cell, sample.squares)
     n = sums(stratum, counts)

@@ -1,27 +1,30 @@
 """What a theory says about its samples: independences, and equations and inequalities between probabilities.
 
-The independences of one variable after another, given those before it, are separate questions to a sample.
-The other constraints may overlap. They come from the graph (Richardson 2003; Tian and Pearl 2002b), from the
-assumptions, from identifying one table by another, and from the polytopes of `constraints`.
+The independences of `screens.ordered` are tested one by one. The other constraints may overlap, so they are
+tested together. They come from the graph (Tian and Pearl 2002b), from the assumptions, from identifying one
+table by another, and from the polytopes of `constraints`.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from pchlogic.engines.samples.estimands import Estimands
 from pchlogic.engines.samples.records import Floats, Ints, Sample
 from pchlogic.engines.samples.reduction import Design, is_sure
+from pchlogic.engines.samples.screens import Screen, is_repeated, ordered, seen_in, unordered
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
-from pchlogic.graphs.independences import basis, family
-from pchlogic.graphs.separation import connected, separated
+from pchlogic.graphs.independences import family
+from pchlogic.graphs.separation import separated
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.theory import Assumption, Holds, Markovian, Positive, Theory
@@ -30,58 +33,30 @@ from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
     Apply,
-    Assignment,
     Bind,
     Compare,
+    Const,
     Domains,
+    Expr,
     Formula,
     Independent,
     Outcome,
     Param,
+    Prob,
     Term,
-    assignments,
     difference,
-    probability,
+    rebuild,
+    variables,
     walk,
 )
 
-_ATTEMPT_STEPS = 6_000_000
+_Lister: TypeAlias = Callable[[Design], dict[Compare, Formula | Screen]]
+
+_COMPARISONS = 2_000
+_ATTEMPT_STEPS = 3_000_000
 _EQUATIONS = 200  # into which one statement is written out
 _FEW_VALUES = 8
 _GROUPS = (4, 2)  # into which the values of an outcome are merged, where there are too many
-
-
-@dataclass(frozen=True)
-class Screen:
-    """An independence in one distribution. All that its design fixes is on the right or given."""
-
-    head: Distribution
-    left: tuple[str, ...]
-    right: tuple[str, ...]
-    given: tuple[str, ...]
-
-    @property
-    def formula(self) -> Formula:
-        def outcomes(names: Sequence[str]) -> tuple[Outcome, ...]:
-            return tuple(map(Outcome, names))
-
-        return Independent(outcomes(self.left), outcomes(self.right), outcomes(self.given))
-
-    def size(self, domains: Domains) -> int:
-        return math.prod(len(domains[name]) for name in self.left + self.right + self.given)
-
-    def equations(self, domains: Domains) -> Iterator[Compare]:
-        fixed, do = {v: (x,) for v, x in self.head.given + self.head.do if x is not None}, dict(self.head.do)
-
-        def entry(left: Assignment, rest: Assignment) -> Term:
-            return probability(left, [p for p in rest if p[0] not in do], [p for p in rest if p[0] in do])
-
-        sides = (
-            list(assignments(side, {**domains, **fixed})) for side in (self.left, self.right, self.given)
-        )
-        lefts, (first, *rights), givens = sides
-        for left, right, given in itertools.product(lefts[1:], rights, givens):
-            yield Compare("=", entry(left, right + given), entry(left, first + given))
 
 
 @dataclass(frozen=True)
@@ -104,15 +79,15 @@ class Testable:
         self.losses: list[str] = []  # why the theory may say more
         whole = self._estimands.design
         heads = [head for head in whole.heads if not (is_class and head.do)]
-        ordered = (screen for head in heads for screen in _ordered(diagram, head))
-        self.screens = [screen for screen in ordered if not _is_repeated(screen, whole.heads)]
+        listed = (screen for head in heads for screen in ordered(diagram, head))
+        self.screens = [screen for screen in listed if not is_repeated(screen, whole.heads)]
         self._assumed: list[Screen] = []
         stated: dict[Compare, Formula | Screen] = {}
         rest = [each for each in whole.theory.assumptions if not self._state(each, stated) or is_sure(each)]
         design = replace(whole, theory=replace(whole.theory, assumptions=tuple(rest)))
         batch = Batch(whole, samples, {}) if is_class else self._implied(design)
         if is_class:
-            self._assumed += (screen for head in heads for screen in _unordered(diagram, head))
+            self._assumed += (screen for head in heads for screen in unordered(diagram, head))
             self.losses += ["of a class, only the independences were used"] * bool(rest or len(samples) > 1)
         elif not batch.design.covariates or batch.design.losses:
             stated |= {each: each for each in self._across(whole)}
@@ -196,17 +171,63 @@ class Testable:
             if len(design.heads) == 1 and not said:
                 design = design.among(family(diagram, confounded) | design.chosen)
             choices = list(_stratified(design, confounded, self.theory.domains))
-        for each, groups in itertools.product(choices, (None, *_GROUPS)):
-            smaller, samples = (each, self.samples) if groups is None else _merged(each, self.samples, groups)
-            if (smaller is not each) if groups else _merged(each, self.samples, _FEW_VALUES)[0] is each:
+        for choice in choices:
+            for smaller, samples, listed in self._coarser(choice):
                 with suppress(budget.GaveUp, InputError), budget.within(steps=_ATTEMPT_STEPS):
-                    return Batch(smaller, samples, self._listed(smaller))
+                    return Batch(smaller, samples, listed(smaller))
                 budget.tick(0)
         self.losses.append("its inequalities and Verma constraints are too many to list")
         self.screens += [
-            screen for head in design.heads for screen in _unordered(design.theory.structure, head)
+            screen for head in design.heads for screen in unordered(design.theory.structure, head)
         ]
         return Batch(whole, self.samples, {})
+
+    def _coarser(self, design: Design) -> Iterator[tuple[Design, Sequence[Sample], _Lister]]:
+        """With fewer values of the outcomes, and of an instrument, step by step."""
+        stages = [(design, self.samples)] * (_merged(design, self.samples, _FEW_VALUES)[0] is design)
+        stages += (
+            merged for count in _GROUPS if (merged := _merged(design, self.samples, count))[0] is not design
+        )
+        diagram, domains = design.theory.structure, design.theory.domains
+        roots = (n for n in diagram.nodes if not diagram.parents[n] + diagram.siblings[n]) if diagram else ()
+        instrument = max(
+            (n for n in roots if n not in design.assumed), key=lambda n: len(domains[n]), default=""
+        )
+        is_paired = len(domains.get(instrument, ())) > 2
+        for place, stage in enumerate(stages):
+            if not is_paired or (not place and len(domains[instrument]) <= _FEW_VALUES):
+                yield *stage, self._listed
+            if is_paired:
+                yield *stage, partial(self._in_pairs, instrument)
+
+    def _in_pairs(self, name: str, design: Design) -> dict[Compare, Formula | Screen]:
+        """What holds for two values of an unconfounded root holds for any two."""
+        values, known = design.theory.domains[name], len(self.losses)
+        if any(x is not None for head in design.heads for v, x in head.given + head.do if v == name):
+            raise budget.GaveUp("a table fixes its value")
+        two = replace(design.theory, domains={**design.theory.domains, name: values[:2]})
+        found = self._listed(replace(design, theory=two))
+        losses, self.losses[known:] = self.losses[known:], []
+        budget.fit(len(found) * math.comb(len(values), 2), _COMPARISONS, "constraints")
+
+        def moved(expr: Expr, images: dict[Expr, Expr]) -> Expr:
+            if isinstance(expr, Prob) and name in variables(expr.event):
+                raise budget.GaveUp("its own distribution matters")
+            if isinstance(expr, Prob):
+                expr = replace(expr, do=tuple((v, images[x] if v == name else x) for v, x in expr.do))
+            if isinstance(expr, Compare) and expr.left == Outcome(name):
+                return replace(expr, right=images[expr.right])
+            return rebuild(expr, lambda child: moved(child, images))
+
+        every: dict[Compare, Formula | Screen] = {}
+        for pair, (formula, label) in itertools.product(itertools.combinations(values, 2), found.items()):
+            images: dict[Expr, Expr] = {
+                Const(old): Const(new) for old, new in zip(values, pair, strict=False)
+            }
+            image = Compare(formula.relation, moved(formula.left, images), moved(formula.right, images))
+            every[image] = label if isinstance(label, Screen) else image
+        self.losses += [*losses, f"the values of {name_text(name)} were taken two at a time"]
+        return every
 
     def _listed(self, design: Design) -> dict[Compare, Formula | Screen]:
         from pchlogic.engines.symbolic.constraints import constraints
@@ -217,7 +238,7 @@ class Testable:
         linear.c_factors, linear.closed = [], False  # the independences are listed already
         formulas, losses = constraints(linear)
         for head in design.heads:
-            for screen in _unordered(theory.structure, head):
+            for screen in unordered(theory.structure, head):
                 budget.fit(screen.size(theory.domains), _EQUATIONS, "equations")
                 found |= dict.fromkeys(screen.equations(theory.domains), screen)
             formulas += _verma(theory, head) if losses else ()
@@ -260,48 +281,11 @@ def _instances(formula: Formula, domains: Domains) -> Iterator[Formula]:
                 yield claim
 
 
-def _seen(diagram: Diagram, head: Distribution) -> Diagram:
-    return diagram.mutilated(into=dict(head.do)).projection(head.variables)
-
-
-def _ordered(diagram: Diagram | None, head: Distribution) -> Iterator[Screen]:
-    """Each outcome, against the design and the outcomes before it."""
-    if diagram is None:
-        return
-    seen, earlier = _seen(diagram, head), [name for name, _ in head.given + head.do]
-    fixed = {name for name, value in head.given + head.do if value is not None}
-    for node in seen.sort(head.outcomes):
-        near = connected(seen, [node], earlier) | fixed
-        if idle := seen.sort(set(earlier) - near):
-            yield Screen(head, (node,), idle, seen.sort(near.intersection(earlier)))
-        earlier.append(node)
-
-
-def _is_repeated(screen: Screen, heads: Sequence[Distribution]) -> bool:
-    """Whether a wider table, which may well hold the same records, is asked the same."""
-    names = screen.left + screen.right + screen.given
-    margin = replace(screen.head, outcomes=tuple(name for name in screen.head.outcomes if name in names))
-    return any(len(head.given) < len(margin.given) and head.determines(margin) for head in heads)
-
-
-def _unordered(diagram: Diagram | None, head: Distribution) -> Iterator[Screen]:
-    """Those that hold only once some earlier variables are summed out."""
-    if diagram is None or not any(diagram.siblings.values()):
-        return
-    seen, design = _seen(diagram, head), {name for name, _ in head.given + head.do}
-    known = {screen.left: screen.right for screen in _ordered(diagram, head)}
-    for claim in (claim for claim in basis(seen) if claim.node in head.outcomes):
-        right = tuple(other for other in claim.others if other not in known.get((claim.node,), ()))
-        given = seen.sort(design.difference(right).union(claim.given))
-        if right and separated(seen, [claim.node], right, given):
-            yield Screen(head, (claim.node,), right, given)
-
-
 def _verma(theory: Theory, head: Distribution) -> Iterator[Formula]:
     from pchlogic.graphs.verma import verma_constraints
 
     if theory.structure is not None and not head.given + head.do:
-        for formula in verma_constraints(_seen(theory.structure, head), theory.domains):
+        for formula in verma_constraints(seen_in(theory.structure, head), theory.domains):
             primed = [symbol for symbol in free_symbols(formula) if "'" in symbol.name]
             for at in bindings(formula, theory.domains):
                 budget.tick(1_000)
