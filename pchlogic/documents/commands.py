@@ -24,6 +24,7 @@ from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import check_expansion, free_symbols
 from pchlogic.syntax.names import Names, suggestion
+from pchlogic.syntax.phrases import alternatives
 from pchlogic.syntax.regimes import is_atomic
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import Sort, joint, resolve
@@ -32,6 +33,7 @@ from pchlogic.syntax.tree import Expr, Independent, Term, has_collapses, walk
 
 _LAYERS = {"L1": 1, "L2": 2, "L3": 3}
 _TESTS = ("holds", "fails")
+_SEARCHES = ("pc", "fci", "ges", "lingam")
 _METHODS = ("regression", "weighting", "doubly robust")
 _MODEL_ONLY = ("eval", "markov", "minimal", "faithful", "cbn")
 _THEORY_ONLY = ("find", "bound", "identify", "constraints", "discover", "estimate", "fit")
@@ -151,8 +153,10 @@ class Place:
                 raise parts[0].error("`compare` takes two models")
             case "discover", []:
                 return q.Discover()
+            case "discover", [_, method] if method.text.lower() in _SEARCHES:
+                return q.DiscoverBy(method.text.lower())
             case "discover", [_, method]:
-                raise method.error(f"there is no method {method.quoted}")
+                raise method.error(f"the methods are {alternatives(_SEARCHES)}, and not {method.quoted}")
             case "separated", [claim]:
                 return self._separated(claim)
             case "derive", [chain, *clause]:

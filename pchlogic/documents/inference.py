@@ -192,6 +192,8 @@ def _speaking(statement: Node) -> list[Node]:
     if statement.kind != "question":
         return [statement.children[1]]
     word, *parts = statement.children[0].children
+    if word.kind == "discover":
+        return []
     if word.kind == "collapse":
         return [part for part in (parts[0], *parts[2:]) if part.kind != "NAME"]
     return [part for part in parts if part.kind != "method"]

@@ -186,6 +186,8 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
             return kind + "".join(
                 f" {word}({_names(names)})" for word, names in (("do", do), ("cut", cut)) if names
             )
+        case q.DiscoverBy(method):
+            return f"discover by {method}"
         case q.Discover():
             return "discover"
         case q.Describe(kind):

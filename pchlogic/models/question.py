@@ -187,6 +187,13 @@ class Derive:
 
 
 @dataclass(frozen=True)
+class DiscoverBy:
+    """`discover by pc` and its kin: a guess at the graph from a sample."""
+
+    method: str
+
+
+@dataclass(frozen=True)
 class Discover:
     """`discover`: the diagrams that have a model in the theory."""
 
@@ -216,7 +223,9 @@ Command: TypeAlias = (
     | Adjust
     | Derive
     | Discover
+    | DiscoverBy
 )
+_OnSamples: TypeAlias = Estimate | Fit | DiscoverBy  # their handlers go through a union themselves
 # A verdict, a value, a condition, or an interval in which None is an infinite end.
 Expectation: TypeAlias = str | Term | tuple[Term | None, Term | None]
 
@@ -259,7 +268,7 @@ class Question:
     def over_union(self) -> bool:
         """Whether its answer turns on the members of a union."""
         command, theory = self.command, self.theory
-        if not theory.is_union or isinstance(command, Explain | CompareModels | Discover):
+        if not theory.is_union or isinstance(command, Explain | CompareModels | Discover | _OnSamples):
             return False
         if self.is_real and not isinstance(command, Draw | Describe | Separated | Equivalent | Adjust):
             return False  # its readings go through the members themselves

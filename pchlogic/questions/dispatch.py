@@ -56,6 +56,7 @@ HANDLERS: dict[type, str] = {
     commands.ConfidenceBound: "confidence:answer_confidence",
     commands.Sensitivity: "sensitivity:answer_sensitivity",
     commands.Estimate: "samples:answer_estimate",
+    commands.DiscoverBy: "samples:answer_discover_by",
     commands.Fit: "samples:answer_fit",
     commands.Constraints: "symbolic:answer_constraints",
     commands.Collapse: "collapse:answer_collapse",

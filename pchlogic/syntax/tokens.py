@@ -14,7 +14,7 @@ from pchlogic.syntax.surface import Node, Source
 Readings: TypeAlias = tuple[Node, tuple[str, ...]]
 
 _CLOSERS = {"(": ")", "[": "]", "BOX": "]", "{": "}", "_{": "}"}
-_COMPLETE = frozenset({"word", "NAME", "NUMBER", "STRING", "ROWS", "DRAWING", ")", "]", "}"})
+_COMPLETE = frozenset({"word", "NAME", "NUMBER", "STRING", "ROWS", "DRAWING", "robust", ")", "]", "}"})
 _OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\frac"})
 _TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
 _TAKE_TERMS = ("let", "eval", "bound", "estimate", "collapse", "identify", "derive", "separated")

@@ -232,6 +232,8 @@ def _body(answer: Answer) -> Iterator[Block]:
             yield Items("On the data:", ()) if values[0][0] else ("On the data: ", *value_line(values[0][1]))
             if values[0][0]:
                 yield _by_symbols([(at, value_line(value)) for at, value in values])
+        case Discovery(evidence="statistical"):
+            yield answer
         case Discovery(items=items):
             rest = [(f"and {len(items) - limits.LISTED:,} more, which --json lists",)] * (
                 len(items) > limits.LISTED

@@ -143,7 +143,7 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
     explanation = violation(reason)
     if not minimal:
         explanation.append(("It was not shown that no fewer statements conflict.",))
-    if any(isinstance(a, Data) and any(s.size for s in a.strata) for a in statements(core)):
+    if any(isinstance(a, Data) and any(s.size or a.weighted for s in a.strata) for a in statements(core)):
         explanation.append((_SAMPLING,))
     return Inconsistent(
         conflict=tuple(conflict),

@@ -45,7 +45,7 @@ ONE_QUESTION = {
     "twin": ("do(X)", "Draw a twin network."),
     "cpdag": ("", "Draw the CPDAG of a graph."),
     "pag": ("", "Draw the PAG of a graph."),
-    "discover": ("", "List the diagrams that have a model in a theory."),
+    "discover": ("[by pc|fci|ges|lingam]", "List a theory's diagrams, or guess one from a sample."),
 }
 
 
