@@ -81,6 +81,9 @@ def declare_regime(statement: Node, scope: Scope, *, in_model: bool = False) -> 
         regime = regime_of(body, body, EventResolver(names), name.text)
         policies.nested(regime, names)
     _check_acyclic(regime, names, name)
+    for variable in sorted(_varies(regime.settings.get(name.text)) & regime.settings.keys()):
+        if Outcome(variable) not in outcomes_in(regime.settings[variable]):
+            raise name.error(f"contradictory intervention: this regime both varies {variable} and sets it")
     if again and known:
         own, theirs = (each.settings.get(name.text) for each in (regime, known))
         if len(regime.settings) > 1 or regime.paths or _varies(own) != _varies(theirs):
@@ -88,6 +91,23 @@ def declare_regime(statement: Node, scope: Scope, *, in_model: bool = False) -> 
         regime = known
     names.regimes[name.text] = regime
     scope.provisional.clear()
+
+
+def as_varied(statement: Node, names: Names) -> Node:
+    """In a model, the mechanisms of a regime that its theory leaves open need no `vary` before them."""
+    word, name, *body = statement.children
+    if name.text not in names.regimes or not _varies(names.regimes[name.text].settings.get(name.text)):
+        return statement
+
+    def varied(part: Node) -> Node:
+        target, *rest = part.children
+        return replace(
+            part, kind="vary", children=[word, replace(target, kind="names", children=[target]), *rest]
+        )
+
+    return replace(
+        statement, children=[word, name, *(varied(p) if p.kind == "mechanism" else p for p in body)]
+    )
 
 
 def given_by(statement: Node) -> list[Node]:
@@ -201,6 +221,8 @@ def _with_populations(question: q.Question, names: Names) -> tuple[q.Question, d
     free = [o.variable for o in outcomes_in(*exprs[:1]) if o.variable in names.regimes]
     if not (nodes := _selection_nodes([*exprs, *(names.regimes[name].settings[name] for name in free)])):
         return question, {}
+    if question.is_real and not isinstance(command, _OF_THE_GRAPH):
+        raise InputError("`vary` needs variables with finitely many values, and some here are real")
     populations = Populations(nodes, theory.domains, free=free)
     if model is not None and not isinstance(command, _OF_THE_GRAPH):
         _require_mechanisms(model, nodes, exprs)

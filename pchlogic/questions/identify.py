@@ -99,10 +99,12 @@ class _Inquiry:
         # Whether it takes a search to see that there is a model at all.
         self.doubtful = self.assuming or theory.says(Order) or not self.problem.plainly_defined
         self.obstacle: Obstacle | None = None
+        self.formula: Term | None = None  # by the diagram; it may hold parameters
 
     def answer(self) -> Answer:
         try:
-            if answer := self._identified(self._by_diagram()):
+            self.formula = self._by_diagram()
+            if answer := self._identified(self.formula):
                 return answer
         except NoEstimand as failure:
             self.obstacle = failure if isinstance(failure, Obstacle) else None
@@ -171,9 +173,19 @@ class _Inquiry:
 
     def _by_parameters(self) -> Answer | None:
         """The same mechanisms, with other values of the parameters."""
+        from pchlogic.engines.identification.parity import responsive
+
         values = {p.name: inside(p, Fraction(1, k)) for k, p in enumerate(self.theory.parameters, 3)}
-        models = Model("First", {}, (), {}), Model("Second", {}, (), {}, values=values)
-        return self._separated(self.problem.witnesses(models))
+        for first in (Model("First", {}, (), {}), responsive(self.problem).model("First")):
+            models = first, replace(first, name="Second", values=values)
+            if answer := self._separated(self.problem.witnesses(models)):
+                known = (
+                    ()
+                    if self.formula is None
+                    else (("With the parameters known, it is ", self.formula, "."),)
+                )
+                return replace(answer, explanation=(*answer.explanation, *known))
+        return None
 
     def _by_cases(self) -> Answer | None:
         """Symbols that may or may not coincide get values first."""

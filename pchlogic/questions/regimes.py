@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from pchlogic.models.question import Explain, Identify, Question, Written
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Identification
 from pchlogic.syntax.binders import apart
+from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import OWN, Const, Domains, Expr, Mean, Outcome, Prob, Term, rebuild, variables
 
 
@@ -34,6 +36,8 @@ def in_regimes(question: Question, answer: Answer) -> Answer:
             return replace(part, **changes, models=tuple(model(*each) for each in enumerate(part.models)))
         if type(part) is tuple:
             return tuple(map(shown, part))
+        if type(part) is str:
+            return _in_words(part, written)
         return in_names(question, part) if isinstance(part, Expr) else part
 
     plain = answer
@@ -57,6 +61,18 @@ def in_names(question: Question, expr: Expr) -> Expr:
     for populations in written.populations.values() if written else ():
         expr = populations.shown(expr)
     return drawn(expr) if written and written.noise else expr
+
+
+def _in_words(words: str, written: Written) -> str:
+    """Explanations and conflicts quote statements as text, in which a root at 1 is its regime."""
+    for populations in written.populations.values():
+        for root, name in populations.roots.items():
+            spelled = rf"(?<![\w`]){re.escape(name_text(root))}"
+            off = rf"{spelled}=0\b"
+            words = re.sub(rf" \| do\({off}\)(?=[)\]])|do\({off}\), |_\{{{off}\}}|, {off}|{off}, ", "", words)
+            regime = name if populations.nodes[name].inline else name_text(name)
+            words = regime.join(re.split(rf"{spelled}=1\b", words))
+    return words
 
 
 def _in_policies(term: Term, written: Written, given: list[Distribution], domains: Domains) -> Term:

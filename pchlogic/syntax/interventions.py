@@ -161,7 +161,8 @@ class _Reading:
         known = self.regime.settings.setdefault(variable, value)
         if known != value:
             raise item.error(
-                f"contradictory intervention: {variable} is set to both {text(known)} and {text(value)}"
+                f"contradictory intervention: {variable} is set to both "
+                f"{_value_text(known)} and {_value_text(value)}"
             )
         for path in (path for path in self.regime.paths if variable in path[1:]):
             raise item.error(_cut_off(variable, path))
@@ -241,6 +242,10 @@ def _right_side(node: Node) -> Node:
     first, _, *rest = node.children
     parts = rest if node.kind == "comparison" else [_right_side(first), *node.children[1:]]
     return replace(node, children=parts, start=parts[0].start) if parts[1:] else parts[0]
+
+
+def _value_text(value: Expr) -> str:
+    return "a random value" if isinstance(value, Drawn) else text(value)
 
 
 def _path_text(path: Path) -> str:

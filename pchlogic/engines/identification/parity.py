@@ -126,6 +126,18 @@ def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
     return None
 
 
+def responsive(problem: Problem) -> Circuit:
+    """A positive model in which a treatment has an effect, along one path to a variable of the term."""
+    treated = treatments(problem.term)
+    ends = [name for name in variables(problem.term) if name not in treated]
+    ahead = tree_from(ends, problem.diagram.parents, lambda _: True)
+    start = [node for node in ahead if node in treated][:1]
+    way = reach(start, lambda node: [ahead[node]] if node in ahead else [])
+    coins = {node: fresh(f"U_{node}", problem.domains) for node in way}
+    inputs = {node: [*way[:n][-1:], coins[node]] for n, node in enumerate(way)}
+    return Circuit(problem.domains, dict.fromkeys(coins.values(), BIASED), inputs)
+
+
 def _hedges(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Prob | Mean, Hedge]]:
     """Where worlds clash, one outcome may have a hedge of its own, which no small domain can undo."""
     atom = obstacle.atom
