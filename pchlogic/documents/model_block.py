@@ -188,6 +188,7 @@ def _noise(statement: Node, scope: Scope) -> Noise:
 
 
 def _regime(statement: Node, scope: Scope) -> dict[str, dict[str, Quantity]]:
+    statement = regimes.as_varied(statement, scope.names)
     regimes.declare_regime(statement, scope, in_model=True)
     _, name, *body = statement.children
     given = [replace(part, children=parts) for part in body if (parts := regimes.given_by(part))]

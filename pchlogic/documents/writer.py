@@ -17,7 +17,7 @@ from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Normal, Parameter, Real
 from pchlogic.syntax.binders import giving_way
 from pchlogic.syntax.mixtures import mixed
-from pchlogic.syntax.regimes import Varied, leaves
+from pchlogic.syntax.regimes import Varied, draws, leaves
 from pchlogic.syntax.text import domain_text, graph_text, joint_text, name_text, text, value_text
 from pchlogic.syntax.tree import (
     OWN,

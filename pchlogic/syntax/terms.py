@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -102,7 +103,7 @@ class Arguments(NamedTuple):
     settings: list[Node]
 
 
-def arguments(node: Node) -> Arguments:
+def arguments(node: Node, regimes: Container[str] = ()) -> Arguments:
     _, *index, group = node.children
     items = group.children
     bars = [index for index, item in enumerate(items) if item.kind == "|"]
@@ -112,7 +113,9 @@ def arguments(node: Node) -> Arguments:
         raise node.error(f"{node.quoted} is empty")
     found = Arguments(items[: bars[0]] if bars else items, [], index)
     for item in index:
-        if item.kind == "|" or (item.kind == "NAME" and item.text != item.text.lower()):
+        if item.kind == "|" or (
+            item.kind == "NAME" and item.text != item.text.lower() and item.text not in regimes
+        ):
             raise item.error(
                 "the subscript of P is an intervention, as in P_x or P_{X=1}; a marginal needs none"
             )
@@ -134,7 +137,7 @@ def joint(node: Node, names: Names) -> Joint:
     if node.kind != "prob":
         raise node.error(f"a distribution such as P(X, Y) is needed here, and {node.quoted} is none")
     with blaming(node):
-        return joint_of(node, arguments(node), names)
+        return joint_of(node, arguments(node, names.regimes), names)
 
 
 def _is_do(node: Node) -> bool:
@@ -294,7 +297,7 @@ class _TermResolver(Resolver):
         return joints
 
     def _measure(self, node: Node, events: EventResolver) -> Expr:
-        subjects, conditions, settings = arguments(node)
+        subjects, conditions, settings = arguments(node, self.names.regimes)
         with blaming(node):
             do = events.settings(settings, set(settings) - set(node.children))
         given = _events(events, conditions) if conditions else None
