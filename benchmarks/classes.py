@@ -1,0 +1,39 @@
+"""`discover` on the exact tables of random sparse models, and questions over their classes."""
+
+import itertools
+import random
+from collections.abc import Iterator
+
+from benchmarks.harness import Row, time_call
+from pchlogic.documents.loader import load
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.questions.answers import Options
+from pchlogic.questions.dispatch import ask
+from tests.support.classes import data
+
+SEEDS = 10
+# Variables, arrows, arcs and experiments.
+SHAPES = ((5, 4, 1, 0), (5, 3, 2, 0), (5, 4, 1, 1), (12, 14, 0, 0), (12, 24, 0, 1))
+
+
+def source(size: int, arrows: int, arcs: int, experiments: int, seed: int) -> str:
+    rng = random.Random(seed)
+    nodes = tuple(f"V{n}" for n in range(size))
+    pairs = list(itertools.combinations(rng.sample(nodes, size), 2))
+    true = Diagram(nodes, tuple(rng.sample(pairs, arrows)), tuple(rng.sample(pairs, arcs)))
+    worlds = [(), *(((name, 1),) for name in rng.sample(nodes, experiments))]
+    lines = [f"var {', '.join(nodes)}", "assume faithful", *["assume markovian"] * (not arcs)]
+    return "\n".join([*lines, *(data(true, seed, do) for do in worlds), "discover"])
+
+
+def run() -> Iterator[Row]:
+    for shape in SHAPES:
+        times, counts = [], []
+        for seed in range(SEEDS):
+            (question,) = load(source(*shape, seed)).questions
+            seconds, result = time_call(lambda question=question: ask(question, Options(timeout=20)))
+            times.append(seconds)
+            counts += [len(result.answer.items)] if result.answer.verdict == "value" else []
+        problem = "`discover`, {} variables, {} arrows, {} arcs, {} experiments: slowest".format(*shape)
+        note = f"{len(counts)} of {SEEDS} decided, with up to {max(counts, default=0):,} diagrams"
+        yield Row(problem, max(times), within=10, note=f"{note}; median {sorted(times)[SEEDS // 2]:.2f} s")

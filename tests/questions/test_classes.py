@@ -1,0 +1,158 @@
+"""Classes of diagrams, against all the diagrams on four nodes."""
+
+import copy
+import itertools
+import math
+import random
+from fractions import Fraction
+
+import pytest
+
+import pchlogic
+from pchlogic.documents.loader import load
+from pchlogic.documents.writer import diagram_text
+from pchlogic.errors import InputError
+from pchlogic.kernel.diagram import Diagram
+from tests.support.classes import answer, classes, dags, data, discovered, edges, network, texts
+
+NODES = ("A", "B", "C", "D")
+
+
+def some_classes(count, seed, most=300):
+    rng = random.Random(seed)
+    for members in rng.sample([each for each in classes(NODES) if len(each) <= most], count):
+        yield members, rng.choice(members), rng
+
+
+def like(diagram):
+    return diagram_text(diagram).replace("graph", "graph like")
+
+
+def test_a_class_has_the_diagrams_with_its_separations_and_its_picture_reads_back():
+    assert len(classes(NODES)) == 248
+    for members, one, _ in some_classes(30, 0):
+        assert discovered(NODES, like(one)) == texts(members)
+        assert discovered(NODES, like(one), "assume markovian") == texts(d for d in members if not d.arcs)
+        picture = answer(NODES, diagram_text(one), "pag").diagram
+        assert picture == answer(NODES, like(one), "discover").diagram
+        assert discovered(NODES, diagram_text(picture)) == texts(members)
+
+
+def test_under_an_order_a_faithful_model_needs_a_part_of_the_diagram_that_fits_it():
+    for members, one, rng in some_classes(15, 1):
+        order = rng.sample(NODES, 3)
+        fitting = [
+            edges(d) for d in members if Diagram(NODES, (*d.arrows, *itertools.pairwise(order))).acyclic
+        ]
+        wanted = [d for d in members if any(part <= edges(d) for part in fitting)]
+        assert discovered(NODES, like(one), "assume faithful", f"order {', '.join(order)}") == texts(wanted)
+
+
+def test_data_single_out_the_class_of_their_diagram():
+    for seed, (members, one, _) in enumerate(some_classes(8, 2, most=10)):
+        found = discovered(NODES, "assume faithful", data(one, seed))
+        assert texts([one])[0] in found and set(found) <= set(texts(members))
+
+
+def truncated(dag, weights, do):
+    def mass(names, row):
+        return sum(
+            w for other, w in weights.items() if all(other[n] == row[n] for n in map(NODES.index, names))
+        )
+
+    rows = (row for row in weights if all(row[NODES.index(v)] == x for v, x in do))
+    free = [v for v in NODES if v not in dict(do)]
+    return [
+        math.prod(Fraction(mass((v, *dag.parents[v]), row), mass(dag.parents[v], row)) for v in free)
+        for row in rows
+    ]
+
+
+def test_an_experiment_keeps_the_dags_whose_truncated_product_gives_it():
+    rng = random.Random(3)
+    for seed, true in enumerate(rng.sample(list(dags(NODES)), 10)):
+        do, weights = ((rng.choice(NODES), 1),), network(true, seed)
+        members = next(each for each in classes(NODES) if true in each)
+        wanted = [
+            d for d in members if not d.arcs and truncated(d, weights, do) == truncated(true, weights, do)
+        ]
+        premises = "assume markovian", "assume faithful", data(true, seed), data(true, seed, do)
+        assert discovered(NODES, *premises) == texts(wanted)
+
+
+def test_a_bound_is_the_hull_and_a_claim_holds_in_each_member():
+    for seed, (members, _, rng) in enumerate(some_classes(10, 4)):
+        if 1 < len(plain := [d for d in members if not d.arcs]) < 5:
+            term, table = "P({1}=1 | do({0}=1))".format(*rng.choice(plain[0].arrows)), data(plain[0], seed)
+            values = [answer(NODES, diagram_text(d), table, f"bound {term}").lower for d in plain]
+            premises = like(plain[0]), "assume markovian", table
+            found = answer(NODES, *premises, f"bound {term}")
+            assert (found.verdict, found.lower, found.upper) == ("sharp", min(values), max(values))
+            verdict = answer(NODES, *premises, f"check {term} = {values[0]}").verdict
+            assert verdict == ("valid" if len(set(values)) == 1 else "invalid")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("graph A -- B -- C -- D -- A", "however the edges among A, B, C, D point"),
+        ("graph A o-o B o-o C o-o D o-o A, D o-o W", "however the edges among A, B, C, D point"),
+        ("graph A o-> B o-o C <-o D", "a collider that is not drawn"),
+        ("graph A -> B -> C <-> A, D o-> A", "among A, B, C, an arrowhead would point at an ancestor"),
+        ("graph pag { A <-> B <-> C <-> D; B -> D; C -> A }", "a path of colliders"),
+        ("graph A -> B -> C -> A, D o-> A", "the graph has a cycle"),
+        ("graph X o-> Q <-> B o-o Y, Q -> Y", "whether it takes B to separate X from Y"),
+        ("graph A -- B o-> C", "`--` belongs to a CPDAG"),
+        ("graph pag { A -- B }", "it would mean selection"),
+        ("graph A o-> B, A <-> B", "two edges join A and B"),
+        ("graph A o-o B; latent U -> A, B", "it has no latent"),
+        ("graph like A -> B; graph B -> C", "say `like` in each statement or in none"),
+        (
+            "graph A -- B; assume markovian; model N { U ~ bernoulli(1/2); A := U; B := U }",
+            "the model N breaks",
+        ),
+        (
+            "graph like A -> C, B -> C; model M { U ~ bernoulli(1/2); C := U; A := C; B := 0 }",
+            "no diagram of the class",
+        ),
+        (
+            "assume faithful; model M { U ~ uniform(0..3); A := U > 1; B := U in {1, 3}; C := A xor B }",
+            "faithful to none",
+        ),
+        ("graph A -- B; check collapses(L2, L1)", "the command `collapse` can"),
+        ("graph A o-o B; swig do(A)", "this command needs one diagram"),
+    ],
+)
+def test_what_has_no_meaning_is_refused_with_its_cause(text, cause):
+    with pytest.raises(InputError, match=cause.replace("(", r"\(")):
+        pchlogic.run(text + "\n")
+
+
+def test_like_is_still_a_name():
+    assert load("graph like -> A, B\ngraph like").theory.diagram.arrows == (("like", "A"),)
+    assert load("graph like o-> A").theory.like.partial == (("like", "A"),)
+    assert load("graph like like -> A").theory.like.arrows == (("like", "A"),)
+
+
+def test_a_picture_has_its_circles_in_every_form():
+    result = pchlogic.ask("pag", graph="A -> B -> C, D -> C")
+    drawn = result.to_dict()["graph"]
+    assert (drawn["partial"], drawn["nondirected"]) == ([["B", "C"], ["D", "C"]], [["A", "B"]])
+    assert result.graph.dot().count("odot") == result.graph.tikz().count("circle") == 4
+
+
+def test_a_certificate_must_cover_the_class():
+    theory = pchlogic.Theory("graph X -- Y -- Z; assume markovian")
+    whole = theory.check("X _||_ Z | Y").certificate()
+    assert pchlogic.verify(whole).verdict == "valid" and len(whole["claims"]) == 3
+    with pytest.raises(InputError, match="no claim about the diagram"):
+        pchlogic.verify({**whole, "claims": whole["claims"][:2]})
+    # What one member shows of all its models, or of its own pairs, says nothing of the class.
+    for command in ("check P(y | do(x)) = P(y | x)", "identify P(y | do(x))"):
+        own = pchlogic.Theory("graph X -> Y; assume markovian").ask(command).certificate()
+        with pytest.raises(InputError, match="no claim about the diagram"):
+            pchlogic.verify({**own, "problem": own["problem"].replace("->", "--")})
+    pair = theory.identify("P(y | do(x))").certificate()
+    assert pchlogic.verify(copy.deepcopy(pair)).verdict == "unidentifiable"
+    with pytest.raises(InputError, match="belongs to no member"):
+        pchlogic.verify({**pair, "problem": pair["problem"].replace("X -- Y", "X -> Y")})
