@@ -16,8 +16,9 @@ The first two are always defined, and the others outside the zeros of a polynomi
 from __future__ import annotations
 
 import functools
+import itertools
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -47,6 +48,7 @@ from pchlogic.syntax.tree import (
     Param,
     Symbol,
     Term,
+    Value,
     conjunction,
     fresh,
     product,
@@ -60,6 +62,8 @@ _INSTRUMENTS = 24  # of the variables nearest to a cause, which are tried as its
 
 # A cause, an outcome, and the other variables that are held fixed.
 Effect: TypeAlias = tuple[str, str, frozenset[str]]
+Source: TypeAlias = dict[str, Edge | None]  # a variable, and its parents, each with the arrow that weighs it
+Values: TypeAlias = Mapping[str, Value | None]
 
 
 class Atoms:
@@ -84,15 +88,15 @@ class Atoms:
         return effects(found) if isinstance(found, tuple) else found  # type: ignore[misc]
 
 
-def partial(first: str, second: str, given: Sequence[str] = ()) -> Term:
+def partial(first: str, second: str, given: Sequence[str] = (), at: Values | None = None) -> Term:
     """Their covariance given some variables, which does not depend on the values of those."""
-    tests = [Compare("=", Outcome(name), Const(0)) for name in given]
+    tests = [Compare("=", Outcome(name), Const((at or {}).get(name) or 0)) for name in given]
     return covariance(Outcome(first), Outcome(second), conjunction(tests) if tests else None)
 
 
-def ratio(instrument: str, cause: str, outcome: str, given: Sequence[str]) -> Term:
+def ratio(instrument: str, cause: str, outcome: str, given: Sequence[str], at: Values | None = None) -> Term:
     """With the cause as its own instrument, a regression coefficient."""
-    return Apply("/", (partial(instrument, outcome, given), partial(instrument, cause, given)))
+    return Apply("/", (partial(instrument, outcome, given, at), partial(instrument, cause, given, at)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -107,8 +111,8 @@ class _Observed(System):
         if variable in world:
             return self.form(world[variable])
         parts = [(ONE, {variable: ONE, **self.offsets[variable]})]
-        reaching = self.graph and self.graph.mutilated(into=world).ancestors([variable])
-        causes = frozenset(world if reaching is None else world.keys() & set(reaching))
+        reaching = self.graph.mutilated(into=world).ancestors([variable]) if self.graph else world
+        causes = frozenset(world).intersection(reaching)
         for cause in (name for name in world if name in causes):
             size = self.atoms((cause, variable, causes - {cause}))
             parts += [(size, self.form(world[cause])), (-size, self.form(Outcome(cause)))]
@@ -127,7 +131,10 @@ def in_effects(
     With `centred` the means are taken for 0, which may change the value.
     """
     atoms, names = Atoms(), variables(term)
-    errors = {a: {b: atoms(partial(*sorted((a, b), key=names.index))) for b in names} for a in names}
+    errors = {
+        a: {b: atoms(partial(min(a, b, key=names.index), max(a, b, key=names.index))) for b in names}
+        for a in names
+    }
     offsets: dict[str, Form] = {v: {} if centred else {None: atoms(Mean(Outcome(v)))} for v in names}
     system = _Observed(atoms.numbers, {v: {} for v in names}, offsets, errors, atoms=atoms, graph=graph)
     symbols = {Param(node.name): node for node in walk(term) if isinstance(node, Symbol)}
@@ -254,7 +261,7 @@ class Effects:
         controls = [p for p in diagram.parents[variable] if p not in reached]
         unknown = [p for p in diagram.parents[variable] if p in reached and (p, variable) not in known]
 
-        def less(node: str, parents: Iterable[str]) -> dict[str, Edge | None]:
+        def less(node: str, parents: Iterable[str]) -> Source:
             return {node: None, **{p: (p, node) for p in parents if p not in controls}}
 
         sources = [less(v, ()) for v in diagram.order if v not in reached and v not in controls]
@@ -307,9 +314,9 @@ class Effects:
 
     def _cramer(
         self,
-        sources: Sequence[dict[str, Edge | None]],
+        sources: Sequence[Source],
         columns: Sequence[str],
-        target: dict[str, Edge | None],
+        target: Source,
         controls: Sequence[str],
         known: dict[Edge, Term],
     ) -> Term:
@@ -319,17 +326,12 @@ class Effects:
         def weight(edge: Edge | None) -> Number:
             return -atoms(known[edge]) if edge else ONE
 
-        def cov(first: dict[str, Edge | None], second: dict[str, Edge | None]) -> Number:
-            pairs = ((a, b) for a in first for b in second)
-            return sum(
-                (
-                    weight(first[a])
-                    * weight(second[b])
-                    * atoms(partial(*self._diagram.sort((a, b)), controls))
-                    for a, b in pairs
-                ),
-                ZERO,
-            )
+        def cov(first: Source, second: Source) -> Number:
+            found = ZERO
+            for a, b in itertools.product(first, second):
+                early, late = sorted((a, b), key=self._diagram.rank.__getitem__)
+                found += weight(first[a]) * weight(second[b]) * atoms(partial(early, late, controls))
+            return found
 
         rows: Matrix = [[*(cov(s, {p: None}) for p in columns), cov(s, target)] for s in sources]
         return atoms.written(as_term(echelon(rows, len(columns))[0][0][-1]))

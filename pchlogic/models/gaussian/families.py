@@ -206,10 +206,12 @@ def _acyclic_parts(whole: Diagram, before: Sequence[Edge]) -> Iterator[Diagram]:
         yield replace(whole, arrows=arrows)
         return
     later = {v: set(reach(joint.children[v], joint.children.__getitem__)) for v in whole.nodes}
-    # Each order starts from one that has the precedences, so that the first is found at once.
+    # The first order has the precedences, and the second is as unlike it as can be.
     tangled = [v for v in Diagram(whole.nodes, tuple(before)).order if v in later[v]]
     seen = set()
-    for count, order in enumerate(itertools.permutations(tangled)):
+    for count, order in enumerate(
+        itertools.chain([tangled, tangled[::-1]], itertools.permutations(tangled)), -2
+    ):
         budget.fit(count, _ORDERS, "causal orders; a `graph` or an `order` would help")
         rank = {v: n for n, v in enumerate(order)}
         if any(rank[a] > rank[b] for a, b in before if a in rank and b in rank):

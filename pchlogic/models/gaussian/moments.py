@@ -1,18 +1,14 @@
 """From terms and formulas about real variables to terms and formulas in parameters alone.
 
 Given linear equations, jointly normal quantities stay jointly normal, with a Schur complement for their
-covariances. Their products have the means of Isserlis (1918), and they are independent exactly when they are
-uncorrelated. Discrete causes make a mixture of such laws, one for each of their joint values.
+covariances. They are independent exactly when they are uncorrelated.
+Discrete causes make a mixture of such laws, one for each of their joint values.
 """
 
 from __future__ import annotations
 
-import functools
 import itertools
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from pchlogic.errors import InputError
 from pchlogic.graphs.separation import separated
@@ -33,6 +29,7 @@ from pchlogic.models.gaussian.functions import (
     swept,
     vanishes,
 )
+from pchlogic.models.gaussian.isserlis import Law, mean_of, polynomial_of, times
 from pchlogic.models.gaussian.systems import Form, NotAffine, System
 from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.syntax.any_values import REAL
@@ -74,10 +71,8 @@ from pchlogic.syntax.tree import (
     walk,
 )
 
-UNDEFINED = Apply("/", (Const(1), Const(0)))
+_UNDEFINED = Apply("/", (Const(1), Const(0)))
 _CASES = 12  # conditions of one independence whose variance may be zero
-
-Polynomial = dict[tuple[int, ...], Number]  # in numbered forms, each monomial sorted
 
 
 def effect(cause: str, variable: str, held: Sequence[str] = ()) -> Term:
@@ -93,7 +88,7 @@ def generators(variables: Sequence[str], layer: int) -> Iterator[Term]:
     """Terms that determine a layer. A counterfactual is affine in the variables, with effects as weights."""
     yield from (Mean(Outcome(v)) for v in variables)
     yield from (
-        covariance(*map(Outcome, pair)) for pair in itertools.combinations_with_replacement(variables, 2)
+        covariance(Outcome(a), Outcome(b)) for a, b in itertools.combinations_with_replacement(variables, 2)
     )
     if layer > 1:
         for cause, variable in itertools.permutations(variables, 2):
@@ -116,14 +111,6 @@ def moments_of(joint: Joint) -> Iterator[Term]:
 
 class _Impossible(Exception):
     """No unit meets the condition."""
-
-
-@dataclass(frozen=True)
-class _Law:
-    """Of some forms: their covariances, and the weight and the means of each part of the mixture."""
-
-    covariances: Matrix
-    parts: list[tuple[Number, list[Number]]]
 
 
 class Moments:
@@ -226,18 +213,18 @@ class Moments:
         forms: list[Form] = []
         self._divisors = []
         try:
-            polynomials = [_polynomial(quantity, system, forms) for quantity in quantities]
+            polynomials = [polynomial_of(quantity, system, forms) for quantity in quantities]
             law = self._law(system, forms, tests, model)
         except (_Impossible, ZeroDivisionError) as cause:
             self.impossible += tests and [conjunction(tests)] * isinstance(cause, _Impossible)
-            return UNDEFINED
+            return _UNDEFINED
         if polynomials == [{(0,): ONE}, {(1,): ONE}] and len(law.parts) == 1:
             value = law.covariances[0][1]
         elif len(polynomials) == 2:
-            joint, one, other = (_mean(each, law) for each in (_times(*polynomials), *polynomials))
+            joint, one, other = (mean_of(each, law) for each in (times(*polynomials), *polynomials))
             value = joint - one * other
         else:
-            value = _mean(polynomials[0], law)
+            value = mean_of(polynomials[0], law)
         for below in (d for q in (*quantities, *tests) for d in denominators(q) if not outcomes_in(d)):
             self.provisos[Compare("!=", below, Const(0))] = None
             self._divisors.append(self.numbers.of(below))
@@ -257,7 +244,7 @@ class Moments:
             return self._unit(ground(quantity, self.domains), system)
         return rebuild(quantity, lambda child: self._unit(child, system))
 
-    def _law(self, system: System, forms: list[Form], tests: Sequence[Expr], model: str) -> _Law:
+    def _law(self, system: System, forms: list[Form], tests: Sequence[Expr], model: str) -> Law:
         events = [test for test in tests if not _reads_real(test, system)]
         gaps = [_gap(test) for test in tests if test not in events]
         forms, size = [*map(system.form, gaps), *forms], len(gaps)
@@ -283,7 +270,7 @@ class Moments:
             raise _Impossible
         shifts = [row[-1] - centre for row, centre in zip(rest, centres[0][size:], strict=True)]
         means = ([c + shift for c, shift in zip(each[size:], shifts, strict=True)] for each in centres)
-        return _Law(rest, [(weight, mean) for (weight, _), mean in zip(units, means, strict=True)])
+        return Law(rest, [(weight, mean) for (weight, _), mean in zip(units, means, strict=True)])
 
     def _presuppose(self, matrix: Matrix, gaps: Sequence[Quantity], model: str) -> None:
         """That no equation is degenerate at some values of the parameters, unless it is so at all."""
@@ -402,57 +389,4 @@ def _discrete(quantity: Quantity, system: System) -> Quantity:
     found = map_outcomes(quantity, kept)
     if any(isinstance(node, Param) for node in walk(found)):
         raise InputError(f"a parameter or a real value cannot stand in the discrete `{text(quantity)}`")
-    return found
-
-
-def _polynomial(quantity: Quantity, system: System, forms: list[Form]) -> Polynomial:
-    """In its affine parts, which are added to `forms`."""
-    with suppress(NotAffine):
-        forms.append(system.form(quantity))
-        return {(len(forms) - 1,): ONE}
-    match quantity:
-        case Outcome():
-            system.form(quantity)  # which names the setting that is not affine
-        case Apply("+", parts):
-            return _added(entry for part in parts for entry in _polynomial(part, system, forms).items())
-        case Apply("*", parts):
-            return functools.reduce(_times, (_polynomial(part, system, forms) for part in parts))
-        case Apply("neg", (part,)):
-            return _times({(): -ONE}, _polynomial(part, system, forms))
-        case Apply("/", (above, below)) if not outcomes_in(below):
-            return _times({(): inverse(system.numbers.of(below))}, _polynomial(above, system, forms))
-        case Apply("^", (base, Const(int(power)))) if power >= 0:
-            return functools.reduce(_times, [_polynomial(base, system, forms)] * power, {(): ONE})
-    raise InputError(
-        f"a mean is exact only for a polynomial in real variables, and `{text(quantity)}` is none"
-    )
-
-
-def _added(entries: Iterable[tuple[tuple[int, ...], Number]]) -> Polynomial:
-    found: Polynomial = {}
-    for monomial, c in entries:
-        budget.tick(2 + len(monomial) // 10)
-        found[monomial] = found.get(monomial, ZERO) + c
-    return found
-
-
-def _times(first: Polynomial, second: Polynomial) -> Polynomial:
-    return _added((tuple(sorted(m + n)), a * b) for m, a in first.items() for n, b in second.items())
-
-
-def _mean(polynomial: Polynomial, law: _Law) -> Number:
-    """From the top degree down, by E[X f] = E[X] E[f] + the sum over Y of Cov[X, Y] E[df/dY]."""
-    found = ZERO
-    for weight, means in law.parts:
-        left = dict(polynomial)
-        for degree in range(max(map(len, left)), 0, -1):
-            for monomial in [m for m in left if len(m) == degree]:
-                budget.tick(5 + degree)
-                c, first, rest = left.pop(monomial), monomial[0], monomial[1:]
-                left[rest] = left.get(rest, ZERO) + c * means[first]
-                for other, count in Counter(rest).items():
-                    place = rest.index(other)
-                    lower = rest[:place] + rest[place + 1 :]
-                    left[lower] = left.get(lower, ZERO) + c * count * law.covariances[first][other]
-        found += weight * left[()]
     return found

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Conditions, Distribution
 from pchlogic.graphs.properties import subsets
 from pchlogic.kernel import budget
 from pchlogic.models.gaussian.estimands import Effect, Effects, in_effects, random_system, ratio
@@ -170,26 +170,27 @@ def _by_diagram(question: Question, term: Term) -> Iterator[tuple[Term, bool]]:
 def _by_examples(question: Question, term: Term, options: Options) -> Answer | None:
     """For each effect the first ratio that fits the models so far, until that is proved.
 
-    This serves assumptions and experiments, of which a diagram knows nothing.
+    This serves assumptions, experiments and selected samples, of which a diagram knows nothing.
     """
     theory, lower = question.theory, sides(question)[1]
     listed = () if isinstance(lower, int) else (s for s in lower if isinstance(s, Distribution))
-    worlds = dict.fromkeys([(), *(tuple(name for name, _ in source.do) for source in listed)])
+    worlds = dict.fromkeys([((), ()), *((tuple(dict(source.do)), source.given) for source in listed)])
     if not (has_premises(theory) or len(worlds) > 1) or (first := example(question, options)) is None:
         return None
     examples, chosen, useless = [first], list[Term](), list[Term]()
 
-    def ratios(cause: str, outcome: str, done: tuple[str, ...]) -> Iterator[Term]:
-        others = [v for v in theory.domains if v not in (cause, outcome, *done)][:_COVARIATES]
+    def ratios(cause: str, outcome: str, done: tuple[str, ...], seen: Conditions) -> Iterator[Term]:
+        others = [v for v in theory.domains if v not in (cause, outcome, *done, *dict(seen))][:_COVARIATES]
         for source, given in itertools.product((cause, *others), list(subsets(others))):
             if source not in given:
-                yield under(ratio(source, cause, outcome, given), settings((name, 0) for name in done))
+                found = ratio(source, cause, outcome, (*given, *dict(seen)), dict(seen))
+                yield under(found, settings((name, 0) for name in done))
         yield from (Apply("/", (effect(z, outcome, done), effect(z, cause, done))) for z in done)
 
     def formula(wanted: Effect) -> Term | None:
         values = [value_in(model, experiment(wanted)) for model in examples]
         fixed = (real_term(value) for value in values[:1] if value is not None)
-        for each in itertools.chain(fixed, *(ratios(*wanted[:2], done) for done in worlds)):
+        for each in itertools.chain(fixed, *(ratios(*wanted[:2], *world) for world in worlds)):
             seen = zip((value_in(model, each) for model in examples), values, strict=True)
             usable = each not in useless and is_given(each, question)
             if usable and all(a is None or b is None or is_zero(a - b) for a, b in seen):

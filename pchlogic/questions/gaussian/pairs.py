@@ -193,7 +193,7 @@ def _instances(term: Term) -> Iterator[Term]:
 
 
 def _differences(first: Model, second: Model, layer: int) -> Iterator[Term]:
-    """Terms of the layer among which one tells the models apart, if any does and the lower layer does not."""
+    """Terms of the layer among which one tells the models apart, if any does."""
     numbers = Field()
     one, other = system_of(first, numbers), system_of(second, numbers)
     if layer == 1:
@@ -210,6 +210,7 @@ def _differences(first: Model, second: Model, layer: int) -> Iterator[Term]:
         for cause in (p for p in causes if not vanishes(row.get(p, ZERO) - theirs.get(p, ZERO))):
             for held, value in itertools.product(([cause], causes), (1, 0)):
                 yield Mean(Outcome(variable), None, settings((p, value * (p == cause)) for p in held))
+    yield from _differences(first, second, 1)
 
 
 def answer_compare(question: Question, options: Options) -> Answer:

@@ -150,13 +150,13 @@ class Reading:
         return moments
 
     @cached_property
-    def assumptions(self) -> dict[Assumption, Assumption | None]:
+    def assumptions(self) -> Mapping[Holds, Assumption | None]:
         """Each in parameters, with the user's statement."""
         said = [(name, each) for name, family in self.families.items() for each in family.theory.assumptions]
         said += ((OWN, each) for each in self.original.theory.assumptions if self.original.theory.members)
         formulas = ((stated(each, self.moments, name), each) for name, each in said)
         found = {Holds(formula, span=each.span): each for formula, each in formulas if formula is not None}
-        return {Holds(Const(0)): None} if self.void else {**found}
+        return {Holds(Const(0)): None} if self.void else found
 
     @cached_property
     def plain(self) -> Expr:
@@ -189,7 +189,7 @@ class Reading:
     def question(self) -> Question:
         """Written models alone become one model without variables, and so do the families of a `when`."""
         command, original = about(self.original, self.plain), self.original
-        exprs = [self.plain, *(each.formula for each in self.assumptions if isinstance(each, Holds))]
+        exprs = [self.plain, *(each.formula for each in self.assumptions)]
         used = dict.fromkeys(node.name for expr in exprs for node in walk(expr) if isinstance(node, Param))
         own = [*(original.theory.parameters if original.theory.members else ())]
         own += (each for model in self._written.values() for each in model.parameters)

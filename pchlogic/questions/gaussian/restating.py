@@ -19,9 +19,11 @@ from pchlogic.models.gaussian.moments import effect
 from pchlogic.models.question import Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.gaussian.large import reduction
+from pchlogic.questions.gaussian.readings import subject_of
 from pchlogic.syntax.covariances import covariance
 from pchlogic.syntax.ground import for_all_reals
 from pchlogic.syntax.layers import layer
+from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
     Agreement,
     Compare,
@@ -97,15 +99,24 @@ def is_given(estimand: Term, question: Question) -> bool:
         return layer(estimand) <= lower
 
     def within(mean: Mean, source: Source) -> bool:
+        if (
+            not isinstance(source, Distribution)
+            or layer(mean) == 3
+            or any(at is not None for _, at in source.do)
+        ):
+            return False
         outcomes = [node for node in walk(mean) if isinstance(node, Outcome)]
         worlds = {frozenset(name for name, _ in (*mean.do, *each.settings)) for each in outcomes}
+        equal = (test for test in conjuncts(mean.given) if isinstance(test, Compare) and test.relation == "=")
+        fixed = {
+            (t.left.variable, t.right.value)
+            for t in equal
+            if isinstance(t.left, Outcome) and isinstance(t.right, Const)
+        }
         return (
-            isinstance(source, Distribution)
-            and layer(mean) < 3
-            and not source.given
-            and all(at is None for _, at in source.do)
-            and worlds <= {frozenset(name for name, _ in source.do)}
-            and {each.variable for each in outcomes} <= set(source.outcomes)
+            worlds <= {frozenset(name for name, _ in source.do)}
+            and {each.variable for each in outcomes} <= {*source.outcomes, *dict(source.given)}
+            and all((v, at) in fixed or (at is None and v in dict(fixed)) for v, at in source.given)
         )
 
     return all(any(within(n, source) for source in lower) for n in walk(estimand) if isinstance(n, Mean))
@@ -184,7 +195,10 @@ def _restatements(question: Question) -> Iterator[tuple[Question, Mapping[Verdic
             yield pair(question), {Verdict.SAT: Verdict.UNIDENTIFIABLE if identifying else Verdict.SEPARATES}
             if identifying:
                 if result is not None and is_given(result, question):
-                    yield checking(question, Compare("=", command.term, result)), {Verdict.VALID: fixed}
+                    yield (
+                        checking(question, Compare("=", subject_of(question), result)),
+                        {Verdict.VALID: fixed},
+                    )
                 return
             model = question.model
             if model and sides(question)[1] != 2 and not has_full_rank(model):
