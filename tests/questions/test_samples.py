@@ -13,6 +13,7 @@ import pytest
 import pchlogic
 from pchlogic import InputError, Theory
 from pchlogic.engines.samples.discovery import mended
+from pchlogic.graphs.marks import separations_of
 from pchlogic.graphs.patterns import Pattern
 from tests.support.command import run
 from tests.support.samples import TERMS, drawn
@@ -80,6 +81,7 @@ def test_counts_may_miss_the_equalities_and_the_exact_answer_says_so():
 
 
 def test_the_json_of_a_value_a_bound_and_a_test():
+    assert run(f"graph X -> Y\nestimate {EFFECT} by doubly robust\nfit").err.count("`data` table") > 0
     text = f"graph {BOW}\ndata P(X, Y) {{(0,0): 30, (0,1): 20, (1,0): 10, (1,1): 40}}\n"
     outcome = run(text + f"estimate P(Y=1) confidence 0.9\nestimate {EFFECT} expect estimate\nfit", "--json")
     value, bounds, test = outcome.results
@@ -118,6 +120,15 @@ def test_with_too_many_terms_the_bounds_are_still_the_exact_ones():
     )
     found, exact = theory.estimate(EFFECT), theory.bound(EFFECT)
     assert (found.lower, found.upper) == pytest.approx((float(exact.lower), float(exact.upper)))
+
+
+def test_an_instrument_of_many_values_gives_its_best_bounds_and_is_tested_in_pairs():
+    arms = {(x, y, z): 50 for z in range(20) for x in (0, 1) for y in (0, 1)}
+    data = {"P(X, Y | Z)": arms | {(1, 1, 7): 150, (1, 0, 9): 150}}
+    found = pchlogic.estimate("E[Y_{X=1}]", graph=INSTRUMENT, data=data)
+    assert (found.lower, found.upper) == pytest.approx((1 / 2, 1 / 2))
+    test = pchlogic.fit(graph=INSTRUMENT, data={"P(X, Y | Z)": arms | {(1, 1, 7): 400, (1, 0, 9): 400}})
+    assert (test.verdict, test.constraint) == ("fails", "P(X=1, Y=1 | Z=7) + P(X=1, Y=0 | Z=9) <= 1")
 
 
 def test_a_numeric_outcome_has_the_textbook_estimates(tmp_path):
@@ -250,7 +261,9 @@ def test_lingam_directs_a_chain():
 def test_marks_of_no_diagram_are_mended(kind):
     square = (("A", "B"), ("B", "C"), ("C", "D"), ("D", "A"))
     found = mended(Pattern(tuple("ABCD"), square, kind=kind))
-    assert found.separations and {frozenset((a, b)) for a, _, b in found.edges} == set(map(frozenset, square))
+    assert separations_of(found) and {frozenset((a, b)) for a, _, b in found.edges} == set(
+        map(frozenset, square)
+    )
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from pchlogic.engines.samples.extras import library
 from pchlogic.engines.samples.records import Floats, Sample
 from pchlogic.errors import InputError
 from pchlogic.graphs.equivalence import cpdag
+from pchlogic.graphs.marks import separations_of
 from pchlogic.graphs.patterns import Pattern
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, Edge, reach
@@ -70,7 +71,7 @@ def discovered(sample: Sample, method: str) -> tuple[Diagram, list[str]]:
     else:
         pattern = Pattern(nodes, arrows, kind="pdag", undirected=undirected + arcs)
     try:
-        _ = pattern.separations
+        separations_of(pattern)
     except InputError:
         pattern = mended(pattern)
         remarks.append("No diagram has all the marks that were found, so some edges were directed at will.")

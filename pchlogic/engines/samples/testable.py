@@ -24,10 +24,11 @@ from pchlogic.engines.samples.screens import Screen, is_repeated, ordered, seen_
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.independences import family
+from pchlogic.graphs.marks import example_of
 from pchlogic.graphs.separation import separated
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.models.theory import Assumption, Holds, Markovian, Positive, Theory
+from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Positive, Theory
 from pchlogic.syntax.ground import bindings, free_symbols, substitute
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.text import name_text
@@ -73,7 +74,7 @@ class Testable:
         """Of a class of diagrams, only the separations that they share are taken."""
         is_class = theory.like is not None
         said = tuple(each for each in theory.assumptions if not (is_class and isinstance(each, Markovian)))
-        diagram = theory.structure if theory.like is None else theory.like.example
+        diagram = theory.structure if theory.like is None else example_of(theory.like)
         theory = replace(theory, assumptions=said)
         self.theory, self.samples, self._estimands = theory, samples, Estimands(theory, samples)
         self.losses: list[str] = []  # why the theory may say more
@@ -156,7 +157,7 @@ class Testable:
         design = whole.measured(measured | whole.assumed)
         diagram = design.theory.structure
         confounded = [node for node in diagram.order if diagram.siblings[node]] if diagram else []
-        said = any(isinstance(each, Holds) for each in design.theory.assumptions)
+        said = any(isinstance(each, Holds | Agrees) for each in design.theory.assumptions)
         if diagram is not None and len(design.heads) == 1 and not said:
             free = {node for group in diagram.districts() if _is_saturated(diagram, group) for node in group}
             confounded = [node for node in confounded if node not in free]
