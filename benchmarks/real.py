@@ -32,12 +32,16 @@ def source(rows: Coefficients, seen: range) -> str:
     return "\n".join(["model M {", *lines, asked, "}"])
 
 
-def _system(rows: Coefficients) -> list[list[Fraction]]:
-    return [[Fraction(n == p) - row.get(p, 0) for p in range(len(rows))] for n, row in enumerate(rows)]
+def _system(rows: Coefficients, matrix: Any) -> Any:
+    """I - B, from the identity."""
+    for n, row in enumerate(rows):
+        for parent, coefficient in row.items():
+            matrix[n, parent] = -coefficient
+    return matrix
 
 
 def by_sympy(rows: Coefficients, seen: range) -> Fraction:
-    total = DomainMatrix.from_Matrix(sympy.Matrix(_system(rows))).to_field().to_dense().inv()
+    total = DomainMatrix.from_Matrix(_system(rows, sympy.eye(len(rows)))).to_field().to_dense().inv()
     sigma, given = total * total.transpose(), list(seen)
     ones = DomainMatrix.ones((len(given), 1), sigma.domain)
     mean = sigma.extract([len(rows) - 1], given) * sigma.extract(given, given).inv() * ones
@@ -45,7 +49,7 @@ def by_sympy(rows: Coefficients, seen: range) -> Fraction:
 
 
 def by_numpy(rows: Coefficients, seen: range) -> Any:
-    total = np.linalg.inv(np.array(_system(rows), dtype=float))
+    total = np.linalg.inv(_system(rows, np.eye(len(rows))))
     sigma = total @ total.T
     return sigma[-1, seen] @ np.linalg.solve(sigma[np.ix_(seen, seen)], np.ones(len(seen)))
 

@@ -1,4 +1,4 @@
-"""The mean of a polynomial in jointly normal quantities (Isserlis 1918), at a step for each lower monomial."""
+"""The mean of a polynomial in jointly normal quantities (Isserlis 1918), one monomial at a time."""
 
 from __future__ import annotations
 
