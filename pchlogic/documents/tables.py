@@ -112,8 +112,12 @@ class _Reading:
 
     def __init__(self, layout: _Layout, columns: Domains, fixed: Sequence[Fixed], complete: bool) -> None:
         self.layout, self.left_out, self.incomplete = layout, 0, 0
-        places, self._complete = layout.places, complete
+        places = layout.places
         self._readers = [(places[name], _Values(name, domain).read) for name, domain in columns.items()]
+        domains = {**columns, **{name: domain for name, domain, _ in fixed if name in places}}
+        self._present = {
+            places[name]: _Values(name, domains[name]).is_present for name in domains if complete
+        }
         self._tests = [(places[v], _Values(v, domain).read, x) for v, domain, x in fixed if v in places]
 
     def records(self) -> Records:
@@ -130,9 +134,11 @@ class _Reading:
             return passing.count(False)
 
         for place, read, value in self._tests:
-            self.incomplete += keep(place, _is_present) if self._complete else 0
+            self.incomplete += keep(place, self._present[place]) if self._present else 0
             self.left_out += keep(place, lambda cell: read(cell) == value)  # noqa: B023
-        self.incomplete += sum(keep(place, _is_present) for place, _ in self._readers if self._complete)
+        self.incomplete += sum(
+            keep(place, self._present[place]) for place, _ in self._readers if self._present
+        )
         columns = [cells[place].read(read) for place, read in self._readers]
         return Records(columns, None if weighs is None else cells[weighs].read(self._amount))
 
@@ -147,10 +153,9 @@ class _Reading:
         layout, tests = self.layout, [(place, cache(read), value) for place, read, value in self._tests]
         readers: list[tuple[int, Callable[[str], object]]] = [(n, cache(read)) for n, read in self._readers]
         readers += [] if layout.weighs is None else [(layout.weighs, cache(self._amount))]
-        wanted = list(layout.places.values()) if self._complete else []
         for line, row in itertools.islice(layout.sheet.rows(), 1, None):
             try:
-                is_read = layout.holds_data(row) and all(_is_present(row[place]) for place in wanted)
+                is_read = layout.holds_data(row) and all(test(row[n]) for n, test in self._present.items())
                 if is_read and all(read(row[place]) == value for place, read, value in tests):
                     for place, interpret in readers:
                         interpret(row[place])
@@ -354,10 +359,6 @@ def _missing_codes(numbers: Sequence[Fraction]) -> set[Fraction]:
     return {each for each in nines if len(others) > 1 and abs(each) > 4 * max(others)}
 
 
-def _is_present(cell: str) -> bool:
-    return not _MISSING.fullmatch(tidy(cell))
-
-
 def _is_value(text: str) -> bool:
     garbled = re.search("[\0-\x1f\ufffd]", text)
     return not (garbled or _MISSING.fullmatch(text) or _MARGIN.fullmatch(text))
@@ -372,6 +373,13 @@ class _Values:
         self._numbers = {value.as_integer_ratio(): value for value in domain if not isinstance(value, str)}
         for word in (value for value in domain if isinstance(value, str)):
             self._words[tidy(word).casefold()].append(word)
+
+    def is_present(self, cell: str) -> bool:
+        """What looks like a missing value is none if the domain has it."""
+        if not _MISSING.fullmatch(text := tidy(cell)):
+            return True
+        is_number = any(reading.as_integer_ratio() in self._numbers for reading in readings(text))
+        return bool(text) and (is_number or text.casefold() in self._words)
 
     def read(self, cell: str) -> Value:
         name, domain, text = self.name, self.domain, tidy(cell)

@@ -171,6 +171,8 @@ def test_missing_values_are_left_out_on_request_or_modelled():
     complete = estimate(EFFECT, ADJUSTED, frame, "P(Z, X, Y) records complete")
     assert complete.value == estimate(EFFECT, ADJUSTED, frame.dropna(), "P(Z, X, Y) records").value
     assert f"left out {(frame.R == 0).sum()} rows with a missing value" in complete.notes[0]
+    declared = Theory("var Y in {-99, 1}", data={"P(Y) complete": {"Y": [-99, 1, 1, None, "NA"]}})
+    assert declared.estimate("P(Y=1)").value == pytest.approx(2 / 3)
     tables = dict.fromkeys(["P(Z, X, R) records", "P(Z, X, Y | R=1) records"], frame)
     theory = Theory(variables=frame, graph=f"{ADJUSTED}, Z -> R", data=tables)
     mean = frame.groupby("Z").Y.mean() @ frame.Z.value_counts(True)

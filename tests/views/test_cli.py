@@ -160,6 +160,8 @@ ASKED = {
     "separated": (["Y_x _||_ X | Z"], "holds"),
     "equivalent": (["Y -> X -> Z, Y -> Z"], "holds"),
     "backdoor": (["X", "to", "Y", "given", "Z"], "holds"),
+    "estimate": (["P(X=1)", "confidence", "0.9", "--data", "P(X) {0: 40, 1: 60}"], "estimate"),
+    "fit": (["--data", "P(X) {0: 40, 1: 60}"], "holds"),
     "swig": (["do(X)"], "value"),
     "twin": (["do(X)"], "value"),
     **dict.fromkeys(["frontdoor", "adjust"], (["X to Y"], "value")),
