@@ -162,6 +162,7 @@ ASKED = {
     "backdoor": (["X", "to", "Y", "given", "Z"], "holds"),
     "estimate": (["P(X=1)", "confidence", "0.9", "--data", "P(X) {0: 40, 1: 60}"], "estimate"),
     "fit": (["--data", "P(X) {0: 40, 1: 60}"], "holds"),
+    **dict.fromkeys(["pag", "discover"], ([], "value")),
     "swig": (["do(X)"], "value"),
     "twin": (["do(X)"], "value"),
     **dict.fromkeys(["frontdoor", "adjust"], (["X to Y"], "value")),
