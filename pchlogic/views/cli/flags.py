@@ -38,7 +38,7 @@ def _tables(_context: click.Context, _option: click.Parameter, tables: Sequence[
     for table in tables:
         if os.path.isfile(table):
             raise click.BadParameter(f"say which distribution the file holds, as in 'P(X, Y | Z) {table}'")
-    bare = r'^([^{"]*?\))\s+([^\s{"|,()][^{"]*?\.\w+)(?=$|\s+(?:records$|counts\s|weights\s))'
+    bare = r'^([^{"]*?\))\s+([^\s{"|,()][^{"]*?\.\w+)(?=$|\s+(?:records|complete|counts|weights)(?!\S))'
     return [re.sub(bare, lambda found: f"{found[1]} {quoted(found[2])}", table) for table in tables]
 
 
