@@ -59,6 +59,7 @@ from pchlogic.syntax.tree import (
 
 # What the rules do not explain goes to the prover or to `identify`, but only briefly: it is a second opinion.
 _PROVER_STEPS = 10_000_000
+_NEVER_DEFINED = "no model of the graph defines all these terms: a condition or a divisor is zero"
 
 
 def answer_derive(question: Question, theory: Theory, diagram: Diagram, options: Options) -> Answer:
@@ -121,6 +122,8 @@ class _Inquiry:
             if ruling.status != "licensed":
                 return Unknown(reason="a step of the derivation that was found did not pass the checker")
             items.append(("= ", *_closed(after), "  # ", *self._grounds(ruling)))
+        if self._never_defined(terms, self._doubtful(list(provisos(with_noise)), terms)):
+            return Unknown(reason=_NEVER_DEFINED)
         # Each later divisor is equal to an earlier one, or to a condition.
         later = [each for line in terms[1:] for each in provisos(line) if _demand(each).relation == ">"]
         needed = (*self._positive(terms), *self._doubtful([*provisos(with_noise), *later], terms))
@@ -177,15 +180,19 @@ class _Inquiry:
                 doubts.append(f"step {number} {'is true, but is not' if true else 'could not be read as'}")
         defined = self._doubtful([each for term in with_noise for each in provisos(term)], terms)
         needed = (*self._positive(terms), *defined)
-        # Through a term that is never defined, anything would follow.
-        example = self._ask(Check(Const(0)), self.calculus.diagram, needed) if defined else None
-        if example and example.verdict == Verdict.INCONSISTENT:
-            reason = "no model of the graph defines all these terms: a condition or a divisor is zero"
-            return Unknown(reason=reason, explanation=tuple(lines))
+        if self._never_defined(terms, defined):
+            return Unknown(reason=_NEVER_DEFINED, explanation=tuple(lines))
         if doubts:
             reason = f"{doubts[0]} a use of the rules or of plain algebra; try smaller steps"
             return Unknown(reason=reason, explanation=tuple(lines))
         return Answer(verdict=Verdict.HOLDS, evidence=evidence, explanation=tuple(lines), provisos=needed)
+
+    def _never_defined(self, terms: Sequence[Term], doubtful: Sequence[Formula]) -> bool:
+        """Through a term that is never defined, anything would follow."""
+        if not doubtful:
+            return False
+        example = self._ask(Check(Const(0)), self.calculus.diagram, (*self._positive(terms), *doubtful))
+        return example.verdict == Verdict.INCONSISTENT
 
     def _by_algebra(self, claim: Formula, positive: Sequence[Formula]) -> tuple[str, Answer] | None:
         """A proof with no graph, or with no more of it than which settings are irrelevant."""

@@ -141,7 +141,7 @@ class _Deriver:
             return Tree((prob,), full.prob, (self._tree(full.prob, scope),))
         if tree := self._directly(prob, scope):
             return tree
-        opened = unnested(prob, self._domains, scope.taken)
+        opened = unnested(prob, self._domains, scope.taken, self._calculus.binary)
         # Where one outcome has two names, restating first lets `unnested` see that.
         parts = [Probability.of(part).claims for part in probs_in(opened)]
         if full != factor and not all(is_orderly(self._diagram, claims) for claims in parts):

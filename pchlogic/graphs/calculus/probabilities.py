@@ -180,7 +180,7 @@ def without_means(term: Term, domains: Domains, taken: Collection[Symbol]) -> Te
     return rebuild(term, lambda child: without_means(child, domains, taken))
 
 
-def unnested(prob: Prob, domains: Domains, taken: Collection[Symbol]) -> Term:
+def unnested(prob: Prob, domains: Domains, taken: Collection[Symbol], binary: Container[str]) -> Term:
     """Sum over values until each claim gives one plain outcome one value.
 
     So P(y_{M_x}) is the sum of P(y_m, m_x) over m, and P(Y > 0) that of P(y) over the positive y.
@@ -191,7 +191,18 @@ def unnested(prob: Prob, domains: Domains, taken: Collection[Symbol]) -> Term:
             readings.known.setdefault(outcome, value)
 
     def flat(outcome: Outcome) -> Outcome:
-        return Outcome(outcome.variable, tuple((v, map_outcomes(to, read)) for v, to in outcome.settings))
+        return Outcome(outcome.variable, tuple((v, computed(to)) for v, to in outcome.settings))
+
+    def computed(setting: Expr) -> Expr:
+        """A function of one binary symbol may be that symbol, or a constant."""
+        value = map_outcomes(setting, read)
+        symbols = free_symbols(value)
+        if value != setting and is_value(value) and len(symbols) == 1 and symbols[0].variable in binary:
+            candidates: list[Expr] = [*symbols, *map(Const, domains[symbols[0].variable])]
+            for simple in candidates:
+                if all(len(values) == 1 for values in joint_values([value, simple], domains)):
+                    return simple
+        return value
 
     def read(outcome: Outcome) -> Expr:
         outcome = flat(outcome)

@@ -115,7 +115,7 @@ class Calculus:
             yield True, sides
         taken = symbols_in(before, after)
         first, second = (
-            with_probs(term, (unnested(prob, self.domains, taken) for prob in probs_in(term)))
+            with_probs(term, (unnested(prob, self.domains, taken, self.binary) for prob in probs_in(term)))
             for term in (before, after)
         )
         if (first, second) != (before, after):
