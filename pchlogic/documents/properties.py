@@ -11,6 +11,7 @@ from pchlogic.graphs.properties import PROPERTIES, factorises
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.sizes import open_variables
+from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import name_text
@@ -23,6 +24,10 @@ def property_of(node: Node, names: Names, directory: Path) -> Formula:
     foreign = names.borrowed.difference(each.text for each in words_of(graph))
     own = replace(names, domains={v: domain for v, domain in names.domains.items() if v not in foreign})
     diagram = tested_graph(word.text, graph, Scope((), own), directory)
+    if word.text == "cbn" and (real := real_variables(own.domains)):
+        raise word.error(
+            f"`cbn( )` compares probabilities of values, and the real {name_text(real[0])} has none"
+        )
     # Proofs at one size go by substitution, and those for every size by conditionals.
     solved = word.text == "cbn" and not open_variables(own.domains)
     try:

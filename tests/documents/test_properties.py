@@ -137,6 +137,8 @@ def test_they_print_as_they_are_written(written, printed):
         f"model M {{ {PARITY} }}; var A, B; check markov(A, B) and M.faithful(A -> C) implies A _||_ B",
         f"model M {{ {PARITY}; minimal(A -- B -- C -- A) }}",
         f"model M {{ {PARITY}; check cbn(A -> C <- B) and not markov(A -- C -- B) }}",
+        "model M { param p in (0, 1); U ~ bernoulli(p); A := U; B := U; faithful A -- B }",
+        "model M { param p in [0, 1]; U ~ bernoulli(p); A := U; B := U; faithful A -- B expect fails }",
         "prop rain, wet; check cbn(rain -> wet) implies P(rain | do(wet)) = P(rain)",
         "prop A, B, C; check A _||_ B | C implies A _||_ B | ~C",
         "var o, markov; check markov(o -> markov) and P(markov=1) >= 0",
@@ -161,6 +163,7 @@ def test_an_o_is_a_name_unless_it_marks_an_edge():
     ("source", "cause"),
     [
         ("check cbn(A -- B)", "`cbn` speaks of causes"),
+        ("var R in real; check cbn(A -> R)", "the real R has none"),
         ("check markov(A -- B <-> C)", "which has no `<->`"),
         ("check markov(A -> B -- C -- A)", "A -> B lies on a cycle"),
         ("check markov(A -> B -> A)", "cycle"),

@@ -158,9 +158,10 @@ def test_a_model_against_a_graph(model, command, reason):
     assert (found.verdict, words(found.explanation)) == (("fails", [reason]) if reason else ("holds", []))
 
 
-def test_faithfulness_is_not_claimed_for_all_values_of_a_parameter():
+def test_a_property_must_hold_for_all_values_of_a_parameter():
     model = "param a in (0, 1); U ~ bernoulli(1/2); V ~ bernoulli(a); X := U; Y := X xor V"
-    assert answer(f"model M {{ {model}; faithful X -> Y }}").verdict == "unknown"
+    assert answer(f"model M {{ {model}; faithful X -> Y }}").verdict == "fails"  # at a = 1/2
+    assert answer(f"model M {{ {model.replace('(0, 1)', '(0, 1/2)')}; minimal X -> Y }}").verdict == "holds"
     assert answer(f"model M {{ {model}; markov X <- Y }}").verdict == "holds"
     assert answer(f"model M {{ {model}; markov X, Y }}").verdict == "fails"
 

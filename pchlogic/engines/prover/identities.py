@@ -20,16 +20,16 @@ CHEAP = 4_000  # terms of a normal form that is worked out on the off chance
 def identity(state: Premises, fact: Fact, nonzero: Mapping[Term, Fact] | None = None) -> Fact | None:
     """A refutation of a formula that needs none of its provisos spelled out, and no linear program.
 
-    `nonzero` holds the terms that the conjunctions around it say are not 0.
+    `nonzero` holds the terms that the conjuncts of the whole formula say are not 0.
     """
-    prover, nonzero = state.system.prover, nonzero or {}
+    prover = state.system.prover
+    if nonzero is None:
+        atoms, disjunctions = unfold(prover, [fact])
+        nonzero = {atom_of(a).term: a for a in atoms if disjunctions and atom_of(a).relation == "!="}
     match fact.says:
         case Every(parts):
-            facts = [prover.part(fact, n) for n in reversed(range(len(parts)))]
-            if any(isinstance(each.says, Every | Some) for each in facts):
-                denials = (each for each in unfold(prover, facts)[0] if atom_of(each).relation == "!=")
-                nonzero = {**nonzero, **{atom_of(each).term: each for each in denials}}
-            return next(filter(None, (identity(state, each, nonzero) for each in facts)), None)
+            attempts = (identity(state, prover.part(fact, n), nonzero) for n in reversed(range(len(parts))))
+            return next(filter(None, attempts), None)
         case Some(parts):
             proofs = []
             for n in range(len(parts)):
@@ -37,7 +37,7 @@ def identity(state: Premises, fact: Fact, nonzero: Mapping[Term, Fact] | None = 
                     return None
                 proofs.append(proof)
             return prover.cases(fact, proofs)
-        case Atom(term, "=") if term in nonzero:
+        case Atom(term, "=") if nonzero and term in nonzero:
             factors = state.encode(nonzero[term])
             signs = iter([*factors, *state.knowing(factors[1:]).encode(fact)])
             return next((prover.absurd(each) for each in signs if false(each.sign)), None)
