@@ -16,7 +16,7 @@ from pchlogic.graphs.chain_graphs import ChainGraph
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.theory import Theory
-from pchlogic.models.assembly import Law, assemble
+from pchlogic.models.assembly import Law, Unit, assemble
 from pchlogic.models.scm import Model
 from pchlogic.syntax.tree import Domains, Value, assignments
 
@@ -42,6 +42,7 @@ def _fields(graph: ChainGraph, domains: Domains) -> Iterator[Model]:
         math.prod(len(domains[node]) for node in nodes), MOST_CELLS, "entries in a random distribution"
     )
     rows = [dict(row) for row in assignments(nodes, domains)]
+    units: list[Unit] = [{(node, ()): row[node] for node in nodes} for row in rows]
     rng = random.Random(0)
     for most in itertools.count(3):
         masses = [Fraction(1)] * len(rows)
@@ -57,5 +58,5 @@ def _fields(graph: ChainGraph, domains: Domains) -> Iterator[Model]:
                 totals[stratum] += weight
             budget.tick(len(rows) * (len(edges) + 5))
             masses = [m * w / totals[s] for m, w, s in zip(masses, weights, strata, strict=True)]
-        units = [(m, {(node, ()): row[node] for node in nodes}) for m, row in zip(masses, rows, strict=True)]
-        yield assemble(domains, dict.fromkeys(nodes, ()), [Law(nodes, units, shared=False)])
+        weighted = list(zip(masses, units, strict=True))
+        yield assemble(domains, dict.fromkeys(nodes, ()), [Law(nodes, weighted, shared=False)])
