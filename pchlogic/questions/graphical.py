@@ -10,7 +10,7 @@ from pchlogic.graphs.calculus.rules import independence
 from pchlogic.graphs.equivalence import cpdag, lost_separation
 from pchlogic.graphs.independences import Screening, basis, extended_parents
 from pchlogic.graphs.parallel_worlds import ParallelWorlds, obstacle, swig
-from pchlogic.graphs.properties import connection
+from pchlogic.graphs.properties import PROPERTIES, connection
 from pchlogic.graphs.regimes import in_one_regime
 from pchlogic.graphs.separation import open_path
 from pchlogic.graphs.textbook import adjustment_formula, factorisation, front_door_formula
@@ -18,7 +18,17 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.markov import Distributions, Mismatch, sound_diagram
 from pchlogic.models.mechanisms import diagram_of
-from pchlogic.models.question import Adjust, Derive, Describe, Draw, Equivalent, Fits, Question, Separated
+from pchlogic.models.question import (
+    Adjust,
+    Check,
+    Derive,
+    Describe,
+    Draw,
+    Equivalent,
+    Fits,
+    Question,
+    Separated,
+)
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
@@ -217,7 +227,16 @@ def _fits(model: Model, command: Fits) -> Answer:
                 ("The model is Markov to a graph that shows all that this one does, and ", _claim(extra), ".")
             ]
     if not faults and model.parameters and command.kind in ("minimal", "faithful"):
-        raise budget.GaveUp(
-            "it holds for almost all values of the parameters; the exceptions are not searched"
-        )
+        return _for_all_parameters(model, PROPERTIES[command.kind](diagram))
     return _test(faults, "evaluation")
+
+
+def _for_all_parameters(model: Model, formula: Formula) -> Answer:
+    """The test has shown that it holds for almost all their values. Its formula finds the exceptions."""
+    from pchlogic.questions.evaluation import answer_check_in_model
+
+    try:
+        found = answer_check_in_model(Question(Check(formula), Theory(model.domains), model), Options())
+    except InputError as limit:
+        raise budget.TooLarge(f"it holds for almost all values of the parameters; {limit.cause}") from None
+    return replace(found, verdict=Verdict.HOLDS if found.verdict == Verdict.VALID else Verdict.FAILS)
