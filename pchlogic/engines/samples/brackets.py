@@ -18,7 +18,7 @@ import numpy as np
 
 from pchlogic.engines.samples.derivatives import noise
 from pchlogic.engines.samples.facets import Localised
-from pchlogic.engines.samples.means import by_worlds, functions_of
+from pchlogic.engines.samples.means import by_worlds, parts_with
 from pchlogic.engines.samples.plug_in import PlugIn
 from pchlogic.engines.samples.records import Floats, Sample
 from pchlogic.engines.samples.reduction import Design, is_sure, mentioned
@@ -28,7 +28,7 @@ from pchlogic.graphs.identification.queries import treatments
 from pchlogic.graphs.separation import separated
 from pchlogic.kernel import budget
 from pchlogic.models.theory import Assumption, Holds
-from pchlogic.syntax.ground import ground, substitute
+from pchlogic.syntax.ground import free_symbols, ground, substitute
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in
 from pchlogic.syntax.text import name_text
@@ -42,6 +42,7 @@ from pchlogic.syntax.tree import (
     Mean,
     Operator,
     Outcome,
+    Param,
     Prob,
     Quantity,
     Symbol,
@@ -54,6 +55,7 @@ from pchlogic.syntax.tree import (
     rebuild,
     total,
     variables,
+    walk,
 )
 
 _ATTEMPT_STEPS = 3_000_000
@@ -99,15 +101,15 @@ class Bracketing:
             if linked.difference(kept, diagram.descendants(named)):
                 design = design.losing("confounded variables that are no causes were left out")
         covariates = _covariates(design, mean) if mean else ()
-        few = all(len(domains[name]) <= _FEW_VALUES for name in variables(term))
+        most = max(len(domains[name]) for name in variables(term))
         stratified = design.within(covariates, domains)
         if not _is_separable(design, covariates):
             stratified = stratified.losing("the strata of the covariates were taken one by one")
         if mean is None or not set(variables(mean.given or Const(1))) <= set(covariates):
-            if design.size <= _JOINT_VALUES and (few or mean is None):
+            if design.size <= _JOINT_VALUES and (most <= _FEW_VALUES or mean is None):
                 yield functools.partial(self._envelope, design, term)
             return
-        if design.size <= _JOINT_VALUES and few and stratified.losses != design.losses:
+        if design.size <= _JOINT_VALUES and most <= _FEW_VALUES and stratified.losses != design.losses:
             yield functools.partial(self._envelope, design, term)
         choices = [stratified] if math.prod(len(domains[name]) for name in covariates) <= _STRATA else []
         instruments = _instruments(design, mean, covariates) if choices else ()
@@ -122,9 +124,11 @@ class Bracketing:
         for each in choices:
             best_of = tuple(symbol for symbol in each.covariates if symbol.variable in instruments)
             envelope = functools.partial(self._envelope, given=mean.given, best_of=best_of)
-            if each.size <= _JOINT_VALUES and few:
+            coin = _coin_for(each, mean.quantity)
+            if each.size <= _JOINT_VALUES and most <= (_FEW_VALUES if coin else 2 * _FEW_VALUES):
                 yield functools.partial(envelope, each, Mean(mean.quantity))
-            yield functools.partial(_by_a_coin, each, mean.quantity, envelope)
+            if coin:
+                yield functools.partial(_by_a_coin, each, mean.quantity, *coin, envelope)
 
     def _envelope(
         self,
@@ -160,7 +164,10 @@ class Bracketing:
 
         lows, highs = bounds.terms()
         lower, upper = end("max", lows), end("min", highs)
-        return Bracket(lower, upper, () if lower == upper else (*design.losses, *bounds.losses))
+        losses = [*design.losses, *bounds.losses]
+        if any(isinstance(node, Param) for node in walk(Apply("+", lows + highs))):
+            losses.append("a parameter was given its whole range in each place")
+        return Bracket(lower, upper, () if lower == upper else tuple(losses))
 
     def _resamples(self, terms: Sequence[Term], design: Design) -> Floats:
         """The sample itself comes first, in each stratum."""
@@ -174,28 +181,34 @@ class Bracketing:
         return columns.T.reshape(-1, len(terms))[:_POINTS]
 
 
-def _by_a_coin(design: Design, quantity: Quantity, envelope: Callable[..., Bracket]) -> Bracket:
+def _coin_for(design: Design, quantity: Quantity) -> tuple[str, Quantity] | None:
+    """A variable Y of many values and without children, and the one f(Y) in which the quantity is linear."""
+    theory, read = design.theory, (outcome.variable for outcome in outcomes_in(quantity))
+    name = max(read, key=lambda each: len(theory.domains[each]), default=None)
+    if name is None:
+        return None
+    has_children = theory.structure is not None and theory.structure.children[name]
+    if has_children or name in {*design.chosen, *treatments(quantity)} or len(theory.domains[name]) < 3:
+        return None
+    parts = list(parts_with(name, quantity))
+    function, *others = {map_outcomes(part, lambda _: Outcome(name)) for part in parts}
+    is_alone = all([outcome.variable for outcome in outcomes_in(part)] == [name] for part in parts)
+    return (name, function) if is_alone and not others and not free_symbols(function) else None
+
+
+def _by_a_coin(
+    design: Design, quantity: Quantity, name: str, function: Quantity, envelope: Callable[..., Bracket]
+) -> Bracket:
     """A mean of f(Y) is that of a coin which is tossed with a chance in proportion to f(Y).
 
-    If Y has no children, the coin can take its place in the diagram. This gives Manski's (1990) bounds.
+    The coin can take the place of Y in the diagram. This gives Manski's (1990) bounds.
     """
-    theory, read = design.theory, [outcome.variable for outcome in outcomes_in(quantity)]
-    name = max(read, key=lambda each: len(theory.domains[each]))
-    parts = set(functions_of(name, quantity))
-    [function, *others] = {map_outcomes(part, lambda _: Outcome(name)) for part in parts}
-    has_children = theory.structure is not None and theory.structure.children[name]
-    if (
-        others
-        or has_children
-        or name in {*design.chosen, *treatments(quantity)}
-        or len(theory.domains[name]) < 3
-    ):
-        raise budget.GaveUp("no coin can stand for the outcome")
+    theory, parts = design.theory, set(parts_with(name, quantity))
     kept = [a for a in theory.assumptions if name not in mentioned(a) or _carries_over(a, name, function)]
     design = design.assuming(kept)
     design = replace(design, theory=replace(design.theory, domains={**theory.domains, name: (0, 1)}))
     budget.fit(design.size, _JOINT_VALUES, "joint values")
-    if len(theory.domains) > 2 or len(design.heads) > 1 or kept or len(set(read)) > 1:
+    if len(theory.domains) > 2 or len(design.heads) > 1 or kept or len(variables(quantity)) > 2:
         design = design.losing(f"only means of {name_text(name)} were used, and not its whole distribution")
 
     def bracket(scaled: Callable[[Quantity], Quantity], chance: Quantity) -> Bracket:

@@ -57,7 +57,7 @@ class Estimands:
     def identified(self, term: Term) -> Term | None:
         theory, heads = self.design.theory, self.design.heads
         split = by_worlds(term)
-        if all(as_stated(atom, heads, self.domains) for atom in _atoms(split)):
+        if all(as_stated(atom, heads, self.domains) or not variables(atom) for atom in _atoms(split)):
             return split
         if theory.structure is None:
             return self.by_ignorability(term)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from pchlogic.kernel import budget
-from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.outcomes import outcomes_in, under
 from pchlogic.syntax.tree import Apply, Const, Expr, Mean, Prob, Quantity, Term, rebuild, variables
 
@@ -36,17 +34,15 @@ def by_worlds(term: Term) -> Term:
     return term
 
 
-def functions_of(name: str, quantity: Quantity) -> Iterator[Quantity]:
-    """The parts that each read one outcome of the variable and nothing else, in which the whole is linear."""
+def parts_with(name: str, quantity: Quantity) -> Iterator[Quantity]:
+    """The least parts that name the variable, among those in which the whole is linear."""
     operands = quantity.operands if isinstance(quantity, Apply) else ()
     reading = [part for part in operands if name in variables(part)]
     if isinstance(quantity, Apply) and _is_linear(quantity, reading):
         for part in reading:
-            yield from functions_of(name, part)
-    elif [outcome.variable for outcome in outcomes_in(quantity)] == [name] and not free_symbols(quantity):
-        yield quantity
+            yield from parts_with(name, part)
     else:
-        raise budget.GaveUp("the term is not linear in one function of the outcome")
+        yield quantity
 
 
 def _is_linear(whole: Apply, varying: Sequence[Expr]) -> bool:
