@@ -42,6 +42,11 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     declared = set(scope.names.domains)
     equations = [node for node in nodes if node.kind == "comparison" and node.children[1].kind in ("=", "!=")]
     right_sides = {equation.children[2] for equation in equations}
+    for statement in statements if not scope.names.treatment else ():
+        if statement.kind == "data" and statement.children[2].kind == "STRING":
+            for word in statement.children[1].walk():  # a title such as `wt82_71` is no potential outcome
+                if word.kind == "NAME" and re.fullmatch(r"\w{2,}_[0-9]{2,}", word.text):
+                    scope.declare(word)
     # The right sides come last, since they may be values that only a table names.
     _declare([node for node in nodes if node not in right_sides], right_sides, scope)
     tabled: dict[str, set[Value]] = {}
