@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 
-from pchlogic.graphs.independences import extended_parents
+from pchlogic.graphs.independences import district, extended_parents
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.laws import Law
 from pchlogic.syntax.tree import Domains
 
-_STEPS = 100_000  # for the orders that are tried
+_STEPS = 20_000  # for the orders that are tried
 
 
 def simulates(diagram: Diagram, law: Law) -> bool:
@@ -50,6 +50,34 @@ def simulates(diagram: Diagram, law: Law) -> bool:
     return False
 
 
+def with_arrows(diagram: Diagram, *, exactly: bool) -> Diagram:
+    """With arrows for some arcs. The diagram has each P(V) that this has, and if `exactly` no other.
+
+    Let a have one arc, to b, and no parent that b lacks. Then b can work a out from its noise, in place of
+    reading it. Conversely, if b has an arc to all of its component, it can draw its noise given a and theirs.
+    """
+    for a, b in (ends for arc in diagram.arcs for ends in (arc, arc[::-1])):
+        budget.tick()
+        central = len(district(diagram, b, diagram.nodes)) == 1 + len(diagram.siblings[b])
+        covered = diagram.siblings[a] == (b,) and {*diagram.parents[a]} <= {*diagram.parents[b]}
+        if covered and (central or not exactly):
+            arrows = tuple(dict.fromkeys([*diagram.arrows, (a, b)]))
+            arcs = tuple(arc for arc in diagram.arcs if a not in arc)
+            return with_arrows(Diagram(diagram.nodes, arrows, arcs), exactly=exactly)
+    return diagram
+
+
+def relaxations(diagram: Diagram) -> Iterator[Diagram]:
+    """Each has every P(V) that it has: a node with one arc is an instrument for a clique of the others."""
+    for group in diagram.districts():
+        for a in (a for a in group if len(diagram.siblings[a]) == 1 < len(group) - 1):
+            (b,), rest = diagram.siblings[a], [v for v in diagram.nodes if v in group and v != a]
+            arrows = dict.fromkeys([*diagram.arrows, *((tail, b) for tail in (a, *diagram.parents[a]))])
+            arcs = [*(arc for arc in diagram.arcs if arc[0] not in group), *itertools.combinations(rest, 2)]
+            if (wider := Diagram(diagram.nodes, tuple(arrows), tuple(arcs))).acyclic:
+                yield wider
+
+
 Component = tuple[Diagram, tuple[tuple[str, frozenset[str]], ...]]
 
 
@@ -57,7 +85,7 @@ def components(diagram: Diagram) -> Iterator[Component]:
     """Each confounded component of several nodes, below its other parents as roots, with their blankets."""
     blankets = extended_parents(diagram)
     for group in (group for group in diagram.districts() if len(group) > 1):
-        arrows = tuple(arrow for arrow in diagram.arrows if arrow[1] in group)
+        arrows = tuple(sorted(arrow for arrow in diagram.arrows if arrow[1] in group))
         nodes = tuple(v for v in diagram.nodes if v in group or any(v == tail for tail, _ in arrows))
         part = Diagram(nodes, arrows, tuple(arc for arc in diagram.arcs if arc[0] in group))
         yield part, tuple(sorted((v, frozenset(blankets[v])) for v in group))

@@ -18,11 +18,11 @@ from pchlogic.graphs.distribution import Distribution, ranging
 from pchlogic.graphs.marks import Kind, pattern_of, shared_marks
 from pchlogic.graphs.pags import Edges, Link
 from pchlogic.kernel import budget
-from pchlogic.kernel.diagram import reach
+from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.laws import Law
 from pchlogic.models.membership import breach
 from pchlogic.models.question import Find, Question
-from pchlogic.models.simulation import Component, components, factor, simulates
+from pchlogic.models.simulation import Component, components, factor, relaxations, simulates, with_arrows
 from pchlogic.models.theory import Agrees, Data, Stratum, Theory
 from pchlogic.models.unions import Union
 from pchlogic.questions.answers import Answer, Discovery, Evidence, Line, Options, Unknown, Verdict
@@ -32,7 +32,7 @@ from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Const, assignments
 
-_FIRST_STEPS = 300_000  # of the prover, for one diagram or component
+_FIRST_STEPS = 500_000  # of the prover, for one diagram or component
 _NAMED = 3  # undecided diagrams
 
 
@@ -105,6 +105,8 @@ class _Search:
         self.evidence: Evidence = "algorithm"
         self._links = sorted({link for edges in kinds for link in edges})
         self._problems: dict[Edges, Sequence[Component | Edges]] = {}  # what is left for the prover
+        self._hopes: dict[Edges, Sequence[Component]] = {}  # simpler ones, whose models would do
+        self._doubts: dict[Edges, Sequence[Component]] = {}  # simpler ones, each of which must have one
         self._solved: dict[Component | Edges, bool | None] = {}  # None once it has given up
         self._factors: dict[Component, Law] = {}
         self._tried: dict[Component | Edges, float] = {}  # with how many steps
@@ -115,16 +117,14 @@ class _Search:
                 self._settle(edges, self._at_a_glance(edges))
         steps = _FIRST_STEPS
         while waiting := [edges for edges in self._problems if edges not in self.known and self._open(edges)]:
-            # A refutation settles most if it is of a largest diagram, and a model if it is of a smallest.
-            tops = [e for e in waiting if not any(n in self.kinds for n in self._neighbours(e, more=True))]
-            for edges in (*tops, *waiting):
+            for edges in sorted(waiting, key=self._effort):
                 if edges not in self.known:
                     self._settle(edges, self._by_prover(edges, steps))
             steps *= GROWTH
 
     def _open(self, edges: Edges) -> bool:
         solved = [self._solved.get(each, "open") for each in self._problems[edges]]
-        return "open" in solved or False in solved or all(solved)
+        return "open" in solved or self._so_far(edges) is not None
 
     def _neighbours(self, edges: Edges, *, more: bool) -> list[Edges]:
         links: Iterable[Link] = [link for link in self._links if link not in edges] if more else edges
@@ -154,24 +154,52 @@ class _Search:
         if left or diagram.latents:
             written = (each.model for each in left if isinstance(each, Agrees) and not each.model.parameters)
             return any(not breach(model, union.member(edges, strict=True)) for model in written) or None
-        if law is None or simulates(diagram, law):
-            return True
-        if not law.is_positive(union.theory.domains):
-            return None
-        self._problems[edges] = parts = list(components(diagram))
-        for part in (part for part in parts if part not in self._factors):
-            self._factors[part] = own = factor(part, law, union.theory.domains)
-            if (broken := own.breaks(part[0])) or simulates(part[0], own):
-                self._solved[part] = not broken
+        if law is None or not law.is_positive(union.theory.domains):
+            return law is None or simulates(diagram, law) or None
+        if union.theory.single_world:  # where a node may not read responses to two values of another
+            self._problems[edges] = self._components(diagram, law)
+            return self._so_far(edges)
+        self._problems[edges] = self._components(exact := with_arrows(diagram, exactly=True), law)
+        if (narrower := with_arrows(exact, exactly=False)) != exact and not law.breaks(narrower):
+            self._hopes[edges] = self._components(narrower, law)
+        if self._so_far(edges) is None:
+            self._doubts[edges] = [
+                part for wider in relaxations(exact) for part in self._components(wider, law)
+            ]
         return self._so_far(edges)
 
+    def _components(self, diagram: Diagram, law: Law) -> list[Component]:
+        parts = list(components(diagram))
+        for part in (part for part in parts if part not in self._factors):
+            self._factors[part] = own = factor(part, law, self.union.theory.domains)
+            if (broken := own.breaks(part[0])) or simulates(part[0], own):
+                self._solved[part] = not broken
+        return parts
+
     def _so_far(self, edges: Edges) -> bool | None:
+        if edges in self._hopes and all(map(self._solved.get, self._hopes[edges])):
+            return True
+        if False in map(self._solved.get, self._doubts.get(edges, ())):
+            return False
         truths = [self._solved.get(each) for each in self._problems[edges]]
         return False if False in truths else None if None in truths else True
 
+    def _effort(self, edges: Edges) -> tuple[int, int]:
+        return sum(map(self._missing_arcs, self._hopes.get(edges, self._problems[edges]))), len(edges)
+
+    def _missing_arcs(self, problem: Component | Edges) -> int:
+        """Inside components. With none, the prover has only a linear program to solve."""
+        diagram = self.union.diagram(problem) if isinstance(problem, frozenset) else problem[0]
+        return sum(len(group) - 1 - len(diagram.siblings[v]) for group in diagram.districts() for v in group)
+
     def _by_prover(self, edges: Edges, steps: float) -> bool | None:
-        for problem in self._problems[edges]:
-            if self._so_far(edges) is False or problem in self._solved or self._tried.get(problem) == steps:
+        problems = [*self._hopes.get(edges, ()), *self._doubts.get(edges, ()), *self._problems[edges]]
+        for problem in sorted(problems, key=self._missing_arcs):
+            if (
+                self._so_far(edges) is not None
+                or problem in self._solved
+                or self._tried.get(problem) == steps
+            ):
                 continue
             self._tried[problem] = steps
             start = budget.spent()
