@@ -11,9 +11,10 @@ import sympy
 from sympy.polys.matrices import DomainMatrix
 
 import pchlogic
-from benchmarks.harness import PCH, ROOT, Row, time_call, time_process
+from benchmarks.harness import PCH, Row, time_call, time_process
 
 Coefficients = list[dict[int, Fraction]]
+FEW = range(50, 200, 60)
 
 
 def coefficients(size: int, parents: int = 3) -> Coefficients:
@@ -22,14 +23,16 @@ def coefficients(size: int, parents: int = 3) -> Coefficients:
     return [{p: Fraction(rng.randint(1, 9), 10) for p in each} for each in chosen]
 
 
-def source(rows: Coefficients, seen: range) -> str:
-    """It asks for the mean of the last variable, given that some others are 1."""
-    lines = (
+def source(rows: Coefficients) -> str:
+    return "\n".join(
         f"U{n} ~ normal(0, 1); V{n} := " + " + ".join([*(f"{c} * V{p}" for p, c in row.items()), f"U{n}"])
         for n, row in enumerate(rows)
     )
-    asked = f"eval E[V{len(rows) - 1} | {', '.join(f'V{n}=1' for n in seen)}]"
-    return "\n".join(["model M {", *lines, asked, "}"])
+
+
+def term(size: int, seen: range) -> str:
+    """The mean of the last variable, given that some others are 1."""
+    return f"E[V{size - 1} | {', '.join(f'V{n}=1' for n in seen)}]"
 
 
 def _system(rows: Coefficients, matrix: Any) -> Any:
@@ -55,21 +58,14 @@ def by_numpy(rows: Coefficients, seen: range) -> Any:
 
 
 def run() -> Iterator[Row]:
-    for size, seen in ((200, range(50, 200, 60)), (200, range(1, 199)), (1000, range(50, 1000, 400))):
+    for size, seen in ((200, FEW), (200, range(1, 199)), (1000, range(50, 1000, 400))):
         rows = coefficients(size)
-        problem = f"a mean given {len(seen)} of {size} variables"
-        seconds, [found] = time_call(partial(pchlogic.run, source(rows, seen)), 3)
-        floats, near = time_call(partial(by_numpy, rows, seen))
-        assert abs(near - float(found.value)) < 1e-6 * (1 + abs(near))
-        note = f"with reading the text; numpy's floats take {floats:.2g} s"
-        if size > 200:
-            yield Row(problem, seconds, note=note)
-            continue
+        reading, model = time_call(partial(pchlogic.Model, source(rows)), 2)
+        seconds, found = time_call(partial(model.eval, term(size, seen)), 3)
+        floats, near = time_call(partial(by_numpy, rows, seen), 3)
         theirs, exact = time_call(partial(by_sympy, rows, seen))
-        assert exact == found.value
-        yield Row(problem, seconds, "sympy's DomainMatrix", theirs, within=1, note=note)
-    whole = time_process([*PCH, "run", "-"], stdin=source(coefficients(200), range(50, 200, 60)))
-    yield Row("the first of these, as a process", whole, within=1)
-    yield Row(
-        "classics/linear_models", time_process([*PCH, "run", ROOT / "theorems/classics/linear_models.pch"])
-    )
+        assert exact == found.value and abs(near - float(exact)) < 1e-6 * (1 + abs(near))
+        note = f"reading the model takes {reading:.2g} s more; numpy's floats take {floats:.2g} s"
+        yield Row(f"a mean given {len(seen)} of {size} variables", seconds, "sympy", theirs, note=note)
+    text = f"model M {{\n{source(coefficients(200))}\neval {term(200, FEW)}\n}}"
+    yield Row("the first of these, as a process", time_process([*PCH, "run", "-"], stdin=text), within=1)

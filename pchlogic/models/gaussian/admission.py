@@ -23,7 +23,7 @@ from pchlogic.syntax.tree import OWN, Expr
 ABOUT_THE_GRAPH = (q.Draw, q.Describe, q.Separated, q.Equivalent, q.Adjust)
 _OF_ONE_EXPRESSION = (q.Eval, q.Check, q.Find, q.Generic, q.When, q.Explain, q.Bound, q.Sensitivity)
 _OF_LAYERS = (q.Collapse, q.Identify, q.CompareModels, q.Fits, q.Discover)
-_STEPS = 100_000
+_STEPS = 20_000  # for a rehearsal; what it does not reach is refused when it is asked
 
 
 def members(question: Question) -> Mapping[str, Model | Theory]:

@@ -8,6 +8,7 @@ Sullivant 2011).
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from pchlogic.kernel import budget
@@ -15,9 +16,9 @@ from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.gaussian.functions import ONE, ZERO, Field, Number, echelon, vanishes
 from pchlogic.models.gaussian.systems import Sparse, System
 
-Move = tuple[
-    str, int, Number
-]  # a variable, one of its free coefficients by number, and what is added to that
+Move = tuple[str, int]  # a variable, and one of its free coefficients by number
+
+_DOUBLE_MOVES = 40
 
 
 class Rivals:
@@ -26,20 +27,25 @@ class Rivals:
     def __init__(self, base: System, diagram: Diagram) -> None:
         self._base, self._diagram = base, diagram
         self._freedom: dict[str, int] = {}
-        self._first = self._fitted(None)
+        self._first = self._fitted()
         self.complete = not any(self._freedom.values())  # whether there can be no other than the first
 
     def systems(self, steps: Sequence[Number], near: Sequence[str]) -> Iterator[System]:
         """The variables in `near` have their coefficients moved first."""
         yield from [self._base.with_coefficients(self._first)] if self._first else ()
-        for variable in sorted(self._freedom, key=lambda v: v not in near):
-            for n in range(self._freedom[variable]):
-                for step in steps:
-                    move = variable, n, step
-                    if parents := self._fitted(move) or self._fitted(move, sparing=True):
-                        yield self._base.with_coefficients(parents)
+        moves = [
+            (v, n)
+            for v in sorted(self._freedom, key=lambda v: v not in near)
+            for n in range(self._freedom[v])
+        ]
+        doubles = itertools.islice(itertools.combinations(moves, 2), _DOUBLE_MOVES)
+        for chosen, step in itertools.product([*((move,) for move in moves), *doubles], steps):
+            if parents := self._fitted(chosen, step) or self._fitted(chosen, step, sparing=True):
+                yield self._base.with_coefficients(parents)
 
-    def _fitted(self, move: Move | None, *, sparing: bool = False) -> Sparse | None:
+    def _fitted(
+        self, moves: Sequence[Move] = (), step: Number = ZERO, *, sparing: bool = False
+    ) -> Sparse | None:
         """As close to the base as the equations allow. `sparing` leaves the later variables as they are."""
         diagram, base, sigma = self._diagram, self._base, self._base.observed[1]
         parents = {v: {p: base.parents[v].get(p, ZERO) for p in diagram.parents[v]} for v in diagram.order}
@@ -61,14 +67,11 @@ class Rivals:
             if any(not vanishes(row[-1]) for row in rows[len(basis) :]):
                 return None
             free, names = [n for n in range(len(own)) if n not in basis], list(own)
-            if move is None:
-                self._freedom[variable] = len(free)
-            steps = (
-                dict.fromkeys(free[move[1] : move[1] + 1], move[2]) if move and move[0] == variable else {}
-            )
+            self._freedom.setdefault(variable, len(free))
+            moved = [column for n, column in enumerate(free) if (variable, n) in moves]
             for n, row in zip(basis, rows, strict=False):
-                own[names[n]] += row[-1] - sum((row[k] * step for k, step in steps.items()), ZERO)
-            for n, step in steps.items():
+                own[names[n]] += row[-1] - step * sum((row[k] for k in moved), ZERO)
+            for n in moved:
                 own[names[n]] += step
         return parents
 
