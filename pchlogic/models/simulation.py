@@ -45,7 +45,8 @@ def simulates(diagram: Diagram, law: Law) -> bool:
     if all(len({frozenset(diagram.parents[v]) for v in group}) == 1 for group in diagram.districts()):
         return True
     with suppress(budget.OutOfSteps), budget.within(steps=_STEPS + 20 * len(law.weights) * len(law.names)):
-        return completes({}, {})
+        roots = [v for v in diagram.order if not diagram.parents[v] and not diagram.siblings[v]]
+        return completes({v: {v} for v in roots}, dict.fromkeys(roots, frozenset()))
     budget.tick(0)
     return False
 
@@ -78,7 +79,8 @@ def relaxations(diagram: Diagram) -> Iterator[Diagram]:
                 yield wider
 
 
-Component = tuple[Diagram, tuple[tuple[str, frozenset[str]], ...]]
+Blankets = tuple[tuple[str, frozenset[str]], ...]
+Component = tuple[Diagram, Blankets]
 
 
 def components(diagram: Diagram) -> Iterator[Component]:
@@ -91,19 +93,18 @@ def components(diagram: Diagram) -> Iterator[Component]:
         yield part, tuple(sorted((v, frozenset(blankets[v])) for v in group))
 
 
-def factor(component: Component, law: Law, domains: Domains) -> Law:
+def factor(law: Law, domains: Domains, nodes: tuple[str, ...], blankets: Blankets) -> Law:
     """The component's factor of a positive law (Tian and Pearl 2002a), with its roots uniform.
 
     The diagram has a model with the law exactly if each of its components has one with its factor.
     """
-    part, blankets = component
-    masses = dict.fromkeys(itertools.product(*(domains[name] for name in part.nodes)), Fraction(1))
+    masses = dict.fromkeys(itertools.product(*(domains[name] for name in nodes)), Fraction(1))
     for node, blanket in blankets:
-        places = [n for n, name in enumerate(part.nodes) if name in blanket]
-        given, own = [part.nodes[n] for n in places], part.nodes.index(node)
+        places = [n for n, name in enumerate(nodes) if name in blanket]
+        given, own = [nodes[n] for n in places], nodes.index(node)
         above, below = law.margin([node, *given]), law.margin(given)
         budget.tick(5 * len(masses))
         for row in masses:
             key = tuple(row[n] for n in places)
             masses[row] *= Fraction(above[row[own], *key], below[key])
-    return Law(part.nodes, masses)
+    return Law(nodes, masses)

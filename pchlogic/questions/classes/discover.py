@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from pchlogic import limits
 from pchlogic.documents.writer import diagram_text
@@ -109,6 +110,7 @@ class _Search:
         self._doubts: dict[Edges, Sequence[Component]] = {}  # simpler ones, each of which must have one
         self._solved: dict[Component | Edges, bool | None] = {}  # None once it has given up
         self._factors: dict[Component, Law] = {}
+        self._factor = cache(lambda law, *part: factor(law, union.theory.domains, *part))
         self._tried: dict[Component | Edges, float] = {}  # with how many steps
 
     def run(self) -> None:
@@ -171,7 +173,7 @@ class _Search:
     def _components(self, diagram: Diagram, law: Law) -> list[Component]:
         parts = list(components(diagram))
         for part in (part for part in parts if part not in self._factors):
-            self._factors[part] = own = factor(part, law, self.union.theory.domains)
+            self._factors[part] = own = self._factor(law, part[0].nodes, part[1])
             if (broken := own.breaks(part[0])) or simulates(part[0], own):
                 self._solved[part] = not broken
         return parts

@@ -13,6 +13,7 @@ from pchlogic.engines.networks.witness import extended
 from pchlogic.graphs.distribution import Distribution, ranging
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, linked
+from pchlogic.models.inference.elimination import Row
 from pchlogic.models.laws import law_of
 from pchlogic.models.mechanisms import components
 from pchlogic.models.scm import Model, Noise
@@ -71,7 +72,7 @@ def mixtures(models: Sequence[Model], diagram: Diagram) -> Iterator[tuple[Model,
             budget.fit(math.prod(map(len, read.values())), limits.NETWORK_CELLS, "rows in a mechanism")
             rows = {row: chance.choice(domains[v]) for row in itertools.product(*read.values())}
             tables[v] = Table(tuple(map(Outcome, read)), rows)
-        coin = {(0,): 1 - Fraction(1, share), (1,): Fraction(1, share)}
+        coin: dict[Row, Fraction] = {(0,): 1 - Fraction(1, share), (1,): Fraction(1, share)}
         noise = [Noise((switch,), coin) for switch in dict.fromkeys(switches.values())]
         noise += (
             Noise((die,), {(x,): Fraction(2 * (x + 1), len(s) * (len(s) + 1)) for x in s})
