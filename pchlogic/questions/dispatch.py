@@ -177,19 +177,26 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
         raise InputError(error.cause, error.span or question.span) from None
 
 
+def _handler_of(question: Question) -> str:
+    """A union, real variables, `collapses( )` and open domains give way to plainer questions, in that order."""
+    command = question.command
+    if question.over_union:
+        return "classes.union:answer_over_union"
+    name = (HANDLERS if question.model is None else HANDLERS_IN_A_MODEL)[type(command)]
+    if isinstance(command, commands.Discover):
+        return name
+    if question.is_real and (name != _GRAPHICAL or isinstance(command, commands.Fits)):
+        return "gaussian.dispatch:answer_real"
+    if question.has_collapses:
+        return "conditions.readings:answer_by_readings"
+    if isinstance(command, sizes.ABOUT_MODELS) and sizes.open_variables(question.theory.domains):
+        return "any_size:answer_any_size"
+    return "tuples:answer_eval" if question.theory.members and isinstance(command, commands.Eval) else name
+
+
 def handled(question: Question, options: Options) -> Answer:
     """What the handler answers, which the kernel has yet to see."""
-    table = HANDLERS if question.model is None else HANDLERS_IN_A_MODEL
-    several = question.theory.members and isinstance(question.command, commands.Eval)
-    name = "tuples:answer_eval" if several else table[type(question.command)]
-    if isinstance(question.command, sizes.ABOUT_MODELS) and sizes.open_variables(question.theory.domains):
-        name = "any_size:answer_any_size"
-    if question.has_collapses:
-        name = "conditions.readings:answer_by_readings"
-    if question.is_real and (name != _GRAPHICAL or isinstance(question.command, commands.Fits)):
-        name = "gaussian.dispatch:answer_real"
-    if question.over_union or isinstance(question.command, commands.Discover):
-        name = "classes.union:answer_over_union" if question.over_union else HANDLERS[commands.Discover]
+    name = _handler_of(question)
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
         _admit_models(question)

@@ -49,9 +49,6 @@ class Uncertified(Exception):
 
 def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str, Any] | None:
     """None for an answer about a graph, or about the text. Raises `Uncertified` for any other without one."""
-    from pchlogic.questions.evidence.certification import theorems
-    from pchlogic.questions.relevance import written_out
-
     answer = answer.rooted or answer
     if isinstance(question.command, Constraints) and isinstance(answer, Listing):
         # That each is valid can be shown, but not that the list is complete.
@@ -64,34 +61,7 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
 
     def make() -> dict[str, Any] | None:
         with budget.within(steps=PROOF_STEPS):
-            if answer.verdict == "unknown":
-                raise Uncertified("the answer is unknown")
-            if isinstance(question.command, Discover):
-                return None
-            if isinstance(question.command, ConfidenceBound):
-                from pchlogic.questions.confidence import direct_rows
-
-                if direct_rows(question) is not None:
-                    raise Uncertified("the interval rests on inequalities of statistics, not on a proof")
-            if question.over_union:
-                from pchlogic.questions.classes.certificates import union_theorems
-
-                problem = question_text(replace(question, expectation=None))
-                found = union_theorems(question, _question(statements(problem, "problem")), answer)
-                return write(problem, found) if found else None
-            if question.is_real:
-                from pchlogic.questions.gaussian.certificates import proved, with_result
-
-                problem = question_text(with_result(question, answer))
-                found = proved(_question(statements(problem, "problem")), answer)
-                return write(problem, found) if found else None
-            if not problems(shown(answer.reading or question, answer)):
-                return None
-            # The claims must be those of the text, which is all that a checker will have.
-            problem = question_text(replace(question, expectation=None))
-            return write(
-                problem, theorems(_question(statements(problem, "problem")), written_out(question, answer))
-            )
+            return _certificate(question, answer)
 
     try:
         return timed(make, timeout)
@@ -103,6 +73,42 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
         raise Uncertified(f"the claim cannot be stated: {error.cause}") from None
     except (RecursionError, MemoryError):
         raise Uncertified("the claim is too large, or nested too deeply") from None
+
+
+def _certificate(question: Question, answer: Answer) -> dict[str, Any] | None:
+    from pchlogic.questions.evidence.certification import theorems
+    from pchlogic.questions.relevance import written_out
+
+    def as_text(asked: Question) -> tuple[str, Question]:
+        """The claims must be those of the text, which is all that a checker will have."""
+        problem = question_text(asked)
+        return problem, _question(statements(problem, "problem"))
+
+    if answer.verdict == "unknown":
+        raise Uncertified("the answer is unknown")
+    if isinstance(question.command, Discover):
+        return None
+    if isinstance(question.command, ConfidenceBound):
+        from pchlogic.questions.confidence import direct_rows
+
+        if direct_rows(question) is not None:
+            raise Uncertified("the interval rests on inequalities of statistics, not on a proof")
+    if question.over_union:
+        from pchlogic.questions.classes.certificates import union_theorems
+
+        problem, read = as_text(replace(question, expectation=None))
+        found = union_theorems(question, read, answer)
+    elif question.is_real:
+        from pchlogic.questions.gaussian.certificates import proved, with_result
+
+        problem, read = as_text(with_result(question, answer))
+        found = proved(read, answer)
+    elif problems(shown(answer.reading or question, answer)):
+        problem, read = as_text(replace(question, expectation=None))
+        found = theorems(read, written_out(question, answer))
+    else:
+        return None
+    return write(problem, found) if found else None
 
 
 def certificate_of(question: Question, answer: Answer, timeout: float = 60) -> dict[str, Any] | None:
