@@ -178,7 +178,7 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
 
 def _handler_of(question: Question) -> str:
-    """A union, real variables, `collapses( )` and open domains give way to plainer questions, in that order."""
+    """A union, real variables, `collapses( )` and open domains give way to plainer questions, in turn."""
     command = question.command
     if question.over_union:
         return "classes.union:answer_over_union"
