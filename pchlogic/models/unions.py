@@ -306,10 +306,15 @@ def misfit(model: Model, theory: Theory) -> Breach | None:
     """Why the model belongs to no member. The other assumptions are left to `breach`."""
     said = tuple(each for each in theory.assumptions if isinstance(each, Markovian | Order))
     tabled = theory.faithful and not real_variables(model.domains)
-    union = Union(replace(theory, assumptions=(*said, Agrees(model, 1)) if tabled else said))
-    fitting = (union.member(edges, strict=True) for kind in union.kinds() for edges in union.largest(kind))
-    if any(not breach(model, each) for each in fitting):
-        return None
+    try:
+        if tabled:
+            budget.fit(len(model.domains), limits.FAITHFUL_VARIABLES, "variables in a test of faithfulness")
+        union = Union(replace(theory, assumptions=(*said, Agrees(model, 1)) if tabled else said))
+        largest = (edges for kind in union.kinds() for edges in union.largest(kind))
+        if any(not breach(model, union.member(edges, strict=True)) for edges in largest):
+            return None
+    except budget.TooLarge as doubt:
+        return Breach(f"it cannot be shown to fit one of its diagrams: {doubt}")
     cause = (
         "it is faithful to none of its diagrams that fit"
         if theory.faithful

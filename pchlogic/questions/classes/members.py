@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from pchlogic.engines.tasks import GROWTH
@@ -53,6 +54,7 @@ def answers(
 ) -> list[Row]:
     """All, or the first that has a witness. Those left open are taken up again until it is `enough`."""
     rows: dict[Case, Row] = {}
+    options = replace(options, progress=None)
     steps: float = _FIRST_STEPS
     while True:
         unfinished = []
@@ -63,6 +65,8 @@ def answers(
                     answer = ask(case, options)
             except budget.GaveUp as cause:
                 answer = Unknown(reason=str(cause))
+            except budget.Interrupted:  # what one member has reached says nothing of the union
+                raise KeyboardInterrupt from None
             if answer.verdict in WITNESSED and not isinstance(case.question.command, q.Generic):
                 return [Row(case, answer)]
             if case not in rows or answer.verdict != Verdict.UNKNOWN:
