@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import PCH, Peer, Row, time_call, time_process
-from pchlogic.documents.writer import question_text
+from pchlogic.documents.loader import load
+from pchlogic.documents.writer import diagram_text, question_text
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.graphs.identification.queries import identify
@@ -101,11 +102,41 @@ HEDGES: dict[str, Callable[[int], Effect]] = {
 }
 
 
+def transport(effect: Effect, *, transportable: bool) -> str:
+    """Three populations, each with ten other mechanisms and one experiment. At the first seed that fits."""
+    diagram = Diagram(effect.nodes, effect.arrows, effect.arcs)
+    causes = [v for v in diagram.ancestors(effect.outcomes)[:-1] if v not in effect.treatments]
+    settings_text = ", ".join(f"{x}=1" for x in effect.treatments)
+    for seed in range(20):
+        rng, lines, sources = random.Random(seed), [diagram_text(diagram)], []
+        for name in ("A", "B", "C"):
+            lines.append(f"regime {name} {{ vary {', '.join(rng.sample(causes, 10))} }}")
+            done = effect.treatments if name == "A" else rng.sample(causes, 1)
+            listed = ", ".join(v for v in effect.nodes if v not in done)
+            sources.append(f"P({listed} | do({name}, {', '.join(done)}))")
+        sources += [f"P({', '.join(effect.nodes)})"] * transportable
+        lines.append(f"identify P({effect.outcomes[0]}=1 | do({settings_text})) from {', '.join(sources)}")
+        source = "\n".join(lines)
+        if (ask(load(source).questions[0]).answer.verdict == "identifiable") == transportable:
+            return source
+    raise AssertionError
+
+
 def megabytes(effect: Effect) -> float | None:
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "effect.pch")
         path.write_text(question_text(effect.question()), encoding="utf-8")
         return time_process([*PCH, "run", "--json", path]).megabytes
+
+
+def transport_rows() -> Iterator[Row]:
+    for name, family, transportable in [
+        ("transport from four populations", FAMILIES["deep, five treatments"], True),
+        ("no transport from three populations, with witnesses", HEDGES["deep"], False),
+    ]:
+        (question,) = load(transport(family(SIZES[-1]), transportable=transportable)).questions
+        seconds, _ = time_call(partial(ask, question), repeat=3)
+        yield Row(f"{name}, {SIZES[-1]} nodes", seconds, within=1)
 
 
 def run() -> Iterator[Row]:
@@ -126,6 +157,7 @@ def run() -> Iterator[Row]:
                 under=1000,
                 note=f"{length:,} characters",
             )
+    yield from transport_rows()
     for name, family in HEDGES.items():
         effect = family(SIZES[-1])
         seconds, (verdict, _) = time_call(effect.answer, repeat=2)

@@ -87,7 +87,8 @@ def regime_diagram(diagram: Diagram, world: Settings) -> Diagram:
             if read.variable != variable:
                 arrows.append((read.variable, variable))
             elif read == value:
-                cut.update((parent, variable) for parent, to in read.settings if not outcomes_in(to))
+                own = (pair for pair in read.settings if pair not in world)
+                cut.update((parent, variable) for parent, to in own if not outcomes_in(to))
         if variable not in (read.variable for read in outcomes_in(value)):
             replaced.add(variable)
     laws = {variable: {drawn.law or drawn for drawn in draws(mechanism(value))} for variable, value in world}

@@ -38,21 +38,15 @@ from pchlogic.questions.answers import (
     Unknown,
     Verdict,
 )
+from pchlogic.questions.obstacles import obstacle_lines, overlaps
 from pchlogic.syntax.ground import Binding, closure, free_symbols, substitute
-from pchlogic.syntax.outcomes import under
 from pchlogic.syntax.regimes import draws
-from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
     Compare,
     Const,
     Formula,
-    Mean,
-    Outcome,
     Param,
-    Prob,
-    Symbol,
     Term,
-    children,
     conjunction,
     rebuild,
     variables,
@@ -87,7 +81,7 @@ def answer_identify(question: Question, options: Options) -> Answer:
     answer = inquiry.answer()
     if isinstance(answer, Unknown):
         return answer
-    explanation = (*answer.explanation, *(() if question.written else _overlaps(command.term)))
+    explanation = (*answer.explanation, *(() if question.written else overlaps(command.term)))
     return replace(answer, provisos=inquiry.provisos, explanation=explanation)
 
 
@@ -255,7 +249,7 @@ class _Inquiry:
             return None
         part = subgraph.problem
         domains = {node: part.domains[node] for node in part.diagram.nodes}
-        theory = Theory(domains, part.diagram, single_world=self.theory.single_world)
+        theory = Theory(domains, part.diagram, (), self.theory.single_world, self.theory.parameters)
         sources = [given for given in part.givens if given.outcomes]
         found = self._search(theory, part.term, sources)
         return self._separated(part.witnesses(found.models)) if isinstance(found, Separation) else None
@@ -362,43 +356,8 @@ class _Inquiry:
         return {symbol: binding.get(symbol, self.theory.domains[symbol.variable][0]) for symbol in symbols}
 
     def _obstacle_lines(self) -> tuple[Line, ...]:
-        obstacle = self.obstacle
-        if obstacle is None:
-            return ()
-        district = _braces(obstacle.district)
-        if obstacle.clash:
-            causes = ", ".join(map(name_text, obstacle.clash))
-            joined = f"The term joins the responses of {district} in worlds that differ at {causes}."
-            return ((joined,), *self._recanting(obstacle))
-        lines = [
-            f"{_braces(hedge.forest)} and {district} form a hedge"
-            + self._under(hedge.do)
-            + ": arcs connect each set, and every node of the first is an ancestor of the second inside it."
-            for hedge in obstacle.hedges
-        ]
-        return tuple(zip(lines or [f"No given distribution shows how {district} responds to its parents."]))
-
-    def _under(self, names: Sequence[str]) -> str:
-        """The intervention of the sources that have this hedge. A root at 0 is no regime."""
         roots = self.written.roots if self.written else ()
-        same = [g for g in self.problem.givens if dict(g.do).keys() == set(names)]
-        shown = [n for n in names if n not in roots or all(dict(g.do)[n] for g in same)]
-        return f" under do({', '.join(map(name_text, shown))})" if shown else ""
-
-    def _recanting(self, obstacle: Obstacle) -> Iterator[Line]:
-        """After Avin, Shpitser and Pearl (2005) for one node, and Shpitser (2013) for a district."""
-        outcomes = (node for node in walk(obstacle.atom) if isinstance(node, Outcome))
-        worlds = [obstacle.atom.do, *(outcome.settings for outcome in outcomes)]
-        nested = any(isinstance(to, Outcome) and to.variable == v for world in worlds for v, to in world)
-        if not nested or obstacle.district not in self.problem.diagram.districts(obstacle.district):
-            return
-        cause, parents = obstacle.clash[0], self.problem.diagram.parents
-        witness = next((v for v in obstacle.district if v in obstacle.clash and cause in parents[v]), None)
-        who = f"{name_text(witness)} is a recanting witness" if witness else None
-        yield (
-            f"{who or _braces(obstacle.district) + ' is a recanting district'}: it takes one value of "
-            f"{name_text(cause)} for some paths to the outcome, and another for others.",
-        )
+        return obstacle_lines(self.obstacle, self.problem, roots) if self.obstacle else ()
 
     @cached_property
     def _positive_theory(self) -> Theory:
@@ -452,18 +411,3 @@ def _spelled(term: Term, theory: Theory) -> Term:
     equations = (f for f in said if isinstance(f, Compare) and f.relation == "=" and not free_symbols(f))
     others = (b for f in equations for a, b in ((f.left, f.right), (f.right, f.left)) if a == term)
     return next((other for other in others if not _has_parameter(other)), term)
-
-
-def _overlaps(term: Term) -> Iterator[Line]:
-    """Such a term has a meaning, but seldom the one that was meant."""
-    atoms = (atom for atom in walk(term) if isinstance(atom, Prob | Mean))
-    parts = (under(part, atom.do) for atom in atoms for part in (children(atom)[0], atom.given) if part)
-    outcomes = (node for part in parts for node in walk(part) if isinstance(node, Outcome))
-    for name in dict.fromkeys(
-        o.variable for o in outcomes if isinstance(dict(o.settings).get(o.variable), Const | Symbol)
-    ):
-        yield (f"{name_text(name)} is both set and read, so it just has the value that it is set to.",)
-
-
-def _braces(names: tuple[str, ...]) -> str:
-    return "{" + ", ".join(map(name_text, names)) + "}"

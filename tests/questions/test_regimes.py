@@ -1,12 +1,33 @@
 """Regimes, held against models that are changed by hand, and what they must leave as it was."""
 
 import random
+import re
+from fractions import Fraction
 
 import pytest
 
+from pchlogic.documents.loader import load
+from pchlogic.engines.identification.problem import Problem
+from pchlogic.engines.identification.thickets import thicket_witnesses
+from pchlogic.errors import InputError
+from pchlogic.graphs.identification.atoms import Obstacle
+from pchlogic.kernel.diagram import Diagram
+from pchlogic.questions.answers import Separation
+from pchlogic.syntax.ground import substitute
 from pchlogic.syntax.text import text
+from pchlogic.views.records import result_record
 from tests.support import identification
-from tests.support.regimes import Model, graph_text, random_diagram, random_query, random_transport, results
+from tests.support.regimes import (
+    Function,
+    Model,
+    Regime,
+    bits,
+    graph_text,
+    random_diagram,
+    random_query,
+    random_transport,
+    results,
+)
 
 
 def hold_value(seed, size=4):
@@ -59,3 +80,104 @@ def hold_transport(seed, size=5):
 @pytest.mark.parametrize(("hold", "count"), [(hold_value, 40), (hold_estimand, 25), (hold_transport, 12)])
 def test_random_regimes(hold, count):
     assert len({hold(seed) for seed in range(count)}) >= 2
+
+
+GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        # A root stands for `vary`, and changes the meaning of nothing else.
+        "graph X -> Y; regime T { vary X }; assume positive; check P(x | do(T)) > 0 expect invalid",
+        "graph X -> Y; regime T { vary X }; assume positive; check P(x) > 0 and P(x | do(T)) >= 0",
+        "graph X -> Y; regime T { vary X }; collapse P(x | do(T)) to L2 expect separates",
+        "graph X, Y; regime T { vary X, Y }; assume P(X=1 | do(T)) = 1; check X _||_ Y",
+        "graph X; regime T { vary X }; models M, N; find agrees(M, N, L3) and M.E[X_T] > N.E[X_T] expect sat",
+        "var X, Y; regime T { vary Y }; check P(x | do(T, y)) = P(x | do(y))",
+        "var X, Y; regime T { vary Y }; check P(x | do(T)) = P(x) expect invalid",
+        "var X, Y; identify P(y | do(x)) from P(X, Y | do(X ~ bernoulli(1/3))) expect identifiable",
+        "var X, Y in any; graph X -> Y; regime T { vary X }; check P(y | do(T, x)) = P(y | do(x))",
+        "graph X; regime T { vary X }; model M { X := 0; regime T { X := 1 }; check P_{T}(X=1) = 1 }",
+        f"{GRAPH}; explain P(y | do(R ~ bernoulli(1/2), X := Z or R, M := X)) expect L2",
+        f"{GRAPH}; explain P(y | do(X := Z or X)) expect L3",
+        f"{GRAPH}; explain P(y | do(X := M)) expect L3",
+        f"{GRAPH}; explain P(m | do(X -> M := 1)) expect L3",
+        f"{GRAPH}; regime D {{ X := not Z }}; separated M_D _||_ Z_D | X_D",
+        f"{GRAPH}; regime T {{ vary Z }}; separated Y _||_ T | X expect fails",
+        f"{GRAPH}; regime S {{ R ~ bernoulli(1/2); X := R; Z := R }}; separated X_S _||_ Z_S expect fails",
+        f"{GRAPH}; param p in (0, 1); identify P(y | do(X ~ bernoulli(p))) expect unidentifiable",
+    ],
+)
+def test_a_regime_leaves_the_rest_as_it_was(source):
+    assert [result.ok for result in results(source)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("regime R { X := Y }", "cycle: X reads Y"),
+        ("regime R { X := M; M := X }", "can form a cycle"),
+        ("regime R { X := 1; X ~ bernoulli(1/2) }", "X is set to both a random value and 1"),
+        ("regime R { X := 1 }; identify P(y | do(R, X=0))", "X is set to both 1 and 0"),
+        ("regime R { vary X; X := 1 }", "both varies X and sets it"),
+        ("regime R { vary Z }; regime T { vary Z }; check P(Y_R=1 | do(T)) > 0", "R and T both vary Z"),
+        ("regime R { Z -> M := 1 }", "Z -> M is not in the diagram"),
+        ("regime R { X -> M := 1; X -> M -> Y := 0 }", "X -> M begins X -> M -> Y"),
+        ("regime R { X -> M -> Y := 1; M := 0 }", "M is set, which cuts X -> M -> Y"),
+        ("regime R { X ~ uniform(0..2) }", "2 is not a value of X"),
+        ("regime R { Q ~ bernoulli(1/2) }", "nothing in this regime reads it"),
+        ("regime R { vary Z }; check P(y | R) > 0", "is a regime"),
+        ("regime R { vary Z }; model K { Z := 1; X := Z; M := X; Y := M; eval E[Y_R] }", "must give it"),
+    ],
+)
+def test_what_has_no_meaning_is_refused(source, cause):
+    with pytest.raises(InputError, match=re.escape(cause)):
+        results(f"{GRAPH}; {source}")
+
+
+def test_the_diagram_of_a_regime():
+    regime = "regime R { vary M; Q ~ bernoulli(1/2); Z := Q; X := Z xor Q }"
+    graph = result_record(results(f"{GRAPH}, X <-> Y; {regime}; diagram do(R, X -> Y := 0)")[0])["graph"]
+    assert sorted(map("".join, graph["arrows"])) == ["MY", "RM", "XM", "ZX", "ZY"]
+    assert (graph["arcs"], graph["selection"]) == ([["Z", "X"]], ["R"])
+
+
+def test_a_random_trial_is_reweighted():
+    rng = random.Random(1)
+    model = Model(rng, Diagram(("A", "B", "C"), (("A", "B"), ("A", "C"), ("B", "C")), (("B", "C"),)))
+    plan = Regime({"R": Fraction(1, 5)}, {"B": Function(("A", "R"), {(a, r): a ^ r for a, r in bits(2)})})
+    theory = f"{graph_text(model.diagram)}; regime Plan {{ {'; '.join(plan.statements())} }}"
+    for term, given in [("P(C=1 | do(B=0))", {}), ("E[C | do(B=0), A=1]", {"A": 1}), ("E[C | do(B=0)]", {})]:
+        estimand = results(f"{theory}; identify {term} from P(A, B, C | do(Plan))")[0].answer.estimand
+        assert "do(B" not in text(estimand)
+        value = results(f"model M {{ {model.text(plan)}; eval {text(estimand)} }}")[0].answer.value
+        assert value == model.chance(Regime(policies={"B": Function((), {(): 0})}), {"C": 1}, given)
+
+
+def test_a_thicket_gets_witnesses_without_a_search():
+    """Each experiment leaves the other's hedge."""
+    graph = "graph A -> Y, B -> Y, C -> A, A <-> Y, B <-> Y; regime T { vary Y }"
+    sources = "P(B, C, Y | do(A)), P(A, C, Y | do(B)), P(C, Y | do(T, A, B))"
+    (question,) = load(f"{graph}; identify P(y | do(a, b)) from {sources}").questions
+    problem = Problem.of(question.theory, question.command.term, question.command.sources)
+    with pytest.raises(Obstacle) as caught:
+        problem.estimand(problem.term)
+    found = thicket_witnesses(problem, caught.value)
+    term = substitute(problem.term, found.binding)
+    answer = Separation(verdict="unidentifiable", models=found.models, term=term, values=found.values)
+    identification.audit_witnesses(question.theory, question.command, answer)
+
+
+@pytest.mark.parametrize(
+    ("graph", "regime", "named"),
+    [
+        ("A -> L -> M0, L -> Y", "A -> L -> Y := 1", "L is a recanting witness"),
+        ("A -> L -> M0, A -> K -> Y, K <-> L", "A -> K := 1", "{L, K} is a recanting district"),
+    ],
+)
+def test_a_path_effect_names_what_recants(graph, regime, named):
+    chain = " -> ".join(f"M{n}" for n in range(12))
+    (result,) = results(f"graph {graph}, {chain} -> Y; identify E[Y | do({regime}, A=0)]")
+    assert (result.answer.verdict, result.answer.evidence) == ("unidentifiable", "witness")
+    assert any(named in line for line in result_record(result)["explanation"])

@@ -23,7 +23,6 @@ from typing import TypeAlias
 from pchlogic.engines.identification.bits import BITS, widened
 from pchlogic.engines.identification.parity import Link, links_to_outcomes, tree_from, xor
 from pchlogic.engines.identification.problem import Problem, Witnesses
-from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Hedge, Obstacle
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget
@@ -74,18 +73,21 @@ _Gates: TypeAlias = dict[str, list[Expr]]  # a node serves no set unless these h
 
 def thicket_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
     """Margins and conditionals count as the whole laws that they come from."""
-    nodes = problem.diagram.nodes
-    whole = (Distribution(tuple(v for v in nodes if v not in dict(g.do)), (), g.do) for g in problem.givens)
-    problem = replace(problem, givens=tuple(dict.fromkeys(whole)))
-    try:
-        problem.estimand(obstacle.atom)
-    except Obstacle as found:
-        for models in () if found.clash else _pairs(problem, found):
-            if witnesses := problem.witnesses(models):
-                return witnesses
-    except NoEstimand:
-        pass
-    return None
+    if problem.mixed:
+        nodes = problem.diagram.nodes
+        whole = (
+            replace(g, outcomes=tuple(v for v in nodes if v not in dict(g.do)), given=())
+            for g in problem.givens
+        )
+        problem = replace(problem, givens=tuple(dict.fromkeys(whole)))
+        try:
+            problem.estimand(obstacle.atom)
+        except Obstacle as found:
+            return None if found.clash else thicket_witnesses(problem, found)
+        except NoEstimand:
+            pass
+        return None
+    return next(filter(None, map(problem.witnesses, _pairs(problem, obstacle))), None)
 
 
 def _pairs(problem: Problem, obstacle: Obstacle) -> Iterator[tuple[Model, Model]]:

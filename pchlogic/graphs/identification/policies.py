@@ -238,7 +238,7 @@ class _Summation:
         def chance(test: Expr, rest: Sequence[Symbol]) -> Term:
             if not rest:
                 return apply(
-                    "+", Const(0), *(mass for mass, at in outcomes(test) if worked_out(at) == Const(1))
+                    "+", *[mass for mass, at in outcomes(test) if worked_out(at) == Const(1)] or [Const(0)]
                 )
             options = [
                 (x, chance(substitute(test, {rest[0]: x}), rest[1:])) for x in self.domains[rest[0].variable]
