@@ -178,6 +178,8 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
     command, theory, model = question.command, question.theory, question.model
     note = q.Written(" ".join(written.span.text.split()), command)
     spoken = any(is_regime(node, names.regimes) for node in written.walk())
+    if not spoken and any(node.text in names.definitions for node in written.walk()):  # a path, by a `let`
+        spoken = any(policies.direct(expr) != expr for expr in _expressions(vars(command).values()))
     if isinstance(command, _WITHOUT_TERMS):
         drawn = isinstance(command, q.Draw) and command.world
         return replace(question, written=note) if spoken or drawn else question
