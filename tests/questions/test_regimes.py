@@ -82,6 +82,10 @@ def test_random_regimes(hold, count):
     assert len({hold(seed) for seed in range(count)}) >= 2
 
 
+def test_a_value_that_only_another_policy_reads_is_not_captured():
+    assert hold_estimand(1134, 5) == "identifiable"
+
+
 GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
 
 
@@ -100,6 +104,7 @@ GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
         "var X, Y in any; graph X -> Y; regime T { vary X }; check P(y | do(T, x)) = P(y | do(x))",
         "graph X; regime T { vary X }; model M { X := 0; regime T { X := 1 }; check P_{T}(X=1) = 1 }",
         f"{GRAPH}; explain P(y | do(R ~ bernoulli(1/2), X := Z or R, M := X)) expect L2",
+        "model M { X := 0; let V = E[X_G]; regime G { X := 1 }; eval V expect 1 }",
         f"{GRAPH}; explain P(y | do(X := Z or X)) expect L3",
         f"{GRAPH}; explain P(y | do(X := M)) expect L3",
         f"{GRAPH}; explain P(m | do(X -> M := 1)) expect L3",

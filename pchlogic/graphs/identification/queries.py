@@ -65,8 +65,11 @@ def identify(
 
     def within(part: Term) -> Term:
         """Beside the whole term, whose free symbols differ and whose bound ones must not be captured."""
-        bound = tuple(dict.fromkeys(n for n in walk(term) if isinstance(n, Symbol) and n not in free))
-        scoped = Bind("sum", bound, Apply("+", (part, *free)))
+        own = part.symbols if isinstance(part, Bind) else ()  # a policy may read one that the summand lacks
+        bound = tuple(
+            dict.fromkeys(n for n in (*walk(term), *own) if isinstance(n, Symbol) and n not in free)
+        )
+        scoped = Bind("sum", bound, Apply("+", (part, *free, *bound)))
         found = identify(diagram, scoped, domains, sources, single_world=single_world)
         return children(children(found)[0])[0]
 
