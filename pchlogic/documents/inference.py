@@ -12,6 +12,7 @@ from unicodedata import normalize
 
 from pchlogic import limits
 from pchlogic.documents.distributions import clause_of, columns_of, is_plain, sheet_of
+from pchlogic.documents.noise import noise_names
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import Sheets
 from pchlogic.documents.tables import Clause, occurring
@@ -38,7 +39,8 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     calls = (node for node in nodes if node.kind == "call" and node.children[0].text == "collapses")
     layers = {item for call in calls for item in call.children[1].children if item.text in LAYERS}
     laws = {part for node in nodes if node.kind == "noise" for part in node.children[-1].walk()}
-    nodes = [node for node in nodes if node not in layers and node not in laws]
+    noise = {word for node in nodes for word in _fresh_noise(node) if word.text not in scope.names}
+    nodes = [node for node in nodes if node not in layers and node not in laws and node not in noise]
     declared = set(scope.names.domains)
     equations = [node for node in nodes if node.kind == "comparison" and node.children[1].kind in ("=", "!=")]
     right_sides = {equation.children[2] for equation in equations}
@@ -98,6 +100,14 @@ def declare_from_file(statement: Node, scope: Scope, directory: Path, sheets: Sh
         if not (values := found[node.text]):
             raise node.error(f"{sheet.name} has no value for {node.quoted}, or not one column for it")
         scope.declare(node, (0, 1) if values <= {0, 1} else _checked(node, values))
+
+
+def _fresh_noise(settings: Node) -> list[Node]:
+    """The words for R in `do(R ~ law, X := R)`: it has a law, and another setting reads it."""
+    drawn = {word.text for item in settings.children if item.kind == "noise" for word in noise_names(item)}
+    others = (item for item in settings.children if item.kind != "noise") if drawn else ()
+    read = drawn & {word.text for item in others for word in item.walk()}
+    return [word for word in settings.walk() if word.kind == "NAME" and word.text in read] if read else []
 
 
 def _redeclare(domains: Mapping[str, Iterable[Value]], scope: Scope) -> None:

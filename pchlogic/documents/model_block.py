@@ -52,7 +52,8 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
         raise name.error("a model needs at least one mechanism, such as `X := U`")
 
     # A `let` of numbers and parameters may serve in a law or a mechanism; the others need the variables.
-    defined = _index(statements["let"] + statements["regime"], "is already a definition", 1)
+    # Regimes go as early as they can, since a word such as Y_Treat hides that it needs one.
+    defined = _index(statements["regime"] + statements["let"], "is already a definition", 1)
     definitions = _in_order(defined, "these definitions form a cycle")
     lets = [statement for statement in definitions if statement.kind == "let"]
     # One that bears the name of a parameter of the theory gives that parameter its value.
