@@ -15,8 +15,9 @@ from typing import TypeAlias
 
 from pchlogic.graphs.chain_graphs import graph_of
 from pchlogic.kernel.diagram import Diagram, reach
-from pchlogic.models.theory import Holds, Order, Theory
+from pchlogic.models.theory import Assumption, Holds, Order, Theory
 from pchlogic.syntax.ground import bindings, substitute
+from pchlogic.syntax.layers import layer
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
     Compare,
@@ -34,6 +35,7 @@ from pchlogic.syntax.tree import (
 )
 
 MOST_ROWS = 1 << 10  # joint values of the variables, beyond which a complete diagram is of no use
+MOST_DEFINED = 4  # variables, beyond which no search gets through the orders
 
 _Setting: TypeAlias = frozenset[tuple[str, Value]]
 
@@ -86,6 +88,33 @@ def causal_networks(theory: Theory) -> Iterator[Diagram]:
             parts += part.operands if isinstance(part, Connective) and part.connector == "and" else ()
         elif part.name == "cbn" and part.covers(theory.domains):
             yield graph_of(part.paths, tuple(theory.domains))
+
+
+def suited(theory: Theory, claim: Formula) -> Theory:
+    """With each `assume cbn(G)` as its definition, if the claim is a counterfactual or an inequality.
+
+    The solved form settles identities by substitution, but has a higher degree, which slows any other search.
+    """
+
+    def defined(said: Assumption) -> Assumption:
+        if type(said) is not Holds or not isinstance(part := said.formula, Property):
+            return said
+        if part.name != "cbn" or not part.covers(theory.domains):
+            return said
+        from pchlogic.graphs.properties import cbn
+
+        return replace(
+            said, formula=replace(part, operands=(cbn(graph_of(part.paths, tuple(theory.domains))),))
+        )
+
+    if theory.diagram is not None or theory.members or next(causal_networks(theory), None) is None:
+        return theory
+    while isinstance(claim, Connective) and claim.connector == "implies":
+        claim = claim.operands[1]
+    unequal = any(isinstance(node, Compare) and node.relation not in ("=", "!=") for node in walk(claim))
+    if len(theory.domains) > MOST_DEFINED or not (unequal or layer(claim) == 3):
+        return theory
+    return replace(theory, assumptions=tuple(map(defined, theory.assumptions)))
 
 
 def _equated(formula: Formula, domains: Domains) -> list[tuple[Outcome, Outcome]]:

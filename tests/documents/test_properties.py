@@ -139,6 +139,7 @@ def test_they_print_as_they_are_written(written, printed):
         f"model M {{ {PARITY}; check cbn(A -> C <- B) and not markov(A -- C -- B) }}",
         "model M { param p in (0, 1); U ~ bernoulli(p); A := U; B := U; faithful A -- B }",
         "model M { param p in [0, 1]; U ~ bernoulli(p); A := U; B := U; faithful A -- B expect fails }",
+        "var X, Y; assume cbn(X -> Y); check P(y_x, y'_{x'}) >= P(y | x) - P(y | x')",
         "prop rain, wet; check cbn(rain -> wet) implies P(rain | do(wet)) = P(rain)",
         "prop A, B, C; check A _||_ B | C implies A _||_ B | ~C",
         "var o, markov; check markov(o -> markov) and P(markov=1) >= 0",

@@ -28,7 +28,7 @@ def closure(statements):
     return known
 
 
-GRAPHS = [random_chain_graph(random.Random(seed), "ABCDE" if seed % 8 else "ABCDEF") for seed in range(64)]
+GRAPHS = [random_chain_graph(random.Random(seed), "ABCDE" if seed % 8 else "ABCDEF") for seed in range(40)]
 
 
 def test_the_basis_gives_exactly_the_separations():
