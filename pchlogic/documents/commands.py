@@ -14,6 +14,7 @@ from pchlogic.documents.regimes import with_selection_nodes, without_regimes
 from pchlogic.documents.scope import Scope
 from pchlogic.graphs.distribution import Source
 from pchlogic.models import question as q
+from pchlogic.models.implied_diagram import suited
 from pchlogic.models.parameters import in_range
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model
@@ -84,6 +85,8 @@ class Place:
             raise written.error(cause)
         notes = tuple(map(_ranges, dict.fromkeys(names.ranging)))
         theory = replace(self.theory, notes=self.theory.notes + notes) if notes else self.theory
+        if isinstance(command, q.Check | q.Find) and self.model is None:
+            theory = suited(theory, command.formula)
         expectation = here._expectation(word.kind, expected[1], naming=naming) if expected else None
         taken = frozenset(map(str.lower, names.domains)) & {*names.parameters, *names.definitions}
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
