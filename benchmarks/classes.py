@@ -1,4 +1,4 @@
-"""`discover` on the exact tables of random sparse models, and questions over their classes."""
+"""`discover` on the exact tables of random sparse models."""
 
 import itertools
 import random
@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 from benchmarks.harness import Row, time_call
 from pchlogic.documents.loader import load
+from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from tests.support.classes import data
 
 SEEDS = 10
+STEPS = 10_000_000  # after which a question counts as undecided
 # Variables, arrows, arcs and experiments.
 SHAPES = ((5, 4, 1, 0), (5, 3, 2, 0), (5, 4, 1, 1), (12, 14, 0, 0), (12, 24, 0, 1))
 
@@ -31,7 +32,8 @@ def run() -> Iterator[Row]:
         times, counts = [], []
         for seed in range(SEEDS):
             (question,) = load(source(*shape, seed)).questions
-            seconds, result = time_call(lambda question=question: ask(question, Options(timeout=20)))
+            with budget.within(steps=STEPS):
+                seconds, result = time_call(lambda question=question: ask(question))
             times.append(seconds)
             counts += [len(result.answer.items)] if result.answer.verdict == "value" else []
         problem = "`discover`, {} variables, {} arrows, {} arcs, {} experiments: slowest".format(*shape)
