@@ -86,6 +86,12 @@ def test_a_value_that_only_another_policy_reads_is_not_captured():
     assert hold_estimand(1134, 5) == "identifiable"
 
 
+def test_the_mean_of_a_policy_pastes_back():
+    policy = "E[X | do(X := table(Z) {0: 1, 1: 0})]"
+    estimand = results(f"graph Z -> X; identify {policy}")[0].answer.estimand
+    assert results(f"graph Z -> X; check {text(estimand)} = P(Z=0)")[0].ok
+
+
 GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
 
 

@@ -145,7 +145,7 @@ class _Summation:
             raise NoEstimand  # one draw serves two policies, and the caller's mixture has to
         for (variable, policy), value in self.chosen.items():
             policy = worked_out(_replaced(policy, formulas))
-            if value in self.own and not draws(policy):
+            if value in self.own and not draws(policy) and not (quantity and value in walk(quantity)):
                 formulas[value] = policy
             else:
                 weights.append(self._chance(variable, policy, value))
@@ -185,6 +185,10 @@ class _Summation:
 
     def _summand(self, quantity: Expr | None, tests: Sequence[Expr], given: Sequence[Expr]) -> Term:
         condition = conjunction(given) if given else None
+        if quantity is not None and not outcomes_in(quantity):  # the mean of what policies give
+            if not all(isinstance(node, Apply | Const | Symbol) for node in walk(quantity)):
+                raise NoEstimand
+            return product([quantity, Prob(conjunction(tests), condition)])
         if quantity is None or not tests:
             return Prob(conjunction(tests), condition) if quantity is None else Mean(quantity, condition)
         names = [outcome.variable for outcome in outcomes_in(*tests, *given)]
