@@ -11,19 +11,27 @@ from pchlogic.kernel.diagram import Diagram
 COUNT = 200
 
 
-def diagram(names: Sequence[str], rng: random.Random) -> Diagram:
+def diagram(names: Sequence[str], rng: random.Random, confounding: float = 0.3) -> Diagram:
     """One in which the first variable is a cause of the last."""
     pairs = list(itertools.combinations(names, 2))
     while True:
-        arrows, arcs = (tuple(pair for pair in pairs if rng.random() < density) for density in (0.55, 0.3))
+        arrows, arcs = (
+            tuple(pair for pair in pairs if rng.random() < density) for density in (0.55, confounding)
+        )
         drawn = Diagram(tuple(names), arrows, arcs)
         if len(arrows) >= len(names) - 1 and names[-1] in drawn.descendants(names[:1]):
             return drawn
 
 
+def graph(drawn: Diagram) -> str:
+    return "graph " + ", ".join(
+        [*drawn.nodes, *map(" -> ".join, drawn.arrows), *map(" <-> ".join, drawn.arcs)]
+    )
+
+
 def question(names: Sequence[str], rng: random.Random) -> str:
     drawn, x, y = diagram(names, rng), names[0], names[-1]
-    lines = ["graph " + ", ".join([*names, *map(" -> ".join, drawn.arrows), *map(" <-> ".join, drawn.arcs)])]
+    lines = [graph(drawn)]
     for cause, effect in drawn.arrows if rng.random() < 0.5 else ():
         others = "".join(f", {parent.lower()}" for parent in drawn.parents[effect] if parent != cause)
         lines.append(f"assume P({effect}_{{{cause}=1{others}}} < {effect}_{{{cause}=0{others}}}) = 0")

@@ -7,6 +7,7 @@ tested against it, and the system is solved again with the demands that were bro
 import functools
 import math
 import pkgutil
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
@@ -18,11 +19,12 @@ from pchlogic.engines.numeric import multistart as numeric
 from pchlogic.engines.polynomial import inflation, quadratics
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
-from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race
+from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race, seconded
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Root
 from pchlogic.kernel.polynomials import Poly, lone, unknowns
 from pchlogic.kernel.rules import Fact
+from pchlogic.kernel.theory import Data
 
 # By their names in `registry.py`, and imported on first use. Those that give certificates or rational
 # witnesses come before Z3.
@@ -39,6 +41,10 @@ LOCAL_FROM = (
     8  # non-linear signs, beyond which a linear program over all tables costs more than a local proof
 )
 HEAD_START = 4  # attempts of substitution on inequalities, before the other engines take their long turns
+INSTRUMENTS_FIRST = 3_000_000  # steps for the linear independences, before the non-linear engines have all
+SMALL = 60  # unknowns
+QUICK = 50_000  # steps
+SUBSTITUTION_FIRST = 1_500_000  # steps, on a small system of inequalities
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
@@ -50,21 +56,54 @@ def solve(system: System, reduced: bool = False) -> Task[Outcome]:
         if isinstance(proof := once("local-elimination", lambda: near_goal(system)), Fact):
             return proof
     system = system.plus(_roots(system))
+    frame = system.frame
+    if reduced or not frame.theory.says(Data) or frame.theory.single_world or not structure.has_gaps(system):
+        return (yield from _lazily(system, reduced))
+    return (yield from seconded(_lazily(system, reduced), _with_instruments(system), 1, 1, INSTRUMENTS_FIRST))
+
+
+def _lazily(system: System, reduced: bool) -> Task[Outcome]:
     while True:
         outcome = yield from _convex(system)
         if isinstance(outcome, Point) and not system.rational:
             outcome = None  # a linear program reads an irrational constant as a free unknown
         if outcome is None and not reduced:
             yield
-            tasks = [_engine(system, *ALGEBRA), _simplified(system), _completed(system), _substituted(system)]
-            outcome = yield from race(tasks, [1, 1, 1, 0.5 if _inequalities(system) else 2])
+            outcome = yield from _non_linear(system)
         if outcome is None:
             outcome = yield from race([_engine(system, *entry) for entry in NON_LINEAR.items()])
-        if not isinstance(outcome, Point) or not (defects := structure.defects(system, outcome)):
+        if not isinstance(outcome, Point) or structure.keeps(outcome):
             return outcome
-        system = system.plus(defects)
         if outcome.frame.diagram is not None:
             yield
+        system = system.plus((yield from patiently("encoding", _defects(system, outcome))))
+
+
+def _non_linear(system: System) -> Task[Outcome]:
+    """A small system without an aim first gets the quick attempts that settle most of its kind."""
+    others = [_engine(system, *ALGEBRA), _simplified(system), _completed(system)]
+    if system.aim is None and len(system.unknowns) <= SMALL and not structure.has_gaps(system):
+        for name, place in (ALGEBRA, ("numeric", NON_LINEAR["numeric"])):
+            if (found := once(name, functools.partial(_loaded(place), system, 0), QUICK)) is not None:
+                return found
+        if _inequalities(system):
+            return (yield from seconded(_substituted(system), race(others), SUBSTITUTION_FIRST, 2))
+    return (yield from race([*others, _substituted(system)], [1, 1, 1, 0.5 if _inequalities(system) else 2]))
+
+
+def _defects(system: System, point: Point) -> Callable[[int], list[Fact]]:
+    return lambda _: structure.defects(system, point)
+
+
+def _with_instruments(system: System) -> Task[Outcome]:
+    """What linear programs settle once they have the independences that are linear."""
+    from pchlogic.engines.linear.instruments import linearised  # on first use, like the other engines
+
+    linear = yield from patiently("instruments", lambda _: linearised(system))
+    outcome = yield from _convex(linear)
+    if outcome is None or (isinstance(outcome, Point) and not (system.rational and structure.keeps(outcome))):
+        raise NotApplicable
+    return outcome
 
 
 def inflating(system: System) -> Task[Outcome]:
@@ -80,6 +119,17 @@ def inflating(system: System) -> Task[Outcome]:
 
 def _cuts(system: System, point: Point) -> Task[list[Fact]]:
     return patiently("inflation", lambda _: inflation.cuts(system, point))
+
+
+def latents(system: System, patient: bool = False) -> Task[Outcome]:
+    """A witness with independent latents, or nothing."""
+    from pchlogic.engines.latents.fitting import solve as fit  # on first use, like the other engines
+
+    return (yield from fit(system, patient))
+
+
+def more_latents(system: System) -> Task[Outcome]:
+    return latents(system, patient=True)
 
 
 def fitting(system: System) -> Task[Outcome]:
@@ -131,8 +181,12 @@ def _substituted(system: System) -> Task[Outcome]:
 
 
 def _engine(system: System, name: str, place: str) -> Task[Outcome]:
+    return (yield from patiently(name, functools.partial(_loaded(place), system)))
+
+
+def _loaded(place: str) -> Engine:
     engine: Engine = pkgutil.resolve_name(f"{__package__}.{place}")
-    return (yield from patiently(name, functools.partial(engine, system)))
+    return engine
 
 
 def _convex(system: System) -> Task[Outcome | None]:
@@ -179,7 +233,9 @@ def _peak(linear: Linear, inside: Point, poly: Poly) -> Task[Peak | None]:
         return attempt("lp", lambda: linear.maximise(poly), math.inf)
 
     try:
-        return (yield from patiently("vertices", lambda _: [multilinear.maximise(linear, inside, poly)]))[0]
+        return (
+            yield from patiently("vertices", lambda _: [multilinear.maximise(linear, inside, poly)], 200_000)
+        )[0]
     except (budget.TooLarge, NotApplicable):
         return None
 

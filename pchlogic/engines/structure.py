@@ -20,17 +20,28 @@ from pchlogic.models.scm import Real
 MOST_LISTED = 5_000  # partial tables that are gone through to state all the demands at once
 
 
+def keeps(point: Point) -> bool:
+    """Whether it keeps all the demands of its frame."""
+    return next(_broken(point), None) is None
+
+
+def _broken(point: Point) -> Iterator[Table]:
+    frame = point.frame
+    if frame.diagram is None:
+        units = (tuple(sorted(unit.items())) for _, unit in coupled(point.laws))
+        return (unit for unit in units if not possible(frame, unit))
+    return (table for law in point.laws if not free(frame, law[0][1]) for table in _dependences(point, law))
+
+
 def defects(system: System, point: Point) -> list[Fact]:
     """Facts that the point breaks; none if it keeps all the demands of the frame."""
     frame = system.frame
     if frame.diagram is None:
-        units = (tuple(sorted(unit.items())) for _, unit in coupled(point.laws))
-        cores = dict.fromkeys(_core(frame, unit) for unit in units if not possible(frame, unit))
+        cores = dict.fromkeys(_core(frame, unit) for unit in _broken(point))
         for core in cores:
             _require_order(frame, core)
         return [system.prover.impossible({(frame.unknown(core),): 1}) for core in cores]
-    broken = (table for law in point.laws if not free(frame, law[0][1]) for table in _dependences(point, law))
-    return [independence(system, table) for table in itertools.islice(broken, 50)]
+    return [independence(system, table) for table in itertools.islice(_broken(point), 50)]
 
 
 def demands(system: System) -> list[Fact]:
@@ -57,6 +68,13 @@ def free(frame: Frame, cells: Iterable[Cell]) -> bool:
     return all(b in siblings[a] for a, b in itertools.combinations({variable for variable, _ in cells}, 2))
 
 
+def has_gaps(system: System) -> bool:
+    """Whether the variables of the system's tables have a district that is no clique."""
+    cells, diagram = cells_of(system.frame, system.unknowns), system.frame.diagram
+    districts = diagram.districts({variable for variable, _ in cells}) if diagram else ()
+    return not all(free(system.frame, (cell for cell in cells if cell[0] in each)) for each in districts)
+
+
 def possible(frame: Frame, table: Table) -> bool:
     return completion(table, frame.sizes, frame.later) is not None
 
@@ -64,6 +82,7 @@ def possible(frame: Frame, table: Table) -> bool:
 def independence(system: System, table: Table) -> Fact:
     """That the probability of a table is the product of those of its pieces."""
     frame = system.frame
+    budget.tick(10 * math.prod(frame.sizes[variable] for (variable, _), value in table if not value))
     return system.prover.combine([], subtract({(frame.unknown(table),): 1}, frame.product(table)))
 
 

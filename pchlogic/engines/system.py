@@ -21,7 +21,7 @@ from pchlogic.kernel.quantities import RELATIONS
 from pchlogic.kernel.rules import Fact, Prover
 from pchlogic.kernel.shapes import Atom
 from pchlogic.models import reals
-from pchlogic.models.scm import Real
+from pchlogic.models.scm import Model, Real
 
 Law: TypeAlias = Sequence[tuple[Real, Mapping[Cell, int]]]  # positive masses of units over the same cells
 T = TypeVar("T")
@@ -63,6 +63,7 @@ class Point:
     limit: Point | None = None
     ray: Mapping[int, Fraction] | None = None
     values: dict[int, Real] = field(default_factory=dict)  # those worked out so far
+    model: Model | None = None  # which gives all the values, where an engine found no laws but a model
 
     @cached_property
     def homes(self) -> Mapping[Cell, int]:

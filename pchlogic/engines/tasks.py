@@ -43,10 +43,10 @@ def attempt(engine: str, work: Callable[[], T | None], steps: float | None = Non
     return result
 
 
-def once(engine: str, work: Callable[[], T | None]) -> T | None:
+def once(engine: str, work: Callable[[], T | None], steps: int | None = None) -> T | None:
     """One `attempt` that the question can do without: None also where the engine gives up."""
     with suppress(budget.GaveUp, OverflowError):
-        return attempt(engine, work)
+        return attempt(engine, work, steps)
     budget.tick(0)
     return None
 
@@ -85,8 +85,11 @@ def race(tasks: Sequence[Task[T]], handicaps: Sequence[float] = ()) -> Task[T]:
     raise NotApplicable
 
 
-def seconded(task: Task[T], other: Task[T], steps: int, handicap: float) -> Task[T]:
-    """A race that the other task joins only once the first has taken that many steps, or has given up."""
+def seconded(task: Task[T], other: Task[T], steps: int, handicap: float, lead: int = 0) -> Task[T]:
+    """A race that the other task joins only once the first has taken that many steps, or has given up.
+
+    The other then runs alone for `lead` steps.
+    """
     while steps > 0:
         start = budget.spent()
         try:
@@ -99,8 +102,10 @@ def seconded(task: Task[T], other: Task[T], steps: int, handicap: float) -> Task
                 return (yield from other)
             budget.tick()
             raise failure
-        steps -= budget.spent() - start
+        steps -= budget.spent() - start + 1
         yield
+    if lead:
+        return (yield from seconded(other, task, lead, 1 / handicap))
     return (yield from race([task, other], [1, handicap]))
 
 

@@ -13,11 +13,54 @@ from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.system import Point, System, degree
 from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Cell
-from pchlogic.kernel.polynomials import integral
+from pchlogic.kernel.polynomials import Poly, integral
 
 Units: TypeAlias = Sequence[Mapping[Cell, int]]
 
 MOST_ENTRIES = 4_000_000  # of a dense matrix, which then takes about a second to factor
+
+
+class Rows:
+    """Polynomials in the unknowns that `places` numbers, each scaled to about 1 at the `typical` values."""
+
+    def __init__(self, polys: Sequence[Poly], places: Mapping[int, int], typical: Array) -> None:
+        whole = [integral(poly)[1] for poly in polys]
+        depth, one = max(1, *map(degree, whole)), len(places)
+        padded = [[*map(places.__getitem__, m), *[one] * (depth - len(m))] for p in whole for m in p]
+        self._count, self._factors = len(polys), np.array(padded)
+        self._rows = np.repeat(np.arange(len(whole)), list(map(len, whole)))
+        self._whole = np.array([c for poly in whole for c in poly.values()], object)
+        largest = [max(map(abs, poly.values())) for poly in whole]
+        self._weights = np.array([c / top for p, top in zip(whole, largest, strict=True) for c in p.values()])
+        shifts = np.frexp(np.bincount(self._rows, abs(self._terms(typical))))[1]
+        self._weights = np.ldexp(self._weights, -shifts[self._rows])
+        self._scales = [top * Fraction(2) ** int(shift) for top, shift in zip(largest, shifts, strict=True)]
+
+    def _terms(self, values: Array) -> Array:
+        budget.tick(30 + self._factors.size // 100)
+        result: Array = self._weights * np.append(values, 1)[self._factors].prod(axis=1)
+        return result
+
+    def heights(self, values: Array) -> Array:
+        return np.bincount(self._rows, self._terms(values))
+
+    def gradients(self, values: Array) -> Array:
+        budget.tick(80 + self._factors.size // 20)
+        values = np.append(values, 1)
+        factors = values[self._factors]
+        others = np.ones_like(factors)
+        others[:, 1:] = factors[:, :-1].cumprod(axis=1)
+        others[:, :-1] *= factors[:, :0:-1].cumprod(axis=1)[:, ::-1]
+        entries = (self._rows[:, None] * len(values) + self._factors).ravel()
+        sums = np.bincount(entries, (others * self._weights[:, None]).ravel(), self._count * len(values))
+        return sums.reshape(-1, len(values))[:, :-1]
+
+    def exact_heights(self, numerators: Sequence[int], denominator: int) -> list[Fraction]:
+        budget.tick(100 + self._factors.size)
+        terms = self._whole * np.array([*numerators, denominator], object)[self._factors].prod(axis=1)
+        sums = np.add.reduceat(terms, np.flatnonzero(np.diff(self._rows, prepend=-1)))
+        below = denominator ** self._factors.shape[1]
+        return [total / (scale * below) for total, scale in zip(sums, self._scales, strict=True)]
 
 
 class FloatSystem:
@@ -37,18 +80,8 @@ class FloatSystem:
         self.places = {x: n for n, x in enumerate(system.unknowns)}
         self.forms = self._forms()
 
-        polys = [integral(fact.sign.poly)[1] for fact in system.signs]
-        depth, one = max(1, *map(degree, polys)), len(self.places)
-        padded = [[*map(self.places.__getitem__, m), *[one] * (depth - len(m))] for p in polys for m in p]
-        self._factors = np.array(padded)
-        self._rows = np.repeat(np.arange(len(polys)), list(map(len, polys)))
-        self._whole = np.array([c for poly in polys for c in poly.values()], object)
-        largest = [max(map(abs, poly.values())) for poly in polys]
-        self._weights = np.array([c / top for p, top in zip(polys, largest, strict=True) for c in p.values()])
-        sizes = np.bincount(self._rows, abs(self._terms(self.normalised(np.ones(self.width)))))
-        shifts = np.frexp(sizes)[1]
-        self._weights = np.ldexp(self._weights, -shifts[self._rows])
-        self._scales = [top * Fraction(2) ** int(shift) for top, shift in zip(largest, shifts, strict=True)]
+        middle = self.forms @ self.normalised(np.ones(self.width))
+        self._rows = Rows([fact.sign.poly for fact in system.signs], self.places, middle)
 
         relations = np.array([fact.sign.relation for fact in system.signs])
         self.equal, self.nonzero = relations == "=", relations == "!="
@@ -73,25 +106,14 @@ class FloatSystem:
         result: Array = position / sums[self.owners]
         return result
 
-    def _terms(self, position: Array) -> Array:
-        budget.tick(30 + self._factors.size // 100 + self.forms.size // 2_000)
-        result: Array = self._weights * np.append(self.forms @ position, 1)[self._factors].prod(axis=1)
-        return result
-
     def heights(self, position: Array) -> Array:
-        return np.bincount(self._rows, self._terms(position))
+        budget.tick(self.forms.size // 2_000)
+        return self._rows.heights(self.forms @ position)
 
     def gradients(self, position: Array) -> Array:
         """The derivatives of the rows by the unknowns."""
-        budget.tick(80 + self._factors.size // 20 + len(self.equal) * self.forms.size // 20_000)
-        values = np.append(self.forms @ position, 1)
-        factors = values[self._factors]
-        others = np.ones_like(factors)
-        others[:, 1:] = factors[:, :-1].cumprod(axis=1)
-        others[:, :-1] *= factors[:, :0:-1].cumprod(axis=1)[:, ::-1]
-        entries = (self._rows[:, None] * len(values) + self._factors).ravel()
-        sums = np.bincount(entries, (others * self._weights[:, None]).ravel(), len(self.equal) * len(values))
-        return sums.reshape(-1, len(values))[:, :-1]
+        budget.tick(len(self.equal) * self.forms.size // 20_000)
+        return self._rows.gradients(self.forms @ position)
 
     def slopes(self, position: Array) -> Array:
         """The derivatives of the rows by the coordinates."""
@@ -99,12 +121,8 @@ class FloatSystem:
         return result
 
     def exact_heights(self, numerators: Array, denominator: int) -> list[Fraction]:
-        budget.tick(100 + self._factors.size + self.forms.size // 50)
-        values = np.array([*sums_of(self.forms, numerators), denominator], object)
-        terms = self._whole * values[self._factors].prod(axis=1)
-        sums = np.add.reduceat(terms, np.flatnonzero(np.diff(self._rows, prepend=-1)))
-        below = denominator ** self._factors.shape[1]
-        return [total / (scale * below) for total, scale in zip(sums, self._scales, strict=True)]
+        budget.tick(self.forms.size // 50)
+        return self._rows.exact_heights(sums_of(self.forms, numerators), denominator)
 
     def point(self, position: Sequence[Fraction]) -> Point | None:
         """The exact position as a point, if it solves the system."""

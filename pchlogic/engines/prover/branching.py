@@ -42,7 +42,8 @@ class Witness:
 
 
 Result: TypeAlias = Witness | Unsat
-Method: TypeAlias = Literal["solve", "inflating", "fitting"]  # a function of `portfolio`
+# A function of `portfolio`.
+Method: TypeAlias = Literal["solve", "inflating", "fitting", "latents", "more_latents"]
 
 
 class Branches:

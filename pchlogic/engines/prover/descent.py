@@ -70,7 +70,7 @@ class Descent:
         )
 
     def run(self, report: Callable[[], None]) -> Task[None]:
-        start, steps, previous = budget.spent(), 0, None
+        start, steps, previous = budget.spent() + self.search.lead, 0, None
         while (best := self.best) is not None and not (_same(best, self.floor) and self.proof is not None):
             steps += 1
             closing = self._close(best)
@@ -162,15 +162,15 @@ class Descent:
 
     def _probe(self, level: Fraction) -> Task[None]:
         end = threshold(level)
-        found = yield from self._ask(below(self.conditions, self.term, end), end)
+        found = yield from self._ask(below(self.conditions, self.term, end), end, fitting=False)
         if not isinstance(found, Witness):
             self.floor, self.proof = level, found
 
     def _reach(self, level: Real) -> Task[Decision]:
         return self._ask(Every((*self.conditions, Comparison(">=", core_number(level), self.term))))
 
-    def _ask(self, goal: Formula, end: Term | None = None) -> Task[Decision]:
-        found = yield from self.search.task(goal, end)
+    def _ask(self, goal: Formula, end: Term | None = None, *, fitting: bool = True) -> Task[Decision]:
+        found = yield from self.search.task(goal, end, fitting=fitting)
         if isinstance(found, Witness):
             self._improve(found)
         return found

@@ -48,8 +48,10 @@ class TupleSearch(Search):
         super().__init__(theory)
         self.scope = scope
 
-    def task(self, formula: Formula, threshold: Term | None = None) -> Task[Decision]:
-        together = super().task(formula, threshold)
+    def task(
+        self, formula: Formula, threshold: Term | None = None, *, fitting: bool = True
+    ) -> Task[Decision]:
+        together = super().task(formula, threshold, fitting=fitting)
         if len(self.scope.theories) < 2:
             return together
         if self.theory.diagram is None and threshold is None:

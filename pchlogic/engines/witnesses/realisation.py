@@ -22,6 +22,8 @@ MOST_UNITS = 100_000
 
 def realise(point: Point) -> Model:
     """A model with the point's probabilities. Where the frame is a relaxation, it may miss the theory."""
+    if point.model is not None:
+        return point.model
     frame, theory = point.frame, point.frame.theory
     if frame.diagram is None:
         parents, law = _ordered(frame, coupled(point.laws))

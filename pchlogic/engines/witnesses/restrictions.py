@@ -98,23 +98,27 @@ def _tree(diagram: Diagram, keep: Sequence[str], target: str) -> Mapping[str, st
     return steps
 
 
-def separate_causes(diagram: Diagram) -> list[Latent]:
-    """The latents, and more for cliques that cover the arcs of each district that is no clique."""
+def separate_causes(diagram: Diagram, *, cliques: bool = False) -> list[Latent]:
+    """The latents, and more for cliques that cover the arcs of each district that is no clique.
+
+    With `cliques`, every other district has one too.
+    """
     plain = diagram.only_arcs
     siblings = plain.siblings
-    cliques: list[list[str]] = []
+    groups: list[list[str]] = []
     loose = {
         v
         for group in plain.districts()
-        if min(len(siblings[w]) for w in group) < len(group) - 1
+        if cliques or min(len(siblings[w]) for w in group) < len(group) - 1
         for v in group
     }
     for a, b in diagram.arcs:
-        if a in loose and not any({a, b} <= set(clique) for clique in cliques):
-            cliques.append(clique := [a, b])
+        if a in loose and not any({a, b} <= set(group) for group in groups):
+            groups.append(group := [a, b])
             for c in siblings[a]:
-                clique += [c] if all(c in siblings[member] for member in clique) else []
-    return [*diagram.latents, *((f"U_{''.join(clique)}", tuple(clique)) for clique in cliques)]
+                group += [c] if all(c in siblings[member] for member in group) else []
+    groups += ([v] for v in diagram.nodes if cliques and not diagram.siblings[v])
+    return [*diagram.latents, *((f"U_{''.join(group)}", tuple(group)) for group in groups)]
 
 
 def equations(assumption: Assumption) -> Iterator[Formula]:

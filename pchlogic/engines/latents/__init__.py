@@ -1,0 +1,1 @@
+"""Witnesses whose confounding comes from independent latents with finitely many values."""

@@ -1,0 +1,47 @@
+"""Bounds from data where a confounded component is no clique. Brute force checks the witnesses again."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from pchlogic.documents.loader import load
+from pchlogic.engines.latents.arrays import draws
+from pchlogic.questions.answers import Options
+from pchlogic.questions.dispatch import ask
+from tests.engines.test_numeric import data
+from tests.support import naive
+from tests.support.verdicts import belongs
+
+TABLE = data({"u": 2, "v": 2, "Z": 2, "X": 2, "Y": 2}, {"Z": "u", "X": "Zuv", "Y": "Xv"}, 2)
+EFFECT = "P(Y_{X=1}=1) - P(Y_{X=0}=1)"
+SLOW = {"elimination", "substitution", "numeric", "products", "boxes", "z3"}
+
+
+def bounded(arcs, term, without=()):
+    (question,) = load(f"graph Z -> X -> Y, {arcs}\n{TABLE}\nbound {term}").questions
+    return question, ask(question, Options(timeout=120, without=set(without))).answer
+
+
+@pytest.mark.parametrize("term", [EFFECT, "P(Y_{X=1}=1, Y_{X=0}=0)"])
+def test_a_confounded_instrument_gives_the_bounds_of_a_plain_one(term):
+    question, answer = bounded("Z <-> X, X <-> Y", term, SLOW)
+    _, plain = bounded("X <-> Y", term)
+    assert (answer.verdict, answer.evidence) == ("sharp", "certificate")
+    assert (answer.lower, answer.upper) == (plain.lower, plain.upper)
+    for model, end in zip(answer.models, (answer.lower, answer.upper), strict=True):
+        assert belongs(model, question.theory)
+        assert naive.evaluate(model, question.command.term, {}) == end
+
+
+def test_the_missing_arc_narrows_the_bounds():
+    _, chain = bounded("Z <-> X, X <-> Y", EFFECT, SLOW)
+    _, clique = bounded("Z <-> X, X <-> Y, Z <-> Y", EFFECT)
+    assert clique.lower < chain.lower < chain.upper < clique.upper == clique.lower + Fraction(1)
+
+
+def test_one_draw_gives_each_law_its_masses():
+    laws = np.random.RandomState(0).dirichlet([1, 1, 1], (3, 2))
+    found = list(draws(laws))
+    assert np.allclose(sum(share * picks for share, picks in found), laws)
+    assert all((picks.sum(axis=-1) == 1).all() for _, picks in found)
