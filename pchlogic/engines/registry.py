@@ -27,6 +27,7 @@ ENGINES = {
     "random-models": Engine("random models", 1_000_000),
     "lp": Engine("linear programming", 2_000_000),
     "vertices": Engine("vertex enumeration", 2_000_000),
+    "instruments": Engine("independences that are linear", 2_000_000),
     "local-elimination": Engine("elimination near the goal", 4_000_000),
     "elimination": Engine("elimination", 1_000_000),
     "substitution": Engine("changes of coordinates", 200_000),

@@ -20,7 +20,13 @@ from pchlogic.engines.registry import working
 from pchlogic.engines.system import ONLY_A_RELAXATION, Hearsay, System, Unordered
 from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, patiently, race, seconded
 from pchlogic.engines.witnesses.guessing import guesses
-from pchlogic.engines.witnesses.restrictions import Restriction, finite_latents, separate_causes, skeleton
+from pchlogic.engines.witnesses.restrictions import (
+    Latent,
+    Restriction,
+    finite_latents,
+    separate_causes,
+    skeleton,
+)
 from pchlogic.engines.witnesses.suggested import suggested
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Formula, Term
@@ -34,6 +40,7 @@ from pchlogic.models.scm import Model
 Decision: TypeAlias = Witness | Refutation | Hearsay
 
 LATENT_SIZES = (2, 3, 4, 6, 8, 12)
+FIT_STEPS = 2_000_000  # for which latents are fitted as arrays before slower methods join in
 MOST_HIDDEN = 4  # variables beside the latents that a fit goes through
 
 
@@ -62,7 +69,10 @@ class Search:
         """The formula must hold its provisos as conjuncts. `Branches` says what a threshold does."""
         return finish(self.task(formula, threshold))
 
-    def task(self, formula: Formula, threshold: Term | None = None) -> Task[Decision]:
+    def task(
+        self, formula: Formula, threshold: Term | None = None, *, fitting: bool = True
+    ) -> Task[Decision]:
+        """Without `fitting`, no latents are fitted to data, which suits a goal that needs a proof."""
         goal = _Goal(formula, threshold, Footprint(self.theory, formula))
         tasks = [self._ordered(goal, ())]
         if (
@@ -73,7 +83,8 @@ class Search:
             )
         ):
             tasks.append(self._guess(goal))
-        handicaps = [1.0, 2.0]
+        # Without a graph the systems are small, and the numeric search does better than chance.
+        handicaps = [1.0, 2.0 if self.theory.diagram else 8.0]
         if threshold is None and not self._cyclic and entropies.denies_independence(self.theory, formula):
             tasks.insert(0, patiently("entropies", lambda _: entropies.refutation(self.theory, formula)))
             handicaps.insert(0, 1)
@@ -85,9 +96,17 @@ class Search:
             handicaps.insert(0, 1)
         # Frames are exact for arcs, but only relax independent latents.
         wait = 10_000 if self.theory.diagram and self.theory.diagram.latents else 100_000
-        return seconded(
-            race(tasks, handicaps), self._fitted(goal, LATENT_SIZES), wait, 1 if threshold is None else 3
-        )
+        exact, quick, slow = race(tasks, handicaps), self._fitted(goal, "latents"), self._refitted(goal)
+        if not self.lead:
+            return seconded(exact, seconded(quick, slow, FIT_STEPS, 1), wait, 1 if threshold is None else 3)
+        # What a linear program does not fit to data, the other engines seldom do.
+        return seconded(seconded(exact, quick, 1, 1, self.lead), slow, FIT_STEPS, 1) if fitting else exact
+
+    @property
+    def lead(self) -> int:
+        """The steps for which a search may do nothing but fit latents."""
+        diagram = self.theory.diagram
+        return 2 * FIT_STEPS if diagram and self.theory.says(Data) and separate_causes(diagram) else 0
 
     def admits(self, model: Model, formula: Formula) -> bool:
         return satisfies(model, formula) and belongs(model, self.theory)
@@ -175,19 +194,33 @@ class Search:
             return replace(found, model=model, approach=approach)
         raise budget.GaveUp("no model was found with the hidden variables restricted")
 
-    def _fitted(self, goal: _Goal, sizes: Sequence[int]) -> Task[Decision]:
-        """A witness whose separate causes in one district are latents of these sizes, small ones first."""
+    def _confounded(self, goal: _Goal) -> Diagram:
+        """The part of the diagram that matters, if it has separate causes in one district."""
         touched, diagram = goal.footprint.variables, self.theory.diagram
-        if diagram is None or self._cyclic or not sizes or self.theory.says(Order):
+        if diagram is None or self._cyclic or self.theory.says(Order):
             raise NotApplicable
         relevant = diagram.induced(diagram.ancestors(touched))
-        if len(relevant.nodes) > len(touched) + MOST_HIDDEN or not (causes := separate_causes(relevant)):
+        if len(relevant.nodes) > len(touched) + MOST_HIDDEN or not separate_causes(relevant):
+            raise NotApplicable
+        return relevant
+
+    def _fitted(self, goal: _Goal, method: Method) -> Task[Decision]:
+        """A witness in which those causes are latents with few values."""
+        return (yield from self._exact(goal, (), self._confounded(goal).order, method))
+
+    def _refitted(self, goal: _Goal) -> Task[Decision]:
+        explicit = self._explicit(goal, separate_causes(self._confounded(goal)), LATENT_SIZES)
+        return (yield from race([self._fitted(goal, "more_latents"), explicit], [1, 3]))
+
+    def _explicit(self, goal: _Goal, causes: Sequence[Latent], sizes: Sequence[int]) -> Task[Decision]:
+        """With the latents as variables of these sizes in turn, which is slower but allows parameters."""
+        if not sizes:
             raise NotApplicable
         size, *larger = sizes
         first = self._restricted(
             goal, (size, *causes), lambda: finite_latents(self.theory, causes, size), True
         )
-        return (yield from seconded(first, self._fitted(goal, larger), size * 50_000, 0.3))
+        return (yield from seconded(first, self._explicit(goal, causes, larger), size * 50_000, 0.3))
 
     def _framed(
         self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], method: Method = "solve"
