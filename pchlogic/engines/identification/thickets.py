@@ -224,13 +224,11 @@ def _roles(
     served = Counter(node for _, inputs in terms for node in inputs)
     chance = {node: (1 - shares * (node in roles)) / count for node, count in served.items()}
     needs = [abs(weight) / math.prod(chance[v] for v in inputs if v != roots[0]) for weight, inputs in terms]
-    for (weight, inputs), need in zip(terms, needs, strict=True):
+    for (bias, inputs), need in zip(terms, needs, strict=True):
         for node, sources in inputs.items():
             odd = [source for source, count in Counter(sources).items() if count % 2]
             if node == roots[0]:
-                roles.setdefault(node, []).append(
-                    (need / sum(needs) / 2, _Role(odd, 1 if weight > 0 else -1))
-                )
+                roles.setdefault(node, []).append((need / sum(needs) / 2, _Role(odd, 1 if bias > 0 else -1)))
             else:
                 roles.setdefault(node, []).append((chance[node], _Role(odd)))
     return roles

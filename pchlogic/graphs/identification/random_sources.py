@@ -55,7 +55,7 @@ def experiment(source: Joint, domains: Domains, parents: Parents) -> Distributio
     ):
         return None
     do = tuple((v, symbol_for(v, domains) if v in policies else to) for v, to in source.do)
-    plain = simplified(Joint(tuple(c for c in source.columns if c not in map(Outcome, policies)), (), do))
+    plain = simplified(Joint(tuple(c for c in source.columns if c not in [*map(Outcome, policies)]), (), do))
     return plain if isinstance(plain, Distribution) else None
 
 
