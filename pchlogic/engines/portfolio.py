@@ -44,7 +44,6 @@ HEAD_START = 4  # attempts of substitution on inequalities, before the other eng
 INSTRUMENTS_FIRST = 3_000_000  # steps for the linear independences, before the non-linear engines have all
 SMALL = 60  # unknowns
 QUICK = 50_000  # steps
-SUBSTITUTION_FIRST = 1_500_000  # steps, on a small system of inequalities
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
@@ -81,14 +80,17 @@ def _lazily(system: System, reduced: bool) -> Task[Outcome]:
 
 def _non_linear(system: System) -> Task[Outcome]:
     """A small system without an aim first gets the quick attempts that settle most of its kind."""
-    others = [_engine(system, *ALGEBRA), _simplified(system), _completed(system)]
-    if system.aim is None and len(system.unknowns) <= SMALL and not structure.has_gaps(system):
-        for name, place in (ALGEBRA, ("numeric", NON_LINEAR["numeric"])):
-            if (found := once(name, functools.partial(_loaded(place), system, 0), QUICK)) is not None:
-                return found
-        if _inequalities(system):
-            return (yield from seconded(_substituted(system), race(others), SUBSTITUTION_FIRST, 2))
-    return (yield from race([*others, _substituted(system)], [1, 1, 1, 0.5 if _inequalities(system) else 2]))
+    small = system.aim is None and len(system.unknowns) <= SMALL and not structure.has_gaps(system)
+    for name, place in (ALGEBRA, ("numeric", NON_LINEAR["numeric"])) if small else ():
+        if (found := once(name, functools.partial(_loaded(place), system, 0), QUICK)) is not None:
+            return found
+    others = [_simplified(system), _completed(system)]
+    if small and _inequalities(system):
+        return (
+            yield from race([_substituted(system), *others, _engine(system, *ALGEBRA, QUICK)], [1, 4, 1, 8])
+        )
+    tasks = [_engine(system, *ALGEBRA), *others, _substituted(system)]
+    return (yield from race(tasks, [1, 1, 1, 0.5 if _inequalities(system) else 2]))
 
 
 def _defects(system: System, point: Point) -> Callable[[int], list[Fact]]:
@@ -180,8 +182,8 @@ def _substituted(system: System) -> Task[Outcome]:
     return (yield from substitution.solve(system, HEAD_START if _inequalities(system) else 1))
 
 
-def _engine(system: System, name: str, place: str) -> Task[Outcome]:
-    return (yield from patiently(name, functools.partial(_loaded(place), system)))
+def _engine(system: System, name: str, place: str, steps: int | None = None) -> Task[Outcome]:
+    return (yield from patiently(name, functools.partial(_loaded(place), system), steps))
 
 
 def _loaded(place: str) -> Engine:
