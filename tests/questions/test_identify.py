@@ -11,11 +11,12 @@ from pchlogic.documents.loader import load
 from pchlogic.documents.writer import model_text
 from pchlogic.engines.identification import agreement, parity
 from pchlogic.engines.identification.ignorability import adjustment
+from pchlogic.engines.identification.perturbation import perturbed_witnesses
 from pchlogic.engines.identification.problem import Problem
+from pchlogic.engines.identification.subgraphs import subgraphs
 from pchlogic.graphs.identification import queries
 from pchlogic.models.question import Check, Question
 from pchlogic.models.theory import Theory
-from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Compare
@@ -200,7 +201,7 @@ def test_the_routes_for_large_diagrams_hold_on_small_ones(monkeypatch):
 def test_the_local_check_refuses_models_that_a_source_tells_apart():
     question, _ = asked("graph X -> Y", "P(Y_{X=0}=1, Y_{X=1}=1)")
     problem = Problem.of(question.theory, question.command.term, question.command.sources)
-    first, second = ask(question, Options(verdict_only=True)).answer.models  # as the engine built them
+    first, second = next(perturbed_witnesses(subgraphs(problem, None))).models
     assert agreement.agree(problem, (first, second), "Y")
     other = load("model M { U_X ~ bernoulli(1/2); U_Y ~ uniform(0..3); X := U_X; Y := U_Y > X }").models["M"]
     assert not agreement.agree(problem, (first, replace(other, noise=first.noise)), "Y")
