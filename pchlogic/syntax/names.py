@@ -34,7 +34,8 @@ class Names:
     local: frozenset[str] = frozenset()  # in such names, the definitions that the block itself made
     cited: frozenset[str] = frozenset()  # the models that a definition or an assumption names
     borrowed: frozenset[str] = frozenset()  # the variables that only such named models have
-    properties: Callable[[Node, Names], Expr] | None = None  # reads `markov(G)`, which takes graph theory
+    # Reads `markov(G)`, which takes graph theory.
+    properties: Callable[[Node, Names], Expr] | None = field(default=None, compare=False)
     # What the reading of terms so far has turned on.
     rests_on_graph: bool = False
     ranging: tuple[str, ...] = ()  # the variables whose bare names stood for each of their values
