@@ -270,13 +270,13 @@ class Question:
         command, theory = self.command, self.theory
         if not theory.is_union or isinstance(command, Explain | CompareModels | Discover | _OnSamples):
             return False
-        if self.is_real and not isinstance(command, Draw | Describe | Separated | Equivalent | Adjust):
+        graphical = isinstance(command, Draw | Describe | Separated | Equivalent | Adjust)
+        dense = isinstance(command, Generic) and theory.diagram is None  # a member may be thin in another
+        if self.is_real and not (graphical or dense):
             return False  # its readings go through the members themselves
         if self.model is not None:
             return isinstance(command, Collapse) or self.has_collapses
-        return theory.diagram is None or not isinstance(
-            command, Draw | Describe | Separated | Equivalent | Adjust | Derive
-        )
+        return theory.diagram is None or not (graphical or isinstance(command, Derive))
 
     @property
     def has_collapses(self) -> bool:

@@ -58,6 +58,8 @@ _ROUTE_STEPS = 2_000_000  # at first, for a route that may not be the one to set
 _LARGE = 60  # variables, past which algebra is slower than the search for a small subgraph
 _POSITIVE_CELLS = 256  # a larger source is taken as positive without asking if the assumptions allow that
 
+DESPITE_ZEROS = ("The data have zeros, but they still fix the value.",)
+
 Route = Callable[[], Answer | None]
 
 
@@ -321,7 +323,7 @@ class _Inquiry:
         if isinstance(positive, Inconsistent):
             if not values or any(value is None for _, value in values):
                 return positive
-            explanation = (("The data have zeros, but they still fix the value.",),)
+            explanation = (DESPITE_ZEROS,)
         return replace(answer, values=values, explanation=explanation)
 
     def _separated(self, witnesses: Witnesses | None) -> Answer | None:

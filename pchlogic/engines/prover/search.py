@@ -91,7 +91,7 @@ class Search:
         if threshold is None and definitions.has_definitions(self.theory, formula):
             tasks.insert(0, patiently("definitions", lambda _: definitions.refutation(self.theory, formula)))
             handicaps.insert(0, 0.2)
-        if threshold is None and self._graphs and not self.theory.says(Data):
+        if threshold is None and self._graphs and not (self.theory.says(Data) or self.theory.parameters):
             tasks.insert(0, self._tried(suggested(self.theory, self._graphs), formula))
             handicaps.insert(0, 1)
         # Frames are exact for arcs, but only relax independent latents.

@@ -7,7 +7,7 @@ works out the cases again, so nothing here searches.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from pchlogic.documents.writer import diagram_text, structure_lines
 from pchlogic.graphs.calculus.rules import independence
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.pags import Edges
+from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.theory import Data, Markovian, Order, Theory
@@ -47,7 +48,7 @@ class Case:
     def is_loose(self) -> bool:
         return any(union.is_loose for union, _ in self.choices.values())
 
-    @property
+    @cached_property
     def is_bare(self) -> bool:
         """Whether the theory says no more than the diagram. Its faithful models are then dense in it."""
         return not self.question.theory.members and all(
@@ -75,6 +76,12 @@ class Case:
     def diagram(self) -> Diagram:
         ((union, edges),) = self.choices.values()
         return union.diagram(edges)
+
+    def is_within(self, other: Case) -> bool:
+        """Whether the other has all its edges, and more."""
+        return self is not other and all(
+            edges <= other.choices[name][1] for name, (_, edges) in self.choices.items()
+        )
 
     def member(self) -> q.Question:
         return self.strict
@@ -111,8 +118,9 @@ class Cases:
     def __iter__(self) -> Iterator[Case]:
         first, *others = (self._largest(union) for union in self.unions.values())
         rests = list(itertools.product(*others))
-        for choice in ((one, *rest) for one in first for rest in rests):
-            yield Case(self.question, dict(zip(self.unions, choice, strict=True)))
+        choices = ((one, *rest) for one in first for rest in rests)
+        cases = (Case(self.question, dict(zip(self.unions, each, strict=True))) for each in choices)
+        return iter(_dense(cases)) if isinstance(self.question.command, q.Generic) else cases
 
     def _largest(self, union: Union) -> Iterator[tuple[Union, Edges]]:
         """Where any model of the question's ancestors can be extended, one diagram stands for many."""
@@ -143,6 +151,16 @@ class Cases:
             case q.Identify(term, sources) if union.dags and sources == (Distribution(union.nodes),):
                 return variables(term)  # since equivalent DAGs give the same P(V)
         return None
+
+
+def _dense(cases: Iterable[Case]) -> list[Case]:
+    """Without those whose models are limits of the models of a bare case with more edges."""
+    kept: list[Case] = []
+    for case in sorted(cases, key=lambda case: -sum(len(edges) for _, edges in case.choices.values())):
+        budget.tick(len(kept))
+        if not any(case.is_within(other) and other.is_bare for other in kept):
+            kept.append(case)
+    return kept
 
 
 def graphless(question: q.Question) -> q.Question:

@@ -22,7 +22,9 @@ from pchlogic.questions.classes.cases import WITNESSED, Cases, no_member
 from pchlogic.questions.classes.faithfulness import answered
 from pchlogic.questions.classes.hull import hull
 from pchlogic.questions.classes.members import Row, answers, asked, weakest
+from pchlogic.questions.evidence.proofs import brief
 from pchlogic.syntax.ground import closure
+from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import Connective, Expr, conjunction
 
 _BOUNDS = (q.Bound, q.SymbolicBound, q.ConfidenceBound, q.Sensitivity, q.Estimate)
@@ -71,6 +73,11 @@ def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
     if not live and isinstance(command, q.Find):
         provisos = rows[0].answer.provisos if rows else ()
         return _in_all(Answer(verdict=Verdict.UNSAT, evidence=weakest(rows), provisos=provisos), rows)
+    if isinstance(command, q.Identify) and _is_spoilt_by_zeros(rows):
+        why = "The data have zeros, and were not seen to fix one value for all the diagrams. Try `bound`."
+        needs = (f"proviso {text(each)}" for each in live[0].answer.provisos)
+        said = (*map(brief, question.theory.assumptions), *needs)
+        return Inconsistent(conflict=said, evidence="algorithm", explanation=((why,),))
     if not live and not (rows and isinstance(command, q.Sensitivity)):
         conflict = no_member(next(iter(cases.unions.values())), weakest(rows))
         own = (said for _, each in rows if isinstance(each, Inconsistent) for said in each.conflict)
@@ -100,6 +107,20 @@ def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
     return _in_all(replace(answer, evidence=weakest([*rows, Row(rows[0].case, answer)])), rows)
 
 
+def _is_spoilt_by_zeros(rows: Sequence[Row]) -> bool:
+    """With no positive model at all, `identify` answers only if the data fix one value in every member.
+
+    A member that is `inconsistent` may then lack no more than a positive model, so it cannot be left out.
+    """
+    from pchlogic.questions.identify import DESPITE_ZEROS
+
+    live = [answer for _, answer in rows if not isinstance(answer, Inconsistent)]
+    values = [
+        each.values for each in live if isinstance(each, Identification) and DESPITE_ZEROS in each.explanation
+    ]
+    return 0 < len(values) == len(live) and values.count(values[0]) < len(rows)
+
+
 def _settled(question: q.Question, rows: Sequence[Row], options: Options) -> Answer:
     """What these members say together, none of which has a witness."""
     command, first = question.command, rows[0].answer
@@ -126,7 +147,8 @@ def _not_generic(rows: Sequence[Row]) -> Answer:
     for case, answer in (row for row in rows if row.answer.verdict == Verdict.INVALID):
         others = [row.case.diagram for row in rows if row.case is not case]
         theory = replace(case.loose.theory, assumptions=())
-        apart = case.is_bare and not case.is_loose  # its models that use every edge are dense in it
+        # The models that use every edge are dense in a bare case, and belong to no case that lacks one.
+        apart = case.is_bare and not any(map(case.is_within, (row.case for row in rows)))
         if apart or all(
             breach(model, replace(theory, diagram=each)) for each in others for model in answer.models
         ):
