@@ -170,10 +170,10 @@ def _completed(system: System) -> Task[Outcome]:
 
 
 def _inequalities(system: System) -> bool:
-    """Whether it has no aim, and what is not linear in it is inequalities and the quotients that it names."""
+    """Whether it has no aim or root, and what is not linear is inequalities and the quotients it names."""
     curved = [fact.sign for fact in system.signs if degree(fact.sign.poly) > 1]
     plain = any(s.relation == "=" and all(map(system.frame.table, unknowns(s.poly))) for s in curved)
-    return system.aim is None and not plain and any(">" in sign.relation for sign in curved)
+    return system.aim is None and system.rational and not plain and any(">" in s.relation for s in curved)
 
 
 def _substituted(system: System) -> Task[Outcome]:

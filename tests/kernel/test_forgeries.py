@@ -20,7 +20,7 @@ FAMILY = "model M { param p in (0, 1); U ~ bernoulli(p); X := U; %s }"
 BOW = "graph X -> Y, X <-> Y; "
 TABLE = "data P(X, Y) {(0,0): 1, (0,1): 2, (1,0): 3, (1,1): 4}; "
 
-UNCERTIFIED = {"unknown", "condition"}
+UNCERTIFIED = {"unknown", "condition", "estimate"}
 
 # The verdict, a problem that has it, and an edit after which the problem has another.
 NEAR_MISSES = [

@@ -143,9 +143,11 @@ class _Summation:
         laws = [{drawn.law for drawn in draws(policy)} for _, policy in self.chosen]
         if any(one & other for one, other in itertools.combinations(laws, 2)):
             raise NoEstimand  # one draw serves two policies, and the caller's mixture has to
+        # A policy may replace its symbol in a subscript, but it is no term where the quantity reads it.
+        read = {*walk(map_outcomes(quantity, lambda _: Const(0)))} if quantity else ()
         for (variable, policy), value in self.chosen.items():
             policy = worked_out(_replaced(policy, formulas))
-            if value in self.own and not draws(policy) and not (quantity and value in walk(quantity)):
+            if value in self.own and not draws(policy) and value not in read:
                 formulas[value] = policy
             else:
                 weights.append(self._chance(variable, policy, value))
