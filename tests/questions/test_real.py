@@ -4,6 +4,7 @@ import copy
 import json
 import random
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 
@@ -105,6 +106,11 @@ def test_estimands_give_the_effect_and_pairs_belong_to_the_graph():
 def test_half_treks(edges):
     [found] = pchlogic.run(f"var V0, V1, V2, V3 in real; graph {edges}; identify E[V3 | do(v0, v2)]")
     assert (found.verdict, found.evidence) == ("identifiable", "certificate")
+
+
+def test_corners():
+    results = pchlogic.run(Path(__file__).with_name("real.pch"))
+    assert [each.question.span.line for each in results if not each.ok] == []
 
 
 def test_a_condition_that_may_be_constant_is_a_case_of_its_own():
@@ -212,3 +218,42 @@ def test_views(tmp_path):
     pair = run(text, "--json").results[0]
     assert pair["domains"]["X"] == {"real": True}
     assert [block["names"] for block in pair["models"][1]["noise"]] == [["U_Z"], ["U_X", "U_Y"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        INSTRUMENT + "collapse b to L1",  # its pair has an instrument of no effect
+        "var Z, X, Y in real; graph Z -> X -> Y, X <-> Y, Z -> Y, Z <-> Y; let c = Cov[Z, X]\n"
+        "check E[Y_{X=X_{Z=1}} - Y_{X=X_{Z=0}}] = 0 / (if c = 0 then 1 else 0)",
+    ],
+)
+def test_special_models_certify_no_identification(text):
+    forged = pchlogic.run(text)[0].certificate()
+    for old, new in (
+        ("collapse", "identify"),
+        (" to L1", ""),
+        ("check", "identify"),
+        ("] = 0 /", "] expect 0 /"),
+    ):
+        forged["problem"] = forged["problem"].replace(old, new)
+    with pytest.raises(Rejected, match="special models only"):
+        verify(forged)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "assume E[Y_{X=1} - Y_{X=0}] = 0; check generic E[X_{Y=1} - X_{Y=0}] != 0",
+        "assume markovian; assume faithful; check generic not X _||_ Y",
+    ],
+)
+def test_a_failure_at_limits_of_other_models_refutes_no_generic_claim(text):
+    assert pchlogic.run("var X, Y in real; " + text)[0].verdict != "invalid"
+
+
+def test_conditions_across_worlds_that_fix_each_other():
+    term = "Var[Y | Y_{Z=0}=0, Y_{X=0}=0, X_{Z=0}=0]"
+    theory = pchlogic.Theory("var Z, X, Y in real; graph Z -> X -> Y")
+    assert theory.ask(f"identify {term} expect Cov[Z, Y]^2 / Var[Z]").ok
+    assert all(theory.check(each) for each in theory.collapse(term, to="L1").equations)

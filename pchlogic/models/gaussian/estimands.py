@@ -30,13 +30,24 @@ from pchlogic.graphs.separation import separated
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, Edge, reach
 from pchlogic.models.gaussian.families import Family
-from pchlogic.models.gaussian.functions import ONE, ZERO, Field, Matrix, Number, as_term, conditioned, echelon
+from pchlogic.models.gaussian.functions import (
+    ONE,
+    ZERO,
+    Field,
+    Matrix,
+    Number,
+    as_term,
+    conditioned,
+    echelon,
+    is_rational,
+)
 from pchlogic.models.gaussian.moments import Moments
 from pchlogic.models.gaussian.systems import Form, System, combined
 from pchlogic.models.theory import Theory
 from pchlogic.syntax.any_values import REAL
-from pchlogic.syntax.covariances import covariance
+from pchlogic.syntax.covariances import as_covariance, covariance
 from pchlogic.syntax.sorts import check_size
+from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     OWN,
     Apply,
@@ -88,6 +99,18 @@ class Atoms:
         return effects(found) if isinstance(found, tuple) else found  # type: ignore[misc]
 
 
+def cancelled(term: Term) -> Term:
+    """In lowest terms as a function of its means and covariances, if that is shorter."""
+    atoms = Atoms()
+
+    def named(part: Expr) -> Expr:
+        return as_term(atoms(part)) if isinstance(part, Mean) or as_covariance(part) else rebuild(part, named)
+
+    with suppress(InputError, ZeroDivisionError):  # unless it has cases
+        return min(term, atoms.written(as_term(atoms.numbers.of(named(term)))), key=lambda t: len(text(t)))
+    return term
+
+
 def partial(first: str, second: str, given: Sequence[str] = (), at: Values | None = None) -> Term:
     """Their covariance given some variables, which does not depend on the values of those."""
     tests = [Compare("=", Outcome(name), Const((at or {}).get(name) or 0)) for name in given]
@@ -118,6 +141,13 @@ class _Observed(System):
             parts += [(size, self.form(world[cause])), (-size, self.form(Outcome(cause)))]
         return combined(parts)
 
+    def has_full_rank(self, forms: Sequence[Form]) -> bool:
+        """The effects are taken as unrelated, so the rank of a condition must not turn on them."""
+        weights = [[c for key, c in form.items() if isinstance(key, str)] for form in forms]
+        if not (full := super().has_full_rank(forms)) and not is_rational(weights):
+            raise NoFormula
+        return full
+
 
 class NoFormula(Exception):
     """An effect that the term needs has none."""
@@ -138,7 +168,10 @@ def in_effects(
     offsets: dict[str, Form] = {v: {} if centred else {None: atoms(Mean(Outcome(v)))} for v in names}
     system = _Observed(atoms.numbers, {v: {} for v in names}, offsets, errors, atoms=atoms, graph=graph)
     symbols = {Param(node.name): node for node in walk(term) if isinstance(node, Symbol)}
-    found = Moments(atoms.numbers, {OWN: system}, dict.fromkeys(names, REAL)).plain(term)
+    try:
+        found = Moments(atoms.numbers, {OWN: system}, dict.fromkeys(names, REAL)).plain(term)
+    except NoFormula:
+        return None
     with suppress(InputError, ZeroDivisionError):  # so that effects cancel, unless it has cases
         found = as_term(atoms.numbers.of(found))
     atoms.terms |= symbols.items()

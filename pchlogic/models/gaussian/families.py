@@ -14,7 +14,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget
@@ -104,11 +104,7 @@ class Family:
 
     def meanings(self) -> dict[str, Term]:
         """Each parameter as a term about the variables."""
-        parents = self.diagram.parents
-
-        def error(variable: str, cause: str = "") -> Outcome:
-            return Outcome(variable, settings((p, int(p == cause)) for p in sorted(parents[variable])))
-
+        error = partial(_error, self.diagram)
         found: dict[str, Term] = {each.name: Param(name) for name, each in self.own.items()}
         found |= {
             self.name(a, "->", b): Mean(difference(error(b, a), error(b))) for a, b in self.diagram.arrows
@@ -125,6 +121,18 @@ class Family:
                     )
                 earlier.append(Compare("=", error(v), Const(0)))
         return found
+
+
+def _error(diagram: Diagram, variable: str, cause: str = "") -> Outcome:
+    """The variable with its parents set to 0, but for the cause, which is 1."""
+    return Outcome(variable, settings((p, int(p == cause)) for p in sorted(diagram.parents[variable])))
+
+
+def edge_terms(diagram: Diagram) -> Iterator[Term]:
+    """The coefficient of each arrow, and the covariance of each arc."""
+    error = partial(_error, diagram)
+    yield from (Mean(difference(error(b, a), error(b))) for a, b in diagram.arrows)
+    yield from (covariance(error(a), error(b)) for a, b in diagram.arcs)
 
 
 def _elimination(diagram: Diagram) -> dict[str, list[str]]:

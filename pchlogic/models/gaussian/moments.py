@@ -8,7 +8,8 @@ Discrete causes make a mixture of such laws, one for each of their joint values.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from pchlogic.errors import InputError
 from pchlogic.graphs.separation import separated
@@ -33,6 +34,7 @@ from pchlogic.models.gaussian.isserlis import Law, mean_of, polynomial_of, times
 from pchlogic.models.gaussian.systems import Form, NotAffine, System
 from pchlogic.models.inference.worlds import worlds_of
 from pchlogic.syntax.any_values import REAL
+from pchlogic.syntax.arithmetic import rational_of
 from pchlogic.syntax.covariances import as_covariance, covariance
 from pchlogic.syntax.ground import FOLDS, bindings, denominators, for_all_reals, ground, substitute
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in, under
@@ -50,6 +52,7 @@ from pchlogic.syntax.tree import (
     Expr,
     Formula,
     If,
+    Independences,
     Independent,
     InModel,
     Joint,
@@ -121,7 +124,11 @@ class Moments:
         self.provisos: dict[Formula, None] = {}  # as the user would write them, less those that are evident
         self.impossible: list[Expr] = []  # the conditions that no unit meets
         self.collapses: Callable[[Collapses], Formula] = lambda _: Const(1)  # only a theory can tell
+        self.taken: Collection[str] = ()  # the names of the user's parameters
         self._divisors: list[Number] = []  # of the term at hand, which may cancel in its value
+
+    def parameter(self, symbol: Symbol) -> Param:
+        return Param(f"{symbol.name} of {symbol.variable}" if symbol.name in self.taken else symbol.name)
 
     def closed(self, formula: Formula, model: str = OWN) -> Formula:
         """For all values of its free symbols."""
@@ -131,15 +138,23 @@ class Moments:
     def plain(self, expr: Expr, model: str = OWN) -> Expr:
         if (means := as_covariance(expr)) or isinstance(expr, Mean | Prob):
             return self._measure(means or (expr,), model)  # type: ignore[arg-type]
-        match expr:
+        match expr := _as_division(expr):
             case Param(name) if model in self.systems:
                 return self.systems[model].values.get(name, expr)
-            case Symbol(_, name):
-                return Param(name)
+            case Symbol():
+                return self.parameter(expr)
             case InModel(name, body):
                 return self.plain(body, name)
             case Independent():
-                return self._independence(expr, model)
+                divisions = truisms(claim := self._unit(expr, self.systems[model]))  # in its settings
+                self._divide_by([claim])
+                with suppress(ZeroDivisionError):
+                    return conjunction([*divisions, self._independence(expr, model)])
+                return conjunction(divisions)
+            case Independences(operands=[Bind(), *_]) if _reads_real(expr, self.systems[model]):
+                raise InputError("among real variables, a condition of `_||_` is a variable or its value")
+            case Connective(word, parts):  # without the graph of a `markov( )`, whose variables are gone
+                return Connective(word, tuple(self.plain(part, model) for part in parts))
             case Agreement(first, second, on):
                 one, other = self.systems[first or model], self.systems[second]
                 if one.discrete or other.discrete:
@@ -158,11 +173,7 @@ class Moments:
                 "+", (InModel(a, joint), Apply("neg", (Apply("*", (InModel(b, x), InModel(c, y))),)))
             ) if a == b == c:  # M.Cov[X, Y]
                 return self.plain(difference(joint, Apply("*", (x, y))), a)
-            case Apply("^", (base, Const(int(power)))) if power < 0:
-                return self.plain(Apply("/", (Const(1), Apply("^", (base, Const(-power))))), model)
-            case Apply("/", (_, below)) if not isinstance(below, Const) and not self.is_positive(
-                below, model
-            ):
+            case Apply("/", (_, below)) if not (rational_of(below) or self.is_positive(below, model)):
                 self.provisos[Compare("!=", in_model(model, below), Const(0))] = None
         return rebuild(expr, lambda child: self.plain(child, model))
 
@@ -173,12 +184,10 @@ class Moments:
             return FOLDS[binding.binder](self.plain(substitute(body, {symbol: x}), model) for x in values)
         if binding.binder in ("sum", "prod"):
             raise InputError(f"{symbol.variable} is real, so there is no `{binding.binder}` over its values")
-        found = self.plain(body, model)
-        if any(Param(symbol.name) in walk(each) for each in denominators(found)):
+        found, x = self.plain(body, model), self.parameter(symbol)
+        if any(x in walk(each) for each in denominators(found)):
             raise InputError(f"this divides by a term in {text(symbol)}, which ranges over all real numbers")
-        return conjunction(
-            [*truisms(found), self._quantified(found, Param(symbol.name), binding.binder == "forall")]
-        )
+        return conjunction([*truisms(found), self._quantified(found, x, binding.binder == "forall")])
 
     def _quantified(self, formula: Formula, x: Param, every: bool) -> Formula:
         """A polynomial is zero for every x exactly when its coefficients are."""
@@ -211,7 +220,7 @@ class Moments:
         quantities = [self._unit(under(part, first.do), system) for part in parts]
         tests = [self._unit(under(test, first.do), system) for test in conjuncts(first.given)]
         forms: list[Form] = []
-        self._divisors = []
+        self._divisors, divisors = [], self._divide_by([*quantities, *tests])
         try:
             polynomials = [polynomial_of(quantity, system, forms) for quantity in quantities]
             law = self._law(system, forms, tests, model)
@@ -225,17 +234,22 @@ class Moments:
             value = joint - one * other
         else:
             value = mean_of(polynomials[0], law)
-        for below in (d for q in (*quantities, *tests) for d in denominators(q) if not outcomes_in(d)):
-            self.provisos[Compare("!=", below, Const(0))] = None
-            self._divisors.append(self.numbers.of(below))
+        self._divisors += map(self.numbers.of, divisors)
         kept = dict.fromkeys(as_term(numerator(d)) for d in self._divisors if isinstance(d, Function))
         found = as_term(value)
         return Apply("/", (product([found, *kept]), product(kept))) if kept else found
 
+    def _divide_by(self, quantities: Sequence[Quantity]) -> list[Term]:
+        """Their divisors that hold no variable, which become provisos."""
+        found = [below for each in quantities for below in denominators(each) if not outcomes_in(below)]
+        self.provisos |= dict.fromkeys(Compare("!=", below, Const(0)) for below in found)
+        return found
+
     def _unit(self, quantity: Quantity, system: System) -> Quantity:
         """With parameters for its symbols."""
+        quantity = _as_division(quantity)
         if isinstance(quantity, Symbol):
-            return Param(quantity.name)
+            return self.parameter(quantity)
         if isinstance(quantity, Param):
             return system.values.get(quantity.name, quantity)
         if isinstance(quantity, Bind):
@@ -246,8 +260,8 @@ class Moments:
 
     def _law(self, system: System, forms: list[Form], tests: Sequence[Expr], model: str) -> Law:
         events = [test for test in tests if not _reads_real(test, system)]
-        gaps = [_gap(test) for test in tests if test not in events]
-        forms, size = [*map(system.form, gaps), *forms], len(gaps)
+        equations = [test for test in tests if test not in events]
+        forms, size = [*(system.form(_gap(each)) for each in equations), *forms], len(equations)
         matrix, units = system.covariances(forms), self._units(system, forms, events, model)
         centres = [
             [sum((c * unit.get(k, ZERO) for k, c in f.items()), ZERO) for f in forms] for _, unit in units
@@ -260,7 +274,7 @@ class Moments:
                 "condition on that cause as well"
             )
         if not system.has_full_rank(forms[:size]):
-            self._presuppose([row[:size] for row in matrix[:size]], gaps, model)
+            self._presuppose([row[:size] for row in matrix[:size]], equations, model)
         rest, gaps_left = conditioned([[*row, c] for row, c in zip(matrix, centres[0], strict=True)], size)
         for gap in gaps_left:
             if any(isinstance(node, Param) for node in walk(as_term(gap))):
@@ -272,14 +286,16 @@ class Moments:
         means = ([c + shift for c, shift in zip(each[size:], shifts, strict=True)] for each in centres)
         return Law(rest, [(weight, mean) for (weight, _), mean in zip(units, means, strict=True)])
 
-    def _presuppose(self, matrix: Matrix, gaps: Sequence[Quantity], model: str) -> None:
+    def _presuppose(self, matrix: Matrix, tests: Sequence[Expr], model: str) -> None:
         """That no equation is degenerate at some values of the parameters, unless it is so at all."""
-        for n, gap in enumerate(() if is_rational(matrix) else gaps):
+        for n, test in enumerate(() if is_rational(matrix) else tests):
             if isinstance(pivot := matrix[0][0], Function) and not vanishes(pivot):
-                earlier = [Compare("=", each, Const(0)) for each in gaps[:n]]
-                variance = covariance(gap, gap, conjunction(earlier) if earlier else None)
-                self.provisos[Compare("!=", in_model(model, variance), Const(0))] = None
-                self._divisors.append(pivot)
+                assert isinstance(test, Compare)
+                varying = _gap(test) if outcomes_in(test.right) else test.left
+                variance = covariance(varying, varying, conjunction(tests[:n]) if n else None)
+                if not self.is_positive(variance, model):
+                    self.provisos[Compare("!=", in_model(model, variance), Const(0))] = None
+                    self._divisors.append(pivot)
             matrix = swept(matrix)
 
     def _units(
@@ -362,6 +378,14 @@ def is_zero(value: Number) -> Formula:
 def truisms(expr: Expr) -> list[Formula]:
     """Formulas that say nothing, and have the same provisos."""
     return [Compare("!=", Apply("/", (Const(1), each)), Const(0)) for each in denominators(expr)]
+
+
+def _as_division(expr: Expr) -> Expr:
+    """A negative power presupposes what a division does."""
+    match expr:
+        case Apply("^", (base, Const(int(power)))) if power < 0:
+            return Apply("/", (Const(1), Apply("^", (base, Const(-power)))))
+    return expr
 
 
 def _reads_real(quantity: Quantity, system: System) -> bool:

@@ -9,7 +9,7 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.acceptance import Theorem
 from pchlogic.kernel.certificate import overall
 from pchlogic.kernel.printing import text
-from pchlogic.kernel.rejection import Rejected
+from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.admission import ABOUT_THE_GRAPH
 from pchlogic.models.question import Question
@@ -18,6 +18,7 @@ from pchlogic.questions.answers import Answer, Identification, Options, Separati
 from pchlogic.questions.evidence.problems import problems, swept
 from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of
 from pchlogic.questions.gaussian.restating import restatements
+from pchlogic.syntax.tree import Apply, Expr, If, walk
 
 
 def with_result(question: Question, answer: Answer) -> Question:
@@ -75,6 +76,27 @@ def proved(question: Question, answer: Answer) -> list[Theorem]:
     raise budget.GaveUp("no question about the parameters shows it")
 
 
+def _is_typical(question: Question, verdict: Verdict) -> bool:
+    """What the kernel does not see: that the claim is not one about a thin set of the models."""
+    from pchlogic.questions.gaussian.dispatch import answer_real
+    from pchlogic.questions.gaussian.generic import may_be_thin
+
+    match question.command, verdict:
+        case q.Identify(), Verdict.IDENTIFIABLE:
+            assert isinstance(question.expectation, Expr)
+            doubtful = any(_has_cases(node) for node in walk(question.expectation))
+        case q.Generic(), Verdict.INVALID:
+            doubtful = may_be_thin(question)
+        case _:
+            doubtful = verdict == Verdict.UNIDENTIFIABLE
+    return not doubtful or answer_real(question, Options()).verdict == verdict
+
+
+def _has_cases(node: Expr) -> bool:
+    """A divisor with cases may be zero almost everywhere."""
+    return isinstance(node, If) or (isinstance(node, Apply) and node.operator in ("abs", "min", "max"))
+
+
 def shown_by(question: Question, proofs: Sequence[Theorem]) -> tuple[str, tuple[tuple[str, ...], ...]]:
     """The verdict and the results. Raises `Rejected` unless the theorems are about the question."""
     stated, verdict = [each.claim.problem for each in proofs], overall(each.claim.verdict for each in proofs)
@@ -88,5 +110,6 @@ def shown_by(question: Question, proofs: Sequence[Theorem]) -> tuple[str, tuple[
         if verdict in verdicts and (
             stated[0] in own and len(stated) == 1 if _by_one(asked, verdict) else stated == list(own)
         ):
+            require(_is_typical(question, verdicts[verdict]), "it shows that of special models only")
             return verdicts[verdict], results
     raise Rejected("its claims are not about the problem that it states")

@@ -1,4 +1,4 @@
-"""`eval`, `check`, `find`, `generic`, `when` and `explain` with real variables.
+"""`eval`, `check`, `find`, `when` and `explain` with real variables.
 
 Each reading is answered and put to the kernel like any other question. Here those answers are joined, and
 told in the user's variables.
@@ -22,7 +22,7 @@ from pchlogic.kernel.claims import LAYERS
 from pchlogic.kernel.core import Not, defined
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.admission import members
-from pchlogic.models.gaussian.estimands import Effects, in_effects
+from pchlogic.models.gaussian.estimands import Effects, cancelled, in_effects
 from pchlogic.models.gaussian.moments import Moments
 from pchlogic.models.gaussian.systems import model_at, replaced
 from pchlogic.models.parameters import inside
@@ -49,7 +49,7 @@ from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import OWN, Apply, Compare, Const, Expr, Formula, Param, product, rebuild
+from pchlogic.syntax.tree import OWN, Apply, Compare, Const, Expr, Formula, Param, Term, product, rebuild
 
 WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "evaluation", "certificate", "witness")
 PROOF_STEPS = 400_000  # for the kernel's check of what is known already
@@ -189,7 +189,11 @@ def told(reading: Reading, answer: Answer) -> Answer:
             ),
         ]
         return replace(
-            answer, conflict=tuple(conflict), explanation=tuple(_impossible(reading)), grounds=None
+            answer,
+            conflict=tuple(conflict),
+            explanation=tuple(_impossible(reading)),
+            grounds=None,
+            provisos=provisos if answer.provisos else (),
         )
     lines: list[Line] = [
         (line[0], said[line[1]]) for line in answer.explanation if line[1:2] and line[1] in said
@@ -261,10 +265,17 @@ def answer_when(question: Question, options: Options) -> Answer:
         meanings = {
             name: in_effects(term, family.diagram, effects) or term for name, term in meanings.items()
         }
-    stated = _without_variances(replaced(found, meanings), reading.moments)
+    stated = _without_variances(_in_meanings(found, meanings), reading.moments)
     if question.has_collapses or len(text(stated)) <= max(len(text(formula)), _SHORT):
         return replace(whole, condition=stated)
     return replace(whole, condition=formula, explanation=(("In path coefficients: ", found),))
+
+
+def _in_meanings(formula: Expr, meanings: Mapping[Param, Term]) -> Expr:
+    """A meaning may be a ratio of covariances, whose divisor often cancels."""
+    if not isinstance(formula, Compare):
+        return rebuild(formula, lambda part: _in_meanings(part, meanings))
+    return rebuild(formula, lambda side: cancelled(replaced(side, meanings)))
 
 
 def _without_variances(formula: Expr, moments: Moments) -> Expr:

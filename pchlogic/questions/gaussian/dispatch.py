@@ -8,7 +8,7 @@ from pchlogic.models import question as q
 from pchlogic.models.question import Question
 from pchlogic.questions.answers import Answer, Options, Verdict
 from pchlogic.questions.evidence.problems import swept
-from pchlogic.questions.gaussian import bounds, claims, identify, pairs
+from pchlogic.questions.gaussian import bounds, claims, generic, identify, pairs
 from pchlogic.questions.gaussian.restating import fitting
 
 
@@ -16,6 +16,8 @@ def answer_real(question: Question, options: Options) -> Answer:
     match question.command:
         case q.Eval():
             return claims.answer_eval(question, options)
+        case q.Generic():
+            return generic.answer_generic(question, options)
         case q.When():
             return claims.answer_when(question, options)
         case q.Explain():

@@ -17,6 +17,7 @@ from pchlogic.graphs.properties import subsets
 from pchlogic.kernel import budget
 from pchlogic.models.gaussian.estimands import Effect, Effects, in_effects, random_system, ratio
 from pchlogic.models.gaussian.families import with_arcs
+from pchlogic.models.gaussian.interpolation import interpolated
 from pchlogic.models.gaussian.membership import has_full_rank, has_premises, value_in
 from pchlogic.models.gaussian.moments import Moments, effect
 from pchlogic.models.gaussian.rivals import hedge
@@ -32,6 +33,7 @@ from pchlogic.questions.gaussian.restating import (
     equations,
     experiment,
     is_given,
+    known_moments,
     pair,
     sides,
 )
@@ -50,6 +52,7 @@ from pchlogic.syntax.tree import (
 )
 
 _ROUNDS = 8  # of guessing an estimand from examples
+_INTERPOLATION_STEPS = 3_000_000
 _EQUATIONS = 12  # of a collapse, beyond which the kernel sees them only for a certificate
 _COVARIATES = 5  # whose subsets are tried in that
 
@@ -67,7 +70,12 @@ def answer_identify(question: Question, options: Options) -> Answer:
         if proof.verdict == Verdict.VALID if proof else sure:
             return _identified(question, term, estimand, proof)
     pairs = Pairs(question, options)
-    found = pairs.at_random() or _by_examples(question, term, options) or pairs.searched_at_random()
+    found = (
+        pairs.at_random()
+        or _by_examples(question, term, options)
+        or _by_interpolation(question, term, options)
+        or pairs.searched_at_random()
+    )
     if found.verdict == Verdict.COLLAPSES:
         return Unknown(reason="the sources seem to fix the term, but no formula for it was found")
     return replace(found, verdict=Verdict.UNIDENTIFIABLE) if isinstance(found, Separation) else found
@@ -165,6 +173,15 @@ def _by_diagram(question: Question, term: Term) -> Iterator[tuple[Term, bool]]:
             if (shorter := in_effects(term, None if others else first, formula, centred=True)) != estimand:
                 yield shorter or estimand, False
             yield estimand, not (others or effects.by_sample or has_premises(theory))
+
+
+def _by_interpolation(question: Question, term: Term, options: Options) -> Answer | None:
+    with suppress(budget.GaveUp), budget.within(steps=_INTERPOLATION_STEPS):
+        family = next(families_of(pair(question), question.theory))
+        if (estimand := interpolated(term, list(known_moments(question)), family)) is not None:
+            proof = answer_claim(checking(question, Compare("=", term, estimand)), options)
+            return _identified(question, term, estimand, proof) if proof.verdict == Verdict.VALID else None
+    return None
 
 
 def _by_examples(question: Question, term: Term, options: Options) -> Answer | None:

@@ -78,9 +78,13 @@ class Pairs:
     def at_random(self) -> Separation | None:
         """A pair with small numbers, if a model with large random ones has a rival."""
         rng = random.Random(0)
-        if (found := self._among(random_system(each, rng, _RANDOM) for each in self._diagrams())) is None:
+        typical = (random_system(each, rng, _RANDOM, intercepts=True) for each in self._diagrams())
+        if (found := self._among(typical)) is None:
             return None
-        plainer = (random_system(each, rng, size) for size in (1, 2, 3, 5) for each in self._listed[:1])
+        plainer = (
+            random_system(self._listed[0], rng, size, intercepts=intercepts)
+            for intercepts, size in itertools.product((False, True), (1, 2, 3, 5))
+        )
         return self._witnessed(self._among(plainer) or found)
 
     def at_hedges(self) -> Separation | None:
@@ -96,7 +100,7 @@ class Pairs:
         """So that a special model does not pass for the rule. With premises, none is known to be typical."""
         if has_premises(self._theory) or len(list(self._diagrams())) > 1:
             return self.searched(self._question)
-        first = self._written(random_system(self._listed[0], random.Random(0), 9))
+        first = self._written(random_system(self._listed[0], random.Random(0), 99, intercepts=True))
         found = self.searched(replace(self._question, model=first))
         return (
             self._witnessed(replace(found, evidence="evaluation")) if isinstance(found, Separation) else found

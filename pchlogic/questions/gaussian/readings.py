@@ -25,7 +25,7 @@ from pchlogic.models.gaussian.systems import model_of, system_of
 from pchlogic.models.question import Question
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model, Parameter, Real
-from pchlogic.models.theory import Agrees, Assumption, Holds, Theory
+from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Theory
 from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.ground import Binding, bindings, denominators, for_all_reals, free_symbols, substitute
 from pchlogic.syntax.text import name_text
@@ -70,13 +70,18 @@ def rows_of(question: Question) -> Iterator[tuple[Binding, Question]]:
 def readings(question: Question) -> Iterator[Reading]:
     """For a command of one formula, or of one term whose free symbols are real."""
     theories = {name: each for name, each in members(question).items() if isinstance(each, Theory)}
+    models = (each for each in members(question).values() if isinstance(each, Model))
+    written = {each.name for model in models for each in model.parameters}
 
     def choices(names: Sequence[str]) -> Iterator[dict[str, Family]]:
         if not names:
             yield {}
             return
         name = names[0]
-        for family in families_of(question, theories[name], f"{name_text(name)}." if name else ""):
+        # A written model has its own values of the parameters, also of those that it inherits.
+        shared = any(each.name in written for each in theories[name].parameters)
+        prefix = f"{name_text(name)}." if name else "theory." * shared
+        for family in families_of(question, theories[name], prefix):
             yield from ({name: family, **rest} for rest in choices(names[1:]))
 
     empty = True
@@ -92,9 +97,12 @@ def readings(question: Question) -> Iterator[Reading]:
 def families_of(question: Question, theory: Theory, prefix: str = "") -> Iterator[Family]:
     """Those that the question needs. A class of diagrams has some for each of its largest members."""
     for member in members_of(theory):
-        yield from (
-            Family(member, diagram, prefix) for diagram in diagrams(member, *_footprint(question, member))
-        )
+        (named, causes), allowed = _footprint(question, member), member
+        if isinstance(question.command, q.When) and member.diagram is None and not causes:
+            # Arcs alone give every normal law. The coefficients of one order would be no effects in the rest.
+            said = tuple(each for each in member.assumptions if not isinstance(each, Markovian))
+            allowed = replace(member, assumptions=said)
+        yield from (Family(member, diagram, prefix) for diagram in diagrams(allowed, named, causes))
 
 
 def members_of(theory: Theory) -> Iterator[Theory]:
@@ -141,11 +149,21 @@ class Reading:
         self._written = {n: each for n, each in members(original).items() if isinstance(each, Model)}
 
     @cached_property
+    def _parameters(self) -> dict[str, Parameter]:
+        """Those that the user declared."""
+        theory = self.original.theory
+        own = [*(theory.parameters if theory.members else ())]
+        own += (each for model in self._written.values() for each in model.parameters)
+        own += (each for family in self.families.values() for each in family.own.values())
+        return {each.name: each for each in own}
+
+    @cached_property
     def moments(self) -> Moments:
         numbers = Field()
         systems = {name: family.system(numbers) for name, family in self.families.items()}
         systems |= {name: system_of(model, numbers) for name, model in self._written.items()}
         moments = Moments(numbers, systems, self.original.theory.domains)
+        moments.taken = self._parameters
         moments.collapses = partial(collapses, self.original, moments)
         return moments
 
@@ -181,21 +199,18 @@ class Reading:
             disjunction([*(Compare("=", *pair) for pair in pairs), conjunction(cases)])
         )
         divisors = {node for below in denominators(found) for node in walk(below)}
-        if not self.families and any(Param(symbol.name) in divisors for pair in pairs for symbol in pair):
+        if not self.families and divisors & {self.moments.parameter(x) for pair in pairs for x in pair}:
             raise InputError("in a model, a claim cannot divide by a term in two values of a real variable")
         return found
 
     @cached_property
     def question(self) -> Question:
         """Written models alone become one model without variables, and so do the families of a `when`."""
-        command, original = about(self.original, self.plain), self.original
+        command = about(self.original, self.plain)
         exprs = [self.plain, *(each.formula for each in self.assumptions)]
         used = dict.fromkeys(node.name for expr in exprs for node in walk(expr) if isinstance(node, Param))
-        own = [*(original.theory.parameters if original.theory.members else ())]
-        own += (each for model in self._written.values() for each in model.parameters)
-        own += (each for family in self.families.values() for each in family.own.values())
         free = (each for family in self.families.values() for each in family.parameters if each.name in used)
-        known = {each.name: each for each in (*own, *free)}
+        known = self._parameters | {each.name: each for each in free}
         parameters = (*known.values(), *(Parameter(name) for name in used if name not in known))
         if self.families and (self.assumptions or not isinstance(command, q.When)):
             return Question(command, Theory({}, assumptions=tuple(self.assumptions), parameters=parameters))

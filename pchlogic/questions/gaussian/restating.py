@@ -15,13 +15,13 @@ from pchlogic.models import question as q
 from pchlogic.models.gaussian.estimands import Effect, Effects, in_effects
 from pchlogic.models.gaussian.families import with_arcs
 from pchlogic.models.gaussian.membership import has_full_rank
-from pchlogic.models.gaussian.moments import effect
+from pchlogic.models.gaussian.moments import effect, generators, moments_of
 from pchlogic.models.question import Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.gaussian.large import reduction
 from pchlogic.questions.gaussian.readings import subject_of
 from pchlogic.syntax.covariances import covariance
-from pchlogic.syntax.ground import for_all_reals
+from pchlogic.syntax.ground import for_all_reals, free_symbols, substitute
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
@@ -31,13 +31,16 @@ from pchlogic.syntax.tree import (
     Const,
     Expr,
     Formula,
+    Independent,
     Joint,
     Mean,
     Outcome,
     Param,
+    Prob,
     Symbol,
     Term,
     conjunction,
+    difference,
     in_model,
     negation,
     settings,
@@ -119,7 +122,24 @@ def is_given(estimand: Term, question: Question) -> bool:
             and all((v, at) in fixed or (at is None and v in dict(fixed)) for v, at in source.given)
         )
 
-    return all(any(within(n, source) for source in lower) for n in walk(estimand) if isinstance(n, Mean))
+    if any(isinstance(node, Independent | Prob) for node in walk(estimand)):
+        return False
+    listed = {node for term in known_moments(question) for node in walk(term)}
+    means = (node for node in walk(estimand) if isinstance(node, Mean) and node not in listed)
+    return all(any(within(mean, source) for source in lower) for mean in means)
+
+
+def known_moments(question: Question) -> Iterator[Term]:
+    """Terms without symbols that determine the lower: a mean is affine in its settings and conditions."""
+    lower = sides(question)[1]
+    if isinstance(lower, int):
+        yield from generators(tuple(question.theory.domains), lower)
+        return
+    for term in (term for source in lower for term in moments_of(_joint(source))):
+        origin = dict.fromkeys(free_symbols(term), 0)
+        yield (base := substitute(term, origin))
+        if isinstance(term, Mean):
+            yield from (difference(substitute(term, {**origin, each: 1}), base) for each in origin)
 
 
 def experiment(wanted: Effect) -> Term:
