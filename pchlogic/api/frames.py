@@ -14,6 +14,7 @@ from pchlogic.models.records import Column
 
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _WHOLE = re.compile(r"[0-9]+(\.0)?")
+_NARROW = ("float16", "float32")
 _FEW_ROWS = 12  # so few that a table of counts may repeat its entries by chance
 _TINY_ROWS = 5  # so few that a matrix is more likely a table than a sample, however small its entries
 
@@ -21,6 +22,7 @@ _TINY_ROWS = 5  # so few that a matrix is more likely a table than a sample, how
 def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
     """Cells that have no titles are those of `columns`, in that order. `clause` follows the head."""
     clause = re.sub(r"^(records\s+)?complete$", r"\1", clause).strip()
+    table = _widened(table, columns)
     if framed := _framed(table):
         return framed
     header, listed, entries = _parts(table, columns)
@@ -52,6 +54,21 @@ def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
             "records themselves or their `value_counts()`, or add `records` after the head if these are they"
         )
     return ValueSheet(name, cells[0], lambda: cells[1:], entries)
+
+
+def _widened(table: Any, columns: Sequence[str]) -> Any:
+    """A frame with the narrow floats of these columns as they print: 0.1, and not 0.10000000149."""
+    if not hasattr(table, "iter_rows") and not hasattr(table, "itertuples"):
+        return table
+    wanted = {name.casefold() for name in columns}
+    for place, (title, kind) in enumerate(zip(table.columns, table.dtypes, strict=True)):
+        if str(kind).lower() in _NARROW and str(title).casefold() in wanted:
+            if hasattr(table, "iter_rows"):
+                table = table.with_columns(table[title].cast(str).cast(float))
+            else:
+                table, column = table.copy(deep=False), table.iloc[:, place]
+                table.isetitem(place, column.astype("string").astype("Float64"))
+    return table
 
 
 def _framed(table: Any) -> ValueSheet | None:
@@ -172,12 +189,13 @@ def _titles(table: Any, row: Any) -> Sequence[Any]:
 def _series(series: Any, levels: list[Any], columns: Sequence[str]) -> tuple[Sequence[Any], Any, bool]:
     """Counts under an index of values, as `value_counts` and `size` give them, or one column of a frame."""
     title = "" if series.name in (None, *levels) else series.name
-    counted = title in ("", "count", "proportion") and title not in columns
+    counted = title in ("count", "proportion") and title not in columns if title else series.index.is_unique
     if levels == [None] and not (counted and title):
         if not title and series.is_unique:
             raise InputError("name the Series if it holds records, or its index if it holds counts")
         return [title] if title else columns, series, False
-    rows = ((*cells_of(key), entry) for key, entry in series.items())
+    keys = _widened(series.index.to_frame(index=False), columns).itertuples(index=False)
+    rows = ((*cells_of(key[0]), *key[1:], entry) for key, entry in zip(keys, series, strict=True))
     return [*(levels if any(levels) else columns), title], rows, counted
 
 

@@ -70,11 +70,12 @@ class _Askable(ABC):
     def _place(self) -> Place: ...
 
     def _ask(self, word: str, text: str, effort: Effort) -> Result:
-        statement = only_statement(text, f"<{word or 'ask'}>", word)
+        place = self._place()
+        statement = only_statement(text, f"<{word or 'ask'}>", word, place.scope.names)
         if statement.kind != "question":
             raise statement.error("this is a statement, and a command is needed here")
         with blaming(statement):
-            question = self._place().question(statement)
+            question = place.question(statement)
         return answered([question], effort)[0]
 
 

@@ -88,7 +88,7 @@ class Place:
         if isinstance(command, q.Check | q.Find) and self.model is None:
             theory = suited(theory, command.formula)
         expectation = here._expectation(word.kind, expected[1], naming=naming) if expected else None
-        taken = frozenset(map(str.lower, names.domains)) & {*names.parameters, *names.definitions}
+        taken = frozenset(filter(names.__contains__, map(str.lower, names.domains))).difference(names.domains)
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
         question = members.posed(question, word.kind, self.models)
         question = without_regimes(question, written, names)

@@ -23,7 +23,7 @@ from pchlogic.syntax.terms import LAYERS
 from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Value
 
-_NOT_VARIABLES = ("positive", "markovian", "faithful", "true", "false")
+_NOT_VARIABLES = ("positive", "markovian", "true", "false")
 # With arguments, these are functions that the language lacks, and no potential outcomes.
 _OTHER_FUNCTIONS = re.compile(
     r"(?:[fgh]|Ind|ln|log[0-9]*|exp|logit|expit|sig?n|cos|floor|ceil|round|(?i:var|cov|do|see|set|obs))\s*\("
@@ -205,7 +205,7 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
 def _speaking(statement: Node) -> list[Node]:
     """The parts of a statement in which a word is a variable or a symbol."""
     if statement.kind != "question":
-        return [statement.children[1]]
+        return [part for part in statement.children[1:2] if (part.kind, part.text) != ("NAME", "faithful")]
     word, *parts = statement.children[0].children
     if word.kind == "discover":
         return []

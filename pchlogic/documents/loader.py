@@ -52,7 +52,8 @@ class Document:
         self, text: str, file: str = "<text>", *, directory: Path | None = None, sheets: Sheets = NO_SHEETS
     ) -> Document:
         """Go on with more text. The result holds the new questions only, and this document stays as it is."""
-        return _Loading(directory, self, sheets).run(statements(text, file), self.scope.copy())
+        body = statements(text, file, known=self.scope.names)
+        return _Loading(directory, self, sheets).run(body, self.scope.copy())
 
 
 def load(
@@ -88,9 +89,7 @@ def load_question(
 
     `declare` holds whole statements; each other text is a statement less its first word.
     """
-    loading, scope, rest = _inferred(
-        command, text, values, declare, sheets, graph=graph, assume=assume, data=data
-    )
+    loading, scope, rest = _inferred(command, text, values, declare, sheets, graph, assume=assume, data=data)
     return loading.run(rest, scope).questions[-1]
 
 
@@ -128,17 +127,23 @@ def _inferred(
     values: int | None,
     declare: Iterable[str],
     sheets: Sheets,
+    graph: Iterable[str] = (),
     **pieces: Iterable[str],
 ) -> tuple[_Loading, Scope, list[Node]]:
     """A scope with all the variables, and the statements that are still to be read, the question last."""
-    premises = [s for word in pieces for piece in pieces[word] for s in statements(piece, f"<{word}>", word)]
-    declared = [statement for piece in declare for statement in statements(piece, "<declare>")]
-    place = f"<{command}>"
-    question = only_statement(text, place, command) if text.strip() else only_statement(command, place, "")
     document, sheets = _empty(values), dict(sheets)
     loading, scope = _Loading(None, document, sheets), document.scope
-    loading.run([*(statement for statement in premises if statement.kind == "edges"), *declared], scope)
-    rest = [*(statement for statement in premises if statement.kind != "edges"), question]
+    loading.run([statement for piece in graph for statement in statements(piece, "<graph>", "graph")], scope)
+    declared = statements("\n".join(declare), "<declare>", known=scope.names)
+    loading.run(declared, scope)
+    rest = [
+        statement
+        for word in pieces
+        for piece in pieces[word]
+        for statement in statements(piece, f"<{word}>", word, scope.names)
+    ]
+    asked, lead = (text, command) if text.strip() else (command, "")
+    rest.append(only_statement(asked, f"<{command}>", lead, scope.names))
     given = [
         word.text
         for statement in declared

@@ -21,8 +21,10 @@ _COUNTS = re.compile(
 )
 _WEIGHTS = re.compile(
     r".*(weight|wgt|wg?h?t\d*\b|\bwt|hochrechnung|expansi[oó]n fa[ck]tor|factor de expansi|\braking|grossing"
-    r"|\b(s?ip[tc]?w|[fps]w|gewicht|poids|pond(er\w+)?|peso|fexp|mult(iplier)?)\d*\b).*"
+    r"|\b(s?ip[tc]?w|[fps]w|gewicht|poids|pond(er\w+)?|peso|fexp?|(hh)?mult(iplier)?|[hm]?v005)\d*\b"
+    r"|\bpost ?strat|权重|權重|重み|가중치).*"
 )
+_FILTER = re.compile(r"filter_[$._]?")  # meets titles: SPSS leaves out the rows in which it is 0
 _AMOUNTS = re.compile(
     r".*\b([0npw]|v1|len|counts?|freq\w*|size|total|sum|num(ber)?|cases|value|pop\w*|prop\w*|share|percent\w*|pct)\b.*"
 )
@@ -52,11 +54,14 @@ def possible_weights(
     """The place of such a column among the `spare` ones, or `weighs`, if it may as well be a measurement."""
     shape = _Shape(columns, variables, spare)
     suspects = [place for place in shape.numbers if shape.is_titled(place, weighs is not None)]
+    suspects += [place for place in shape.numbers if _FILTER.fullmatch(spare[place])]
     if not suspects and weighs is None:
         suspects = [place for place in shape.numbers if shape.may_count(place) or shape.may_weigh(place)]
         suspects = suspects or [place for place in shape.others if shape.may_be_entries(place)]
-    if not suspects and shape.has_units and shape.size > _FEW * shape.distinct(*variables):
-        return weighs  # the `count` of a named unit may be of its visits or seizures
+    if not suspects and weighs is not None and shape.size > _FEW * (cells := shape.distinct(*variables)):
+        # The `count` of a named unit may be of its visits, and a record may bear that of its whole cell.
+        of_cells = shape.distinct(*variables, weighs) == cells and shape.distinct(weighs) > 1
+        return weighs if shape.has_units or of_cells else None
     return min(suspects, key=lambda place: not shape.says(_AMOUNTS, place), default=None)
 
 

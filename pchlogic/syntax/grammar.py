@@ -13,7 +13,7 @@ from pchlogic import limits
 from pchlogic.errors import InputError
 from pchlogic.syntax import displays, literals, spellings
 from pchlogic.syntax.ground import check_terms
-from pchlogic.syntax.names import suggestion
+from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.phrases import alternatives
 from pchlogic.syntax.surface import GROUPS, TOO_DEEP, Node, Source, blaming
 from pchlogic.syntax.tokens import Tokens
@@ -39,15 +39,18 @@ _CLASSES = {
 }
 
 
-def statements(text: str, file: str, lead: str = "") -> list[Node]:
-    """Parse a text. With a `lead`, each statement is read as if it began with that word."""
+def statements(text: str, file: str, lead: str = "", known: Names | None = None) -> list[Node]:
+    """Parse a text. With a `lead`, each statement is read as if it began with that word.
+
+    The `known` names, which were declared before it, win over words such as `cov` and `generic`.
+    """
     check_length(text, file)
     lark, terminals = _parser()
     parser = lark.parse_interactive("")
     state = parser.parser_state
     feed: Callable[..., Node] = state.feed_token
     before = [_NOWHERE, _NOWHERE]
-    for token, readings in Tokens(Source(file, text), lead):
+    for token, readings in Tokens(Source(file, text), lead, known or Names()):
         fitting = state.parse_conf.states[state.position]
         options = ((kind, name) for kind in readings for name in terminals.get(kind, ()) if name in fitting)
         token.kind, token.type = next(options, (readings[0], ""))

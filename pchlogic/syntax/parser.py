@@ -12,13 +12,13 @@ from pchlogic.syntax.tree import Domains, Expr
 
 def parse(text: str, domains: Domains, parameters: Iterable[str] = ()) -> Expr:
     """Parse a term or a formula over these variables and the parameters of these names."""
-    body = only_statement(text, "<formula>", "assume").children[1]
-    return resolve(body, Names(dict(domains), set(parameters)))
+    names = Names(dict(domains), set(parameters))
+    return resolve(only_statement(text, "<formula>", "assume", names).children[1], names)
 
 
-def only_statement(text: str, file: str, lead: str) -> Node:
+def only_statement(text: str, file: str, lead: str, known: Names | None = None) -> Node:
     """Parse a text that must be one statement, less its first word."""
-    found = statements(text, file, lead)
+    found = statements(text, file, lead, known)
     if not found:
         raise InputError(f"{file} is empty")
     if len(found) > 1:

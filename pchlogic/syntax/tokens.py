@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from pchlogic.syntax import displays, spellings
+from pchlogic.syntax.names import Names
 from pchlogic.syntax.scanner import scan
 from pchlogic.syntax.surface import Node, Source
 
@@ -16,23 +17,27 @@ Readings: TypeAlias = tuple[Node, tuple[str, ...]]
 _CLOSERS = {"(": ")", "[": "]", "BOX": "]", "{": "}", "_{": "}"}
 _COMPLETE = frozenset({"word", "NAME", "NUMBER", "STRING", "ROWS", "DRAWING", "robust", ")", "]", "}"})
 _OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\frac"})
+_IN_GRAPHS = frozenset({"word", "NAME", "STRING", "DRAWING", ",", "{", "}", "->", "<-", "<->", "←", "-"})
 _TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
 _TAKE_TERMS = ("let", "eval", "bound", "estimate", "collapse", "identify", "derive", "separated")
 _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
 
 class Tokens:
-    """The tokens of a text. With a `lead`, each statement is read as if it began with that word."""
+    """The tokens of a text, before which the `known` names were declared.
 
-    def __init__(self, source: Source, lead: str = "") -> None:
+    With a `lead`, each statement is read as if it began with that word.
+    """
+
+    def __init__(self, source: Source, lead: str, known: Names) -> None:
         end = len(source.text.rstrip())
         self.ahead = [
             Node("EOF", [], "", source, end, end),
             *reversed(displays.joined(list(scan(source, lead)))),
         ]
         self.lead = lead
-        self.names: set[str] = set()  # the words that have stood as names so far
-        self.numbers: set[str] = set()  # those of them that a `param` or a `let` has declared
+        self.numbers = {*known.parameters, *known.definitions}  # the names that a `param` or a `let` declared
+        self.names = {*known.domains, *self.numbers}  # all the words that have stood as names so far
         self.blocks: list[Node] = []
         self.brackets: list[Node] = []
         self.event_depth: int | None = None  # how many brackets were open where the present event began
@@ -268,14 +273,45 @@ class Tokens:
         """The word in `check generic FORMULA`, and not a name with which a formula starts."""
         if word != "generic" or self.last is not self.first or self.last.kind != "check":
             return False
+        if word in self.numbers or self._is_outcome():
+            return False
         return following.kind in ("word", "NAME", "NUMBER", "not", "~", "forall", "exists", "if") or (
             word not in self.names and following.kind in (*_OPERANDS, "-", "{", "STRING")
         )
 
     def _is_property(self, word: str, following: Node) -> bool:
-        """The word in `markov(G)`, unless a `param` or a `let` has made it a factor."""
-        named = word in self.numbers or self.event_depth is not None
-        return word in spellings.PROPERTIES and following.kind == "(" and not named
+        """The word in `markov(G)`, unless it is a factor or a variable with a subscript."""
+        if word not in spellings.PROPERTIES or following.kind != "(" or self.event_depth is not None:
+            return False
+        if word in self.numbers or self._is_outcome():
+            return False
+        return not self._is_taken(word) or all(token.kind in _IN_GRAPHS for token in self._group()[1:-1])
+
+    def _is_moment(self, word: str, following: Node) -> bool:
+        """The word in `Var[Y]` or `cov(X, Y)`. Beside a name like it, only the form that answers print."""
+        if word not in spellings.MOMENTS or self.event_depth is not None or self._is_outcome():
+            return False
+        if not self._is_taken(word):
+            return True
+        terms = self.numbers | spellings.PROBABILITY | {"E"} if word in self.numbers else set()
+        return word.istitle() and following.kind == "[" and terms.isdisjoint(t.text for t in self._group())
+
+    def _is_taken(self, word: str) -> bool:
+        """Whether it is a name, or the symbol of one."""
+        return not self.names.isdisjoint((word, word.capitalize(), word.upper()))
+
+    def _is_outcome(self) -> bool:
+        """Whether this word and its round brackets stand beside `_||_`, as `Y(X=1)` may."""
+        beside = (self.last.kind, self._peek(len(self._group()) + 1).kind)
+        return self._peek().kind == "(" and "_||_" in beside
+
+    def _group(self) -> list[Node]:
+        """The bracket that comes next, and the tokens up to its closer."""
+        depth = 0
+        for length, token in enumerate(reversed(self.ahead), 1):
+            if (depth := depth + (token.kind in _CLOSERS) - (token.kind in _CLOSERS.values())) <= 0:
+                return self.ahead[: -length - 1 : -1]
+        return []
 
     def _is_like(self, word: str, following: Node) -> bool:
         """The word in `graph like G`, and not a node with which a path starts."""
@@ -286,7 +322,7 @@ class Tokens:
 
     def _is_call(self, word: str, following: Node) -> bool:
         """Elsewhere a name before `(` is a factor."""
-        if word in spellings.FUNCTIONS and not (word == "collapses" and word in self.names):
+        if word in spellings.FUNCTIONS and not (word == "collapses" and word in self.numbers):
             return following.kind in ("(", "[", "{")
         return following.kind in ("(", "[") and (self.event_depth is not None or self.last.kind == "~")
 
@@ -300,17 +336,12 @@ class Tokens:
             return False
         if index:
             return following.kind in ("(", "[") and word not in self.names
-        depth = 0
-        for distance in range(1, len(self.ahead)) if following.kind == "_{" else ():
-            kind = self._peek(distance).kind
-            if not (depth := depth + (kind in ("{", "_{")) - (kind == "}")):
-                return self._peek(distance + 1).kind in ("(", "[")
-        return False
+        return following.kind == "_{" and self._peek(len(self._group()) + 1).kind in ("(", "[")
 
     def _measure(self, token: Node, following: Node) -> str | None:
         if following.kind not in ("(", "[", "{") or (following.kind == "(" and self.event_depth is not None):
             return None
-        if token.text in spellings.MOMENTS and token.text not in self.names and self.event_depth is None:
+        if self._is_moment(token.text, following):
             return "MEAN"
         return "PROB" if token.text in spellings.PROBABILITY else "MEAN" if token.text == "E" else None
 

@@ -190,3 +190,11 @@ def test_a_last_row_that_sums_up_the_others_is_no_record(label):
 def test_a_column_as_a_mapping_is_not_taken_for_counts():
     with pytest.raises(InputError, match="numbers of rows to values"):
         pchlogic.bound("P(X=1)", data={"P(X)": dict(enumerate([0, 1] * 10))})
+
+
+def test_narrow_floats_stand_for_the_decimals_that_they_print_as():
+    doses = FRAME.assign(Y=(FRAME.Y / 10).astype("float32"))
+    narrow = polars.DataFrame(doses.to_dict("list")).cast({"Y": polars.Float32})
+    for rows in (doses, pandas.concat([doses] * 2).astype("Float32"), doses.value_counts(), narrow):
+        assert pchlogic.bound("P(0 < Y <= 0.1)", data={"P(X, Y)": rows}).lower == Fraction(2, 5)
+    assert doses.Y.dtype == "float32"

@@ -234,3 +234,43 @@ def test_policies_in_a_do_are_those_of_the_changed_model(seed):
     asked = first.eval(f"E[G + 2 * F + 4 * D | do({settings})]")
     assert asked.value == second.eval("E[G + 2 * F + 4 * D]").value
     assert first.ask(asked.to_dict()["question"]).value == asked.value
+
+
+@pytest.mark.parametrize("word", ["generic", "markov", "faithful", "collapses", "Var", "cov"])
+def test_a_declared_name_wins_over_a_word_of_the_language(word):
+    small = f"param {word} in [0, 1/2]"
+    claims = [
+        (small, f"{word} P(X=1) <= 1/2"),
+        (small, f"{word} (1 - {word}) + {word} [1 - {word}] <= 1/2"),
+        (f"graph dag {{ X -> {word} }}", f"{word}(X=1) _||_ X"),
+        (f"var {word.capitalize()}", f"sum_{{{word.lower()}}} {word.lower()} (1 - 1) = 0"),
+    ]
+    for scope, claim in claims[: 3 if word == "collapses" else 4]:
+        (joint,) = load(f"var X; {scope}; check {claim}").questions
+        (apart,) = load(f"var X; {scope}").extend(f"check {claim}").questions
+        assert (
+            joint.command == apart.command == load_question("check", claim, declare=["var X", scope]).command
+        )
+        assert pchlogic.Theory(f"var X; {scope}").check(claim)
+    assert word in pchlogic.check(f"P({word}=1) <= 1").domains or word == "collapses"
+
+
+@pytest.mark.parametrize("scope", ["var Var, Cov", "param Var, Cov"])
+def test_moments_are_printed_and_read_beside_names_like_them(scope):
+    result = pchlogic.Theory(f"var X, Y; {scope}").check("E[X * Y] - E[X] E[Y] <= 1 + E[X * X] - E[X] E[X]")
+    assert "Cov[X, Y] <= 1 + " in pchlogic.verify(result.certificate()).problem
+
+
+def test_an_answer_spells_no_symbol_like_a_regime():
+    theory = pchlogic.Theory("graph Z -> X -> Y, Z -> Y; regime z { X := 1 }")
+    assert theory.check(f"P(y | do(z)) = {theory.identify('P(y | do(z))').estimand}")
+
+
+@pytest.mark.parametrize(
+    ("chance", "cause"), [("(p - 1/3)^2 - 1/1000", "may be negative"), ("p * p / p", "may be zero")]
+)
+def test_a_regime_s_law_holds_at_all_values_of_its_parameters(chance, cause):
+    theory = pchlogic.Theory("var X; param p in [0, 1]")
+    with pytest.raises(InputError, match=cause):
+        theory.bound(f"P(X=1 | do(X ~ bernoulli({chance})))")
+    assert theory.check("P(X=1 | do(X ~ bernoulli(2 * p / (2 * p + 1 - p)))) >= p")
