@@ -44,6 +44,7 @@ _ADMISSION_SECONDS, _ADMISSION_STEPS = 60, 1_000_000
 
 # Named, not imported: a question pays only for the engines that it uses.
 _GRAPHICAL = "graphical:answer_graphical"
+_SEVERAL = f"{__package__}.agreement.routes:answer_several"
 HANDLERS: dict[type, str] = {
     commands.Eval: "evaluation:answer_eval",
     commands.Check: "tabled:answer_claim",
@@ -121,7 +122,8 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
     def answered(asked: Question, given: Options, book: Ledger) -> Answer:
         LEDGER.set(book)
-        return handled(relevant(asked), given)
+        several: Handler | None = pkgutil.resolve_name(_SEVERAL) if asked.theory.members else None
+        return (several or handled)(relevant(asked), given)
 
     def checked(answer: Answer) -> Answer:
         """The kernel has its say, also on what a search had reached at the time-out."""

@@ -374,6 +374,8 @@ def _small_print(question: Question, answer: Answer) -> Iterator[Line]:
             sentences.append("The kernel does not check which diagrams the theory has.")
         if answer.reading is not None and question.has_collapses:
             sentences.append("The kernel does not check the step from `collapses( )` to a formula.")
+        elif answer.reading is not None and question.theory.declared and not question.is_real:
+            sentences.append("The kernel does not check what was drawn from `agrees`.")
     if domains := domains_of(question):
         sentences.append(f"For {domains_text(domains)}.")
     if sentences:

@@ -21,6 +21,7 @@ from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
 from pchlogic.models.question import Check, ConfidenceBound, Constraints, Discover, Question
+from pchlogic.questions.agreement.weakening import follows_from_less
 from pchlogic.questions.answers import Answer, Listing, Verdict
 from pchlogic.questions.dispatch import timed
 from pchlogic.questions.evidence.open_problems import at_sizes, shown
@@ -170,6 +171,7 @@ def _verified(data: Any) -> Verified:
         about = at_sizes(question, data["verdict"], sizes)
         require(
             question.over_union
+            or follows_from_less(about, proved)
             or any(stated == list(problems(each)) for each in _asked(about, data["verdict"])),
             "its claims are not about the problem that it states",
         )

@@ -1,0 +1,1 @@
+"""Questions about models that agree: ways past the product of the models."""
