@@ -192,6 +192,68 @@ def test_the_effect_on_compliers_with_a_covariate():
     assert 0.35 < found.lower < 0.4 < found.upper < 0.45
 
 
+def table(counts):
+    return "{" + ", ".join(f"{row}: {count}" for row, count in counts.items()) + "}"
+
+
+def in_strata(count, cells):
+    return table({(z, *row): n for z in range(count) for row, n in cells.items()})
+
+
+NECESSITY = "P(Y_{X=0}=0 | X=1, Y=1)"
+RISKS = {(0, 0): 9 * 10**6, (0, 1): 10**6, (1, 0): 5 * 10**6, (1, 1): 5 * 10**6}  # 0.1 and 0.5
+
+
+@pytest.mark.parametrize(
+    ("theory", "term", "ends"),
+    [
+        ("graph Z -> X -> Y, Z -> Y", NECESSITY, (0.8, 1)),
+        ("assume Y_x _||_ X | Z", EFFECT, (0.4, 0.4)),
+        ("assume Y_x _||_ X | Z", "P(Y_{X=1}=1, Y_{X=0}=0)", (0.4, 0.5)),
+        ("graph Z -> X -> Y, Z -> Y", "P(Y_{X=1} > Y_{X=0})", (0.4, 0.5)),
+        (
+            "graph Z -> X -> Y, Z -> Y, X <-> Y; data P(Y | do(X=0)) {0: 8000000, 1: 2000000}",
+            NECESSITY,
+            (0.4, 1),
+        ),
+    ],
+)
+def test_large_samples_give_tian_and_pearls_bounds(theory, term, ends, monkeypatch):
+    monkeypatch.setattr("pchlogic.questions.confidence._TRIAL", 0)  # without the search
+    data = f"data P(Z, X, Y) {in_strata(9, RISKS)}"
+    found = answer(f"var X, Y; var Z in 0..8; {theory}; {data}; bound {term} confidence 0.95")
+    assert ends[0] - 0.01 < found.lower <= ends[0] and ends[1] <= found.upper < ends[1] + 0.01
+
+
+def test_a_search_that_is_cut_short_still_gives_an_interval(monkeypatch):
+    monkeypatch.setattr("pchlogic.questions.confidence._SEARCH", 100)
+    found = answer(
+        f"graph X -> Y; data P(X, Y) {table(RISKS)}; bound E[Y_{{X=1}}] / E[Y_{{X=0}}] confidence 0.9"
+    )
+    assert found.verdict == "outer" and 4.9 < found.lower < 5 < found.upper < 5.1
+
+
+def test_more_strata_than_records_leave_the_natural_bounds():
+    names = ", ".join(f"C{n}" for n in range(20))
+    data = table({(0,) * 20 + row: n // 1000 for row, n in RISKS.items()})
+    theory = f"graph {{{names}}} -> {{X, Y}}, X -> Y; data P({names}, X, Y) {data}"
+    found = answer(f"{theory}; bound {EFFECT} confidence 0.95")
+    assert -0.33 < found.lower < -0.3 and 0.7 < found.upper < 0.73
+
+
+def test_an_outcome_with_as_many_values_as_records_gets_hoeffdings_interval():
+    rows = table({(1, y): 1 for y in range(100, 500)})
+    found = answer(f"var Y in 0..600; graph X -> Y; data P(X, Y) {rows}; bound E[Y_{{X=1}}] confidence 0.95")
+    radius = 600 * math.sqrt(math.log(2 / 0.0375) / 800)
+    assert abs(found.lower - (299.5 - radius)) < 1e-4 and abs(found.upper - (299.5 + radius)) < 1e-4
+
+
+def test_a_table_may_not_mix_counts_and_probabilities():
+    data = "data P(Y | X) {(0,0): 30, (1,0): 10, (0,1): 0.5, (1,1): 0.5}"
+    with pytest.raises(InputError, match="one kind"):
+        answer(f"graph X -> Y; {data}; bound {EFFECT} confidence 0.95")
+
+
 def test_a_sample_can_refute_a_theory():
     found = answer(f"{INSTRUMENT}assume P(X_{{Z=1}} <= X_{{Z=0}}) = 1; bound {EFFECT} confidence 0.99")
     assert found.verdict == "inconsistent"

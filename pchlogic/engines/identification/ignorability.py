@@ -7,16 +7,17 @@ The cost is that of identification by a diagram, once the assumptions are writte
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from pchlogic.engines.identification.problem import Problem
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import identify
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.models.theory import Holds
-from pchlogic.syntax.ground import bindings, substitute
-from pchlogic.syntax.outcomes import conjuncts, under
+from pchlogic.models.theory import Holds, Theory
+from pchlogic.syntax.ground import bindings, ground, substitute
+from pchlogic.syntax.outcomes import conjuncts, outcomes_in, under
 from pchlogic.syntax.tree import (
     Bind,
     Const,
@@ -33,6 +34,24 @@ from pchlogic.syntax.tree import (
 )
 
 _Roles = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]  # covariates, treatments, outcomes
+
+
+def by_ignorability(theory: Theory, term: Term, sources: Sequence[Distribution]) -> Term | None:
+    """With a diagram or without."""
+    if not (claims := independences_in(theory)):
+        return None
+    if theory.structure is not None:
+        return adjustment(Problem.of(theory, term, sources))
+    # Any covariate might follow the treatment, so none may be read under a setting.
+    covariates = {outcome.variable for claim in claims for outcome in claim.given}
+    if any(o.settings and o.variable in covariates for o in outcomes_in(ground(term, theory.domains))):
+        return None
+    return adjustment(Problem(theory, Diagram(tuple(theory.domains)), tuple(sources), term))
+
+
+def independences_in(theory: Theory) -> list[Independent]:
+    formulas = (each.formula for each in theory.assumptions if isinstance(each, Holds))
+    return [node for formula in formulas for node in walk(formula) if isinstance(node, Independent)]
 
 
 def adjustment(problem: Problem) -> Term | None:

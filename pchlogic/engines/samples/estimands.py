@@ -12,7 +12,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic.engines.identification.candidates import deduced, unbound
-from pchlogic.engines.identification.ignorability import adjustment
+from pchlogic.engines.identification.ignorability import by_ignorability
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.samples.means import as_mean, by_worlds
 from pchlogic.engines.samples.plug_in import limits
@@ -21,13 +21,10 @@ from pchlogic.engines.samples.reduction import Design
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import as_stated, treatments
 from pchlogic.kernel import budget
-from pchlogic.kernel.diagram import Diagram
-from pchlogic.models.theory import Holds, Theory
-from pchlogic.syntax.ground import free_symbols, ground
-from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.models.theory import Theory
+from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.tree import (
     Apply,
-    Independent,
     Mean,
     Param,
     Prob,
@@ -69,15 +66,7 @@ class Estimands:
         return None
 
     def by_ignorability(self, term: Term) -> Term | None:
-        theory = self.design.theory
-        claims = (node for a in theory.assumptions if isinstance(a, Holds) for node in walk(a.formula))
-        covariates = {o.variable for claim in claims if isinstance(claim, Independent) for o in claim.given}
-        if theory.structure is not None:
-            return adjustment(Problem.of(theory, term, self.design.heads))
-        # Any covariate might then follow the treatment, so none may be read under a setting.
-        if any(o.settings and o.variable in covariates for o in outcomes_in(ground(term, self.domains))):
-            return None
-        return adjustment(Problem(theory, Diagram(tuple(self.domains)), self.design.heads, term))
+        return by_ignorability(self.design.theory, term, self.design.heads)
 
     def versions(self, term: Term) -> dict[Term, list[Term]]:
         """An estimand may fix a variable at any value, as the napkin's does. Each has its own records."""

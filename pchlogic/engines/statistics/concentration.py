@@ -108,7 +108,7 @@ def _plausible(rate: Fraction, divergence: Fraction) -> Ends:
         rise_of_the_rest = divergence + _root(divergence * (2 - 2 * start + divergence))
         return _up(min(start, _root(divergence * min(2 * start, Fraction(1, 2))), rise_of_the_rest))
 
-    return max(0, rate - fall(rate)), min(1, rate + fall(1 - rate))
+    return max(Fraction(0), rate - fall(rate)), min(Fraction(1), rate + fall(1 - rate))
 
 
 def _by_first_cell(polynomial: Polynomial) -> dict[Condition, dict[Class, Polynomial]]:

@@ -82,9 +82,15 @@ def is_one_program(theory: Theory) -> bool:
 def _samples(theory: Theory) -> tuple[dict[Data, list[Step]], list[Tally]]:
     """The tables of counts, each with the conditionals of its factorisation, and the counted joints."""
     tallies = [a for a in theory.assumptions if isinstance(a, Tally)]
-    if any(isinstance(a, Data) and a.weighted for a in (*theory.assumptions, *(t.table for t in tallies))):
+    stated = [*(a for a in theory.assumptions if isinstance(a, Data)), *(t.table for t in tallies)]
+    if any(a.weighted for a in stated):
         # Their sum is no sample size, and an unseen record could have any weight, so no interval is exact.
         raise InputError("`confidence` needs counts or records; weights do not tell how large a sample is")
+    # In a table of probabilities, a lone 1 is a probability too.
+    if any(not all(sizes) and max(sizes) > 1 for a in stated for sizes in [[s.size or 0 for s in a.strata]]):
+        raise InputError(
+            "a table has counts in one stratum and probabilities in another; `confidence` needs one kind"
+        )
     tables = [a for a in theory.assumptions if isinstance(a, Data) and all(s.size for s in a.strata)]
     joints = [t for t in tallies if all(s.size for s in t.table.strata)]
     if not (tables or joints):
