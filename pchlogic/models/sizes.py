@@ -10,8 +10,8 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models import question as commands
 from pchlogic.models.question import Command, Question
-from pchlogic.models.theory import Holds
-from pchlogic.syntax.any_values import AnyValues
+from pchlogic.models.theory import Agrees, Data, Holds
+from pchlogic.syntax.any_values import ANY, AnyValues
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
@@ -133,6 +133,23 @@ def sized(question: Question, sizes: Mapping[str, int]) -> Question:
     """`sizes` has one for each open variable."""
     domains = {**question.theory.domains, **{v: tuple(range(size)) for v, size in sizes.items()}}
     return replace(question, theory=replace(question.theory, domains=domains))
+
+
+def generalised(question: Question) -> Question | None:
+    """A `check` with each domain 0..k-1 opened, if the question is then one of its instances."""
+    theory = question.theory
+    if not isinstance(question.command, commands.Check) or question.model or question.has_collapses:
+        return None
+    if theory.members or theory.parameters or theory.is_union or theory.says(Data) or theory.says(Agrees):
+        return None
+    opened = {v: ANY for v, own in theory.domains.items() if own[1:] and own == tuple(range(len(own)))}
+    general = replace(question, theory=replace(theory, domains={**theory.domains, **opened}))
+    try:
+        admit(general)
+    except InputError:
+        return None
+    fits = all(least <= len(theory.domains[v]) for v, least in least_sizes(general).items())
+    return general if opened and fits and not open_variables(theory.domains) else None
 
 
 def _settings(node: Expr) -> tuple[tuple[str, Expr], ...]:

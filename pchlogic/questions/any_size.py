@@ -89,6 +89,18 @@ def answer_any_size(question: Question, options: Options) -> Answer:
         return inquiry.unknown(cause)
 
 
+def proof_for_every_size(general: Question, options: Options) -> Task[Answer]:
+    """Of a `check`. The caller has yet to show that its own sizes have a model."""
+    inquiry, (problem,) = _Inquiry(general, options), open_problems(general)
+    try:
+        found = yield from inquiry.tableau(problem, Verdict.VALID)
+    except Rejected:
+        raise NotApplicable from None
+    return Answer(
+        verdict=Verdict.VALID, grounds=_grounds(found, (), None), explanation=inquiry.account(found)
+    )
+
+
 class _Inquiry:
     def __init__(self, question: Question, options: Options) -> None:
         self.question, self.options, self.least = question, options, least_sizes(question)
@@ -193,25 +205,25 @@ class _Inquiry:
                 estimands.append((term, (yield from self._estimand(term, command.lower))))
         verdict, domains = _UNIVERSAL[type(command)], self.question.theory.domains
         stated = tuple(schema(estimand, domains) for _, estimand in estimands)
-        found = yield from self._tableau(problem, verdict, [estimand for _, estimand in estimands])
+        found = yield from self.tableau(problem, verdict, [estimand for _, estimand in estimands])
         example = None if verdict == Verdict.UNSAT else (yield from self._example())
         return Answer(
             verdict=verdict,
             evidence="certificate",
             grounds=_grounds(found, stated, example),
             provisos=self._provisos(),
-            explanation=tuple(self._account(found)),
+            explanation=self.account(found),
             equations=tuple(Compare("=", *sides) for sides in estimands if sides[0] != sides[1]),
         )
 
     def _inconsistent(self, problem: claims.AnySize) -> Task[Answer]:
-        found = yield from self._tableau(problem, Verdict.INCONSISTENT)
+        found = yield from self.tableau(problem, Verdict.INCONSISTENT)
         conflict = [*self._statements(found), *(f"proviso {text(each)}" for each in self._provisos())]
         return Inconsistent(
             conflict=tuple(conflict), evidence="certificate", grounds=_grounds(found, (), None)
         )
 
-    def _tableau(
+    def tableau(
         self, problem: claims.AnySize, verdict: Verdict, estimands: Sequence[Term] = ()
     ) -> Task[Tableau]:
         found, values = Tableau(), named_values(self.question, *estimands)
@@ -308,7 +320,7 @@ class _Inquiry:
         said = self.question.theory.assumptions
         return [statement_text(said[n]) for n in sorted(found.used) if n < len(said)]
 
-    def _account(self, found: Tableau) -> list[Line]:
+    def account(self, found: Tableau) -> tuple[Line, ...]:
         entropies = [step for step in found.steps if isinstance(step, Shannon)]
         summed = dict.fromkeys(
             name_text(step.symbol.variable) for step in found.steps if isinstance(step, Spread)
@@ -319,11 +331,11 @@ class _Inquiry:
             *(["it treats all values that are not named as one"] * bool(found.refutations)),
         ]
         how = "; ".join(ways) or "written in the probabilities of responses, the two sides are the same"
-        return [
+        return (
             *(("The proof uses: ", each) for each in self._statements(found)),
             (f"The proof looks at no size: {how}.",),
             *by_entropies(entropies),
-        ]
+        )
 
 
 def _complete(question: Question) -> Diagram:

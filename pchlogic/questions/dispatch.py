@@ -122,8 +122,10 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
     def answered(asked: Question, given: Options, book: Ledger) -> Answer:
         LEDGER.set(book)
-        several: Handler | None = pkgutil.resolve_name(_SEVERAL) if asked.theory.members else None
-        return (several or handled)(relevant(asked), given)
+        if asked.theory.members:
+            several: Handler = pkgutil.resolve_name(_SEVERAL)
+            return several(asked, given)
+        return handled(relevant(asked), given, outermost=True)
 
     def checked(answer: Answer) -> Answer:
         """The kernel has its say, also on what a search had reached at the time-out."""
@@ -196,9 +198,11 @@ def _handler_of(question: Question) -> str:
     return "tuples:answer_eval" if question.theory.members and isinstance(command, commands.Eval) else name
 
 
-def handled(question: Question, options: Options) -> Answer:
+def handled(question: Question, options: Options, *, outermost: bool = False) -> Answer:
     """What the handler answers, which the kernel has yet to see."""
     name = _handler_of(question)
+    if outermost and name == HANDLERS[commands.Check]:
+        name = "check:answer_users_check"
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
         _admit_models(question)

@@ -5,6 +5,8 @@ import pytest
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import question_text
 from pchlogic.errors import InputError
+from pchlogic.kernel.rejection import Rejected
+from pchlogic.models.sizes import generalised
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certify, verify
@@ -126,3 +128,36 @@ def test_entropies_serve_fixed_domains():
     result = asked("; ".join(["var A, B, C, D", *(f"assume {each}" for each in premises), "check C _||_ D"]))
     assert (result.answer.verdict, result.answer.evidence) == ("valid", "certificate")
     assert "Shannon's inequalities" in result.answer.explanation[-1][0]
+
+
+SEQUENTIAL = """
+    var A, L, B, Y in 0..2
+    assume Y_{a, b} _||_ A
+    assume Y_{a, b} _||_ B | L, A=a
+    check P(y | do(a, b)) = sum_l P(y | a, l, b) P(l | a)
+"""
+
+
+def test_a_proof_for_every_size_serves_declared_sizes_and_only_those():
+    result = asked(SEQUENTIAL)
+    assert (result.answer.verdict, result.answer.evidence) == ("valid", "certificate")
+    assert "looks at no size" in str(result.answer.explanation)
+    certificate = certify(result.question, result.answer)
+    assert "in 0..2" in verify(certificate).problem
+    # At other sizes the file shows no model, so the verdict might be `inconsistent`.
+    with pytest.raises(Rejected, match="not about the problem"):
+        verify(certificate | {"problem": certificate["problem"].replace("0..2", "0..3")})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "var X, Y; check P(y | do(X := 1 - X)) >= 0",
+        "var X in {1, 2}; check P(x) >= 0",
+        "var X; param p; check P(x) >= p",
+        "var X; find P(X=1) > 0",
+    ],
+)
+def test_what_is_no_instance_of_a_question_for_every_size(text):
+    (question,) = load(text).questions
+    assert generalised(question) is None

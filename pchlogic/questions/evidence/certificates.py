@@ -21,6 +21,7 @@ from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
 from pchlogic.models.question import Check, ConfidenceBound, Constraints, Discover, Question
+from pchlogic.models.sizes import generalised
 from pchlogic.questions.agreement.weakening import follows_from_less
 from pchlogic.questions.answers import Answer, Listing, Verdict
 from pchlogic.questions.dispatch import timed
@@ -172,7 +173,8 @@ def _verified(data: Any) -> Verified:
         require(
             question.over_union
             or follows_from_less(about, proved)
-            or any(stated == list(problems(each)) for each in _asked(about, data["verdict"])),
+            or any(stated == list(problems(each)) for each in _asked(about, data["verdict"]))
+            or _is_instance(about, proved),
             "its claims are not about the problem that it states",
         )
     rows: Sequence[Sequence[Term | None]] = [theorem.claim.results for theorem in proved]
@@ -189,6 +191,15 @@ def _verified(data: Any) -> Verified:
     return Verified(
         question_text(replace(question, expectation=None)), verdict, tuple(results), data["version"] == 1
     )
+
+
+def _is_instance(question: Question, proved: Sequence[Theorem]) -> bool:
+    """Whether its claim is proved for every size, and the model that the proof shows has its own sizes."""
+    first, general = proved[0], generalised(question)
+    if general is None or first.claim.verdict != Verdict.VALID:
+        return False
+    same = [theorem.claim.problem for theorem in proved] == list(problems(general))
+    return same and first.proof.witnesses[0].models[0].domains == question.theory.domains
 
 
 def _asked(question: Question, verdict: str) -> Iterator[Question]:

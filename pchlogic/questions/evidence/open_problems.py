@@ -11,7 +11,7 @@ from pchlogic.kernel.core import Domains
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.question import Check, Collapse, Find, Question
 from pchlogic.models.schematic import assumed, closed
-from pchlogic.models.sizes import least_sizes, open_variables, sized
+from pchlogic.models.sizes import generalised, least_sizes, open_variables, sized
 from pchlogic.models.theory import Markovian, Order
 from pchlogic.questions.answers import Answer
 from pchlogic.syntax.tree import Compare, Outcome, Prob, Term, conjunction, symbol_for
@@ -60,6 +60,8 @@ def collapsing_terms(question: Question) -> list[Term]:
 
 
 def shown(question: Question, answer: Answer) -> Question:
+    if answer.grounds and answer.grounds.premises.steps and (general := generalised(question)):
+        return general
     return at_sizes(question, answer.verdict, answer.models[0].domains if answer.models else None)
 
 
