@@ -5,6 +5,7 @@ tested against it, and the system is solved again with the demands that were bro
 """
 
 import functools
+import itertools
 import math
 import pkgutil
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, deg
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race, seconded
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Root
+from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import Poly, lone, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.kernel.theory import Data
@@ -80,6 +82,10 @@ def _lazily(system: System, reduced: bool) -> Task[Outcome]:
 
 def _non_linear(system: System) -> Task[Outcome]:
     """A small system without an aim first gets the quick attempts that settle most of its kind."""
+    if system.aim is None and _has_second_moments(system):
+        jensen = pkgutil.resolve_name(f"{__package__}.polynomial.jensen:refute")
+        if isinstance(proof := once("squares", lambda: jensen(system)), Fact):
+            return proof
     small = system.aim is None and len(system.unknowns) <= SMALL and not structure.has_gaps(system)
     for name, place in (ALGEBRA, ("numeric", NON_LINEAR["numeric"])) if small else ():
         if (found := once(name, functools.partial(_loaded(place), system, 0), QUICK)) is not None:
@@ -167,6 +173,15 @@ def _completed(system: System) -> Task[Outcome]:
     if not any(map(quadratics.has_square, system.signs)):
         raise NotApplicable
     return (yield from solve((yield from patiently("squares", lambda _: quadratics.completed(system)))))
+
+
+def _has_second_moments(system: System) -> bool:
+    """Whether a quotient is squared, or has a square in its numerator."""
+    quotients = {x: m for x in system.unknowns if isinstance(m := system.frame.meanings[x], Quotient)}
+    monomials = (monomial for fact in system.signs for monomial in fact.sign.poly)
+    return any(power == 2 for each in quotients.values() for _, power in each.powers) or any(
+        x == y and x in quotients for monomial in monomials for x, y in itertools.pairwise(monomial)
+    )
 
 
 def _inequalities(system: System) -> bool:

@@ -62,14 +62,14 @@ def answer_check(question: Question, options: Options, rival: Task[Answer] | Non
         if question.theory.members and not question.theory.declared:
             # Of written models, a proviso is no condition but a part of the claim.
             for zero in (Comparison("=", each, 0) for each in denominators(claim)):
-                if isinstance(found := search.decide(defined(zero)), Witness):
+                if isinstance(at := search.decide(defined(zero)), Witness):
                     why = (("It divides by zero.",),)
                     return Answer(
-                        verdict=Verdict.UNDEFINED, evidence="witness", models=(found.model,), explanation=why
+                        verdict=Verdict.UNDEFINED, evidence="witness", models=(at.model,), explanation=why
                     )
             listed = ()
         task: Task[Decision | Answer] = search.task(goal := defined(Not(claim)))
-        found = finish(seconded(task, rival, _BEFORE_EVERY_SIZE, 1) if rival else task)
+        found = finish(seconded(task, rival, _BEFORE_EVERY_SIZE, 4) if rival else task)
         if isinstance(found, Witness):
             return _witnessed(Verdict.INVALID, search, goal, found, listed, options)
         some = example(search, Every(provisos(claim)))

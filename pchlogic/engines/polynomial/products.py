@@ -40,6 +40,13 @@ def refute(system: System, effort: int) -> Fact | None:
     )
 
 
+def by_monomials(system: System) -> Fact | None:
+    """With no further products: a sum of the system's own signs in which the monomials cancel."""
+    lift = _Lift(system)
+    found = Relaxation(lift.system, [*lift.linear, *lift.non_linear]).solve()
+    return found if isinstance(found, Fact) else None
+
+
 def _refuted(system: System, level: int, rounds: int) -> Fact | None:
     lift = _Lift(system)
     relaxation = Relaxation(lift.system, [*lift.linear, *lift.non_linear, *lift.products(level)])

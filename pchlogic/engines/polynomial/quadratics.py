@@ -33,6 +33,11 @@ def has_square(fact: Fact) -> bool:
     return fact.sign.relation != "!=" and degree(poly) == 2 and any(m[:1] == m[1:] for m in poly if m)
 
 
+def squared(fact: Fact) -> list[int]:
+    """The unknowns whose squares it adds."""
+    return [m[0] for m, c in fact.sign.poly.items() if len(m) == 2 and m[0] == m[1] and c > 0]
+
+
 def completed(system: System) -> System:
     """Where a sum of squares is said not to be positive, with each of them 0 instead."""
     prover = system.prover
@@ -87,11 +92,12 @@ def _zeros(prover: Prover, fact: Fact, squares: list[tuple[Poly, list[Fact]]]) -
 def with_tangents(system: System, height: int) -> System | None:
     """A weaker system of lower degree, in which tangents stand for each quotient r = n² / d with d > 0.
 
-    They are r >= 2 t n - t² d, for the fractions t up to that height. Their sum is Cauchy–Schwarz in Engel's
-    form.
+    They are r >= 2 t n - t² d, for t a fraction up to that height, or an unknown that the system squares.
+    Their sum is Cauchy–Schwarz in Engel's form.
     """
     prover = system.prover
     slopes = sorted({Fraction(p, q) for p in range(1, height + 1) for q in range(1, height + 1)})
+    centres = [lone(x) for x in dict.fromkeys(x for fact in system.signs for x in squared(fact))]
     positive = {frozenset(f.sign.poly.items()): f for f in system.signs if f.sign.relation == ">"}
     equations = {frozenset(f.sign.poly.items()): f for f in system.signs if f.sign.relation == "="}
     tangents: dict[Fact, list[Fact]] = {}
@@ -110,14 +116,14 @@ def with_tangents(system: System, height: int) -> System | None:
             divisor = prover.combine(
                 [(ONE, [positive[f] for f, n in powers.items() for _ in range(-n)])], None
             )
+            sides = (1,) if system.frame.nonnegative(root) else (1, -1)
             tangents[equation] = [
                 prover.divide(
-                    system.add(equation, prover.square(subtract(root, scale(below, t)))),
+                    system.add(equation, prover.square(subtract(root, multiply(below, t)))),
                     divisor,
-                    add([lone(x), scale(root, -2 * t), scale(below, t * t)]),
+                    add([lone(x), scale(multiply(root, t), -2), multiply(below, t, t)]),
                 )
-                for slope in slopes
-                for t in ((slope,) if system.frame.nonnegative(root) else (slope, -slope))
+                for t in (*(constant(side * slope) for slope in slopes for side in sides), *centres)
             ]
     signs = (each for fact in system.signs for each in tangents.get(fact, [fact]))
     return System(prover).plus(signs) if tangents else None

@@ -1,0 +1,64 @@
+"""Jensen's inequality for squares: a finer conditional mean has the larger second moment.
+
+Where a sign holds a mean q = n / d squared, the squares d (q - t)² are tried, for t the mean of all such q, or
+another mean that the sign squares. One linear program, with a row for each two means, looks for their sum.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from pchlogic.engines.polynomial.products import by_monomials
+from pchlogic.engines.polynomial.quadratics import squared, with_tangents
+from pchlogic.engines.system import ONE, System
+from pchlogic.engines.tasks import NotApplicable
+from pchlogic.kernel import budget
+from pchlogic.kernel.frame import Quotient
+from pchlogic.kernel.polynomials import Poly, add, lone, scale, subtract, unknowns
+from pchlogic.kernel.rules import Fact
+
+MOST_SQUARES = 2_000
+
+
+def refute(system: System) -> Fact:
+    """Where the quotients are written n² / d, by their tangents. Else it raises `NotApplicable`."""
+    added = [new for fact in system.signs if ">" in fact.sign.relation for new in _squares(system, fact)]
+    wider = system.plus(added) if added else with_tangents(system, 1)
+    if wider is None or (proof := by_monomials(wider)) is None:
+        raise NotApplicable
+    return proof
+
+
+def _squares(system: System, fact: Fact) -> Iterator[Fact]:
+    """The weighted squares, and the multiples of the equations d q = n that cancel their cross terms."""
+    prover, frame = system.prover, system.frame
+    means = {x: m for x in unknowns(fact.sign.poly) if isinstance(m := frame.meanings[x], Quotient)}
+    leads = {x: _coefficient_of_square(fact.sign.poly, x) for x in means}
+    finer = {x: scale(lead, -1) for x, lead in leads.items() if lead and max(lead.values()) < 0}
+    coarser = [x for x, lead in leads.items() if lead and x not in finer]
+    overall = _overall_mean(system, {means[x]: lead for x, lead in finer.items()})
+    centres = [*map(lone, (*coarser, *squared(fact))), *overall]
+    budget.fit(len(finer) * len(centres), MOST_SQUARES, "squares")
+    known = {(frozenset(each.sign.poly.items()), each.sign.relation): each for each in system.signs}
+    for x in (*finer, *coarser) if finer else ():
+        equation = known.get((frozenset(means[x].equation(lone(x)).items()), "="))
+        weight = known.get((frozenset(means[x].denominator), ">"))
+        for centre in (centres if x in finer else [lone(x)]) if equation and weight else ():
+            yield prover.combine([(centre, [equation])], None)
+            if x in finer:
+                yield prover.combine([(ONE, [weight, prover.square(subtract(lone(x), centre))])], None)
+
+
+def _coefficient_of_square(poly: Poly, x: int) -> Poly:
+    return {tuple(y for y in monomial if y != x): c for monomial, c in poly.items() if monomial.count(x) == 2}
+
+
+def _overall_mean(system: System, weights: dict[Quotient, Poly]) -> Iterator[Poly]:
+    """It is a polynomial if each mean is weighted by its denominator, and the weights have a constant sum."""
+    total, parts = system.frame.normal(add(weights.values())), []
+    for mean, weight in weights.items():
+        below = dict(mean.denominator)
+        if weight.keys() != below.keys():
+            return
+        parts.append(scale(dict(mean.numerator), Fraction(weight[min(below)], below[min(below)])))
+    if list(total) == [()]:
+        yield scale(add(parts), 1 / Fraction(total[()]))
