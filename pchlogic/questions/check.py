@@ -50,8 +50,8 @@ def answer_find(question: Question, options: Options) -> Answer:
     )
 
 
-def answer_users_check(question: Question, options: Options) -> Answer:
-    """Where no other handler builds on the proof, it may be one for every size."""
+def answer_instance(question: Question, options: Options) -> Answer:
+    """A `check` that a proof for every size would settle."""
     return answer_check(question, options, _for_every_size(question, options))
 
 

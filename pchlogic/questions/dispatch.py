@@ -201,8 +201,8 @@ def _handler_of(question: Question) -> str:
 def handled(question: Question, options: Options, *, outermost: bool = False) -> Answer:
     """What the handler answers, which the kernel has yet to see."""
     name = _handler_of(question)
-    if outermost and name == HANDLERS[commands.Check]:
-        name = "check:answer_users_check"
+    if outermost and name == HANDLERS[commands.Check] and sizes.generalised(question):
+        name = "check:answer_instance"  # no other handler could build on its proof
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
         _admit_models(question)

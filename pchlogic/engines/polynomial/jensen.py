@@ -1,7 +1,7 @@
 """Jensen's inequality for squares: a finer conditional mean has the larger second moment.
 
-Where a sign holds a mean q = n / d squared, the squares d (q - t)² are tried, for t the mean of all such q, or
-another mean that the sign squares. One linear program, with a row for each two means, looks for their sum.
+Where a sign holds a mean q = n / d squared, the squares d (q - t)² are tried, for t the mean of all such q,
+or another mean that the sign squares. One linear program, with a row for each two means, looks for their sum.
 """
 
 from collections.abc import Iterator
@@ -42,7 +42,9 @@ def _squares(system: System, fact: Fact) -> Iterator[Fact]:
     for x in (*finer, *coarser) if finer else ():
         equation = known.get((frozenset(means[x].equation(lone(x)).items()), "="))
         weight = known.get((frozenset(means[x].denominator), ">"))
-        for centre in (centres if x in finer else [lone(x)]) if equation and weight else ():
+        if equation is None or weight is None:
+            continue
+        for centre in centres if x in finer else [lone(x)]:
             yield prover.combine([(centre, [equation])], None)
             if x in finer:
                 yield prover.combine([(ONE, [weight, prover.square(subtract(lone(x), centre))])], None)
