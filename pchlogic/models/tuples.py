@@ -163,7 +163,7 @@ class _Several(Elaborator):
             return core.Every(tuple(agreement(each, common.domains, first, second) for each in joints))
         if expr.on == 3:
             terms = _units(common)
-        elif any(map(_structure, members)):
+        elif any(map(structure_of, members)):
             terms = interventional_terms(common, tuple(common.domains))
         else:
             terms = _experiments(common.domains)
@@ -239,7 +239,7 @@ def _common(*members: Theory | Model) -> theories.Theory:
     """A theory of the variables that they share, to which the models of each belong."""
     domains = {v: d for v, d in members[0].domains.items() if all(v in each.domains for each in members)}
     single_world = any(isinstance(each, Theory) and each.single_world for each in members)
-    graphs = [graph.projection(domains) for graph in map(_structure, members) if graph is not None]
+    graphs = [graph.projection(domains) for graph in map(structure_of, members) if graph is not None]
     return theories.Theory(
         domains, _union(tuple(domains), graphs) if len(graphs) == len(members) else None, (), single_world
     )
@@ -253,7 +253,7 @@ def _union(nodes: tuple[str, ...], graphs: Sequence[Diagram]) -> Diagram | None:
     return union if union.acyclic else None
 
 
-def _structure(member: Theory | Model) -> Diagram | None:
+def structure_of(member: Theory | Model) -> Diagram | None:
     if isinstance(member, Theory):
         return member.structure
     nodes = tuple(member.domains)

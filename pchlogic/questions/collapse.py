@@ -37,6 +37,7 @@ from pchlogic.questions.pair_search import PairSearch
 from pchlogic.syntax.ground import bindings, ground
 from pchlogic.syntax.tree import Compare, Const, Outcome, Prob, Term, conjunction
 
+_FORMULA_STEPS = 500_000
 _CLIQUE_STEPS = 5_000_000  # in one turn, since its many small linear programs would each wait for long ones
 
 
@@ -58,7 +59,20 @@ def answer_collapse(question: Question, options: Options) -> Answer:
         if answer := once("support", shortcut):
             return answer
         others.append(patiently("support", lambda _: _by_cliques(pairs), _CLIQUE_STEPS))
+    if not (theory.diagram or question.model or isinstance(higher, int) or pairs.loose):
+        others.append(patiently("identification", lambda _: _by_formula(pairs, question), _FORMULA_STEPS))
     return pairs.answer(question.model, others)
+
+
+def _by_formula(pairs: PairSearch, question: Question) -> Answer:
+    """An equation in one model has a case for each causal order, where two models have one for each pair."""
+    from pchlogic.questions.evidence.reductions import proved_formula
+
+    command, some = question.command, example(pairs.search, Every(pairs.conditions))
+    assert isinstance(command, Collapse) and not isinstance(command.higher, int) and isinstance(some, Witness)
+    estimand, proof = proved_formula(pairs.theory, command.higher, command.lower, some.model)
+    grounds = Grounds(proof.refutations, proof.premises, some.model, estimand=estimand)
+    return Answer(verdict=Verdict.COLLAPSES, evidence="certificate", grounds=grounds)
 
 
 def _by_cliques(pairs: PairSearch) -> Answer:

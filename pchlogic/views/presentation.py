@@ -131,7 +131,7 @@ def present(result: Result, *, stats: bool = False) -> Presentation:
         status=result.status,
         surprise=tuple(_surprise(result)),
         blocks=(
-            *_body(answer),
+            *_body(question, answer),
             *answer.explanation,
             *_tables(question, answer),
             *_exhibits(question, answer),
@@ -203,7 +203,7 @@ def _surprise(result: Result) -> Line:
     )
 
 
-def _body(answer: Answer) -> Iterator[Block]:
+def _body(question: Question, answer: Answer) -> Iterator[Block]:
     match answer:
         case Inconsistent(conflict=conflict) if conflict:
             yield Items("No model meets all of these:", tuple((statement,) for statement in conflict))
@@ -246,7 +246,8 @@ def _body(answer: Answer) -> Iterator[Block]:
         case Picture():
             yield answer
         case Answer(equations=equations) if equations:
-            yield Items("In every model of the theory:", tuple((equation,) for equation in equations))
+            among = "In the model and its rivals:" if question.model else "In every model of the theory:"
+            yield Items(among, tuple((equation,) for equation in equations))
 
 
 def _cell(answer: Answer) -> Line:

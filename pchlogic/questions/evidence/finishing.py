@@ -14,7 +14,7 @@ def finished(question: Question, answer: Answer, options: Options) -> Answer:
         from pchlogic.questions.evidence.plain_pairs import plain_pair
 
         return plain_pair(question, answer, options)
-    if answer.verdict == Verdict.COLLAPSES and question.model is None:
+    if answer.verdict == Verdict.COLLAPSES:
         from pchlogic.questions.evidence.reductions import reductions
 
         equations = reductions(question, answer)
