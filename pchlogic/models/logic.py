@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import (
     FALSE,
     TRUE,
     Comparison,
     Every,
     Formula,
+    Mean,
     Not,
     Product,
     Rational,
@@ -16,6 +18,7 @@ from pchlogic.kernel.core import (
     Sum,
     Term,
 )
+from pchlogic.kernel.quantities import is_event
 
 _OPPOSITE: dict[str, Relation] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
@@ -40,6 +43,24 @@ def opposite(formula: Formula) -> Formula:
         case Comparison(relation, left, right):
             return Comparison(_OPPOSITE[relation], left, right)
     return Not(formula)
+
+
+def plainer(formula: Formula) -> Formula:
+    """Without the parts that others absorb, and with `P = 0` and `P > 0` for `P <= 0` and `P != 0`."""
+    match formula:
+        case Every(parts) | Some(parts):
+            join, inner = (every, Some) if isinstance(formula, Every) else (some, Every)
+            flat = join(map(plainer, parts))
+            if not isinstance(flat, type(formula)):
+                return flat
+            sets = {frozenset(p.parts if isinstance(p, inner) else [p]): p for p in flat.parts}
+            budget.tick(len(sets) ** 2 // 10)
+            return join(part for own, part in sets.items() if not any(other < own for other in sets))
+        case Comparison("<=" | "!=" as relation, Mean(event) as chance, 0) if is_event(event):
+            return Comparison("=" if relation == "<=" else ">", chance, 0)
+        case Comparison("<=", 1, Mean(event) as chance) if is_event(event):
+            return Comparison("=", chance, 1)
+    return formula
 
 
 def combination(weighted: Iterable[tuple[Rational, Term]]) -> Term:

@@ -68,7 +68,8 @@ def admit(question: Question) -> None:
     domains, command = question.theory.domains, question.command
     if not open_variables(domains) or isinstance(command, commands.CompareModels):
         return
-    if not isinstance(command, ABOUT_MODELS + _ABOUT_THE_GRAPH):
+    theorem = isinstance(command, commands.Generic) and question.has_collapses
+    if not (theorem or isinstance(command, ABOUT_MODELS + _ABOUT_THE_GRAPH)):
         needs_sizes(domains, _CAUSES.get(type(command), "this command needs one domain for each variable"))
     if isinstance(command, commands.Identify) and not command.by_diagram(question.theory):
         needs_sizes(domains, "for every size `identify` needs a graph, and tables of one world")

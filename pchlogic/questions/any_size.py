@@ -48,6 +48,7 @@ from pchlogic.questions.dispatch import HANDLERS
 from pchlogic.questions.evidence.open_problems import collapsing_terms, open_problems
 from pchlogic.questions.evidence.proofs import first_model
 from pchlogic.questions.evidence.reasons import by_entropies
+from pchlogic.questions.evidence.reductions import proved_formula
 from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import name_text, text
@@ -272,7 +273,13 @@ class _Inquiry:
             Distribution(tuple(v for v in names if v not in s), do=tuple((v, None) for v in s))
             for s in settings
         )
-        found = yield from self._guess(Identify(term, tuple(sources)))
+        try:
+            found = yield from self._guess(Identify(term, tuple(sources)))
+        except NotApplicable:  # `identify` takes its sources to be positive, which an assumption may deny
+            least = sized(self.question, self.least).theory
+            return (
+                yield from patiently("identification", lambda _: proved_formula(least, term, lower, None)[0])
+            )
         own = free_symbols(term)  # a symbol that only the estimand has may take any value
         domains = self.question.theory.domains
         return substitute(

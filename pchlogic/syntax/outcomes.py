@@ -2,13 +2,25 @@
 
 from collections.abc import Callable
 
-from pchlogic.syntax.tree import Connective, Const, Expr, Outcome, Settings, children, rebuild
+from pchlogic.syntax.tree import Connective, Const, Expr, Outcome, Settings, children, negation, rebuild
 
 
 def conjuncts(event: Expr | None) -> list[Expr]:
     if isinstance(event, Connective) and event.connector == "and":
         return [part for operand in event.operands for part in conjuncts(operand)]
     return [] if event is None else [event]
+
+
+def demanded(formula: Expr, truth: bool = True) -> list[Expr]:
+    """Formulas that all hold just if it has this truth value."""
+    match formula:
+        case Connective("not", (inner,)):
+            return demanded(inner, not truth)
+        case Connective("and" | "or" as connector, parts) if (connector == "and") == truth:
+            return [each for part in parts for each in demanded(part, truth)]
+        case Connective("implies", (left, right)) if not truth:
+            return [*demanded(left), *demanded(right, False)]
+    return [formula if truth else negation(formula)]
 
 
 def outcomes_in(*exprs: Expr | None) -> tuple[Outcome, ...]:

@@ -174,6 +174,34 @@ class Guesser:
                     symbol = Symbol(str(o.parts[0]), "#part")
                     yield for_all([symbol], form("not", form("<", mean, _part(mean, o, symbol))))
 
+    def variances(self, comparison: Form) -> Iterator[Schema]:
+        """For each mean that it squares, that the squares of the distances from it add up to 0 or more."""
+        for factors in (product.parts for product in nodes(comparison, "*")):
+            for centre in dict.fromkeys(each for each in factors if factors.count(each) > 1):
+                if (said := self._squares(centre)) is not None:
+                    yield form("not", form("<", said, 0))
+
+    def _squares(self, centre: Schema) -> Schema | None:
+        """The centre is a sum of means, perhaps over the probability of a condition."""
+        condition: list[Schema] = []
+        means = centre
+        match centre:
+            case Form("*", (means, Form("inverse", (Form("E", (event,)),)))):
+                condition = _factors(event)
+        parts: Any = means.parts if _is(means, "+") else [means]
+        if not all(_is(part, "E") for part in parts) or not any(map(self.loose, parts)):
+            return None
+        quantity = form(
+            "+", *(form("*", *(f for f in _factors(*m.parts) if f not in condition)) for m in parts)
+        )
+        values = {o: Symbol(str(o.parts[0]), f"#value{n}") for n, o in enumerate(_outcomes(quantity))}
+        distance = form("+", _replaced(quantity, values), form("*", -1, centre))
+        mass = form("E", form("*", *condition, *(form("=", *pair) for pair in values.items())))
+        total: Schema = form("*", mass, distance, distance)
+        for symbol in values.values():
+            total = form("sum", symbol, total)
+        return total
+
     def _joins(self, side: Sequence[Form]) -> bool:
         return len(side) > 1 and any(o.parts[0] in self.open for o in side)
 
@@ -220,7 +248,7 @@ def _factors(quantity: Schema) -> list[Schema]:
     return [quantity]
 
 
-def _replaced(schema: Schema, images: Mapping[Form, Form]) -> Schema:
+def _replaced(schema: Schema, images: Mapping[Form, Schema]) -> Schema:
     if not isinstance(schema, Form):
         return schema
     return images.get(schema) or Form(schema.head, tuple(_replaced(part, images) for part in schema.parts))

@@ -8,7 +8,7 @@ choices are tried, ever more of them. What is left goes to the prover for fixed 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,7 +22,7 @@ from pchlogic.kernel.claims import Scope
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork, Refutation
-from pchlogic.kernel.schemas import Form, Schema, Symbol, form
+from pchlogic.kernel.schemas import Form, Schema, Symbol, form, put
 from pchlogic.kernel.sizes import Branch, Coarsening, Cut, End, Name, Signed, Split, Spread, Step
 
 LEAF_STEPS = 150_000  # at first, for one goal about fixed domains
@@ -129,11 +129,13 @@ class _Search:
             (state,), done = state.after(Split(whole)), done + Tableau((Split(whole),))
         return found and done + found
 
-    def _each(self, state: _State, step: Step) -> Tableau | None:
+    def _each(
+        self, state: _State, step: Step, close: Callable[[_State], Tableau | None] | None = None
+    ) -> Tableau | None:
         """The last branch is the least special, and so the likeliest to stay open."""
         found = Tableau()
         for case in reversed(state.after(step)):
-            if (more := self.close(case)) is None:
+            if (more := (close or self.close)(case)) is None:
                 return None
             found = more + found
         return Tableau((step,)) + found
@@ -178,11 +180,11 @@ class _Search:
     def _with_lemmas(self, state: _State) -> Tableau | None:
         state, cuts, proofs = replace(state, lemmas=False), Tableau(), Tableau()
         for n, formula, truth in state.formulas():
-            for step in map(Cut, self.guesser.lemmas(formula) if truth else ()):
+            squares = [*self.guesser.variances(formula)] if formula.head == "<" and not state.spreads else []
+            for step in map(Cut, [*(self.guesser.lemmas(formula) if truth else ()), *squares]):
                 holds, fails = state.after(step, n)
-                if proof := self.close(
-                    replace(fails, live=(n, fails.live[-1]), goals=frozenset(fails.live[-1:]))
-                ):
+                close = self._term_by_term if step.formula in squares else self.close
+                if proof := close(replace(fails, live=(n, fails.live[-1]), goals=frozenset(fails.live[-1:]))):
                     state, cuts, proofs = (
                         holds,
                         cuts + Tableau((step,)),
@@ -191,6 +193,17 @@ class _Search:
         found = self._by_comparisons(replace(state, seen=len(state.origins)))
         return found and cuts + found + proofs
 
+    def _term_by_term(self, state: _State) -> Tableau | None:
+        """The last formula makes a sum negative, and none of its summands can be."""
+        n, formula, _ = state.formulas()[-1]
+        if formula.head == "not":
+            return self._each(state, Split(n), self._term_by_term)
+        if (total := formula.parts[0]).head == "sum":
+            own, body = total.parts
+            symbol = Symbol(own.variable, f"#{n}")
+            return self._each(state, Spread(n, symbol, put(body, {own: symbol}), 0), self._term_by_term)
+        return self._ended(state, (n,), state.variables([n]))
+
     def _by_comparisons(self, state: _State) -> Tableau | None:
         asked = [(n, f, truth) for n, f, truth in state.formulas() if n in state.goals]
         targets = [n for n, f, truth in asked if f.head == "<" or (f.head, truth) == ("=", False)]
@@ -198,6 +211,8 @@ class _Search:
         if wanted := list(dict.fromkeys(calls)):
             loose = any(self.guesser.loose(m) for n in targets for m in nodes(state.branch.known[n][0], "E"))
             found = None if loose else self._by_conditioning(state, targets)
+            squared = any(any(self.guesser.variances(state.branch.known[n][0])) for n in targets)
+            found = found or (self._by_fixed_domains(state) if squared and not state.spreads else None)
             found = found or self._by_summands(state, wanted[: min(self.choices, 2)])
             return found or (self._by_fixed_domains(state) if state.guesses or not state.spreads else None)
         if (found := self._by_fixed_domains(state)) or not state.guesses:

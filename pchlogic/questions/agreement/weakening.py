@@ -30,6 +30,7 @@ from pchlogic.questions.dispatch import handled
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.layers import layer
+from pchlogic.syntax.outcomes import demanded
 from pchlogic.syntax.tree import (
     Agreement,
     Bind,
@@ -41,7 +42,6 @@ from pchlogic.syntax.tree import (
     Outcome,
     conjunction,
     in_model,
-    negation,
     rebuild,
     symbol_for,
     variables,
@@ -66,24 +66,10 @@ def assumed(theory: Theory) -> list[Expr]:
 
 def requirements(question: Question) -> list[Expr]:
     """The conjuncts of what a witness must meet."""
-    command, said = question.command, [part for each in assumed(question.theory) for part in _conjuncts(each)]
+    command, said = question.command, [part for each in assumed(question.theory) for part in demanded(each)]
     return (
-        said
-        if isinstance(command, Bound)
-        else said + _conjuncts(subject(question), isinstance(command, Find))
+        said if isinstance(command, Bound) else said + demanded(subject(question), isinstance(command, Find))
     )
-
-
-def _conjuncts(formula: Expr, truth: bool = True) -> list[Expr]:
-    """Formulas that all hold just if it has this truth value."""
-    match formula:
-        case Connective("not", (inner,)):
-            return _conjuncts(inner, not truth)
-        case Connective("and" | "or" as connector, parts) if (connector == "and") == truth:
-            return [each for part in parts for each in _conjuncts(part, truth)]
-        case Connective("implies", (left, right)) if not truth:
-            return [*_conjuncts(left), *_conjuncts(right, False)]
-    return [formula if truth else negation(formula)]
 
 
 def has_agreement(question: Question) -> bool:

@@ -1,6 +1,6 @@
 """`collapses(HIGH, LOW)` as formulas without it: one that is sufficient, and one that is necessary.
 
-The kernel does not check this step; docs/collapse.md proves each method, and `pch verify` runs them again.
+The kernel does not check this step; docs/conditions.md proves each method, and `pch verify` runs them again.
 """
 
 from __future__ import annotations
@@ -8,8 +8,9 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
@@ -25,20 +26,23 @@ from pchlogic.kernel.frame import successors
 from pchlogic.kernel.layers import Lower, determined, response_groups, rows
 from pchlogic.kernel.obligations import generators
 from pchlogic.kernel.theory import Markovian, Order, Theory
-from pchlogic.models.elaboration import core_number, core_term, core_theory
+from pchlogic.models.elaboration import core_formula, core_number, core_term, core_theory
 from pchlogic.models.hierarchy.rivals import changeable
-from pchlogic.models.logic import every, opposite, some
+from pchlogic.models.logic import every, opposite, plainer, some
 from pchlogic.models.parameters import model_at, real_at, signs
-from pchlogic.models.question import Collapse, Question
+from pchlogic.models.question import Check, Collapse, Question, When
+from pchlogic.models.quotation import quoted
 from pchlogic.models.reals import is_constant, real_term
 from pchlogic.models.scm import Model
-from pchlogic.questions.answers import Options, Unknown, Verdict
-from pchlogic.questions.conditions.given import Given, chains, core_lower, unconditional
-from pchlogic.questions.conditions.units import by_units, without_swap, yields
-from pchlogic.questions.dispatch import handled
+from pchlogic.models.theory import Agrees, Data, Holds
+from pchlogic.questions.answers import Answer, Options, Unknown, Verdict
+from pchlogic.questions.conditions.given import Given, chains, core_lower, premises, unconditional
+from pchlogic.questions.conditions.units import by_units, one_uncertain, without_swap, yields
+from pchlogic.questions.dispatch import Handler, handled
 from pchlogic.questions.evidence.certification import certified
 from pchlogic.questions.model_collapse import decided
 from pchlogic.syntax import tree
+from pchlogic.syntax.ground import closure
 
 _ORDERS = 24
 _FEW_TYPES = 32
@@ -71,19 +75,33 @@ class Elaboration:
             self._evident,
             self._in_a_model,
             self._by_units,
+            self._by_margins,
             self._by_swaps,
             self._by_identification,
             functools.partial(self._by_fibres, first_only=True),
             functools.partial(self._by_fibres, first_only=False),
+            self._without_confounding,
+            self._under_premises,
             self._throughout,
         ]
+
+    @property
+    def sides(self) -> tuple[tree.Expr, tree.Expr]:
+        """The sufficient and the necessary formula, with truisms that keep the provisos of the term."""
+        kept = [Comparison("!=", core.Division(1, each), 0) for each in core.denominators(*self.terms)]
+        stronger, weaker = (
+            quoted(core.Every((*kept, side)) if kept else side)
+            for side in (self.bracket.sufficient, self.bracket.necessary)
+        )
+        return stronger, weaker
 
     def narrow(self, method: Callable[[], Bracket]) -> None:
         if self.bracket.exact:
             return
         try:
             with budget.within(steps=_STEPS):
-                new, old = method(), self.bracket
+                found, old = method(), self.bracket
+                new = Bracket(plainer(found.sufficient), plainer(found.necessary))
         except budget.GaveUp as cause:
             budget.tick(0)
             self.losses[str(cause)] = None
@@ -96,16 +114,48 @@ class Elaboration:
             return Bracket(TRUE)
         return Bracket(TRUE if self.terms and determined(self.terms[0], self._lower) else FALSE)
 
-    def _collapses(self, model: Model | None) -> bool:
-        """The verdict of `collapse`, once the kernel has seen its evidence."""
-        question = Question(Collapse(self._node.higher, self._node.lower), self._question.theory, model)
-        answer = certified(question, (handled if model is None else decided)(question, Options()))
-        if isinstance(answer, Unknown):
-            raise budget.GaveUp(answer.reason)
-        return answer.verdict == Verdict.COLLAPSES
+    def _collapses(self, model: Model | None, *granted: tree.Expr) -> bool:
+        return collapses(replace(self._question, model=model), self._node, granted)
 
     def _throughout(self) -> Bracket:
         return Bracket(TRUE if self._collapses(self._question.model) else FALSE)
+
+    def _under_premises(self) -> Bracket:
+        """What the lower side fixes holds of every rival too, and so may be assumed."""
+        command: Any = self._question.command
+        said = premises(closure(command.formula, self._question.theory.domains), self._node)
+        granted = [] if self._question.model else [each for each in said if self._is_given(each)]
+        if not (granted and self._collapses(None, *granted)):
+            return Bracket()
+        return Bracket(every(map(core_formula, granted)))
+
+    def _is_given(self, formula: tree.Expr) -> bool:
+        return determined(core_formula(closure(formula, self._question.theory.domains)), self._lower)
+
+    def _without_confounding(self) -> Bracket:
+        """Every L1 is that of a complete diagram without arcs, whose models may all meet the assumptions.
+
+        What does not collapse among those does not in the theory. That covers ignorability.
+        """
+        theory = self._question.theory
+        said = [each for each in theory.assumptions if isinstance(each, Holds)]
+        beyond = [each for each in said if not self._is_given(each.formula)]
+        if self._lower != 1 or not (beyond and self.losses) or self._question.model or theory.parameters:
+            return Bracket()
+        claim = tree.conjunction(closure(each.formula, theory.domains) for each in beyond)
+        divisors = core.denominators(core_formula(claim), *self.terms)
+        if theory.says(Data) or theory.says(Agrees) or not all(determined(each, 1) for each in divisors):
+            return Bracket()
+        kept = tuple(each for each in theory.assumptions if each not in beyond)
+        for dag in _complete_dags(self._theory):
+            plain = replace(theory, diagram=dag, assumptions=kept)
+            if _asked(Question(Check(claim), plain)).verdict != Verdict.VALID:
+                continue
+            condition = _asked(Question(When(self._node), plain)).condition
+            if condition is not None and self._is_given(condition):
+                necessary = core_formula(condition)
+                return Bracket(necessary if self._collapses(None, condition) else FALSE, necessary)
+        return Bracket()
 
     def _in_a_model(self) -> Bracket:
         """Among all models, whether a layer collapses turns only on which masses are zero."""
@@ -133,6 +183,15 @@ class Elaboration:
         if isinstance(self._higher, int) and isinstance(self._lower, int):
             return Bracket(*by_units(self._theory, self._higher, self._lower))
         return Bracket()
+
+    def _by_margins(self) -> Bracket:
+        theory, diagram = self._theory, self._theory.diagram
+        if (self._higher, self._lower) != (3, 2) or diagram is None or theory.single_world:
+            return Bracket()
+        if any(group[1:] for group in diagram.districts()):
+            return Bracket()
+        formula = one_uncertain(theory)
+        return Bracket(formula, formula if yields(theory, 2) and not theory.says(Order) else TRUE)
 
     def _by_swaps(self) -> Bracket:
         """With few response types the bounds give a shorter condition, in L2."""
@@ -239,6 +298,30 @@ class Elaboration:
         same = TRUE if plain else own if self._higher == 3 else reached(terms=True)
         sufficient = some([opposite(reached(terms=False)), every([clauses, same])])
         return Bracket(sufficient, necessary if fibres.widened or fibres.losses else sufficient)
+
+
+def collapses(question: Question, node: tree.Collapses, granted: Sequence[tree.Expr] = ()) -> bool:
+    """The verdict of `collapse` in the question's theory or model, with these further assumptions."""
+    theory = replace(question.theory, assumptions=(*question.theory.assumptions, *map(Holds, granted)))
+    asked = Question(Collapse(node.higher, node.lower), theory, question.model)
+    return _asked(asked, decided if question.model else handled).verdict == Verdict.COLLAPSES
+
+
+def _asked(question: Question, handler: Handler = handled) -> Answer:
+    """Once the kernel has seen its evidence."""
+    answer = certified(question, handler(question, Options()))
+    if isinstance(answer, Unknown):
+        raise budget.GaveUp(answer.reason)
+    return answer
+
+
+def _complete_dags(theory: Theory) -> Iterator[Diagram]:
+    """Those whose models all have the theory's structure."""
+    diagram, orders = theory.diagram, tuple(each for each in theory.assumptions if isinstance(each, Order))
+    for order in _orders(replace(theory, assumptions=orders)):
+        arrows = tuple(itertools.combinations(order, 2))
+        if diagram is None or set(arrows) == set(diagram.arrows):
+            yield Diagram(tuple(theory.domains), arrows)
 
 
 def _exactly(formula: Formula) -> Bracket:

@@ -1,4 +1,4 @@
-"""The lower side of `collapses( )`, spelled out as probabilities."""
+"""The lower side of `collapses( )`, spelled out as probabilities, and what a formula grants beside it."""
 
 from __future__ import annotations
 
@@ -11,8 +11,22 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.layers import MOST_TERMS, Lower, determined, interventional_terms
 from pchlogic.kernel.theory import Theory
 from pchlogic.models.elaboration import core_sources, core_term
-from pchlogic.syntax.ground import bindings, ground
-from pchlogic.syntax.tree import Compare, Const, Domains, Expr, Joint, Outcome, Prob, conjunction
+from pchlogic.syntax.ground import bindings, free_symbols, ground
+from pchlogic.syntax.outcomes import demanded
+from pchlogic.syntax.tree import (
+    Collapses,
+    Compare,
+    Connective,
+    Const,
+    Domains,
+    Expr,
+    Joint,
+    Outcome,
+    Prob,
+    conjunction,
+    has_collapses,
+    walk,
+)
 
 Given: TypeAlias = int | tuple[Joint, ...]
 
@@ -59,6 +73,18 @@ def _outcome(column: Expr) -> Outcome:
     outcome = column.left if isinstance(column, Compare) else column
     assert isinstance(outcome, Outcome)
     return outcome
+
+
+def premises(formula: Expr, node: Collapses) -> Iterator[Expr]:
+    """Closed formulas without `collapses( )` under which the formula turns on this one, or may do so."""
+    if not isinstance(formula, Connective):
+        return
+    parts = formula.operands
+    for place in itertools.islice((n for n, part in enumerate(parts) if node in walk(part)), 1):
+        truth = formula.connector != "or" and (formula.connector, place) != ("implies", 0)
+        said = (each for other in (*parts[:place], *parts[place + 1 :]) for each in demanded(other, truth))
+        yield from (each for each in said if not (has_collapses(each) or free_symbols(each)))
+        yield from premises(parts[place], node)
 
 
 def core_lower(given: Given, domains: Domains) -> Lower:

@@ -20,6 +20,7 @@ from pchlogic.kernel.theory import Agrees, Data, Holds, Markovian, Theory
 from pchlogic.models.logic import every, some
 
 _SWAP_CASES = 500  # of a response and a pattern, in one order
+_AGREEING: tuple[core.Relation, ...] = ("=", "!=")  # with the path, or not
 _TYPES = 512  # of a component that is no clique
 
 
@@ -77,6 +78,20 @@ def _along_arrows(theory: Theory, higher: int, lower: int) -> Iterator[Formula]:
                 yield _lacks(map(core.probability, kinds))
 
 
+def one_uncertain(theory: Theory) -> Formula:
+    """That L2 fixes L3 where nothing is confounded: of any two responses of a variable, one is certain.
+
+    L2 gives the law of each response, and nothing of their coupling.
+    """
+    clauses = []
+    for responses in response_groups(theory):
+        budget.fit(math.comb(len(responses), 2), _SWAP_CASES, "pairs of responses")
+        for pair in itertools.combinations(responses, 2):
+            chances = (core.probability([(each, x)]) for each in pair for x in theory.domains[each.variable])
+            clauses.append(some(Comparison("=", chance, 1) for chance in chances))
+    return every(clauses)
+
+
 def without_swap(theory: Theory, order: Sequence[str]) -> Formula:
     """That L2 fixes L3 among the models of one causal order.
 
@@ -88,18 +103,22 @@ def without_swap(theory: Theory, order: Sequence[str]) -> Formula:
     budget.fit(len(nodes) * sum(2 ** len(node) for node in nodes), _SWAP_CASES, "cases of a swap")
     responses = {node: Outcome(order[len(node)], core.do(node)) for node in nodes}
 
+    def test(relation: core.Relation, response: Outcome, value: core.Value) -> Operation:
+        others = [x for x in theory.domains[response.variable] if x != value]
+        if relation == "!=" and len(others) == 1:
+            return Operation("=", (response, *others))
+        return Operation(relation, (response, value))
+
     def constant(pattern: Sequence[Operation], response: Outcome) -> Formula:
-        others = (Operation("!=", (response, value)) for value in theory.domains[response.variable])
+        others = (test("!=", response, value) for value in theory.domains[response.variable])
         return _lacks(core.Mean(Operation("and", (*pattern, other))) for other in others)
 
     clauses = []
     for node in nodes[1:]:
         path = [(responses[node[:depth]], value) for depth, (_, value) in enumerate(node)]
-        for relations in itertools.product(("=", "!="), repeat=len(node)):
-            pattern = [Operation(*test) for test in zip(relations, path, strict=True)]  # type: ignore[arg-type]
-            fixed = [
-                response for relation, (response, _) in zip(relations, path, strict=True) if relation == "="
-            ]
+        for relations in itertools.product(_AGREEING, repeat=len(node)):
+            pattern = [test(relation, *step) for relation, step in zip(relations, path, strict=True)]
+            fixed = [each.operands[0] for each in pattern if each.operator == "="]
             free = {at: response for at, response in responses.items() if response not in fixed}
             sides = (
                 [r for at, r in free.items() if (at[: len(node)] == node) == below] for below in (True, False)

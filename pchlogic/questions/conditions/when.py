@@ -43,8 +43,10 @@ from pchlogic.syntax.tree import Collapses, Const
 _EXAMPLES = 60  # that are drawn before the prover is asked
 _ROUNDS = 12  # formulas that are put to the prover, of each kind
 _MOST = 150  # comparisons in a formula that is shortened
+_SHORT = 10  # comparisons in a new formula; twice as many if it is urgent
 _CELLS = 256  # responses of a unit that is drawn
 _STEPS = 1_500_000  # for a new formula, and again for one with the same connectives
+_POLISH_STEPS = 400_000  # for the second instead, if the formula has nothing that must go
 _LETTERS = 12  # that count as much as one more comparison
 
 
@@ -62,15 +64,15 @@ def simplified(reading: Question, question: Question) -> Answer:
     model = question.model
     listed = presupposed(question.theory, formula) if model is None else in_parameters(model, problem)
     wanted, spare = candidates(question, problem)
-    synthesis, found = _Synthesis(points, formula, wanted), None
+    synthesis, found = _Synthesis(points, formula, wanted, urgent=spare), None
     condition = formula if model is None else substituted(problem)
     notes: tuple[Line, ...] = (
         (f"No shorter form was found{', nor one in the lower layer alone' * spare}.",),
     )
     drawn = (p for p in _drawn(question, problem) if p.valuation.satisfies(where_defined(formula)))
     examples = itertools.chain([first], drawn)
-    for free in (True, False) if sum(isinstance(n, Comparison) for n in core.walk(formula)) <= _MOST else ():
-        with suppress(budget.GaveUp), budget.within(steps=_STEPS):
+    for free in (True, False) if _count(formula) <= _MOST else ():
+        with suppress(budget.GaveUp), budget.within(steps=_STEPS if free or spare else _POLISH_STEPS):
             (condition, found), notes = synthesis.run(examples, free=free), ()
             break
         budget.tick(0)
@@ -85,8 +87,9 @@ def simplified(reading: Question, question: Question) -> Answer:
 
 
 class _Synthesis:
-    def __init__(self, points: Points, formula: Formula, wanted: list[Sides]) -> None:
-        self._points, self._formula, self._wanted = points, formula, wanted
+    def __init__(self, points: Points, formula: Formula, wanted: list[Sides], *, urgent: bool) -> None:
+        """It is `urgent` if the formula itself will not do, since it speaks of a higher layer."""
+        self._points, self._formula, self._wanted, self._urgent = points, formula, wanted, urgent
         self._costs = list(map(_cost, wanted))
         self._examples: list[Point] = []
         self._signs: list[list[int]] = []
@@ -103,6 +106,8 @@ class _Synthesis:
             options = [self._written(cover), self._respelled(self._formula, literals)]
             if (condition := min(filter(None, options), key=_length, default=None)) is None:
                 raise budget.GaveUp("the comparisons do not tell the examples apart")
+            if free and _count(condition) > _SHORT + _SHORT * self._urgent:
+                raise budget.GaveUp("no short formula fits the examples")
             stated = Comparison("!=", core.Choice(condition, 1, 0), 0)
             found = (
                 None
@@ -136,6 +141,10 @@ class _Synthesis:
 def _cost(sides: Sides) -> float:
     written = "".join(text(quoted(side)) for side in sides)
     return 1 + (len(written) + 8 * sum(map(written.count, "*^"))) / _LETTERS
+
+
+def _count(formula: Formula) -> int:
+    return sum(isinstance(node, Comparison) for node in core.walk(formula))
 
 
 def _length(formula: Formula) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import replace
 
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
 from pchlogic.kernel.claims import AnySize, Scope, Verdict
 from pchlogic.kernel.core import Domains
@@ -46,6 +47,9 @@ def collapsing_terms(question: Question) -> list[Term]:
     assert isinstance(command, Collapse)
     if not isinstance(command.higher, int):
         return [command.higher]
+    diagram = question.theory.diagram
+    if len(domains) == 1 or (diagram is not None and not diagram.arrows):  # then L1 is all that there is
+        return [Distribution(tuple(domains)).entry(domains)]
     if command.higher == 3:
         raise budget.GaveUp("no proof for every size can speak of all of L3")
     budget.fit(len(domains), MOST_FOR_A_LAYER, "variables for a proof about all of L2")

@@ -125,7 +125,7 @@ def _guesses(theory: Theory, term: Term, lower: Lower, *, unconfounded: bool = F
         for problem in problems:
             with suppress(NoEstimand):
                 yield problem.estimand(problem.term)
-        for problem, keep in ((problem, keep) for problem in problems for keep in scopes(problem)):
+        for problem, keep in ((each, keep) for each in problems for keep in scopes(each)):
             with suppress(NoEstimand):
                 if (found := rewritten(problem, keep)) is not None:
                     yield found
