@@ -124,7 +124,7 @@ def _one(
         graph=statements.graph_texts(graph),
         assume=statements.texts(assume),
         data=tables,
-        sheets=sheets | columns,
+        sheets={**sheets, **columns},
         declare=[
             *declared,
             *statements.treatment_statements(treatment),

@@ -9,19 +9,19 @@ import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any, TypeAlias
 
 from pchlogic import limits
 from pchlogic.api import frames
 from pchlogic.documents.loader import load
-from pchlogic.documents.sheets import Sheet
+from pchlogic.documents.sheets import Sheet, Sheets
 from pchlogic.documents.writer import node_text
 from pchlogic.errors import InputError
 from pchlogic.models.scm import Model
 from pchlogic.syntax.any_values import REAL, real_variables
 from pchlogic.syntax.equations import mentions
 from pchlogic.syntax.parser import only_statement
-from pchlogic.syntax.terms import arguments
 from pchlogic.syntax.text import name_text, quoted, value_text
 from pchlogic.syntax.tree import Domains, Value
 
@@ -104,20 +104,20 @@ def _dot(network: Any) -> str:
     return "\n".join(["digraph {", *lines, "}"])
 
 
-def data_texts(data: Tables) -> tuple[list[str], dict[str, Sheet]]:
+def data_texts(data: Tables) -> tuple[list[str], Sheets]:
     """`data` statements less their first word, and the tables that they name in place of files."""
     if hasattr(data, "shape"):
         raise InputError('say which distribution the table holds, as in data={"P(X, Y)": table}')
     if not isinstance(data, Mapping):
         return texts(data), {}
-    lines, sheets = list[str](), dict[str, Sheet]()
+    lines, sheets = list[str](), dict[str, Callable[[Sequence[str]], Sheet]]()
     for key, rows in data.items():
         head, *clause = re.split(
             r"(?<=[)\]}])\s*(?=(?:counts|weights|records|complete)\b)", str(key), maxsplit=1
         )
         name = os.fspath(rows) if isinstance(rows, str | os.PathLike) else f"<table {len(lines) + 1}>"
         if not isinstance(rows, str | os.PathLike):
-            sheets[name] = frames.sheet_of(rows, _columns(head), "".join(clause).strip())
+            sheets[name] = partial(frames.sheet_of, rows, clause="".join(clause).strip())
         lines.append(" ".join([head, quoted(name), *clause]))
     return lines, sheets
 
@@ -209,14 +209,6 @@ def _noise(names: str | Sequence[str], law: Any) -> str:
             f"is this list for {left} of values or of probabilities? Map each value to its probability"
         )
     return f"{left} ~ uniform({_set(values)})"
-
-
-def _columns(head: str) -> list[str]:
-    distribution = only_statement(head, "<data>", "assume").children[1]
-    if distribution.kind != "prob":
-        raise distribution.error("data are named by a distribution, such as P(X, Y | Z)")
-    items = sorted(itertools.chain(*arguments(distribution)), key=lambda item: item.start)
-    return [item.text or "".join(item.span.text.split()) for item in items if item.kind != "comparison"]
 
 
 def _table(rows: Mapping[Any, Any]) -> str:

@@ -78,12 +78,13 @@ class Place:
         if word.kind != "eval" or not naming:
             self._check_place(word)
         # What this command leaves in the names is its own affair.
-        names = replace(self.scope.names.widened(statement), properties=properties_in(self.directory))
+        names = self.scope.names.widened(statement)
+        names = replace(names, properties=properties_in(self.directory), ranging=())
         here = replace(self, scope=replace(self.scope, names=names))
         command = here._command(word.kind, parts)
         if cause := selection.conflict(command, self.theory):
             raise written.error(cause)
-        notes = tuple(map(_ranges, dict.fromkeys(names.ranging)))
+        notes = tuple(map(_ranges, dict.fromkeys(self.scope.names.ranging + names.ranging)))
         theory = replace(self.theory, notes=self.theory.notes + notes) if notes else self.theory
         if isinstance(command, q.Check | q.Find) and self.model is None:
             theory = suited(theory, command.formula)

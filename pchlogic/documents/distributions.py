@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 from pchlogic.documents.declarations import file_of
@@ -180,15 +181,20 @@ def clause_of(statement: Node) -> Clause:
     if table.kind != "STRING" and clause not in (Clause(), Clause("weights")):
         raise words[0].error("only the word `weights` may follow a table that is written out")
     if word not in ("", "counts", "weights") and (word, column) != ("records", []):
-        raise words[0].error("a table may be followed by `counts COLUMN`, `weights COLUMN` or `records`")
+        raise words[0].error(
+            "a table may be followed by `counts COLUMN`, `weights COLUMN` or `records`, and then `complete`"
+        )
     return clause
 
 
 def sheet_of(name: Node, columns: Sequence[str], directory: Path, sheets: Sheets) -> Sheet:
     """A `dict` of sheets keeps those that it is asked for, so that a file is read once."""
     key = repr((name.text, list(columns)))
-    sheet = sheets.get(name.text) or sheets.get(key) or open_sheet(file_of(name, directory), columns)
-    return sheets.setdefault(key, sheet) if isinstance(sheets, dict) else sheet
+    found = sheets.get(key) or sheets.get(name.text) or partial(open_sheet, file_of(name, directory))
+    sheet = found(columns) if callable(found) else found
+    if isinstance(sheets, dict):
+        sheets[key] = sheet
+    return sheet
 
 
 def _inline(table: Node, columns: Domains, names: Names) -> dict[tuple[Value, ...], int | Fraction]:

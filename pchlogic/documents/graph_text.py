@@ -90,6 +90,7 @@ class _Reader:
                 ends[-1].append(self.end(part, graph, depth))
                 graph.members |= ends[-1][-1]
             elif part != ",":
+                self.refuse_circle(part)
                 ends.append([])
                 links.append(part)
             elif self.drawing.dagitty:
@@ -105,6 +106,14 @@ class _Reader:
         else:
             for name in itertools.chain(*ends[0]):
                 self.drawing.nodes[name][1].update(own)
+
+    def refuse_circle(self, link: Token) -> None:
+        """dagitty would read `A o-> B` as a lone A and an arrow from a node `o`."""
+        span = self.span(link)
+        before, after = self.text[max(span.start - 9, 0) : span.start], self.text[span.end : span.end + 9]
+        touches = re.search(r'[\w"}][ \t]+o\Z', before) or re.match(r'o[ \t]+[\w"{]', after)
+        if touches and self.drawing.kind not in ("dag", "digraph"):
+            raise InputError("a circle is `@` here, as in `pag { A @-> B }`; a node `o` needs quotes", span)
 
     def end(self, tree: Tree[Token], graph: _Subgraph, depth: int) -> Mapping[str, None]:
         first, *rest = subtrees(tree)

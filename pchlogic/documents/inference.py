@@ -19,7 +19,7 @@ from pchlogic.documents.tables import Clause, occurring
 from pchlogic.syntax import literals, spellings
 from pchlogic.syntax.names import Names, marked
 from pchlogic.syntax.surface import Node, blaming
-from pchlogic.syntax.terms import LAYERS
+from pchlogic.syntax.terms import LAYERS, arguments
 from pchlogic.syntax.text import name_text, value_text
 from pchlogic.syntax.tree import Value
 
@@ -268,9 +268,11 @@ def _tabled(
 ) -> Iterator[tuple[str, Value]]:
     for statement in (statement for statement in statements if statement.kind == "data"):
         head, table = statement.children[1:3]
-        if not is_plain(head, scope.names):
-            continue
         columns = columns_of(head, scope.names)
+        subjects, conditions, _ = arguments(head)
+        ranging = [item for item in subjects + conditions if item.kind != "comparison"]
+        if not is_plain(head, scope.names) and not all(scope.names.symbol(item.text) for item in ranging):
+            continue  # a counterfactual's column is not titled by its variable
         fixed = [node.children[0].text for node in head.walk() if node.kind == "comparison"]
         if table.kind != "STRING":
             for row in literals.rows(table, len(columns)):

@@ -119,7 +119,8 @@ class FileSheet:
 
 
 Sheet: TypeAlias = FileSheet | ValueSheet
-Sheets: TypeAlias = Mapping[str, Sheet]  # those that a text names in place of files
+# Those that a text names in place of files. A Python value may need to be told its columns first.
+Sheets: TypeAlias = Mapping[str, Sheet | Callable[[Sequence[str]], Sheet]]
 NO_SHEETS: Sheets = MappingProxyType({})
 
 

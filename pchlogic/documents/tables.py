@@ -30,7 +30,9 @@ Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain,
 _TITLES = {"counts": ("count", "counts"), "probabilities": ("probability", "prob")}
 _TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 # What programs write for a missing value, and in the margins of a table.
-_MISSING = re.compile(r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#.*|\(?(missing|blank)\)?")
+_MISSING = re.compile(
+    r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#(\D.*)?|\(?(missing|blank)\)?"
+)
 _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
 _NINES = re.compile(r"-?9+")
 _INCOMPLETE = "; to leave out such rows, add `complete` after the file's name or a Python table's head"
@@ -93,10 +95,11 @@ def occurring(
     except InputError:
         return
     for name, place in layout.places.items():
-        texts = list(
-            filter(_is_value, set(map(tidy, layout.cells.columns[place].entries)) - {layout.titles[place]})
-        )
-        if numbers := {text: found for text in texts if (found := readings(text))}:
+        cells = set(map(tidy, layout.cells.columns[place].entries)) - {layout.titles[place]}
+        signs = {text.replace("+", "-") for text in cells if set(text) == {"+"}}  # as in a test's + and -
+        texts = [text for text in cells if _is_value(text) or text in signs]
+        if any(map(readings, texts)):
+            numbers = {text: found for text in cells if (found := readings(text))}
             marks = decimal_marks(numbers)
             sure = [each[0] for text in numbers if len(each := settled(text, numbers[text], marks)) == 1]
             missing = _missing_codes(sure)
@@ -187,6 +190,9 @@ class _Layout:
         if clause.word in ("counts", "weights") and self.weighs in (None, *self.places.values()):
             options = self._listed(list(self.spare)) or "there is none"
             raise InputError(f"`{clause.word}` needs the title of a column that is no variable: {options}")
+        self.named = max(
+            self.named, (self.weighs or 0) + 1
+        )  # an untitled column of counts needs its cells too
         if clause.word == "records":
             if self.weighs is not None:
                 raise InputError(f"{sheet.name} has an entry for each row, so its rows are not `records`")
@@ -349,14 +355,13 @@ def _size(cell: str) -> Weight:
 
 
 def _missing_codes(numbers: Sequence[Fraction]) -> set[Fraction]:
-    """9, 99, -9 and the like, where they lie far beyond the other values."""
+    """9, 99, -9 and the like, where they lie far beyond the other values, or alone below zero."""
     nines = {each for each in numbers if each.denominator == 1 and _NINES.fullmatch(str(each))}
-    others = (
-        [abs(a / b) for a, b in set(map(Fraction.as_integer_ratio, numbers)) if b > 1 or a not in nines]
-        if nines
-        else []
-    )
-    return {each for each in nines if len(others) > 1 and abs(each) > 4 * max(others)}
+    ratios = set(map(Fraction.as_integer_ratio, numbers if nines else ()))
+    if len(others := [a / b for a, b in ratios if b > 1 or a not in nines]) < 2:
+        return {each for each in nines if each < -9}
+    least, largest = min(others), max(map(abs, others))
+    return {each for each in nines if abs(each) > 4 * largest or each < 0 <= least}
 
 
 def _is_value(text: str) -> bool:

@@ -61,6 +61,10 @@ def resolve(node: Node, names: Names, sort: Sort = "either", *, collapses: bool 
         sorts.check_symbols(found, names.domains)
     if not collapses and has_collapses(found):
         raise node.error("`collapses( )` can stand only in the formula of `check`, `find` or `when`")
+    # A term after `expect` may use the symbols of its question.
+    spoken = {*(symbol.variable for symbol in resolver.ranging), *(names.ranging if sort == "term" else ())}
+    if stray := next((word for word in resolver.loose if word.text not in spoken), None):
+        raise _outside(stray)
     _note_ranging(resolver, found)
     return apart(found)
 
@@ -81,6 +85,8 @@ def define(name: str, node: Node, names: Names) -> None:
     with blaming(node):
         found = resolver.expr(node)
         sorts.check_size(found)
+    if isinstance(resolver, _TermResolver) and resolver.loose:
+        raise _outside(resolver.loose[0])
     _note_ranging(resolver, found)
     names.definitions[name] = found
     names.cited |= set(named_models(found))
@@ -145,6 +151,8 @@ def _is_do(node: Node) -> bool:
 
 
 class _TermResolver(Resolver):
+    loose: tuple[Node, ...] = ()  # variables that were read as symbols, which P( ) or E[ ] must do too
+
     def truth(self, node: Node) -> Expr:
         found = self.expr(node)
         if not _is_truth(found):
@@ -183,8 +191,10 @@ class _TermResolver(Resolver):
         if name in self.names.definitions and name not in self.names.quantities:
             return self.names.definition(name)
         symbol = self.names.symbol(name)
-        # A variable's own name is a symbol in a term only under a binder.
         if symbol is not None and (name not in self.domains or name in self.bound):
+            return symbol
+        if symbol is not None and symbol.name == name:  # the `dose` of E[y | do(dose)] = 2 * dose
+            self.loose += (node,)
             return symbol
         if name in self.names.regimes:
             raise node.error(f"{node.quoted} is a regime, which stands in `do( )` or in a subscript")
@@ -234,6 +244,7 @@ class _TermResolver(Resolver):
             raise inner.names.unknown(body)
         found = inner.expr(body)
         self.ranging += inner.ranging
+        self.loose += inner.loose
         if has_collapses(found):
             raise body.error("`collapses( )` speaks of the one model of a question, and cannot name another")
         if stranger := next((v for v in _own_variables(found) if v not in own.domains), None):

@@ -198,3 +198,29 @@ def test_narrow_floats_stand_for_the_decimals_that_they_print_as():
     for rows in (doses, pandas.concat([doses] * 2).astype("Float32"), doses.value_counts(), narrow):
         assert pchlogic.bound("P(0 < Y <= 0.1)", data={"P(X, Y)": rows}).lower == Fraction(2, 5)
     assert doses.Y.dtype == "float32"
+
+
+@pytest.mark.parametrize("setting", ["R", "vary X", "X ~ bernoulli(1/2)"])
+def test_a_regime_in_the_head_is_no_column(setting):
+    for rows in ({1: 1, 2: 2}, [(1,), (2,), (2,)] * 5, pandas.DataFrame({"Y": [1, 2, 2]})):
+        given = {"declare": "var X; regime R { vary X }", "data": {f"P(Y | do({setting}))": rows}}
+        assert pchlogic.bound(f"E[Y | do({setting})]", **given).lower == Fraction(5, 3)
+
+
+def test_the_keys_of_a_mapping_are_those_of_a_written_table():
+    assert pchlogic.bound("E[Y_{X=0}]", data={"P(Y_x)": {(0, 0): 4, (1, 0): 6}}).lower == Fraction(3, 5)
+    with pytest.raises(InputError, match="this row has 2 cells, the header 3"):
+        effect({0: 4, 1: 6})
+
+
+@pytest.mark.parametrize("cells", [["+", "-", "-", "NA"], ["#1", "#2", "#2", "#N/A"]])
+def test_complete_keeps_the_values_that_only_look_missing(cells):
+    result = pchlogic.bound(f'P(Y="{cells[0]}")', data={"P(Y) complete": {"Y": cells}})
+    assert result.lower == Fraction(1, 3)
+
+
+def test_a_lone_negative_nine_is_no_value():
+    with pytest.raises(InputError, match="`-9` is not a value of age"):
+        pchlogic.bound("E[age]", data={"P(age)": {"age": [30, 50, -9]}})
+    assert pchlogic.bound("E[gain]", data={"P(gain)": {"gain": [15, -3, -9]}}).lower == 1
+    assert pchlogic.bound("E[gain]", data={"P(gain) complete": {"gain": [150, -48, -99]}}).lower == 1

@@ -219,3 +219,10 @@ def test_hiding_keeps_every_separation_under_every_intervention():
 def test_a_description_that_the_structure_does_not_bear_out_is_refused(statements, cause):
     with pytest.raises(InputError, match=cause):
         read_graph(f"digraph {{ {statements}; U -> X; U -> Y }}", "g")
+
+
+@pytest.mark.parametrize("text", ["pag { X o-> Y }", "pag { Y <-o X }", 'pag { "X" --o Y }'])
+def test_a_circle_is_not_taken_for_a_node(text):
+    with pytest.raises(InputError, match="a circle is `@` here"):
+        read_graph(text, "g")
+    assert set(read_graph("pag { X @-> Y; o->Y }", "g").nodes) == {"X", "Y", "o"}

@@ -274,3 +274,14 @@ def test_a_regime_s_law_holds_at_all_values_of_its_parameters(chance, cause):
     with pytest.raises(InputError, match=cause):
         theory.bound(f"P(X=1 | do(X ~ bernoulli({chance})))")
     assert theory.check("P(X=1 | do(X ~ bernoulli(2 * p / (2 * p + 1 - p)))) >= p")
+
+
+def test_an_estimand_may_hold_the_symbol_that_a_variable_s_own_name_stands_for():
+    theory = pchlogic.Theory("var dose, y in real; graph dose -> y")
+    result = theory.identify("E[y | do(dose)]")
+    assert theory.check(f"{result.estimand} = E[y | do(dose)]")
+    assert theory.identify(f"E[y | do(dose)] expect {result.estimand}").ok
+    assert pchlogic.verify(result.certificate()).verdict == "identifiable"
+    for slip in ("check dose > 0", "assume dose > 0", "bound dose", "let Q = dose * E[y]"):
+        with pytest.raises(InputError, match="differs from unit to unit"):
+            theory.extend(f"assume E[y | dose] = 0; {slip}")
