@@ -277,9 +277,9 @@ def _parts_about(expr: Expr, model: str) -> list[Expr]:
 
 
 def _with_experiments(question: q.Question) -> tuple[q.Question, dict[Distribution, Joint]]:
-    """For `identify`, each distribution under a regime is a plain one if it amounts to that."""
+    """For `identify` and `derive`, a distribution under a regime is a plain one if it amounts to that."""
     command, theory, found = question.command, question.theory, dict[Distribution, Joint]()
-    if not isinstance(command, q.Identify):
+    if not isinstance(command, q.Identify | q.Derive):
         return question, found
     from pchlogic.graphs.identification.random_sources import experiment
 

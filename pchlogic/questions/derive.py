@@ -22,7 +22,7 @@ from pchlogic.graphs.separation import Path
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.populations import Populations
-from pchlogic.models.question import Check, Derive, Identify, Question
+from pchlogic.models.question import Check, Derive, Identify, Question, Written
 from pchlogic.models.sizes import open_variables
 from pchlogic.models.theory import Holds, Theory
 from pchlogic.questions.answers import (
@@ -35,6 +35,8 @@ from pchlogic.questions.answers import (
     Unknown,
     Verdict,
 )
+from pchlogic.questions.regimes import in_policies
+from pchlogic.syntax.binders import apart
 from pchlogic.syntax.mixtures import mixed
 from pchlogic.syntax.regimes import Drawn, draws
 from pchlogic.syntax.text import text
@@ -69,11 +71,13 @@ def answer_derive(question: Question, theory: Theory, diagram: Diagram, options:
     binary = {variable for variable, values in theory.domains.items() if len(values) == 2}
     binary.difference_update(open_variables(theory.domains))
     calculus = Calculus(diagram, theory.domains, theory.single_world, frozenset(binary))
-    inquiry = _Inquiry(calculus, theory, populations, options)
+    said = (each.formula for each in theory.assumptions if isinstance(each, Holds))
+    laws = [each for each in said if written and not written.noise.keys().isdisjoint(variables(each))]
+    inquiry = _Inquiry(calculus, theory, populations, options, laws)
     whole = written.command.steps if written and isinstance(written.command, Derive) else ()
     with_noise = tuple(map(populations.term, whole)) if draws(*whole) else command.steps
     if len(command.steps) == 1:
-        return inquiry.derived(command, with_noise[0], command.typed if written else "")
+        return inquiry.derived(command, with_noise[0], written)
     return inquiry.checked(command.steps, with_noise)
 
 
@@ -91,8 +95,9 @@ class _Inquiry:
     theory: Theory
     populations: Populations
     options: Options
+    laws: Sequence[Formula]  # of the noise that a source reads
 
-    def derived(self, command: Derive, with_noise: Term, typed: str) -> Answer:
+    def derived(self, command: Derive, with_noise: Term, written: Written | None) -> Answer:
         (term,), listed = command.steps, command.sources
         populations, whole = self.populations, self.calculus.diagram
         observed = Distribution(tuple(node for node in whole.nodes if node not in populations.roots))
@@ -115,23 +120,26 @@ class _Inquiry:
         shown = [line for line, _ in itertools.groupby(map(populations.shown, found))]
         terms = list(map(populations.term, shown))
         items: list[Line] = [_closed(term)]
-        if typed and typed.replace(" ", "") != text(shown[0]).replace(" ", ""):
-            items = [(typed,), ("= ", *_closed(term), "  # the regime, written out")]
+        if written and command.typed and command.typed.replace(" ", "") != text(shown[0]).replace(" ", ""):
+            items = [(command.typed,), ("= ", *_closed(term), "  # the regime, written out")]
         for before, after in itertools.pairwise(terms):
             ruling = calculus.judge(before, after)
             if ruling.status != "licensed":
                 return Unknown(reason="a step of the derivation that was found did not pass the checker")
             items.append(("= ", *_closed(after), "  # ", *self._grounds(ruling)))
+        last = in_policies(terms[-1], written, sources, calculus.domains) if written else terms[-1]
+        if apart(last) != apart(terms[-1]):
+            items.append(("= ", *_closed(last), "  # the random policy gives each value a chance"))
         if self._never_defined(terms, self._doubtful(list(provisos(with_noise)), terms)):
             return Unknown(reason=_NEVER_DEFINED)
         # Each later divisor is equal to an earlier one, or to a condition.
         later = [each for line in terms[1:] for each in provisos(line) if _demand(each).relation == ">"]
-        needed = (*self._positive(terms), *self._doubtful([*provisos(with_noise), *later], terms))
+        needed = (*self._positive([*terms, last]), *self._doubtful([*provisos(with_noise), *later], terms))
         return Listing(verdict=Verdict.VALUE, evidence="algorithm", items=tuple(items), provisos=needed)
 
     def _not_found(self, command: Identify, *, hint: bool) -> Answer:
         """Only a term that is not identifiable has no derivation at all."""
-        opinion = self._ask(command, self.calculus.diagram)
+        opinion = self._ask(command, self.calculus.diagram, self.laws)
         if opinion.verdict == Verdict.UNIDENTIFIABLE:
             lines: list[Line] = [("The term is not identifiable, as `identify` shows with two models.",)]
             lines += [("After `from`, list what is known of each population.",)] * hint

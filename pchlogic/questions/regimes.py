@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.graphs.regimes import regime_layer
 from pchlogic.models.mechanisms import diagram_of
 from pchlogic.models.populations import Populations
@@ -42,9 +43,8 @@ def in_regimes(question: Question, answer: Answer) -> Answer:
 
     plain = answer
     if written.experiments and isinstance(answer, Identification) and isinstance(question.command, Identify):
-        given = [source for source in question.command.distributions if source not in written.experiments]
-        estimand = _in_policies(answer.estimand, written, given, question.theory.domains)
-        plain = replace(answer, estimand=apart(estimand))
+        estimand = in_policies(answer.estimand, written, question.command.sources, question.theory.domains)
+        plain = replace(answer, estimand=estimand)
     named: Answer = shown(plain)
     return replace(named, rooted=answer)
 
@@ -65,6 +65,10 @@ def in_names(question: Question, expr: Expr) -> Expr:
 
 def _in_words(words: str, written: Written) -> str:
     """Explanations and conflicts quote statements as text, in which a root at 1 is its regime."""
+    for root, drawn in written.noise.items():
+        whole = drawn.law.words if drawn.law else drawn.name
+        words = words.replace(f"{name_text(drawn.name)}={name_text(root)}", whole)
+        words = words.replace(name_text(root), name_text(drawn.name))
     for populations in written.populations.values():
         for root, name in populations.roots.items():
             spelled = rf"(?<![\w`]){re.escape(name_text(root))}"
@@ -73,6 +77,12 @@ def _in_words(words: str, written: Written) -> str:
             regime = name if populations.nodes[name].inline else name_text(name)
             words = regime.join(re.split(rf"{spelled}=1\b", words))
     return words
+
+
+def in_policies(term: Term, written: Written, sources: Sequence[Source], domains: Domains) -> Term:
+    """With each entry of an experiment in terms of the table under a random policy that it stood for."""
+    given = [each for each in sources if isinstance(each, Distribution) and each not in written.experiments]
+    return apart(_in_policies(term, written, given, domains))
 
 
 def _in_policies(term: Term, written: Written, given: list[Distribution], domains: Domains) -> Term:

@@ -12,7 +12,7 @@ from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.interventions import is_regime, regime_of
 from pchlogic.syntax.mixtures import instances
 from pchlogic.syntax.names import Names
-from pchlogic.syntax.regimes import Drawn
+from pchlogic.syntax.regimes import Drawn, Regime
 from pchlogic.syntax.resolver import Hint, Resolver, assigns, divides
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
@@ -41,6 +41,7 @@ class EventResolver(Resolver):
     bare: tuple[Node, ...] = ()  # the variables that were read as events
     in_mechanism = False
     noise: dict[str, Drawn] = {}  # noqa: RUF012  # of the regime that is being read; replaced, never changed
+    outer: Regime | None = None
 
     def truth(self, node: Node) -> Expr:
         node = node.bare()
@@ -48,7 +49,7 @@ class EventResolver(Resolver):
             case Node("if", [_, condition, _, then, _, otherwise]):
                 return If(self.truth(condition), self.truth(then), self.truth(otherwise))
             case Node("box", [*items, body]):
-                return policies.moved(self.truth(body), self.settings(items))
+                return policies.entered(self.truth(body), regime_of(items, (), self), self.names)
             case Node("parens", items) if items and all(item.kind != "|" for item in items):
                 raise node.error("inside brackets, join events with `and`")
             case Node("STRING", _, name) if name in self.domains:
@@ -218,7 +219,7 @@ class EventResolver(Resolver):
                     raise node.error(
                         f"{node.quoted} is ambiguous: write [X := 1] to intervene, or (X=1) * to multiply"
                     )
-                return policies.moved(self.expr(body), self.settings(items))
+                return policies.entered(self.expr(body), regime_of(items, (), self), self.names)
             case Node("call", [base, *_]) if base.text not in ("P", "E"):
                 raise self.unknown_call(node)
         raise node.error(f"{node.quoted} cannot stand inside an event, which speaks of one unit's variables")
@@ -253,9 +254,14 @@ class EventResolver(Resolver):
             whole, kind="comparison", children=[base.token("NAME", treatment), base.token("=", "="), index]
         )
 
-    def settings(self, items: Iterable[Node], done: Container[Node] = ()) -> Settings:
-        """The items that are `done` stood in `do( )`. Like those with `:=`, they read the others' world."""
-        return policies.nested(regime_of(items, done, self), self.names)
+    def settings(self, items: Iterable[Node]) -> Settings:
+        """Of a subscript."""
+        return policies.nested(regime_of(items, (), self), self.names, self.outer)
+
+    def enter(self, items: Iterable[Node], done: Container[Node] = ()) -> Regime:
+        """The regime of the `do` that covers what is read from now on."""
+        self.outer = regime_of(items, done, self)
+        return self.outer
 
     def setting(self, node: Node, variable: str, *, mechanism: bool = False) -> Expr:
         """A right side. After `:=` it is read like a mechanism, in which any number but 0 is true."""

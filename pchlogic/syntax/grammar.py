@@ -15,6 +15,7 @@ from pchlogic.syntax import displays, literals, spellings
 from pchlogic.syntax.ground import check_terms
 from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.phrases import alternatives
+from pchlogic.syntax.resolver import assigns
 from pchlogic.syntax.surface import GROUPS, TOO_DEEP, Node, Source, blaming
 from pchlogic.syntax.tokens import Tokens
 
@@ -130,6 +131,9 @@ def _limits(start: Node, upper: Node) -> Node:
 def _membership(parts: list[Node]) -> Node:
     """`W in {1, 3}` as `W = 1 or W = 3`, and `W not in {1, 3}` as its negation."""
     subject, *words, listed = parts
+    if subject.kind == "comparison" and len(subject.children) == 3 and assigns(subject.children[1]):
+        target, sign, read = subject.children  # of X := W in {1, 3}
+        return _join("comparison", [target, sign, _membership([read, *words, listed])])
     members: list[Node] = []
     size = sum(1 for _ in subject.walk())
     for member in listed.children or [listed]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.policies import moved
+from pchlogic.syntax.policies import entered
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.tree import (
     Bind,
@@ -17,7 +17,6 @@ from pchlogic.syntax.tree import (
     Independent,
     Outcome,
     Prob,
-    Settings,
     Symbol,
     conjunction,
     product,
@@ -28,16 +27,20 @@ from pchlogic.syntax.tree import (
 def independence(node: Node, events: EventResolver) -> Formula:
     """`A _||_ B _||_ C` says that each side is independent of all those before it together."""
     conditions = node.children[-1].children[1:] if node.children[-1].kind == "condition" else []
+    members = [member for each in conditions for member in each.members()]
+    done = [member for member in members if member.kind == "call" and member.children[0].text == "do"]
+    regime = events.enter(done)
     sides = [tuple(_outcome(member, events) for member in side.members()) for side in node.children[::2]]
     if not all(sides):
         raise node.error("each side of `_||_` needs a variable")
-    given, context, world = _conditions([member for each in conditions for member in each.members()], events)
+    given, context = _conditions([member for member in members if member not in done], events)
     events.check_total(conjunction(context), node)
-    if world:
+    if done:
         *sides, given = (
-            tuple(o for each in group for o in outcomes_in(moved(each, world))) for group in (*sides, given)
+            tuple(o for each in group for o in outcomes_in(entered(each, regime, events.names)))
+            for group in (*sides, given)
         )
-        context = [moved(event, world) for event in context]
+        context = [entered(event, regime, events.names) for event in context]
     claims = [Independent(sum(sides[:n], ()), sides[n], given) for n in range(1, len(sides))]
     if len(claims) == 1 and not context:
         return claims[0]
@@ -55,15 +58,11 @@ def _outcome(node: Node, events: EventResolver) -> Outcome:
     return found
 
 
-def _conditions(
-    nodes: Sequence[Node], events: EventResolver
-) -> tuple[tuple[Outcome, ...], list[Expr], Settings]:
-    """The variables that range over their values, the events that hold, and what a `do` sets."""
-    given, context, done = list[Outcome](), list[Expr](), list[Node]()
+def _conditions(nodes: Sequence[Node], events: EventResolver) -> tuple[tuple[Outcome, ...], list[Expr]]:
+    """The variables that range over their values, and the events that hold."""
+    given, context = list[Outcome](), list[Expr]()
     for node in nodes:
-        if node.kind == "call" and node.children[0].text == "do":
-            done.append(node)
-        elif isinstance(found := _read(node, events), Outcome):
+        if isinstance(found := _read(node, events), Outcome):
             given.append(found)
         elif not outcomes_in(event := events.truth(node)):
             raise node.error(f"a condition is a variable or an event such as A=0, and {node.quoted} is none")
@@ -71,7 +70,7 @@ def _conditions(
             given.append(real)
         else:
             context.append(event)
-    return tuple(given), context, events.settings(done) if done else ()
+    return tuple(given), context
 
 
 def _real_condition(event: Expr, events: EventResolver) -> Outcome | None:

@@ -7,17 +7,22 @@ from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.interventions import is_regime
 from pchlogic.syntax.names import Names
+from pchlogic.syntax.policies import covering
+from pchlogic.syntax.regimes import Regime, is_atomic
 from pchlogic.syntax.surface import WORDS, Node
 from pchlogic.syntax.text import name_text, text
-from pchlogic.syntax.tree import Compare, Const, Expr, Joint, Outcome, Settings, Symbol
+from pchlogic.syntax.tree import Compare, Const, Expr, Joint, Outcome, Symbol
 
 
 def joint_of(node: Node, parts: Iterable[Sequence[Node]], names: Names) -> Joint:
     """`parts` are what stands before the bar, the conditions and the settings."""
     subjects, conditions, settings = parts
     events = EventResolver(names)
-    columns = {item: _column(item, events) for item in (*subjects, *conditions)}
-    do = _intervention(settings, events, node)
+    regime = _intervention(settings, events, node)
+    items = [*subjects, *conditions]
+    listed, do = covering(regime, [_column(item, events) for item in items], names)
+    columns = dict(zip(items, listed, strict=True))
+    do = do or tuple(pair for pair in regime.settings.items() if is_atomic(pair[1]))  # they have columns
     seen = {
         Outcome(variable)
         for variable, to in do
@@ -68,7 +73,7 @@ def _column(item: Node, events: EventResolver) -> Expr:
     raise item.error(f"a distribution lists variables, as in P(X, Y | S=1, do(Z)); {item.quoted} is none")
 
 
-def _intervention(items: Sequence[Node], events: EventResolver, node: Node) -> Settings:
+def _intervention(items: Sequence[Node], events: EventResolver, node: Node) -> Regime:
     """Here a variable's bare name ranges over its values, even that of a proposition."""
     names, spelled = events.names, []
     for item in items:
@@ -81,7 +86,7 @@ def _intervention(items: Sequence[Node], events: EventResolver, node: Node) -> S
         ):
             names.variable(item)
         spelled.append(item.token("NAME", symbol.name) if symbol else item)
-    do = events.settings(spelled, spelled)
-    if len(do) < len(items) and not _has_regime(items, names):
+    regime = events.enter(spelled, spelled)
+    if len(regime.settings) < len(items) and not _has_regime(items, names):
         raise node.error(f"a variable stands twice in the intervention of {node.quoted}")
-    return do
+    return regime

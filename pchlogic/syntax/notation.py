@@ -333,7 +333,9 @@ class Notation(ABC):
 
 def unambiguous(measure: Prob | Mean) -> Prob | Mean:
     """With its `do` moved into subscripts, if written out it would read a right side in another world."""
-    if len(measure.do) < 2 or not outcomes_in(*(value for _, value in measure.do)):
+    if not outcomes_in(*(value for _, value in measure.do)):
+        return measure
+    if len(measure.do) == 1 and not any(o.settings for o in outcomes_in(children(measure)[0], measure.given)):
         return measure
     renamed = apart(measure)
     assert isinstance(renamed, Prob | Mean)

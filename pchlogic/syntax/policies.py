@@ -6,14 +6,15 @@ Tchetgen 2016), so under X -> M -> Y, X -> Y the setting X -> Y := 1 is _{Y=Y_{M
 """
 
 import graphlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from pchlogic.errors import InputError
 from pchlogic.syntax import sorts
 from pchlogic.syntax.binders import apart
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names
-from pchlogic.syntax.outcomes import outcomes_in, under
+from pchlogic.syntax.outcomes import map_outcomes, outcomes_in, under
 from pchlogic.syntax.regimes import Path, Regime, Varied
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Const, Expr, Mean, Outcome, Prob, Settings, rebuild, walk
@@ -25,14 +26,50 @@ def moved(quantity: Expr, world: Settings) -> Expr:
     return under(apart(quantity, [symbol for _, value in world for symbol in free_symbols(value)]), world)
 
 
-def nested(regime: Regime, names: Names) -> Settings:
-    """Its settings, with every right side read in the enclosing world."""
+def entered(quantity: Expr, regime: Regime, names: Names) -> Expr:
+    """Read under that regime."""
+    (inside,), world = covering(regime, [quantity], names)
+    return moved(inside, world)
+
+
+def covering(regime: Regime, parts: Sequence[Expr], names: Names) -> tuple[list[Expr], Settings]:
+    """The parts of a term under do(regime), and the settings that are still to cover them.
+
+    A policy is a mechanism, so it follows an outcome's subscript: Y_{Z=1} under do(X := Z) has X=1.
+    """
+    world = nested(regime, names)
+    if not (regime.policies or regime.paths) or not any(o.settings for o in outcomes_in(*parts)):
+        return list(parts), world
+
+    def inside(outcome: Outcome) -> Outcome:
+        if regime.paths and any(map(_is_response, outcome.settings)):
+            raise InputError("edges and paths are set both in a subscript and in `do( )`; list them in one")
+        own = {variable: map_outcomes(value, inside) for variable, value in outcome.settings}
+        uncut = {path: value for path, value in regime.paths.items() if own.keys().isdisjoint(path[1:])}
+        both = Regime(regime.settings | own, regime.covered - own.keys(), uncut)
+        found = Outcome(outcome.variable, tuple(sorted(nested(both, names))))
+        sorts.check_size(found)
+        return found
+
+    symbols = [symbol for _, value in world for symbol in free_symbols(value)]
+    for part in parts:
+        sorts.check_size(part)
+    return [map_outcomes(apart(part, symbols), inside) for part in parts], ()
+
+
+def nested(regime: Regime, names: Names, outer: Regime | None = None) -> Settings:
+    """Its settings, with every right side read in the enclosing world, which may be that of `outer`."""
     settings = regime.settings
-    reads = {v: [value] for v, value in settings.items() if v in regime.covered and outcomes_in(value)}
+    reads = {variable: [value] for variable, value in regime.policies.items()}
     fixed = [variable for variable in settings if variable not in reads]
     for path, value in regime.paths.items():
         reads.setdefault(path[-1], [Outcome(path[-1])]).append(value)
     known = names.by_diagram() if regime.paths else names
+    if outer and outer.policies and known.parents is not None:
+        known = replace(known, parents=dict(known.parents), orders=())
+        known.add_arrows(
+            (o.variable, v) for v, f in outer.policies.items() for o in outcomes_in(f) if o.variable != v
+        )
     needs = {
         variable: [other for other in reads if other != variable and _reads(values, other, known)]
         for variable, values in reads.items()

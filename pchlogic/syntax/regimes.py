@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.tree import (
     Agreement,
     Collapses,
@@ -71,6 +72,11 @@ class Regime:
     settings: dict[str, Expr] = field(default_factory=dict)
     covered: set[str] = field(default_factory=set)  # the settings that read the world of the others
     paths: dict[Path, Expr] = field(default_factory=dict)
+
+    @property
+    def policies(self) -> dict[str, Expr]:
+        """The new mechanisms that read variables."""
+        return {v: value for v, value in self.settings.items() if v in self.covered and outcomes_in(value)}
 
 
 def is_atomic(value: Expr) -> bool:

@@ -18,6 +18,7 @@ from pchlogic.syntax.joints import joint_of
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.notation import unambiguous
 from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.policies import covering
 from pchlogic.syntax.regimes import model_variables
 from pchlogic.syntax.resolver import Hint, Resolver, assigns
 from pchlogic.syntax.spellings import MOMENTS
@@ -310,19 +311,24 @@ class _TermResolver(Resolver):
     def _measure(self, node: Node, events: EventResolver) -> Expr:
         subjects, conditions, settings = arguments(node, self.names.regimes)
         with blaming(node):
-            do = events.settings(settings, set(settings) - set(node.children))
-        given = _events(events, conditions) if conditions else None
-        guard = [] if given is None else [given]
+            regime = events.enter(settings, set(settings) - set(node.children))
+        guard = [_events(events, conditions)] if conditions else []
+
+        def measure(kind: type[Prob | Mean], body: Expr) -> Prob | Mean:
+            with blaming(node):
+                (inside, *given), do = covering(regime, [body, *guard], self.names)
+            return unambiguous(kind(inside, given[0] if given else None, do))
+
         if node.kind == "prob":
             event = _events(events, subjects)
-            for outcome in outcomes_in(event, given):
+            for outcome in outcomes_in(event, *guard):
                 if self.domains.get(outcome.variable) is REAL:
                     raise node.error(
                         f"{outcome.variable} is real, so it has no P( ): use E[ ], Var[ ] or Cov[ , ]"
                     )
             events.check_total(conjunction([event, *guard]), node)
             events.check_total(conjunction(guard), node)
-            return unambiguous(Prob(event, given, do))
+            return measure(Prob, event)
         word = node.children[0].text
         if word in MOMENTS and len(subjects) != MOMENTS[word]:
             raise node.error("`Var[ ]` takes one quantity, and `Cov[ , ]` two")
@@ -334,8 +340,8 @@ class _TermResolver(Resolver):
                 raise subject.error(f"{subject.quoted} is one value; the variable is {quantity.variable}")
             events.check_total(Apply("*", (*guard, quantity)), node)
         if word not in MOMENTS:
-            return unambiguous(Mean(parts[0], given, do))
-        joint = unambiguous(Mean(Apply("*", (parts[0], parts[-1])), given, do))
+            return measure(Mean, parts[0])
+        joint = measure(Mean, Apply("*", (parts[0], parts[-1])))
         first, second = children(children(joint)[0])
         return covariance(first, second, joint.given, joint.do)
 

@@ -118,6 +118,16 @@ GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
         f"{GRAPH}; regime T {{ vary Z }}; separated Y _||_ T | X expect fails",
         f"{GRAPH}; regime S {{ R ~ bernoulli(1/2); X := R; Z := R }}; separated X_S _||_ Z_S expect fails",
         f"{GRAPH}; param p in (0, 1); identify P(y | do(X ~ bernoulli(p))) expect unidentifiable",
+        # A policy is a mechanism, and follows the subscripts under it.
+        f"{GRAPH}; regime R {{ X := Z }}; check E[Y_{{Z=1}} | do(R)] = E[Y_{{Z=1, X=1}}]",
+        f"{GRAPH}; regime T {{ vary Z }}; check E[X_T | do(X := Z)] = E[Z_T]",
+        f"{GRAPH}; check E[Y_{{M=1}} | do(X -> Y := 0)] = E[Y_{{X=0, M=1}}]",
+        f"{GRAPH}; check P([X := Z] X_{{Z=1}}=1) = 1 and X_{{Z=1}} _||_ Z | do(X := Z)",
+        "graph A, B, C, D; check E[D_{B := A, D := C} | do(C := B)] = E[A]",
+        # Noise is no value that can leave a probability.
+        f"{GRAPH}; regime S {{ X ~ bernoulli(1/3) }}; derive P(m_S, x_S) = P(m_S) P(x_S) expect fails",
+        "var X, Z in any; graph Z -> X; derive P(X=1 | do(X := Z != 2)) = 1 expect fails",
+        "var Z in 0..3; graph Z -> X; check E[X | do(X := Z in {1, 3})] = P(Z=1) + P(Z=3)",
     ],
 )
 def test_a_regime_leaves_the_rest_as_it_was(source):
@@ -138,6 +148,7 @@ def test_a_regime_leaves_the_rest_as_it_was(source):
         ("regime R { X -> M -> Y := 1; M := 0 }", "M is set, which cuts X -> M -> Y"),
         ("regime R { X ~ uniform(0..2) }", "2 is not a value of X"),
         ("regime R { Q ~ bernoulli(1/2) }", "nothing in this regime reads it"),
+        ("check E[Y_{X -> Y := 1} | do(X -> M := 0)] > 0", "list them in one"),
         ("regime R { vary Z }; check P(y | R) > 0", "is a regime"),
         ("regime R { vary Z }; model K { Z := 1; X := Z; M := X; Y := M; eval E[Y_R] }", "must give it"),
     ],
@@ -145,6 +156,29 @@ def test_a_regime_leaves_the_rest_as_it_was(source):
 def test_what_has_no_meaning_is_refused(source, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
         results(f"{GRAPH}; {source}")
+
+
+def test_a_trial_of_two_values_says_nothing_of_a_third():
+    with pytest.raises(InputError, match="give it values"):
+        results("var X in any; graph X -> Y; identify P(y | do(x)) from P(X, Y | do(X ~ bernoulli(1/3)))")
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "P(y, x | do(X := not Z))",
+        "E[X | do(X := table(Z) {0: 1, 1: 0})]",
+        "P(z | do(Some), X=0)",
+        "P(y | do(x)) from P(Z, X, Y | do(Trial))",
+    ],
+)
+def test_the_derivation_of_a_policy_pastes_back(question):
+    regimes = (
+        f"regime {n} {{ R ~ bernoulli(1/3); X := Z {op} R }}" for n, op in [("Some", "or"), ("Trial", "xor")]
+    )
+    theory = f"graph Z -> X -> Y, Z -> Y; {'; '.join(regimes)}"
+    steps = result_record(results(f"{theory}; derive {question}")[0])["items"]
+    assert results(f"{theory}; derive " + "\n".join(steps))[0].answer.verdict == "holds"
 
 
 def test_the_diagram_of_a_regime():

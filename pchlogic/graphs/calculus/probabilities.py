@@ -6,10 +6,12 @@ import itertools
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from pchlogic import limits
 from pchlogic.graphs.calculus.rules import Shape, Use, route
 from pchlogic.graphs.parallel_worlds import relevant
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
+from pchlogic.syntax.any_values import AnyValues, RealValues
 from pchlogic.syntax.ground import free_symbols, substitute
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, outcomes_in, under
@@ -31,6 +33,7 @@ from pchlogic.syntax.tree import (
     Value,
     children,
     conjunction,
+    disjunction,
     product,
     rebuild,
     symbol_for,
@@ -217,15 +220,37 @@ def unnested(prob: Prob, domains: Domains, taken: Collection[Symbol], binary: Co
             if own and readings.known.setdefault(outcome, value) == value:
                 claims.append(Compare("=", outcome, value))
                 continue
-        if _is_test(claim):
-            tests.append(map_outcomes(claim, read))
-        else:
+        if not _is_test(claim):
             claims.append(claim)
-    if not tests and tuple(claims) == factor.claims:
+        elif is_value(test := map_outcomes(claim, read)):
+            tests.append(_as_formula(test, domains))
+        else:  # it reads a regime's noise, which differs from unit to unit
+            claims.append(map_outcomes(claim, flat))
+    if not tests and not readings.events and tuple(claims) == factor.claims:
         return prob
-    claims += readings.events
+    if Const(0) in tests:
+        return Const(0)
+    claims += (event for event in readings.events if event not in claims)
     body: Term = Probability(tuple(claims), factor.given).prob if claims else Const(1)
+    tests = [test for test in tests if test != Const(1)]
     return readings.summed(If(conjunction(tests), body, Const(0)) if tests else body)
+
+
+def _as_formula(test: Expr, domains: Domains) -> Expr:
+    """A test of symbols, as it can stand outside P( ). One of a policy's value lists the cases that pass."""
+    symbols = free_symbols(test)
+    if isinstance(test, Compare) and test.relation == "=" and test.left == test.right:
+        return Const(1)
+    sides = [side for node in walk(test) if isinstance(node, Compare) for side in children(node)]
+    unlisted = any(isinstance(domains[symbol.variable], AnyValues | RealValues) for symbol in symbols)
+    if unlisted or (symbols and all(map(_is_arithmetic, sides))):
+        return test
+    rows = list(itertools.product(*([(s, x) for x in domains[s.variable]] for s in symbols)))
+    budget.fit(len(rows), limits.DERIVATION_FACTORS, "cases of a policy")
+    passing = [row for row in rows if value_of(substitute(test, dict(row)), lambda _: 0)]
+    if len(passing) == len(rows):
+        return Const(1)
+    return disjunction(conjunction(Compare("=", s, Const(x)) for s, x in row) for row in passing)
 
 
 class _Readings:

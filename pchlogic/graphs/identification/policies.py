@@ -73,7 +73,7 @@ def by_readings(
 
 def _is_computed(expr: Expr) -> bool:
     return any(
-        not isinstance(to, Const | Symbol) and not (isinstance(to, Outcome) and to.variable == name)
+        not isinstance(to, Const) and not (isinstance(to, Outcome | Symbol) and to.variable == name)
         for node in walk(expr)
         if isinstance(node, Outcome)
         for name, to in node.settings
@@ -220,7 +220,7 @@ class _Summation:
 
     def _choice(self, variable: str, policy: Expr, value: Expr | None = None) -> Expr:
         """A value or a symbol for what the policy gives; `value` is what the event says that it gives."""
-        if isinstance(policy, Const | Symbol):
+        if isinstance(policy, Const) or (isinstance(policy, Symbol) and policy.variable == variable):
             return policy
         key = variable, map_outcomes(policy, self._reading)
         if value is None and isinstance(key[1], Symbol) and key[1].variable == variable:

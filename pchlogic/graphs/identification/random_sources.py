@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from pchlogic.graphs.distribution import Distribution, simplified
 from pchlogic.graphs.regimes import Parents, is_model, mechanism
+from pchlogic.syntax.any_values import AnyValues, RealValues
 from pchlogic.syntax.arithmetic import rational_of
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.mixtures import outcomes
@@ -34,6 +35,7 @@ from pchlogic.syntax.tree import (
     conjunction,
     product,
     symbol_for,
+    variables,
     walk,
 )
 
@@ -118,7 +120,10 @@ def _pins(tests: Sequence[Expr]) -> dict[str, Expr]:
 
 
 def _is_positive(policy: Expr, variable: str, domains: Domains) -> bool:
-    if any(isinstance(node, Symbol) for node in walk(policy)):
+    unlisted = any(
+        isinstance(domains[name], AnyValues | RealValues) for name in (variable, *variables(policy))
+    )
+    if unlisted or any(isinstance(node, Symbol) for node in walk(policy)):
         return False
     options = [option for _, option in outcomes(policy)]
     rows = map(dict, assignments((read.variable for read in outcomes_in(policy)), domains))
