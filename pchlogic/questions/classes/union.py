@@ -75,8 +75,8 @@ def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
         return _in_all(Answer(verdict=Verdict.UNSAT, evidence=weakest(rows), provisos=provisos), rows)
     if isinstance(command, q.Identify) and _is_spoilt_by_zeros(rows):
         why = "The data have zeros, and were not seen to fix one value for all the diagrams. Try `bound`."
-        needs = (f"proviso {text(each)}" for each in live[0].answer.provisos)
-        said = (*map(brief, question.theory.assumptions), *needs)
+        provided = (f"proviso {text(each)}" for each in live[0].answer.provisos)
+        said = (*map(brief, question.theory.assumptions), *provided)
         return Inconsistent(conflict=said, evidence="algorithm", explanation=((why,),))
     if not live and not (rows and isinstance(command, q.Sensitivity)):
         conflict = no_member(next(iter(cases.unions.values())), weakest(rows))
