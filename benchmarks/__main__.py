@@ -56,6 +56,7 @@ def main() -> int:
     parser.add_argument("topics", nargs="*", metavar="TOPIC", help="all of them by default")
     parser.add_argument("--networks", type=Path, metavar="FOLDER", help="of .bif or .bif.gz files")
     parser.add_argument("--sharpness", type=int, default=0, metavar="SEED", help="of its random bounds")
+    parser.add_argument("--classes", type=int, default=0, metavar="SEED", help="the first of its models")
     parser.add_argument("--collapse", type=int, default=0, metavar="SEED", help="of its random questions")
     parser.add_argument(
         "--missingness", default="0", metavar="SEED|FOLDER", help="with dosearch's table as CSV"

@@ -12,7 +12,7 @@ from pchlogic.questions.dispatch import ask
 from tests.support.classes import data
 
 SEEDS = 10
-STEPS = 10_000_000  # after which a question counts as undecided
+STEPS = 16_000_000  # about ten seconds, after which a question counts as undecided
 # Variables, arrows, arcs and experiments.
 SHAPES = ((5, 4, 1, 0), (5, 3, 2, 0), (5, 4, 1, 1), (12, 14, 0, 0), (12, 24, 0, 1))
 
@@ -27,10 +27,10 @@ def source(size: int, arrows: int, arcs: int, experiments: int, seed: int) -> st
     return "\n".join([*lines, *(data(true, seed, do) for do in worlds), "discover"])
 
 
-def run() -> Iterator[Row]:
+def run(first: int = 0) -> Iterator[Row]:
     for shape in SHAPES:
         times, counts = [], []
-        for seed in range(SEEDS):
+        for seed in range(first, first + SEEDS):
             (question,) = load(source(*shape, seed)).questions
             with budget.within(steps=STEPS):
                 seconds, result = time_call(lambda question=question: ask(question))

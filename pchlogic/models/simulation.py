@@ -7,15 +7,16 @@ also Verma constraints and inequalities.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from typing import NamedTuple
 
 from pchlogic.graphs.independences import district, extended_parents
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.laws import Law
-from pchlogic.syntax.tree import Domains
+from pchlogic.syntax.tree import Domains, assignments
 
 _STEPS = 20_000  # for the orders that are tried
 
@@ -80,26 +81,51 @@ def relaxations(diagram: Diagram) -> Iterator[Diagram]:
 
 
 Blankets = tuple[tuple[str, frozenset[str]], ...]
-Component = tuple[Diagram, Blankets]
 
 
-def components(diagram: Diagram) -> Iterator[Component]:
-    """Each confounded component of several nodes, below its other parents as roots, with their blankets."""
+class Component(NamedTuple):
+    """A confounded component below its other parents as roots, with the experiments on its members."""
+
+    diagram: Diagram
+    blankets: Blankets
+    experiments: tuple[Law, ...]
+
+
+def components(diagram: Diagram, experiments: Sequence[Law] = ()) -> Iterator[Component]:
+    """Those of several nodes."""
     blankets = extended_parents(diagram)
     for group in (group for group in diagram.districts() if len(group) > 1):
         arrows = tuple(sorted(arrow for arrow in diagram.arrows if arrow[1] in group))
         nodes = tuple(v for v in diagram.nodes if v in group or any(v == tail for tail, _ in arrows))
-        part = Diagram(nodes, arrows, tuple(arc for arc in diagram.arcs if arc[0] in group))
-        yield part, tuple(sorted((v, frozenset(blankets[v])) for v in group))
+        yield Component(
+            Diagram(nodes, arrows, tuple(arc for arc in diagram.arcs if arc[0] in group)),
+            tuple(sorted((v, frozenset(blankets[v])) for v in group)),
+            tuple(law for law in experiments if any(name in group for name, _ in law.do)),
+        )
+
+
+def spared(diagram: Diagram, experiment: Law) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The nodes of the components that it does not touch, with their blankets."""
+    done, blankets = dict(experiment.do), extended_parents(diagram)
+    untouched = (group for group in diagram.districts() if done.keys().isdisjoint(group))
+    return ((v, blankets[v]) for group in untouched for v in group)
+
+
+def is_invariant(law: Law, experiment: Law, domains: Domains, node: str, blanket: Sequence[str]) -> bool:
+    """Whether the node's law given its blanket is the same in the experiment."""
+    done = tuple(setting for setting in experiment.do if setting[0] in blanket)
+    rows = assignments([name for name in blanket if name in experiment.names], domains)
+    return all(law.masses([node], (*done, *row)) == experiment.masses([node], row) for row in rows)
 
 
 def factor(law: Law, domains: Domains, nodes: tuple[str, ...], blankets: Blankets) -> Law:
     """The component's factor of a positive law (Tian and Pearl 2002a), with its roots uniform.
 
-    The diagram has a model with the law exactly if each of its components has one with its factor.
+    The diagram has a model with some laws exactly if each of its components has one with its factors.
     """
+    nodes = tuple(name for name in nodes if name in law.names)
     masses = dict.fromkeys(itertools.product(*(domains[name] for name in nodes)), Fraction(1))
-    for node, blanket in blankets:
+    for node, blanket in (each for each in blankets if each[0] in nodes):
         places = [n for n, name in enumerate(nodes) if name in blanket]
         given, own = [nodes[n] for n in places], nodes.index(node)
         above, below = law.margin([node, *given]), law.margin(given)
@@ -107,4 +133,4 @@ def factor(law: Law, domains: Domains, nodes: tuple[str, ...], blankets: Blanket
         for row in masses:
             key = tuple(row[n] for n in places)
             masses[row] *= Fraction(above[row[own], *key], below[key])
-    return Law(nodes, masses)
+    return Law(nodes, masses, law.do)

@@ -11,8 +11,10 @@ import pytest
 import pchlogic
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import diagram_text
+from pchlogic.engines.hubs import HubSearch, cliques_at_hubs
 from pchlogic.errors import InputError
 from pchlogic.kernel.diagram import Diagram
+from pchlogic.models.laws import Law
 from tests.support.classes import answer, classes, dags, data, discovered, edges, network, texts
 
 NODES = ("A", "B", "C", "D")
@@ -78,6 +80,26 @@ def test_an_experiment_keeps_the_dags_whose_truncated_product_gives_it():
         ]
         premises = "assume markovian", "assume faithful", data(true, seed), data(true, seed, do)
         assert discovered(NODES, *premises) == texts(wanted)
+
+
+def test_with_hidden_causes_an_experiment_keeps_the_diagrams_in_which_the_prover_finds_a_model():
+    nodes = NODES[:3]
+    true = Diagram(nodes, (("A", "B"), ("C", "B")), (("A", "B"),))
+    tables = data(true, 1), data(true, 1, (("A", 1),))
+    found = discovered(nodes, "assume faithful", *tables)
+    assert texts([true])[0] in found
+    for graph in discovered(nodes, like(true)):
+        assert answer(nodes, graph, *tables, "find true").verdict == ("sat" if graph in found else "unsat")
+
+
+@pytest.mark.parametrize(("likely", "possible"), [(3, True), (30, False)])
+def test_a_hub_cannot_make_independent_responses_agree(likely, possible):
+    # P(0, 0, 0) <= p q and P(0, 1, 1) <= (1 - p) (1 - q), so they cannot both pass 1/4.
+    diagram = Diagram(("A", "B", "C"), (("A", "B"), ("A", "C")), (("A", "B"), ("A", "C")))
+    domains = dict.fromkeys(diagram.nodes, (0, 1))
+    rows = itertools.product((0, 1), repeat=3)
+    law = Law(diagram.nodes, {(a, b, c): likely if (a, b) == (0, c) else 2 for a, b, c in rows})
+    assert HubSearch(diagram, domains, cliques_at_hubs(diagram, domains), [law]).run() == possible
 
 
 def test_a_bound_is_the_hull_and_a_claim_holds_in_each_member():

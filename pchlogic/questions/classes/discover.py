@@ -1,8 +1,8 @@
 """`discover`: the diagrams that have a model in the theory.
 
 A diagram that has one passes it on to those with more edges, and one that has none passes that on to those
-with fewer. Most are settled by the data or by a construction. The prover gets the rest, if possible one
-confounded component at a time.
+with fewer. Most are settled by the data or by a construction. The rest are searched, if possible one
+confounded component at a time: by linear programs where its arcs meet at hubs, and else by the prover.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from functools import cache
 
 from pchlogic import limits
 from pchlogic.documents.writer import diagram_text
+from pchlogic.engines.hubs import HubSearch, cliques_at_hubs, with_hubs
 from pchlogic.engines.tasks import GROWTH
 from pchlogic.graphs.classes import EquivalenceClass, mag_of
 from pchlogic.graphs.distribution import Distribution, ranging
@@ -23,8 +24,17 @@ from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.laws import Law
 from pchlogic.models.membership import breach
 from pchlogic.models.question import Find, Question
-from pchlogic.models.simulation import Component, components, factor, relaxations, simulates, with_arrows
-from pchlogic.models.theory import Agrees, Data, Stratum, Theory
+from pchlogic.models.simulation import (
+    Component,
+    components,
+    factor,
+    is_invariant,
+    relaxations,
+    simulates,
+    spared,
+    with_arrows,
+)
+from pchlogic.models.theory import Agrees, Assumption, Data, Stratum, Theory
 from pchlogic.models.unions import Union
 from pchlogic.questions.answers import Answer, Discovery, Evidence, Line, Options, Unknown, Verdict
 from pchlogic.questions.classes.cases import no_member
@@ -34,6 +44,7 @@ from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Const, assignments
 
 _FIRST_STEPS = 500_000  # of the prover, for one diagram or component
+_BOTH_STEPS = 4_000_000  # from which the prover also tries what the search at hubs has left open
 _NAMED = 3  # undecided diagrams
 
 
@@ -109,8 +120,11 @@ class _Search:
         self._hopes: dict[Edges, Sequence[Component]] = {}  # simpler ones, whose models would do
         self._doubts: dict[Edges, Sequence[Component]] = {}  # simpler ones, each of which must have one
         self._solved: dict[Component | Edges, bool | None] = {}  # None once it has given up
-        self._factors: dict[Component, Law] = {}
-        self._factor = cache(lambda law, *part: factor(law, union.theory.domains, *part))
+        self._factors: dict[Component, list[Law]] = {}  # of P(V), and of each experiment
+        self._searches: dict[Component, HubSearch] = {}
+        domains = union.theory.domains
+        self._factor = cache(lambda law, *part: factor(law, domains, *part))
+        self._is_invariant = cache(lambda law, other, part: is_invariant(law, other, domains, *part))
         self._tried: dict[Component | Edges, float] = {}  # with how many steps
 
     def run(self) -> None:
@@ -153,29 +167,67 @@ class _Search:
         if edges not in self.whole and any(each.breaks(diagram) for each in union.observed):
             return False
         self._problems[edges] = [edges]
-        if left or diagram.latents:
+        experiments = self._experiments(left)
+        if experiments is None or diagram.latents:
             written = (each.model for each in left if isinstance(each, Agrees) and not each.model.parameters)
             return any(not breach(model, union.member(edges, strict=True)) for model in written) or None
         if law is None or not law.is_positive(union.theory.domains):
             return law is None or simulates(diagram, law) or None
+        if not all(self._is_invariant(law, e, part) for e in experiments for part in spared(diagram, e)):
+            return False
         if union.theory.single_world:  # where a node may not read responses to two values of another
-            self._problems[edges] = self._components(diagram, law)
+            self._problems[edges] = self._noted(components(diagram), law)
             return self._so_far(edges)
-        self._problems[edges] = self._components(exact := with_arrows(diagram, exactly=True), law)
+        touched = self._noted((part for part in components(diagram, experiments) if part.experiments), law)
+        members = {name for part in touched for name, _ in part.blankets}
+
+        def parts(each: Diagram) -> list[Component]:
+            return [
+                *touched,
+                *(p for p in self._noted(components(each), law) if p.blankets[0][0] not in members),
+            ]
+
+        self._problems[edges] = own = parts(exact := with_arrows(diagram, exactly=True))
         if (narrower := with_arrows(exact, exactly=False)) != exact and not law.breaks(narrower):
-            self._hopes[edges] = self._components(narrower, law)
+            self._hopes[edges] = parts(narrower)
         if self._so_far(edges) is None:
+            hard = (part for part in own if part not in self._solved and part not in self._searches)
+            wider = [part._replace(diagram=each) for part in hard for each in with_hubs(part.diagram)]
             self._doubts[edges] = [
-                part for wider in relaxations(exact) for part in self._components(wider, law)
+                *(part for each in relaxations(exact) for part in self._noted(components(each), law)),
+                *(part for part in self._noted(wider, law) if part in self._searches),
             ]
         return self._so_far(edges)
 
-    def _components(self, diagram: Diagram, law: Law) -> list[Component]:
-        parts = list(components(diagram))
+    def _experiments(self, left: Collection[Assumption]) -> list[Law] | None:
+        """The laws that say all that is left, if they are positive and split into factors as P(V) does."""
+        union, domains = self.union, self.union.theory.domains
+        if not left:
+            return []
+        tables = (each for each in union.tables if each.said in left)
+        whole = all(len(t.outcomes) + len(t.stratum.do) == union.size for t in tables)
+        laws = [law for law in union.laws if len(law.names) + len(law.do) == union.size]
+        positive = union.law and all(law.is_positive(domains) for law in laws)
+        plain = all(isinstance(each, Data) for each in left) and not union.theory.single_world
+        return [law for law in laws if law.do] if whole and positive and plain else None
+
+    def _noted(self, found: Iterable[Component], law: Law) -> list[Component]:
+        """Each new one gets its factors, and is solved if that takes no search."""
+        parts, theory = list(found), self.union.theory
         for part in (part for part in parts if part not in self._factors):
-            self._factors[part] = own = self._factor(law, part[0].nodes, part[1])
-            if (broken := own.breaks(part[0])) or simulates(part[0], own):
-                self._solved[part] = not broken
+            laws = [
+                self._factor(each, part.diagram.nodes, part.blankets) for each in (law, *part.experiments)
+            ]
+            self._factors[part] = laws
+            if laws[0].breaks(part.diagram):
+                self._solved[part] = False
+            elif not part.experiments and simulates(part.diagram, laws[0]):
+                self._solved[part] = True
+            elif (
+                not theory.single_world
+                and (cliques := cliques_at_hubs(part.diagram, theory.domains)) is not None
+            ):
+                self._searches[part] = HubSearch(part.diagram, theory.domains, cliques, laws)
         return parts
 
     def _so_far(self, edges: Edges) -> bool | None:
@@ -191,7 +243,7 @@ class _Search:
 
     def _missing_arcs(self, problem: Component | Edges) -> int:
         """Inside components. With none, the prover has only a linear program to solve."""
-        diagram = self.union.diagram(problem) if isinstance(problem, frozenset) else problem[0]
+        diagram = self.union.diagram(problem) if isinstance(problem, frozenset) else problem.diagram
         return sum(len(group) - 1 - len(diagram.siblings[v]) for group in diagram.districts() for v in group)
 
     def _by_prover(self, edges: Edges, steps: float) -> bool | None:
@@ -204,25 +256,42 @@ class _Search:
             ):
                 continue
             self._tried[problem] = steps
+            if (truth := self._at_hubs(problem, steps)) is not None:
+                self._solved[problem] = truth
+                continue
+            if problem in self._searches and steps < _BOTH_STEPS:
+                continue
             start = budget.spent()
             with budget.within(steps=steps):
                 found = handled(Question(Find(Const(1)), self._theory(problem)), Options(verdict_only=True))
             budget.tick(0)
-            if not isinstance(found, Unknown):
+            if found.verdict in (Verdict.SAT, Verdict.UNSAT):
                 self._solved[problem] = found.verdict == Verdict.SAT
                 self.evidence = "solver" if found.evidence == "solver" else self.evidence
             elif budget.spent() - start < steps:
                 self._solved[problem] = None
         return self._so_far(edges)
 
+    def _at_hubs(self, problem: Component | Edges, steps: float) -> bool | None:
+        if problem in self._searches:
+            try:
+                with budget.within(steps=GROWTH * steps):
+                    return self._searches[problem].run()
+            except budget.TooLarge:
+                del self._searches[problem]
+            except budget.OutOfSteps:
+                budget.tick(0)
+        return None
+
     def _theory(self, problem: Component | Edges) -> Theory:
         if isinstance(problem, frozenset):
             return self.union.member(problem, strict=True)
-        (diagram, blankets), whole = problem, self.union.theory
-        domains, inner = {v: whole.domains[v] for v in diagram.nodes}, tuple(dict(blankets))
-        roots = [name for name in diagram.nodes if name not in inner]
-        strata = (
-            Stratum(do, (), self._factors[problem].masses(inner, do)) for do in assignments(roots, domains)
-        )
-        data = Data(Distribution(inner, do=ranging(roots)), tuple(strata))
-        return Theory(domains, diagram, (data,), whole.single_world)
+        whole, members, tables = self.union.theory, dict(problem.blankets), []
+        domains = {v: whole.domains[v] for v in problem.diagram.nodes}
+        for law in self._factors[problem]:
+            inner = tuple(name for name in law.names if name in members)
+            roots = [name for name in law.names if name not in members]
+            done = tuple(setting for setting in law.do if setting[0] in domains)
+            strata = (Stratum(done + at, (), law.masses(inner, at)) for at in assignments(roots, domains))
+            tables += [Data(Distribution(inner, do=done + ranging(roots)), tuple(strata))] * bool(inner)
+        return Theory(domains, problem.diagram, tuple(tables), whole.single_world)
