@@ -17,7 +17,7 @@ from pchlogic.engines.linear import multilinear
 from pchlogic.engines.linear.duality import Linear, Peak, is_linear
 from pchlogic.engines.linear.echelon import simplified
 from pchlogic.engines.numeric import multistart as numeric
-from pchlogic.engines.polynomial import inflation, quadratics
+from pchlogic.engines.polynomial import inflation, quadratics, vanishing
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race, seconded
@@ -56,7 +56,7 @@ def solve(system: System, reduced: bool = False) -> Task[Outcome]:
         near_goal = pkgutil.resolve_name(f"{__package__}.polynomial.elimination:near_goal")
         if isinstance(proof := once("local-elimination", lambda: near_goal(system)), Fact):
             return proof
-    system = system.plus(_roots(system))
+    system = vanishing.parted(system).plus(_roots(system))
     frame = system.frame
     if reduced or not frame.theory.says(Data) or frame.theory.single_world or not structure.has_gaps(system):
         return (yield from _lazily(system, reduced))
@@ -83,7 +83,7 @@ def _lazily(system: System, reduced: bool) -> Task[Outcome]:
 def _non_linear(system: System) -> Task[Outcome]:
     """A small system without an aim first gets the quick attempts that settle most of its kind."""
     if system.aim is None and _has_second_moments(system):
-        jensen = pkgutil.resolve_name(f"{__package__}.polynomial.jensen:refute")
+        jensen = pkgutil.resolve_name(f"{__package__}.polynomial.means:by_jensen")
         if isinstance(proof := once("squares", lambda: jensen(system)), Fact):
             return proof
     small = system.aim is None and len(system.unknowns) <= SMALL and not structure.has_gaps(system)

@@ -12,7 +12,7 @@ from pchlogic.engines.prover.identities import contradiction, identity
 from pchlogic.engines.prover.models import satisfies
 from pchlogic.engines.prover.premises import Premises, positivity, unfold
 from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, settles
-from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race
+from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race, seconded
 from pchlogic.engines.witnesses.realisation import realise
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Formula, Parameter, Some, Sum, Term
@@ -22,6 +22,7 @@ from pchlogic.models import reals
 from pchlogic.models.quotation import real
 from pchlogic.models.scm import Model, Real
 
+BEFORE_MEANS = 100_000  # steps with the denominators cleared, before the quotients are named as well
 AIM_STEPS = 1_000_000  # for encoding the term of a bound, which every task needs
 
 
@@ -121,7 +122,10 @@ class Branches:
         if aimed:
             system = system.plus(aimed)
             system = replace(system, aim=aimed[0] if aimed[0] in system.signs else None)
-        outcome: Outcome = yield from getattr(portfolio, self.method)(system)
+        task: Task[Outcome] = getattr(portfolio, self.method)(system)
+        if self.method == "solve" and aim is None and len(state.quotients) > 1:
+            task = seconded(task, _by_means(state), BEFORE_MEANS, 1)
+        outcome = yield from task
         if not isinstance(outcome, Point):
             return outcome
         model = realise(outcome)
@@ -145,6 +149,12 @@ class Branches:
             return Approach(real(self.threshold) - above / below, model)
         # At a pole the gain keeps the sign that it has nearby only if its numerator does.
         return Approach(None, model) if reals.sign(above * near.at(gain.sides()[0])) > 0 else None
+
+
+def _by_means(state: Premises) -> Task[Outcome]:
+    from pchlogic.engines.polynomial.means import by_total_expectation
+
+    return (yield from patiently("products", lambda _: by_total_expectation(state.all_named().system)))
 
 
 def _parts(fact: Fact) -> tuple[Formula, ...]:

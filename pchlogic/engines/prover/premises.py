@@ -117,6 +117,10 @@ class Premises:
         ]
         return self._without(several).stating(several, naming=True)
 
+    def all_named(self) -> Premises:
+        """With an unknown for every quotient, which makes a comparison of conditional means linear."""
+        return self._without(atoms := list(self.quotients)).stating(atoms, naming=True)
+
     def _without(self, atoms: Sequence[Fact], *more: Fact) -> Premises:
         facts = {*more, *(fact for atom in atoms for fact in self.quotients[atom])}
         signs = tuple(fact for fact in self.system.signs if fact not in facts)

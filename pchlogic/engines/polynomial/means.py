@@ -1,12 +1,14 @@
-"""Jensen's inequality for squares: a finer conditional mean has the larger second moment.
+"""Inequalities among conditional means q = n / d, by two textbook steps and one linear program.
 
-Where a sign holds a mean q = n / d squared, the squares d (q - t)² are tried, for t the mean of all such q,
-or another mean that the sign squares. One linear program, with a row for each two means, looks for their sum.
+By total expectation, a linear inequality among means is multiplied by each denominator d. By Jensen's
+inequality, where a sign holds q², the squares d (q - t)² are added, for t the mean of all such q or another
+mean that the sign squares. Either way the program has about one row for each two means.
 """
 
 from collections.abc import Iterator
 from fractions import Fraction
 
+from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.polynomial.products import by_monomials
 from pchlogic.engines.polynomial.quadratics import squared, with_tangents
 from pchlogic.engines.system import ONE, System
@@ -16,10 +18,24 @@ from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import Poly, add, lone, scale, subtract, unknowns
 from pchlogic.kernel.rules import Fact
 
-MOST_SQUARES = 2_000
+MOST_ROWS = 2_000
 
 
-def refute(system: System) -> Fact:
+def by_total_expectation(system: System) -> Fact:
+    """Each quotient must be an unknown. Raises `NotApplicable` if there is no such proof."""
+    means = {x: m for x in system.unknowns if isinstance(m := system.frame.meanings[x], Quotient)}
+    below = {frozenset(mean.denominator) for mean in means.values()}
+    weights = [f for f in system.signs if f.sign.relation == ">" and frozenset(f.sign.poly.items()) in below]
+    among = [f for f in system.signs if is_linear(f) and means.keys() >= set(unknowns(f.sign.poly))]
+    budget.fit(len(weights) * len(among), MOST_ROWS, "products of constraints")
+    pairs = ([weight, fact] for fact in among if fact.sign.relation != "!=" for weight in weights)
+    added = [system.prover.combine([(ONE, pair)], None) for pair in pairs]
+    if not added or (proof := by_monomials(system.plus(added))) is None:
+        raise NotApplicable
+    return proof
+
+
+def by_jensen(system: System) -> Fact:
     """Where the quotients are written n² / d, by their tangents. Else it raises `NotApplicable`."""
     added = [new for fact in system.signs if ">" in fact.sign.relation for new in _squares(system, fact)]
     wider = system.plus(added) if added else with_tangents(system, 1)
@@ -37,7 +53,7 @@ def _squares(system: System, fact: Fact) -> Iterator[Fact]:
     coarser = [x for x, lead in leads.items() if lead and x not in finer]
     overall = _overall_mean(system, {means[x]: lead for x, lead in finer.items()})
     centres = [*map(lone, (*coarser, *squared(fact))), *overall]
-    budget.fit(len(finer) * len(centres), MOST_SQUARES, "squares")
+    budget.fit(len(finer) * len(centres), MOST_ROWS, "squares")
     known = {(frozenset(each.sign.poly.items()), each.sign.relation): each for each in system.signs}
     for x in (*finer, *coarser) if finer else ():
         equation = known.get((frozenset(means[x].equation(lone(x)).items()), "="))
