@@ -287,7 +287,7 @@ class Result(dispatch.Result):
 
     @property
     def verdict(self) -> str:
-        return self.answer.verdict
+        return str(self.answer.verdict)
 
     @property
     def evidence(self) -> answers.Evidence | None:

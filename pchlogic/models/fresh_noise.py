@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
+from pchlogic.models.parameters import real_at
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.theory import Assumption, Holds, Markovian, Positive, Theory
@@ -64,7 +65,7 @@ class NoiseRoots:
         for drawn, name in self.names.items():
             mechanisms[name] = Outcome(f"{name} noise" if drawn.law else drawn.name)
         for law in dict.fromkeys(drawn.law for drawn in self.names if drawn.law):
-            masses = {row: real_of(mass) for row, mass in law.masses.items()}
+            masses = {row: real_at(real_of(mass), model.values) for row, mass in law.masses.items()}
             noise.append(Noise(tuple(f"{self.names[part]} noise" for part in law.parts), masses))
         return replace(
             model,

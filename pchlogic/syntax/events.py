@@ -32,6 +32,7 @@ from pchlogic.syntax.tree import (
     Settings,
     Symbol,
     Table,
+    is_formula,
     walk,
 )
 
@@ -68,7 +69,7 @@ class EventResolver(Resolver):
                 raise node.error(f"{node.quoted} is ambiguous: its complement is `not {variable}`")
             case Symbol(variable):
                 return Compare("=", Outcome(variable), found)
-        if not sorts.is_formula(found) and found not in (Const(0), Const(1)):
+        if not is_formula(found) and found not in (Const(0), Const(1)):
             raise node.error(f"{node.quoted} is not an event; an event is a comparison, such as Y=1")
         return found
 

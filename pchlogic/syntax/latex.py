@@ -16,7 +16,7 @@ _ESCAPES = str.maketrans(
 
 
 def latex(expr: Expr) -> str:
-    return _Latex().at(expr)
+    return _Latex().whole(expr)
 
 
 def name_latex(name: str) -> str:

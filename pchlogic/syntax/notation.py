@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import ClassVar, NamedTuple, assert_never
 
 from pchlogic.syntax.arithmetic import negative, rational_of
-from pchlogic.syntax.binders import apart
+from pchlogic.syntax.binders import apart, primed
 from pchlogic.syntax.covariances import as_covariance
 from pchlogic.syntax.names import marked
 from pchlogic.syntax.outcomes import outcomes_in, under
@@ -71,6 +71,7 @@ class Notation(ABC):
 
     def __init__(self) -> None:
         self.in_event = False
+        self.mistaken: set[Symbol] = set()  # symbols that were set where they would be read as variables
 
     @abstractmethod
     def name(self, name: str) -> str: ...
@@ -103,6 +104,11 @@ class Notation(ABC):
 
     def call(self, function: str, operands: Iterable[Expr]) -> str:
         return self.sign(function) + self.enclose(", ".join([self.at(operand) for operand in operands]))
+
+    def whole(self, expr: Expr) -> str:
+        """In an event `dose` is the variable, so a symbol of that name is set there as `dose'`."""
+        written = self.at(expr)
+        return self.at(primed(expr, self.mistaken)) if self.mistaken else written
 
     def at(self, expr: Expr, level: int = Level.OPEN) -> str:
         """In brackets, unless it binds at least as tightly as `level`."""
@@ -138,7 +144,9 @@ class Notation(ABC):
                 return self.value(value)
             case Param(name):
                 return Piece(self.name(name))
-            case Symbol():
+            case Symbol(variable, name):
+                if self.in_event and name == variable:
+                    self.mistaken.add(expr)
                 return Piece(self.symbol(expr))
             case Outcome(variable, world):
                 return Piece(self.name(variable) + self.subscript(world))
@@ -247,7 +255,7 @@ class Notation(ABC):
                         f"{self.sign('vary')} {self.name(first)}" if value.inline else self.name(name)
                     )
                 case Symbol(own) | Outcome(own, (_, *_)) if own == variable:
-                    parts.append(self.at(value))
+                    parts.append(self.symbol(value) if isinstance(value, Symbol) else self.at(value))
                 case _:
                     parts.append(f"{self.name(variable)}={self.at(value, Level.SUM)}")
         self.in_event = outer

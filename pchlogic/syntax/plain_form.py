@@ -15,7 +15,6 @@ from pchlogic.kernel import budget
 from pchlogic.syntax.arithmetic import apply, is_constant, negative, rational_of
 from pchlogic.syntax.ground import denominators, ground
 from pchlogic.syntax.meaning import numeric, value_of
-from pchlogic.syntax.sorts import is_formula
 from pchlogic.syntax.tree import (
     Apply,
     Compare,
@@ -36,6 +35,7 @@ from pchlogic.syntax.tree import (
     conjunction,
     disjunction,
     in_model,
+    is_formula,
     negation,
     product,
     rebuild,

@@ -15,36 +15,17 @@ from pchlogic.syntax.regimes import Drawn
 from pchlogic.syntax.surface import TOO_DEEP
 from pchlogic.syntax.text import text, value_text
 from pchlogic.syntax.tree import (
-    Agreement,
     Apply,
-    Bind,
-    Collapses,
-    Compare,
-    Connective,
     Const,
     Domains,
     Expr,
     If,
-    Independent,
-    InModel,
     Outcome,
     Symbol,
     Value,
     children,
     walk,
 )
-
-
-def is_formula(expr: Expr) -> bool:
-    """Whether it has a truth value by its form: a formula, or an event."""
-    match expr:
-        case Compare() | Connective() | Independent() | Collapses() | Agreement() | Bind("forall" | "exists"):
-            return True
-        case InModel(_, body):
-            return is_formula(body)
-        case If(_, then, otherwise):
-            return is_formula(then) or is_formula(otherwise)
-    return False
 
 
 def listed_values(expr: Expr, domains: Domains) -> tuple[Value, ...] | None:

@@ -45,6 +45,7 @@ from pchlogic.syntax.tree import (
     conjunction,
     has_collapses,
     in_model,
+    is_formula,
     named_models,
 )
 
@@ -167,7 +168,7 @@ class _TermResolver(Resolver):
         return expr
 
     def _no_formula(self, expr: Expr, node: Node) -> Expr:
-        if sorts.is_formula(expr):
+        if is_formula(expr):
             raise node.error(f"{node.quoted} is a formula, but a term is needed here")
         return expr
 
@@ -176,7 +177,7 @@ class _TermResolver(Resolver):
 
     def choice(self, node: Node, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
         found = If(condition, then, otherwise)
-        if not sorts.is_formula(found):
+        if not is_formula(found):
             self.numeric(then, node.children[3])
             self.numeric(otherwise, node.children[5])
         elif not _is_truth(found):
@@ -386,7 +387,7 @@ def _event(events: EventResolver, node: Node) -> Expr:
 def _is_truth(expr: Expr) -> bool:
     if isinstance(expr, If):
         return _is_truth(expr.then) and _is_truth(expr.otherwise)
-    return sorts.is_formula(expr) or expr in (Const(0), Const(1))
+    return is_formula(expr) or expr in (Const(0), Const(1))
 
 
 def _outside(node: Node) -> InputError:

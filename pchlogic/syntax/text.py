@@ -12,7 +12,7 @@ from pchlogic.syntax.tree import Expr, Joint, Value
 
 def text(expr: Expr, declared: Container[str] = ()) -> str:
     """A named value that is also a `declared` name is put in quotes."""
-    return _Plain(declared).at(expr)
+    return _Plain(declared).whole(expr)
 
 
 def joint_text(joint: Joint) -> str:

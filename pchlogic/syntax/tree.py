@@ -229,6 +229,18 @@ class TruthValues(tuple[Value, ...]):
     """The domain 0, 1 of a `prop`, whose bare name is an event."""
 
 
+def is_formula(expr: Expr) -> bool:
+    """Whether it has a truth value by its form: a formula, or an event."""
+    match expr:
+        case Compare() | Connective() | Independent() | Collapses() | Agreement() | Bind("forall" | "exists"):
+            return True
+        case InModel(_, body):
+            return is_formula(body)
+        case If(_, then, otherwise):
+            return is_formula(then) or is_formula(otherwise)
+    return False
+
+
 def symbol_for(variable: str, declared: Container[str], primes: int = 0) -> Symbol:
     """The paper's symbol for a value: the lower-case name, unless that spells something else."""
     lower = variable.lower()

@@ -26,7 +26,7 @@ _LOOSE_SUBSCRIPT = re.compile(r"(<(mi|mo)\b[^>]*>[^<]*</\2>)<msub>")
 def mathml(expr: Expr) -> str:
     """Browsers never break a `math` element, so a new one starts between the terms of a formula."""
     pieces, depth, before = [], 0, ""
-    for found in _ELEMENT_OR_SIGN.finditer(_MathML().at(expr)):
+    for found in _ELEMENT_OR_SIGN.finditer(_MathML().whole(expr)):
         piece, leaf, sign = found[0], found[1], found[2]
         if sign and depth == 0 and (sign in _CONNECTIVES or (sign in _BREAKS and before in (")", "]"))):
             pieces.append(f"<mo form='infix'>{_SIGNS.get(sign, sign)}</mo></math><wbr><math>")

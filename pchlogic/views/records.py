@@ -50,7 +50,7 @@ def result_record(result: Result, *, stats: bool = False) -> Record:
         **({} if question.span is None else {"file": question.span.file, "line": question.span.line}),
         "command": statement.partition(" ")[0],
         "question": statement,
-        "verdict": result.answer.verdict,
+        "verdict": str(result.answer.verdict),
         "ok": result.ok,
         **({} if result.doubt is None else {"doubt": result.doubt}),
         "seconds": round(result.seconds, 6),
@@ -108,7 +108,7 @@ def _law(block: Noise) -> Record:
 
 def _answer(answer: Answer) -> Record:
     return {
-        "verdict": answer.verdict,
+        "verdict": str(answer.verdict),
         **_particulars(answer),
         **({} if answer.condition is None else {"condition": _line(condition_line(answer.condition))}),
         **({"equations": list(map(text, answer.equations))} if answer.equations else {}),

@@ -285,3 +285,16 @@ def test_an_estimand_may_hold_the_symbol_that_a_variable_s_own_name_stands_for()
     for slip in ("check dose > 0", "assume dose > 0", "bound dose", "let Q = dose * E[y]"):
         with pytest.raises(InputError, match="differs from unit to unit"):
             theory.extend(f"assume E[y | dose] = 0; {slip}")
+
+
+@pytest.mark.parametrize("term", ["E[y | do(x := 1 - x)]", "P(y, z | do(x := 1 - z))", "P(y_{x=1 - x} | x)"])
+def test_a_symbol_is_not_printed_where_it_would_be_read_as_its_variable(term):
+    theory = pchlogic.Theory("graph z -> x -> y")
+    estimand = theory.identify(term).estimand
+    assert theory.check(f"{term} = {estimand}") and theory.check(f"{term} = {estimand.latex()}")
+
+
+def test_a_model_s_value_of_a_parameter_holds_in_its_theory_s_regime():
+    theory = "var X; param p, q in (0, 1); regime R { X ~ bernoulli(p) }"
+    (result,) = pchlogic.run(f"{theory}; model M {{ let p = 1/4; X := 0; eval 4 * P(X=1 | do(R)) }}")
+    assert result.value == 1 and type(result.verdict) is type(result.to_dict()["verdict"]) is str

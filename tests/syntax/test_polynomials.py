@@ -12,9 +12,8 @@ from pchlogic.questions.explain import answer_explain
 from pchlogic.syntax.ground import bindings, substitute
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.plain_form import plain_form
-from pchlogic.syntax.sorts import is_formula
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Apply, Bind, Independent, Mean, Prob, walk
+from pchlogic.syntax.tree import Apply, Bind, Independent, Mean, Prob, is_formula, walk
 
 
 def random_model(seed):

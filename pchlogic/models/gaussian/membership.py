@@ -26,8 +26,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Theory
 from pchlogic.models.valuation import Undefined, evaluate, holds
 from pchlogic.syntax.ground import fix
-from pchlogic.syntax.sorts import is_formula
-from pchlogic.syntax.tree import OWN, Agreement, Const, Expr, Formula, If, variables
+from pchlogic.syntax.tree import OWN, Agreement, Const, Expr, Formula, If, is_formula, variables
 
 WRITTEN = " "  # the name under which the model of an `agrees` is read
 
