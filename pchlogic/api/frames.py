@@ -174,6 +174,10 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
     if rows and all(isinstance(row, Mapping) for row in rows):
         titles = list(dict.fromkeys(title for row in rows for title in row))
         return titles, (map(row.get, titles) for row in rows), False
+    if rows and columns[1:] and set(columns) <= set(map(str, cells_of(rows[0]))):
+        return cells_of(rows[0]), rows[1:], False  # a header, as `csv.reader` gives it
+    if hasattr(table, "is_sorted") and table.name:  # a column of polars
+        return [table.name], rows, False
     titles = _titles(table, rows[0]) if rows else ()
     titled = {str(title).casefold() for title in titles} & {name.casefold() for name in columns}
     return titles if titled else columns, rows, False
@@ -194,7 +198,8 @@ def _series(series: Any, levels: list[Any], columns: Sequence[str]) -> tuple[Seq
         if not title and series.is_unique:
             raise InputError("name the Series if it holds records, or its index if it holds counts")
         return [title] if title else columns, series, False
-    keys = _widened(series.index.to_frame(index=False), columns).itertuples(index=False)
+    options = {"allow_duplicates": True} if len(levels) > 1 else {}
+    keys = _widened(series.index.to_frame(index=False, **options), columns).itertuples(index=False)
     rows = ((*cells_of(key[0]), *key[1:], entry) for key, entry in zip(keys, series, strict=True))
     return [*(levels if any(levels) else columns), title], rows, counted
 

@@ -34,6 +34,8 @@ _MISSING = re.compile(
     r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#(\D.*)?|\(?(missing|blank)\)?"
 )
 _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
+# What is printed around a table: Markdown's rule, a tibble's types, and a database's count.
+_LAYOUT = re.compile(r":-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)")
 _NINES = re.compile(r"-?9+")
 _INCOMPLETE = "; to leave out such rows, add `complete` after the file's name or a Python table's head"
 _CHANCE = 20  # fewer records than this may equal the sum of some others by chance
@@ -366,7 +368,7 @@ def _missing_codes(numbers: Sequence[Fraction]) -> set[Fraction]:
 
 def _is_value(text: str) -> bool:
     garbled = re.search("[\0-\x1f\ufffd]", text)
-    return not (garbled or _MISSING.fullmatch(text) or _MARGIN.fullmatch(text))
+    return not (garbled or _MISSING.fullmatch(text) or _MARGIN.fullmatch(text) or _LAYOUT.fullmatch(text))
 
 
 class _Values:

@@ -224,3 +224,12 @@ def test_a_lone_negative_nine_is_no_value():
         pchlogic.bound("E[age]", data={"P(age)": {"age": [30, 50, -9]}})
     assert pchlogic.bound("E[gain]", data={"P(gain)": {"gain": [15, -3, -9]}}).lower == 1
     assert pchlogic.bound("E[gain]", data={"P(gain) complete": {"gain": [150, -48, -99]}}).lower == 1
+
+
+def test_titles_are_not_lost_outside_a_frame():
+    rows = [["Y", "X"], ["ill", "drug"], ["well", "drug"], ["ill", "none"]]
+    assert pchlogic.bound("P(X=drug)", data={"P(X, Y)": rows}).lower == Fraction(2, 3)
+    with pytest.raises(InputError, match="no column for Y"):
+        pchlogic.bound("P(Y=1)", data={"P(Y)": polars.Series("X", [0, 1, 1])})
+    with pytest.raises(InputError, match="both match X"):
+        effect(FRAME.groupby(["X", "X"]).size())

@@ -123,6 +123,8 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         (table("X,Y,stat,count", "{x},{y},n,{n}\n{x},{y},pct,50"), "`pct` repeat the others"),
         ("X,Y\na,0\nb,1\nX,Y\na,1", "`X` is not a value"),
         ("id,X,Y\n1,1,1\n2,1,1\n3,0,1\nTotal,2,3", "`Total` repeat the others"),
+        ("|X|Y|\n|:--|--:|\n|a|u|\n|b|v|", "`:--` is not a value"),
+        ("X Y\n<chr> <fct>\na u\nb v", "`<chr>` is not a value"),
         ("X,Y\nAA,0\nAa,1", "may be one value of X or two"),
         ("X,Y\n0,0,40\n1,1,30", "this row has 3 cells"),
     ],
