@@ -4,15 +4,14 @@ from dataclasses import replace
 
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Decision, Search
-from pchlogic.engines.tasks import NotApplicable, Task, finish, seconded
+from pchlogic.engines.tasks import Task, finish, seconded
 from pchlogic.engines.witnesses.tidying import tidied
-from pchlogic.kernel import budget, claims
+from pchlogic.kernel import claims
 from pchlogic.kernel.core import Comparison, Every, Formula, Not, defined, denominators, provisos
 from pchlogic.kernel.product import translated
 from pchlogic.models.implied_diagram import for_claims
 from pchlogic.models.question import Check, Find, Question
 from pchlogic.models.scm import Model
-from pchlogic.models.sizes import generalised
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Line, Options, Verdict
 from pchlogic.questions.evidence.problems import problems
@@ -29,9 +28,9 @@ from pchlogic.questions.evidence.proofs import (
 from pchlogic.questions.evidence.reasons import chain
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import Expr, Independent, Symbol, walk
+from pchlogic.syntax.tree import Expr
 
-_BEFORE_EVERY_SIZE = 300_000  # steps at the declared sizes alone
+_BEFORE_A_RIVAL = 300_000  # steps
 
 
 def answer_find(question: Question, options: Options) -> Answer:
@@ -50,12 +49,8 @@ def answer_find(question: Question, options: Options) -> Answer:
     )
 
 
-def answer_instance(question: Question, options: Options) -> Answer:
-    """A `check` that a proof for every size would settle."""
-    return answer_check(question, options, _for_every_size(question, options))
-
-
 def answer_check(question: Question, options: Options, rival: Task[Answer] | None = None) -> Answer:
+    """A `rival` joins a long search. It may prove the claim, but does not show that there is a model."""
     search, claim = _posed(question)
     listed = presupposed(question.theory, claim)
     with explaining(search):
@@ -69,7 +64,7 @@ def answer_check(question: Question, options: Options, rival: Task[Answer] | Non
                     )
             listed = ()
         task: Task[Decision | Answer] = search.task(goal := defined(Not(claim)))
-        found = finish(seconded(task, rival, _BEFORE_EVERY_SIZE, 4) if rival else task)
+        found = finish(seconded(task, rival, _BEFORE_A_RIVAL, 4) if rival else task)
         if isinstance(found, Witness):
             return _witnessed(Verdict.INVALID, search, goal, found, listed, options)
         some = example(search, Every(provisos(claim)))
@@ -87,21 +82,6 @@ def answer_check(question: Question, options: Options, rival: Task[Answer] | Non
         explanation=drawn_from(question.theory, for_claims(question.theory))
         or tuple(needs(question.theory, goal, found)),
     )
-
-
-def _for_every_size(question: Question, options: Options) -> Task[Answer]:
-    """Such a proof has one case for all the values of a symbol, whatever the domains."""
-    assert isinstance(question.command, Check)
-    symbolic = any(isinstance(node, Symbol | Independent) for node in walk(question.command.formula))
-    if not symbolic or (general := generalised(question)) is None:
-        raise NotApplicable
-    from pchlogic.questions.any_size import proof_for_every_size
-
-    try:
-        return (yield from proof_for_every_size(general, options))
-    except budget.GaveUp:
-        budget.tick(0)
-        raise NotApplicable from None
 
 
 def counterexample(theory: Theory, options: Options, claim: Expr) -> Model | None:

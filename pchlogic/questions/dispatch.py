@@ -202,7 +202,7 @@ def handled(question: Question, options: Options, *, outermost: bool = False) ->
     """What the handler answers, which the kernel has yet to see."""
     name = _handler_of(question)
     if outermost and name == HANDLERS[commands.Check] and sizes.generalised(question):
-        name = "check:answer_instance"  # no other handler could build on its proof
+        name = "instances:answer_instance"  # no other handler could build on its proof
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
         _admit_models(question)
