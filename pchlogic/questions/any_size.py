@@ -22,6 +22,7 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget, claims, core
+from pchlogic.kernel.acceptance import Theorem
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.entropy import Shannon
 from pchlogic.kernel.rejection import Rejected
@@ -33,7 +34,7 @@ from pchlogic.models.question import Check, Collapse, Find, Identify, Question
 from pchlogic.models.schematic import schema
 from pchlogic.models.scm import Model
 from pchlogic.models.sizes import expressions, least_sizes, named_values, sized
-from pchlogic.models.theory import Holds, Order
+from pchlogic.models.theory import Order
 from pchlogic.questions.answers import (
     Answer,
     Grounds,
@@ -45,11 +46,18 @@ from pchlogic.questions.answers import (
     Verdict,
 )
 from pchlogic.questions.dispatch import HANDLERS
-from pchlogic.questions.evidence.open_problems import collapsing_terms, open_problems
+from pchlogic.questions.evidence.certification import theorems
+from pchlogic.questions.evidence.open_problems import (
+    as_collapse,
+    collapsing_terms,
+    identified,
+    in_symbols_of,
+    open_problems,
+)
 from pchlogic.questions.evidence.proofs import first_model
 from pchlogic.questions.evidence.reasons import by_entropies
 from pchlogic.questions.evidence.reductions import proved_formula
-from pchlogic.syntax.ground import bindings, free_symbols, ground, substitute
+from pchlogic.syntax.ground import bindings, free_symbols, ground
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
@@ -102,8 +110,22 @@ def proof_for_every_size(general: Question, options: Options) -> Task[Answer]:
     )
 
 
+def identifying(question: Question) -> list[Theorem]:
+    """The proof that the estimand which an `identify` expects serves all sizes."""
+    inquiry = _by_formula(question, Options())
+    identified(question, proved := theorems(inquiry.question, finish(inquiry.proof())))
+    return proved
+
+
+def _by_formula(question: Question, options: Options) -> _Inquiry:
+    collapse, estimand = as_collapse(question)
+    return _Inquiry(collapse, options, estimand)
+
+
 class _Inquiry:
-    def __init__(self, question: Question, options: Options) -> None:
+    def __init__(self, question: Question, options: Options, estimand: Term | None = None) -> None:
+        """`estimand` is that of a `collapse`, if it need not be guessed."""
+        self.estimand = estimand
         self.question, self.options, self.least = question, options, least_sizes(question)
         self.settled: dict[tuple[int, ...], Answer] = {}
         self.obstacle = "no proof for every size was found"
@@ -203,7 +225,7 @@ class _Inquiry:
         if isinstance(command, Collapse):
             assert isinstance(command.lower, int)
             for term in collapsing_terms(self.question):
-                estimands.append((term, (yield from self._estimand(term, command.lower))))
+                estimands.append((term, self.estimand or (yield from self._estimand(term, command.lower))))
         verdict, domains = _UNIVERSAL[type(command)], self.question.theory.domains
         stated = tuple(schema(estimand, domains) for _, estimand in estimands)
         found = yield from self.tableau(problem, verdict, [estimand for _, estimand in estimands])
@@ -280,11 +302,7 @@ class _Inquiry:
             return (
                 yield from patiently("identification", lambda _: proved_formula(least, term, lower, None)[0])
             )
-        own = free_symbols(term)  # a symbol that only the estimand has may take any value
-        domains = self.question.theory.domains
-        return substitute(
-            found.estimand, {s: domains[s.variable][0] for s in free_symbols(found.estimand) if s not in own}
-        )
+        return in_symbols_of(term, found.estimand, self.question.theory.domains)
 
     def _guess(self, command: Identify) -> Task[Identification]:
         question = sized(replace(self.question, command=command), {v: n + 1 for v, n in self.least.items()})
@@ -308,13 +326,8 @@ class _Inquiry:
                 == found.estimand
             ):
                 return found
-        positive = tuple(Holds(source.positivity(theory.domains)) for source in command.distributions)
-        equation = Question(
-            Check(Compare("=", command.term, found.estimand)),
-            replace(theory, assumptions=theory.assumptions + positive),
-        )
-        inquiry = _Inquiry(equation, self.options)
-        if inquiry.least != self.least or (yield from inquiry.proof()).verdict != Verdict.VALID:
+        inquiry = _by_formula(replace(self.question, expectation=found.estimand), self.options)
+        if inquiry.least != self.least or (yield from inquiry.proof()).verdict != Verdict.COLLAPSES:
             raise NotApplicable
         return replace(found, explanation=(("The formula was proved for every size.",),))
 

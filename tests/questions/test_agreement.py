@@ -43,3 +43,8 @@ def test_a_witness_of_the_weaker_question_must_meet_the_whole_agreement():
     data = certified(f"graph X -> Y; models M, N; assume true; {term}")
     with pytest.raises(pchlogic.InputError, match="break an assumption"):
         pchlogic.verify({**data, "problem": f"graph X -> Y; models M, N; assume agrees(M, N, L2); {term}"})
+
+
+def test_a_witness_of_two_models_shows_what_they_share():
+    (result,) = pchlogic.run("var X, Y; models M, N; find agrees(M, N, L1) and not agrees(M, N, L2)")
+    assert "The two models both give" in str(result) and "<- differs" in str(result)

@@ -13,6 +13,7 @@ from pchlogic.questions.evidence.certificates import certify, verify
 from pchlogic.questions.evidence.certification import unchecked
 from pchlogic.views.records import result_record
 from pchlogic.views.wording import domains_of, domains_text
+from tests.support.certificates import certified
 
 ANY = "var X, Y, Z in any; "
 
@@ -161,3 +162,23 @@ def test_a_proof_for_every_size_serves_declared_sizes_and_only_those():
 def test_what_is_no_instance_of_a_question_for_every_size(text):
     (question,) = load(text).questions
     assert generalised(question) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("var Y in any; check E[Y**2] >= E[Y]^2", "valid"),
+        ("var X, Y in any; check Var[Y | X=1] >= 0", "valid"),
+        ("var X, Y in any; graph X <-> Y; collapse L3 to L1", "collapses"),
+        ("var X, Y, Z in any; graph X -> Z -> Y, X <-> Y; identify P(y | do(x))", "identifiable"),
+    ],
+)
+def test_variances_layers_and_estimands_have_certificates(text, verdict):
+    assert verify(certified(text)).verdict == verdict
+
+
+def test_a_certified_estimand_reads_only_the_sources():
+    """With the same positivity, so that the kernel has nothing against it."""
+    data = certified("var X, Y in any; graph X -> Y; identify P(x | do(y)) from P(Y, X)")
+    with pytest.raises(Rejected, match="needs more than is given"):
+        verify({**data, "problem": data["problem"].replace("from P(Y, X)", "from P(Y | X)")})

@@ -43,6 +43,13 @@ def test_the_formulas_of_a_collapse_hold_and_stay_in_the_lower_layer(theory, com
         assert "_{" not in lower and ("do(" not in lower or command.endswith("L2"))
 
 
+def test_a_collapse_in_a_model_has_its_formula():
+    model = "model M { U ~ bernoulli(1/2); V ~ bernoulli(1/3); X := U; Y := X or V"
+    assert answer(model, f"collapse {PNS} to L2 }}")["equations"] == [
+        f"{PNS} = P(Y_{{X=1}}=1) - P(Y_{{X=0}}=1)"
+    ]
+
+
 def test_a_wrong_formula_is_not_shown(monkeypatch):
     monkeypatch.setattr(reductions, "_guesses", lambda *_: iter([Const(0)]))
     result = answer(MONOTONE, "collapse L3 to L2")

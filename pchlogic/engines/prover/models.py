@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -101,6 +102,7 @@ def unmerged(scope: Scope, model: Model) -> tuple[list[Model], Mapping[str, Real
         # The noise was named after the qualified variables, and is named again after the plain ones.
         for own in (name for block in part.noise for name in block.names):
             plain = own.replace(qualified(scope, place, ""), "")
+            plain = "U" if re.fullmatch(r"U[0-9]+", plain) else plain  # the other models had the first names
             names[own] = fresh(plain, names.values())
         values = {each.name: model.values[qualified(scope, place, each.name)] for each in theory.parameters}
         models.append(replace(_renamed(part, names), domains=theory.domains, values=values))

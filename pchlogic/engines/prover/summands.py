@@ -174,7 +174,7 @@ class Guesser:
                     symbol = Symbol(str(o.parts[0]), "#part")
                     yield for_all([symbol], form("not", form("<", mean, _part(mean, o, symbol))))
 
-    def variances(self, comparison: Form) -> Iterator[Schema]:
+    def variances(self, comparison: Schema) -> Iterator[Schema]:
         """For each mean that it squares, that the squares of the distances from it add up to 0 or more."""
         for factors in (product.parts for product in nodes(comparison, "*")):
             for centre in dict.fromkeys(each for each in factors if factors.count(each) > 1):

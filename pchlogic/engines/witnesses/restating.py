@@ -66,6 +66,6 @@ def parted(first: Model, second: Model) -> tuple[Model, Model]:
 
 
 def _confounds(model: Model, variables: tuple[str, ...]) -> bool:
-    """Whether they all read one noise."""
-    names = (name for block in model.noise for name in block.names)
-    return any(all(name in inputs(model, variable) for variable in variables) for name in names)
+    """Whether they all read one block of noise."""
+    reads = [set(inputs(model, variable)) for variable in variables]
+    return any(all(own.intersection(block.names) for own in reads) for block in model.noise)

@@ -15,17 +15,18 @@ from pchlogic.errors import InputError
 from pchlogic.kernel import budget
 from pchlogic.kernel import certificate as files
 from pchlogic.kernel.acceptance import Theorem
+from pchlogic.kernel.claims import AnySize
 from pchlogic.kernel.codec import parse
 from pchlogic.kernel.core import Term
 from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
-from pchlogic.models.question import Check, ConfidenceBound, Constraints, Discover, Question
-from pchlogic.models.sizes import generalised
+from pchlogic.models.question import Check, ConfidenceBound, Constraints, Discover, Identify, Question
+from pchlogic.models.sizes import generalised, open_variables
 from pchlogic.questions.agreement.weakening import follows_from_less
-from pchlogic.questions.answers import Answer, Listing, Verdict
+from pchlogic.questions.answers import Answer, Identification, Listing, Verdict
 from pchlogic.questions.dispatch import timed
-from pchlogic.questions.evidence.open_problems import at_sizes, shown
+from pchlogic.questions.evidence.open_problems import at_sizes, identified, shown
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.recording import write
 from pchlogic.syntax.grammar import statements
@@ -105,6 +106,11 @@ def _certificate(question: Question, answer: Answer) -> dict[str, Any] | None:
 
         problem, read = as_text(with_result(question, answer))
         found = proved(read, answer)
+    elif isinstance(answer, Identification) and open_variables(question.theory.domains):
+        from pchlogic.questions.any_size import identifying
+
+        problem, read = as_text(replace(question, expectation=answer.estimand))
+        found = identifying(read)
     elif problems(shown(answer.reading or question, answer)):
         problem, read = as_text(replace(question, expectation=None))
         found = theorems(read, written_out(question, answer))
@@ -168,6 +174,8 @@ def _verified(data: Any) -> Verified:
             from pchlogic.questions.gaussian.certificates import shown_by
 
             return Verified(data["problem"], *shown_by(question, proved), False)
+        if isinstance(question.command, Identify) and any(isinstance(each, AnySize) for each in stated):
+            return Verified(data["problem"], Verdict.IDENTIFIABLE, ((identified(question, proved),),), False)
         sizes = next((each.domains for problem in stated for each in problem.scope.theories.values()), None)
         about = at_sizes(question, data["verdict"], sizes)
         require(

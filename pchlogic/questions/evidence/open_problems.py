@@ -3,19 +3,37 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
+from pchlogic.kernel.acceptance import Theorem
 from pchlogic.kernel.claims import AnySize, Scope, Verdict
 from pchlogic.kernel.core import Domains
-from pchlogic.models.elaboration import core_theory
-from pchlogic.models.question import Check, Collapse, Find, Question
-from pchlogic.models.schematic import assumed, closed
+from pchlogic.kernel.layers import determined
+from pchlogic.kernel.rejection import Rejected, require
+from pchlogic.models.elaboration import core_sources, core_term, core_theory
+from pchlogic.models.question import Check, Collapse, Find, Identify, Question
+from pchlogic.models.schematic import assumed, closed, schema
 from pchlogic.models.sizes import generalised, least_sizes, open_variables, sized
-from pchlogic.models.theory import Markovian, Order
+from pchlogic.models.theory import Holds, Markovian, Order
 from pchlogic.questions.answers import Answer
-from pchlogic.syntax.tree import Compare, Outcome, Prob, Term, conjunction, symbol_for
+from pchlogic.syntax.ground import free_symbols, ground, substitute
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import (
+    Compare,
+    Expr,
+    Mean,
+    Outcome,
+    Prob,
+    Symbol,
+    Term,
+    children,
+    conjunction,
+    symbol_for,
+    walk,
+)
 
 MOST_FOR_A_LAYER = 6  # variables, each set of which may be intervened on
 
@@ -61,6 +79,49 @@ def collapsing_terms(question: Question) -> list[Term]:
         for count in range(1, len(domains))
         for done in itertools.combinations(domains, count)
     ]
+
+
+def in_symbols_of(term: Term, estimand: Term, domains: Domains) -> Term:
+    """A symbol that only the estimand has may take any value."""
+    own = free_symbols(term)
+    return substitute(estimand, {s: domains[s.variable][0] for s in free_symbols(estimand) if s not in own})
+
+
+def as_collapse(question: Question) -> tuple[Question, Term]:
+    """Of an `identify` that expects an estimand: the term collapses by it where the sources are positive."""
+    command, theory, estimand = question.command, question.theory, question.expectation
+    if not (isinstance(command, Identify) and isinstance(estimand, Expr)):
+        raise Rejected("it states no estimand")
+    positive = tuple(Holds(source.positivity(theory.domains)) for source in command.distributions)
+    among = replace(theory, assumptions=theory.assumptions + positive)
+    return Question(Collapse(command.term, 2), among), in_symbols_of(command.term, estimand, theory.domains)
+
+
+def identified(question: Question, proved: Sequence[Theorem]) -> str:
+    """The estimand. The kernel shows that it is of L2; that it reads only the sources is seen by its form."""
+    collapse, estimand = as_collapse(question)
+    stated = [(each.claim.problem, each.claim.verdict, each.proof.premises.estimands) for each in proved]
+    wanted = (*open_problems(collapse), Verdict.COLLAPSES, (schema(estimand, question.theory.domains),))
+    require(stated == [wanted], "its claims are not about the problem that it states")
+    assert isinstance(question.command, Identify)
+    # With a value to spare, for which only a table of all values can answer.
+    domains = sized(question, {v: n + 1 for v, n in least_sizes(question).items()}).theory.domains
+    sources = core_sources(question.command.sources, domains)
+    for node in (node for node in walk(estimand) if isinstance(node, Prob | Mean)):
+        require(all(map(_alike_at_all_values, walk(node))), "the estimand calculates with a symbol")
+        symbols = free_symbols(node)
+        for row in itertools.product(*(domains[symbol.variable] for symbol in symbols)):
+            case = core_term(ground(node, domains, dict(zip(symbols, row, strict=True))))
+            require(determined(case, sources), "the estimand needs more than is given")
+    return text(estimand)
+
+
+def _alike_at_all_values(node: Expr) -> bool:
+    """Whether its own symbols are only settings, or compared with an outcome."""
+    parts = children(node)
+    if isinstance(node, Prob | Mean | Outcome) or not any(isinstance(part, Symbol) for part in parts):
+        return True
+    return isinstance(node, Compare) and any(isinstance(part, Outcome) for part in parts)
 
 
 def shown(question: Question, answer: Answer) -> Question:
