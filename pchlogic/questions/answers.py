@@ -145,6 +145,9 @@ class Sweep(Answer):
     rows: tuple[tuple[Fraction, Answer], ...]
 
 
+DESPITE_ZEROS = ("The data have zeros, but they still fix the value.",)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Identification(Answer):
     estimand: Term

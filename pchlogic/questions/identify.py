@@ -29,6 +29,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Holds, Markovian, Order, Positive, Theory
 from pchlogic.models.valuation import evaluate, satisfies
 from pchlogic.questions.answers import (
+    DESPITE_ZEROS,
     Answer,
     Identification,
     Inconsistent,
@@ -57,8 +58,6 @@ _BLIND_PAIRS = 3
 _ROUTE_STEPS = 2_000_000  # at first, for a route that may not be the one to settle the question
 _LARGE = 60  # variables, past which algebra is slower than the search for a small subgraph
 _POSITIVE_CELLS = 256  # a larger source is taken as positive without asking if the assumptions allow that
-
-DESPITE_ZEROS = ("The data have zeros, but they still fix the value.",)
 
 Route = Callable[[], Answer | None]
 

@@ -151,7 +151,7 @@ class _Reading:
             return
         parents = self.names.by_diagram().parents
         if parents is None:
-            raise item.error("an edge or a path is set by the diagram, so a `graph` must come first")
+            raise item.error("an edge or a path needs one diagram, so a `graph` must come first, not a class")
         for (tail, head), word in zip(itertools.pairwise(path), route[1:], strict=True):
             if tail not in parents.get(head, ()):
                 raise word.error(f"{_path_text((tail, head))} is not in the diagram")

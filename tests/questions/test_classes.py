@@ -114,6 +114,25 @@ def test_a_bound_is_the_hull_and_a_claim_holds_in_each_member():
             assert verdict == ("valid" if len(set(values)) == 1 else "invalid")
 
 
+def test_data_with_zeros_identify_a_term_only_if_they_fix_it_in_every_member():
+    theory = pchlogic.Theory("graph X -- Y; assume markovian; data P(X, Y) {(0,0): 1, (0,1): 1}")
+    assert theory.identify("P(Y=1 | do(X=0))").verdict == "identifiable"
+    assert theory.identify("P(Y=1 | do(X=1))").verdict == "inconsistent"  # with X -> Y it may be anything
+
+
+def test_a_union_too_large_to_list_is_answered_where_the_graph_makes_no_difference(monkeypatch):
+    monkeypatch.setattr("pchlogic.questions.classes.shortcuts._STEPS", 50_000)
+    theory = pchlogic.Theory("var A, B, C, D, X, Y; assume faithful")
+    assert theory.check("P(x, y) <= P(y_x)").verdict == "valid"
+    found = theory.bound("P(Y=1 | do(X=1))")
+    assert (found.verdict, found.lower, found.upper) == ("sharp", 0, 1)
+
+
+def test_an_assumption_that_picks_the_members_is_not_called_needless():
+    found = pchlogic.Theory("graph X o-> Y; assume markovian").check("P(y | do(x)) = P(y | x)")
+    assert found.verdict == "valid" and "needs none" not in str(found)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -7,7 +7,7 @@ Then a universal answer is not vacuous, and a continuous term has the same bound
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pchlogic.graphs.classes import graph_of
@@ -23,12 +23,12 @@ from pchlogic.questions.answers import (
     Line,
     Options,
     Separation,
-    Sweep,
     Tabulation,
     Unknown,
     Verdict,
 )
 from pchlogic.questions.classes.cases import SAMPLED, WITNESSED, Case
+from pchlogic.questions.classes.hull import as_outer
 from pchlogic.questions.classes.members import asked
 from pchlogic.questions.classes.networks import mixtures
 from pchlogic.questions.evaluation import separation
@@ -46,7 +46,8 @@ _EMPTY = (Verdict.INCONSISTENT, Verdict.UNSAT)
 _UNIVERSAL = (Verdict.VALID, Verdict.IDENTIFIABLE, Verdict.COLLAPSES)
 
 
-def answered(case: Case, options: Options) -> Answer:
+def answered(case: Case, options: Options, will_do: Callable[[Answer], bool] = lambda _: False) -> Answer:
+    """Outer bounds are not narrowed if they `will_do`."""
     question, command = case.question, case.question.command
     if not case.is_loose or isinstance(command, SAMPLED):
         return asked(case.loose, options)
@@ -71,10 +72,12 @@ def answered(case: Case, options: Options) -> Answer:
         return replace(loose, evidence=evidence, grounds=None)
     if loose.verdict in WITNESSED and not isinstance(command, q.Generic) and (found := _nearby(case, loose)):
         return certified(case.strict, found) if _is_small(case) else unchecked(found)
+    bounded = loose.verdict in (Verdict.SHARP, Verdict.OUTER)
+    if bounded and will_do(wider := _outer(loose)):
+        return wider
     if isinstance(command, q.Bound) and (found := _narrowed(case, command.term, loose, options)):
         return found
     strict = _strictly(case, options)
-    bounded = loose.verdict in (Verdict.SHARP, Verdict.OUTER)
     return _outer(loose) if bounded and strict.verdict == Verdict.UNKNOWN else strict
 
 
@@ -152,11 +155,4 @@ def _narrowed(case: Case, term: Term, loose: Answer, options: Options) -> Answer
 
 
 def _outer(answer: Answer) -> Answer:
-    """Bounds over more models than the theory has."""
-    if isinstance(answer, Tabulation | Sweep):
-        answer = replace(answer, rows=tuple((at, _outer(row)) for at, row in answer.rows))  # type: ignore[arg-type]
-    if answer.verdict not in (Verdict.SHARP, Verdict.OUTER):
-        return answer
-    answer = replace(answer, inner=None) if isinstance(answer, Interval) else answer
-    note = ("Models that are not faithful were not left out.",)
-    return replace(answer, verdict=Verdict.OUTER, models=(), explanation=(*answer.explanation, note))
+    return as_outer(answer, ("Models that are not faithful were not left out.",))

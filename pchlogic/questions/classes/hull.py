@@ -53,6 +53,24 @@ def hull(rows: Sequence[Row]) -> Answer:
     return replace(answer, provisos=provisos, evidence=rests_on)
 
 
+def as_outer(answer: Answer, *notes: Line) -> Answer:
+    """Bounds over more models than the theory has."""
+    if isinstance(answer, Tabulation | Sweep):
+        answer = replace(answer, rows=tuple((at, as_outer(row, *notes)) for at, row in answer.rows))  # type: ignore[arg-type]
+    if answer.verdict not in (Verdict.SHARP, Verdict.OUTER):
+        return answer
+    answer = replace(answer, inner=None) if isinstance(answer, Interval) else answer
+    return replace(answer, verdict=Verdict.OUTER, models=(), explanation=(*answer.explanation, *notes))
+
+
+def covers(rows: Sequence[Row], outer: Answer) -> bool:
+    """Whether models of these members reach as far as the outer bounds allow."""
+    if not rows or outer.verdict != Verdict.OUTER:
+        return False
+    apart = replace(rows[0].case)  # since rows are told apart by their cases
+    return hull([*rows, Row(apart, outer)]).verdict == Verdict.SHARP
+
+
 def _numbers(rows: Sequence[Row]) -> Interval:
     intervals = {case: answer for case, answer in rows if isinstance(answer, Interval)}
 
@@ -76,14 +94,22 @@ def _numbers(rows: Sequence[Row]) -> Interval:
 
     (low, lowest), (high, highest) = extreme(0), extreme(1)
     attained = (is_sharp(low, 0) and low.attained[0], is_sharp(high, 1) and high.attained[1])
-    sharp = is_sharp(low, 0) and is_sharp(high, 1)
+    # An end is open only if it is so in each member that has it.
+    ties = [
+        (each, side)
+        for side, at in enumerate((low.lower, high.upper))
+        for each in intervals.values()
+        if at is not None and not attained[side] and _compared(end(each, side), at, side) == 0
+    ]
+    deciding = [(low, 0), (high, 1), *ties]
+    sharp = all(is_sharp(*each) for each in deciding)
     answer = Interval(
         verdict=Verdict.SHARP if sharp else Verdict.OUTER,
         lower=low.lower,
         upper=high.upper,
         attained=attained,
         confidence=low.confidence,
-        explanation=tuple(dict.fromkeys(low.explanation + high.explanation)),
+        explanation=tuple(dict.fromkeys(line for each, _ in deciding for line in each.explanation)),
     )
     if lowest is None or highest is None:
         return answer

@@ -9,6 +9,7 @@ from pchlogic.errors import InputError
 from pchlogic.models import question as q
 from pchlogic.models.membership import breach
 from pchlogic.questions.answers import (
+    DESPITE_ZEROS,
     Answer,
     Identification,
     Inconsistent,
@@ -22,6 +23,7 @@ from pchlogic.questions.classes.cases import WITNESSED, Cases, no_member
 from pchlogic.questions.classes.faithfulness import answered
 from pchlogic.questions.classes.hull import hull
 from pchlogic.questions.classes.members import Row, answers, asked, weakest
+from pchlogic.questions.classes.shortcuts import Shortcuts
 from pchlogic.questions.evidence.proofs import brief
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import text
@@ -44,10 +46,12 @@ def answer_over_union(question: q.Question, options: Options) -> Answer:
 
         rows = answers(cases, options, lambda _: False, against_model)
     else:
-        bounding = isinstance(command, _BOUNDS)
+        bounding, shortcuts = isinstance(command, _BOUNDS), Shortcuts(cases, options)
         rows = answers(
-            cases, options, lambda rows: bounding and hull(rows).verdict == Verdict.SHARP, answered
+            shortcuts, options, lambda rows: bounding and hull(rows).verdict == Verdict.SHARP, shortcuts.ask
         )
+        if shortcuts.answer is not None:
+            return shortcuts.answer
     return replace(_joined(cases, rows, options), cases=tuple((case.member, each) for case, each in rows))
 
 
@@ -112,8 +116,6 @@ def _is_spoilt_by_zeros(rows: Sequence[Row]) -> bool:
 
     A member that is `inconsistent` may then lack no more than a positive model, so it cannot be left out.
     """
-    from pchlogic.questions.identify import DESPITE_ZEROS
-
     live = [answer for _, answer in rows if not isinstance(answer, Inconsistent)]
     values = [
         each.values for each in live if isinstance(each, Identification) and DESPITE_ZEROS in each.explanation
@@ -132,7 +134,9 @@ def _settled(question: q.Question, rows: Sequence[Row], options: Options) -> Ans
         return _condition(command, rows, options)
     if isinstance(command, q.Constraints):
         return _constraints(rows)
-    return first if len(rows) == 1 else replace(first, explanation=())
+    # What one member needs of the assumptions says nothing of those that rule out the others.
+    alone = len(rows) == 1 and not (isinstance(command, q.Check) and question.theory.assumptions)
+    return first if alone else replace(first, explanation=())
 
 
 def _in_all(answer: Answer, rows: Sequence[Row]) -> Answer:

@@ -26,6 +26,7 @@ from pchlogic.models.question import Identify, Question, Sensitivity, SymbolicBo
 from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import (
+    DESPITE_ZEROS,
     Answer,
     Envelope,
     Evaluation,
@@ -80,6 +81,8 @@ def unchecked(answer: Answer) -> Answer:
 
 def theorems(question: Question, answer: Answer) -> list[Theorem]:
     """One for each row. Raises `GaveUp` or `Rejected` where no proof is found."""
+    if DESPITE_ZEROS in answer.explanation:
+        raise budget.GaveUp("a certificate speaks of positive distributions, and the data have zeros")
     question = shown(question, answer)
     return [_theorem(question, problem, row) for problem, row in _rows(question, answer)]
 
