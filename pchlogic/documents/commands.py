@@ -80,6 +80,7 @@ class Place:
         # What this command leaves in the names is its own affair.
         names = self.scope.names.widened(statement)
         names = replace(names, properties=properties_in(self.directory), ranging=())
+        names.keeps_sums = word.kind == "identify"
         here = replace(self, scope=replace(self.scope, names=names))
         command = here._command(word.kind, parts)
         if cause := selection.conflict(command, self.theory):

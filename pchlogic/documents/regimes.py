@@ -27,6 +27,7 @@ from pchlogic.syntax.mixtures import mixed
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.regimes import Drawn, Regime, Varied, draws, is_atomic, leaves
+from pchlogic.syntax.stages import LONG
 from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
@@ -79,7 +80,8 @@ def declare_regime(statement: Node, scope: Scope, *, in_model: bool = False) -> 
     scope.claim(name)
     with blaming(statement):
         regime = regime_of(body, body, EventResolver(names), name.text)
-        policies.nested(regime, names)
+        if policies.nested_size(regime, names) <= LONG:
+            policies.nested(regime, names)
     _check_acyclic(regime, names, name)
     for variable in sorted(_varies(regime.settings.get(name.text)) & regime.settings.keys()):
         if Outcome(variable) not in outcomes_in(regime.settings[variable]):

@@ -58,7 +58,9 @@ class EventResolver(Resolver):
             case Node("disjunction" | "conjunction" | "implication", parts):
                 _check_operands(parts)
         match found := self.expr(node):
-            case Outcome() | Drawn() | Apply() | Table() if self.in_mechanism and not self._is_prop(found):
+            case Outcome() | Symbol() | Drawn() | Apply() | Table() if (
+                self.in_mechanism and not self._is_prop(found)
+            ):
                 binary = set(sorts.listed_values(self.numeric(found, node), self.domains) or ()) == {0, 1}
                 return Compare("=", found, Const(1)) if binary else Compare("!=", found, Const(0))
             case Outcome(variable):
@@ -74,7 +76,7 @@ class EventResolver(Resolver):
         return found
 
     def _is_prop(self, found: Expr) -> bool:
-        return isinstance(found, Outcome) and self.names.is_proposition(found.variable)
+        return isinstance(found, Outcome | Symbol) and self.names.is_proposition(found.variable)
 
     def unstated(self, variable: str) -> Expr:
         """The value that a variable's bare name stands for."""

@@ -36,6 +36,7 @@ class Names:
     borrowed: frozenset[str] = frozenset()  # the variables that only such named models have
     # Reads `markov(G)`, which takes graph theory.
     properties: Callable[[Node, Names], Expr] | None = field(default=None, compare=False)
+    keeps_sums: bool = False  # whether the command takes a sum as it is, however many terms it has
     # What the reading of terms so far has turned on.
     rests_on_graph: bool = False
     ranging: tuple[str, ...] = ()  # the variables whose bare names stood for each of their values

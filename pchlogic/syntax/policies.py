@@ -70,21 +70,10 @@ def nested(regime: Regime, names: Names, outer: Regime | None = None) -> Setting
         known.add_arrows(
             (o.variable, v) for v, f in outer.policies.items() for o in outcomes_in(f) if o.variable != v
         )
-    needs = {
-        variable: [other for other in reads if other != variable and _reads(values, other, known)]
-        for variable, values in reads.items()
-    }
-    try:
-        order = list(graphlib.TopologicalSorter(needs).static_order())
-    except graphlib.CycleError as error:
-        cycle = " -> ".join(map(name_text, error.args[1]))
-        hint = "; a `graph` or an `order` can rule that out" if names.parents is None else ""
-        raise InputError(
-            f"these settings can form a cycle, since each may affect what the next reads: {cycle}{hint}"
-        ) from None
+    needs = _needs(reads, known)
     names.rests_on_graph |= bool(regime.paths) or (len(reads) > 1 and names.parents is not None)
     found = dict(settings)
-    for variable in order:
+    for variable in needs:
         world = tuple((other, found[other]) for other in fixed + needs[variable])
         if variable in settings:
             found[variable] = moved(found[variable], world)
@@ -92,6 +81,30 @@ def nested(regime: Regime, names: Names, outer: Regime | None = None) -> Setting
             found[variable] = _response(variable, {}, regime, world, known)
         sorts.check_size(found[variable])
     return tuple(found.items())
+
+
+def _needs(reads: Mapping[str, Sequence[Expr]], names: Names) -> dict[str, list[str]]:
+    """For each variable, the others whose settings may affect what it reads. Those come before it."""
+    needs = {
+        variable: [other for other in reads if other != variable and _reads(values, other, names)]
+        for variable, values in reads.items()
+    }
+    try:
+        return {variable: needs[variable] for variable in graphlib.TopologicalSorter(needs).static_order()}
+    except graphlib.CycleError as error:
+        cycle = " -> ".join(map(name_text, error.args[1]))
+        hint = "; a `graph` or an `order` can rule that out" if names.parents is None else ""
+        raise InputError(
+            f"these settings can form a cycle, since each may affect what the next reads: {cycle}{hint}"
+        ) from None
+
+
+def nested_size(regime: Regime, names: Names) -> int:
+    """About how many outcomes its policies have, once they are nested. It refuses a cycle."""
+    policies, sizes = regime.policies, dict[str, int]()
+    for variable, earlier in _needs({v: [value] for v, value in policies.items()}, names).items():
+        sizes[variable] = len(outcomes_in(policies[variable])) * (1 + sum(map(sizes.__getitem__, earlier)))
+    return sum(sizes.values())
 
 
 def _response(node: str, onward: Mapping[Path, Expr], regime: Regime, world: Settings, names: Names) -> Expr:

@@ -22,6 +22,7 @@ from pchlogic.syntax.policies import covering
 from pchlogic.syntax.regimes import model_variables
 from pchlogic.syntax.resolver import Hint, Resolver, assigns
 from pchlogic.syntax.spellings import MOMENTS
+from pchlogic.syntax.stages import by_stages
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
@@ -315,6 +316,10 @@ class _TermResolver(Resolver):
             regime = events.enter(settings, set(settings) - set(node.children))
         guard = [_events(events, conditions)] if conditions else []
 
+        def long(kind: type[Prob | Mean], body: Expr) -> Expr | None:
+            with blaming(node):
+                return by_stages(kind, body, guard, regime, self.names) if self.names.keeps_sums else None
+
         def measure(kind: type[Prob | Mean], body: Expr) -> Prob | Mean:
             with blaming(node):
                 (inside, *given), do = covering(regime, [body, *guard], self.names)
@@ -329,7 +334,7 @@ class _TermResolver(Resolver):
                     )
             events.check_total(conjunction([event, *guard]), node)
             events.check_total(conjunction(guard), node)
-            return measure(Prob, event)
+            return long(Prob, event) or measure(Prob, event)
         word = node.children[0].text
         if word in MOMENTS and len(subjects) != MOMENTS[word]:
             raise node.error("`Var[ ]` takes one quantity, and `Cov[ , ]` two")
@@ -341,7 +346,7 @@ class _TermResolver(Resolver):
                 raise subject.error(f"{subject.quoted} is one value; the variable is {quantity.variable}")
             events.check_total(Apply("*", (*guard, quantity)), node)
         if word not in MOMENTS:
-            return measure(Mean, parts[0])
+            return long(Mean, parts[0]) or measure(Mean, parts[0])
         joint = measure(Mean, Apply("*", (parts[0], parts[-1])))
         first, second = children(children(joint)[0])
         return covariance(first, second, joint.given, joint.do)

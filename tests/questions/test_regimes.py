@@ -86,6 +86,16 @@ def test_a_value_that_only_another_policy_reads_is_not_captured():
     assert hold_estimand(1134, 5) == "identifiable"
 
 
+def test_a_long_regime_is_a_sum_over_its_stages(monkeypatch):
+    stages = range(1, 31)
+    graph = ", ".join(f"L{n} -> A{n} -> L{n + 1}, L{n} -> L{n + 1}" for n in stages)
+    plan = "; ".join(f"A{n} := L{n}" for n in stages)
+    (result,) = results(f"graph {graph}; regime Plan {{ {plan} }}; identify E[L31 | do(Plan), L1=1]")
+    assert "P(l31 | l30, A30=l30)" in text(result.answer.estimand)
+    monkeypatch.setattr("pchlogic.syntax.stages.LONG", 0)
+    assert "identifiable" in {hold_estimand(seed) for seed in range(1, 9)}
+
+
 def test_the_mean_of_a_policy_pastes_back():
     policy = "E[X | do(X := table(Z) {0: 1, 1: 0})]"
     estimand = results(f"graph Z -> X; identify {policy}")[0].answer.estimand
@@ -127,6 +137,7 @@ GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
         # Noise is no value that can leave a probability.
         f"{GRAPH}; regime S {{ X ~ bernoulli(1/3) }}; derive P(m_S, x_S) = P(m_S) P(x_S) expect fails",
         "var X, Z in any; graph Z -> X; derive P(X=1 | do(X := Z != 2)) = 1 expect fails",
+        "graph Z -> X; check E[X | do(X := not z)] = 1 - z",
         "var Z in 0..3; graph Z -> X; check E[X | do(X := Z in {1, 3})] = P(Z=1) + P(Z=3)",
     ],
 )

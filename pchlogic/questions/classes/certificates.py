@@ -27,7 +27,12 @@ from pchlogic.questions.classes.cases import WITNESSED, Case, Cases, graphless
 from pchlogic.questions.evidence.open_problems import shown
 from pchlogic.questions.evidence.problems import problems
 
-_COMMANDS = (q.Check, q.Find, q.Bound, q.Identify, q.Collapse)
+
+def _spans(command: q.Command, verdict: str) -> bool:
+    """Whether claims about members can show it. What is open in one member need not be so in the union."""
+    if isinstance(command, q.Generic):
+        return verdict == Verdict.VALID
+    return isinstance(command, q.Check | q.Find | q.Bound | q.Identify | q.Collapse)
 
 
 def union_theorems(question: q.Question, written: q.Question, answer: Answer) -> list[Theorem]:
@@ -39,7 +44,7 @@ def union_theorems(question: q.Question, written: q.Question, answer: Answer) ->
         return []
     if not answer.cases:
         raise budget.GaveUp("it rests on an exact algorithm over the diagrams")
-    if question.theory.diagram is None and not isinstance(question.command, _COMMANDS):
+    if question.theory.diagram is None and not _spans(question.command, answer.verdict):
         raise budget.GaveUp("no proof spans the diagrams")
     if answer.verdict in WITNESSED and len(answer.cases) > 1:
         found = theorems(graphless(question), answer)
@@ -67,7 +72,7 @@ def results_of(
             any(_is_about(case, proved) for case in Cases(question)), "its claims are about another theory"
         )
         return results
-    require(isinstance(command, _COMMANDS) and not question.has_collapses, "no proof spans the diagrams")
+    require(_spans(command, verdict) and not question.has_collapses, "no proof spans the diagrams")
     if verdict in WITNESSED:
         if verdict in (Verdict.INVALID, Verdict.SAT) or stated != list(problems(graphless(question))):
             require(any(_is_about(case, proved) for case in Cases(question)), "its claim is about no member")

@@ -11,6 +11,7 @@ from pchlogic.models.membership import breach
 from pchlogic.questions.answers import (
     DESPITE_ZEROS,
     Answer,
+    Evidence,
     Identification,
     Inconsistent,
     Listing,
@@ -156,9 +157,9 @@ def _not_generic(rows: Sequence[Row]) -> Answer:
         if apart or all(
             breach(model, replace(theory, diagram=each)) for each in others for model in answer.models
         ):
-            return replace(
-                answer, explanation=(*answer.explanation, (f"That is in the diagram: {case.name}",))
-            )
+            lines = (*answer.explanation, (f"That is in the diagram: {case.name}",))
+            rests_on: Evidence = "solver" if answer.evidence == "solver" else "algorithm"
+            return replace(answer, evidence=rests_on, explanation=lines)
     return Unknown(reason="it fails around a model of one diagram, but that is a model of another one too")
 
 
