@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 import pkgutil
 import signal
+import sys
 import threading
 import time
 import traceback
-import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from enum import IntEnum
 from types import FrameType
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget
@@ -257,21 +257,25 @@ def timed(work: Callable[[], T], seconds: float) -> T:
                     elaboration.forget()
 
     def ring(_signal: int, frame: FrameType | None) -> None:
-        # A module that is left half imported would spoil the later questions, and the callback of a weak
-        # reference would only print the exception.
-        codes = (each.f_code for each, _ in traceback.walk_stack(frame))
-        if not any(
-            code.co_name == "_find_and_load" or code.co_filename == weakref.__file__ for code in codes
-        ):
+        # A module that is left half imported would spoil the later questions.
+        names = {each.f_code.co_name for each, _ in traceback.walk_stack(frame)}
+        if not names & {"_find_and_load", unraisable.__name__}:
             budget.tick(0)
+
+    def unraisable(report: Any) -> None:
+        """Python would print an alarm that strikes in a finaliser. The next one ends the work."""
+        if not isinstance(report.exc_value, budget.OutOfTime):
+            hook(report)
 
     usable = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
     if not usable or signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:
         return copy_context().run(limited)
     signal.signal(signal.SIGALRM, ring)
+    hook, sys.unraisablehook = sys.unraisablehook, unraisable
     try:
         signal.setitimer(signal.ITIMER_REAL, min(seconds + _GRACE, 1e8), 0.05)
         return copy_context().run(limited)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        sys.unraisablehook = hook

@@ -17,9 +17,9 @@ from pchlogic.documents.loader import load
 from pchlogic.engines import registry, tasks
 from pchlogic.engines.solver import z3_worker
 from pchlogic.kernel import budget
-from pchlogic.questions import check
+from pchlogic.questions import instances
 from pchlogic.questions.answers import Options
-from pchlogic.questions.dispatch import ask
+from pchlogic.questions.dispatch import ask, timed
 from pchlogic.questions.evidence.certificates import certificate_of
 from pchlogic.views.records import result_record
 from tests.engines.test_z3_worker import pigeons
@@ -125,12 +125,28 @@ def test_a_deadline_that_is_never_taken_back_ends_with_its_question(monkeypatch,
         budget.tick()
 
     with monkeypatch.context() as patch:
-        patch.setattr(check, "answer_check", stuck)
+        patch.setattr(instances, "answer_instance", stuck)
         result = pchlogic.check("P(Y=1) <= 1", timeout=0.01)
     assert result.verdict == "unknown" and result.seconds < 20
     gc.collect()
     assert signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
     assert pchlogic.check("P(Y=1) <= 1").verdict == "valid"
+
+
+def test_an_alarm_in_a_finaliser_is_not_printed(monkeypatch):
+    class Slow:
+        def __del__(self):
+            time.sleep(30)
+
+    def work():
+        Slow()
+        time.sleep(30)
+
+    printed = []
+    monkeypatch.setattr(sys, "unraisablehook", printed.append)
+    with pytest.raises(budget.OutOfTime):
+        timed(work, 0.01)
+    assert not printed and sys.unraisablehook == printed.append
 
 
 def test_stats_show_the_engines_and_one_can_be_switched_off():

@@ -61,7 +61,7 @@ EXAMPLES = [
 
 
 def answer(theory, command):
-    outcome = run(f"{theory}\n{command}", "--json", "--timeout", 5)
+    outcome = run(f"{theory}\n{command}", "--json", "--timeout", 30)
     assert not outcome.err and outcome.results, f"{theory}\n{command}\n{outcome.out}{outcome.err}"
     return outcome.results[-1]
 

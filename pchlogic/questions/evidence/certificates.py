@@ -203,8 +203,10 @@ def _verified(data: Any) -> Verified:
 
 def _is_instance(question: Question, proved: Sequence[Theorem]) -> bool:
     """Whether its claim is proved for every size, and the model that the proof shows has its own sizes."""
-    first, general = proved[0], generalised(question)
-    if general is None or first.claim.verdict != Verdict.VALID:
+    first = proved[0]
+    if not isinstance(first.claim.problem, AnySize) or first.claim.verdict != Verdict.VALID:
+        return False
+    if (general := generalised(question)) is None:
         return False
     same = [theorem.claim.problem for theorem in proved] == list(problems(general))
     return same and first.proof.witnesses[0].models[0].domains == question.theory.domains
