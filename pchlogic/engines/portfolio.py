@@ -13,7 +13,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic.engines import structure
-from pchlogic.engines.linear import multilinear
+from pchlogic.engines.linear import instruments, multilinear
 from pchlogic.engines.linear.duality import Linear, Peak, is_linear
 from pchlogic.engines.linear.echelon import simplified
 from pchlogic.engines.numeric import multistart as numeric
@@ -105,13 +105,34 @@ def _defects(system: System, point: Point) -> Callable[[int], list[Fact]]:
 
 def _with_instruments(system: System) -> Task[Outcome]:
     """What linear programs settle once they have the independences that are linear."""
-    from pchlogic.engines.linear.instruments import linearised  # on first use, like the other engines
+    for most in instruments.ROWS:
+        outcome = yield from _convex((yield from _linearised(system, most)))
+        if outcome is None:
+            break
+        if not isinstance(outcome, Point) or (system.rational and structure.keeps(outcome)):
+            return outcome
+        yield
+    raise NotApplicable
 
-    linear = yield from patiently("instruments", lambda _: linearised(system))
-    outcome = yield from _convex(linear)
-    if outcome is None or (isinstance(outcome, Point) and not (system.rational and structure.keeps(outcome))):
+
+def _linearised(system: System, most: int) -> Task[System]:
+    return patiently("instruments", lambda _: instruments.linearised(system, most))
+
+
+def relaxed(system: System, most: int) -> Task[Outcome]:
+    """A contradiction, or the peak of the aim under the linear signs and so many linear independences."""
+    if (absurd := system.contradiction()) is not None:
+        return absurd
+    system = yield from _linearised(system, most)
+    if system.aim is None:
         raise NotApplicable
-    return outcome
+    linear, inside = _linear(system, system.aim.sign.poly)
+    if isinstance(inside, Fact):
+        return inside
+    peak = yield from _peak(linear, inside, system.aim.sign.poly)
+    if peak is None or peak.value is None:
+        raise NotApplicable
+    return peak.point if peak.value > 0 else system.prover.absurd(system.add(peak.proof(), system.aim))
 
 
 def inflating(system: System) -> Task[Outcome]:
@@ -210,12 +231,8 @@ def _convex(system: System) -> Task[Outcome | None]:
     """What linear programs settle: the linear signs, and one more that is linear or multilinear."""
     if (absurd := system.contradiction()) is not None:
         return absurd
-    linear_facts = [fact for fact in system.signs if is_linear(fact) and fact is not system.aim]
     try:
-        with working("lp") as work:
-            linear = Linear(system.prover, linear_facts, system.unknowns)
-            inside = linear.solve()
-            work.results += 1
+        linear, inside = _linear(system)
     except NotApplicable:
         return None
     if isinstance(inside, Fact):
@@ -242,6 +259,16 @@ def _convex(system: System) -> Task[Outcome | None]:
         return None
     others = replace(system, signs=tuple(fact for fact in system.signs if fact is not nonzero))
     return (yield from by_sign(system, nonzero, lambda side: solve(others.plus([side]))))
+
+
+def _linear(system: System, aim: Poly | None = None) -> tuple[Linear, Point | Fact]:
+    """The program of the linear signs but for the aim, and a solution or a contradiction."""
+    facts = [fact for fact in system.signs if is_linear(fact) and fact is not system.aim]
+    with working("lp") as work:
+        linear = Linear(system.prover, facts, system.unknowns)
+        inside = linear.solve(aim)
+        work.results += 1
+    return linear, inside
 
 
 def _peak(linear: Linear, inside: Point, poly: Poly) -> Task[Peak | None]:

@@ -1,12 +1,13 @@
 """Bounds from data where a confounded component is no clique. Brute force checks the witnesses again."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
 from pchlogic.documents.loader import load
-from pchlogic.engines.latents.arrays import draws
+from pchlogic.engines.latents.arrays import draws, margins
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from tests.engines.test_numeric import data
@@ -45,3 +46,21 @@ def test_one_draw_gives_each_law_its_masses():
     found = list(draws(laws))
     assert np.allclose(sum(share * picks for share, picks in found), laws)
     assert all((picks.sum(axis=-1) == 1).all() for _, picks in found)
+
+
+@pytest.mark.parametrize("kind", [float, object])
+def test_margins_by_elimination_are_those_of_the_whole_product(kind):
+    rng = np.random.RandomState(0)
+    scopes = [{0}, {0, 1}, {1, 2}, {2, 3}, {3, 0}, {3, 4}]
+    factors = [rng.randint(0, 3, [6 if k in s else 1 for k in range(5)] + [2]).astype(kind) for s in scopes]
+    whole = math.prod(factors)
+    for scope, margin in zip(scopes, margins(factors), strict=True):
+        assert (margin == whole.sum(tuple(set(range(5)) - scope), keepdims=True)).all()
+
+
+def test_a_fit_is_rounded_where_the_causal_order_does_not_solve_the_equations():
+    table = data(dict.fromkeys("uvwABCD", 2), {"A": "uv", "B": "uw", "C": "ABw", "D": "Av"}, 1)
+    graph = "graph A -> C, A -> D, B -> C, A <-> B, A <-> D, B <-> C"
+    (question,) = load(f"{graph}\n{table}\nbound P(D_{{A=1}}=1)").questions
+    answer = ask(question, Options(timeout=120, without=SLOW)).answer
+    assert (answer.verdict, answer.evidence) == ("sharp", "certificate")

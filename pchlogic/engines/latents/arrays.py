@@ -3,7 +3,7 @@
 Each district has latents that cover its confounding. Given those, every response is drawn by itself. A model
 is a list of *kernels*, arrays of probabilities by context, cell and value. A latent's kernel has one context
 and one cell; a variable's contexts are the joint values of the latents that it reads. An evaluation costs
-the number of tables times the joint values of all the latents of their district.
+the number of tables times the joint values of the latents that variable elimination must hold at once.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ from pchlogic.syntax.tree import fresh
 Kernels: TypeAlias = list[Array]  # of floats, or of whole numbers that have one sum in each kernel
 
 MOST_STATES = 15_000  # joint values of the latents of a district, when one absorbs its children's noise
+_SMALL = 10_000  # floats in a product that is quicker to write out than to take apart
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,8 @@ class LatentModel:
                     flat = functools.reduce(operator.mul, (flat[:, column] for column in part.picks.T))
                 shape = [sizes[name] if name in part.reads else 1 for name in axes]
                 factors.append(flat.reshape(*shape, len(tables) if part.cells else 1))
-            joint = functools.reduce(operator.mul, factors)
-            budget.tick(len(own) * (25 + joint.size // (15 if joint.dtype == object else 700)))
-            for n, part in own.items():
-                others = tuple(k for k, name in enumerate(axes) if name not in part.reads)
-                found[n] = joint.sum(axis=others).reshape(-1, len(tables))
+            for n, margin in zip(own, margins(factors), strict=True):
+                found[n] = margin.reshape(-1, len(tables))
         return [found[n] for n in range(len(self.parts))]
 
     def values(self, weights: Sequence[Array]) -> Array:
@@ -185,6 +183,33 @@ class LatentModel:
         }
         found[latent] = np.array([[masses]])
         return [found.get(n, kernel) for n, kernel in enumerate(kernels)]
+
+
+def margins(factors: Sequence[Array]) -> list[Array]:
+    """For each factor, the product of them all, summed over the axes that it lacks. The last axis stays.
+
+    Where the whole product is large, one axis is summed out first, and what the rest says of it is passed
+    back by a division (Jensen, Lauritzen and Olesen 1990).
+    """
+    shapes = [factor.shape for factor in factors]
+    whole, exact = tuple(map(max, zip(*shapes, strict=True))), factors[0].dtype == object
+    axis, size = None, math.prod(whole)
+    for k in range(len(whole) - 1) if size > (0 if exact else _SMALL) else ():
+        near = [shape for shape in shapes if shape[k] > 1]
+        if near and (own := math.prod(map(max, zip(*near, strict=True)))) < size:
+            axis, size = k, own
+    bucket = [n for n, shape in enumerate(shapes) if axis is None or shape[axis] > 1]
+    budget.tick(len(bucket) * (25 + size // (3 if exact else 400)))
+    joint, found = functools.reduce(operator.mul, sorted((factors[n] for n in bucket), key=np.size)), {}
+    if axis is not None:
+        rest, message = [n for n in range(len(factors)) if n not in bucket], joint.sum(axis, keepdims=True)
+        *others, top = margins([*(factors[n] for n in rest), message])
+        found = dict(zip(rest, others, strict=True))
+        divisor = np.where(message == 0, 1, message)
+        joint = joint * (top // divisor if exact else top / divisor)
+    for n in bucket:
+        found[n] = joint.sum(tuple(k for k, size in enumerate(shapes[n][:-1]) if size == 1), keepdims=True)
+    return [found[n] for n in range(len(factors))]
 
 
 def draws(laws: Array) -> Iterator[tuple[float, Array]]:

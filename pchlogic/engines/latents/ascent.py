@@ -8,8 +8,9 @@ programs, one mechanism at a time, then leave few entries that are neither 0 nor
 
 from __future__ import annotations
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from highspy import Highs, MatrixFormat, ObjSense
@@ -17,6 +18,7 @@ from highspy import Highs, MatrixFormat, ObjSense
 from pchlogic.engines.latents.arrays import Kernels, LatentModel
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.lp.proposals import run, simplex_solver
+from pchlogic.engines.lp.rationals import independent
 from pchlogic.engines.numeric.floats import Rows
 from pchlogic.engines.system import ONE, System, degree
 from pchlogic.kernel import budget
@@ -49,21 +51,34 @@ class State:
         return float(self.errors[-1])
 
 
-def constraints(system: System) -> list[Fact]:
-    """Short tables first. Left out are the aim, `!=`, and inequalities on tables whose values are stated."""
-    equations = [fact.sign.poly for fact in system.signs if fact.sign.relation == "="]
-    known = {xs[0] for poly in equations if degree(poly) == 1 and len(xs := unknowns(poly)) == 1}
-    facts = (fact for fact in system.signs if fact is not system.aim and fact.sign.relation != "!=")
-    return sorted(
-        (f for f in facts if f.sign.relation == "=" or not known.issuperset(unknowns(f.sign.poly))),
-        key=lambda fact: max((len(system.frame.table(x) or ()) for x in unknowns(fact.sign.poly)), default=0),
+def essential(system: System) -> System:
+    """Short tables first, and without what the rest implies.
+
+    That is inequalities on tables whose values are stated, and equations that are sums of others.
+    """
+    frame = system.frame
+    facts = sorted(
+        system.signs,
+        key=lambda fact: max((len(frame.table(x) or ()) for x in unknowns(fact.sign.poly)), default=0),
     )
+    equations = [fact for fact in facts if fact.sign.relation == "="]
+    known = {xs[0] for f in equations if degree(f.sign.poly) == 1 and len(xs := unknowns(f.sign.poly)) == 1}
+    normals = [frame.normal(fact.sign.poly) for fact in equations]
+    matrix = [[poly.get(m, 0) for poly in normals] for m in dict.fromkeys(itertools.chain(*normals))]
+    basis = {equations[n] for n in independent(matrix, len(normals))}
+
+    def needed(fact: Fact) -> bool:
+        if fact.sign.relation == "=":
+            return fact in basis
+        return fact is system.aim or not known.issuperset(unknowns(fact.sign.poly))
+
+    return replace(system, signs=tuple(filter(needed, facts)))
 
 
 class Ascent:
     def __init__(self, model: LatentModel) -> None:
         self.model, system = model, model.system
-        self.facts = constraints(system)
+        self.facts = [f for f in system.signs if f is not system.aim and f.sign.relation != "!="]
         polys = [*(fact.sign.poly for fact in self.facts), system.aim.sign.poly if system.aim else ONE]
         places = {x: n for n, x in enumerate(model.unknowns)}
         self.rows = Rows(polys, places, np.full(len(places), 0.25))

@@ -13,9 +13,10 @@ from fractions import Fraction
 from functools import partial
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from pchlogic.engines.latents.arrays import Kernels, LatentModel, Part, draws
-from pchlogic.engines.latents.ascent import Ascent, State
+from pchlogic.engines.latents.ascent import Ascent, State, essential
 from pchlogic.engines.latents.rounding import rational
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.system import Point, System
@@ -30,13 +31,19 @@ from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.tree import Domains, Outcome, Quantity, Table, Value, fresh
 
 ENGINE = "small-latents"
-STATES = (1, 60, 200, 200, 600, 600, 1500)  # joint values of the latents of a district, at successive starts
+STATES = (1, 60, 200, 200, 400, 400, 800)  # joint values of a variable's latents, at successive starts
+WIDER = 20  # times as many for all the latents of a district
 STARTS = 40
 MOST_ENTRIES = 20_000_000  # of the derivatives of all constraints by all the entries of the kernels
 MOST_ROWS = 200_000  # of the table that turns a variable's own noise into its value
 FLAT = 32  # the rows up to which a mechanism is one table, or an expression
 NOISY = 20  # values of noise that make it worth enlarging a second latent
+SMALL = 1e-3  # entries below this may be meant for 0
+TIE = 1e-10  # heights that floats cannot tell apart
 CLOSE = 1e-5  # heights that differ by less are taken for the same optimum
+
+# The matrices are small, and on a busy machine the threads of BLAS make their products five times slower.
+_in_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 def solve(system: System, patient: bool) -> Task[Point]:
@@ -49,10 +56,10 @@ def solve(system: System, patient: bool) -> Task[Point]:
         raise NotApplicable
     # A descent asks again with a higher threshold, and then gets other starts.
     rng = random.Random(patient + hash(system.aim.sign.poly.get((), 0) if system.aim else 0))
-    ascent = Ascent(LatentModel(system))
+    ascent = Ascent(LatentModel(essential(system)))
     best: list[State] = []  # those of the greatest height so far
     for start in range(len(STATES) - 1, STARTS) if patient else range(len(STATES) - 1):
-        found = attempt(ENGINE, partial(_climbed, ascent, start, rng), math.inf)
+        found = attempt(ENGINE, partial(_in_one_thread(_climbed), ascent, start, rng), math.inf)
         gain = -math.inf if found is None else found.height - (best[0].height if best else 0)
         if found is not None and gain > -CLOSE:
             best = [found] if gain > CLOSE else [*best, found]
@@ -60,7 +67,7 @@ def solve(system: System, patient: bool) -> Task[Point]:
             system.aim is None or len(best) > 1 or (start > 3 and gain < CLOSE) or start == len(STATES) - 2
         ):
             yield
-            if point := attempt(ENGINE, partial(_finished, ascent, best), math.inf):
+            if point := attempt(ENGINE, partial(_in_one_thread(_finished), ascent, best), math.inf):
                 return point
             if not patient and best[0].height < CLOSE:
                 break
@@ -92,22 +99,26 @@ def _sizes(model: LatentModel, states: int, rng: random.Random, spread: float) -
         *others, most = sorted(math.log2(system.frame.sizes[v]) * cells[v] for v in group)
         wanted[name] = 3 * 2 ** min(sum(others), 3.5) if others else most + 1
         wanted[name] = wanted[name] if aimed.intersection(group) else min(wanted[name], 4)
-        wanted[name] *= 2 ** (min(spread, 1) * rng.uniform(-1, 1.5))
+        wanted[name] = max(min(wanted[name], 4), wanted[name] * 2 ** (min(spread, 1) * rng.uniform(-1, 1.5)))
     sizes = dict.fromkeys(wanted, 2)
     for district in range(len(model.tables)):
         own = [part.name for part in model.parts if not part.cells and part.district == district]
-        budget.fit(2 ** len(own), STATES[-1], "joint values of latents")
+        budget.fit(2 ** len(own), 2 * STATES[-1], "joint values of latents")
         while short := [name for name in own if sizes[name] < wanted[name]]:
             name = min(short, key=lambda name: sizes[name] / wanted[name] ** 0.7)
-            if math.prod(sizes[other] + (other == name) for other in own) > states:
-                break
             sizes[name] += 1
+            contexts = max(math.prod(sizes[each] for each in part.reads) for part in model.parts)
+            if contexts > states or math.prod(map(sizes.__getitem__, own)) > WIDER * states:
+                sizes[name] -= 1
+                break
     return sizes
 
 
 def _finished(ascent: Ascent, best: Sequence[State]) -> Point | None:
+    doubts = 1  # faces at the threshold, of which floats cannot tell on which side they lie
     for state in _faces(ascent, best):
-        if state.height < 1e-10:
+        doubts -= state.height < TIE
+        if state.height < -TIE or doubts < 0:
             break
         if (exact := rational(ascent, state)) is not None:
             return replace(exact[1], model=_model(ascent, state, exact[0]))
@@ -129,6 +140,10 @@ def _faces(ascent: Ascent, best: Sequence[State]) -> Iterator[State]:
     model = ascent.model
     for state in best:
         if (face := sparse(sparse(ascent.snapped(state, 1e-6)))) is not None:
+            # Two entries whose product should be 0 both fall, and so neither falls far.
+            if any(((kernel > 0) & (kernel < SMALL)).any() for kernel in face.kernels):
+                barer = sparse(ascent.snapped(face, SMALL))
+                face = barer if barer and barer.height > face.height - TIE else face
             # Once a latent holds its children's noise, the equations are affine in all of those together, and
             # the model has fewer units.
             first, *others = sorted(range(len(model.latents)), key=lambda n: -_noise(model, face.kernels, n))

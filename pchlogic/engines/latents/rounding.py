@@ -1,15 +1,18 @@
 """From a model with finite latents in floats to a rational one that has the same zeros.
 
 As many entries as there are independent equations are solved for, and the others are rounded. The equations
-are affine in each kernel. They are often triangular too, in some order of the kernels: data are so in causal
-order, as each variable's mechanism can give its own conditional law. Then one exact step of Newton's method
-for each kernel solves them. Orders are tried in floats, since an exact evaluation costs many times more.
+are affine in each kernel, and often triangular too: some entries of one kernel span the same directions
+whatever the rest is, so they can be solved for last. Beside those directions the same holds of some entries
+of another, and so on. Then one exact linear solve for each of these *stages* meets all the equations. The
+stages are found in floats, from the derivatives at the model and at a shaken copy of it.
 """
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,7 +25,7 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Poly
 
 GRIDS = (10**2, 10**4, 10**7, 10**10)
-MOST_BITS = 2_000  # of the numbers that a step starts from; it makes them many times longer
+MOST_BITS = 4_000  # of the numbers that a step starts from; it makes them many times longer
 _RANK = 1e-9  # a column or a row this close to the span of the others is taken to be in it
 _LOSS = 1e-9  # of the aim, that rounding may cost
 
@@ -42,6 +45,9 @@ class _Move:
         kernels[self.part][self.context, self.cell, self.source] -= amount
 
 
+Stages: TypeAlias = Sequence[Sequence[_Move]]
+
+
 def rational(ascent: Ascent, state: State) -> tuple[Kernels, Point] | None:
     """Exact kernels, and the values that they give the tables. `state` is on the constraints."""
     moves = [
@@ -52,26 +58,16 @@ def rational(ascent: Ascent, state: State) -> tuple[Kernels, Point] | None:
     ]
     tight = np.flatnonzero(~ascent.strict & (state.slack == 0))
     # An entry is the better to solve for, the further it is from 0.
-    jacobian = _jacobian(ascent, state, moves)[tight] * [_entry(state.kernels, move) for move in moves]
-    rows = tight[_independent(jacobian, [[n] for n in range(len(tight))])].tolist()
-    tried = []
-    for order in _orders(ascent.model, state):
-        groups = [[k for k, move in enumerate(moves) if move.part == n] for n in reversed(order)]
-        basis = [moves[k] for k in _independent(jacobian[np.isin(tight, rows)].T, groups)]
-        stages = [n for n in order if any(move.part == n for move in basis)]
-        tried.append((basis, stages))
-        if (
-            len(basis) != len(rows)
-            or tried[-1] in tried[:-1]
-            or not _triangular(ascent, state, basis, rows, stages)
-        ):
-            continue
-        for grid in GRIDS:
-            near = _solved(
-                ascent, ascent.state(_pinned(state.kernels, moves, grid), state.slack), basis, rows, stages
-            )
-            if near is not None and near.height > state.height - _LOSS and _inside(ascent, near):
-                return _exact(ascent, _pinned(state.kernels, moves, grid, Fraction), basis, rows, stages)
+    entries = [_entry(state.kernels, move) for move in moves]
+    jacobian = _jacobian(ascent, state, moves) * entries
+    rows = tight[_independent(jacobian[tight], in_order=True)[0]].tolist()
+    noise = np.random.RandomState(0)
+    shaken = ascent.state([k * noise.uniform(0.7, 1.3, k.shape) for k in state.kernels], state.slack)
+    stages = _stages(moves, jacobian[rows].T, (_jacobian(ascent, shaken, moves) * entries)[rows].T)
+    for grid in GRIDS if sum(map(len, stages)) == len(rows) else ():
+        near = _solved(ascent, ascent.state(_pinned(state.kernels, moves, grid), state.slack), stages, rows)
+        if near is not None and near.height > state.height - _LOSS and _inside(ascent, near):
+            return _exact(ascent, _pinned(state.kernels, moves, grid, Fraction), stages, rows)
     return None
 
 
@@ -79,29 +75,46 @@ def _entry(kernels: Kernels, move: _Move) -> float:
     return float(kernels[move.part][move.context, move.cell, move.value])
 
 
+def _room(kernels: Kernels, move: _Move) -> bool:
+    return bool(kernels[move.part][move.context, move.cell, [move.value, move.source]].all())
+
+
 def _inside(ascent: Ascent, state: State) -> bool:
     room = state.errors[:-1] + state.slack
     return min(kernel.min() for kernel in state.kernels) >= 0 and bool((room > -1e-6).all())
 
 
-def _orders(model: LatentModel, state: State) -> Iterator[list[int]]:
-    """Causal order first; then with the largest latent last, or before some of the last variables."""
-    parts, latents = range(len(model.parts)), len(model.latents)
-    *small, largest = sorted(parts[:latents], key=lambda n: state.kernels[n].size)
-    for place in (latents, *reversed(range(latents + 1, len(parts) + 1))):
-        yield [*small, *parts[latents:place], largest, *parts[place:]]
+def _stages(moves: Sequence[_Move], here: Array, there: Array) -> list[list[_Move]]:
+    """In the order of solving. The arrays hold each move's derivatives at two models."""
+    parts, stages = np.array([move.part for move in moves]), list[list[_Move]]()
+    while True:
+        options = [_steady(np.flatnonzero(parts == n), here, there) for n in np.unique(parts)[::-1]]
+        chosen, span = max(options, key=lambda option: len(option[0]), default=([], here))
+        if not chosen:
+            return stages
+        stages.insert(0, [moves[k] for k in chosen])
+        here, there = (each - each @ span.T @ span for each in (here, there))
 
 
-def _independent(vectors: Array, groups: Sequence[Sequence[int]]) -> list[int]:
-    """A basis of their span, which takes from each group in turn all that it can, long vectors first."""
-    chosen, rests = [], vectors.copy()
-    for group in filter(None, groups):
-        while (lengths := np.linalg.norm(rests[group], axis=1)).max() > _RANK:
-            budget.tick(20 + rests.size // 300)
-            chosen.append(group[int(lengths.argmax())])
-            unit = rests[chosen[-1]] / lengths.max()
-            rests -= np.outer(rests @ unit, unit)
-    return chosen
+def _steady(places: Array, here: Array, there: Array) -> tuple[list[int], Array]:
+    """A basis of the most of these moves that have one span at both models, and an orthonormal one."""
+    while True:
+        chosen, span = _independent(here[places])
+        within = np.linalg.norm(there[places] - there[places] @ span.T @ span, axis=1) < _RANK
+        if within.all():
+            return places[chosen].tolist(), span
+        places = places[within]
+
+
+def _independent(vectors: Array, *, in_order: bool = False) -> tuple[list[int], Array]:
+    """The places of a basis of their span, long vectors first unless `in_order`; and an orthonormal basis."""
+    chosen, units, rests = list[int](), [], vectors.copy()
+    while (lengths := np.linalg.norm(rests, axis=1)).max(initial=0) > _RANK:
+        budget.tick(30 + rests.size // 200)
+        chosen.append(int((lengths > max(_RANK, lengths.max() / 1000) if in_order else lengths).argmax()))
+        units.append(unit := rests[chosen[-1]] / lengths[chosen[-1]])
+        rests -= np.outer(rests @ unit, unit)
+    return chosen, np.array(units).reshape(len(units), vectors.shape[1])
 
 
 def _pinned(kernels: Kernels, moves: Sequence[_Move], grid: int, number: type = float) -> Kernels:
@@ -125,58 +138,48 @@ def _jacobian(ascent: Ascent, state: State, moves: Sequence[_Move]) -> Array:
     return found
 
 
-def _triangular(
-    ascent: Ascent, state: State, basis: Sequence[_Move], rows: Sequence[int], stages: Sequence[int]
-) -> bool:
-    """Whether one step for each kernel comes back from a shake of all that is solved for."""
-    kernels = [kernel.copy() for kernel in state.kernels]
-    for k, move in enumerate(basis):
-        move.apply(kernels, _entry(kernels, move) * math.sin(k + 1) / 100)
-    return _solved(ascent, ascent.state(kernels, state.slack), basis, rows, stages) is not None
-
-
-def _solved(
-    ascent: Ascent, state: State, basis: Sequence[_Move], rows: Sequence[int], stages: Sequence[int]
-) -> State | None:
+def _solved(ascent: Ascent, state: State, stages: Stages, rows: Sequence[int]) -> State | None:
+    basis = list(itertools.chain(*stages))
     for stage in stages:
         if min(_entry(state.kernels, move) for move in basis) <= 0:
             return None
         step = np.linalg.lstsq(_jacobian(ascent, state, basis)[rows], -state.errors[rows], rcond=None)[0]
         kernels = [kernel.copy() for kernel in state.kernels]
-        for move, amount in zip(basis, step, strict=True):
-            move.apply(kernels, amount * (move.part == stage))
-        state = ascent.state(kernels, state.slack)
-    return state if abs(state.errors[rows]).max(initial=0) < 1e-13 else None
+        for move, amount in zip(stage, step, strict=False):
+            move.apply(kernels, amount)
+        state, basis = ascent.state(kernels, state.slack), basis[len(stage) :]
+    return state if abs(state.errors[rows]).max(initial=0) < 1e-12 else None
 
 
 def _exact(
-    ascent: Ascent, kernels: Kernels, basis: Sequence[_Move], rows: Sequence[int], stages: Sequence[int]
+    ascent: Ascent, kernels: Kernels, stages: Stages, rows: Sequence[int]
 ) -> tuple[Kernels, Point] | None:
     model, polys = ascent.model, [ascent.facts[n].sign.poly for n in rows]
-    for stage in stages:
-        point, weights, wholes = _evaluated(model, kernels)
-        if max(wholes).bit_length() > MOST_BITS:
-            return None
-        columns = [_column(model, kernels, weights, wholes, move) for move in basis]
+    point, weights, wholes = _evaluated(model, kernels)
+
+    def slopes(moves: Sequence[_Move]) -> list[list[Fraction | int]]:
         gradients = [_gradient(poly, point) for poly in polys]
-        budget.tick(30 * len(rows) ** 2)
-        matrix = [
-            [
-                *(sum(c * column[x] for x, c in gradient.items() if x in column) for column in columns),
-                point.at(poly),
-            ]
-            for gradient, poly in zip(gradients, polys, strict=True)
+        budget.tick(10 * len(rows) * len(moves))
+        return [
+            [sum(c * column[x] for x, c in gradient.items() if x in column) for gradient in gradients]
+            for column in (_column(model, kernels, weights, wholes, move) for move in moves)
         ]
-        solutions = null_space(matrix, len(basis) + 1)
-        if not solutions or not solutions[-1][-1]:
+
+    # What the later stages span never changes, so it is taken while the numbers are short.
+    later = slopes(list(itertools.chain(*stages)))
+    for stage in stages:
+        if max(wholes).bit_length() > MOST_BITS or not all(_room(kernels, move) for move in stage):
             return None
-        *step, below = solutions[-1]
-        for move, amount in zip(basis, step, strict=True):
-            if move.part == stage:
-                move.apply(kernels, Fraction(amount, below))
-        if min(kernels[stage].flat) < 0 or not all(_entry(kernels, move) for move in basis):
+        later = later[len(stage) :]
+        columns = [*later, *slopes(stage), list(map(point.at, polys))]
+        solutions = null_space([list(row) for row in zip(*columns, strict=True)], len(columns))
+        if not solutions or not (below := solutions[-1][-1]):
             return None
-    point = _evaluated(model, kernels)[0]
+        for move, amount in zip(stage, solutions[-1][len(later) :], strict=False):
+            move.apply(kernels, Fraction(amount, below))
+        if min(kernels[stage[0].part].flat) < 0:
+            return None
+        point, weights, wholes = _evaluated(model, kernels)
     return (kernels, point) if all(map(point.meets, model.system.signs)) else None
 
 

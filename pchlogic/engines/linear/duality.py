@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.system import ONE, Point, System, cells_of, degree, numbered
-from pchlogic.kernel.polynomials import Poly, add, constant, integral, scale
+from pchlogic.kernel.polynomials import Poly, Rational, add, constant, integral, scale
 from pchlogic.kernel.rules import Fact, Prover
 
 T = TypeVar("T")
@@ -71,9 +71,15 @@ class Linear:
     def _minimise(self, objective: lp.Form) -> lp.Optimum | lp.Infeasible | lp.Unbounded:
         return self.remembered(frozenset(objective.items()), lambda: self.program.minimise(objective))
 
-    def solve(self) -> Point | Fact:
-        """A solution, as far inside the strict inequalities as can be, or a contradiction."""
-        result = self._minimise({SLACK: -1} if self.strict else {})
+    def solve(self, aim: Poly | None = None) -> Point | Fact:
+        """A solution, as far inside the strict inequalities as can be, or a contradiction.
+
+        Naming an `aim` that will be maximised next may save a linear program.
+        """
+        objective: lp.Form = {SLACK: -1} if self.strict else {}
+        if aim is not None and degree(aim) == 1 and not (self.strict or self.reals):
+            objective = form(_falling(aim)[1])
+        result = self._minimise(objective)
         assert not isinstance(result, lp.Unbounded)
         if isinstance(result, lp.Optimum) and (result.value < 0 or not self.strict):
             return self.point(result)
@@ -81,7 +87,7 @@ class Linear:
 
     def maximise(self, poly: Poly) -> Peak:
         """Needs a program that has a solution."""
-        size, negated = integral({monomial: -c for monomial, c in poly.items() if monomial})
+        size, negated = _falling(poly)
         result = self._minimise(form(negated))
         assert not isinstance(result, lp.Infeasible)
         point = self.point(result)
@@ -115,6 +121,11 @@ def dual_bound(
     total = prover.combine([(constant(weight), [fact]) for weight, fact in weighted if weight], None)
     rest = prover.mean(add([poly, constant(-least), scale(total.sign.poly, -1)]))
     return prover.combine([(ONE, [total]), (ONE, [rest])], None)
+
+
+def _falling(poly: Poly) -> tuple[Rational, Poly]:
+    """A positive number and a whole polynomial, whose product is minus the terms that are not constant."""
+    return integral({monomial: -c for monomial, c in poly.items() if monomial})
 
 
 def _row(fact: Fact) -> lp.Row:

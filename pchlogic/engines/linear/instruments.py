@@ -16,10 +16,10 @@ from pchlogic.engines.lp.rationals import null_space
 from pchlogic.engines.system import ONE, System, cells_of
 from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Cell, Frame, Table
-from pchlogic.kernel.polynomials import Monomial, add, constant, lone
+from pchlogic.kernel.polynomials import Monomial, Poly, add, constant, lone
 from pchlogic.kernel.rules import Fact, Prover
 
-MOST_ROWS = 1_000  # that are added; those of short tables go first
+ROWS = (50, 120, 250, 500, 1_000)  # that are added to a district in successive tries, short tables first
 MOST_VARIABLES = 8  # of a district, all of whose subsets are tried
 MOST_WORLDS = 256  # of one such subset
 
@@ -27,8 +27,8 @@ MOST_WORLDS = 256  # of one such subset
 _memory: weakref.WeakKeyDictionary[Prover, dict[Hashable, list[Fact]]] = weakref.WeakKeyDictionary()
 
 
-def linearised(system: System) -> System:
-    """With those equations, and with one table for each product of the aim that lies within a district."""
+def linearised(system: System, most: int) -> System:
+    """With at most so many of those equations in each district, and with the aim `joined`."""
     frame, prover = system.frame, system.prover
     assert frame.diagram is not None
     facts = [fact for fact in system.signs if is_linear(fact) and fact.sign.relation == "="]
@@ -36,14 +36,18 @@ def linearised(system: System) -> System:
     for district in frame.diagram.districts({variable for variable, _ in cells}):
         own = [cell for cell in cells if cell[0] in district]
         if not structure.free(frame, own) and len(district) <= MOST_VARIABLES:
-            implied += _implied(system, facts, own)
+            implied += _implied(system, facts, own, most)
     if system.aim is not None:
-        poly = add({_joined(frame, monomial): c} for monomial, c in system.aim.sign.poly.items())
-        aim = prover.combine([(ONE, [system.aim])], poly)
+        aim = prover.combine([(ONE, [system.aim])], joined(frame, system.aim.sign.poly))
         # The aim's `!=` says nothing more.
         rest = (f for f in system.signs if f.sign.relation != "!=" or f.sign.poly != system.aim.sign.poly)
         system = replace(system, signs=tuple(aim if f is system.aim else f for f in rest), aim=aim)
     return system.plus(implied)
+
+
+def joined(frame: Frame, poly: Poly) -> Poly:
+    """With one table for each product that lies within a district."""
+    return add({_joined(frame, monomial): c} for monomial, c in poly.items())
 
 
 def _joined(frame: Frame, monomial: Monomial) -> Monomial:
@@ -56,7 +60,7 @@ def _joined(frame: Frame, monomial: Monomial) -> Monomial:
     return tuple(sorted(found))
 
 
-def _implied(system: System, facts: Sequence[Fact], cells: Sequence[Cell]) -> list[Fact]:
+def _implied(system: System, facts: Sequence[Fact], cells: Sequence[Cell], most: int) -> list[Fact]:
     frame, prover = system.frame, system.prover
     sides = {frame.unknown(table): far for table, far in _sides(frame, cells)}
     own = [f for f in facts if set(cells_of(frame, itertools.chain(*f.sign.poly))) <= set(cells)]
@@ -66,7 +70,7 @@ def _implied(system: System, facts: Sequence[Fact], cells: Sequence[Cell]) -> li
         pairs = [(other, x) for x in known for other in _tables(frame, sides[x])]
         pairs.sort(key=lambda pair: len(pair[0]) + len(frame.table(pair[1]) or ()))
         found = []
-        for other, x in pairs[:MOST_ROWS]:
+        for other, x in pairs[:most]:
             budget.tick(150)
             joint = lone(frame.unknown(tuple(sorted((*other, *(frame.table(x) or ()))))))
             factor = lone(frame.unknown(other))
@@ -75,7 +79,7 @@ def _implied(system: System, facts: Sequence[Fact], cells: Sequence[Cell]) -> li
         return found
 
     memory = _memory.setdefault(prover, {})
-    if (name := (*own, *cells)) not in memory:
+    if (name := (most, *own, *cells)) not in memory:
         memory[name] = rows()
     return memory[name]
 
@@ -105,7 +109,7 @@ def _tables(frame: Frame, cells: Sequence[Cell]) -> Iterator[Table]:
         for part in itertools.combinations(cells, n)
         for values in itertools.product(*(range(1, frame.sizes[variable]) for variable, _ in part))
     )
-    return itertools.islice(tables, MOST_ROWS)
+    return itertools.islice(tables, ROWS[-1])
 
 
 def _known(prover: Prover, equations: Sequence[Fact], tables: Sequence[int]) -> Iterator[tuple[int, Fact]]:

@@ -2,7 +2,7 @@
 
 It lies at vertices, as in any disjoint bilinear program (Konno 1976), so `maximise` goes through their
 combinations, which are exponentially many. Each polytope is first projected on the probabilities that the
-polynomial holds.
+polynomial holds. One that has a point at which each of those is at its best needs no projection.
 """
 
 import functools
@@ -23,6 +23,8 @@ from pchlogic.kernel.polynomials import (
     at_vertex,
     constant,
     integral,
+    scale,
+    substitute,
     subtract,
     unknowns,
 )
@@ -31,6 +33,7 @@ from pchlogic.kernel.rules import Fact
 _Corner = tuple[dict[Monomial, int], tuple[int, ...]]  # what is left, and at which vertex of each polytope
 
 MOST_CORNERS = 200_000
+FEW_AXES = 3  # on which a polytope is quickly projected
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,9 @@ def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
     if parts is None:
         return None
     parts.sort(key=lambda part: -len(part[1]))
+    for part, axes in parts:
+        if len(axes) > FEW_AXES and (peak := _dominated(linear, inside, poly, part, axes)) is not None:
+            return peak
     apart = _apart([axes for _, axes in parts], poly)
     final = [part for n, part in enumerate(parts) if n in apart]
     polytopes = [_project(*part) for n, part in reversed(list(enumerate(parts))) if n not in apart]
@@ -92,6 +98,28 @@ def maximise(linear: Linear, inside: Point, poly: Poly) -> Peak | None:
         return prover.vertices(subtract(constant(value), poly), [p.proofs() for p in polytopes], lemmas)
 
     return Peak(value, _moved(inside, chosen), proof)
+
+
+def _dominated(linear: Linear, inside: Point, poly: Poly, part: Linear, axes: Sequence[int]) -> Peak | None:
+    """None unless the polynomial is monotone in each axis, and one point of the part is best for them all."""
+    slopes = {x: {tuple(y for y in m if y != x): c for m, c in poly.items() if x in m} for x in axes}
+    signs = {x: 1 if min(slopes[x].values()) > 0 else -1 for x in axes}
+    if not all(linear.prover.frame.nonnegative(scale(slopes[x], signs[x])) for x in axes):
+        return None
+    best, ends = part.maximise({(x,): signs[x] for x in axes}).point, {}
+    for x in axes:
+        ends[x] = part.maximise({(x,): signs[x]})
+        if ends[x].value != signs[x] * best.value(x):
+            return None
+    values = {x: constant(signs[x] * (end.value or 0)) for x, end in ends.items()}
+    if (rest := maximise(linear, inside, substitute(poly, values.get))) is None:
+        return None
+
+    def proof() -> Fact:
+        losses = [(scale(slopes[x], signs[x]), [end.proof()]) for x, end in ends.items()]
+        return linear.prover.combine([(constant(1), [rest.proof()]), *losses], None)
+
+    return Peak(rest.value, _moved(rest.point, [best]), proof)
 
 
 def _moved(point: Point, parts: Sequence[Point]) -> Point:

@@ -106,8 +106,6 @@ class Branches:
         return prover.cases(fact, proofs) if len(proofs) == len(results) else Hearsay.SOLVER
 
     def _solve(self, state: Premises, aim: Fact | None) -> Task[Result]:
-        from pchlogic.engines import portfolio  # brings in numpy and HiGHS, which an identity never needs
-
         aimed = (
             [] if aim is None else (yield from patiently("encoding", lambda _: state.encode(aim), AIM_STEPS))
         )
@@ -122,6 +120,11 @@ class Branches:
         if aimed:
             system = system.plus(aimed)
             system = replace(system, aim=aimed[0] if aimed[0] in system.signs else None)
+        return (yield from self._solved(state, system, aim))
+
+    def _solved(self, state: Premises, system: System, aim: Fact | None) -> Task[Result]:
+        from pchlogic.engines import portfolio  # brings in numpy and HiGHS, which an identity never needs
+
         task: Task[Outcome] = getattr(portfolio, self.method)(system)
         if self.method == "solve" and aim is None and len(state.quotients) > 1:
             task = seconded(task, _by_means(state), BEFORE_MEANS, 1)
@@ -155,6 +158,36 @@ def _by_means(state: Premises) -> Task[Outcome]:
     from pchlogic.engines.polynomial.means import by_total_expectation
 
     return (yield from patiently("products", lambda _: by_total_expectation(state.all_named().system)))
+
+
+class Lower(Exception):
+    """A relaxation lets the term fall to this level, which is below the threshold."""
+
+    def __init__(self, level: Fraction) -> None:
+        super().__init__(level)
+        self.level = level
+
+
+class Relaxing(Branches):
+    """Seeks no witness: it refutes `threshold > term` by `portfolio.relaxed`, or raises `Lower`."""
+
+    def __init__(self, threshold: Fraction, rows: int) -> None:
+        super().__init__(threshold)
+        self.level, self.rows = threshold, rows
+
+    def _solved(self, state: Premises, system: System, aim: Fact | None) -> Task[Result]:
+        from pchlogic.engines import portfolio
+        from pchlogic.engines.linear.instruments import joined
+
+        outcome = yield from portfolio.relaxed(system, self.rows)
+        if not isinstance(outcome, Point):
+            return outcome
+        assert aim is not None
+        sides = state.encoder.term(atom_of(aim).term).sides()
+        above, below = (outcome.at(joined(system.frame, side)) for side in sides)
+        if not (isinstance(above, Fraction) and isinstance(below, Fraction) and above * below > 0):
+            raise NotApplicable
+        raise Lower(self.level - above / below)
 
 
 def _parts(fact: Fact) -> tuple[Formula, ...]:

@@ -16,11 +16,11 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.branching import Lower, Witness
 from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.models import value_in
 from pchlogic.engines.prover.search import Decision, Search
-from pchlogic.engines.tasks import Task, for_a_while, race
+from pchlogic.engines.tasks import Task, for_a_while, gather, race
 from pchlogic.engines.witnesses.limits import mixture, receding
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Comparison, Every, Formula, Parameter, Rational, Term
@@ -70,6 +70,8 @@ class Descent:
         )
 
     def run(self, report: Callable[[], None]) -> Task[None]:
+        if self.search.lead:
+            yield from self._from_both_sides(report)
         start, steps, previous = budget.spent() + self.search.lead, 0, None
         while (best := self.best) is not None and not (_same(best, self.floor) and self.proof is not None):
             steps += 1
@@ -96,6 +98,53 @@ class Descent:
             self.openness = None if isinstance(found, Witness) else found
         if self.sharp and not self.attained and self._approaching is not None:
             self.limit = self._tending(self._approaching)
+
+    def _from_both_sides(self, report: Callable[[], None]) -> Task[None]:
+        """Fitted latents from above and linear programs from below, which most often meet."""
+        with suppress(budget.GaveUp):
+            for _ in gather([self._relax(), self._fit(report)], lambda *_: False):
+                if self.attained and self.proof is not None:
+                    return
+                yield
+        budget.tick(0)
+
+    def _relax(self) -> Task[None]:
+        """Raise the floor to the least value of ever tighter relaxations, each by Dinkelbach's steps."""
+        from pchlogic.engines.linear.instruments import ROWS
+
+        for rows in ROWS:
+            level = self.best
+            for _ in range(STEPS):
+                if not isinstance(level, Fraction) or self._shown(level):
+                    break
+                end = Fraction(level)
+                try:
+                    found = yield from self.search.relaxed(below(self.conditions, self.term, end), end, rows)
+                except Lower as lower:
+                    level = lower.level
+                    continue
+                if not self._shown(level):
+                    self.floor, self.proof = level, found
+            yield
+
+    def _shown(self, level: Real) -> bool:
+        """Whether a proof that nothing is below it would add nothing."""
+        gain = 1 if self.floor is None else reals.sign(level - self.floor)
+        return gain < 0 or (gain == 0 and self.proof is not None)
+
+    def _fit(self, report: Callable[[], None]) -> Task[None]:
+        for patient in (False, True):
+            with suppress(budget.GaveUp):
+                while self.best is not None and not self.attained:
+                    end = threshold(self.best)
+                    goal = below(self.conditions, self.term, end)
+                    found = yield from self.search.fitted(goal, end, patient=patient)
+                    if not isinstance(found, Witness):
+                        return
+                    self._improve(found)
+                    report()
+                    yield
+            budget.tick(0)
 
     def _tending(self, witness: Witness) -> Scm | None:
         approach, near = witness.approach, core_model(witness.model)

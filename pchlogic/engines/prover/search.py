@@ -9,10 +9,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic.engines.prover import definitions, entropies
-from pchlogic.engines.prover.branching import Branches, Method, Witness
+from pchlogic.engines.prover.branching import Branches, Method, Relaxing, Witness
 from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.models import belongs, satisfies
 from pchlogic.engines.prover.premises import Premises, assumed, unfold
@@ -102,6 +103,17 @@ class Search:
         # What a linear program does not fit to data, the other engines seldom do.
         return seconded(seconded(exact, quick, 1, 1, self.lead), slow, FIT_STEPS, 1) if fitting else exact
 
+    def fitted(self, formula: Formula, threshold: Term, *, patient: bool) -> Task[Decision]:
+        """A witness by fitting latents alone."""
+        goal = _Goal(formula, threshold, Footprint(self.theory, formula))
+        return self._fitted(goal, "more_latents" if patient else "latents")
+
+    def relaxed(self, formula: Formula, threshold: Fraction, rows: int) -> Task[Decision]:
+        """A refutation by linear programs alone, with so many independences. It may raise `Lower`."""
+        goal = _Goal(formula, threshold, Footprint(self.theory, formula))
+        self._confounded(goal)
+        return (yield from self._framed(goal, (), goal.footprint.variables, Relaxing(threshold, rows)))
+
     @property
     def lead(self) -> int:
         """The steps for which a search may do nothing but fit latents."""
@@ -167,7 +179,7 @@ class Search:
     def _exact(
         self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], method: Method = "solve"
     ) -> Task[Decision]:
-        found = yield from self._framed(goal, precedences, keep, method)
+        found = yield from self._framed(goal, precedences, keep, Branches(goal.threshold, method))
         if isinstance(found, Witness) and not self.admits(found.model, goal.formula):
             raise budget.GaveUp(ONLY_A_RELAXATION)
         return found
@@ -184,7 +196,7 @@ class Search:
             assert diagram is not None
             keep = diagram.ancestors(footprint.variables)
             found: Decision = yield from search._framed(
-                replace(goal, footprint=footprint), (), keep, "fitting"
+                replace(goal, footprint=footprint), (), keep, Branches(goal.threshold, "fitting")
             )
         else:
             found = yield from search.task(goal.formula, goal.threshold)
@@ -223,7 +235,11 @@ class Search:
         return (yield from seconded(first, self._explicit(goal, causes, larger), size * 50_000, 0.3))
 
     def _framed(
-        self, goal: _Goal, precedences: tuple[Edge, ...], keep: Sequence[str], method: Method = "solve"
+        self,
+        goal: _Goal,
+        precedences: tuple[Edge, ...],
+        keep: Sequence[str],
+        branches: Branches | None = None,
     ) -> Task[Witness | Fact | Hearsay]:
         keep, chains = goal.footprint.layout(precedences, keep)
         name = precedences, keep, chains is None or tuple(chains.items())
@@ -233,7 +249,7 @@ class Search:
                 return prover.cycle()
             self._premises[name] = yield from patiently("encoding", lambda _: premises_of(prover), 2_000_000)
         state = self._premises[name]
-        result = yield from Branches(goal.threshold, method).start(
+        result = yield from (branches or Branches(goal.threshold)).start(
             state, state.system.prover.goal(goal.formula)
         )
         if isinstance(result, Fact):
