@@ -200,7 +200,7 @@ def _vertex(highs: Highs, gains: Array, rows: Array, laws: Array, present: Array
     columns, places = np.nonzero(abs(matrix) > 1e-12)
     entries = matrix[columns, places]
     places = np.where(places < len(rows), places, len(rows) + laws[columns])
-    sides = np.bincount(places, entries * present[columns])
+    sides: Array = np.bincount(places, entries * present[columns])
     shape = len(present), len(sides), len(entries), int(MatrixFormat.kColwise), int(ObjSense.kMaximize), 0.0
     starts = np.searchsorted(columns, np.arange(len(present)))
     sparse = starts.astype(np.int32), places.astype(np.int32), entries

@@ -6,11 +6,12 @@ The models with finite latents are a part of what a diagram allows, so finding n
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -42,8 +43,8 @@ SMALL = 1e-3  # entries below this may be meant for 0
 TIE = 1e-10  # heights that floats cannot tell apart
 CLOSE = 1e-5  # heights that differ by less are taken for the same optimum
 
-# The matrices are small, and on a busy machine the threads of BLAS make their products five times slower.
-_in_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
+T = TypeVar("T")
+_POOLS = ThreadpoolController()
 
 
 def solve(system: System, patient: bool) -> Task[Point]:
@@ -59,7 +60,7 @@ def solve(system: System, patient: bool) -> Task[Point]:
     ascent = Ascent(LatentModel(essential(system)))
     best: list[State] = []  # those of the greatest height so far
     for start in range(len(STATES) - 1, STARTS) if patient else range(len(STATES) - 1):
-        found = attempt(ENGINE, partial(_in_one_thread(_climbed), ascent, start, rng), math.inf)
+        found = _attempt(partial(_climbed, ascent, start, rng))
         gain = -math.inf if found is None else found.height - (best[0].height if best else 0)
         if found is not None and gain > -CLOSE:
             best = [found] if gain > CLOSE else [*best, found]
@@ -67,13 +68,19 @@ def solve(system: System, patient: bool) -> Task[Point]:
             system.aim is None or len(best) > 1 or (start > 3 and gain < CLOSE) or start == len(STATES) - 2
         ):
             yield
-            if point := attempt(ENGINE, partial(_in_one_thread(_finished), ascent, best), math.inf):
+            if point := _attempt(partial(_finished, ascent, best)):
                 return point
             if not patient and best[0].height < CLOSE:
                 break
             best = []
         yield
     raise budget.GaveUp("no model was found with latents of few values")
+
+
+def _attempt(work: Callable[[], T | None]) -> T | None:
+    # The matrices are small, and on a busy machine the threads of BLAS make their products five times slower.
+    with _POOLS.limit(limits=1, user_api="blas"):
+        return attempt(ENGINE, work, math.inf)
 
 
 def _climbed(ascent: Ascent, start: int, rng: random.Random) -> State | None:
