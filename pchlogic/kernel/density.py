@@ -44,7 +44,7 @@ def require_open(scope: Scope, region: Formula) -> None:
 def require_dense(
     scope: Scope, region: Formula, models: Sequence[Scm], barren: Sequence[Sequence[Edge]]
 ) -> None:
-    """The region holds at some point, and in each of the models. No model has an order that is `barren`."""
+    """The region holds at some point, and in each of the models. In `barren` orders nothing is defined."""
     require(made_of(obligation(scope, defined(region)).goal, ("!=",)), "the region may be thin")
     if region != TRUE:
         require(len(scope.models) == 1 and not scope.assumptions, "a region is dense only for one model")

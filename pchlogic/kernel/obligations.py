@@ -54,7 +54,7 @@ def goals(claim: Claim, premises: Premises) -> Iterator[Goal]:
         case claims.Generic(_, formula), Verdict.VALID:
             yield scope, defined(Every((premises.region, Not(formula))))
             for theory, precedences in itertools.product(scope.theories.values(), premises.barren):
-                yield Scope((ordered(theory, precedences),), scope.constants), TRUE
+                yield Scope((ordered(theory, precedences),), scope.constants), Every(provisos(formula))
             if premises.region != TRUE:
                 yield from _lawful_throughout(scope)
         case claims.Generic(_, formula), Verdict.INVALID:

@@ -67,6 +67,8 @@ def test_generated_theories_agree_with_the_search_for_a_rival():
         ("var X, Y in any; find not collapses(L2, L1) and P(X=2) > 0", "sat"),
         ("graph X -> Y; check generic collapses(P(Y=1 | do(X=1)), P(X), P(Y | X))", "valid"),
         (FLIP % "check generic P(Y=1 | X=1) > 1/2", "invalid"),
+        ("var X, Y, Z; check generic not collapses(P(Y_{X=1}=1, Y_{X=0}=0), L2)", "invalid"),
+        ("var X, Y; check generic not collapses(P(Y=1 | Y_{X=1} > Y_{X=0}), L1)", "valid"),
     ],
 )
 def test_answers_have_certificates(text, verdict):
@@ -81,6 +83,13 @@ def test_a_one_sided_condition_shows_only_the_verdicts_of_its_side():
     assert verify(own).verdict == "sat"
     with pytest.raises(Rejected, match="not about the problem"):
         verify({**own, "problem": question_text(question)})
+
+
+def test_a_conditional_distribution_alone_does_not_fix_a_premise():
+    """A rival may treat nobody."""
+    claim = "graph X -> Y; check P(Y=1 | X=1) = 1/2 implies collapses(P(Y=1 | do(X=1)), %s)"
+    results = (run(claim % lower, "--json").results[0] for lower in ("P(Y | X)", "P(X), P(Y | X)"))
+    assert [result["verdict"] for result in results] == ["invalid", "valid"]
 
 
 def test_where_no_method_applies_the_reason_is_given():

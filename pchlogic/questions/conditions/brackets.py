@@ -9,6 +9,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from pchlogic.engines.symbolic.fibres import Fibres
 from pchlogic.graphs.distribution import Distribution, plain_views
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget, core
+from pchlogic.kernel import theory as core_theories
 from pchlogic.kernel.core import FALSE, TRUE, Comparison, Formula, Term
 from pchlogic.kernel.density import ordered
 from pchlogic.kernel.diagram import Diagram
@@ -46,6 +48,7 @@ from pchlogic.syntax.ground import closure
 
 _ORDERS = 24
 _FEW_TYPES = 32
+_EFFECT_STEPS = 200_000  # for the `collapse` under each effect
 _STEPS = 1_500_000  # for each method
 
 
@@ -79,6 +82,7 @@ class Elaboration:
             self._by_swaps,
             self._by_identification,
             functools.partial(self._by_fibres, first_only=True),
+            self._by_effects,
             functools.partial(self._by_fibres, first_only=False),
             self._without_confounding,
             self._under_premises,
@@ -129,8 +133,26 @@ class Elaboration:
             return Bracket()
         return Bracket(every(map(core_formula, granted)))
 
+    def _by_effects(self) -> Bracket:
+        """An average effect shows every rival's order, in which the term may collapse."""
+        theory, term = self._question.theory, self._node.higher
+        if self._lower != 2 or isinstance(term, int) or theory.diagram or self._question.model:
+            return Bracket()
+        named = [v for v in tree.variables(term) if len(theory.domains[v]) > 1]
+        if math.prod(map(len, theory.domains.values())) <= 4:  # the bounds will be exact, and quick
+            return Bracket()
+        effects: list[Formula] = []
+        for cause, effect in itertools.permutations(named, 2):
+            row, values = [(effect, theory.domains[effect][-1])], theory.domains[cause][:2]
+            shown = Comparison("!=", *(core.chance(row, [(cause, x)]) for x in values))
+            with suppress(budget.GaveUp), budget.within(steps=_EFFECT_STEPS):
+                effects += [shown] * self._collapses(None, quoted(shown))
+        return Bracket(some(effects))
+
     def _is_given(self, formula: tree.Expr) -> bool:
-        return determined(core_formula(closure(formula, self._question.theory.domains)), self._lower)
+        """A conditional distribution alone does not fix it: a rival may give the condition no mass."""
+        domains = self._question.theory.domains
+        return determined(core_formula(closure(formula, domains)), core_lower(self._less, domains))
 
     def _without_confounding(self) -> Bracket:
         """Every L1 is that of a complete diagram without arcs, whose models may all meet the assumptions.
@@ -252,7 +274,10 @@ class Elaboration:
             raise budget.GaveUp("the term reads noise, or a parameter of the theory")
         if any(isinstance(n, core.Extremum | core.Choice) for t in self.terms for n in core.walk(t)):
             raise budget.GaveUp("the term is no quotient of polynomials")
-        less = self._given(self._less, first_only)
+        try:
+            less = self._given(self._less, first_only)
+        except ZeroDivisionError:
+            raise budget.GaveUp("a denominator is zero in every model") from None
         if self._less == self._more:
             return less
         self.losses["a conditional distribution is not linear without the law of its conditions"] = None
@@ -260,7 +285,9 @@ class Elaboration:
 
     def _given(self, given: Given, first_only: bool) -> Bracket:
         theory, lower = self._theory, core_lower(given, self._theory.domains)
-        families = [theory] if theory.diagram else [_complete(theory, order) for order in _orders(theory)]
+        defined = (*theory.assumptions, *map(core_theories.Holds, core.provisos(*self.terms)))
+        orders = () if theory.diagram else _orders(replace(theory, assumptions=defined))
+        families = [theory] if theory.diagram else [_complete(theory, order) for order in orders]
         foreign = len(families) > 1 and not theory.says(Markovian)
         all_fibres = []
         for family in families:
