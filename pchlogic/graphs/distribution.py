@@ -110,6 +110,27 @@ def plain_views(source: Source) -> Iterator[Distribution]:
             yield Distribution(tuple(own), tuple((o.variable, x) for o, x in conditions), settings)
 
 
+def entry(source: Source, domains: Domains) -> Prob:
+    """Its general entry, with a symbol of its own for each outcome whose value is not fixed."""
+    if isinstance(source, Distribution):
+        return source.entry(domains)
+    taken = list(free_symbols(source.carrier))
+
+    def test(part: Expr) -> Expr:
+        if not isinstance(part, Outcome):
+            return part
+        taken.append(_fresh(part.variable, domains, taken))
+        return Compare("=", part, taken[-1])
+
+    event, given = (list(map(test, parts)) for parts in (source.columns, source.given))
+    return Prob(conjunction(event), conjunction(given) if given else None, source.do)
+
+
+def _fresh(variable: str, domains: Domains, taken: Container[Symbol]) -> Symbol:
+    symbols = (symbol_for(variable, domains, primes) for primes in itertools.count())
+    return next(symbol for symbol in symbols if symbol not in taken)
+
+
 def positivity(source: Source, domains: Domains) -> Iterator[Formula]:
     """What `identify` presupposes of it.
 
@@ -123,8 +144,7 @@ def positivity(source: Source, domains: Domains) -> Iterator[Formula]:
     for outcome, value in (*_valued(source.columns), *_valued(source.given)):
         if outcome.variable not in dict(source.do + outcome.settings):
             # With a symbol of its own, which `forall` lets coincide with the others.
-            symbols = (symbol_for(outcome.variable, domains, primes) for primes in itertools.count())
-            to = next(s for s in symbols if s not in taken) if value is None else Const(value)
+            to = _fresh(outcome.variable, domains, taken) if value is None else Const(value)
             choices.setdefault(outcome.variable, []).append(Compare("=", outcome, to))
     for tests in itertools.product(*choices.values()) if choices else ():
         claim = Compare(">", Prob(conjunction(tests), None, source.do), Const(0))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pchlogic.graphs.distribution import Distribution, Source, simplified
+from pchlogic.graphs.distribution import Source
 from pchlogic.kernel.claims import LAYERS
 from pchlogic.models.question import Check, Collapse, Find, Identify, Question
 from pchlogic.questions.answers import Answer, Separation
@@ -46,11 +46,7 @@ def _shared(answer: Answer, lower: int | Sequence[Source]) -> Shared | None:
     from pchlogic.models.hierarchy.contrast import shared
 
     first, second = answer.models
-    if isinstance(lower, int):
-        return shared(first, second, min(lower, 2))
-    sources = (source if isinstance(source, Distribution) else simplified(source) for source in lower)
-    plain = [source for source in sources if isinstance(source, Distribution)]
-    return shared(first, second, plain) if len(plain) == len(lower) else None
+    return shared(first, second, min(lower, 2) if isinstance(lower, int) else lower)
 
 
 def _is_pair(question: Question, answer: Answer) -> bool:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
-from pchlogic.graphs.distribution import Distribution, ranging
+from pchlogic.graphs.distribution import Distribution, Source, entry, ranging
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import linked
 from pchlogic.models.hierarchy.response_types import ResponseSpace
@@ -54,20 +54,22 @@ class Types:
         return frozenset(n for n, (_, (one, other)) in enumerate(self.rows) if not is_zero(one - other))
 
 
-def shared(first: Model, second: Model, lower: int | Sequence[Distribution]) -> Shared | None:
+def shared(first: Model, second: Model, lower: int | Sequence[Source]) -> Shared | None:
     """Of two models that are known to agree on a layer, or on some distributions."""
     with suppress(budget.GaveUp), budget.within(steps=_STEPS):
         listed = _layer(first, second, lower) if isinstance(lower, int) else lower
         sources = list(itertools.islice(listed, MOST_COLUMNS + 1))
         budget.fit(len(sources), MOST_COLUMNS, "columns")
-        terms = tuple(source.entry(first.domains) for source in sources)
+        terms = tuple(entry(source, first.domains) for source in sources)
         symbols = tuple(dict.fromkeys(symbol for term in terms for symbol in free_symbols(term)))
         choices = [first.domains[symbol.variable] for symbol in symbols]
         budget.fit(math.prod(map(len, choices)), _MOST_ASSIGNMENTS, "rows")
         rows: list[tuple[tuple[Value, ...], tuple[Real | None, ...]]] = []
         for values in itertools.product(*choices):
             binding = dict(zip(symbols, values, strict=True))
-            if any(entries := tuple(_value(first, term, binding) for term in terms)):
+            # A condition that has no mass in one of the models asks nothing of the other.
+            both = ((_value(first, term, binding), _value(second, term, binding)) for term in terms)
+            if any(entries := tuple(None if other is None else one for one, other in both)):
                 budget.fit(len(rows) + 1, MOST_ROWS, "rows")
                 rows.append((values, entries))
         return (

@@ -47,7 +47,8 @@ def answer_several(question: Question, options: Options) -> Answer:
         except budget.Interrupted:
             raise budget.Interrupted(found) from None  # what it had reached is about another question
         if weaker is None:
-            return handled(question, options)
+            last = handled(question, options)
+            return found if last.verdict == Verdict.UNKNOWN != found.verdict else last
         found = weaker
     if not (options.fewest_units and found.verdict in _WITNESSED):
         return found

@@ -29,7 +29,7 @@ from pchlogic.syntax.tree import (
 
 LONGEST = 24  # probabilities in one line, and lines in one chain, that a reader will still follow
 
-_RELATIONS: Mapping[str, Relation] = {"=": "=", "!=": "!=", ">": ">", ">=": ">="}
+RELATIONS: Mapping[str, Relation] = {"=": "=", "!=": "!=", ">": ">", ">=": ">="}
 
 
 def legible(frame: Frame, poly: Poly) -> bool:
@@ -40,7 +40,7 @@ def legible(frame: Frame, poly: Poly) -> bool:
 
 def sign_formula(frame: Frame, sign: Sign, *, observed: bool = False) -> Compare:
     """With the positive terms on the left, and the negative ones on the right."""
-    return Compare(_RELATIONS[sign.relation], *_sides(frame, sign.poly, observed))
+    return Compare(RELATIONS[sign.relation], *_sides(frame, sign.poly, observed))
 
 
 def _sides(frame: Frame, poly: Poly, observed: bool) -> Iterator[Term]:

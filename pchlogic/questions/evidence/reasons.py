@@ -21,7 +21,14 @@ from pchlogic.models.schematic import unschematic
 from pchlogic.models.theory import Order
 from pchlogic.questions.answers import Line
 from pchlogic.questions.evidence.equations import by_null_events, sides_of
-from pchlogic.questions.evidence.phrasing import LONGEST, legible, poly_term, sign_formula, units_of
+from pchlogic.questions.evidence.phrasing import (
+    LONGEST,
+    RELATIONS,
+    legible,
+    poly_term,
+    sign_formula,
+    units_of,
+)
 from pchlogic.questions.evidence.recording import steps
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
@@ -29,12 +36,15 @@ from pchlogic.syntax.tree import (
     Compare,
     Const,
     Term,
+    conjunction,
     number,
     probability,
     product,
 )
 
-MOST_CASES = 12  # that are written out
+MOST_CASES = 12  # that are written out step by step
+MOST_BRIEF_CASES = 64  # that get a line each
+_BRIEF = 400  # characters of such a line
 MOST_ROWS = 80  # from which a least contradictory set is sought
 
 _ORIGINS = {"row": "the data give", "impossible": "no unit has this, so"}
@@ -72,11 +82,15 @@ def _is_identity(end: Fact) -> bool:
 
 
 def _by_cases(ends: Sequence[Fact]) -> list[Line]:
-    """Cases that read alike are one. Those past `MOST_CASES`, and those that are not linear, are counted."""
+    """Cases that read alike are one. Those past `MOST_CASES`, and those that are not linear, get a line."""
     cases: dict[tuple[str, tuple[Line, ...]], None] = {}
     untold = 0
     for end in ends:
-        if len(cases) < MOST_CASES and untold < LONGEST and (said := _case(end)):
+        said: tuple[Line, ...] = ()
+        if len(cases) < MOST_BRIEF_CASES and untold < LONGEST:
+            said = _case(end) if len(cases) < MOST_CASES or _is_identity(end) else ()
+            said = said or (_in_brief(end) if ends[1:] else ())
+        if said:
             cases[_orders(end.frame), said] = None
         else:
             untold += 1
@@ -93,6 +107,23 @@ def _by_cases(ends: Sequence[Fact]) -> list[Line]:
     if untold:
         lines.append((f"The certificate has the other {counted(untold, 'case')}.",))
     return lines
+
+
+def _in_brief(end: Fact) -> tuple[Line, ...]:
+    """The comparisons that the case supposes beyond the question, and that its proof uses."""
+    supposed = [fact for fact in steps(end) if not all(isinstance(each, Goal) for each in fact.given)]
+    said = [
+        Compare(RELATIONS[atom.relation], *map(quoted, sides_of(atom.term)))
+        for fact in supposed
+        if isinstance(atom := fact.says, Atom)
+    ]
+    signs = [fact.sign for fact in supposed if fact.rule == "suppose" and fact.given <= end.given]
+    if any(fact.rule == "cases" for fact in supposed) or not all(legible(end.frame, s.poly) for s in signs):
+        return ()
+    whole = conjunction(dict.fromkeys([*said, *(sign_formula(end.frame, sign) for sign in signs)]))
+    if len(text(whole)) > _BRIEF:
+        return ()
+    return ((whole, " leads to a contradiction") if said or signs else ("this leads to a contradiction",),)
 
 
 def _case(end: Fact) -> tuple[Line, ...]:
@@ -135,7 +166,7 @@ def _unit_by_unit(fact: Fact) -> Line:
         poly, said = scale(above, 1 / Fraction(below[()])), Compare(">", *map(quoted, sides_of(atom.term)))
     elif isinstance(atom, Atom) and atom.relation == ">" and not unknowns(poly):
         return (Compare(">", *map(quoted, sides_of(atom.term))), " cannot hold")
-    if (gap := _gap(frame, scale(poly, -1))) is None:
+    if not (said or unknowns(poly)) or (gap := _gap(frame, scale(poly, -1))) is None:
         return ()
     said = said or sign_formula(frame, fact.sign)
     if gap == Const(0):
