@@ -1,21 +1,19 @@
 """The search for two models of a theory that agree on a layer or on distributions, and differ on more.
 
 It is behind `collapse` and `identify`. The prover is asked for both models at once, which is complete but
-costs twice the unknowns. Beside that one model is fixed, and the other is constructed, or sought by what is
-then often a linear program. Every pair is checked by exact evaluation.
+costs twice the unknowns. The ways of `engines/prover/pairing.py` take turns with it, as they do for `models`.
+Every pair is checked by exact evaluation.
 """
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.framing import Footprint, variables
 from pchlogic.engines.prover.models import holds_of, satisfies, unmerged, value_in
+from pchlogic.engines.prover.pairing import Pairing
 from pchlogic.engines.prover.pairs import cells, rivalry
 from pchlogic.engines.prover.search import Search
-from pchlogic.engines.prover.tuples import EXAMPLES, RIVALS, examples
-from pchlogic.engines.registry import working
 from pchlogic.engines.system import ONLY_A_RELAXATION
 from pchlogic.engines.tasks import NotApplicable, Task, finish, race, seconded
 from pchlogic.graphs.distribution import Source
@@ -24,7 +22,6 @@ from pchlogic.kernel.core import Comparison, Every
 from pchlogic.kernel.layers import equations
 from pchlogic.kernel.theory import Positive
 from pchlogic.models.hierarchy.comparison import disagreement
-from pchlogic.models.hierarchy.rivals import rivals
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.parameters import inside, model_at
 from pchlogic.models.scm import Model, Parameter
@@ -43,7 +40,6 @@ from pchlogic.questions.evidence.proofs import (
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.tree import Joint, Param, Term, walk
 
-PAIRS = 12  # of a cause and an effect, for each of which one more example is sought
 HEAD_START = 500_000  # steps for moves in the null space, before the prover writes out two models
 
 
@@ -66,6 +62,8 @@ class PairSearch:
         self.floor = self.lower if isinstance(self.lower, int) else max(map(_layer_of, self.lower), default=1)
         # A parameter is in no layer: two models may agree on every probability, and differ in it.
         self.loose = not isinstance(self.higher, int) and any(isinstance(n, Param) for n in walk(self.higher))
+        layers = (self.top, self.floor) if self.floor < 3 else None
+        self.pairing = Pairing(self.search, self.conditions, layers, self._accept, self._complete)
 
     def answer(self, model: Model | None = None, others: Sequence[Task[Answer]] = ()) -> Answer:
         """With a `model`, that is one of the two. Without, `others` are further methods that take turns."""
@@ -105,7 +103,7 @@ class PairSearch:
             )
         tasks = [self._widening(None, some.model)]
         if isinstance(self.lower, int) or all(isinstance(source, Joint) for source in self.lower):
-            tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model, self.floor))
+            tasks.insert(0 if isinstance(self.higher, int) else 1, self._by_examples(some.model))
         return finish(seconded(self._from_inside(), race([*tasks, *others]), HEAD_START, 1))
 
     def _from_inside(self) -> Task[Answer]:
@@ -114,27 +112,21 @@ class PairSearch:
         tabled = self.theory.says(Data) or self.theory.says(Agrees)
         if theory.diagram is None or theory.parameters or tabled or self.floor == 3:
             raise NotApplicable
-        from pchlogic.engines.witnesses.interior import Pair, pairs  # brings in numpy
 
-        def differ(pair: Pair) -> bool:
+        def differ(pair: tuple[Model, Model]) -> bool:
             defined = all(satisfies(model, Every(core.provisos(*terms))) for model in pair)
             return defined and any(value_in(pair[0], term) != value_in(pair[1], term) for term in terms)
 
-        found = pairs(
-            replace(theory, diagram=self.theory.structure),
-            self.floor,
-            self.higher if isinstance(self.higher, int) else differ,
-            theory.diagram.ancestors(variables(*terms) if terms else theory.domains),
-            positive=theory.says(Positive) or not isinstance(lower, int),
+        causes = theory.diagram.ancestors(variables(*terms) if terms else theory.domains)
+        return (
+            yield from self.pairing.by_moves(
+                replace(theory, diagram=self.theory.structure),
+                self.floor,
+                self.higher if isinstance(self.higher, int) else differ,
+                causes,
+                positive=theory.says(Positive) or not isinstance(lower, int),
+            )
         )
-        while True:
-            with working("null-space") as work:
-                if (tried := next(found, ())) == ():
-                    raise NotApplicable
-                if tried and (answer := self.checked(*tried)):
-                    work.results += 1
-                    return answer
-            yield
 
     def _widening(self, model: Model | None, some: Model | None) -> Task[Answer]:
         """Agreement on the variables that the question touches may be enough, and is far cheaper."""
@@ -163,42 +155,15 @@ class PairSearch:
                 return replace(pair, at=point)
         raise budget.GaveUp(ONLY_A_RELAXATION)
 
-    def _by_examples(self, some: Model, lower: int) -> Task[Answer]:
-        """With one model fixed the other often follows from a construction, or from a linear program."""
-        tasks = [self._rivalled(some, lower), self._by_guesses(lower)]
-        if self.top == 3:
-            diagram = self.theory.diagram
-            pairs = itertools.permutations(self.theory.domains, 2) if diagram is None else diagram.arrows
-            tasks += [self._varied(*pair, lower) for pair in itertools.islice(pairs, PAIRS)]
-        return (yield from race(tasks))
+    def _by_examples(self, some: Model) -> Task[Answer]:
+        exchanges = self.pairing.by_exchanges() if self.top == 3 else []
+        return race([self.pairing.beside(some), self.pairing.by_guesses(), *exchanges])
 
-    def _varied(self, cause: str, effect: str, lower: int) -> Task[Answer]:
-        """From a model whose units respond to the cause in all four ways, so that they can be exchanged."""
-        domains = self.theory.domains
-        tests = [
-            [(core.Outcome(effect, core.do([(cause, x)])), y) for y in domains[effect][:2]]
-            for x in domains[cause][:2]
-        ]
-        kinds = (Comparison(">", core.probability(kind), 0) for kind in itertools.product(*tests))
-        found = yield from self.search.task(Every((*self.conditions, *kinds)))
-        if not isinstance(found, Witness):
-            raise NotApplicable
-        return (yield from self._rivalled(found.model, lower))
+    def _accept(self, first: Model, second: Model) -> Answer | None:
+        return self.checked(replace(first, name="First"), replace(second, name="Second"))
 
-    def _rivalled(self, model: Model, lower: int) -> Task[Answer]:
-        model = replace(model, name="First")
-        for other, _ in rivals(model, self.top, lower, RIVALS) if lower < 3 else ():
-            if pair := self.checked(model, replace(other, name="Second")):
-                return pair
-        yield
-        return (yield from _only(Verdict.SEPARATES, self._widening(model, None)))
-
-    def _by_guesses(self, lower: int) -> Task[Answer]:
-        theory, models = self.theory, examples(self.problem.theory)
-        fitting = (
-            m for m in models if not theory.parameters and self.search.admits(m, Every(self.conditions))
-        )
-        return (yield from race([self._rivalled(m, lower) for m in itertools.islice(fitting, EXAMPLES)]))
+    def _complete(self, model: Model) -> Task[Answer]:
+        return _only(Verdict.SEPARATES, self._widening(replace(model, name="First"), None))
 
     def checked(self, first: Model, second: Model) -> Separation | None:
         """None unless, by exact evaluation, the two models show all that `separates` claims."""
