@@ -178,7 +178,9 @@ def as_member(model: Model, theory: Theory) -> tuple[Model, Theory]:
 def without_regimes(question: q.Question, written: Node, names: Names) -> q.Question:
     """The same question if neither its command nor its theory speaks of a regime."""
     command, theory, model = question.command, question.theory, question.model
-    note = q.Written(" ".join(written.span.text.split()), command)
+    word = written.children[0]  # which is not in the text of a question from the command line or the API
+    rest = written.span.text.removeprefix(word.kind * (word.span.text == word.kind))
+    note = q.Written(" ".join([word.kind, *rest.split()]), command)
     spoken = any(is_regime(node, names.regimes) for node in written.walk())
     if not spoken and any(node.text in names.definitions for node in written.walk()):  # a path, by a `let`
         spoken = any(policies.direct(expr) != expr for expr in _expressions(vars(command).values()))

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import pytest
 
+import pchlogic
 from pchlogic.documents.loader import load
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.thickets import thicket_witnesses
@@ -190,6 +191,11 @@ def test_the_derivation_of_a_policy_pastes_back(question):
     theory = f"graph Z -> X -> Y, Z -> Y; {'; '.join(regimes)}"
     steps = result_record(results(f"{theory}; derive {question}")[0])["items"]
     assert results(f"{theory}; derive " + "\n".join(steps))[0].answer.verdict == "holds"
+
+
+def test_a_question_is_shown_as_written_with_its_command():
+    record = pchlogic.Theory("graph X; regime T { vary X }").bound("E[X | do(T)]").to_dict()
+    assert (record["command"], record["question"]) == ("bound", "bound E[X | do(T)]")
 
 
 def test_the_diagram_of_a_regime():
