@@ -38,7 +38,7 @@ ENGINES = {
     "z3": Engine("Z3", 400_000),
     "inflation": Engine("inflation", 2_000_000),
     "small-latents": Engine("latents with few values", 1_500_000),
-    "entropies": Engine("Shannon's inequalities", 1_000_000),
+    "entropies": Engine("Shannon's inequalities", 120_000),
     "definitions": Engine("replacing probabilities by their definitions", 3_000_000),
     "tableau": Engine("proofs for every size", 600_000),
     "sizes": Engine("small domains", 200_000),

@@ -17,7 +17,7 @@ from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.prover.tableau import Tableau, refuted
-from pchlogic.engines.tasks import NotApplicable, Task, finish, gather, once, patiently, race, seconded
+from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, attempt, finish, once, patiently, race, seconded
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
@@ -76,7 +76,8 @@ from pchlogic.syntax.tree import (
     walk,
 )
 
-SIZE_STEPS = 300_000  # at first, for the question at one choice of sizes
+SIZE_STEPS = 600_000  # at first, for the question at the least sizes that are open
+LEAST_STEPS = 150_000  # with fewer, a size waits for the next round
 MOST_SIZES = 40  # choices of sizes at which a witness is sought, before the few large ones
 LARGE_SIZES = (8, 16, 32, 64, 128)
 MOST_CELLS = 256  # rows of the joint distribution at one of those
@@ -152,18 +153,34 @@ class _Inquiry:
 
     def witness(self) -> Task[Answer]:
         """The least sizes get a brief look of their own, before any proof is sought."""
-        found: Answer | list[Answer] | None = once("sizes", lambda: self._at(self.least))
-        if not (isinstance(found, Answer) and found.models):
+        found = once("sizes", lambda: self._at(self.least))
+        if not (found and found.models):
             yield
-            left = (at for at in self._sizes() if tuple(at.values()) not in self.settled)
-            tasks = [patiently("sizes", partial(self._at, at), SIZE_STEPS) for at in left]
-            found = yield from gather(tasks, lambda _, answer: bool(answer.models))
-        if isinstance(found, list):
-            raise NotApplicable
+            found = yield from self._at_some_size()
         sizes = ", ".join(f"{name_text(v)} has {len(found.models[0].domains[v])}" for v in self.least)
         caveat = " At other sizes fewer units may do." * self.options.fewest_units
         line = (f"Numbers of values in the witness: {sizes}.{caveat}",)
         return replace(found, explanation=(*found.explanation, line))
+
+    def _at_some_size(self) -> Task[Answer]:
+        """Each round has more steps, of which the n-th size that is still open gets an n-th."""
+        left = [at for at in self._sizes() if tuple(at.values()) not in self.settled]
+        steps = SIZE_STEPS
+        while left:
+            still: list[Sizes] = []
+            for at in left:
+                share = steps // (len(still) + 1)
+                try:
+                    found = attempt("sizes", partial(self._at, at), share) if share >= LEAST_STEPS else None
+                except (budget.GaveUp, OverflowError):
+                    budget.tick(0)
+                    continue
+                if found and found.models:
+                    return found
+                still += [] if found else [at]
+                yield
+            left, steps = still, steps * GROWTH
+        raise NotApplicable
 
     def _sizes(self) -> Sequence[Sizes]:
         """By their total. A variable on which the question cannot turn stays as small as it can."""
@@ -279,7 +296,7 @@ class _Inquiry:
             return found.model
 
         least, *larger = map(at, self._sizes()[:MOST_SIZES])
-        return seconded(least, race(larger), 10 * SIZE_STEPS, 1)
+        return seconded(least, race(larger), 5 * SIZE_STEPS, 1)
 
     def _estimand(self, term: Term, lower: int) -> Task[Term]:
         """A guess, from the layer at sizes that are too large for the accidents of two values."""

@@ -19,6 +19,7 @@ from pchlogic.engines.prover.summands import MOST_CHOICES, Guesser, conditioned,
 from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, patiently
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.claims import Scope
+from pchlogic.kernel.entropy import Shannon
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork, Refutation
@@ -117,6 +118,7 @@ class _Search:
     cut_short: bool = False  # whether more steps might have helped
     # For each goal its refutation, or the steps within which none was found; None if there is none.
     goals: dict[Any, Refutation | int | None] = field(default_factory=dict)
+    implied: dict[Any, Shannon | None] = field(default_factory=dict)  # by the conclusion and the premises
 
     def close(self, state: _State) -> Tableau | None:
         done = Tableau()
@@ -161,7 +163,9 @@ class _Search:
         holding = {triple: n for n, f, truth in state.formulas() if truth and (triple := triple_of(f))}
         cases = (f.head == ("or" if truth else "and") for n, f, truth in state.formulas() if n in state.goals)
         for triple in worth_trying(denied, holding, splitting=any(cases)):
-            if proof := implication(state.branch.theory, list(holding), triple):
+            if (name := (triple, *holding)) not in self.implied:
+                self.implied[name] = implication(state.branch.theory, list(holding), triple)
+            if proof := self.implied[name]:
                 used = (state.origins[holding[t]] for _, t in proof.premises if t in holding)
                 return done + Tableau((proof,), used=frozenset(used))
         return None
