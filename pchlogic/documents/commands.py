@@ -10,7 +10,7 @@ from typing import Any
 from pchlogic import limits
 from pchlogic.documents import declarations, members, selection
 from pchlogic.documents.distributions import distribution_of
-from pchlogic.documents.regimes import with_selection_nodes, without_regimes
+from pchlogic.documents.regimes import NOT_IN_A_CLASS, with_selection_nodes, without_regimes
 from pchlogic.documents.scope import Scope
 from pchlogic.graphs.distribution import Source
 from pchlogic.models import question as q
@@ -95,9 +95,7 @@ class Place:
         question = members.posed(question, word.kind, self.models)
         question = without_regimes(question, written, names)
         if (question.over_union or word.kind == "discover") and question.written and question.written.roots:
-            raise written.error(
-                "with a class or `assume faithful`, a regime can neither `vary` nor be a random source"
-            )
+            raise written.error(NOT_IN_A_CLASS)
         admit(question)
         if question.is_real:
             from pchlogic.models.gaussian.admission import admit_real

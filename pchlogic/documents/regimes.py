@@ -61,6 +61,8 @@ _EXACT = (
 )
 _WITHOUT_TERMS = (q.Draw, q.Describe, q.Fits, q.Equivalent, q.Adjust, q.CompareModels)
 _OF_THE_GRAPH = (q.Separated, q.Derive)
+_NOT_REAL = "`vary` needs variables with finitely many values, and some here are real"
+NOT_IN_A_CLASS = "with a class or `assume faithful`, a regime can neither `vary` nor be a random source"
 
 
 def declare_regime(statement: Node, scope: Scope, *, in_model: bool = False) -> None:
@@ -184,6 +186,11 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
     spoken = any(is_regime(node, names.regimes) for node in written.walk())
     if not spoken and any(node.text in names.definitions for node in written.walk()):  # a path, by a `let`
         spoken = any(policies.direct(expr) != expr for expr in _expressions(vars(command).values()))
+    if question.over_union and isinstance(command, (*_WITHOUT_TERMS, *_OF_THE_GRAPH)):
+        # The assumptions decide which members have a model.
+        question = replace(question, theory=(theory := _mixed_theory(theory)))
+        if _selection_nodes(_said(theory)):
+            raise InputError(NOT_IN_A_CLASS)
     if isinstance(command, _WITHOUT_TERMS):
         drawn = isinstance(command, q.Draw) and command.world
         return replace(question, written=note) if spoken or drawn else question
@@ -228,7 +235,7 @@ def _with_populations(question: q.Question, names: Names) -> tuple[q.Question, d
     if not (nodes := _selection_nodes([*exprs, *(names.regimes[name].settings[name] for name in free)])):
         return question, {}
     if question.is_real and not isinstance(command, _OF_THE_GRAPH):
-        raise InputError("`vary` needs variables with finitely many values, and some here are real")
+        raise InputError(_NOT_REAL)
     populations = Populations(nodes, theory.domains, free=free)
     if model is not None and not isinstance(command, _OF_THE_GRAPH):
         _require_mechanisms(model, nodes, exprs)
@@ -252,6 +259,8 @@ def _among_several(question: q.Question) -> tuple[q.Question, dict[str, Populati
     for name, member in theory.members.items():
         about = [part for expr in exprs for part in _parts_about(expr, name)]
         nodes = _selection_nodes([*about, *(_said(member) if isinstance(member, Theory) else ())])
+        if nodes and question.is_real:
+            raise InputError(_NOT_REAL)
         found[name] = populations = Populations(nodes, member.domains, f"{name} " if name != OWN else "")
         if isinstance(member, Theory):
             members[name] = populations.theory(member, pinned=pinned)

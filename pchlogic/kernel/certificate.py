@@ -30,6 +30,7 @@ _TABLES = (
     (Verdict.VALUE, Verdict.UNDEFINED),
     (Verdict.VALID, Verdict.INCONSISTENT),
     (Verdict.IDENTIFIABLE, Verdict.INCONSISTENT),
+    (Verdict.COLLAPSES, Verdict.INCONSISTENT),
 )
 _LEAF = {
     "arcs": tuple[Edge, ...] | None,

@@ -17,7 +17,17 @@ from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.prover.tableau import Tableau, refuted
-from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, attempt, finish, once, patiently, race, seconded
+from pchlogic.engines.tasks import (
+    GROWTH,
+    NotApplicable,
+    Task,
+    attempt,
+    finish,
+    once,
+    patiently,
+    race,
+    seconded,
+)
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
@@ -94,7 +104,7 @@ _UNIVERSAL = {
 def answer_any_size(question: Question, options: Options) -> Answer:
     inquiry = _Inquiry(question, options)
     try:
-        return finish(race([inquiry.witness(), inquiry.proof()], [3, 1]))
+        return finish(race([inquiry.witness(), inquiry.proof()]))
     except budget.GaveUp as cause:
         return inquiry.unknown(cause)
 

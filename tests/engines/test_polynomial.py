@@ -6,12 +6,15 @@ import random
 from fractions import Fraction
 
 import pytest
+from flint import fmpq_mpoly_ctx
 
 from pchlogic.documents.loader import load
 from pchlogic.engines import portfolio
 from pchlogic.engines.polynomial import boxes, elimination, products, substitution
+from pchlogic.engines.polynomial.cases import Case
 from pchlogic.engines.polynomial.coordinates import dependences
 from pchlogic.engines.polynomial.factors import factorise
+from pchlogic.engines.polynomial.orthant import Lemma, Orthant
 from pchlogic.engines.prover.premises import Premises, assumed, positivity, unfold
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import finish
@@ -264,3 +267,12 @@ def test_factors_with_long_coefficients():
 def test_a_linear_equation_that_an_independence_makes_curved():
     theory = "graph Z -> Y -> X, Z <-> X <-> Y\ndata P(X, Z) {(1,0): 3, (0,0): 2, (1,1): 5, (0,1): 5}"
     assert answered(f"{theory}\ncheck prod_z P(y_z) <= P(y)").verdict == "valid"
+
+
+def test_a_case_leaves_open_nothing_that_is_evident():
+    ring = fmpq_mpoly_ctx.get(("x", 3))
+    x, y, _ = ring.gens()
+    weights = {n: Lemma(ring.gen(n), ">=", frozenset(), None) for n in range(2)}
+    lemmas = [Lemma(form, ">=", frozenset(), None) for form in (x**3 + y**3, x - y)]
+    case = Case(Orthant(None, ring, {}, weights, 2), lemmas)
+    assert [lemma.form for lemma in case.open] == [x - y]

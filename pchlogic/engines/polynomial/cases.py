@@ -31,7 +31,13 @@ class Case:
         if self.orthant is not orthant:  # more weights are known to be positive
             for lemma in self.open:
                 self._test(lemma)
+        self.open = [lemma for lemma in self.open if not self._is_met(lemma)]
         self.lemmas = [*self.positive, *self.open]
+
+    def _is_met(self, lemma: Lemma) -> bool:
+        """Its sign may be evident though its factors' are not, as in x^3 + y^3, or were not when it came."""
+        sign = self.orthant.evident(lemma.form) if lemma.relation != "=" else None
+        return sign is not None and sign.form == lemma.form and (sign.strict or not lemma.strict)
 
     def _test(self, lemma: Lemma) -> None:
         orthant = self.orthant

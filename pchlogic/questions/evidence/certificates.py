@@ -21,7 +21,15 @@ from pchlogic.kernel.core import Term
 from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
-from pchlogic.models.question import Check, ConfidenceBound, Constraints, Discover, Identify, Question
+from pchlogic.models.question import (
+    Check,
+    ConfidenceBound,
+    Constraints,
+    Discover,
+    Explain,
+    Identify,
+    Question,
+)
 from pchlogic.models.sizes import generalised, open_variables
 from pchlogic.questions.agreement.weakening import follows_from_less
 from pchlogic.questions.answers import Answer, Identification, Listing, Verdict
@@ -89,7 +97,7 @@ def _certificate(question: Question, answer: Answer) -> dict[str, Any] | None:
 
     if answer.verdict == "unknown":
         raise Uncertified("the answer is unknown")
-    if isinstance(question.command, Discover):
+    if isinstance(question.command, Discover | Explain):
         return None
     if isinstance(question.command, ConfidenceBound):
         from pchlogic.questions.confidence import direct_rows

@@ -119,6 +119,8 @@ def _theorem(question: Question, problem: Problem, answer: Answer) -> Theorem:
     except Rejected:
         if isinstance(answer, Separation) and not problem.scope.constants:  # there is nothing to search for
             raise
+        if isinstance(problem, claims.AnySize) and not grounds.premises.steps:
+            raise budget.GaveUp("no proof for every size states it") from None
     premises = grounds.premises if grounds.premises != Premises() else _premises(claim)
     refutations = tuple(_refutations(claim, premises, grounds.refutations, grounds.wider))
     return accept(claim, Proof(witnesses or _sought(claim, premises), refutations, premises))
