@@ -1,6 +1,7 @@
 """Whether a column that is not read could hold a table's counts or weights, by its title or its shape.
 
-The finding only ever leads to a refusal, which `counts`, `weights` or `records` settles.
+Also whether a column that is read holds the sums or means of groups. Either finding only ever leads to a
+refusal, which `counts`, `weights` or `records` settles.
 """
 
 import math
@@ -24,7 +25,7 @@ _WEIGHTS = re.compile(
     r"|\b(s?ip[tc]?w|[fps]w|gewicht|poids|pond(er\w+)?|peso|fexp?|(hh)?mult(iplier)?|[hm]?v005)\d*\b"
     r"|\bpost ?strat|权重|權重|重み|가중치).*"
 )
-_FILTER = re.compile(r"filter_[$._]?")  # meets titles: SPSS leaves out the rows in which it is 0
+_SWITCHES = re.compile(r"(\w+ )?(weights?|wts?)|filter")  # leave rows out, as after matching, by 0 or a gap
 _AMOUNTS = re.compile(
     r".*\b([0npw]|v1|len|counts?|freq\w*|size|total|sum|num(ber)?|cases|value|pop\w*|prop\w*|share|percent\w*|pct)\b.*"
 )
@@ -32,7 +33,7 @@ _MEASURES = re.compile(
     r".*\b(age|height|bmi|sex|gender|stage|grade|dose|score|income|time|date|(year|month|week|day|visit)s?"
     r"|race|ethnicity|educ\w*|region|site|cent(re|er)|group|status|[sd]bp|[cm]m|mg)\b.*"
 )
-_MASSES = re.compile(r".*(birth|body|baby|gain|loss|\b(k?g|lbs?|bwt)\b).*")
+_MASSES = re.compile(r".*((birth|body|baby) ?(w|mass)\w*( \w+)?|\b(k?g|lbs?|bwt)|gain|loss)( \d+)?")
 _BODY = re.compile(r"(.* )?(height|bmi)( .*)?")  # beside which a plain `weight` is the body's
 _SILENT = re.compile(r"([a-z]|var|col(umn)?|field|unnamed|fa[ck]tor)? ?\d*|w .*")
 _NAMES = re.compile(
@@ -46,6 +47,8 @@ _REPEATS = 5  # records that are expected to repeat so often are almost never al
 _FEW = 5  # rows for each combination of the variables, as when a few frequency tables are stacked
 _CODES = 20  # more whole numbers than this are no codes of categories
 _SCALE = 5  # nor need larger ones be
+_SPREAD = 3  # the largest of unequal sampling weights is over so many times the least
+_HEAVIEST = 1_000  # in pounds, more than any body
 
 
 def possible_weights(
@@ -54,7 +57,7 @@ def possible_weights(
     """The place of such a column among the `spare` ones, or `weighs`, if it may as well be a measurement."""
     shape = _Shape(columns, variables, spare)
     suspects = [place for place in shape.numbers if shape.is_titled(place, weighs is not None)]
-    suspects += [place for place in shape.numbers if _FILTER.fullmatch(spare[place])]
+    suspects += [place for place in shape.others if shape.is_switch(place)]
     if not suspects and weighs is None:
         suspects = [place for place in shape.numbers if shape.may_count(place) or shape.may_weigh(place)]
         suspects = suspects or [place for place in shape.others if shape.may_be_entries(place)]
@@ -65,20 +68,41 @@ def possible_weights(
     return min(suspects, key=lambda place: not shape.says(_AMOUNTS, place), default=None)
 
 
+def possible_summary(
+    columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str]
+) -> int | None:
+    """The place of a variable that has one amount for each of a few groups, as their sums or means do."""
+    shape = _Shape(columns, variables, spare)
+    if shape.has_units or len(variables) < 2:
+        return None
+    repeating = [at for at in shape.others if 2 * shape.distinct(at) <= shape.size]
+    strata = [at for at in repeating if not shape.says(_NAMES, at)]
+    for place in variables:
+        keys = [*(other for other in variables if other != place), *strata]
+        grid = math.prod(map(shape.distinct, keys))
+        if 1 < shape.distinct(*keys) == shape.size == grid and max(map(shape.distinct, keys)) <= _SCALE:
+            is_key = shape.size >= 2 * shape.distinct(place)
+            numbers = (number for cell in columns[place] for number in readings(cell))
+            if not is_key and any(abs(number) > _SCALE or number.denominator > 1 for number in numbers):
+                return place
+    return None
+
+
 class _Shape:
     def __init__(
         self, columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str]
     ) -> None:
         self.columns, self.variables, self.size = columns, variables, len(columns[0]) if columns else 0
         self.titles = {place: _words(title) for place, title in spare.items()}
-        if any(map(_BODY.fullmatch, self.titles.values())):
-            self.titles |= {at: "body weight" for at, title in self.titles.items() if title == "weight"}
         self.letters = [place for place, title in spare.items() if re.fullmatch("[a-z]", title)]
         self.distinct = cache(self._distinct)
         labels = set(filter(self._is_label, spare))
         self.has_units = any(self.says(_NAMES, at) and self.distinct(at) == self.size for at in labels)
         self.others = [place for place in spare if place not in labels]
         self.numbers = {place: found for place in self.others if (found := _amounts(columns[place]))}
+        if any(map(_BODY.fullmatch, self.titles.values())):
+            bodily = (at for at, found in self.numbers.items() if min(found) > 1 and max(found) < _HEAVIEST)
+            self.titles |= {at: "body weight" for at in bodily if self.titles[at] == "weight"}
 
     def _distinct(self, *places: int) -> int:
         return len(set(zip(*(self.columns[place] for place in places), strict=True))) if places else 1
@@ -105,6 +129,10 @@ class _Shape:
         if self.says(_WEIGHTS, place) and not self.says(_MASSES, place):
             return True
         return not weighed and self.says(_COUNTS, place)
+
+    def is_switch(self, place: int) -> bool:
+        is_binary = place not in self.numbers or set(self.numbers[place]) <= {0, 1}
+        return self.says(_SWITCHES, place) and is_binary and self.distinct(place) == 2
 
     def may_count(self, place: int) -> bool:
         cells, measured = self.distinct(*self.variables), self._is_measured(place)
@@ -165,8 +193,11 @@ class _Shape:
         silent = [at for at in self.numbers if self.says(_SILENT, at) and self._is_graded(at)]
         if silent == [place] and min(found) > 0:  # and so not one of x1, x2, x3
             return True
-        if all(amount.denominator == 1 for amount in found):
+        if not self._has_fractions(place):
             return False
+        unknown = [at for at in self.numbers if not self._is_measured(at) and self._has_fractions(at)]
+        if unknown == [place] and 0 < _SPREAD * min(found) < max(found):
+            return True
         total = sum(found.elements(), Fraction(0))
         normalised = any(abs(total - scale) * 1000 <= scale for scale in (1, 100))
         # Stabilised weights have a mean near 1, and inverse probabilities one near the number of arms.
@@ -176,8 +207,10 @@ class _Shape:
         return normalised or balanced or (by_cell and len(found) > 1) or self.titles[place] == "w"
 
     def _is_graded(self, place: int) -> bool:
-        found = self.numbers[place]
-        return len(found) > _CODES or any(amount.denominator > 1 for amount in found)
+        return len(self.numbers[place]) > _CODES or self._has_fractions(place)
+
+    def _has_fractions(self, place: int) -> bool:
+        return any(amount.denominator > 1 for amount in self.numbers[place])
 
 
 def _words(title: str) -> str:

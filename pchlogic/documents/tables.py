@@ -34,8 +34,9 @@ _MISSING = re.compile(
     r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#(\D.*)?|\(?(missing|blank)\)?"
 )
 _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
-# What is printed around a table: Markdown's rule, a tibble's types, and a database's count.
-_LAYOUT = re.compile(r":-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)")
+# What is printed around a table: Markdown's rule, a tibble's types, a database's count, and Qualtrics' keys.
+_LAYOUT = re.compile(r':-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)|\{"ImportId".*')
+_FILTER = re.compile(r"(?i)filter_[$._]?")  # the column by which SPSS leaves out rows
 _NINES = re.compile(r"-?9+")
 _INCOMPLETE = "; to leave out such rows, add `complete` after the file's name or a Python table's head"
 _CHANCE = 20  # fewer records than this may equal the sum of some others by chance
@@ -69,6 +70,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
     try:
         layout = _Layout(sheet, list(columns), [name for name, _, _ in fixed], clause)
         reading = _Reading(layout, columns, fixed, clause.complete)
+        layout.refuse_gaps()
         try:
             records = reading.records()
         except InputError as error:
@@ -78,6 +80,8 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
             lacking = " with the values that are fixed" if reading.left_out else " without a missing value"
             raise InputError("the table has no rows" + lacking * bool(reading.left_out or reading.incomplete))
         layout.refuse_margins(records.count)
+        if clause.word != "records":
+            layout.refuse_filter()
         if not clause.word and not sheet.entries:
             layout.refuse_doubt()
     except InputError as error:
@@ -96,6 +100,11 @@ def occurring(
         layout = _Layout(sheet, columns, fixed, clause)
     except InputError:
         return
+    if layout.is_captioned():
+        cause = (
+            "the first row seems to hold longer titles: remove it, or list the values in a `var` (or --var)"
+        )
+        raise sheet.error(cause, next(sheet.rows())[0])
     for name, place in layout.places.items():
         cells = set(map(tidy, layout.cells.columns[place].entries)) - {layout.titles[place]}
         signs = {text.replace("+", "-") for text in cells if set(text) == {"+"}}  # as in a test's + and -
@@ -225,6 +234,21 @@ class _Layout:
             self.sheet.bodies[places] = self.sheet.body(places, self.holds_data)
         return self.sheet.bodies[places]
 
+    def is_captioned(self) -> bool:
+        """Whether the first row holds phrases that never recur, above shorter values that do."""
+        columns = [self.cells.columns[place] for place in self.places.values()]
+        return (
+            self.weighs is None
+            and all(
+                len(each.codes) > len(each.entries) > 1
+                and len(each.entries[0]) > max(map(len, each.entries[1:]))
+                and not readings(tidy(each.entries[0]))
+                and each.codes.count(0) == 1
+                for each in columns
+            )
+            and (len(columns) > 1 or " " in columns[0].entries[0].strip())
+        )
+
     def body(self) -> Iterator[Sequence[str]]:
         return (row for _, row in itertools.islice(self.sheet.rows(), 1, None) if len(row) >= self.named)
 
@@ -238,7 +262,7 @@ class _Layout:
         return True
 
     def refuse_doubt(self) -> None:
-        from pchlogic.documents.shapes import possible_weights
+        from pchlogic.documents.shapes import possible_summary, possible_weights
 
         rows = filter(self.holds_data, itertools.islice(self.body(), limits.SHAPE_ROWS))
         sample = [list(map(cache(tidy), cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
@@ -254,6 +278,32 @@ class _Layout:
                 f"if it counts records, `weights {name}` if it holds weights or shares, "
                 "or `records` if each row is one record, after the file's name or a Python table's head"
             )
+        if (found := possible_summary(sample, list(self.places.values()), spare)) is not None:
+            clause = "records" if self.weighs is None else f"counts {quoted(self.titles[self.weighs])}"
+            raise InputError(
+                f"the column {self._listed([found])} has one number for each group, as the sums or means of "
+                f"groups do: give the records themselves or their counts, or add `{clause}` after the file's "
+                "name or a Python table's head if these are its values"
+            )
+
+    def refuse_filter(self) -> None:
+        for place, title in self.spare.items():
+            if _FILTER.fullmatch(title) and len({row[place] for row in self.body()}) > 1:
+                raise InputError(
+                    f"SPSS leaves out some rows by `{title}`: remove those rows, or else that column"
+                )
+
+    def refuse_gaps(self) -> None:
+        """A pivot table or a merged cell gives a label once, above empty cells that are not missing."""
+        for name, place in sorted(self.places.items(), key=itemgetter(1))[:-1]:
+            cells = list(itertools.islice(self.cells.columns[place].read(str.strip), limits.SHAPE_ROWS))
+            below = [(cell, under) for cell, under in itertools.pairwise(cells) if cell]
+            spaced = 2 * sum(not under for _, under in below) >= len(below) and len(set(cells)) > 2
+            if spaced and cells[0] and len(set(cells)) < _CHANCE and all(a != b for a, b in below):
+                raise InputError(
+                    f"the empty cells for {name} seem to repeat the value above them, as in a pivot table: "
+                    "fill them in, or write NA where the value is missing"
+                )
 
     def refuse_margins(self, rows: int) -> None:
         """Rows that repeat the others, by their label in an ignored column or by their counts."""

@@ -66,6 +66,10 @@ def ask(tmp_path):
         (records("age_weight", lambda i, _: [3 + i % 2]), "weights age_weight"),
         (records("k", lambda i, _: [3 + 4 * (i % 2)]), "counts k"),
         (records("inverse", lambda i, _: [1.55 + i % 2]), "weights inverse"),
+        (records("phrf", lambda i, _: [[70.5, 700.25][i % 2]]), "weights phrf"),
+        (records("weights", lambda i, _: [i % 2]), "weights weights"),
+        (records("bmi,weight", lambda i, _: [20 + i % 7, 3000 + i % 2]), "weights weight"),
+        (records("birth_cohort_weight", lambda i, _: [3 + i % 2]), "weights birth_cohort_weight"),
         (records("design", lambda i, _: [1.5 if i < 50 else 12.5]), "weights design"),
     ],
 )
@@ -117,7 +121,13 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         (records("wt", lambda i, _: [2.5 + i if i else -9]), "`wt` may weigh"),
         (records("id,count", lambda i, _: [i, i % 3]), "`count` may weigh"),
         (records("count", lambda i, _: [CELLS[RECORDS[i]]]), "`count` may weigh"),
-        (records("age,filter_$", lambda i, _: [i % 60, i % 2]), r"`filter_\$` may weigh"),
+        (records("age,filter", lambda i, _: [i % 60, i % 2]), "`filter` may weigh"),
+        (records("FILTER_$", lambda i, _: [["Selected", "Not Selected"][i % 2]]), "SPSS leaves out"),
+        (records("age,_weight", lambda i, _: [i % 60, ["", "1"][i % 2]]), "`_weight` may weigh"),
+        ("X,Y\n0,75\n1,180", "sums or means of groups"),
+        ("X,Y,count\n0,15,50\n1,30,50", "sums or means of groups"),
+        ("site,X,Y\na,0,-0.2\na,1,0.5\nb,0,0.3\nb,1,0.7", "sums or means of groups"),
+        ("X,Y\nTreatment arm,Outcome\na,ill\nb,well\nb,ill", "longer titles"),
         (records("bmi,hv005", lambda i, _: [20.5 + i % 9, 7000 + i % 4]), "`hv005` may weigh"),
         (table("id,site,X,Y,kpl", "a{i},a,{x},{y},{n}\nb{i},b,{x},{y},{i}"), "`kpl` may weigh"),
         (table("X,Y,stat,count", "{x},{y},n,{n}\n{x},{y},pct,50"), "`pct` repeat the others"),
@@ -132,6 +142,16 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
 def test_other_doubts(ask, text, cause):
     with pytest.raises(InputError, match=cause):
         ask(text, term="P(Y=1)")
+
+
+def test_a_clause_hides_neither_a_filter_nor_labels_that_are_given_once(ask):
+    filtered = records("w,filter_$", lambda i, _: [2, i % 2])
+    assert ask(filtered, 'counts "filter_$"').lower == Fraction(2, 5)
+    with pytest.raises(InputError, match="SPSS leaves out"):
+        ask(filtered, "weights w")
+    with pytest.raises(InputError, match="repeat the value above them"):
+        ask("X,Y,count\n0,0,40\n,1,10\n1,0,20\n,1,30", "complete")
+    assert ask(table("X,Y,count", "{x},{y},{n}") + "\n,0,3\n,1,4", "complete").lower == Fraction(2, 5)
 
 
 @pytest.mark.parametrize("label", ["Pooled", "", "99"])

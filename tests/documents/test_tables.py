@@ -75,8 +75,8 @@ def test_a_certain_row_is_not_a_sample_of_one(read):
 
 def test_named_and_fractional_values(read):
     columns = {"Âge": ("<5", "12+", "élevé"), "D": (Fraction(1, 2), -1, 1000)}
-    text = "âge;d\n<5;0,5\n12+;−1\nE\u0301LEVE\u0301;1.000"
-    assert read(text, columns) == {("<5", Fraction(1, 2)): 1, ("12+", -1): 1, ("élevé", 1000): 1}
+    text = "âge;d\n<5;0,5\n12+;−1\nE\u0301LEVE\u0301;1.000\n12+;-1"
+    assert read(text, columns) == {("<5", Fraction(1, 2)): 1, ("12+", -1): 2, ("élevé", 1000): 1}
 
 
 def test_declared_names_win(read):
