@@ -80,27 +80,37 @@ def graph_texts(graph: Edges) -> list[str]:
         return [graph.strip()]
     if isinstance(graph, Mapping):
         raise InputError("a mapping could list parents or children: give the graph as (parent, child) pairs")
+    if hasattr(graph, "add_subgraph") or hasattr(graph, "pipe"):
+        return [str(graph).strip()]  # pydot, pygraphviz and graphviz print as DOT
     if hasattr(graph, "edges"):  # of networkx, which would iterate over its nodes alone
         if not hasattr(graph, "successors"):
             raise InputError("the graph must be directed")
         return [_dot(graph)]
-    return [
-        part if isinstance(part, str) else " -> ".join(name_text(str(node)) for node in part)
-        for part in graph
-    ]
+    return [part if isinstance(part, str) else _arrow(part) for part in graph]
+
+
+def _arrow(pair: Any) -> str:
+    """A third item may be a weight or a kind of edge, and a set has no direction."""
+    if not isinstance(pair, Iterable) or isinstance(pair, Set | Mapping) or len(ends := list(pair)) != 2:
+        raise InputError(f"{pair!r} is no (parent, child) pair; give any other edge as text, such as X <-> Y")
+    return " -> ".join(name_text(str(node)) for node in ends)
 
 
 def _dot(network: Any) -> str:
     """Attributes such as observed="no" are part of the graph, so a graph of networkx is read as DOT."""
 
-    def statement(ends: Iterable[Any], view: Any, key: Any) -> str:
-        said = view[key].items() if isinstance(view, Mapping) else ()
+    def statement(ends: Iterable[Any], view: Any, key: Any, **more: Any) -> str:
+        said = [*(view[key].items() if isinstance(view, Mapping) else ()), *more.items()]
         pairs = ([str(part).replace("\\", "") for part in pair] for pair in said if pair[1] is not None)
         listed = " ".join("=".join(map(node_text, pair)) for pair in pairs)
         return " -> ".join(node_text(str(end)) for end in ends) + f" [{listed}]"
 
-    lines = [statement([node], getattr(network, "nodes", None), node) for node in network]
-    lines += [statement(edge[:2], network.edges, edge) for edge in network.edges]
+    nodes, edges = getattr(network, "nodes", None), network.edges
+    latents = getattr(network, "latents", None) or getattr(network, "graph", {}).get(
+        "latents", ()
+    )  # of pgmpy
+    lines = [statement([node], nodes, node, latent=node in latents or None) for node in network]
+    lines += [statement(edge[:2], edges, edge, name=edge[2] if edge[2:] else None) for edge in edges]
     return "\n".join(["digraph {", *lines, "}"])
 
 

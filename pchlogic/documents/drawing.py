@@ -7,6 +7,7 @@ state, as a dashed node or an edge without arrowheads does, the graph is refused
 import graphlib
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -24,10 +25,16 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _MARKS = {"latent": "latent", "unobserved": "latent", "selected": "selected", "adjusted": "adjusted"}
 SHORT_MARKS = {mark[0]: mark for mark in _MARKS}
 _LIKE_A_MARK = re.compile(
-    r"(is.?|un)?(latent|observ(ed|able)|hidden|measured|select(ed|ion)|adjust(ed)?)", re.I
+    r"(is.?|un)?(latents?|observ(ed|able)|hidden|measured|select(ed|ion)|adjust(ed)?)", re.I
 )
-_UNSEEN = re.compile(r"\b(unobserved|unmeasured|latent|hidden)", re.I)
-_OTHER_EDGE = re.compile(r"(bi|un).?direct|<->|\bo-[o>]|<-o\b|\b(type|kind|class) (latent|confound)", re.I)
+_UNSEEN = re.compile(r"\b((un|not |non-?)(observ|measured)|unknown|latent|hidden)\w*", re.I)
+_OTHER_EDGE = re.compile(
+    r"(bi|un).?direct|<->|\bo-[o>]|<-o\b|\b(type|kind|class|name|key) (latent|confound)"
+    r"|\bconfound\w* (true|yes|1)",
+    re.I,
+)
+_BROKEN = re.compile("dashed|dotted")
+_COLOURLESS = re.compile("invis|transparent|none|white|#(ffffff|.{6}00)", re.I)
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,7 @@ class Drawing:
     def diagram(self) -> Drawn:
         arrows: dict[Edge, Span] = {}
         arcs: dict[frozenset[str], Edge] = {}
+        broken = defaultdict[str, dict[str, bool]](dict)  # whether the arrow to each child is dashed
         loose: dict[str, list[Edge]] = {"--": [], "@->": [], "@-@": []}
         for edge in self.edges.values():
             budget.tick()
@@ -90,10 +98,14 @@ class Drawing:
             elif all(heads):
                 arcs.setdefault(frozenset(ends), ends)
             else:
-                arrows.setdefault(ends if heads[1] else ends[::-1], edge.span)
+                arrows.setdefault(arrow := ends if heads[1] else ends[::-1], edge.span)
+                is_broken = bool(_BROKEN.search(edge.attributes.get("style", "")))
+                if broken[arrow[0]].setdefault(arrow[1], is_broken) != is_broken:
+                    cause = "this arrow is drawn both solid and dashed; confounding is `<->`, or dir=both"
+                    raise InputError(cause, edge.span)
         graph = Diagram(tuple(self.nodes), tuple(arrows), tuple(arcs.values()))
         try:
-            marks = {name: self._marks(name) for name in graph.order}
+            marks = {name: self._marks(name, list(broken[name].values())) for name in graph.order}
         except graphlib.CycleError as error:
             cycle = error.args[1]
             where = arrows[cycle[-2], cycle[-1]]
@@ -131,7 +143,7 @@ class Drawing:
             cause = "has attributes that Graphviz obeys and dagitty does not; drop them, or give a `digraph`"
         elif heads and ("lhead" in said or "ltail" in said):
             cause = "is drawn to a whole cluster; name its nodes, as in `A -> {B C}`"
-        elif heads and said.get("color") in ("invis", "transparent", "none"):
+        elif heads and _COLOURLESS.fullmatch(said.get("color", "")):
             cause = "has no colour; give it one, or say style=invis if it only steers the layout"
         elif (
             heads
@@ -143,7 +155,7 @@ class Drawing:
             return heads
         raise InputError(f"this edge {cause}", edge.span)
 
-    def _marks(self, name: str) -> set[str]:
+    def _marks(self, name: str, broken: list[bool]) -> set[str]:
         span, attributes = self.nodes[name]
         ways = "latent=true or " + ("observed=true" if self.dagitty else "latent=false")
         said: dict[str, bool] = {}
@@ -163,9 +175,11 @@ class Drawing:
             ):
                 fix = ways if mark == "latent" else f"{mark}=true or nothing"
                 raise InputError(f"{name} is marked unclearly; say {fix}", span)
-        looks = re.search("dashed|dotted|invis", attributes.get("style", "")) or _UNSEEN.search(
-            " ".join(attributes.values())
-        )
+        shown = {} if self.dagitty else {"label": name}  # dagitty always marks a latent node
+        style = f"{attributes.get('style', '')} {attributes.get('shape', '')}"
+        looks = re.findall("dashed|dotted|invis|point", style)
+        looks += (found[0] for found in _UNSEEN.finditer(" ".join({**shown, **attributes}.values())))
+        looks += ["a source of dashed arrows"] * (len(broken) > 1 and all(broken))
         if looks and "latent" not in said:
             raise InputError(f"{name} is drawn as {looks[0]}, and may be unobserved; say {ways}", span)
         if (label := attributes.get("label", name)) != name and label in self.nodes:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from pchlogic.syntax import literals
-from pchlogic.syntax.names import Names, marked, suggestion
+from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.regimes import Drawn, Law, Path, Regime, Varied, draws
 from pchlogic.syntax.resolver import assigns
@@ -140,8 +140,10 @@ class _Reading:
         return _route([*route, target]), _right_side(rest)
 
     def _variable(self, target: Node) -> str:
-        symbol = None if marked(target.text)[1] or "_" in target.text else self.names.symbol(target.text)
-        return symbol.variable if symbol else self.names.variable(target)
+        symbol = self.names.symbol(target.text)
+        if symbol and target.text == symbol.variable.lower():
+            return symbol.variable
+        return self.names.variable(target)
 
     def _assign(self, route: Sequence[Node], body: Node, item: Node) -> None:
         path = tuple(map(self._variable, route))

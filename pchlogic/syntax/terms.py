@@ -344,6 +344,7 @@ class _TermResolver(Resolver):
         for subject, quantity in zip(subjects, parts, strict=True):
             if isinstance(quantity, Symbol):
                 raise subject.error(f"{subject.quoted} is one value; the variable is {quantity.variable}")
+            _refuse_numbered_symbols(subject, quantity)
             events.check_total(Apply("*", (*guard, quantity)), node)
         if word not in MOMENTS:
             return long(Mean, parts[0]) or measure(Mean, parts[0])
@@ -386,7 +387,21 @@ def _event(events: EventResolver, node: Node) -> Expr:
                 raise node.error(
                     f"{text(symbol)} stands for a value of {variable}; the variable is written {variable}"
                 )
+            case Compare():
+                _refuse_numbered_symbols(node, part)
     return parts[0]
+
+
+def _refuse_numbered_symbols(node: Node, expr: Expr) -> None:
+    """In E[y_1 - y_0] econometrics means potential outcomes, and not two constant values."""
+    symbols = () if outcomes_in(expr) else free_symbols(expr)
+    if symbols and all(
+        symbol.name[-1].isdigit() and symbol.name != symbol.variable.lower() for symbol in symbols
+    ):
+        raise node.error(
+            f"{text(symbols[0])} is one value; a potential outcome is written {symbols[0].variable}_{{D=1}}, "
+            f"or {symbols[0].variable}_1 after `treatment D`"
+        )
 
 
 def _is_truth(expr: Expr) -> bool:

@@ -4,6 +4,7 @@ import concurrent.futures
 from fractions import Fraction
 
 import numpy
+import pygraphviz
 import pytest
 
 import pchlogic
@@ -221,6 +222,17 @@ def test_a_graph_object_keeps_its_marks():
     network.nodes = {"U": {"observed": False}, "X": {"note": 'a "b" \\', "latent": None}, "Y": {}}
     network.edges = {("U", "X"): {}, ("U", "Y"): {}, ("X", "Y", 0): {"weight": 0.5}}
     assert Theory(graph=network).source.splitlines()[1:] == ["graph X -> Y", "latent U -> X, Y"]
+
+
+def test_other_graph_objects_keep_their_meaning_or_are_refused():
+    network = Digraph("UXY")
+    network.edges, network.latents = [("U", "X"), ("U", "Y")], {"U"}
+    assert "latent U -> X, Y" in Theory(graph=network).source
+    assert Theory(graph=pygraphviz.AGraph("digraph { X -> Y [dir=both] }")).graph.arcs == (("X", "Y"),)
+    network.edges = [("X", "Y", "bidirected")]
+    for graph in (network, [("X", "Y", "<->")], [("X", "Y", 0.5)], [{"X", "Y"}]):
+        with pytest.raises(InputError, match="<->"):
+            Theory(graph=graph)
 
 
 def test_a_graph_in_gml_as_text_or_as_a_file(tmp_path):

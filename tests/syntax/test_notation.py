@@ -26,6 +26,7 @@ def read(scope, written):
 
 
 MEANINGS = [
+    ("var A_0, A_1, Y", "E[Y^{a_0=1, a_1=0}]", "E[Y_{A_0=1, A_1=0}]"),
     *(
         (TREATED, f"E[{outcome}]", "E[Y_{D=1}]")
         for outcome in ["Y(1)", "Y_1", "Y_{1}", "Y₁", "Y^1", "Y^{1}", "Y^{(1)}", "Y¹", "Y^{d=1}", "Y[D=1]"]
@@ -78,6 +79,8 @@ def test_a_spelling_has_its_meaning_and_prints_it(scope, written, plain):
 
 
 REFUSALS = [
+    (TREATED, "E[y_1 - y_0 | D=1]", "a potential outcome is written"),
+    (PLAIN, "P(y_1 > y_0)", "a potential outcome is written"),
     *(
         (PLAIN, f"E[{form}]", "treatment X")
         for form in ["Y^1", "Y^0", "Y¹", "Y^{(2)}", "Y(1)", "Y_1", "age_1"]
