@@ -48,6 +48,28 @@ def test_the_claim_and_the_verdict_are_printed(tmp_path):
     assert outcome.status == 0 and verdict.startswith("verdict: sharp: 0, ") and "1/3" in verdict
 
 
+@pytest.mark.parametrize(
+    ("source", "results"),
+    [
+        (
+            "assume markovian; assume Var[X] = 1 and Cov[X, Y] = 1/2; bound E[Y_{X=1} - Y_{X=0}]",
+            ("0", "(1/2)"),
+        ),
+        ("graph X -> Y; check Var[X] > 0", ()),
+    ],
+)
+def test_with_real_variables_too_only_what_was_checked_is_printed(source, results):
+    data = certified(f"var X, Y in real; {source}")
+    shown = verify({**data, "problem": data["problem"].strip() + " expect inconsistent  # a remark"})
+    assert (shown.problem, shown.results) == (data["problem"], (results,))
+
+
+def test_a_verdict_of_another_command_is_rejected():
+    data = json.dumps(certified("graph X -> Y; collapse L3 to L2"))
+    with pytest.raises(Rejected, match="no verdict"):
+        verify(json.loads(data.replace("separates", "unidentifiable")))
+
+
 def made(text, *claim, witnesses):
     (problem,) = problems_of(text)
     return write(text, [proved(problem, *claim, witnesses=witnesses)])

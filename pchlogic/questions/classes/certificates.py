@@ -90,7 +90,7 @@ def results_of(
         )
     require(not rest, "a claim is about no member")
     if isinstance(command, q.Bound):
-        return [_hull([claim.results for claim in column]) for column in zip(*rows, strict=True)] or [()]
+        return [hull([claim.results for claim in column]) for column in zip(*rows, strict=True)] or [()]
     estimands = {row[0].results for row in rows}
     if isinstance(command, q.Identify | q.Collapse) and len(rows) > 1:
         require(len(estimands) == 1 and all(estimands), "no proof covers two models of different diagrams")
@@ -108,7 +108,7 @@ def _has(case: Case, model: Scm) -> bool:
     return False
 
 
-def _hull(ends: Sequence[Sequence[core.Term | None]]) -> list[core.Term | None]:
+def hull(ends: Sequence[Sequence[core.Term | None]]) -> list[core.Term | None]:
     def farthest(terms: Sequence[core.Term | None], direction: int) -> core.Term | None:
         best = terms[0]
         for term in terms:

@@ -23,6 +23,7 @@ from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
 from pchlogic.models.question import (
     Check,
+    Collapse,
     ConfidenceBound,
     Constraints,
     Discover,
@@ -42,6 +43,13 @@ from pchlogic.syntax.surface import Node
 from pchlogic.syntax.tree import conjunction
 
 PROOF_STEPS = 20_000_000  # for the proofs of an answer that was found without them
+# The verdicts of other commands that have the same kind of core problem.
+_FOREIGN: dict[type, tuple[Verdict, ...]] = {
+    Check: (Verdict.HOLDS, Verdict.FAILS),
+    Collapse: (Verdict.IDENTIFIABLE, Verdict.UNIDENTIFIABLE),
+    Identify: (Verdict.COLLAPSES, Verdict.SEPARATES),
+    Constraints: (Verdict.SHARP, Verdict.OUTER),
+}
 
 
 @dataclass(frozen=True)
@@ -181,9 +189,9 @@ def _verified(data: Any) -> Verified:
         if question.is_real:
             from pchlogic.questions.gaussian.certificates import shown_by
 
-            return Verified(data["problem"], *shown_by(question, proved), False)
+            return Verified(_plain(question), *shown_by(question, proved), False)
         if isinstance(question.command, Identify) and any(isinstance(each, AnySize) for each in stated):
-            return Verified(data["problem"], Verdict.IDENTIFIABLE, ((identified(question, proved),),), False)
+            return Verified(_plain(question), Verdict.IDENTIFIABLE, ((identified(question, proved),),), False)
         sizes = next((each.domains for problem in stated for each in problem.scope.theories.values()), None)
         about = at_sizes(question, data["verdict"], sizes)
         require(
@@ -200,13 +208,13 @@ def _verified(data: Any) -> Verified:
 
         rows = results_of(about, verdict, proved)
     results = (tuple("infinite" if r is None else text(r) for r in row) for row in rows)
-    require(
-        verdict == Verdict.INCONSISTENT or not isinstance(question.command, Constraints),
-        "that is no verdict for this problem",
-    )
-    return Verified(
-        question_text(replace(question, expectation=None)), verdict, tuple(results), data["version"] == 1
-    )
+    require(verdict not in _FOREIGN.get(type(question.command), ()), "that is no verdict for this problem")
+    return Verified(_plain(question), verdict, tuple(results), data["version"] == 1)
+
+
+def _plain(question: Question) -> str:
+    """Without its comments and what it expects, which nothing has checked."""
+    return question_text(replace(question, expectation=None))
 
 
 def _is_instance(question: Question, proved: Sequence[Theorem]) -> bool:

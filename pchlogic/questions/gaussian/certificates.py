@@ -8,6 +8,7 @@ from dataclasses import replace
 from pchlogic.kernel import budget
 from pchlogic.kernel.acceptance import Theorem
 from pchlogic.kernel.certificate import overall
+from pchlogic.kernel.core import Term
 from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models import question as q
@@ -18,6 +19,7 @@ from pchlogic.questions.answers import Answer, Identification, Options, Separati
 from pchlogic.questions.evidence.problems import problems, swept
 from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of
 from pchlogic.questions.gaussian.restating import restatements
+from pchlogic.syntax import text as surface
 from pchlogic.syntax.tree import Apply, Expr, If, walk
 
 
@@ -100,9 +102,6 @@ def _has_cases(node: Expr) -> bool:
 def shown_by(question: Question, proofs: Sequence[Theorem]) -> tuple[str, tuple[tuple[str, ...], ...]]:
     """The verdict and the results. Raises `Rejected` unless the theorems are about the question."""
     stated, verdict = [each.claim.problem for each in proofs], overall(each.claim.verdict for each in proofs)
-    results = tuple(
-        tuple("infinite" if r is None else text(r) for r in each.claim.results) for each in proofs
-    )
     for asked, verdicts in (
         () if isinstance(question.command, (*ABOUT_THE_GRAPH, q.Explain)) else restatements(question)
     ):
@@ -111,5 +110,25 @@ def shown_by(question: Question, proofs: Sequence[Theorem]) -> tuple[str, tuple[
             stated[0] in own and len(stated) == 1 if _by_one(asked, verdict) else stated == list(own)
         ):
             require(_is_typical(question, verdicts[verdict]), "it shows that of special models only")
-            return verdicts[verdict], results
+            return verdicts[verdict], _results(question, verdicts[verdict], proofs)
     raise Rejected("its claims are not about the problem that it states")
+
+
+def _results(question: Question, verdict: Verdict, proofs: Sequence[Theorem]) -> tuple[tuple[str, ...], ...]:
+    """Those of the question. A bound has a claim for each reading, and its ends are their hull."""
+    from pchlogic.questions.classes.certificates import hull
+
+    command, claims = question.command, (each.claim for each in proofs)
+    if verdict == Verdict.IDENTIFIABLE or (verdict == Verdict.CONDITION and question.model is None):
+        assert isinstance(question.expectation, Expr)
+        return ((surface.text(question.expectation),),)
+    rows: list[Sequence[Term | None]] = []
+    if isinstance(command, q.Bound | q.Sensitivity):
+        for row in (
+            [question] if isinstance(command, q.Bound) else (swept(question, x) for x in command.values)
+        ):
+            own = [next(claims) for reading in readings(row) for _ in problems(reading.question)]
+            ends = [claim.results for claim in own if claim.results]
+            rows.append(hull(ends) if ends else ())
+    rows += (claim.results for claim in claims)
+    return tuple(tuple("infinite" if r is None else text(r) for r in row) for row in rows)
