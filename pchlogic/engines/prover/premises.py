@@ -122,7 +122,8 @@ class Premises:
         return self._without(atoms := list(self.quotients)).stating(atoms, naming=True)
 
     def _without(self, atoms: Sequence[Fact], *more: Fact) -> Premises:
-        facts = {*more, *(fact for atom in atoms for fact in self.quotients[atom])}
+        # What the encoder knows stays, since it would not state that again.
+        facts = {*more, *(fact for atom in atoms for fact in self.quotients[atom] if fact not in self.known)}
         signs = tuple(fact for fact in self.system.signs if fact not in facts)
         quotients = {atom: curved for atom, curved in self.quotients.items() if atom not in atoms}
         return replace(self, system=replace(self.system, signs=signs), quotients=quotients)

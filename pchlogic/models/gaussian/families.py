@@ -11,18 +11,22 @@ Without a graph there is a family for each causal order of the variables that ma
 from __future__ import annotations
 
 import itertools
+import random
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
 
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, Edge, reach
-from pchlogic.models.gaussian.functions import ZERO, Field, Number, inverse
-from pchlogic.models.gaussian.systems import System
+from pchlogic.models.gaussian.charts import Chart
+from pchlogic.models.gaussian.functions import ZERO, Field, Number, as_real, inverse
+from pchlogic.models.gaussian.systems import System, model_of, replaced
+from pchlogic.models.parameters import in_range, inside
 from pchlogic.models.reals import real_term
-from pchlogic.models.scm import Parameter, Real
+from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.models.theory import Markovian, Order, Theory
 from pchlogic.syntax.covariances import covariance
 from pchlogic.syntax.text import name_text
@@ -49,6 +53,7 @@ class Family:
     theory: Theory
     diagram: Diagram  # on the variables that matter
     prefix: str = ""  # of the names of its parameters
+    chart: Chart = field(default_factory=dict)  # some parameters in terms of the others
 
     def name(self, first: str, link: str, second: str = "") -> str:
         """Such as `X->Y`, `X<->Y`, `var Y` and `mean Y`."""
@@ -80,7 +85,9 @@ class Family:
         """In its parameters, or at values for them. There a missing variance is 1, and the rest are 0."""
 
         def term(name: str, default: int = 0) -> Term:
-            return Param(name) if at is None else real_term(at.get(name, Fraction(default)))
+            if at is None:
+                return self.chart.get(Param(name), Param(name))
+            return real_term(at.get(name, Fraction(default)))
 
         diagram = self.diagram
         parents = {
@@ -102,6 +109,21 @@ class Family:
         values = {name: term(each.name) for name, each in self.own.items()}
         return System(numbers, parents, offsets, errors, values=values)  # type: ignore[arg-type]
 
+    def model(self, at: Mapping[str, Real], name: str) -> Model:
+        values = {own: at[each.name] for own, each in self.own.items()}
+        return model_of(self.system(Field(), at), name, tuple(self.theory.domains), values)
+
+    def points(self, rng: random.Random) -> Iterator[dict[str, Real]]:
+        """Random values of all its parameters, on several scales, since the chart may need small ones."""
+        for scale in (1, 100, 300, 1000) * 3:
+            drawn = {each.name: _drawn(each, rng, scale) for each in self.parameters}
+            values = {Param(name): real_term(value) for name, value in drawn.items()}
+            with suppress(ZeroDivisionError):
+                solved = {x.name: as_real(Field().of(replaced(t, values))) for x, t in self.chart.items()}
+                at = {**drawn, **solved}
+                if all(in_range(at[each.name], each) for each in self.parameters):
+                    yield at
+
     def meanings(self) -> dict[str, Term]:
         """Each parameter as a term about the variables."""
         error = partial(_error, self.diagram)
@@ -121,6 +143,13 @@ class Family:
                     )
                 earlier.append(Compare("=", error(v), Const(0)))
         return found
+
+
+def _drawn(each: Parameter, rng: random.Random, scale: int) -> Fraction:
+    if each.lower is None and each.upper is None:
+        return Fraction(rng.randint(1, 99) * (1 if scale == 1 else rng.choice((1, -1))), scale)
+    unbounded = scale == 1 and None in (each.lower, each.upper)
+    return inside(each, Fraction(rng.randint(1, 99), 1 if unbounded else 100))
 
 
 def _error(diagram: Diagram, variable: str, cause: str = "") -> Outcome:

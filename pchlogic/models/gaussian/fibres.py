@@ -79,7 +79,10 @@ def collapses(question: Question, moments: Moments, claim: Collapses) -> Formula
                 base.parents[v].get(p, ZERO) - rival.parents[v].get(p, ZERO) for v in names for p in names
             ]
         theirs = Moments(base.numbers, {OWN: rival}, theory.domains).plain(higher)
-        return [base.numbers.of(difference(term, theirs))]
+        try:
+            return [base.numbers.of(difference(term, theirs))]
+        except ZeroDivisionError:  # a model in which the term is undefined is no rival
+            return []
 
     for diagram in diagrams(theory, names, names):
         parts.append(_agreeing(base, diagram, gaps))

@@ -178,6 +178,14 @@ def limit(value: Number) -> Fraction | float:
     return Fraction(int(value.p), int(value.q))
 
 
+def rational_zeros(value: Number) -> list[Number]:
+    """Of a function of one atom."""
+    if not isinstance(value, Function) or len(value.field.atoms) > 1:
+        return []
+    lines = (factor.coeffs() for factor, _ in value.parts()[0].factor()[1] if factor.total_degree() == 1)
+    return [-sum(rest, ZERO) / slope for slope, *rest in lines]
+
+
 def as_real(value: Number) -> Real:
     return reals.real_of(as_term(value))
 

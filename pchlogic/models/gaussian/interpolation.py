@@ -11,9 +11,9 @@ import itertools
 import math
 import random
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
-from pchlogic.errors import InputError
 from pchlogic.kernel import budget
 from pchlogic.models.gaussian.estimands import Atoms
 from pchlogic.models.gaussian.families import Family
@@ -33,38 +33,47 @@ from pchlogic.syntax.tree import OWN, Param, Term
 
 _DEGREES = ((1, 0), (1, 1), (2, 1), (2, 2), (3, 1), (3, 2), (3, 3), (4, 2))  # of p and of q
 _COEFFICIENTS = 200
-_RANDOM = 1000  # the largest parameter of a model
+_RANDOM = 10**6  # the largest parameter of a model
 
 
-def interpolated(term: Term, known: Sequence[Term], family: Family) -> Term | None:
-    """In the known terms and its own symbols."""
-    numbers, rng = Field(), random.Random(0)
-    moments = Moments(numbers, {OWN: family.system(numbers)}, family.theory.domains)
+class Dependence:
+    """Of a term on the known terms and its own symbols, in one family."""
 
-    def point() -> list[Number]:
-        return [ONE * rng.randint(1, _RANDOM) for _ in range(numbers.context.nvars())]
+    def __init__(self, term: Term, known: Sequence[Term], family: Family) -> None:
+        """Raises `InputError` if it has cases, and `ZeroDivisionError` if it is undefined."""
+        self._numbers, self._rng = Field(), random.Random(0)
+        moments = Moments(self._numbers, {OWN: family.system(self._numbers)}, family.theory.domains)
+        self._target = self._numbers.of(moments.plain(term))
+        constants = [atom for atom in self._numbers.atoms if not isinstance(atom, Param)]
+        values = {t: self._numbers.of(moments.plain(t)) for t in (*constants, *free_symbols(term), *known)}
+        self._values = {t: value for t, value in values.items() if isinstance(value, Function)}
 
-    try:
-        target = numbers.of(moments.plain(term))
-        if not isinstance(target, Function):
-            return as_term(target)
-        constants = [atom for atom in numbers.atoms if not isinstance(atom, Param)]
-        values = {each: numbers.of(moments.plain(each)) for each in (*constants, *free_symbols(term), *known)}
-        terms, at = [each for each, value in values.items() if isinstance(value, Function)], point()
-        gradients = [_gradient(each, at) for each in (*map(values.get, terms), target)]
+    def _point(self) -> list[Number]:
+        return [ONE * self._rng.randint(1, _RANDOM) for _ in range(self._numbers.context.nvars())]
+
+    @cached_property
+    def needed(self) -> list[Term] | None:
+        """None if the term can move while all the known ones stay."""
+        if not isinstance(self._target, Function):
+            return []
+        terms, at = list(self._values), self._point()
+        gradients = [_gradient(each, at) for each in (*self._values.values(), self._target)]
         rows, basis = echelon([list(row) for row in zip(*gradients, strict=True)], len(gradients))
         if len(terms) in basis:
             return None
-        needed = [terms[column] for column, row in zip(basis, rows, strict=False) if row[-1]]
+        return [terms[column] for column, row in zip(basis, rows, strict=False) if row[-1]]
+
+    def formula(self) -> Term | None:
+        if not self.needed:
+            return None if self.needed is None else as_term(self._target)
+        functions = [*(self._values[each] for each in self.needed), self._target]
         for degrees in _DEGREES:
-            size = sum(math.comb(len(needed) + degree, degree) for degree in degrees)
-            points = [point() for _ in range(size + 2 if size <= _COEFFICIENTS else 0)]
-            samples = [[_value(each, at) for each in (*map(values.get, needed), target)] for at in points]
-            if samples and (found := _fitted(needed, samples, *degrees)):
+            size = sum(math.comb(len(self.needed) + degree, degree) for degree in degrees)
+            points = [self._point() for _ in range(size + 2 if size <= _COEFFICIENTS else 0)]
+            samples = [[_value(each, at) for each in functions] for at in points]
+            if samples and (found := _fitted(self.needed, samples, *degrees)):
                 return found
-    except (InputError, ZeroDivisionError):  # it has cases, or a random model was a special one
-        pass
-    return None
+        return None
 
 
 def _value(function: Any, at: Sequence[Number]) -> Number:

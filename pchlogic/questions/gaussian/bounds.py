@@ -1,15 +1,17 @@
 """`bound` with real variables.
 
 Parameters range over open sets, so many ends are only approached. Curves of models find those: one parameter
-tends to 0 or to infinity, or the coefficients move away while the covariances stay. The kernel checks such a
-curve at an infinitesimal. The other ends are left to the usual search.
+or all variances tend to 0 or to infinity, one moves until the assumptions push another out of its range, or
+the coefficients move away while the covariances stay. The kernel checks such a curve at an infinitesimal. The
+other ends are left to the usual search.
 """
 
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -24,13 +26,15 @@ from pchlogic.kernel.scm import Scm
 from pchlogic.kernel.valuation import NUMBERS, Valuation
 from pchlogic.models import question as q
 from pchlogic.models.elaboration import Elaborator, core_term, core_theory
-from pchlogic.models.gaussian.functions import Field, Number, as_term, inverse, limit
+from pchlogic.models.gaussian.charts import Chart, charts
+from pchlogic.models.gaussian.functions import Field, as_term, limit, rational_zeros
 from pchlogic.models.gaussian.moments import Moments
 from pchlogic.models.gaussian.rivals import Rivals
 from pchlogic.models.gaussian.systems import replaced
+from pchlogic.models.parameters import in_range
 from pchlogic.models.question import Question
 from pchlogic.models.reals import real_term, sign
-from pchlogic.models.scm import Real
+from pchlogic.models.scm import Parameter, Real
 from pchlogic.models.theory import Holds
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Grounds, Interval, Options, Verdict
@@ -38,11 +42,16 @@ from pchlogic.questions.dispatch import handled
 from pchlogic.questions.evidence.certification import certified
 from pchlogic.questions.gaussian.claims import decided, guesses, joined, told
 from pchlogic.questions.gaussian.readings import Reading, readings
+from pchlogic.syntax.arithmetic import negative
 from pchlogic.syntax.ground import ground
-from pchlogic.syntax.tree import OWN, Compare, Param, number
+from pchlogic.syntax.tree import OWN, Apply, Compare, Const, Param, Term, difference, number, total
 
 _STEPS = 1_000_000  # for the curves, and again for the proof that a finite limit is an end
+_CHARTS = 3
+_SMALL = Param(SMALL.name)
+_LARGE = Apply("/", (Const(1), _SMALL))
 
+Curve = Mapping[Param, Term]  # each parameter, in the infinitesimal
 Limit = tuple[Fraction | float, Scm]  # what the term tends to along a curve
 
 
@@ -133,33 +142,48 @@ def _end(asked: Question, found: Limit, side: int, options: Options) -> Limit | 
 def _limits(reading: Reading, start: Mapping[str, Real]) -> Iterator[Limit]:
     theory, numbers = reading.question.theory, Field()
     defined = Every(provisos(core_term(ground(reading.plain, {}))))
-    points = (
-        [start, next(guesses(theory.parameters))]
-        if all(isinstance(x, Fraction) for x in start.values())
-        else []
-    )
-    for curve in (curve for point in points for curve in _curves(reading, point, numbers)):
-        terms = {each.name: as_term(curve[each.name]) for each in theory.parameters}
+    rational = all(isinstance(x, Fraction) for x in start.values())
+    ones = next(guesses(theory.parameters))
+    mirrored = ones | {each.name: Fraction(-1) for each in theory.parameters if in_range(Fraction(-1), each)}
+    points = [start, ones, mirrored] if rational else []
+    for curve in (curve for point in points for curve in _curves(reading, point)):
         with suppress(InputError, ZeroDivisionError, Rejected):
-            value = limit(numbers.of(replaced(reading.plain, {Param(name): t for name, t in terms.items()})))
+            terms = {each.name: as_term(numbers.of(curve[Param(each.name)])) for each in theory.parameters}
+            value = limit(numbers.of(replaced(reading.plain, curve)))
             model = Scm(
                 {}, (), {}, {name: Elaborator(constants=[SMALL.name]).term(t) for name, t in terms.items()}
             )
             point = Valuation([NUMBERS.concrete(model)])
             require_member(point.models[0], core_theory(theory), NUMBERS)
-            if point.satisfies(defined):
+            if point.satisfies(defined) and not numbers.irrational:  # which `limit` cannot read
                 yield value, model
 
 
-def _curves(reading: Reading, start: Mapping[str, Real], numbers: Field) -> Iterator[dict[str, Number]]:
-    small = numbers.atom(Param(SMALL.name))
-    large, at = inverse(small), {name: numbers.real(value) for name, value in start.items()}
-    yield from ({**at, name: value} for name in at for value in (large, -large, small))
+def _curves(reading: Reading, start: Mapping[str, Real]) -> Iterator[Curve]:
+    parameters = reading.question.theory.parameters
+    at = {Param(name): real_term(x) for name, x in start.items()}
+    variances = [Param(each.name) for each in parameters if each.lower == 0]
+    moves = [{name: value} for name in at for value in (_LARGE, negative(_LARGE), _SMALL)]
+    moves += (dict.fromkeys(variances, value) for value in (_LARGE, _SMALL))
+    found = charts((each.formula for each in reading.assumptions), parameters)
+    for chart in (*filter(None, itertools.islice(found, _CHARTS)), {}):
+        edges = ({name: x} for name in at if name not in chart for x in _edges(chart, at, name, parameters))
+        for move in (each for each in (*moves, *edges) if not each.keys() <= chart.keys()):
+            yield at | move | {name: replaced(term, at | move) for name, term in chart.items()}
     if family := reading.families.get(OWN):
-        rivals = Rivals(family.system(numbers, start), family.diagram)
+        numbers = Field()
+        rivals, large = Rivals(family.system(numbers, start), family.diagram), numbers.of(_LARGE)
         for system in rivals.systems((large, -large), ()):
             moments = Moments(numbers, {OWN: system}, family.theory.domains)
-            yield {
-                **at,
-                **{name: numbers.of(moments.plain(term)) for name, term in family.meanings().items()},
-            }
+            moved = {Param(name): moments.plain(term) for name, term in family.meanings().items()}
+            yield at | moved
+
+
+def _edges(chart: Chart, at: Curve, free: Param, parameters: Sequence[Parameter]) -> Iterator[Term]:
+    """Values of one free parameter beside those at which some parameter leaves its range."""
+    for each in parameters:
+        for end in (x for x in (each.lower, each.upper) if x is not None):
+            with suppress(ZeroDivisionError):
+                value = replaced(chart.get(Param(each.name), Param(each.name)), {**at, free: free})
+                for root in rational_zeros(Field().of(difference(value, number(end)))):
+                    yield from (total([as_term(root), step]) for step in (_SMALL, negative(_SMALL)))

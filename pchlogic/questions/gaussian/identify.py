@@ -17,7 +17,6 @@ from pchlogic.graphs.properties import subsets
 from pchlogic.kernel import budget
 from pchlogic.models.gaussian.estimands import Effect, Effects, in_effects, random_system, ratio
 from pchlogic.models.gaussian.families import with_arcs
-from pchlogic.models.gaussian.interpolation import interpolated
 from pchlogic.models.gaussian.membership import has_full_rank, has_premises, value_in
 from pchlogic.models.gaussian.moments import Moments, effect
 from pchlogic.models.gaussian.rivals import hedge
@@ -33,7 +32,6 @@ from pchlogic.questions.gaussian.restating import (
     equations,
     experiment,
     is_given,
-    known_moments,
     pair,
     sides,
 )
@@ -73,7 +71,7 @@ def answer_identify(question: Question, options: Options) -> Answer:
     found = (
         pairs.at_random()
         or _by_examples(question, term, options)
-        or _by_interpolation(question, term, options)
+        or _by_interpolation(question, term, pairs, options)
         or pairs.searched_at_random()
     )
     if found.verdict == Verdict.COLLAPSES:
@@ -167,20 +165,22 @@ def _by_diagram(question: Question, term: Term) -> Iterator[tuple[Term, bool]]:
         def formula(wanted: Effect, effects: Effects = effects) -> Term | None:
             return known if is_given(known := experiment(wanted), question) else effects(wanted)
 
-        estimand = in_effects(term, None if others else first, formula)
+        graph = None if others else first
+        estimand, shorter = in_effects(term, graph, formula), in_effects(term, graph, formula, centred=True)
+        # Means may cancel only by what the diagram says of the effects.
+        if shorter is not None and shorter != estimand and is_given(shorter, question):
+            yield shorter, False
         if estimand is not None and is_given(estimand, question):
-            # Means may cancel only by what the diagram says of the effects.
-            if (shorter := in_effects(term, None if others else first, formula, centred=True)) != estimand:
-                yield shorter or estimand, False
             yield estimand, not (others or effects.by_sample or has_premises(theory))
 
 
-def _by_interpolation(question: Question, term: Term, options: Options) -> Answer | None:
-    with suppress(budget.GaveUp), budget.within(steps=_INTERPOLATION_STEPS):
-        family = next(families_of(pair(question), question.theory))
-        if (estimand := interpolated(term, list(known_moments(question)), family)) is not None:
+def _by_interpolation(question: Question, term: Term, pairs: Pairs, options: Options) -> Answer | None:
+    with suppress(budget.GaveUp, ZeroDivisionError), budget.within(steps=_INTERPOLATION_STEPS):
+        guessed = (dependence.formula() for _, dependence in pairs.typical if dependence)
+        for estimand in dict.fromkeys(filter(None, guessed)) if not pairs.can_move else ():
             proof = answer_claim(checking(question, Compare("=", term, estimand)), options)
-            return _identified(question, term, estimand, proof) if proof.verdict == Verdict.VALID else None
+            if proof.verdict == Verdict.VALID:
+                return _identified(question, term, estimand, proof)
     return None
 
 
@@ -221,6 +221,10 @@ def _by_examples(question: Question, term: Term, options: Options) -> Answer | N
             break
         proof = answer_claim(checking(question, Compare("=", term, estimand)), options)
         if proof.verdict == Verdict.VALID:
+            shorter = in_effects(term, None, formula, centred=True) or estimand
+            brief = _proved(question, Compare("=", term, shorter), options) if shorter != estimand else None
+            if brief and brief.verdict == Verdict.VALID:
+                return _identified(question, term, shorter, brief)
             return _identified(question, term, estimand, proof)
         examples += proof.models
         useless += () if proof.models else chosen

@@ -10,6 +10,7 @@ import random
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from pchlogic.engines.solver.parameters import differing_point
 from pchlogic.errors import InputError
@@ -19,6 +20,7 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.estimands import partial, random_system
 from pchlogic.models.gaussian.functions import ONE, ZERO, Field, vanishes
+from pchlogic.models.gaussian.interpolation import Dependence
 from pchlogic.models.gaussian.membership import has_full_rank, has_premises, value_in
 from pchlogic.models.gaussian.moments import Moments
 from pchlogic.models.gaussian.rivals import Rivals, hedge, hedged
@@ -29,12 +31,13 @@ from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Options, Separation, Unknown, Verdict
 from pchlogic.questions.gaussian.claims import PROOF_STEPS, WEAKEST_FIRST, decided, example, guesses
-from pchlogic.questions.gaussian.readings import families_of, members_of, readings
-from pchlogic.questions.gaussian.restating import pair, sides
+from pchlogic.questions.gaussian.readings import charted, families_of, members_of, readings
+from pchlogic.questions.gaussian.restating import known_moments, pair, sides
 from pchlogic.syntax.ground import free_symbols, substitute
 from pchlogic.syntax.tree import OWN, Mean, Outcome, Term, settings, variables
 
 _FAMILIES = 6  # whose models are tried
+_CHARTS = 12  # of those families, likewise
 _POINTS = 3  # of a model's parameters, likewise
 _INSTANCES = 50  # of a term with free symbols
 _RANDOM = 10**4  # the largest parameter of a model that stands for almost all
@@ -96,15 +99,44 @@ class Pairs:
             found = self._rival(replace(some, name="First"))
         return found and self._witnessed(found)
 
+    @cached_property
+    def typical(self) -> list[tuple[Model, Dependence | None]]:
+        """A random model of each of the first few charts, and how the higher depends on the lower there."""
+        assert not isinstance(self._higher, int)
+        found: list[tuple[Model, Dependence | None]] = []
+        families = itertools.islice(families_of(pair(self._question), self._theory), _FAMILIES)
+        for family in itertools.islice((part for each in families for part in charted(each)), _CHARTS):
+            models = (family.model(at, "First") for at in family.points(random.Random(0)))
+            if model := next(filter(self._belongs, models), None):
+                dependence = None
+                with suppress(InputError, ZeroDivisionError, budget.GaveUp), budget.within(steps=PROOF_STEPS):
+                    dependence = Dependence(self._higher, list(known_moments(self._question)), family)
+                found.append((model, dependence))
+        return found
+
+    @property
+    def can_move(self) -> bool:
+        """Whether almost every model of some chart has rivals near it."""
+        return any(dependence and dependence.needed is None for _, dependence in self.typical)
+
     def searched_at_random(self) -> Answer:
-        """So that a special model does not pass for the rule. With premises, none is known to be typical."""
-        if has_premises(self._theory) or len(list(self._diagrams())) > 1:
+        """So that a special model does not pass for the rule, wherever a typical one is known."""
+        if moved := next(filter(None, (self._rival(first) for first, _ in self.typical)), None):
+            return self._witnessed(moved)
+        verdicts: list[Answer] = []
+        for first, _ in self.typical:
+            if self.can_move and (has_premises(self._theory) or len(self.typical) > 1):
+                break
+            if isinstance(found := self.searched(replace(self._question, model=first)), Separation):
+                with suppress(budget.GaveUp), budget.within(steps=PROOF_STEPS):
+                    if isinstance(plainer := self.searched(self._question), Separation):
+                        return plainer
+                return self._witnessed(replace(found, evidence="evaluation"))
+            verdicts.append(found)
+        untried = len(list(self._diagrams())) == _FAMILIES and next(self._families, None)
+        if untried or not verdicts:
             return self.searched(self._question)
-        first = self._written(random_system(self._listed[0], random.Random(0), 99, intercepts=True))
-        found = self.searched(replace(self._question, model=first))
-        return (
-            self._witnessed(replace(found, evidence="evaluation")) if isinstance(found, Separation) else found
-        )
+        return next((each for each in verdicts if isinstance(each, Unknown)), verdicts[0])
 
     def searched(self, question: Question) -> Answer:
         model, grounds = question.model, set()

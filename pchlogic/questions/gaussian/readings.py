@@ -16,12 +16,13 @@ from pchlogic.kernel.claims import Verdict
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.admission import members
+from pchlogic.models.gaussian.charts import charts
 from pchlogic.models.gaussian.families import Family, diagrams
 from pchlogic.models.gaussian.fibres import collapses
 from pchlogic.models.gaussian.functions import Field
 from pchlogic.models.gaussian.membership import stated
 from pchlogic.models.gaussian.moments import Moments
-from pchlogic.models.gaussian.systems import model_of, system_of
+from pchlogic.models.gaussian.systems import system_of
 from pchlogic.models.question import Question
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model, Parameter, Real
@@ -103,6 +104,14 @@ def families_of(question: Question, theory: Theory, prefix: str = "") -> Iterato
             said = tuple(each for each in member.assumptions if not isinstance(each, Markovian))
             allowed = replace(member, assumptions=said)
         yield from (Family(member, diagram, prefix) for diagram in diagrams(allowed, named, causes))
+
+
+def charted(family: Family) -> Iterator[Family]:
+    """Its parts in which the assumed equations hold."""
+    numbers = Field()
+    moments = Moments(numbers, {OWN: family.system(numbers)}, family.theory.domains)
+    formulas = filter(None, (stated(each, moments) for each in family.theory.assumptions))
+    return (replace(family, chart=chart) for chart in charts(formulas, family.parameters))
 
 
 def members_of(theory: Theory) -> Iterator[Theory]:
@@ -220,9 +229,8 @@ class Reading:
         """Those of the theories, at these values of the parameters."""
         found = []
         for name, family in self.families.items():
-            values = {own: at[each.name] for own, each in family.own.items()}
             title = label if name == OWN else name if label == "Witness" else f"{name}_{label.lower()}"
-            found.append(model_of(family.system(Field(), at), title, tuple(family.theory.domains), values))
+            found.append(family.model(at, title))
         return found
 
     def coordinates(self, models: Sequence[Model]) -> dict[str, Real] | None:

@@ -135,11 +135,12 @@ def known_moments(question: Question) -> Iterator[Term]:
     if isinstance(lower, int):
         yield from generators(tuple(question.theory.domains), lower)
         return
-    for term in (term for source in lower for term in moments_of(_joint(source))):
-        origin = dict.fromkeys(free_symbols(term), 0)
-        yield (base := substitute(term, origin))
-        if isinstance(term, Mean):
-            yield from (difference(substitute(term, {**origin, each: 1}), base) for each in origin)
+    terms = [term for source in lower for term in moments_of(_joint(source))]
+    origins = {term: dict.fromkeys(free_symbols(term), 0) for term in terms}
+    for term, origin in origins.items():  # slopes first, as they make the simplest estimands
+        units = ({**origin, each: 1} for each in origin if isinstance(term, Mean))
+        yield from (difference(substitute(term, unit), substitute(term, origin)) for unit in units)
+    yield from (substitute(term, origin) for term, origin in origins.items())
 
 
 def experiment(wanted: Effect) -> Term:
