@@ -11,7 +11,7 @@ from pchlogic.documents.writer import diagram_text, distribution_text
 from pchlogic.engines.identification.candidates import unbound
 from pchlogic.engines.samples.derivatives import HUGE
 from pchlogic.engines.samples.estimands import Estimands
-from pchlogic.engines.samples.intervals import FEW_RECORDS, End, inference
+from pchlogic.engines.samples.intervals import FEW_RECORDS, End, inference, of_a_quotient, of_a_ratio
 from pchlogic.engines.samples.means import by_worlds
 from pchlogic.engines.samples.plug_in import NAMED, PlugIn, limits
 from pchlogic.engines.samples.records import Sample, samples_of, without_tables
@@ -35,7 +35,7 @@ from pchlogic.questions.answers import (
 from pchlogic.syntax.ground import bindings, free_symbols, substitute
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Expr, Param, Term, variables, walk
+from pchlogic.syntax.tree import Apply, Expr, Param, Term, variables, walk
 
 _SIZE = 0.05  # of `fit`
 _REFUTING = 3.3  # standard errors on each side: bounds that cross by more are no accident
@@ -123,6 +123,8 @@ def _estimated(theory: Theory, samples: Sequence[Sample], command: Estimate) -> 
         return Inconsistent(evidence="statistical", conflict=(), explanation=((why,), (_SEE_FIT,)))
     found = inference(low, high, float(command.level))
     least, most = limits(command.term, theory.domains)
+    if low.value == high.value and not is_bounded and not needed:
+        found = replace(found, interval=_for_division(low, formula, plug_in, command) or found.interval)
 
     def possible(value: float) -> float:
         value = min(max(value, least), most) if is_bounded or needed or least <= low.value <= most else value
@@ -154,6 +156,20 @@ def _estimated(theory: Theory, samples: Sequence[Sample], command: Estimate) -> 
     )
 
 
+def _for_division(
+    point: End, formula: Term, plug_in: PlugIn, command: Estimate
+) -> tuple[float, float] | None:
+    """The interval of a value that divides, where the symmetric one would not do."""
+    finite = [end for end in limits(command.term, plug_in.domains) if abs(end) < HUGE]
+    operators = {node.operator for node in walk(command.term) if isinstance(node, Apply)}
+    if len(finite) == 1 and operators <= {"+", "neg", "*", "/"}:  # a ratio of risks or odds, or 1 less that
+        has_logarithm = abs(point.value - finite[0]) > 1e-12
+        return of_a_ratio(point, finite[0], float(command.level)) if has_logarithm else None
+    quotients = (node for node in walk(formula) if isinstance(node, Apply) and node.operator == "/")
+    below = (plug_in.value(node.operands[1]) for node in quotients if not free_symbols(node.operands[1]))
+    return of_a_quotient(point, [End(each.low) for each in below], float(command.level))
+
+
 _SEE_FIT = "So the sample speaks against the theory; `fit` names the constraint that it breaks."
 
 
@@ -174,7 +190,8 @@ def _warnings(
             "The interval rests on few records, and may be too narrow; "
             "`bound TERM confidence 0.95` holds at every sample size.",
         )
-    if sum(sample in low.gradient | high.gradient and bool(sample.squares.any()) for sample in samples) > 1:
+    used = [sample for sample in samples if sample in low.gradient | high.gradient]
+    if sum(len(set(sample.origins[sample.squares > 0].tolist())) for sample in used) > 1:
         yield ("The tables are taken as independent samples.",)
 
 

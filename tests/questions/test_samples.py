@@ -71,7 +71,52 @@ def test_the_interval_is_that_of_the_delta_method(term, graph):
     moved = ({key: n * scale + (key == cell) for key, n in COUNTS.items()} for cell in COUNTS)
     rates = [(estimate(term, graph, table).value - found.value) * scale for table in moved]
     error = math.sqrt(sum(n * rate**2 for n, rate in zip(COUNTS.values(), rates, strict=True)))
-    assert found.interval == pytest.approx((found.value - Z95 * error, found.value + Z95 * error), rel=1e-4)
+    ends = [found.value + side * Z95 * error for side in (-1, 1)]
+    if "/" in term:  # on the scale of its logarithm
+        ends = [found.value * math.exp(end / found.value - 1) for end in ends]
+    assert found.interval == pytest.approx(ends, rel=1e-4)
+
+
+def two_by_two(term, *counts):
+    return estimate(term, "X -> Y", {(n >> 1, n & 1): k for n, k in enumerate(counts)}, "P(X, Y)")
+
+
+def test_an_odds_ratio_has_woolfs_interval_and_an_efficacy_that_of_katz():
+    odds = "(P(Y=1 | X=1) / P(Y=0 | X=1)) / (P(Y=1 | X=0) / P(Y=0 | X=0))"
+    factor = math.exp(Z95 * math.sqrt(1 / 90 + 1 / 10 + 1 / 96 + 1 / 4))
+    assert two_by_two(odds, 90, 10, 96, 4).interval == pytest.approx((0.375 / factor, 0.375 * factor))
+    factor = math.exp(Z95 * math.sqrt(1 / 10 - 1 / 100 + 1 / 4 - 1 / 100))
+    efficacy = two_by_two("1 - E[Y_{X=1}] / E[Y_{X=0}]", 90, 10, 96, 4)
+    assert efficacy.interval == pytest.approx((1 - 0.4 * factor, 1 - 0.4 / factor))
+
+
+def test_an_arm_without_events_is_not_taken_for_certain():
+    assert two_by_two("E[Y_{X=1}]", 990, 10, 40, 0).interval == pytest.approx((0, Z95**2 / 40))
+    assert two_by_two("E[Y_{X=1}]", 990, 10, 0, 40).interval == pytest.approx((1 - Z95**2 / 40, 1))
+    assert two_by_two(EFFECT, 990, 10, 40, 0).interval[1] > 0.08
+    assert two_by_two("E[Y_{X=1}] / E[Y_{X=0}]", 990, 10, 40, 0).interval[1] > 9
+
+
+def test_a_number_needed_to_treat_has_the_inverse_of_the_effects_interval():
+    low, high = two_by_two(EFFECT, 70, 30, 50, 50).interval
+    assert two_by_two(f"1 / {EFFECT}", 70, 30, 50, 50).interval == pytest.approx((1 / high, 1 / low))
+    assert two_by_two(f"1 / {EFFECT}", 70, 30, 65, 35).interval == (-math.inf, math.inf)
+
+
+def test_a_stratum_of_one_treated_record_has_a_variance():
+    """Half of the estimate is that record's outcome, so its standard error is about a quarter."""
+    assert (
+        0.24
+        < estimate("E[Y_{X=1}]", ADJUSTED, cube(200, 200, 50, 50, 250, 249, 0, 1)).answer.standard_error
+        < 0.26
+    )
+
+
+def test_outcomes_that_are_missing_for_any_reason_leave_manskis_bounds():
+    seen = {(0, 0): 60, (0, 1): 20, (1, 0): 30, (1, 1): 60}
+    data = {"P(X, R)": {(0, 0): 20, (0, 1): 80, (1, 0): 10, (1, 1): 90}, "P(X, Y | R=1)": seen}
+    found = pchlogic.estimate(EFFECT, graph="X -> Y -> R, X -> R", data=data)
+    assert (found.lower, found.upper) == pytest.approx((0.6 - 0.4, 0.7 - 0.2))
 
 
 def test_counts_may_miss_the_equalities_and_the_exact_answer_says_so():

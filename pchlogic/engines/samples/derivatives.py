@@ -37,11 +37,20 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
+class Doubt:
+    """What the derivatives of some means miss where the records are few."""
+
+    variances: Floats
+    steps: Sequence[Floats]  # by which one record of a rare kind, in a random stratum, would move them
+
+
+@dataclass(frozen=True, eq=False)
 class Statistic:
     value: Floats
     inputs: Sequence[tuple[Statistic, Floats | float]] = ()  # each with the partial derivative
     reading: Reading | None = None
     kink: Side | None = None  # where the value is the least or the greatest of the inputs
+    doubt: Doubt | None = None
 
     def __float__(self) -> float:
         return float(self.value.item())

@@ -18,22 +18,30 @@ from pchlogic.engines.samples.means import as_mean, by_worlds
 from pchlogic.engines.samples.plug_in import limits
 from pchlogic.engines.samples.records import Sample, without_tables
 from pchlogic.engines.samples.reduction import Design
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import as_stated, treatments
 from pchlogic.kernel import budget
 from pchlogic.models.theory import Theory
 from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
     Apply,
+    Const,
+    Expr,
     Mean,
     Param,
     Prob,
     Symbol,
     Term,
+    conjunction,
+    difference,
+    event,
     fresh,
     number,
     product,
     rebuild,
+    total,
     variables,
     walk,
 )
@@ -97,7 +105,13 @@ class Estimands:
 
         written_out = unbound(term, self.domains)
         mean = as_mean(written_out)
-        if bracket := Bracketing(self.design, self.samples, self.identified).best(term, mean):
+        bracket = Bracketing(self.design, self.samples, self.identified).best(term, mean)
+        if (bracket is None or bracket.losses) and (filled := self._with_any_missing_values(term)):
+            self.losses.append("the missing values were allowed to be anything")
+            if bracket is None:
+                return filled
+            return self._between(Apply("max", (filled, bracket.lower)), Apply("min", (filled, bracket.upper)))
+        if bracket:
             self.losses += bracket.losses
             return self._between(bracket.lower, bracket.upper)
         if mean is None:
@@ -113,6 +127,32 @@ class Estimands:
         if sum(isinstance(node, Param) for node in walk(term)) > 1:
             self.losses.append("the parts of the term were bounded one by one")
         return term
+
+    def _with_any_missing_values(self, term: Term) -> Term | None:
+        """The estimand that full records would give, with P(Y | C, R=1) for those that are (Manski 1989)."""
+        for sample in self.samples:
+            head = sample.head
+            recorded = [(name, value) for name, value in head.given if value is not None]
+            if recorded and not head.do and len(recorded) == len(head.given):
+                full = replace(sample, head=Distribution(head.variables))
+                if estimand := Estimands(self.design.theory, [full]).identified(term):
+                    with suppress(NoEstimand):
+                        return self._filled(estimand, event(recorded))
+        return None
+
+    def _filled(self, formula: Term, recorded: Expr) -> Term:
+        if not isinstance(formula, Prob | Mean):
+            return rebuild(formula, lambda part: self._filled(part, recorded))
+        if as_stated(formula, self.design.heads, self.domains):
+            return formula
+        share = Prob(recorded, formula.given)
+        seen = replace(formula, given=conjunction([*conjuncts(formula.given), recorded]))
+        is_held = all(as_stated(each, self.design.heads, self.domains) for each in (share, seen))
+        if not is_held or (isinstance(formula, Mean) and free_symbols(formula.quantity)):
+            raise NoEstimand
+        ends = (0, 1) if isinstance(formula, Prob) else limits(Mean(formula.quantity), self.domains)
+        unseen = self._between(*(number(Fraction(end)) for end in ends))
+        return total([product([share, seen]), product([difference(Const(1), share), unseen])])
 
     def _between(self, lower: Term, upper: Term) -> Term:
         if lower == upper:

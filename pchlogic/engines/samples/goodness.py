@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pchlogic.engines.samples.plug_in import PlugIn
-from pchlogic.engines.samples.records import Ints, Sample, numbered, sums
+from pchlogic.engines.samples.records import Floats, Ints, Sample, numbered, sums
 from pchlogic.engines.samples.screens import Screen
 from pchlogic.engines.samples.significance import (
     ChiSquare,
@@ -127,6 +128,7 @@ class Goodness:
         strata = np.concatenate(
             [_strata(each, [symbol.variable for symbol in reversed(scope)], shape) for each in samples]
         )
+        noises = np.concatenate([np.sqrt(each.squares) / (each.weights + _PADDING) for each in samples])
         order, derivatives, excesses = strata.argsort(kind="stable"), np.array(rows), np.array(values)
         equal = np.array([each.relation == "=" for each in comparisons])
         sure = np.array(list(map(_is_certainty, comparisons)))
@@ -152,11 +154,29 @@ class Goodness:
                     Finding(batch.comparisons[comparisons[worst]], p_value, scores[worst], where)
                 )
             if scores.max() == np.inf:
-                yield Distance(ChiSquare(math.inf), 0, 0)
+                yield Distance(ChiSquare(math.inf), 0, 0, gaps)
             elif drawn.any():
                 self._has_equations |= bool(equal[drawn].any())
-                units = block[drawn] / errors[drawn, None]
-                yield distance(gaps[drawn] / errors[drawn], units @ units.T, equal[drawn])
+                yield _distance(gaps[drawn], block[drawn], equal[drawn], noises[cells])
+
+
+def _distance(gaps: Floats, derivatives: Floats, equal: NDArray[np.bool_], noises: Floats) -> Distance:
+    """With the variances that the cells have halfway to the nearest point of the theory.
+
+    That is close to the likelihood-ratio statistic, where Wald's own rejects too often in small strata.
+    `noises` are the standard errors of the cells' weights, as shares of those.
+    """
+
+    def wald(rows: Floats) -> tuple[Distance, Floats]:
+        errors = np.linalg.norm(rows, axis=1)
+        units = rows / errors[:, None]
+        found = distance(gaps / errors, units @ units.T, equal)
+        return found, -found.prices @ units
+
+    first, moves = wald(derivatives)
+    return (
+        wald(derivatives * np.sqrt(np.maximum(1 + moves * noises / 2, 1 / 2)))[0] if first.binding else first
+    )
 
 
 def _finding(constraint: Screen | Distribution, test: ChiSquare) -> Finding:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,8 +17,8 @@ import numpy as np
 from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.samples import derivatives
 from pchlogic.engines.samples.derivatives import HUGE, Reading, Statistic, added, constant, extreme
-from pchlogic.engines.samples.intervals import FEW_RECORDS, End
-from pchlogic.engines.samples.records import Floats, Sample
+from pchlogic.engines.samples.intervals import FEW_RECORDS, End, doubt_of
+from pchlogic.engines.samples.records import Floats, Sample, sums
 from pchlogic.graphs.identification.queries import as_stated
 from pchlogic.kernel import budget
 from pchlogic.models.elaboration import core_term
@@ -166,7 +166,7 @@ class PlugIn:
         else:
             above = self._total(sample, body, condition, scope)
         below = self._total(sample, Const(1), condition, scope)
-        mean, empty = above * below.inverse(below.value > 0, 0), (below.value == 0).astype(float)
+        mean, empty = _mean(above, below), (below.value == 0).astype(float)
         if not empty.any():
             return Range.point(mean)
         means = (substitute(Mean(body), at) for at in self._choices(free_symbols(body)))
@@ -240,6 +240,26 @@ def limits(term: Term, domains: Domains) -> tuple[float, float]:
     ends = {name: (min(domains[name], key=float), max(domains[name], key=float)) for name in numeric_ones}
     low, high = enclosure(core_term(ground(term, domains)), {**domains, **ends})
     return max(float(low), -HUGE), min(float(high), HUGE)
+
+
+def _mean(above: Statistic, below: Statistic) -> Statistic:
+    """The quotient of two totals, and 0 in an empty stratum."""
+    assert above.reading
+    inverse, sample = below.inverse(below.value > 0, 0), above.reading.sample
+    mean = above * inverse
+    if not sample.squares.any():
+        return mean
+
+    def squared(total: Statistic, weights: Floats) -> Floats:
+        read = total.reading
+        assert read
+        return sums(read.places, weights[read.cells] * read.rates**2, total.value.size).reshape(
+            total.value.shape
+        )
+
+    sizes = below.value**2 / np.maximum(squared(below, sample.squares), 1 / HUGE)
+    arrays = np.broadcast_arrays(mean.value, squared(above, sample.weights) * inverse.value, sizes)
+    return replace(mean, doubt=doubt_of(*arrays))
 
 
 def _axis(symbol: Symbol, scope: Scope) -> int:

@@ -18,6 +18,7 @@ import numpy as np
 from pchlogic.engines.samples.derivatives import Reading, Statistic
 from pchlogic.engines.samples.estimands import Estimands
 from pchlogic.engines.samples.extras import library
+from pchlogic.engines.samples.intervals import doubt_of
 from pchlogic.engines.samples.plug_in import PlugIn, Range, Scope
 from pchlogic.engines.samples.records import Floats, Sample
 from pchlogic.graphs.adjustment import general
@@ -154,10 +155,10 @@ class Modelled(PlugIn):
         if chances and (least := float(chances[0][target > 0].min())) < _RARE:
             rare = f"For some records the fitted chance of {text(event(conditions))} is only {least:.1g}"
             self._remarks[f"{rare}, so the estimate is unstable."] = None
-        cells = np.arange(len(rates))
-        return Statistic(
-            np.array([shift + scale * mean]), reading=Reading(sample, cells, 0 * cells, scale * rates)
-        )
+        cells, value = np.arange(len(rates)), np.array([shift + scale * mean])
+        size = np.array([sample.weights @ (arm * stratum)])
+        doubt = doubt_of(value, value, size) if outcome.family == "logistic" else None
+        return Statistic(value, reading=Reading(sample, cells, 0 * cells, scale * rates), doubt=doubt)
 
     def _design(self, covariates: Sequence[str], conditions: Assignment, arm: Floats) -> Floats:
         """Orthogonal columns that span an intercept, the lines and the categories."""

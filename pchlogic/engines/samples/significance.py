@@ -106,6 +106,7 @@ class Distance:
     test: ChiSquare
     binding: int  # how many constraints hold with equality at the nearest point
     slack: float  # in standard errors, how far the others are from that
+    prices: Floats  # Lagrange's multipliers
 
 
 def distance(excesses: Floats, correlations: Floats, equal: NDArray[np.bool_]) -> Distance:
@@ -134,7 +135,7 @@ def distance(excesses: Floats, correlations: Floats, equal: NDArray[np.bool_]) -
     shares = roots / (roots + _RIDGE)
     test = ChiSquare(float(prices @ excesses), float(shares.sum()), 2 * float(shares @ shares))
     nearness = correlations[active.argmax()] if active.any() else 0
-    return Distance(test, int(active.sum()), float((-left / np.maximum(1 - nearness, 1e-9)).min()))
+    return Distance(test, int(active.sum()), float((-left / np.maximum(1 - nearness, 1e-9)).min()), prices)
 
 
 def one_sided(p_value: float, distances: Sequence[Distance]) -> float:
