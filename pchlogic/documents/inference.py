@@ -94,7 +94,7 @@ def declare_from_file(statement: Node, scope: Scope, directory: Path, sheets: Sh
     found: dict[str, set[Value]] = {node.text: set() for node in names.children}
     with blaming(file):
         sheet = sheet_of(file, list(found), directory, sheets)
-        for name, value in occurring(sheet, list(found), (), Clause("records"), ()):
+        for name, value in occurring(sheet, list(found), (), Clause(), ()):
             found[name].add(value)
     for node in names.children:
         if not (values := found[node.text]):

@@ -80,10 +80,10 @@ def possible_summary(
     for place in variables:
         keys = [*(other for other in variables if other != place), *strata]
         grid = math.prod(map(shape.distinct, keys))
-        if 1 < shape.distinct(*keys) == shape.size == grid and max(map(shape.distinct, keys)) <= _SCALE:
+        if 1 < shape.distinct(*keys) == shape.size == grid and max(map(shape.distinct, keys)) <= _CODES:
             is_key = shape.size >= 2 * shape.distinct(place)
             numbers = (number for cell in columns[place] for number in readings(cell))
-            if not is_key and any(abs(number) > _SCALE or number.denominator > 1 for number in numbers):
+            if not is_key and any(abs(n) > min(_SCALE, shape.size) or n.denominator > 1 for n in numbers):
                 return place
     return None
 
@@ -196,7 +196,7 @@ class _Shape:
         if not self._has_fractions(place):
             return False
         unknown = [at for at in self.numbers if not self._is_measured(at) and self._has_fractions(at)]
-        if unknown == [place] and 0 < _SPREAD * min(found) < max(found):
+        if unknown == [place] and _SPREAD * min(filter(None, found)) < max(found):
             return True
         total = sum(found.elements(), Fraction(0))
         normalised = any(abs(total - scale) * 1000 <= scale for scale in (1, 100))

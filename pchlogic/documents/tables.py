@@ -12,7 +12,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, cached_property
-from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from pchlogic import limits
@@ -37,7 +36,7 @@ _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(al
 # What is printed around a table: Markdown's rule, a tibble's types, a database's count, and Qualtrics' keys.
 _LAYOUT = re.compile(r':-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)|\{"ImportId".*')
 _FILTER = re.compile(r"(?i)filter_[$._]?")  # the column by which SPSS leaves out rows
-_NINES = re.compile(r"-?9+")
+_NINES = re.compile(r"-?(9+[6-9]|9|77+|88+)")
 _INCOMPLETE = "; to leave out such rows, add `complete` after the file's name or a Python table's head"
 _CHANCE = 20  # fewer records than this may equal the sum of some others by chance
 
@@ -100,11 +99,8 @@ def occurring(
         layout = _Layout(sheet, columns, fixed, clause)
     except InputError:
         return
-    if layout.is_captioned():
-        cause = (
-            "the first row seems to hold longer titles: remove it, or list the values in a `var` (or --var)"
-        )
-        raise sheet.error(cause, next(sheet.rows())[0])
+    if doubt := layout.doubtful_values():
+        raise sheet.error(f"{doubt}, or list the values in a `var` (or --var)", next(sheet.rows())[0])
     for name, place in layout.places.items():
         cells = set(map(tidy, layout.cells.columns[place].entries)) - {layout.titles[place]}
         signs = {text.replace("+", "-") for text in cells if set(text) == {"+"}}  # as in a test's + and -
@@ -234,7 +230,18 @@ class _Layout:
             self.sheet.bodies[places] = self.sheet.body(places, self.holds_data)
         return self.sheet.bodies[places]
 
-    def is_captioned(self) -> bool:
+    def doubtful_values(self) -> str | None:
+        """Cells that only a declared domain could show to be values."""
+        if self._is_captioned():
+            return "the first row seems to hold longer titles: remove it"
+        for name, place in self.places.items() if self.kind != "records" else ():
+            words = self.cells.columns[place].entries
+            label = self._total(place) if 2 < len(words) <= _CHANCE else None
+            if label and label in (words[0], words[-1]) and _is_value(label) and not readings(label):
+                return f"`{label}` has the total of the other values of {name}: remove its rows"
+        return None
+
+    def _is_captioned(self) -> bool:
         """Whether the first row holds phrases that never recur, above shorter values that do."""
         columns = [self.cells.columns[place] for place in self.places.values()]
         return (
@@ -267,6 +274,8 @@ class _Layout:
         rows = filter(self.holds_data, itertools.islice(self.body(), limits.SHAPE_ROWS))
         sample = [list(map(cache(tidy), cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
         spare = {place: title for place, title in self.spare.items() if place < len(sample)}
+        if 0 in spare and 0 < 2 * sum(cell.startswith("#") for cell in sample[0]) < len(sample[0]):
+            raise InputError("some rows begin with `#`, which makes no comment here: remove them, or the `#`")
         if self.weighs is None:
             for place in spare:
                 refuse_statistics(sample[place])
@@ -295,10 +304,11 @@ class _Layout:
 
     def refuse_gaps(self) -> None:
         """A pivot table or a merged cell gives a label once, above empty cells that are not missing."""
-        for name, place in sorted(self.places.items(), key=itemgetter(1))[:-1]:
+        last = max((*self.places.values(), *self.spare))
+        for name, place in (each for each in self.places.items() if each[1] < last):
             cells = list(itertools.islice(self.cells.columns[place].read(str.strip), limits.SHAPE_ROWS))
             below = [(cell, under) for cell, under in itertools.pairwise(cells) if cell]
-            spaced = 2 * sum(not under for _, under in below) >= len(below) and len(set(cells)) > 2
+            spaced = 2 * sum(not under for _, under in below) >= max(len(below), 4) and len(set(cells)) > 2
             if spaced and cells[0] and len(set(cells)) < _CHANCE and all(a != b for a, b in below):
                 raise InputError(
                     f"the empty cells for {name} seem to repeat the value above them, as in a pivot table: "
@@ -333,13 +343,13 @@ class _Layout:
         """
         if self.weighs is None:
             return None
-        cell_of, size_of = itemgetter(*self.places.values()), cache(_size)
+        keys, size_of = [at for at in self.places.values() if at != place], cache(_size)
         labels = defaultdict[str, defaultdict[object, Weight]](lambda: defaultdict(int))
         totals = defaultdict[object, Weight](int)
         for row in self.body():
             if size := size_of(row[self.weighs]):
-                labels[row[place]][cell_of(row)] += size
-                totals[cell_of(row)] += size
+                labels[row[place]][cell := tuple([row[at] for at in keys])] += size
+                totals[cell] += size
         if len(labels) > 1 and all(map(STATISTIC.fullmatch, labels)):  # `n` and `pct` in one column
             return list(labels)[-1]
         spread = Counter(cell for sizes in labels.values() for cell in sizes)
@@ -348,7 +358,7 @@ class _Layout:
                 continue
             ratios = {Fraction(totals[cell] - size, size) for cell, size in sizes.items()}
             summed = len(ratios) == 1 and min(ratios).numerator == 1 and sum(sizes.values()) >= _CHANCE
-            if summed and len(sizes) > 1 and any(spread[cell] > 2 for cell in sizes):
+            if summed and (len(sizes) > 1 or not keys) and any(spread[cell] > 2 for cell in sizes):
                 return label
             if _MARGIN.fullmatch(label) and any(ratios):
                 return label
