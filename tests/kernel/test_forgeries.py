@@ -21,6 +21,7 @@ BOW = "graph X -> Y, X <-> Y; "
 TABLE = "data P(X, Y) {(0,0): 1, (0,1): 2, (1,0): 3, (1,1): 4}; "
 
 UNCERTIFIED = {"unknown", "condition", "estimate"}
+STRONGER = {"holds": "valid", "fails": "invalid", "outer": "sharp"}  # whose evidence serves for both
 
 # The verdict, a problem that has it, and an edit after which the problem has another.
 NEAR_MISSES = [
@@ -69,9 +70,10 @@ def test_every_verdict_has_a_near_miss():
 @pytest.mark.parametrize(("verdict", "text", "old", "new"), NEAR_MISSES, ids=[row[0] for row in NEAR_MISSES])
 def test_evidence_does_not_carry_over_to_a_near_miss(verdict, text, old, new):
     own = certified(text)
-    if verdict in ("holds", "fails", "outer"):  # which follow from valid, invalid and sharp
+    assert verify(own).verdict == STRONGER.get(verdict, verdict) and old in own["problem"]
+    if verdict in STRONGER:
         own = with_claim(own, verdict=verdict)
-    assert verify(own).verdict == verdict and old in own["problem"]
+        assert [theorem.claim.verdict for theorem in check(own)] == [verdict]
     rejected(restated(own, own["problem"].replace(old, new)))
     rejected(with_claim(own, witnesses=[], refutations=[]))
     for other in UNCERTIFIED:
