@@ -14,7 +14,7 @@ from pchlogic.documents.commands import Place, expandable, layer_named, model_na
 from pchlogic.documents.decoding import read_text
 from pchlogic.documents.distributions import data_of
 from pchlogic.documents.inference import declare_from_file, infer_variables
-from pchlogic.documents.regimes import declare_regime
+from pchlogic.documents.regimes import check_acyclic, declare_regime
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import NO_SHEETS, Sheets
 from pchlogic.errors import InputError
@@ -226,6 +226,8 @@ class _Loading:
             case "edges":
                 read = declarations.class_of if parts[0].kind == "like" else declarations.graph_of
                 scope.draw(read(parts[-1], self.directory), statement, declarations.words_of(parts[-1]))
+                for name, regime in scope.names.regimes.items():
+                    check_acyclic(regime, scope.names, statement, f"with these arrows, the regime `{name}`")
             case "latent":
                 _latent(statement, scope)
             case "order":

@@ -75,13 +75,13 @@ def noise_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> 
     return Noise(exogenous, masses, tuple(dict.fromkeys(divisors)))
 
 
-def law_of(statement: Node, names: Names, parameters: Sequence[Parameter]) -> Law:
+def law_of(statement: Node, names: Names) -> Law:
     """The same, for the fresh noise of a regime. It is summed out before any solver could test it."""
-    noise = noise_of(statement, names, parameters)
+    noise = noise_of(statement, names, names.ranges)
     faults = [(below, 0, "divides by {}, which may be zero") for below in noise.divisors]
     faults += [(mass, -1, "has the probability {}, which may be negative") for mass in noise.masses.values()]
     for real, sign, cause in faults:
-        if sign in signs(real, parameters):
+        if sign in signs(real, names.ranges):
             found = cause.format(text(reals.real_term(real)))
             raise statement.error(f"this law {found}; narrow the ranges of its parameters")
     return Law(noise.names, {row: reals.real_term(mass) for row, mass in noise.masses.items()})

@@ -84,7 +84,7 @@ def declare_regime(statement: Node, scope: Scope, *, in_model: bool = False) -> 
         regime = regime_of(body, body, EventResolver(names), name.text)
         if policies.nested_size(regime, names) <= LONG:
             policies.nested(regime, names)
-    _check_acyclic(regime, names, name)
+    check_acyclic(regime, names, name, "this regime")
     for variable in sorted(_varies(regime.settings.get(name.text)) & regime.settings.keys()):
         if Outcome(variable) not in outcomes_in(regime.settings[variable]):
             raise name.error(f"contradictory intervention: this regime both varies {variable} and sets it")
@@ -128,7 +128,7 @@ def _varies(setting: Expr | None) -> set[str]:
     return set(setting.variables) if isinstance(setting, Varied) else set()
 
 
-def _check_acyclic(regime: Regime, names: Names, name: Node) -> None:
+def check_acyclic(regime: Regime, names: Names, place: Node, subject: str) -> None:
     """The new mechanism of a variable may read its natural value, but none of its effects."""
 
     def parents(variable: str) -> Iterable[str]:
@@ -141,8 +141,8 @@ def _check_acyclic(regime: Regime, names: Names, name: Node) -> None:
         for read in parents(variable):
             if variable in reach([read], parents):
                 cause, effect = name_text(variable), name_text(read)
-                raise name.error(
-                    f"this regime has a cycle: {cause} reads {effect}, which {cause} affects; "
+                raise place.error(
+                    f"{subject} has a cycle: {cause} reads {effect}, which {cause} affects; "
                     f"the subscript _{{{cause}={effect}}} would read the natural {effect}"
                 )
 

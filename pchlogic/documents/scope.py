@@ -7,7 +7,6 @@ import graphlib
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from pchlogic import limits
 from pchlogic.documents.noise import law_of
@@ -138,7 +137,7 @@ class Scope:
 
     def say(self, said: Theory) -> None:
         self.said, self._theory = said, None
-        self.names.laws = partial(law_of, parameters=said.parameters)
+        self.names.laws, self.names.ranges = law_of, said.parameters
 
 
 def union(diagrams: Sequence[Diagram]) -> Diagram:

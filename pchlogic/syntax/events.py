@@ -12,7 +12,7 @@ from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.interventions import is_regime, regime_of
 from pchlogic.syntax.mixtures import instances
 from pchlogic.syntax.names import Names
-from pchlogic.syntax.regimes import Drawn, Regime
+from pchlogic.syntax.regimes import Drawn, Law, Regime
 from pchlogic.syntax.resolver import Hint, Resolver, assigns, divides
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
@@ -43,6 +43,10 @@ class EventResolver(Resolver):
     in_mechanism = False
     noise: dict[str, Drawn] = {}  # noqa: RUF012  # of the regime that is being read; replaced, never changed
     outer: Regime | None = None
+
+    def __init__(self, names: Names) -> None:
+        super().__init__(names)
+        self.laws: dict[int, Law] = {}  # by its place: one that is read twice, as before `in`, is one draw
 
     def truth(self, node: Node) -> Expr:
         node = node.bare()

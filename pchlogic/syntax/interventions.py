@@ -24,6 +24,7 @@ class Events(Protocol):
 
     names: Names
     noise: dict[str, Drawn]
+    laws: dict[int, Law]
 
     def expr(self, node: Node) -> Expr: ...
 
@@ -205,7 +206,7 @@ class _Reading:
             raise subject.error("before `~` stands a variable or a name for noise, as in X ~ bernoulli(1/2)")
         if names.laws is None:
             raise statement.error("a law cannot stand here")
-        self.laws.append(law := names.laws(statement, names))
+        self.laws.append(law := events.laws.setdefault(statement.start, names.laws(statement, names)))
         for place, (word, drawn) in enumerate(zip(words, law.parts, strict=True)):
             if word.text in law.names[:place] or word.text in (each.text for each, _ in self.declared):
                 raise word.error(f"{word.quoted} already has a law here")

@@ -6,9 +6,11 @@ import copy
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import combinations, groupby
 from operator import itemgetter
+from typing import Any
 
+from pchlogic.errors import InputError
 from pchlogic.syntax.binders import giving_way
 from pchlogic.syntax.regimes import Law, Regime
 from pchlogic.syntax.surface import Node
@@ -24,11 +26,15 @@ class Names:
     quantities: set[str] = field(default_factory=set)  # the definitions that belong inside events
     regimes: dict[str, Regime] = field(default_factory=dict)
     laws: Callable[[Node, Names], Law] | None = field(default=None, compare=False)  # reads a regime's `~`
+    ranges: tuple[Any, ...] = ()  # the parameters as they were declared, for `laws`
     treatment: str | None = None  # the variable that Y(1) sets
     # What is known of the causal order: the parents by the graph or the mechanisms, and each `order`.
     parents: dict[str, frozenset[str]] | None = None
     own_parents: dict[str, frozenset[str]] | None = None  # a model's, where its rivals may have others
     orders: tuple[tuple[str, ...], ...] = ()
+    # For each definition whose settings go by the causal order, the parents and orders that it was read with.
+    read_with: dict[str, Names] = field(default_factory=dict)
+    misread: frozenset[str] = frozenset()  # in `M.( )`, those of them that M need not fit
     # The models that a term may name, each with the names of its own block.
     models: Mapping[str, Names] = field(default_factory=dict)
     local: frozenset[str] = frozenset()  # in such names, the definitions that the block itself made
@@ -39,6 +45,7 @@ class Names:
     keeps_sums: bool = False  # whether the command takes a sum as it is, however many terms it has
     # What the reading of terms so far has turned on.
     rests_on_graph: bool = False
+    rests_on_order: bool = False  # be it known from a graph or from `order`
     ranging: tuple[str, ...] = ()  # the variables whose bare names stood for each of their values
 
     def copy(self) -> Names:
@@ -93,6 +100,12 @@ class Names:
 
     def definition(self, name: str) -> Expr:
         """Its symbols as they are spelled here, where more may have been declared than at the `let`."""
+        if name in self.misread:
+            raise InputError(
+                f"the settings in `{name}` go by a graph or an order that this model need not fit; "
+                "write the term out here"
+            )
+        self.rests_on_order |= name in self.read_with
         taken = {lower for v in self.domains if (lower := v.lower()) != v and lower in self}
         return giving_way(self.definitions[name], taken, self.domains) if taken else self.definitions[name]
 
@@ -110,6 +123,14 @@ class Names:
             parameters=own.parameters | (self.parameters - inner.keys()),
             definitions={name: names.definitions[name] for name, names in inner.items()},
             quantities={name for name, names in inner.items() if name in names.quantities},
+            misread=frozenset(
+                name
+                for name, known in self.read_with.items()
+                if own.definitions.get(name) is not self.definitions.get(name)
+                and inner.get(name) is self
+                and not own._fits(known)
+            ),
+            ranges=tuple(dict.fromkeys(own.ranges + self.ranges)),
             treatment=own.treatment or (self.treatment if self.treatment in own.domains else None),
             models=self.models,
             properties=self.properties,
@@ -168,6 +189,20 @@ class Names:
         for ancestor in ancestors:
             ancestors += self.parents.get(ancestor, frozenset()).difference(ancestors)
         return cause in ancestors
+
+    def _fits(self, known: Names) -> bool:
+        """Whether it has no arrow that the other lacks, and none of its variables can break their orders."""
+        pairs = (pair for order in known.orders for pair in combinations(order, 2))
+        return not any(self.may_affect(later, earlier) for earlier, later in pairs) and (
+            known.parents is None
+            or (
+                self.parents is not None
+                and all(
+                    causes & self.domains.keys() <= known.parents.get(variable, frozenset())
+                    for variable, causes in self.parents.items()
+                )
+            )
+        )
 
     def variable(self, node: Node) -> str:
         if node.text in self.domains:

@@ -72,6 +72,7 @@ def nested(regime: Regime, names: Names, outer: Regime | None = None) -> Setting
         )
     needs = _needs(reads, known)
     names.rests_on_graph |= bool(regime.paths) or (len(reads) > 1 and names.parents is not None)
+    names.rests_on_order |= bool(regime.paths) or len(reads) > 1
     found = dict(settings)
     for variable in needs:
         world = tuple((other, found[other]) for other in fixed + needs[variable])

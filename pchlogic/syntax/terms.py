@@ -85,6 +85,7 @@ def define(name: str, node: Node, names: Names) -> None:
         kinds & {"prob", "mean", "independence", "property", "in_model"} or names.named_in(node)
     ) and ("subscript" in kinds or any(_speaks_of_units(word, names) for word in words))
     resolver = (EventResolver if is_quantity else _TermResolver)(names.widened(node))
+    resolver.names.rests_on_order = False
     with blaming(node):
         found = resolver.expr(node)
         sorts.check_size(found)
@@ -92,6 +93,10 @@ def define(name: str, node: Node, names: Names) -> None:
         raise _outside(resolver.loose[0])
     _note_ranging(resolver, found)
     names.definitions[name] = found
+    names.read_with.pop(name, None)
+    if resolver.names.rests_on_order:
+        names.read_with[name] = Names(parents=names.parents and dict(names.parents), orders=names.orders)
+    names.rests_on_graph |= resolver.names.rests_on_graph
     names.cited |= set(named_models(found))
     names.quantities.discard(name)
     if is_quantity:

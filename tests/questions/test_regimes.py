@@ -139,6 +139,9 @@ GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
         f"{GRAPH}; regime S {{ X ~ bernoulli(1/3) }}; derive P(m_S, x_S) = P(m_S) P(x_S) expect fails",
         "var X, Z in any; graph Z -> X; derive P(X=1 | do(X := Z != 2)) = 1 expect fails",
         "graph Z -> X; check E[X | do(X := not z)] = 1 - z",
+        "graph X; check P(X_{X ~ bernoulli(1/2)} in {0, 1}) = 1",
+        "graph X; models M, N; param p in (0, 1); check M.E[X | do(X ~ bernoulli(p))] = p",
+        f"{GRAPH}; models K; let Q = E[Y | do(X := Z, M := X)]; check K.Q = K.E[Y_{{X=Z, M=Z}}]",
         "var Z in 0..3; graph Z -> X; check E[X | do(X := Z in {1, 3})] = P(Z=1) + P(Z=3)",
     ],
 )
@@ -168,6 +171,18 @@ def test_a_regime_leaves_the_rest_as_it_was(source):
 def test_what_has_no_meaning_is_refused(source, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
         results(f"{GRAPH}; {source}")
+
+
+@pytest.mark.parametrize("known", ["graph A, B, C, D", "var A, B, C, D; order B, C, A, D"])
+def test_a_definition_that_goes_by_one_graph_is_not_read_in_a_model_of_another(known):
+    model = "model K { C := 1; A := 0; B := A; D := 0 }"
+    with pytest.raises(InputError, match="`R` go by a graph or an order"):
+        results(f"{model}; {known}; let Q = E[D | do(A := C, D := B)]; let R = 1 - Q; eval K.R")
+
+
+def test_a_later_arrow_may_not_close_a_cycle_in_a_regime():
+    with pytest.raises(InputError, match="the regime `R` has a cycle"):
+        results("var A, B; regime R { A := B }; graph A -> B")
 
 
 def test_a_trial_of_two_values_says_nothing_of_a_third():
