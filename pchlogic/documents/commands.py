@@ -12,6 +12,7 @@ from pchlogic.documents import declarations, members, selection
 from pchlogic.documents.distributions import distribution_of
 from pchlogic.documents.regimes import NOT_IN_A_CLASS, with_selection_nodes, without_regimes
 from pchlogic.documents.scope import Scope
+from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Source
 from pchlogic.models import question as q
 from pchlogic.models.implied_diagram import suited
@@ -100,7 +101,11 @@ class Place:
         if question.is_real:
             from pchlogic.models.gaussian.admission import admit_real
 
-            admit_real(question)
+            try:
+                admit_real(question)
+            except InputError as error:
+                cause = question.written.in_words(error.cause) if question.written else error.cause
+                raise InputError(cause, error.span) from None
         return question
 
     def _check_place(self, word: Node) -> None:

@@ -78,7 +78,8 @@ def data_of(
 ) -> tuple[Data | Tally, tuple[str, ...]]:
     """With the notes that say what was read. `sheets` stand in for the files of their names."""
     head, table = statement.children[1:3]
-    source, clause = joint(head, replace(names)), clause_of(statement)
+    source, clause = joint(head, reading := replace(names)), clause_of(statement)
+    names.rests_on_graph |= reading.rests_on_graph
     needs_sizes({v: names.domains[v] for v in model_variables(source.carrier)}, "a table has one size")
     if real := real_variables({v: names.domains[v] for v in model_variables(source.carrier)}):
         raise head.error(

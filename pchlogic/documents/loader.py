@@ -276,7 +276,9 @@ class _Loading:
                         scope.add_parameter(name.token("NAME", parameter.name), parameter)
                 return Agrees(model, layer_named(layer), span=statement.span)
         wider = replace(scope, names=scope.names.widened(claim))
-        return Holds(expandable(claim, wider, "formula"), span=statement.span)
+        formula = expandable(claim, wider, "formula")
+        scope.names.rests_on_graph |= wider.names.rests_on_graph
+        return Holds(formula, span=statement.span)
 
     def _network(self, statement: Node, scope: Scope) -> None:
         from pchlogic.documents.networks import read_network

@@ -202,6 +202,8 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
         return question if theory is question.theory else replace(question, theory=theory)
     if not isinstance(command, _EXACT) and any(draws(each.head.carrier) for each in _tallies(theory)):
         raise InputError("data under a random regime are taken as exact, so this command cannot use them")
+    if model is not None and not rivals and not isinstance(command, _OF_THE_GRAPH):
+        theory = replace(theory, like=None, faithful=False)  # the model is a member, but not with its roots
     question = _changed(replace(question, theory=_mixed_theory(theory)), policies.direct)
     note = note if isinstance(command, q.Explain) else replace(note, command=question.command)
     rooted = isinstance(command, q.Separated) or (alone and not isinstance(command, q.Explain | q.Derive))
@@ -316,6 +318,8 @@ def _with_noise(question: q.Question, everywhere: bool) -> tuple[q.Question, dic
     theory, model = question.theory, question.model
     roots = NoiseRoots.of(found, theory, model)
     sources = [part for part in _parts(vars(question.command).values()) if isinstance(part, Joint)]
+    if question.is_real and not everywhere:
+        raise InputError("a distribution under a random regime needs variables with finitely many values")
     theory = roots.beside(theory) if everywhere else roots.theory(theory, sources)
     changed = _changed(question, roots.term, lambda source: source, roots.joint)
     noise = {name: drawn for drawn, name in roots.names.items()}

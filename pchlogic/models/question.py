@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -14,6 +15,7 @@ from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.syntax.any_values import real_variables
 from pchlogic.syntax.regimes import Drawn
+from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Expr, Formula, Independent, Joint, Settings, Term, has_collapses
 
 if TYPE_CHECKING:
@@ -243,6 +245,22 @@ class Written:
     @property
     def roots(self) -> set[str]:
         return {*self.noise, *(root for each in self.populations.values() for root in each.roots)}
+
+    def in_words(self, words: str) -> str:
+        """Explanations and refusals quote statements as text, in which a root at 1 is its regime."""
+        for root, drawn in self.noise.items():
+            whole = drawn.law.words if drawn.law else drawn.name
+            words = words.replace(f"{name_text(drawn.name)}={name_text(root)}", whole)
+            words = words.replace(name_text(root), name_text(drawn.name))
+        for populations in self.populations.values():
+            for root, name in populations.roots.items():
+                spelled = rf"(?<![\w`]){re.escape(name_text(root))}"
+                off = rf"{spelled}=0\b"
+                unsaid = rf" \| do\({off}\)(?=[)\]])|do\({off}\), |_\{{{off}\}}|, {off}|{off}, "
+                words = re.sub(unsaid, "", words)
+                regime = name if populations.nodes[name].inline else name_text(name)
+                words = regime.join(re.split(rf"{spelled}=1\b", words))
+        return words
 
 
 @dataclass(frozen=True, eq=False)

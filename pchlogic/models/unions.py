@@ -36,10 +36,12 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.laws import Law, Table, laws_of, tables_of
 from pchlogic.models.membership import Breach, breach
+from pchlogic.models.populations import Populations
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.any_values import REAL, real_variables
 from pchlogic.syntax.outcomes import conjuncts
+from pchlogic.syntax.regimes import Varied
 from pchlogic.syntax.tree import Assignment, Connective, Const, Formula, Independent, Property, Value
 
 _ORIENTING = 200_000  # steps; twenty times what the 120 edges of 16 variables take
@@ -311,7 +313,10 @@ def misfit(model: Model, theory: Theory) -> Breach | None:
             budget.fit(len(model.domains), limits.FAITHFUL_VARIABLES, "variables in a test of faithfulness")
         union = Union(replace(theory, assumptions=(*said, Agrees(model, 1)) if tabled else said))
         largest = (edges for kind in union.kinds() for edges in union.largest(kind))
-        if any(not breach(model, union.member(edges, strict=True)) for edges in largest):
+        nodes = {name: Varied(1, name, tuple(given)) for name, given in model.regimes.items()}
+        populations = Populations(nodes, theory.domains)
+        candidates = (populations.theory(union.member(edges, strict=True)) for edges in largest)
+        if any(not breach(populations.model(model), member) for member in candidates):
             return None
     except budget.TooLarge as doubt:
         return Breach(f"it cannot be shown to fit one of its diagrams: {doubt}")

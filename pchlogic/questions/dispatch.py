@@ -178,7 +178,8 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
     except budget.Interrupted as stop:
         raise budget.Interrupted(judged(checked(stop.finished))) from None
     except InputError as error:
-        raise InputError(error.cause, error.span or question.span) from None
+        said = question.written.in_words(error.cause) if question.written else error.cause
+        raise InputError(said, error.span or question.span) from None
 
 
 def _handler_of(question: Question) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,7 +14,6 @@ from pchlogic.models.question import Explain, Identify, Question, Written
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Identification
 from pchlogic.syntax.binders import apart
-from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import OWN, Const, Domains, Expr, Mean, Outcome, Prob, Term, rebuild, variables
 
 
@@ -38,7 +36,7 @@ def in_regimes(question: Question, answer: Answer) -> Answer:
         if type(part) is tuple:
             return tuple(map(shown, part))
         if type(part) is str:
-            return _in_words(part, written)
+            return written.in_words(part)
         return in_names(question, part) if isinstance(part, Expr) else part
 
     plain = answer
@@ -61,22 +59,6 @@ def in_names(question: Question, expr: Expr) -> Expr:
     for populations in written.populations.values() if written else ():
         expr = populations.shown(expr)
     return drawn(expr) if written and written.noise else expr
-
-
-def _in_words(words: str, written: Written) -> str:
-    """Explanations and conflicts quote statements as text, in which a root at 1 is its regime."""
-    for root, drawn in written.noise.items():
-        whole = drawn.law.words if drawn.law else drawn.name
-        words = words.replace(f"{name_text(drawn.name)}={name_text(root)}", whole)
-        words = words.replace(name_text(root), name_text(drawn.name))
-    for populations in written.populations.values():
-        for root, name in populations.roots.items():
-            spelled = rf"(?<![\w`]){re.escape(name_text(root))}"
-            off = rf"{spelled}=0\b"
-            words = re.sub(rf" \| do\({off}\)(?=[)\]])|do\({off}\), |_\{{{off}\}}|, {off}|{off}, ", "", words)
-            regime = name if populations.nodes[name].inline else name_text(name)
-            words = regime.join(re.split(rf"{spelled}=1\b", words))
-    return words
 
 
 def in_policies(term: Term, written: Written, sources: Sequence[Source], domains: Domains) -> Term:

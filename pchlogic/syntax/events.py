@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pchlogic.syntax import literals, policies, sorts
@@ -42,7 +42,7 @@ class EventResolver(Resolver):
     bare: tuple[Node, ...] = ()  # the variables that were read as events
     in_mechanism = False
     noise: dict[str, Drawn] = {}  # noqa: RUF012  # of the regime that is being read; replaced, never changed
-    outer: Regime | None = None
+    outer: tuple[Regime, ...] = ()  # those that cover what is being read
 
     def __init__(self, names: Names) -> None:
         super().__init__(names)
@@ -54,7 +54,7 @@ class EventResolver(Resolver):
             case Node("if", [_, condition, _, then, _, otherwise]):
                 return If(self.truth(condition), self.truth(then), self.truth(otherwise))
             case Node("box", [*items, body]):
-                return policies.entered(self.truth(body), regime_of(items, (), self), self.names)
+                return self._boxed(items, self.truth, body)
             case Node("parens", items) if items and all(item.kind != "|" for item in items):
                 raise node.error("inside brackets, join events with `and`")
             case Node("STRING", _, name) if name in self.domains:
@@ -78,6 +78,12 @@ class EventResolver(Resolver):
         if not is_formula(found) and found not in (Const(0), Const(1)):
             raise node.error(f"{node.quoted} is not an event; an event is a comparison, such as Y=1")
         return found
+
+    def _boxed(self, items: Sequence[Node], read: Callable[[Node], Expr], body: Node) -> Expr:
+        outer, regime = self.outer, self.enter(items)
+        inside = read(body)
+        self.outer = outer
+        return policies.entered(inside, regime, self.names, outer)
 
     def _is_prop(self, found: Expr) -> bool:
         return isinstance(found, Outcome | Symbol) and self.names.is_proposition(found.variable)
@@ -184,7 +190,12 @@ class EventResolver(Resolver):
         return self.names.symbol(name) or self._shorthand(node) or self.named_value(node, hint)
 
     def _definition(self, node: Node) -> Expr:
-        body = self.names.definition(node.text)
+        body, known = self.names.definition(node.text), self.names.read_with.get(node.text)
+        if known and policies.order_under(self.outer, known) != known:
+            raise node.error(
+                f"the settings in {node.quoted} go by a graph or an order that the policy around it changes; "
+                "write it out here"
+            )
         for part in walk(body):
             if isinstance(part, Prob | Mean | Independent | Param | Agreement) and not isinstance(
                 part, Drawn
@@ -226,7 +237,7 @@ class EventResolver(Resolver):
                     raise node.error(
                         f"{node.quoted} is ambiguous: write [X := 1] to intervene, or (X=1) * to multiply"
                     )
-                return policies.entered(self.expr(body), regime_of(items, (), self), self.names)
+                return self._boxed(items, self.expr, body)
             case Node("call", [base, *_]) if base.text not in ("P", "E"):
                 raise self.unknown_call(node)
         raise node.error(f"{node.quoted} cannot stand inside an event, which speaks of one unit's variables")
@@ -267,8 +278,8 @@ class EventResolver(Resolver):
 
     def enter(self, items: Iterable[Node], done: Container[Node] = ()) -> Regime:
         """The regime of the `do` that covers what is read from now on."""
-        self.outer = regime_of(items, done, self)
-        return self.outer
+        self.outer += (regime_of(items, done, self),)
+        return self.outer[-1]
 
     def setting(self, node: Node, variable: str, *, mechanism: bool = False) -> Expr:
         """A right side. After `:=` it is read like a mechanism, in which any number but 0 is true."""

@@ -38,15 +38,24 @@ def regime_of(
 ) -> Regime:
     """The items that are `done` stood in `do( )`. Like those with `:=`, they read the others' world."""
     reading, outer, listed = _Reading(events, name), events.noise, list(items)
-    events.noise = dict(outer)
+    events.noise, by_order = dict(outer), list[Node]()
+    names, regime, before = events.names, reading.regime, events.names.rests_on_order
     for item in sorted(listed, key=lambda item: item.kind != "noise"):
+        names.rests_on_order = False
         reading.add(item, item in done)
+        by_order += [item] * names.rests_on_order
+    names.rests_on_order = before or bool(by_order)
     events.noise = outer
-    regime = reading.regime
+    # Such a right side was written out before the arrows of the other policies were known.
+    if by_order and (name or len(regime.policies) + len(regime.paths) > 1):
+        raise by_order[0].error(
+            "in a named regime, or beside another policy, a right side cannot hold paths or several policies "
+            "of its own; write them as nested subscripts"
+        )
     used = draws(*regime.settings.values(), *regime.paths.values()) if reading.declared else []
     for word, drawn in reading.declared:
         if drawn not in used:
-            hint = suggestion(word.text, events.names.domains)
+            hint = suggestion(word.text, names.domains)
             raise word.error(f"{word.quoted} is no variable, and nothing in this regime reads it{hint}")
     for law in reading.laws:
         ends = regime.settings | {path[-1]: value for path, value in regime.paths.items()}

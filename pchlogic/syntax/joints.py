@@ -7,7 +7,8 @@ from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.interventions import is_regime
 from pchlogic.syntax.names import Names
-from pchlogic.syntax.policies import covering
+from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.policies import covering, moved
 from pchlogic.syntax.regimes import Regime, is_atomic
 from pchlogic.syntax.surface import WORDS, Node
 from pchlogic.syntax.text import name_text, text
@@ -21,6 +22,10 @@ def joint_of(node: Node, parts: Iterable[Sequence[Node]], names: Names) -> Joint
     regime = _intervention(settings, events, node)
     items = [*subjects, *conditions]
     listed, do = covering(regime, [_column(item, events) for item in items], names)
+    natural = (names.may_affect(v, o.variable) for v, to in regime.policies.items() for o in outcomes_in(to))
+    if len(regime.policies) + len(regime.paths) > 1 and (regime.paths or any(natural)):
+        # Written out in `do( )`, a right side would be read under the others once more.
+        listed, do = [moved(column, do) for column in listed], ()
     columns = dict(zip(items, listed, strict=True))
     do = do or tuple(pair for pair in regime.settings.items() if is_atomic(pair[1]))  # they have columns
     seen = {

@@ -6,10 +6,12 @@ Tchetgen 2016), so under X -> M -> Y, X -> Y the setting X -> Y := 1 is _{Y=Y_{M
 """
 
 import graphlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from pchlogic.errors import InputError
+from pchlogic.kernel.diagram import reach
 from pchlogic.syntax import sorts
 from pchlogic.syntax.binders import apart
 from pchlogic.syntax.ground import free_symbols
@@ -26,18 +28,20 @@ def moved(quantity: Expr, world: Settings) -> Expr:
     return under(apart(quantity, [symbol for _, value in world for symbol in free_symbols(value)]), world)
 
 
-def entered(quantity: Expr, regime: Regime, names: Names) -> Expr:
+def entered(quantity: Expr, regime: Regime, names: Names, outer: Sequence[Regime] = ()) -> Expr:
     """Read under that regime."""
-    (inside,), world = covering(regime, [quantity], names)
+    (inside,), world = covering(regime, [quantity], names, outer)
     return moved(inside, world)
 
 
-def covering(regime: Regime, parts: Sequence[Expr], names: Names) -> tuple[list[Expr], Settings]:
+def covering(
+    regime: Regime, parts: Sequence[Expr], names: Names, outer: Sequence[Regime] = ()
+) -> tuple[list[Expr], Settings]:
     """The parts of a term under do(regime), and the settings that are still to cover them.
 
     A policy is a mechanism, so it follows an outcome's subscript: Y_{Z=1} under do(X := Z) has X=1.
     """
-    world = nested(regime, names)
+    world = nested(regime, names, outer)
     if not (regime.policies or regime.paths) or not any(o.settings for o in outcomes_in(*parts)):
         return list(parts), world
 
@@ -47,7 +51,7 @@ def covering(regime: Regime, parts: Sequence[Expr], names: Names) -> tuple[list[
         own = {variable: map_outcomes(value, inside) for variable, value in outcome.settings}
         uncut = {path: value for path, value in regime.paths.items() if own.keys().isdisjoint(path[1:])}
         both = Regime(regime.settings | own, regime.covered - own.keys(), uncut)
-        found = Outcome(outcome.variable, tuple(sorted(nested(both, names))))
+        found = Outcome(outcome.variable, tuple(sorted(nested(both, names, outer))))
         sorts.check_size(found)
         return found
 
@@ -57,29 +61,50 @@ def covering(regime: Regime, parts: Sequence[Expr], names: Names) -> tuple[list[
     return [map_outcomes(apart(part, symbols), inside) for part in parts], ()
 
 
-def nested(regime: Regime, names: Names, outer: Regime | None = None) -> Settings:
-    """Its settings, with every right side read in the enclosing world, which may be that of `outer`."""
+def order_under(outer: Sequence[Regime], known: Names) -> Names:
+    """What is known of the causal order once the inputs of these policies are parents too."""
+    policies = (policy for regime in outer for policy in regime.policies.items())
+    arrows = [(o.variable, v) for v, value in policies for o in outcomes_in(value) if o.variable != v]
+    if not arrows:
+        return known
+    kept = (
+        order for order in known.orders if all(b in order and a in order[: order.index(b)] for a, b in arrows)
+    )
+    found = replace(known, parents=known.parents and dict(known.parents), orders=tuple(kept))
+    if found.parents is not None:
+        found.add_arrows(arrows)
+    return found
+
+
+def nested(regime: Regime, names: Names, outer: Sequence[Regime] = ()) -> Settings:
+    """Its settings, with every right side read in the enclosing world, which is that of the `outer` ones."""
     settings = regime.settings
     reads = {variable: [value] for variable, value in regime.policies.items()}
     fixed = [variable for variable in settings if variable not in reads]
     for path, value in regime.paths.items():
         reads.setdefault(path[-1], [Outcome(path[-1])]).append(value)
-    known = names.by_diagram() if regime.paths else names
-    if outer and outer.policies and known.parents is not None:
-        known = replace(known, parents=dict(known.parents), orders=())
-        known.add_arrows(
-            (o.variable, v) for v, f in outer.policies.items() for o in outcomes_in(f) if o.variable != v
-        )
+    known = order_under(outer, names.by_diagram() if regime.paths else names) if reads else names
     needs = _needs(reads, known)
     names.rests_on_graph |= bool(regime.paths) or (len(reads) > 1 and names.parents is not None)
     names.rests_on_order |= bool(regime.paths) or len(reads) > 1
     found = dict(settings)
+
+    def among_others(value: Expr, variable: str, world: Settings) -> Expr:
+        """Their policies follow the subscripts of a right side, as they do those of a term."""
+        if not needs[variable] or not any(outcome.settings for outcome in outcomes_in(value)):
+            return moved(value, world)
+        others = {*fixed, *reach(needs[variable], needs.__getitem__)}
+        paths = {path: to for path, to in regime.paths.items() if path[-1] in others}
+        rest = Regime({v: to for v, to in settings.items() if v in others}, regime.covered, paths)
+        return entered(value, rest, names, outer)
+
     for variable in needs:
         world = tuple((other, found[other]) for other in fixed + needs[variable])
+        read = partial(among_others, variable=variable, world=world)
         if variable in settings:
-            found[variable] = moved(found[variable], world)
+            found[variable] = read(found[variable])
         else:
-            found[variable] = _response(variable, {}, regime, world, known)
+            found[variable] = _response(variable, {}, regime, world, known, read)
         sorts.check_size(found[variable])
     return tuple(found.items())
 
@@ -108,10 +133,17 @@ def nested_size(regime: Regime, names: Names) -> int:
     return sum(sizes.values())
 
 
-def _response(node: str, onward: Mapping[Path, Expr], regime: Regime, world: Settings, names: Names) -> Expr:
+def _response(
+    node: str,
+    onward: Mapping[Path, Expr],
+    regime: Regime,
+    world: Settings,
+    names: Names,
+    read: Callable[[Expr], Expr],
+) -> Expr:
     """What the node is for a reader that is on some paths. `onward` has their parts up to this node."""
     if (node,) in onward:
-        return moved(onward[node,], world)
+        return read(onward[node,])
     paths = {path: value for path, value in regime.paths.items() if path[-1] == node} | dict(onward)
     inputs: dict[str, Expr] = {
         name: to for name, to in world if isinstance(to, Varied) and node in to.variables
@@ -120,7 +152,7 @@ def _response(node: str, onward: Mapping[Path, Expr], regime: Regime, world: Set
     for parent in names.parents[node] & names.domains.keys():
         parts = {path[:-1]: value for path, value in paths.items() if path[-2] == parent}
         inputs[parent] = (
-            _response(parent, parts, regime, world, names) if parts else _read(parent, world, names)
+            _response(parent, parts, regime, world, names, read) if parts else _read(parent, world, names)
         )
     return Outcome(node, tuple(sorted(inputs.items())))
 

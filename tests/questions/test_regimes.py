@@ -135,6 +135,12 @@ GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
         f"{GRAPH}; check E[Y_{{M=1}} | do(X -> Y := 0)] = E[Y_{{X=0, M=1}}]",
         f"{GRAPH}; check P([X := Z] X_{{Z=1}}=1) = 1 and X_{{Z=1}} _||_ Z | do(X := Z)",
         "graph A, B, C, D; check E[D_{B := A, D := C} | do(C := B)] = E[A]",
+        "graph A, B, C, D; check P([C := B] D_{B := A, D := C}=1) = E[A]",
+        "graph A, B, C, D; check P([B := A, D := C] D=1 | do(C := B)) = E[A]",
+        "graph Z, A -> M -> Y, A -> Y; check P([M := Z] Y_{A -> Y := 0, Z=1}=1) = E[Y_{A=0, M=1}]",
+        "graph B, C, D; check E[D | do(D := C_{B=1}, C := B)] = 1",
+        "graph Z, W, A -> Y; check E[Y | do(A -> Y := W_{Z=1}, W := Z)] = E[Y_{A=1}]",
+        f"{GRAPH}; let Q = Y_{{X -> Y := 0, Z=1}}; check E[Q | do(X := not Z)] = E[Y_{{X=0, Z=1}}]",
         # Noise is no value that can leave a probability.
         f"{GRAPH}; regime S {{ X ~ bernoulli(1/3) }}; derive P(m_S, x_S) = P(m_S) P(x_S) expect fails",
         "var X, Z in any; graph Z -> X; derive P(X=1 | do(X := Z != 2)) = 1 expect fails",
@@ -164,6 +170,9 @@ def test_a_regime_leaves_the_rest_as_it_was(source):
         ("regime R { X ~ uniform(0..2) }", "2 is not a value of X"),
         ("regime R { Q ~ bernoulli(1/2) }", "nothing in this regime reads it"),
         ("check E[Y_{X -> Y := 1} | do(X -> M := 0)] > 0", "list them in one"),
+        ("let Q = Y_{X -> Y := 0, Z=1}; check E[Q | do(M := Z)] > 0", "the policy around it changes"),
+        ("regime R { Y := Y_{X -> Y := 0, Z=1} }", "write them as nested subscripts"),
+        ("data P(Y | do(X -> Y := 1)) {0: 1, 1: 1}; graph W -> Y", "these arrows must come before"),
         ("regime R { vary Z }; check P(y | R) > 0", "is a regime"),
         ("regime R { vary Z }; model K { Z := 1; X := Z; M := X; Y := M; eval E[Y_R] }", "must give it"),
     ],
@@ -178,6 +187,36 @@ def test_a_definition_that_goes_by_one_graph_is_not_read_in_a_model_of_another(k
     model = "model K { C := 1; A := 0; B := A; D := 0 }"
     with pytest.raises(InputError, match="`R` go by a graph or an order"):
         results(f"{model}; {known}; let Q = E[D | do(A := C, D := B)]; let R = 1 - Q; eval K.R")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("var A, B, C, D; order A, C, B, D; check E[D_{B := A, D := C} | do(C := B)] > 0", "form a cycle"),
+        ("model K { A := 0 }; graph A -> Y; assume E[Y_{A -> Y := 1}] = K.E[A]; graph W -> Y", "come before"),
+        ("graph like X -> Y, Z; model K { X := 0; Y := X; Z := 1; regime R { vary X := Z } }", "no diagram"),
+        (
+            "model K { U ~ normal(0, 1); X := U; eval E[X_{Q ~ bernoulli(1/2), X := Q * X}] }",
+            "`Q * X` is",
+        ),
+        ("var X in real; identify E[X] from P(X | do(Q ~ bernoulli(1/2), X := Q + X))", "finitely many"),
+    ],
+)
+def test_a_regime_that_its_theory_cannot_carry_is_refused(source, cause):
+    with pytest.raises(InputError, match=re.escape(cause)):
+        results(source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "graph X -- Y; model K { X := 0; Y := X; regime R { vary X := 1 }; eval E[Y_R] expect 1 }",
+        "graph A -> B -> C; data P(C | do(A := 1 - A, B := A)) {0: 1, 1: 0}; check E[C_{B=1-A}] = 0",
+    ],
+)
+def test_a_question_with_regimes_reads_back_from_its_certificate(source):
+    (result,) = pchlogic.run(source + "\n")
+    assert result.ok and pchlogic.verify(result.certificate()).verdict == result.verdict
 
 
 def test_a_later_arrow_may_not_close_a_cycle_in_a_regime():
