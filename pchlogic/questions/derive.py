@@ -42,6 +42,7 @@ from pchlogic.syntax.regimes import Drawn, draws
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     OWN,
+    Bind,
     Compare,
     Const,
     Expr,
@@ -67,6 +68,9 @@ _NEVER_DEFINED = "no model of the graph defines all these terms: a condition or 
 def answer_derive(question: Question, theory: Theory, diagram: Diagram, options: Options) -> Answer:
     command, written = question.command, question.written
     assert isinstance(command, Derive)
+    atoms = (node for step in command.steps for node in walk(step) if isinstance(node, Prob | Mean))
+    if any(isinstance(node, Bind) for atom in atoms for node in walk(atom)):  # over `any` or `real`
+        return Unknown(reason="the rules take no `sum`, `prod` or quantifier inside an event")
     populations = (written and written.populations.get(OWN)) or Populations({}, {})
     binary = {variable for variable, values in theory.domains.items() if len(values) == 2}
     binary.difference_update(open_variables(theory.domains))

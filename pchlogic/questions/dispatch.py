@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -30,6 +30,7 @@ from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
 from pchlogic.questions.regimes import in_regimes
 from pchlogic.questions.symbols import respelled
+from pchlogic.syntax.ground import with_plain_events
 
 if TYPE_CHECKING:
     from pchlogic.engines.registry import Work
@@ -210,13 +211,25 @@ def handled(question: Question, options: Options, *, outermost: bool = False) ->
         if not name.startswith("evaluation:"):  # which makes no choice by the count, and gains from the past
             forget()
         elaboration.forget()
-        return handler(question, options)
+        return handler(_with_plain_events(question), options)
     except budget.GaveUp as cause:
         return Unknown(reason=str(cause))
     except MemoryError:
         return Unknown(reason="the memory ran out")
     except RecursionError:
         return Unknown(reason="the question is nested too deeply")
+
+
+def _with_plain_events(question: Question) -> Question:
+    """The calculus of a diagram takes each symbol in an event for one value."""
+    command, domains = question.command, question.theory.domains
+    if sizes.open_variables(domains) or question.is_real:
+        return question
+    if isinstance(command, commands.Identify | commands.Estimate):
+        command = replace(command, term=with_plain_events(command.term, domains))
+    elif isinstance(command, commands.Derive):
+        command = replace(command, steps=tuple(with_plain_events(step, domains) for step in command.steps))
+    return question if command == question.command else replace(question, command=command)
 
 
 def _admit_models(question: Question) -> None:

@@ -78,6 +78,16 @@ def substitute(expr: Expr, binding: Binding) -> Expr:
     return rebuild(expr, lambda child: substitute(child, binding))
 
 
+def with_plain_events(term: Expr, domains: Domains) -> Expr:
+    """With the binders inside `P( )` and `E[ ]` written out: `exists x: Y_x=1` joins several worlds."""
+    if not isinstance(term, Prob | Mean):
+        return rebuild(term, lambda child: with_plain_events(child, domains))
+    if not any(isinstance(node, Bind) for node in walk(term)):
+        return term
+    check_terms(_size(term, domains))
+    return rebuild(term, lambda child: _ground(child, domains, {}, {}))
+
+
 def fix(expr: Expr, parameter: str, value: Expr) -> Expr:
     """Put a value for a parameter."""
     return value if expr == Param(parameter) else rebuild(expr, lambda child: fix(child, parameter, value))

@@ -122,3 +122,9 @@ def test_printed_steps_are_true_and_slips_in_them_are_not_licensed(kind, monkeyp
         verdicts.update(audited_slips(theory, lines[-4:], random.Random(seed)))
     assert verdicts["value"] >= 4
     assert verdicts["fails"] + verdicts["unknown"] >= 4
+
+
+@pytest.mark.parametrize(("domain", "verdict"), [("{0, 1}", "fails"), ("any", "unknown")])
+def test_a_binder_inside_an_event_joins_worlds(domain, verdict):
+    found = answer(f"var X in {domain}; graph X -> Y", "P(exists x: Y_x=1) = P(exists x: Y=1 | x)")
+    assert found.verdict == verdict

@@ -13,7 +13,8 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Identifier, Obstacle, pin
 from pchlogic.graphs.identification.policies import by_readings
 from pchlogic.kernel.diagram import Diagram, reach
-from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.ground import free_symbols, with_plain_events
+from pchlogic.syntax.layers import layer
 from pchlogic.syntax.outcomes import conjuncts, map_outcomes, under
 from pchlogic.syntax.tree import (
     Apply,
@@ -27,6 +28,7 @@ from pchlogic.syntax.tree import (
     Symbol,
     Term,
     children,
+    conjunction,
     product,
     rebuild,
     variables,
@@ -90,7 +92,7 @@ def identify(
                 continue
         return identifier(whole).estimand(node)
 
-    return estimand(term)
+    return estimand(with_plain_events(term, domains))
 
 
 def treatments(term: Term) -> list[str]:
@@ -118,7 +120,7 @@ def as_stated(atom: Prob | Mean, sources: Sequence[Distribution], domains: Domai
     parts = [under(part, atom.do) for part in (children(atom)[0], atom.given) if part is not None]
     outcomes = [node for part in parts for node in walk(part) if isinstance(node, Outcome)]
     pins = {p[0].variable: p[1] for test in conjuncts(atom.given) if (p := pin(test, domains))}
-    if len({outcome.settings for outcome in outcomes}) != 1:
+    if len({outcome.settings for outcome in outcomes}) != 1 or layer(Prob(conjunction(parts))) == 3:
         return None
     world, read = dict(outcomes[0].settings), {outcome.variable for outcome in outcomes}
 
