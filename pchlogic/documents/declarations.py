@@ -136,6 +136,15 @@ def graph_of(graph: Node, directory: Path) -> Diagram:
     return Diagram(nodes, arrows, arcs)
 
 
+def lone_names(graph: Node) -> tuple[str, ...]:
+    """Notes on `Z -> X, Y, X -> Y`, where the lone Y says nothing, unless it is meant as a child of Z."""
+    paths = [path for path in graph.children if path.kind == "path"]
+    lone = {word.text: word for path in paths if len(path.children) == 1 for word in words_of(path)}
+    joined = {word.text for path in paths if len(path.children) > 1 for word in words_of(path)}
+    idle = [] if joined <= lone.keys() else [lone[name].quoted for name in lone if name in joined]
+    return tuple(f"The lone {name} in `graph` adds no edge; a group is `A -> {{B, C}}`." for name in idle[:1])
+
+
 def rival_diagram(graph: Node, scope: Scope, directory: Path, *, like: bool = False) -> Diagram:
     """A graph that a command holds against the variables in scope; those that it leaves out are isolated.
 

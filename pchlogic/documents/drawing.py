@@ -33,6 +33,8 @@ _OTHER_EDGE = re.compile(
     r"|\bconfound\w* (true|yes|1)",
     re.I,
 )
+_NOUGHT = re.compile(r"0\.?0*")
+_FIELDS = re.compile(r"(?:^|[|{])\s*<\w+>")  # of a record, which edges tell apart by their ports
 _BROKEN = re.compile("dashed|dotted")
 _COLOURLESS = re.compile("invis|transparent|none|white|#(ffffff|.{6}00)", re.I)
 
@@ -145,6 +147,8 @@ class Drawing:
             cause = "is drawn to a whole cluster; name its nodes, as in `A -> {B C}`"
         elif heads and _COLOURLESS.fullmatch(said.get("color", "")):
             cause = "has no colour; give it one, or say style=invis if it only steers the layout"
+        elif heads and any(_NOUGHT.fullmatch(said.get(key, "")) for key in ("penwidth", "arrowsize")):
+            cause = "has a line or a head of size 0; say style=invis if it only steers the layout"
         elif (
             heads
             and not all(heads)
@@ -184,6 +188,10 @@ class Drawing:
             raise InputError(f"{name} is drawn as {looks[0]}, and may be unobserved; say {ways}", span)
         if (label := attributes.get("label", name)) != name and label in self.nodes:
             raise InputError(f"{name} is labelled as the node {label}, but a variable goes by its name", span)
+        if "record" in attributes.get("shape", "") and len(_FIELDS.findall(label)) > 1:
+            raise InputError(f"{name} is a record of several fields; give each variable its own node", span)
+        if attributes.get("isGroup") == "1":
+            raise InputError(f"{name} is a group of nodes, and no variable; ungroup them", span)
         if said.get("latent") and said.get("adjusted"):
             raise InputError(f"{name} is latent, so it cannot be adjusted for", span)
         return {mark for mark in said if said[mark]}

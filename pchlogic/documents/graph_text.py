@@ -175,7 +175,8 @@ class _Reader:
                 raise InputError(
                     'the arrowheads of this edge are redrawn; say `dir "both"` or `dir "back"`', span
                 )
-            link = "->" if settings.get("directed") == "1" else "--"
+            has_head = said.get("directed", "1") == "1" and said.get("targetArrow") != "none"
+            link = "->" if settings.get("directed") == "1" and has_head else "--"
             self.drawing.edges[len(self.drawing.edges)] = Stroke(left, link, right, said, span)
 
     def entries(self, graph: Tree[Token], key: str) -> list[tuple[Span, dict[str, str]]]:

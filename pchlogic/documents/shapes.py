@@ -23,7 +23,7 @@ _COUNTS = re.compile(
 _WEIGHTS = re.compile(
     r".*(weight|wgt|wg?h?t\d*\b|\bwt|hochrechnung|expansi[oó]n fa[ck]tor|factor de expansi|\braking|grossing"
     r"|\b(s?ip[tc]?w|[fps]w|gewicht|poids|pond(er\w+)?|peso|fexp?|(hh)?mult(iplier)?|[hm]?v005)\d*\b"
-    r"|\bpost ?strat|权重|權重|重み|가중치).*"
+    r"|\br\d+wt|\bebal\b|\w [xl]?w$|\bpost ?strat|权重|權重|重み|가중치).*"
 )
 _SWITCHES = re.compile(r"(\w+ )?(weights?|wts?)|filter")  # leave rows out, as after matching, by 0 or a gap
 _AMOUNTS = re.compile(
@@ -32,6 +32,14 @@ _AMOUNTS = re.compile(
 _MEASURES = re.compile(
     r".*\b(age|height|bmi|sex|gender|stage|grade|dose|score|income|time|date|(year|month|week|day|visit)s?"
     r"|race|ethnicity|educ\w*|region|site|cent(re|er)|group|status|[sd]bp|[cm]m|mg)\b.*"
+)
+# Fractions under these titles are no weights. Whole numbers there may still be counts, as after `count()`.
+_QUANTITIES = re.compile(
+    r".*\b(price|cost|fare|revenue|sales|spend\w*|wages?|salary|earnings|wealth|balance|gdp|gpa|rating|tenure"
+    r"|duration|follow ?up|los|rt|latency|surviv\w*|dist(ance)?|length|width|depth|area|diameter|volume"
+    r"|tumou?r size|temp(erature)?|pressure|pulse|lat(itude)?|lon(g(itude)?)?|alcohol|propensity|pscore"
+    r"|chol\w*|[hl]dl|triglycerides?|glucose|insulin|hba1c|creatinine|e?gfr|crp|psa|albumin|bili(rubin)?"
+    r"|ha?emoglobin|lactate|ferritin|wbc|fev1?|hours|minutes|sec(ond)?s|ms|km|[dm]l|mmol|usd|eur)\b.*"
 )
 _MASSES = re.compile(r".*((birth|body|baby) ?(w|mass)\w*( \w+)?|\b(k?g|lbs?|bwt)|gain|loss)( \d+)?")
 _BODY = re.compile(r"(.* )?(height|bmi)( .*)?")  # beside which a plain `weight` is the body's
@@ -113,6 +121,9 @@ class _Shape:
     def _is_measured(self, place: int) -> bool:
         return (self.says(_MEASURES, place) or self.says(_MASSES, place)) and not self.says(_AMOUNTS, place)
 
+    def _is_known(self, place: int) -> bool:
+        return self._is_measured(place) or self.says(_QUANTITIES, place)
+
     def _is_label(self, place: int) -> bool:
         """It has two of three marks: it comes first, it counts the rows off, it is titled as a name."""
         cells = self.columns[place]
@@ -188,14 +199,14 @@ class _Shape:
         found = self.numbers[place]
         if self.letters == [place] and len(found) > 1 and min(found) > 0 and max(found) > _SCALE:
             return True  # a lone `w` or `k`; a capital letter is rather a variable's name
-        if self._is_measured(place) or not self._is_graded(place):
+        if self._is_known(place) or not self._is_graded(place):
             return False
         silent = [at for at in self.numbers if self.says(_SILENT, at) and self._is_graded(at)]
         if silent == [place] and min(found) > 0:  # and so not one of x1, x2, x3
             return True
         if not self._has_fractions(place):
             return False
-        unknown = [at for at in self.numbers if not self._is_measured(at) and self._has_fractions(at)]
+        unknown = [at for at in self.numbers if not self._is_known(at) and self._has_fractions(at)]
         if unknown == [place] and _SPREAD * min(filter(None, found)) < max(found):
             return True
         total = sum(found.elements(), Fraction(0))

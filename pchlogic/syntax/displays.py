@@ -12,7 +12,8 @@ _OF_FORMULAS = _RELATIONS | _CONNECTORS | {"not", "forall", "exists"}
 _BREAKS = frozenset({"LINE", "DISPLAY"})
 _INFIX = _RELATIONS | _CONNECTORS | {"+", "-", "*", "/"}
 _DEPTHS = dict.fromkeys(("(", "[", "{", "_{"), 1) | dict.fromkeys((")", "]", "}"), -1)
-_NUMBERED = re.compile(r"\([1-9][0-9.]*\)")
+_NUMBERED = re.compile(r"[(\[][1-9][0-9.]*[)\]]")
+_RAISED_POINT = re.compile("[0-9][·⋅∙][0-9]")
 
 
 def joined(tokens: list[Node]) -> list[Node]:
@@ -20,6 +21,7 @@ def joined(tokens: list[Node]) -> list[Node]:
     if not any(token.kind in _BREAKS or token.text == "and" for token in tokens):
         return tokens
     tokens = _unaligned(tokens)
+    _check_rows(tokens)
     kept: list[Node] = []
     depth, states, several = 0, False, False  # whether this line states something, and is not the first
     for index, token in enumerate(tokens):
@@ -36,6 +38,18 @@ def joined(tokens: list[Node]) -> list[Node]:
             kept.append(token)
             states, several = False, True
     return kept
+
+
+def _check_rows(tokens: list[Node]) -> None:
+    """Papers set the arguments of `max` and `min` one below the other, and those must not run together."""
+    owners = [""]  # the word before each open bracket
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if depth := _DEPTHS.get(token.kind):
+            owners = [*owners, before.text] if depth > 0 else owners[:-1] or [""]
+        elif token.kind == "LINE" and owners[-1] in ("max", "min"):
+            goes_on = before.kind in _INFIX or _DEPTHS.get(before.kind) == 1 or _DEPTHS.get(after.kind) == -1
+            if not goes_on and "," not in (before.kind, after.kind):
+                raise token.error(f"put a comma here if a new argument of `{owners[-1]}` begins")
 
 
 def _unaligned(tokens: list[Node]) -> list[Node]:
@@ -85,7 +99,10 @@ def _outermost(tokens: Iterator[Node]) -> Iterator[Node]:
 
 
 def check_factors(product: Node) -> None:
-    """Refuse a factor that may be an equation number, as in `P(y) (3)`, or a part of a mixed number."""
+    """Refuse a factor that may be an equation number, as in `P(y) (3)`, or a part of one number."""
+    for left, sign, right in zip(product.children, product.children[1:], product.children[2:], strict=False):
+        if _RAISED_POINT.fullmatch(sign.source.text, left.end - 1, right.start + 1):
+            raise sign.error(f"{sign.quoted} between digits may be a decimal point: write `.` or `*`")
     for left, right in _adjacent(product):
         for part in (left, right) if left.end < right.start else ():
             if _NUMBERED.fullmatch(part.source.text, part.start, part.end):

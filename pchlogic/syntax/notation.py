@@ -307,7 +307,9 @@ class Notation(ABC):
             return Piece(
                 f"{self.sign(expr.binder)} {', '.join(symbols)}: {self.truth(expr.body)}", Level.OPEN
             )
-        body = self.at(expr.body, Level.BINDING)
+        # Papers would not take a `prod` to cover a later `sum` or `prod`.
+        covers = expr.binder == "prod" and isinstance(expr.body, Apply)
+        body = self.at(expr.body, Level.PRODUCT if covers else Level.BINDING)
         body = self.enclose(body) if body.startswith("-") else body
         return Piece(f"{self.sign(expr.binder)}{self.index(symbols)} {body}", Level.BINDING)
 

@@ -13,6 +13,7 @@ from typing import TypeAlias, cast
 
 from pchlogic.syntax import literals, sorts
 from pchlogic.syntax.arithmetic import apply, negative, rational_of
+from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.tree import (
@@ -30,6 +31,7 @@ from pchlogic.syntax.tree import (
     Relation,
     Symbol,
     Value,
+    children,
     conjunction,
     negation,
     walk,
@@ -237,6 +239,9 @@ class Resolver(ABC):
         outer = self.bound
         self.bound += tuple(word.text for word in words)
         inner = self.number(body) if binder.kind in ("sum", "prod") else self.truth(body)
+        runs_on = binder.kind == "prod" and body.kind == "product" and body.children[-1].kind == "binding"
+        if runs_on and set(symbols).isdisjoint(free_symbols(children(inner)[-1])):
+            raise body.children[-1].error("it is unclear whether the `prod` before covers this; use brackets")
         if condition:
             inner = If(self._restriction(condition), inner, Const(int(binder.kind == "prod")))
         self.bound = outer

@@ -137,6 +137,13 @@ def test_groups_names_and_latents(text, expected):
         (f'graph [ {NODES} node [id 3 label "X"] ]', "node", "a name of its own"),
         (f'graph [ {NODES} node [id 2 label "W"] ]', "node", "a name of its own"),
         (f'graph [ {NODES} edge [source 0 target 1 graphics [arrow "both"]] ]', "edge", "redrawn"),
+        (f"graph [ {NODES} edge [source 0 target 1 directed 0] ]", "edge", "direction open"),
+        (
+            f'graph [ {NODES} edge [source 0 target 1 graphics [targetArrow "none"]] ]',
+            "edge",
+            "direction open",
+        ),
+        ('graph [ node [id 0 label "G" isGroup 1] ]', "node", "a group of nodes"),
         ('graph [ node [id 0 label "Unobserved Confounders"] ]', "node", "may be unobserved"),
         (f"graph [ {NODES} ] graph [ {NODES} ]", "", "holds 2 graphs"),
         ("dag { }", "dag", "no observed nodes"),
@@ -220,6 +227,9 @@ def test_hiding_keeps_every_separation_under_every_intervention():
         ('subgraph cluster { label="Hidden"; U }', "may be unobserved"),
         ('X -> Y [edge_type="o->"]', "called something else"),
         ("X -> Y [type=confounding]", "called something else"),
+        ("X -> Y [penwidth=0]", "of size 0"),
+        ("X -> Y [arrowsize=0.0]", "of size 0"),
+        ('U [shape=record, label="<a> A | <b> B"]', "several fields"),
         ("X [label=Y]", "labelled as the node Y"),
     ],
 )

@@ -67,6 +67,11 @@ def ask(tmp_path):
         (records("k", lambda i, _: [3 + 4 * (i % 2)]), "counts k"),
         (records("inverse", lambda i, _: [1.55 + i % 2]), "weights inverse"),
         (records("phrf", lambda i, _: [[70.5, 700.25][i % 2]]), "weights phrf"),
+        (records("crp,svy", lambda i, _: [0.5 + i, [70.5, 700.25][i % 2]]), "weights svy"),
+        *(
+            (records(f"il6,{title}", lambda i, _: [0.5 + i, [70.5, 700.25][i % 2]]), f"weights {title}")
+            for title in ("r1wtresp", "indinus_xw", "att_w")
+        ),
         (records("weights", lambda i, _: [i % 2]), "weights weights"),
         (records("bmi,weight", lambda i, _: [20 + i % 7, 3000 + i % 2]), "weights weight"),
         (records("birth_cohort_weight", lambda i, _: [3 + i % 2]), "weights birth_cohort_weight"),
@@ -93,6 +98,10 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
         records("N,W,overweight", lambda _, chance: chance.choices((0, 1), k=3)),
         records("subject,visit,age", lambda i, _: [i % 50, i // 50, 20 + i % 50]),
         records("score,bmi", lambda _, chance: [chance.random(), chance.choice([21.5, 30.25, "NA"])]),
+        *(
+            records(f"age,{title}", lambda i, chance: [i % 60, round(chance.lognormvariate(1, 1), 2)])
+            for title in ("creatinine", "Fare", "hourly_wage", "distance_km", "tumor_size", "propensity")
+        ),
         records("Z,k", lambda _, chance: [chance.randint(1, 9), chance.randint(1, 3)]),
         records("race,age", lambda i, _: [1 + (i % 9 == 0), i % 60]),
         records("height,weight", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),

@@ -26,6 +26,9 @@ def read(scope, written):
 
 
 MEANINGS = [
+    (PLAIN, r"\max\{P(x), \\ P(y) - \\ P(z) \\ \} + 2 · 3", "max(P(x), P(y) - P(z)) + 6"),
+    (PLAIN, "prod_z P(z) prod_x P(x | z)", "prod_z (P(z) * (prod_x P(x | z)))"),
+    ("graph X, Y, X -> Y", "prod_y (P(y) sum_x P(x))", "prod_y (P(y) * (sum_x P(x)))"),
     ("var A_0, A_1, Y", "E[Y^{a_0=1, a_1=0}]", "E[Y_{A_0=1, A_1=0}]"),
     *(
         (TREATED, f"E[{outcome}]", "E[Y_{D=1}]")
@@ -79,6 +82,12 @@ def test_a_spelling_has_its_meaning_and_prints_it(scope, written, plain):
 
 
 REFUSALS = [
+    (PLAIN, r"\max\{\begin{aligned} P(x) \\ -P(y) \end{aligned}\}", "a new argument of `max`"),
+    (PLAIN, r"\min(P(x) \\ P(y), 1)", "a new argument of `min`"),
+    (PLAIN, "P(x) = 0·25", "decimal point"),
+    (PLAIN, "P(x) = P(y) [3]", "if it is a factor"),
+    (PLAIN, "prod_z P(z) prod_x P(x)", "use brackets"),
+    (PLAIN, "prod_z P(z) / prod_z P(z | x)", "use brackets"),
     (TREATED, "E[y_1 - y_0 | D=1]", "a potential outcome is written"),
     (PLAIN, "P(y_1 > y_0)", "a potential outcome is written"),
     *(
@@ -157,6 +166,21 @@ def test_what_is_ambiguous_is_refused(scope, written, cause):
 def test_no_variable_is_inferred_from_another_notation(written):
     with pytest.raises(InputError, match="is a variable, declare it"):
         load_question("explain", written)
+
+
+def test_a_binder_inside_an_event_is_estimated_in_each_of_its_worlds():
+    known = {"graph": "X -> Y", "data": {"P(X, Y)": {(0, 0): 40, (0, 1): 10, (1, 0): 20, (1, 1): 30}}}
+    assert pchlogic.estimate("E[sum_x Y_x]", **known).value == pytest.approx(0.8)
+    either = pchlogic.estimate("P(exists x: Y_x=1)", **known)
+    assert (either.lower, either.upper) == pytest.approx((0.6, 0.8))
+
+
+@pytest.mark.parametrize(
+    ("graph", "count"),
+    [("Z -> X, Y, X -> Y", 1), ("X, Z -> Y, Z -> X", 1), ("X -> Y, Z", 0), ("X, Y, X -> Y", 0)],
+)
+def test_a_lone_name_that_may_go_on_from_an_arrow_is_noted(graph, count):
+    assert sum("adds no edge" in note for note in pchlogic.identify("P(y_x)", graph=graph).notes) == count
 
 
 def test_the_polynomial_form_keeps_a_condition_on_symbols():
