@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -206,19 +207,15 @@ def answer_fit(question: Question, options: Options) -> Answer:
     from pchlogic.engines.samples.screens import Screen
     from pchlogic.engines.samples.testable import Testable
 
-    testable = Testable(question.theory, samples_of(question.theory, "fit"))
-    goodness = Goodness(testable)
+    goodness = Goodness(Testable(question.theory, samples_of(question.theory, "fit")))
     worst, lines = goodness.worst(), list[Line]()
     named: Line = ()
-    if worst is None and (goodness.skipped or any("too many" in loss for loss in testable.losses)):
-        cause = (
-            testable.losses[-1] if not goodness.skipped else "the strata hold too few records; merge values"
-        )
+    untested = [loss for loss in goodness.losses if re.search("too many|assumption|parameter", loss)]
+    if worst is None and (goodness.skipped or untested):
+        cause = untested[-1] if not goodness.skipped else "the strata hold too few records; merge values"
         raise budget.GaveUp(f"no constraint of the theory could be tested: {cause}")
     if worst is None:
-        lines.append(
-            ("No constraint on these tables was found, so no sample could speak against the theory.",)
-        )
+        lines.append(("No constraint on these tables was found, so there was nothing to test.",))
     else:
         match worst.constraint:
             case Screen(head=head) as screen:
@@ -235,7 +232,7 @@ def answer_fit(question: Question, options: Options) -> Answer:
     if goodness.skipped:
         lines.append((f"Too few records were there to test {counted(goodness.skipped, 'constraint')}.",))
     lines += (
-        (f"The theory may say more than was tested: {loss}.",) for loss in dict.fromkeys(testable.losses)
+        (f"The theory may say more than was tested: {loss}.",) for loss in dict.fromkeys(goodness.losses)
     )
     return Significance(
         verdict=Verdict.FAILS if goodness.p_value < _SIZE else Verdict.HOLDS,

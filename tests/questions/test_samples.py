@@ -97,6 +97,47 @@ def test_an_arm_without_events_is_not_taken_for_certain():
     assert two_by_two("E[Y_{X=1}] / E[Y_{X=0}]", 990, 10, 40, 0).interval[1] > 9
 
 
+@pytest.mark.parametrize(("usual", "rare"), [(1, 2), (5, 3), (10**10, 10**10 + 500)])
+@pytest.mark.parametrize("method", ["", " by doubly robust"])
+def test_rare_events_count_alike_however_they_are_coded(usual, rare, method):
+    table = {(0, usual): 990, (0, rare): 10, (1, usual): 40}
+    found = estimate(f"E[Y_{{X=1}}] - {usual}{method}", "X -> Y", table, "P(X, Y)")
+    assert max(end / (rare - usual) for end in found.interval) == pytest.approx(Z95**2 / 40, rel=1e-3)
+
+
+def test_a_large_offset_leaves_the_interval_as_it_is():
+    frame = records(50).round()
+    moved = estimate(EFFECT, ADJUSTED, frame.assign(Y=frame.Y + 10**10))
+    assert moved.interval == pytest.approx(estimate(EFFECT, ADJUSTED, frame).interval, abs=1e-3)
+
+
+def test_an_assumption_is_tested_as_well_beside_columns_that_it_does_not_name():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 40, (1000, 2)), columns=["A", "B"])
+    frame = frame.assign(X=np.repeat([0, 1], 500), Y=np.repeat([0, 1, 0, 1], [300, 200, 255, 245]))
+    found = pchlogic.fit(assume="P(Y=1 | X=1) = P(Y=1 | X=0)", data={"P(A, B, X, Y) records": frame})
+    assert found.p_value == pytest.approx(0.0042, rel=0.15)  # Pearson's statistic is 8.2
+
+
+def test_a_fit_tells_apart_the_few_who_are_not_zero():
+    few = {(0, 0): 450, (1, 0): 450, (0, 1): 50, (1, 2): 50}
+    many = {(x, 0): 450 for x in (0, 1)} | {(int(y > 60), y): 1 for y in range(1, 121)}
+    for table in (few, many):
+        found = pchlogic.fit(graph="X, Y", data={"P(X, Y)": table}, variables={"Y": range(200)})
+        assert found.p_value < 1e-15
+        assert ("cut into 5 ranges" in str(found)) == (table is many)
+
+
+def test_monotony_is_tested_on_a_numeric_outcome():
+    given = {"graph": "X -> Y", "data": {"P(X, Y) records": records()}}
+    assert pchlogic.fit(assume="P(Y_{X=1} >= Y_{X=0}) = 1", **given).verdict == "holds"
+    assert pchlogic.fit(assume="P(Y_{X=1} <= Y_{X=0}) = 1", **given).verdict == "fails"
+
+
+def test_a_fit_that_could_test_none_of_the_assumptions_is_unknown():
+    found = pchlogic.fit(assume="P(Y=1) > 0.9 or P(X=1) > 0.9", data={"P(Z, X, Y)": COUNTS})
+    assert found.verdict == "unknown"
+
+
 def test_a_number_needed_to_treat_has_the_inverse_of_the_effects_interval():
     low, high = two_by_two(EFFECT, 70, 30, 50, 50).interval
     assert two_by_two(f"1 / {EFFECT}", 70, 30, 50, 50).interval == pytest.approx((1 / high, 1 / low))

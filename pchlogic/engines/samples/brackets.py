@@ -21,7 +21,7 @@ from pchlogic.engines.samples.facets import Localised
 from pchlogic.engines.samples.means import by_worlds, parts_with
 from pchlogic.engines.samples.plug_in import PlugIn
 from pchlogic.engines.samples.records import Floats, Sample
-from pchlogic.engines.samples.reduction import Design, is_sure, mentioned
+from pchlogic.engines.samples.reduction import Design, is_monotony, mentioned
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.errors import InputError
 from pchlogic.graphs.identification.queries import treatments
@@ -289,10 +289,7 @@ def _carries_over(assumption: Assumption, name: str, function: Quantity) -> bool
     if not isinstance(assumption, Holds) or function != Outcome(name):
         return False
     match assumption.formula:
-        case Compare(_, Prob(Compare(relation, Outcome(one), Outcome(other)), None), Const(share)):
-            weak = (relation in ("<=", ">=", "=")) == (share == 1)
-            return is_sure(assumption) and weak and one == other == name
         case Compare("<=" | ">=" | "=", Mean(Outcome(one)) as left, Mean(Outcome(other)) as right):
             conditions = conjunction([*conjuncts(left.given), *conjuncts(right.given)])
             return one == other == name and name not in variables(conditions)
-    return False
+    return is_monotony(assumption, name)

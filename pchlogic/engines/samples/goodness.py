@@ -25,11 +25,26 @@ from pchlogic.engines.samples.testable import Batch, Testable, excess, quantile_
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
 from pchlogic.syntax.ground import substitute
-from pchlogic.syntax.tree import Apply, Compare, Const, Formula, Prob, conjunction
+from pchlogic.syntax.text import name_text
+from pchlogic.syntax.tree import (
+    Apply,
+    Compare,
+    Const,
+    Expr,
+    Formula,
+    Outcome,
+    Prob,
+    Symbol,
+    Value,
+    conjunction,
+    variables,
+    walk,
+)
 
 _SPARSE = 5  # records for each cell, below which a table is sparse
 _MANY = 10  # values, past which those of a sparse table are merged
 _GROUPS = 5
+_LEAST = 4  # records in a stratum that counts
 _PADDING = 0.5  # records that each cell adds to a variance, so that an empty one is not taken for impossible
 _PADDED_CELLS = 200_000
 _DERIVATIVES = 50_000_000
@@ -50,6 +65,7 @@ class Goodness:
         self.samples = {sample.head: sample for sample in testable.samples}
         self.findings: list[Finding] = []
         self.skipped = 0  # constraints that speak of an empty stratum
+        self.losses = list(testable.losses)  # why the theory may say more
         self._pairs: list[Finding] = []
         self._has_equations = False
         tests = [self._screened(screen) for screen in testable.screens]
@@ -76,6 +92,9 @@ class Goodness:
         test, sample = self._independence(screen), self.samples[screen.head]
         if test.mean or test.statistic:
             self.findings.append(_finding(screen, test))
+            sizes = sums(sample.groups(screen.given), sample.weights)
+            if 2 * sizes[sizes < _LEAST].sum() > sizes.sum():
+                self.losses.append("most records lie in strata that are too small to test an independence")
         else:
             self.skipped += bool(sample.squares.any())
         if len(screen.right) > 1 and _is_sparse(sample, screen):  # taken together they would show little
@@ -95,7 +114,8 @@ class Goodness:
 
         def column(name: str) -> Ints:
             codes, domain = sample.codes[name], sample.domains[name]
-            if sparse and len(domain) > _MANY and not isinstance(domain[0], str):
+            if sparse and _occurring(sample, name) > _MANY and not isinstance(domain[0], str):
+                self.losses.append(f"in independences, {name_text(name)} was cut into {_GROUPS} ranges")
                 return quantile_groups(codes, sample.weights, domain, _GROUPS)[codes]
             return codes
 
@@ -111,8 +131,10 @@ class Goodness:
 
     def _distances(self, batch: Batch) -> Iterator[Distance]:
         """One for each stratum. No two share a cell, so one gradient holds the derivatives of all."""
-        samples, scope = list(map(_padded, batch.samples)), batch.design.covariates
-        domains, comparisons = {**samples[0].domains, **batch.design.theory.domains}, list(batch.comparisons)
+        scope, comparisons = batch.design.covariates, list(batch.comparisons)
+        said = batch.design.conditioned(conjunction(comparisons))
+        samples, paddings = zip(*(_padded(each, said) for each in batch.samples), strict=True)
+        domains = {**samples[0].domains, **batch.design.theory.domains}
         budget.fit(len(comparisons) * sum(len(each.weights) for each in samples), _DERIVATIVES, "derivatives")
         plug_in, shape = (
             PlugIn(samples, domains),
@@ -128,7 +150,9 @@ class Goodness:
         strata = np.concatenate(
             [_strata(each, [symbol.variable for symbol in reversed(scope)], shape) for each in samples]
         )
-        noises = np.concatenate([np.sqrt(each.squares) / (each.weights + _PADDING) for each in samples])
+        noises = np.concatenate(
+            [np.sqrt(s.squares) / (s.weights + more) for s, more in zip(samples, paddings, strict=True)]
+        )
         order, derivatives, excesses = strata.argsort(kind="stable"), np.array(rows), np.array(values)
         equal = np.array([each.relation == "=" for each in comparisons])
         sure = np.array(list(map(_is_certainty, comparisons)))
@@ -188,7 +212,12 @@ def _rank(finding: Finding) -> tuple[float, float]:
 
 
 def _is_sparse(sample: Sample, screen: Screen) -> bool:
-    return bool(sample.weights.sum() < _SPARSE * screen.size(sample.domains))
+    cells = math.prod(_occurring(sample, name) for name in screen.left + screen.right + screen.given)
+    return float(sample.weights.sum()) < _SPARSE * cells
+
+
+def _occurring(sample: Sample, name: str) -> int:
+    return int(np.count_nonzero(np.bincount(sample.codes[name])))
 
 
 def _is_certainty(comparison: Compare) -> bool:
@@ -208,15 +237,25 @@ def _strata(sample: Sample, names: Sequence[str], shape: Sequence[int]) -> Ints:
     return np.asarray(np.ravel_multi_index([sample.codes[name] for name in names], shape))
 
 
-def _padded(sample: Sample) -> Sample:
-    """With a cell for every combination of values."""
+def _shares(name: str, domain: Sequence[Value], said: Expr) -> Floats:
+    """Of the padding. The values that the constraints do not tell apart have one share among them."""
+    named = {node.right for node in walk(said) if isinstance(node, Compare) and node.left == Outcome(name)}
+    if any(isinstance(each, Symbol) for each in named):
+        return np.ones(len(domain))
+    apart = np.array([Const(value) in named for value in domain], float)
+    rest = min(len(domain), 2) if name in variables(said) and not apart.any() else 1
+    return np.where(apart, 1, rest / max(len(domain) - float(apart.sum()), 1))
+
+
+def _padded(sample: Sample, said: Expr) -> tuple[Sample, Floats | float]:
+    """With a cell for every combination of values; also what was added to the variance of each."""
     shape = [len(sample.domains[name]) for name in sample.codes]
     size = math.prod(shape)
     if size > _PADDED_CELLS or not sample.squares.any():
-        return sample
+        return sample, _PADDING
     places = _strata(sample, list(sample.codes), shape)
     weights, squares = (sums(places, each, size) for each in (sample.weights, sample.squares))
     codes = dict(zip(sample.codes, np.unravel_index(np.arange(size), shape), strict=True))
-    return replace(
-        sample, codes=codes, weights=weights, squares=squares + _PADDING, origins=np.zeros(size, np.int64)
-    )
+    padding = _PADDING * np.prod([_shares(v, sample.domains[v], said)[codes[v]] for v in codes], axis=0)
+    origins = np.zeros(size, np.int64)
+    return replace(sample, codes=codes, weights=weights, squares=squares + padding, origins=origins), padding

@@ -26,8 +26,8 @@ _EXPONENT = 200  # a greater one might overflow
 _NUMBERS = 20_000_000  # in all the arrays of a simulation
 
 
-def doubt_of(means: Floats, squares: Floats, sizes: Floats) -> Doubt:
-    """From each stratum's mean, mean square and effective size.
+def doubt_of(unit: float, means: Floats, squares: Floats, events: Floats, sizes: Floats) -> Doubt:
+    """From each stratum's mean and mean square in this unit, its share that is not 0, and its effective size.
 
     The residuals of n records miss one part in n of their variance, which is taken from the strata together.
     And Wilson's (1927) interval allows for some more events than a sample has shown.
@@ -37,9 +37,9 @@ def doubt_of(means: Floats, squares: Floats, sizes: Floats) -> Doubt:
     overall = float((sizes * squares).sum()) / whole - (float((sizes * means).sum()) / whole) ** 2
     pooled = max(within + overall, 0) / (float(np.maximum(sizes - 1, 0).sum()) + 1)
     variances = pooled * ((sizes > 0) & (sizes < _SMALL)) / np.maximum(sizes, 1) ** 2
-    ends = (0, 1) if np.allclose(means, squares, atol=0) else ()
-    rare = (end for end in ends if (sizes * abs(1 - end - means)).sum() < FEW_RECORDS)
-    return Doubt(variances, [(end - means) * (sizes > 0) / whole for end in rare])
+    ends = (0, 1) if np.allclose(means, squares, atol=0) else (1,)
+    rare = (end for end in ends if (sizes * abs(1 - end - events)).sum() < FEW_RECORDS)
+    return Doubt(variances * unit**2, [unit * (end - means) * (sizes > 0) / whole for end in rare])
 
 
 class End:

@@ -16,7 +16,7 @@ import numpy as np
 
 from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.samples import derivatives
-from pchlogic.engines.samples.derivatives import HUGE, Reading, Statistic, added, constant, extreme
+from pchlogic.engines.samples.derivatives import HUGE, Doubt, Reading, Statistic, added, constant, extreme
 from pchlogic.engines.samples.intervals import FEW_RECORDS, End, doubt_of
 from pchlogic.engines.samples.records import Floats, Sample, sums
 from pchlogic.graphs.identification.queries import as_stated
@@ -40,6 +40,7 @@ from pchlogic.syntax.tree import (
     Outcome,
     Param,
     Prob,
+    Quantity,
     Symbol,
     Term,
     Value,
@@ -166,7 +167,9 @@ class PlugIn:
         else:
             above = self._total(sample, body, condition, scope)
         below = self._total(sample, Const(1), condition, scope)
-        mean, empty = _mean(above, below), (below.value == 0).astype(float)
+        mean, empty = above * below.inverse(below.value > 0, 0), (below.value == 0).astype(float)
+        if sample.squares.any():
+            mean = replace(mean, doubt=_doubt(above, below, body if isinstance(stated, Mean) else None))
         if not empty.any():
             return Range.point(mean)
         means = (substitute(Mean(body), at) for at in self._choices(free_symbols(body)))
@@ -242,24 +245,33 @@ def limits(term: Term, domains: Domains) -> tuple[float, float]:
     return max(float(low), -HUGE), min(float(high), HUGE)
 
 
-def _mean(above: Statistic, below: Statistic) -> Statistic:
-    """The quotient of two totals, and 0 in an empty stratum."""
-    assert above.reading
-    inverse, sample = below.inverse(below.value > 0, 0), above.reading.sample
-    mean = above * inverse
-    if not sample.squares.any():
-        return mean
+def scale_of(sample: Sample, quantity: Quantity) -> tuple[float, float]:
+    """Its commoner extreme, and the mean step from there: events count alike however they are coded."""
+    values, weights = sample.values(quantity), sample.weights
+    origin = max(values.min(), values.max(), key=lambda end: weights[values == end].sum())
+    if (steps := values[values != origin] - origin).size:
+        step = steps[0] if (steps == steps[0]).all() else np.average(steps, weights=weights[values != origin])
+        return float(origin), float(step)
+    least, most = limits(Mean(quantity), sample.domains)
+    return least, most - least or 1
 
-    def squared(total: Statistic, weights: Floats) -> Floats:
-        read = total.reading
-        assert read
-        return sums(read.places, weights[read.cells] * read.rates**2, total.value.size).reshape(
-            total.value.shape
-        )
 
-    sizes = below.value**2 / np.maximum(squared(below, sample.squares), 1 / HUGE)
-    arrays = np.broadcast_arrays(mean.value, squared(above, sample.weights) * inverse.value, sizes)
-    return replace(mean, doubt=doubt_of(*arrays))
+def _doubt(above: Statistic, below: Statistic, quantity: Quantity | None) -> Doubt:
+    """About the quotient of two totals, which is a probability or the mean of a quantity."""
+    assert above.reading and below.reading
+    sample, read, shape, unit = above.reading.sample, above.reading, above.value.shape, 1.0
+    if quantity is not None and not free_symbols(quantity):
+        (origin, unit), read = scale_of(sample, quantity), below.reading
+        read = replace(read, rates=(sample.values(quantity)[read.cells] - origin) / unit)
+
+    totals = (
+        derivatives.read(replace(read, rates=rates), shape).value
+        for rates in (read.rates, read.rates**2, 1.0 * (read.rates != 0))
+    )
+    squares = sums(below.reading.places, sample.squares[below.reading.cells], below.value.size)
+    sizes = below.value**2 / np.maximum(squares.reshape(below.value.shape), 1 / HUGE)
+    arrays = np.broadcast_arrays(*(total / np.maximum(below.value, 1 / HUGE) for total in totals), sizes)
+    return doubt_of(unit, *arrays)
 
 
 def _axis(symbol: Symbol, scope: Scope) -> int:

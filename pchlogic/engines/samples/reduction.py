@@ -132,3 +132,12 @@ def is_sure(assumption: Assumption) -> bool:
         case Holds(Compare("=", Prob(), Const(0 | 1)) | Compare("=", Const(0 | 1), Prob())):
             return True
     return False
+
+
+def is_monotony(assumption: Assumption, name: str) -> bool:
+    """Whether it says that in no unit the variable is greater in one world than in another, or differs."""
+    match assumption:
+        case Holds(Compare("=", Prob(Compare(relation, Outcome(one), Outcome(other)), None), Const(share))):
+            weak = (relation in ("<=", ">=", "=")) == (share == 1)
+            return is_sure(assumption) and weak and one == other == name
+    return False

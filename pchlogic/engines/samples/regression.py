@@ -19,7 +19,7 @@ from pchlogic.engines.samples.derivatives import Reading, Statistic
 from pchlogic.engines.samples.estimands import Estimands
 from pchlogic.engines.samples.extras import library
 from pchlogic.engines.samples.intervals import doubt_of
-from pchlogic.engines.samples.plug_in import PlugIn, Range, Scope
+from pchlogic.engines.samples.plug_in import PlugIn, Range, Scope, scale_of
 from pchlogic.engines.samples.records import Floats, Sample
 from pchlogic.graphs.adjustment import general
 from pchlogic.graphs.separation import separated
@@ -134,8 +134,10 @@ class Modelled(PlugIn):
         design = self._design(covariates, conditions, arm)
         if not target.any():
             raise budget.GaveUp(f"no record has {text(conjunction(fixed + chosen))}")
-        outcome = _Model(y, arm)
-        shift, scale = (y[arm > 0].mean(), y[arm > 0].std() or 1) if outcome.family == "linear" else (0, 1)
+        shift, scale = scale_of(sample, quantity)
+        outcome = _Model((y - shift) / scale, arm)
+        if outcome.family == "linear":
+            shift, scale = y[arm > 0].mean(), y[arm > 0].std() or 1
         y = (y - shift) / scale
         models = [] if self._method == "weighting" else [_Model(y, arm)]
         if self._method != "regression":
@@ -156,8 +158,8 @@ class Modelled(PlugIn):
             rare = f"For some records the fitted chance of {text(event(conditions))} is only {least:.1g}"
             self._remarks[f"{rare}, so the estimate is unstable."] = None
         cells, value = np.arange(len(rates)), np.array([shift + scale * mean])
-        size = np.array([sample.weights @ (arm * stratum)])
-        doubt = doubt_of(value, value, size) if outcome.family == "logistic" else None
+        size, chance = np.array([sample.weights @ (arm * stratum)]), np.array([mean])
+        doubt = doubt_of(scale, chance, chance, chance, size) if outcome.family == "logistic" else None
         return Statistic(value, reading=Reading(sample, cells, 0 * cells, scale * rates), doubt=doubt)
 
     def _design(self, covariates: Sequence[str], conditions: Assignment, arm: Floats) -> Floats:

@@ -19,7 +19,7 @@ import numpy as np
 
 from pchlogic.engines.samples.estimands import Estimands
 from pchlogic.engines.samples.records import Floats, Ints, Sample
-from pchlogic.engines.samples.reduction import Design, is_sure
+from pchlogic.engines.samples.reduction import Design, is_monotony, is_sure, mentioned
 from pchlogic.engines.samples.screens import Screen, is_repeated, ordered, seen_in, unordered
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
@@ -259,11 +259,14 @@ def excess(comparison: Compare) -> Term:
 
 
 def quantile_groups(codes: Ints, weights: Floats, domain: Sequence[object], count: int) -> Ints:
-    """For each value, which of so many groups of about equal weight it falls in."""
+    """For each value, which of so many groups of about equal weight it falls in. A heavy value fills one."""
     order = np.array(
         sorted(range(len(domain)), key=lambda n: (0, n) if isinstance(domain[n], str) else (1, domain[n]))
     )
-    shares = np.bincount(codes, weights, len(domain))[order] / np.sum(weights)
+    shares = np.bincount(codes, weights, len(domain))[order]
+    for _ in range(4 * count):
+        shares = np.minimum(shares, shares.sum() / count)
+    shares /= shares.sum()
     groups = np.empty(len(domain), np.int64)
     groups[order] = np.minimum((shares.cumsum() - shares / 2) * count, count - 1)
     return groups
@@ -316,14 +319,15 @@ def _stratified(design: Design, confounded: Sequence[str], declared: Domains) ->
 
 
 def _merged(design: Design, samples: Sequence[Sample], count: int) -> tuple[Design, Sequence[Sample]]:
-    """A function of a variable without children can take its place."""
+    """A function of a variable without children can take its place. This one keeps their order."""
     theory, diagram = design.theory, design.theory.structure
     for name, values in theory.domains.items():
         if (
             diagram
             and len(values) > count
             and not diagram.children[name]
-            and name not in design.assumed | design.chosen
+            and name not in design.chosen
+            and all(name not in mentioned(each) or is_monotony(each, name) for each in theory.assumptions)
         ):
             holder = next(sample for sample in samples if name in sample.codes)
             groups = quantile_groups(holder.codes[name], holder.weights, values, count)
