@@ -109,6 +109,9 @@ def _dot(network: Any) -> str:
     latents = getattr(network, "latents", None) or getattr(network, "graph", {}).get(
         "latents", ()
     )  # of pgmpy
+    for key, value in getattr(network, "graph", {}).items():
+        if key != "latents" and re.search("latent|unobserved|hidden|bi.?directed", str(key), re.I) and value:
+            raise InputError(f"the graph's `{key}` is not read: mark nodes latent=True, and edges dir='both'")
     lines = [statement([node], nodes, node, latent=node in latents or None) for node in network]
     lines += [statement(edge[:2], edges, edge, name=edge[2] if edge[2:] else None) for edge in edges]
     return "\n".join(["digraph {", *lines, "}"])

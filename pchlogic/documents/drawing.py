@@ -34,7 +34,7 @@ _OTHER_EDGE = re.compile(
     re.I,
 )
 _NOUGHT = re.compile(r"0\.?0*")
-_FIELDS = re.compile(r"(?:^|[|{])\s*<\w+>")  # of a record, which edges tell apart by their ports
+_FIELDS = re.compile(r"(?:^|[|{])\s*<\w+>|\bport=", re.I)  # the ports of a record or a table
 _BROKEN = re.compile("dashed|dotted")
 _COLOURLESS = re.compile("invis|transparent|none|white|#(ffffff|.{6}00)", re.I)
 
@@ -188,7 +188,7 @@ class Drawing:
             raise InputError(f"{name} is drawn as {looks[0]}, and may be unobserved; say {ways}", span)
         if (label := attributes.get("label", name)) != name and label in self.nodes:
             raise InputError(f"{name} is labelled as the node {label}, but a variable goes by its name", span)
-        if "record" in attributes.get("shape", "") and len(_FIELDS.findall(label)) > 1:
+        if len(_FIELDS.findall(label)) > 1:
             raise InputError(f"{name} is a record of several fields; give each variable its own node", span)
         if attributes.get("isGroup") == "1":
             raise InputError(f"{name} is a group of nodes, and no variable; ungroup them", span)

@@ -35,14 +35,15 @@ _MEASURES = re.compile(
 )
 # Fractions under these titles are no weights. Whole numbers there may still be counts, as after `count()`.
 _QUANTITIES = re.compile(
-    r".*\b(price|cost|fare|revenue|sales|spend\w*|wages?|salary|earnings|wealth|balance|gdp|gpa|rating|tenure"
-    r"|duration|follow ?up|los|rt|latency|surviv\w*|dist(ance)?|length|width|depth|area|diameter|volume"
-    r"|tumou?r size|temp(erature)?|pressure|pulse|lat(itude)?|lon(g(itude)?)?|alcohol|propensity|pscore"
-    r"|chol\w*|[hl]dl|triglycerides?|glucose|insulin|hba1c|creatinine|e?gfr|crp|psa|albumin|bili(rubin)?"
-    r"|ha?emoglobin|lactate|ferritin|wbc|fev1?|hours|minutes|sec(ond)?s|ms|km|[dm]l|mmol|usd|eur)\b.*"
+    r".*\b(price|costs?|charges?|amount|fare|revenue|sales|spend\w*|wages?|salary|earnings|wealth|balance|gdp"
+    r"|gpa|rating|tenure|duration|follow ?up|los|rt|latency|surviv\w*|dist(ance)?|length|width|depth|area"
+    r"|diameter|volume|rainfall|temp(erature)?|lat(itude)?|lon(g(itude)?)?|propensity|pscore|tumou?r size"
+    r"|anxiety|alcohol|pressure|pulse|chol\w*|[hl]dl|triglycerides?|glucose|insulin|hba1c|creatinine|e?gfr"
+    r"|crp|psa|albumin|bili(rubin)?|ha?emoglobin|lactate|troponin|ferritin|wbc|fev1?"
+    r"|hours|minutes|sec(ond)?s|ms|km|[dm]l|mmol|usd|eur)\b.*"
 )
 _MASSES = re.compile(r".*((birth|body|baby) ?(w|mass)\w*( \w+)?|\b(k?g|lbs?|bwt)|gain|loss)( \d+)?")
-_BODY = re.compile(r"(.* )?(height|bmi)( .*)?")  # beside which a plain `weight` is the body's
+_BODY = re.compile(r"(.* )?(height|ht|bmi)( .*)?")  # beside which a plain `weight` is the body's
 _SILENT = re.compile(r"([a-z]|var|col(umn)?|field|unnamed|fa[ck]tor)? ?\d*|w .*")
 _NAMES = re.compile(
     r"(.* )?(id|no|nr|name|subject|patient|person|participant|respondent|case|unit|seqn)|[a-z]*id"
@@ -110,7 +111,7 @@ class _Shape:
         self.numbers = {place: found for place in self.others if (found := _amounts(columns[place]))}
         if any(map(_BODY.fullmatch, self.titles.values())):
             bodily = (at for at, found in self.numbers.items() if min(found) > 1 and max(found) < _HEAVIEST)
-            self.titles |= {at: "body weight" for at in bodily if self.titles[at] == "weight"}
+            self.titles |= {at: "body weight" for at in bodily if self.titles[at] in ("weight", "wt")}
 
     def _distinct(self, *places: int) -> int:
         return len(set(zip(*(self.columns[place] for place in places), strict=True))) if places else 1

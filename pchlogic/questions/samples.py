@@ -6,10 +6,12 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pchlogic.documents.writer import diagram_text, distribution_text
 from pchlogic.engines.identification.candidates import unbound
+from pchlogic.engines.identification.provisos import plainly_possible, provisos
 from pchlogic.engines.samples.derivatives import HUGE
 from pchlogic.engines.samples.estimands import Estimands
 from pchlogic.engines.samples.intervals import FEW_RECORDS, End, inference, of_a_quotient, of_a_ratio
@@ -19,7 +21,7 @@ from pchlogic.engines.samples.records import Sample, samples_of, without_tables
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
-from pchlogic.models.question import DiscoverBy, Estimate, Question
+from pchlogic.models.question import DiscoverBy, Estimate, Find, Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import (
     Answer,
@@ -36,11 +38,12 @@ from pchlogic.questions.answers import (
 from pchlogic.syntax.ground import bindings, free_symbols, substitute
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Apply, Expr, Param, Term, variables, walk
+from pchlogic.syntax.tree import Apply, Compare, Expr, Param, Term, variables, walk
 
 _SIZE = 0.05  # of `fit`
 _REFUTING = 3.3  # standard errors on each side: bounds that cross by more are no accident
 _ESTIMAND = "The estimand is "
+_CONDITION_STEPS = 50_000
 _MEMBERS = 200
 _STRATA_SHOWN = 8
 
@@ -52,6 +55,8 @@ def answer_estimate(question: Question, options: Options) -> Answer:
     members = _members(theory, command.term)
 
     def row(term: Term) -> Answer:
+        if never := _impossible(term, Theory(theory.domains) if theory.like else theory, options):
+            return Unknown(reason=f"the term has no value, for no model has {text(never)}")
         return _hull([_estimated(member, samples, replace(command, term=term)) for member in members])
 
     rows = tuple((at, row(substitute(command.term, at))) for at in bindings(command.term, theory.domains))
@@ -63,6 +68,21 @@ def answer_estimate(question: Question, options: Options) -> Answer:
     remarks = tuple({line: None for _, row in rows for line in row.explanation if line[0] != _ESTIMAND})
     table = Tabulation(verdict=Verdict.ESTIMATE, evidence="statistical", rows=rows, explanation=remarks)
     return next(refuted, table)
+
+
+def _impossible(term: Term, theory: Theory, options: Options) -> Expr | None:
+    """A condition that logic and the diagram rule out, whatever the sample."""
+    from pchlogic.questions.check import answer_find
+    from pchlogic.questions.relevance import relevant
+
+    bare = Theory(theory.domains, theory.diagram)
+    for proviso in dict.fromkeys(provisos(term)):
+        is_condition = any(isinstance(node, Compare) and node.relation == ">" for node in walk(proviso))
+        if is_condition and not plainly_possible(proviso, bare.domains):
+            with suppress(budget.OutOfSteps, budget.TooLarge), budget.within(steps=_CONDITION_STEPS):
+                if answer_find(relevant(Question(Find(proviso), bare)), options).verdict == Verdict.UNSAT:
+                    return proviso
+    return None
 
 
 def _members(theory: Theory, term: Term) -> list[Theory]:

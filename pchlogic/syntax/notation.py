@@ -32,11 +32,13 @@ from pchlogic.syntax.tree import (
     Param,
     Prob,
     Property,
+    Relation,
     Settings,
     Symbol,
     Table,
     Value,
     children,
+    rebuild,
 )
 
 
@@ -63,6 +65,7 @@ class Piece(NamedTuple):
     level: Level = Level.ATOM
 
 
+_MIRRORED: dict[Relation, Relation] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _CONNECTORS = {"iff": Level.IFF, "implies": Level.IMPLIES, "or": Level.OR, "xor": Level.OR, "and": Level.AND}
 
 
@@ -276,6 +279,7 @@ class Notation(ABC):
         return f"P({inside})" if isinstance(expr, Prob) else f"{self.sign(head)}[{inside}]"
 
     def _events(self, event: Expr) -> str:
+        event = _value_first(event)
         if isinstance(event, Connective) and event.connector == "and" and len(event.operands) > 1:
             return ", ".join(map(self._operand, event.operands))
         return self.truth(event)
@@ -364,6 +368,16 @@ def _membership(expr: Connective) -> tuple[Outcome, list[Value]] | None:
             case _:
                 return None
     return (outcomes.pop(), values) if len(outcomes) == 1 and len(set(values)) == len(values) > 1 else None
+
+
+def _value_first(event: Expr) -> Expr:
+    """`1 = x`, since an event `x = 1` is refused as a slip for `X=1`."""
+    match event:
+        case Compare(relation, Symbol() as symbol, Const() as value):
+            return Compare(_MIRRORED.get(relation, relation), value, symbol)
+        case Connective():
+            return rebuild(event, _value_first)
+    return event
 
 
 def _subtracted(term: Expr) -> Expr | None:

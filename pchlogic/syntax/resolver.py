@@ -7,6 +7,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TypeAlias, cast
@@ -172,6 +173,9 @@ class Resolver(ABC):
         function, arguments = node.children[0].text, node.children[1].children
         if not arguments or (function in ("abs", "sqrt") and len(arguments) > 1):
             raise node.error(f"`{function}` takes {'one' if arguments else 'at least one'} argument")
+        is_spread = len(arguments) == 1 and re.search(r"\n|\\\\|\\q?quad", arguments[0].span.text)
+        if is_spread and function in ("max", "min"):
+            raise node.error(f"this `{function}` has one argument; part its rows by commas")
         return self.apply(node, cast(Operator, function), *list(map(self.number, arguments)))
 
     def comparison(self, parts: Sequence[Node]) -> Expr:

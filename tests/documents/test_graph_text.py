@@ -6,6 +6,7 @@ import random
 import pygraphviz
 import pytest
 
+from pchlogic.api.statements import graph_texts
 from pchlogic.documents.graph_text import read_graph
 from pchlogic.documents.latents import hide
 from pchlogic.documents.loader import load, load_question
@@ -230,6 +231,7 @@ def test_hiding_keeps_every_separation_under_every_intervention():
         ("X -> Y [penwidth=0]", "of size 0"),
         ("X -> Y [arrowsize=0.0]", "of size 0"),
         ('U [shape=record, label="<a> A | <b> B"]', "several fields"),
+        ('U [label=<<table><tr><td port="a">A</td><td port="b">B</td></tr></table>>]', "several fields"),
         ("X [label=Y]", "labelled as the node Y"),
     ],
 )
@@ -243,3 +245,10 @@ def test_a_circle_is_not_taken_for_a_node(text):
     with pytest.raises(InputError, match="a circle is `@` here"):
         read_graph(text, "g")
     assert set(read_graph("pag { X @-> Y; o->Y }", "g").nodes) == {"X", "Y", "o"}
+
+
+@pytest.mark.parametrize("said", [{"unobserved": ["U"]}, {"bidirected": [("X", "Y")]}])
+def test_what_a_graph_object_says_of_itself_is_not_dropped(said):
+    networkx = pytest.importorskip("networkx")
+    with pytest.raises(InputError, match="is not read"):
+        graph_texts(networkx.DiGraph([("U", "X"), ("U", "Y")], **said))

@@ -105,6 +105,7 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
         records("Z,k", lambda _, chance: [chance.randint(1, 9), chance.randint(1, 3)]),
         records("race,age", lambda i, _: [1 + (i % 9 == 0), i % 60]),
         records("height,weight", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),
+        records("ht,wt", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),
         records("WeightKg,x1,x2", lambda _, chance: [chance.uniform(50, 99) for _ in range(3)]),
     ],
 )

@@ -82,6 +82,8 @@ def test_a_spelling_has_its_meaning_and_prints_it(scope, written, plain):
 
 
 REFUSALS = [
+    (PLAIN, "max{\n P(x)\n P(y)\n}", "has one argument"),
+    (PLAIN, r"\max(\{P(x) \\ -P(y)\})", "has one argument"),
     (PLAIN, r"\max\{\begin{aligned} P(x) \\ -P(y) \end{aligned}\}", "a new argument of `max`"),
     (PLAIN, r"\min(P(x) \\ P(y), 1)", "a new argument of `min`"),
     (PLAIN, "P(x) = 0·25", "decimal point"),
@@ -181,6 +183,20 @@ def test_a_binder_inside_an_event_is_estimated_in_each_of_its_worlds():
 )
 def test_a_lone_name_that_may_go_on_from_an_arrow_is_noted(graph, count):
     assert sum("adds no edge" in note for note in pchlogic.identify("P(y_x)", graph=graph).notes) == count
+
+
+@pytest.mark.parametrize("given", ["do(X=1), X=0", "X > 1", "Z_{X=1} > Z_{X=0}", "Y=0, Y_{X=0}=1, X=0"])
+def test_a_condition_that_cannot_hold_gives_no_estimate(given):
+    data = {"P(Z, X, Y)": dict.fromkeys(itertools.product((0, 1), repeat=3), 9)}
+    result = pchlogic.estimate(f"P(Y_{{X=1}}=1 | {given})", graph="Z -> X -> Y", data=data)
+    assert result.verdict == "unknown" and "no model has" in result.answer.reason
+
+
+def test_a_symbol_that_is_left_alone_in_an_answer_reads_back():
+    theory = pchlogic.Theory("graph Z -> X -> Y")
+    assert theory.check(f"E[z + Y_x | X=0] = {theory.identify('E[z + Y_x | X=0]').estimand}")
+    (equation,) = theory.collapse("P(X > 0 or Z = z | do(x))", to="L1").equations
+    assert theory.check(equation)
 
 
 def test_the_polynomial_form_keeps_a_condition_on_symbols():

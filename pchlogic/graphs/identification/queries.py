@@ -104,7 +104,7 @@ def treatments(term: Term) -> list[str]:
 
 def _by_linearity(mean: Mean) -> Term | None:
     match mean.quantity:
-        case Const() | Symbol() if mean.given is None:
+        case Const() | Symbol() if mean.given is None or isinstance(mean.quantity, Symbol):
             return mean.quantity
         case Apply("+" | "neg" as operator, operands):
             return Apply(operator, tuple(replace(mean, quantity=operand) for operand in operands))
