@@ -21,7 +21,7 @@ from pchlogic.syntax.names import Names, marked
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import LAYERS, arguments
 from pchlogic.syntax.text import name_text, value_text
-from pchlogic.syntax.tree import Value
+from pchlogic.syntax.tree import Measurements, Value
 
 _NOT_VARIABLES = ("positive", "markovian", "true", "false")
 # With arguments, these are functions that the language lacks, and no potential outcomes.
@@ -51,15 +51,16 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
                     scope.declare(word)
     # The right sides come last, since they may be values that only a table names.
     _declare([node for node in nodes if node not in right_sides], right_sides, scope)
-    tabled: dict[str, set[Value]] = {}
-    for variable, value in _tabled(statements, scope, given, sheets, {node.text for node in right_sides}):
-        tabled.setdefault(variable, set()).add(value)
+    tabled: dict[str, Collection[Value]] = {}
+    for variable, values in _tabled(statements, scope, given, sheets, {node.text for node in right_sides}):
+        if values:
+            tabled[variable] = {*tabled[variable], *values} if variable in tabled else values
     # Values that the default has, or a lone whole number, say too little of what else there might be.
     coded = {
         variable: values
         for variable, values in tabled.items()
         if variable not in given
-        and not values <= set(scope.default)
+        and not all(value in scope.default for value in values)
         and (len(values) > 1 or not isinstance(min(values), int))
     }
     _redeclare(coded, scope)
@@ -75,7 +76,7 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
             # A 0 beside data that are coded 1 and 2 is a slip, which the resolver will refuse.
             first = scope.names.domains[variable][0]
             if place in right_sides and isinstance(value, int) and isinstance(first, int) and value > first:
-                coded[variable].add(value)
+                coded[variable] = {*coded[variable], value}
         elif variable not in given:
             if not isinstance(value, int):
                 needed = f"var {name_text(variable)} in {{...}}"
@@ -91,15 +92,14 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
 def declare_from_file(statement: Node, scope: Scope, directory: Path, sheets: Sheets) -> None:
     """`var X, Y in "f.csv"`: each has the values that occur in its column."""
     _, names, _, file = statement.children
-    found: dict[str, set[Value]] = {node.text: set() for node in names.children}
+    found: dict[str, Collection[Value]] = {node.text: () for node in names.children}
     with blaming(file):
         sheet = sheet_of(file, list(found), directory, sheets)
-        for name, value in occurring(sheet, list(found), (), Clause(), ()):
-            found[name].add(value)
+        found.update(occurring(sheet, list(found), (), Clause(), ()))
     for node in names.children:
         if not (values := found[node.text]):
             raise node.error(f"{sheet.name} has no value for {node.quoted}, or not one column for it")
-        scope.declare(node, (0, 1) if values <= {0, 1} else _checked(node, values))
+        scope.declare(node, (0, 1) if all(value in (0, 1) for value in values) else _checked(node, values))
 
 
 def _fresh_noise(settings: Node) -> list[Node]:
@@ -110,10 +110,10 @@ def _fresh_noise(settings: Node) -> list[Node]:
     return [word for word in settings.walk() if word.kind == "NAME" and word.text in read] if read else []
 
 
-def _redeclare(domains: Mapping[str, Iterable[Value]], scope: Scope) -> None:
+def _redeclare(domains: Mapping[str, Collection[Value]], scope: Scope) -> None:
     for variable, values in domains.items():
         # The values that occur in a table are there already, so only the limit on all domains holds for them.
-        domain = list(itertools.islice(values, limits.DOMAIN_SIZE + 1) if type(values) is range else values)
+        domain = list(itertools.islice(values, limits.DOMAIN_SIZE + 1)) if type(values) is range else values
         if type(values) is range and len(domain) > limits.DOMAIN_SIZE:
             raise scope.places[variable].error(f"this passes the limit of {limits.DOMAIN_SIZE:,} values")
         scope.provisional.add(variable)
@@ -121,6 +121,8 @@ def _redeclare(domains: Mapping[str, Iterable[Value]], scope: Scope) -> None:
 
 
 def _checked(variable: Node, values: Collection[Value]) -> tuple[Value, ...]:
+    if isinstance(values, Measurements):
+        return values
     folded: dict[str, str] = {}
     for word in sorted(value for value in values if isinstance(value, str)):
         if (other := folded.setdefault(word.casefold().rstrip("."), word)) != word:
@@ -265,7 +267,7 @@ def _tabled(
     given: Container[str],
     sheets: Sheets,
     spoken: Container[str],
-) -> Iterator[tuple[str, Value]]:
+) -> Iterator[tuple[str, Collection[Value]]]:
     for statement in (statement for statement in statements if statement.kind == "data"):
         head, table = statement.children[1:3]
         columns = columns_of(head, scope.names)
@@ -275,10 +277,10 @@ def _tabled(
             continue  # a counterfactual's column is not titled by its variable
         fixed = [node.children[0].text for node in head.walk() if node.kind == "comparison"]
         if table.kind != "STRING":
-            for row in literals.rows(table, len(columns)):
-                yield from zip(columns, row.key, strict=True)
+            keys = [row.key for row in literals.rows(table, len(columns))]
+            yield from ((name, {key[place] for key in keys}) for place, name in enumerate(columns))
         elif not all(name in given for name in (*columns, *fixed)):
             with blaming(table):
                 sheet = sheet_of(table, columns, Path(), sheets)
                 found = list(occurring(sheet, columns, fixed, clause_of(statement), spoken))
-            yield from ((name, value) for name, value in found if name in scope.names.domains)
+            yield from ((name, values) for name, values in found if name in scope.names.domains)

@@ -1,9 +1,14 @@
 """Numbers as spreadsheets and other programs write them, read exactly."""
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
+
+from pchlogic.documents.sheets import tidy
+from pchlogic.syntax.tree import Measurements, Value
 
 # Lengths are bounded so that no cell can ask for a number of a million digits.
 _LONGEST = 100
@@ -12,6 +17,8 @@ _RATIO = re.compile(r"[+-]?[0-9]+/0*[1-9][0-9]*")
 PLAIN = re.compile(r"-?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]{1,40}(?:\.[0-9]{1,50})?")
 # Programs that compute in floats print more digits than are right.
 _FLOAT_ERROR = Fraction(1, 1000)
+_NINES = re.compile(r"-?(9+[6-9]|9|77+|88+)")
+_MEASUREMENTS = 1_000  # values, from which on a column is kept as such
 
 
 def _style(point: str, groups: str) -> re.Pattern[str]:
@@ -26,21 +33,25 @@ _STYLES = (_style(".", ", '’"), _style(",", ". '’"))
 def readings(text: str) -> tuple[Fraction, ...]:
     """Every number that the text may mean: none for `low`, one for `0,5` or `25%`, two for `1,234`."""
     if PLAIN.fullmatch(text):
-        whole, _, decimals = text.partition(".")
-        return (Fraction(int(whole + decimals), 10 ** len(decimals)),)
-    plain = " ".join(text.split()).replace("−", "-")
-    unit = Fraction(1, 100) if plain.endswith("%") else Fraction(1)
-    plain = plain.removesuffix("%").rstrip()
-    if len(plain) > _LONGEST:
+        return (Fraction(_plain(text)),)
+    bare = " ".join(text.split()).replace("−", "-")
+    unit = Fraction(1, 100) if bare.endswith("%") else Fraction(1)
+    bare = bare.removesuffix("%").rstrip()
+    if len(bare) > _LONGEST:
         return ()
-    if _RATIO.fullmatch(plain):
-        return (unit * Fraction(plain),)
+    if _RATIO.fullmatch(bare):
+        return (unit * Fraction(bare),)
     found = []
     for style in _STYLES:
-        if match := style.fullmatch(plain):
+        if match := style.fullmatch(bare):
             sign, whole, decimals, exponent = match.groups("")
             found.append(unit * Fraction(f"{sign}0{re.sub('[^0-9]', '', whole)}.{decimals}0{exponent}"))
     return tuple(dict.fromkeys(found))
+
+
+def _plain(text: str) -> int | Fraction:
+    whole, _, decimals = text.partition(".")
+    return Fraction(int(whole + decimals), 10 ** len(decimals)) if decimals.strip("0") else int(whole)
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
@@ -63,6 +74,45 @@ def settled(text: str, options: tuple[Fraction, ...], marks: set[str]) -> tuple[
     if len(options) < 2 or len(marks) != 1:
         return options
     return ((min if marks <= set(text) else max)(options, key=abs),)
+
+
+def numbers_in(cells: Sequence[str]) -> Collection[Value]:
+    """Those that the cells of a column mean beyond doubt, but for codes of missing values."""
+    spelled = {cell: _plain(cell) for cell in filter(PLAIN.fullmatch, cells)}
+    rest = {text: readings(text) for text in map(tidy, itertools.filterfalse(spelled.__contains__, cells))}
+    marks = decimal_marks([*spelled, *rest]) if any(each[1:] for each in rest.values()) else set()
+    sure = (each[0] for text in rest if len(each := settled(text, rest[text], marks)) == 1)
+    values = [*spelled.values(), *(each.numerator if each.denominator == 1 else each for each in sure)]
+    if missing := _missing_codes(values):
+        spelled = {
+            cell: each for cell, each in spelled.items() if not (type(each) is int and each in missing)
+        }
+        values = [each for each in values if not (type(each) is int and each in missing)]
+    with suppress(OverflowError):  # floats hash and compare much faster than fractions
+        floats = [each.numerator / each.denominator for each in values]
+        kept = dict(zip(floats, values, strict=True))
+        if len(kept) < _MEASUREMENTS:
+            return set(values)
+        if len(kept) < len(values):
+            same = list(map(kept.__getitem__, floats))
+            if same != values:
+                return set(values)
+            spelled = dict(zip(spelled, same, strict=False))
+        floats = sorted(kept)
+        found = Measurements(map(kept.__getitem__, floats))
+        found.floats, found.spelled = floats, spelled
+        return found
+    return set(values)
+
+
+def _missing_codes(numbers: Sequence[int | Fraction]) -> set[int | Fraction]:
+    """9, 99, -9 and the like, where they lie far beyond the other values, or alone below zero."""
+    nines = {each for each in numbers if type(each) is int and _NINES.fullmatch(str(each))}
+    ratios = {each.as_integer_ratio() for each in (numbers if nines else ())}
+    if len(others := [a / b for a, b in ratios if b > 1 or a not in nines]) < 2:
+        return {each for each in nines if each < -9}
+    least, largest = min(others), max(map(abs, others))
+    return {each for each in nines if abs(each) > 4 * largest or each < 0 <= least}
 
 
 def rounding_error(count: int, places: int) -> Fraction:

@@ -9,19 +9,19 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 from pchlogic import limits
-from pchlogic.documents.numerals import PLAIN, decimal_marks, readings, settled
+from pchlogic.documents.numerals import PLAIN, decimal_marks, numbers_in, readings, settled
 from pchlogic.documents.sheets import STATISTIC, Body, Sheet, refuse_statistics, tidy
 from pchlogic.errors import InputError
 from pchlogic.models.records import Records
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text, quoted, value_text
-from pchlogic.syntax.tree import Domains, Value, number
+from pchlogic.syntax.tree import Domains, Measurements, Value
 
 Weight: TypeAlias = int | Fraction
 Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain, and its value in the head
@@ -36,7 +36,6 @@ _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(al
 # What is printed around a table: Markdown's rule, a tibble's types, a database's count, and Qualtrics' keys.
 _LAYOUT = re.compile(r':-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)|\{"ImportId".*')
 _FILTER = re.compile(r"(?i)filter_[$._]?")  # the column by which SPSS leaves out rows
-_NINES = re.compile(r"-?(9+[6-9]|9|77+|88+)")
 _INCOMPLETE = "; to leave out such rows, add `complete` after the file's name or a Python table's head"
 _CHANCE = 20  # fewer records than this may equal the sum of some others by chance
 
@@ -90,7 +89,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
 
 def occurring(
     sheet: Sheet, columns: Sequence[str], fixed: Sequence[str], clause: Clause, spoken: Container[str]
-) -> Iterator[tuple[str, Value]]:
+) -> Iterator[tuple[str, Collection[Value]]]:
     """The values in each column: its numbers, or else its words. Any other cell `read_table` will refuse.
 
     Truth values are 0 and 1, unless one of them is among the `spoken` words.
@@ -102,19 +101,15 @@ def occurring(
     if doubt := layout.doubtful_values():
         raise sheet.error(f"{doubt}, or list the values in a `var` (or --var)", next(sheet.rows())[0])
     for name, place in layout.places.items():
-        cells = set(map(tidy, layout.cells.columns[place].entries)) - {layout.titles[place]}
+        entries, title = layout.cells.columns[place].entries, layout.titles[place]
+        if any(text != title and readings(text) and _is_value(text) for text in map(tidy, entries)):
+            yield name, numbers_in(entries)
+            continue
+        cells = set(map(tidy, entries)) - {title}
         signs = {text.replace("+", "-") for text in cells if set(text) == {"+"}}  # as in a test's + and -
         texts = [text for text in cells if _is_value(text) or text in signs]
-        if any(map(readings, texts)):
-            numbers = {text: found for text in cells if (found := readings(text))}
-            marks = decimal_marks(numbers)
-            sure = [each[0] for text in numbers if len(each := settled(text, numbers[text], marks)) == 1]
-            missing = _missing_codes(sure)
-            yield from ((name, number(each).value) for each in sure if not missing or each not in missing)
-        elif texts and all(text.casefold() in _TRUTH and text not in spoken for text in texts):
-            yield from ((name, truth) for truth in (0, 1))
-        else:
-            yield from ((name, text) for text in sorted(texts))
+        is_truth = texts and all(text.casefold() in _TRUTH and text not in spoken for text in texts)
+        yield name, {0, 1} if is_truth else set(texts)
 
 
 class _Reading:
@@ -416,16 +411,6 @@ def _size(cell: str) -> Weight:
     return size.numerator if size.denominator == 1 else size
 
 
-def _missing_codes(numbers: Sequence[Fraction]) -> set[Fraction]:
-    """9, 99, -9 and the like, where they lie far beyond the other values, or alone below zero."""
-    nines = {each for each in numbers if each.denominator == 1 and _NINES.fullmatch(str(each))}
-    ratios = set(map(Fraction.as_integer_ratio, numbers if nines else ()))
-    if len(others := [a / b for a, b in ratios if b > 1 or a not in nines]) < 2:
-        return {each for each in nines if each < -9}
-    least, largest = min(others), max(map(abs, others))
-    return {each for each in nines if abs(each) > 4 * largest or each < 0 <= least}
-
-
 def _is_value(text: str) -> bool:
     garbled = re.search("[\0-\x1f\ufffd]", text)
     return not (garbled or _MISSING.fullmatch(text) or _MARGIN.fullmatch(text) or _LAYOUT.fullmatch(text))
@@ -436,23 +421,33 @@ class _Values:
 
     def __init__(self, name: str, domain: Sequence[Value]) -> None:
         self.name, self.domain, self._words = name, domain, defaultdict[str, list[Value]](list)
-        # Pairs hash much faster than fractions.
-        self._numbers = {value.as_integer_ratio(): value for value in domain if not isinstance(value, str)}
+        self._spelled = domain.spelled if isinstance(domain, Measurements) else {}
         for word in (value for value in domain if isinstance(value, str)):
             self._words[tidy(word).casefold()].append(word)
 
+    def _numbers(self, text: str) -> list[Value]:
+        """Those of the domain that it may mean."""
+        if isinstance(self.domain, Measurements):
+            return [value for reading in readings(text) for value in self.domain.equal_to(reading)]
+        ratios = (reading.as_integer_ratio() for reading in readings(text))
+        return [self._by_ratio[ratio] for ratio in ratios if ratio in self._by_ratio]
+
+    @cached_property
+    def _by_ratio(self) -> dict[tuple[int, int], Value]:
+        """Pairs hash much faster than fractions."""
+        return {value.as_integer_ratio(): value for value in self.domain if not isinstance(value, str)}
+
     def is_present(self, cell: str) -> bool:
         """What looks like a missing value is none if the domain has it."""
-        if not _MISSING.fullmatch(text := tidy(cell)):
+        if cell in self._spelled or not _MISSING.fullmatch(text := tidy(cell)):
             return True
-        is_number = any(reading.as_integer_ratio() in self._numbers for reading in readings(text))
-        return bool(text) and (is_number or text.casefold() in self._words)
+        return bool(text and (self._numbers(text) or text.casefold() in self._words))
 
     def read(self, cell: str) -> Value:
+        if (known := self._spelled.get(cell)) is not None:
+            return known
         name, domain, text = self.name, self.domain, tidy(cell)
-        ratios = [reading.as_integer_ratio() for reading in readings(text)]
-        matches: list[Value] = [self._numbers[ratio] for ratio in ratios if ratio in self._numbers]
-        words = self._words.get(text.casefold(), ())
+        matches, words = self._numbers(text), self._words.get(text.casefold(), ())
         if text and text in words and not matches:
             return text
         if text.casefold() in _TRUTH and len(domain) == 2 and set(domain) == {0, 1}:

@@ -7,6 +7,7 @@ The same operators serve three sorts. A *quantity* has a value at each unit of a
 
 from __future__ import annotations
 
+import bisect
 import itertools
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -227,6 +228,18 @@ def number(value: int | Fraction) -> Const:
 
 class TruthValues(tuple[Value, ...]):
     """The domain 0, 1 of a `prop`, whose bare name is an event."""
+
+
+class Measurements(tuple[Value, ...]):
+    """The many numbers of a table's column, ascending, with what would be slow to work out again."""
+
+    floats: list[float]
+    spelled: Mapping[str, Value]  # of cells that have no other reading
+
+    def equal_to(self, value: Fraction) -> tuple[Value, ...]:
+        """The one that is, or none."""
+        place = bisect.bisect_left(self, value)
+        return tuple(each for each in self[place : place + 1] if each == value)
 
 
 def is_formula(expr: Expr) -> bool:

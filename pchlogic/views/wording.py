@@ -16,7 +16,7 @@ from pchlogic.questions.dispatch import Result, Status
 from pchlogic.syntax.any_values import AnyValues
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import domain_text, name_text
-from pchlogic.syntax.tree import Const, Domains, Expr, Value
+from pchlogic.syntax.tree import Const, Domains, Expr, Measurements, Value
 
 EVIDENCE: dict[Evidence, str] = {
     "evaluation": "exact evaluation",
@@ -44,9 +44,9 @@ def domains_of(question: Question) -> Domains:
 
 def domains_text(domains: Domains) -> str:
     """Such as `X, Y in {0, 1}; Z in 0..2`. Of many variables with one domain, the first few are named."""
-    groups: dict[tuple[Value, ...], list[str]] = {}
+    groups: dict[object, list[str]] = {}
     for variable, values in domains.items():
-        groups.setdefault(values, []).append(variable)
+        groups.setdefault(variable if isinstance(values, Measurements) else values, []).append(variable)
 
     def names(group: list[str]) -> str:
         more = len(group) - _NAMED_IN_A_GROUP
@@ -58,11 +58,12 @@ def domains_text(domains: Domains) -> str:
         return f" (at least {len(values)} values)" * (isinstance(values, AnyValues) and len(values) > 2)
 
     def shown(values: tuple[Value, ...]) -> str:
-        if len(values) <= _VALUES_SHOWN or not domain_text(values).startswith("{"):
+        is_whole = all(isinstance(value, int) for value in values)
+        if len(values) <= _VALUES_SHOWN or (is_whole and not domain_text(values).startswith("{")):
             return f"in {domain_text(values)}{least(values)}"
         return f"with {len(values):,} values"
 
-    return "; ".join(f"{names(group)} {shown(values)}" for values, group in groups.items())
+    return "; ".join(f"{names(group)} {shown(domains[group[0]])}" for group in groups.values())
 
 
 def approximate(real: Real | None) -> Fraction | None:

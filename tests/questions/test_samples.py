@@ -105,6 +105,21 @@ def test_rare_events_count_alike_however_they_are_coded(usual, rare, method):
     assert max(end / (rare - usual) for end in found.interval) == pytest.approx(Z95**2 / 40, rel=1e-3)
 
 
+@pytest.mark.parametrize("odd", ["0.5", "5e-1", "0.50000000000000000001", "1.234", "NA", "-99"])
+def test_a_column_of_measurements_is_read_like_any_other(odd, monkeypatch):
+    frame = records(1500).astype(str)
+    frame.loc[:2, "Y"] = ["0.5", "0.50", odd]
+    terms = [EFFECT, "E[(2 - Y / 4)^2 * (Y > 0.5) + (Y <= 0.5) - (Y < 0.5) * X]", "P(Y_{X=1} >= 0.5)"]
+
+    def answers():
+        found = [estimate(term, BOW, frame, "P(X, Y) records complete") for term in terms]
+        return [x for each in found for x in (each.lower, each.upper, *each.interval)], found[0].notes
+
+    quick, notes = answers()
+    monkeypatch.setattr("pchlogic.documents.numerals._MEASUREMENTS", 10**9)
+    assert answers() == (pytest.approx(quick), notes)
+
+
 def test_a_large_offset_leaves_the_interval_as_it_is():
     frame = records(50).round()
     moved = estimate(EFFECT, ADJUSTED, frame.assign(Y=frame.Y + 10**10))

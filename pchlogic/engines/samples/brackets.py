@@ -19,7 +19,7 @@ import numpy as np
 from pchlogic.engines.samples.derivatives import noise
 from pchlogic.engines.samples.facets import Localised
 from pchlogic.engines.samples.means import by_worlds, parts_with
-from pchlogic.engines.samples.plug_in import PlugIn
+from pchlogic.engines.samples.plug_in import PlugIn, extremes
 from pchlogic.engines.samples.records import Floats, Sample
 from pchlogic.engines.samples.reduction import Design, is_monotony, mentioned
 from pchlogic.engines.symbolic.envelope import Bounds
@@ -224,7 +224,8 @@ def _by_a_coin(
     unscaled = bracket(lambda coin: coin, function)
     if unscaled.lower == unscaled.upper:  # an identity that is linear in the chance holds at any scale
         return unscaled
-    values = list(map(at, theory.domains[name]))
+    domain = theory.domains[name]
+    values = list(map(at, extremes(domain) if function == Outcome(name) else domain))
     least, span = number(min(values)), number(max(values) - min(values) or 1)
     chance = Apply("/", (difference(function, least), span))
     return bracket(lambda coin: total([least, product([span, coin])]), chance)

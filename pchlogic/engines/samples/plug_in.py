@@ -37,6 +37,7 @@ from pchlogic.syntax.tree import (
     Expr,
     If,
     Mean,
+    Measurements,
     Outcome,
     Param,
     Prob,
@@ -239,10 +240,20 @@ class PlugIn:
 
 def limits(term: Term, domains: Domains) -> tuple[float, float]:
     """What the form of a term leaves possible."""
-    numeric_ones = (name for name in variables(term) if not any(isinstance(x, str) for x in domains[name]))
-    ends = {name: (min(domains[name], key=float), max(domains[name], key=float)) for name in numeric_ones}
+    ends = {name: extremes(domains[name]) for name in variables(term)}
     low, high = enclosure(core_term(ground(term, domains)), {**domains, **ends})
     return max(float(low), -HUGE), min(float(high), HUGE)
+
+
+def extremes(domain: tuple[Value, ...]) -> tuple[Value, ...]:
+    """The least and the greatest, or all if some are words."""
+    if isinstance(domain, Measurements):
+        return domain[0], domain[-1]
+    return (
+        domain
+        if any(isinstance(x, str) for x in domain)
+        else (min(domain, key=float), max(domain, key=float))
+    )
 
 
 def scale_of(sample: Sample, quantity: Quantity) -> tuple[float, float]:

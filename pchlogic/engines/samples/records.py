@@ -7,9 +7,12 @@ so that counts are their own weights.
 from __future__ import annotations
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from fractions import Fraction
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,7 +26,7 @@ from pchlogic.models.records import Column, Records
 from pchlogic.models.theory import Data, Tally, Theory
 from pchlogic.syntax.meaning import numeric, value_of
 from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.tree import Domains, Quantity, Value
+from pchlogic.syntax.tree import Apply, Compare, Const, Domains, If, Measurements, Outcome, Quantity, Value
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -65,6 +68,10 @@ class Sample:
 
     def _values(self, quantity: Quantity) -> Floats:
         names = [outcome.variable for outcome in outcomes_in(quantity)]
+        if any(isinstance(self.domains[name], Measurements) for name in names):
+            with suppress(InputError):  # a part may divide by 0 where it does not count
+                if (whole := self._at_once(quantity)) is not None:
+                    return whole
         firsts = representatives(places := self.groups(names))
         budget.tick(3 * len(firsts))
         columns = {name: [self.domains[name][n] for n in self.codes[name][firsts].tolist()] for name in names}
@@ -73,6 +80,26 @@ class Sample:
             return float(numeric(value_of(quantity, lambda outcome: columns[outcome.variable][row])))
 
         return np.array(list(map(at, range(len(firsts)))))[places]
+
+    def _at_once(self, quantity: Quantity) -> Floats | None:
+        """The common forms, where one value after another would be slow."""
+        match quantity:
+            case Outcome(name) if isinstance(domain := self.domains[name], Measurements):
+                return np.array(domain.floats)[self.codes[name]]
+            case Compare("<" | "<=" | ">" | ">=" as relation, Outcome(name), Const(int() | Fraction() as to)):
+                first = (bisect_left if relation in ("<", ">=") else bisect_right)(self.domains[name], to)
+                return np.where((self.codes[name] < first) == ("<" in relation), 1.0, 0.0)
+            case If(test, then, Const(0)):
+                return np.where(self.values(test), self.values(then), 0)
+            case Apply("+" | "*" as operator, parts):
+                return reduce(np.add if operator == "+" else np.multiply, map(self.values, parts))
+            case Apply("neg", (part,)):
+                return -self.values(part)
+            case Apply("/", (part, Const(int() | Fraction() as divisor))) if divisor:
+                return self.values(part) / float(divisor)
+            case Apply("^", (part, Const(int(power)))) if power >= 0:
+                return self.values(part) ** power
+        return None
 
 
 def numbered(first: Ints, *others: Ints) -> Ints:
@@ -121,7 +148,7 @@ def without_tables(theory: Theory) -> Theory:
 
 def _pooled(tables: Sequence[Data], domains: Domains) -> Sample:
     first = tables[0].distribution
-    places = {name: {_key(value): n for n, value in enumerate(domains[name])} for name in first.variables}
+    places = {name: _finder(domains[name]) for name in first.variables}
     parts = [(origin, _rows(data, places)) for origin, data in enumerate(tables)]
     codes = {name: np.concatenate([rows.codes[name] for _, rows in parts]) for name in places}
     origins = np.concatenate([np.full(len(rows.weights), origin) for origin, rows in parts])
@@ -147,37 +174,34 @@ class _Rows(NamedTuple):
     squares: Floats
 
 
-def _rows(data: Data, places: Mapping[str, Mapping[object, int]]) -> _Rows:
+def _rows(data: Data, places: Mapping[str, Callable[[Sequence[Value]], Ints]]) -> _Rows:
     codes: dict[str, list[Ints]] = {name: [] for name in places}
     amounts: list[tuple[Floats, Floats]] = []
     known: dict[int, NDArray[Any]] = {}  # the strata share the entries of each column
 
-    def place(name: str, value: Value) -> int:
-        return places[name][_key(value)]
-
-    def converted(column: Column[Any], convert: Callable[[Any], float]) -> NDArray[Any]:
+    def converted(column: Column[Any], convert: Callable[[Sequence[Any]], NDArray[Any]]) -> NDArray[Any]:
         if id(column.entries) not in known:
-            known[id(column.entries)] = np.array(list(map(convert, column.entries)))
+            known[id(column.entries)] = convert(column.entries)
         return known[id(column.entries)][np.fromiter(column.codes, np.int64, len(column.codes))]
 
     for stratum in data.strata:
         masses, outcomes = stratum.masses, data.distribution.outcomes
         if isinstance(masses, Records):
             for name, column in zip(outcomes, masses.columns, strict=True):
-                codes[name].append(converted(column, partial(place, name)))
-            weights = converted(masses.amounts, float) if masses.amounts else np.ones(masses.count)
+                codes[name].append(converted(column, places[name]))
+            weights = converted(masses.amounts, _floats) if masses.amounts else np.ones(masses.count)
             weights = weights / weights.max()
             weights *= weights.sum() / (weights @ weights)
             amounts.append((weights, weights**2))
         else:
             for name, values in zip(outcomes, zip(*masses, strict=True), strict=True):
-                codes[name].append(np.array([place(name, value) for value in values]))
+                codes[name].append(places[name](values))
             shares = np.array(list(map(float, masses.values())))
             counts = np.rint(shares * (stratum.size or 0))
             amounts.append((counts if stratum.size else shares * _EXACT, counts))
         budget.tick(len(amounts[-1][0]) // 4)
         for name, value in stratum.given + stratum.do:
-            codes[name].append(np.full(len(amounts[-1][0]), place(name, value)))
+            codes[name].append(np.full(len(amounts[-1][0]), places[name]([value])))
     columns = {name: np.concatenate(parts) for name, parts in codes.items()}
     is_written = not all(isinstance(stratum.masses, Records) for stratum in data.strata)
     if data.weighted and (is_written or _is_grid(list(columns.values()))):
@@ -186,6 +210,19 @@ def _rows(data: Data, places: Mapping[str, Mapping[object, int]]) -> _Rows:
             "how large the sample is; give counts, or a row for each record with its weight"
         )
     return _Rows(columns, *map(np.concatenate, zip(*amounts, strict=True)))
+
+
+def _floats(amounts: Sequence[Any]) -> Floats:
+    return np.array(list(map(float, amounts)))
+
+
+def _finder(domain: Sequence[Value]) -> Callable[[Sequence[Any]], Ints]:
+    """Of the places of values in a domain."""
+    if isinstance(domain, Measurements):
+        floats = np.array(domain.floats)
+        return lambda values: floats.searchsorted([each.numerator / each.denominator for each in values])
+    places = {_key(value): n for n, value in enumerate(domain)}
+    return lambda values: np.array([places[_key(value)] for value in values])
 
 
 def _key(value: Value) -> object:
