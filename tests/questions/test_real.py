@@ -193,6 +193,11 @@ def test_a_certificate_holds_of_its_own_problem_alone(question):
         verify(forged)
 
 
+def test_a_model_without_full_rank_is_told_why_its_collapse_has_no_certificate(tmp_path):
+    text = "model M { U ~ normal(0, 1); X := U; Y := 2 * X; collapse L2 to L1 expect separates }"
+    assert "rivals need noise of full rank" in run(text, "--certificates", str(tmp_path)).err
+
+
 def test_an_estimand_in_a_certificate_must_be_observable():
     [result] = pchlogic.run(INSTRUMENT + "check b = b")
     forged = result.certificate()

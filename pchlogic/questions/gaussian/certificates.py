@@ -13,6 +13,7 @@ from pchlogic.kernel.printing import text
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.admission import ABOUT_THE_GRAPH
+from pchlogic.models.gaussian.membership import degenerate
 from pchlogic.models.question import Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Identification, Options, Separation, Verdict
@@ -28,6 +29,8 @@ def with_result(question: Question, answer: Answer) -> Question:
     condition = answer.condition if question.model is None else None
     if question.model and not (isinstance(question.command, q.Collapse) or question.has_collapses):
         question = replace(question, theory=Theory({}))  # which would ask full rank of its noise
+    elif question.model and degenerate(question.model, tuple(question.model.domains)):
+        raise budget.GaveUp("proofs about a model's rivals need noise of full rank, which this one lacks")
     return replace(question, expectation=answer.estimand if isinstance(answer, Identification) else condition)
 
 
