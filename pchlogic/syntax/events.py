@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pchlogic.syntax import literals, policies, sorts
-from pchlogic.syntax.any_values import REAL, real_variables
+from pchlogic.syntax.any_values import REAL, AnyValues, real_variables
 from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.interventions import is_regime, regime_of
 from pchlogic.syntax.mixtures import instances
@@ -65,7 +65,8 @@ class EventResolver(Resolver):
             case Outcome() | Symbol() | Drawn() | Apply() | Table() if (
                 self.in_mechanism and not self._is_prop(found)
             ):
-                binary = set(sorts.listed_values(self.numeric(found, node), self.domains) or ()) == {0, 1}
+                values = sorts.listed_values(self.numeric(found, node), self.domains) or ()
+                binary = set(values) == {0, 1} and not isinstance(values, AnyValues)
                 return Compare("=", found, Const(1)) if binary else Compare("!=", found, Const(0))
             case Outcome(variable):
                 value = self.unstated(variable)

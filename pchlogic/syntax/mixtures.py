@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any
 
 from pchlogic.errors import InputError
+from pchlogic.syntax.any_values import ANY, AnyValues
 from pchlogic.syntax.arithmetic import apply
 from pchlogic.syntax.ground import check_terms, event_of, ground, strata
 from pchlogic.syntax.meaning import value_of
@@ -108,7 +109,8 @@ def _mixture(atom: Prob | Mean, domains: Domains) -> Term:
     found = draws(atom)
     if math.prod(len(drawn.values) for drawn in found) > _WRITTEN_OUT:
         used = {node for node in walk(atom) if isinstance(node, Symbol)}
-        owners = {frozenset(domains[v]): v for v in reversed(variables(atom)) if v in domains}
+        finite = (v for v in reversed(variables(atom)) if not isinstance(domains.get(v, ANY), AnyValues))
+        owners = {frozenset(domains[v]): v for v in finite}
         symbols, masses = dict[Drawn, Symbol](), list[Term]()
         for drawn in found:
             if drawn.law and len(drawn.law.names) == 1 and (owner := owners.get(frozenset(drawn.values))):

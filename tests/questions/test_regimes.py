@@ -145,6 +145,12 @@ GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
         f"{GRAPH}; regime S {{ X ~ bernoulli(1/3) }}; derive P(m_S, x_S) = P(m_S) P(x_S) expect fails",
         "var X, Z in any; graph Z -> X; derive P(X=1 | do(X := Z != 2)) = 1 expect fails",
         "graph Z -> X; check E[X | do(X := not z)] = 1 - z",
+        # A variable of any size has more values than 0 and 1.
+        "var Z in any; graph Z -> X; check E[X | do(X := not Z)] = P(Z=0)",
+        "var X in any; regime R { A ~ bernoulli(1/2); B ~ bernoulli(1/2); C ~ uniform(1..5); "
+        "X := A and B and C = 1 }; check P(X=0 | do(R)) = 19/20",
+        "var Z in any; graph Z -> X -> Y; let V = Y_{X = (z > 1)} = 1; "
+        "derive P(V, X=1) = P(V) - P(V, X = (z > 1)) expect fails",
         "graph X; check P(X_{X ~ bernoulli(1/2)} in {0, 1}) = 1",
         "graph X; models M, N; param p in (0, 1); check M.E[X | do(X ~ bernoulli(p))] = p",
         f"{GRAPH}; models K; let Q = E[Y | do(X := Z, M := X)]; check K.Q = K.E[Y_{{X=Z, M=Z}}]",

@@ -30,6 +30,8 @@ from pchlogic.graphs.calculus.rewritings import Rewriter, Rewriting
 from pchlogic.graphs.calculus.rules import Use
 from pchlogic.graphs.calculus.worlds import Worlds
 from pchlogic.kernel.diagram import Diagram
+from pchlogic.syntax.any_values import AnyValues
+from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.outcomes import map_outcomes, outcomes_in, under
 from pchlogic.syntax.tree import (
     Bind,
@@ -94,6 +96,9 @@ class Calculus:
             rest = tuple(other for other in factor.claims if other != claim)
             settings = {dict(outcome.settings).get(variable) for outcome in outcomes_in(*rest)}
             if len(values := list(filter(None, settings))) == 1 and is_value(values[0]):
+                symbols = (*free_symbols(fact[1]), *free_symbols(values[0]))
+                if any(isinstance(self.domains[symbol.variable], AnyValues) for symbol in symbols):
+                    continue
                 pairs = joint_values([fact[1], values[0]], self.domains, distinct)
                 if all(pair == set(self.domains[variable]) for pair in pairs):
                     opposite = Compare("=", fact[0], values[0])
