@@ -151,6 +151,7 @@ def _check_ends(bound: Bound, claim: Claim, finite: Sequence[Term], points: Sequ
 def _check_agreement(problem: Collapse, point: Valuation) -> None:
     """The two models count, and agree on the lower."""
     first, second = point.models
+    require(same_domains(first.domains, second.domains), "the models have other variables or values")
     conditions = Every(provisos(*problem.terms))
     require(point.satisfies(Every((conditions, about(conditions, 1)))), "a term is undefined in a witness")
     if isinstance(problem.lower, int):

@@ -58,8 +58,9 @@ class Scope:
 
     def __post_init__(self) -> None:
         require(self.theories or not self.assumptions, "assumptions need a theory")
-        diagrams = (each.diagram for each in self.theories.values() if each.diagram)
-        require(all(diagram.acyclic for diagram in diagrams), "a diagram has a cycle")
+        for diagram in (each.diagram for each in self.theories.values() if each.diagram):
+            require(diagram.acyclic, "a diagram has a cycle")
+            require(len(dict(diagram.latents)) == len(diagram.latents), "two latents have one name")
 
     @property
     def theories(self) -> dict[int, Theory]:

@@ -36,7 +36,8 @@ def require_member(model: Scm, theory: Theory, constants: Valuation) -> None:
                 kept = _has_samples(model, assumption)
             case Agrees(other, layer, variables):
                 agreement = Agrees(valuation.concrete(other), layer, variables)
-                kept = _has_samples(model, agreement) and valuation.truth(statement(agreement))
+                numbers = Valuation([model], witnessing=True)  # the masses no longer name a constant
+                kept = _has_samples(model, agreement) and numbers.truth(statement(agreement))
             case Positive():
                 kept = is_positive(model)
             case Markovian() | Order():

@@ -111,8 +111,9 @@ def _lawful_throughout(scope: Scope) -> Iterator[Goal]:
         else:
             written, ranges = [each], Scope((), scope.constants)
         for model in written:
-            if not all(block.rational for block in model.noise):
-                yield from _entailed(ranges, (), Every(model.lawful()))
+            valued = provisos(*model.values.values())
+            if valued or not all(block.rational for block in model.noise):
+                yield from _entailed(ranges, (), Every((*model.lawful(), *valued)))
 
 
 def _entailed(scope: Scope, given: Sequence[Formula], formula: Formula) -> Iterator[Goal]:

@@ -71,6 +71,8 @@ def text(node: Term | Formula | Quantity | Schema) -> str:
             return f"{_name(str(name))}:{_name(variable)}"
         case core.Mean(quantity, model):
             return f"M{model}." * (model != 0) + f"{'P' if is_event(quantity) else 'E'}[{text(quantity)}]"
+        case core.Parameter("L1" | "L2" | "L3" | "infinite" as name, None):  # else a layer, or no end
+            return f"`{json.dumps(name)}`"
         case core.Parameter(name, model):
             return f"M{model}." * (model is not None) + _name(name)
         case core.Root(coefficients, low, high):

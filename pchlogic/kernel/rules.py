@@ -144,6 +144,7 @@ def _copied(argument: Any, frame: Frame, facts: list[Fact]) -> Any:
         return tuple([_copied(each, frame, facts) for each in argument])
     elif isinstance(argument, (dict, MappingProxyType)):  # a polynomial
         require(set(map(type, argument.values())) <= {int, Fraction}, "a coefficient is not exact")
+        require(all(list(m) == sorted(m) for m in argument if len(m) > 1), "a monomial is not sorted")
         used = set().union(*argument)
         require(not used or 0 <= min(used) <= max(used) < len(frame.meanings), "no such unknown")
         return MappingProxyType({monomial: c for monomial, c in argument.items() if c})

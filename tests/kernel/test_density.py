@@ -4,7 +4,7 @@ import pytest
 
 from pchlogic.kernel.acceptance import accept
 from pchlogic.kernel.claims import Claim, Generic, Premises, Proof, Scope, Verdict, Witness
-from pchlogic.kernel.core import Comparison, Parameter, Product, chance, difference
+from pchlogic.kernel.core import Choice, Comparison, Division, Parameter, Product, chance, difference
 from pchlogic.kernel.density import require_families
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.scm import Noise, Scm
@@ -59,12 +59,12 @@ def test_which_assumptions_leave_one_family_for_each_order(text, convex):
 
 
 @pytest.mark.parametrize("owner", [None, 0], ids=["a written model", "an agreement"])
-def test_masses_must_be_a_law_on_all_of_the_ranges(owner):
+def test_a_model_must_be_one_on_all_of_the_ranges(owner):
     p, ranges = Parameter("p", owner), (Range("p", 0, 1, (True, True)),)
     nonzero, domains = Comparison("!=", p, 0), {"X": (0, 1)}
 
-    def generic(mass):
-        model = Scm(domains, (Noise(("U",), {(0,): mass, (1,): difference(1, mass)}),), {"X": 0})
+    def generic(mass, **values):
+        model = Scm(domains, (Noise(("U",), {(0,): mass, (1,): difference(1, mass)}),), {"X": 0}, values)
         if owner is None:
             scope, point = Scope((model,), ranges), Witness((), {"p": 1})
         else:
@@ -72,6 +72,9 @@ def test_masses_must_be_a_law_on_all_of_the_ranges(owner):
             scope, point = Scope((theory,)), Witness((Scm(domains, (), {"X": 0}, {"p": 1}),))
         return proved(Generic(scope, nonzero), "valid", witnesses=[point], premises=Premises(region=nonzero))
 
-    assert generic(p)
-    with pytest.raises(Rejected, match="not refuted"):  # only p = 0 and p = 1 give a model
-        generic(Product((p, difference(p, 1))))
+    assert generic(p) and generic(0, v=Division(1, difference(2, p)))
+    ends = Product((p, difference(p, 1)))  # only p = 0 and p = 1 give a model
+    with pytest.raises(Rejected, match="not refuted"):
+        generic(ends)
+    with pytest.raises(Rejected, match="not refuted"):
+        generic(0, v=Division(1, Choice(Comparison("=", ends, 0), 1, 0)))

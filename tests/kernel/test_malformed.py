@@ -27,11 +27,13 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import Ratio, expand, multiply
+from pchlogic.kernel.printing import describe
+from pchlogic.kernel.reals import SMALL
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.scm import Noise, Scm
-from pchlogic.kernel.theory import Range, Theory
+from pchlogic.kernel.theory import Agrees, Joint, Range, Theory
 from pchlogic.questions.evidence.recording import written
-from tests.support.certificates import certified, forged, proved, scm, with_claim, witness
+from tests.support.certificates import certified, forged, leaf, proved, scm, with_claim, witness
 from tests.support.frames import grounded, prover_of, table
 
 X = chance([("X", 1)])
@@ -170,3 +172,70 @@ def test_the_head_of_a_file_has_its_types(change):
     own = certified("var X; find P(X=1) = 1")
     rejected(own | change)
     rejected(with_claim(own, refutations=""))
+
+
+def test_a_monomial_has_one_spelling():
+    """With a = b = 1, a product of 2ab - ba kept only its last term, which refuted every goal."""
+    a, b, one = {(0,): 1}, {(1,): 1}, {(): 1}
+    ones, values = [Quotient(frozenset()), Quotient(factor((factor(((0,), 1)), 1)))], [[a, 1], [b, 3]]
+    refutation = leaf(
+        ["combine", [[one, []]], None],
+        ["quotient", a, 0],
+        ["quotient", b, 0],
+        ["rewrite", 2, [[a, 1]]],
+        ["suppose", {(0, 1): 2, (1, 0): -1}, ">"],
+        ["combine", [[one, [4]]], None],
+        ["rewrite", 5, values],
+        ["absurd", 6],
+        ["conclude", 4, 7],
+        ["rewrite", 8, values],
+        ["absurd", 9],
+        unknowns=ones,
+    )
+    rejected(forged("var X; find P(X=1) = 1", "unsat", refutations=[refutation]), "step 4.*not sorted")
+
+
+def coin(mass, **values):
+    noise = Noise(("U",), {(0,): difference(1, mass), (1,): mass})
+    return Scm({"X": (0, 1)}, (noise,), {"X": Exogenous("U")}, values)
+
+
+def test_a_constant_is_not_put_for_the_infinitesimal_of_a_witness():
+    q, near = Parameter("q"), Sum((Fraction(1, 2), SMALL))
+    theory = Theory({"X": (0, 1)}, None, (Agrees(coin(q), 3, ("X",)),), parameters=(Range("q", 0, 1),))
+
+    def found(relation, mass):
+        problem = Find(Scope((theory,), (Range(SMALL.name),)), Comparison(relation, X, q))
+        return forged(
+            problem, "sat", witnesses=[Witness((coin(mass, q=near),), {SMALL.name: Fraction(1, 4)})]
+        )
+
+    rejected(found(">", Fraction(3, 4)), "breaks assumption 1")
+    assert check(found("=", near))
+
+
+@pytest.mark.parametrize("verdict", ["separates", "unidentifiable"])
+def test_a_rival_has_the_domains_of_the_written_model(verdict):
+    die = Noise(("U",), {(n,): Fraction(1, 3) for n in range(3)})
+    scope = Scope((*ANY.models, Scm({"X": (0, 1, 2)}, (die,), {"X": Exogenous("U")})))
+    zero = chance([("X", 0)])
+    problem = Collapse(scope, (zero,), (Joint((Outcome("X"),)),))
+    rejected(forged(problem, verdict, zero, witnesses=[Witness((coin(Fraction(1, 3)),))]), "other variables")
+
+
+def test_a_constant_is_not_printed_as_a_layer_or_as_no_end():
+    def printed(name, problem, verdict, *results):
+        point = Witness((coin(1),), {name: 0})
+        return list(describe(proved(problem, verdict, *results, witnesses=[point]).claim))
+
+    layer, end = Parameter("L3", None), Parameter("infinite", None)
+    collapse = Collapse(Scope(ANY.models, (Range("L3"),)), (layer,), 1)
+    assert printed("L3", collapse, "collapses")[-2] == 'collapse `"L3"` to L1'
+    bound = Bound(Scope(ANY.models, (Range("infinite"),)), end)
+    assert printed("infinite", bound, "outer", end, None)[-1] == 'verdict: outer: `"infinite"`, infinite'
+
+
+def test_two_latents_are_not_printed_as_one():
+    diagram = Diagram(("X", "Y"), latents=(("U", ("X",)), ("U", ("Y",))))
+    with pytest.raises(Rejected, match="one name"):
+        Scope((Theory({"X": (0, 1), "Y": (0, 1)}, diagram),))
