@@ -8,7 +8,7 @@ from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.pairs import rivalry
 from pchlogic.engines.prover.search import Search
 from pchlogic.engines.tasks import NotApplicable, once, patiently
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, plain_views
 from pchlogic.kernel.claims import Claim, Premises
 from pchlogic.kernel.core import Every
 from pchlogic.kernel.diagram import Diagram
@@ -48,7 +48,8 @@ def answer_collapse(question: Question, options: Options) -> Answer:
     pairs = PairSearch(theory, higher, lower)
     others = []
     diagram = theory.structure or next(causal_networks(theory), None)
-    if lower == 1 and diagram is not None and higher != 3 and not pairs.loose:
+    tables = not (isinstance(lower, int) or isinstance(higher, int)) and theory.says(Positive)
+    if ((lower == 1 and higher != 3) or tables) and diagram is not None and not pairs.loose:
         others.append(patiently("identification", lambda _: _by_identification(pairs, diagram)))
     if lower == 2 and pairs.top == 3 and question.model is None and theory.says(Holds):
         shortcut = (
@@ -144,12 +145,13 @@ def _by_single_worlds(pairs: PairSearch, term: Term) -> Answer | None:
 
 
 def _by_identification(pairs: PairSearch, diagram: Diagram) -> Answer:
-    """Among positive models, to collapse to L1 is to be identifiable."""
+    """Among positive models, what is identifiable from L1, or from some distributions, collapses to them."""
     theory = pairs.theory
     term = _hardest_effect(theory, diagram) if isinstance(pairs.higher, int) else pairs.higher
-    answer = answer_identify(
-        Question(Identify(term, (Distribution(tuple(theory.domains)),)), theory), Options()
-    )
+    lower = [Distribution(tuple(theory.domains))] if isinstance(pairs.lower, int) else pairs.lower
+    if not (sources := tuple(view for source in lower for view in plain_views(source))):
+        raise NotApplicable
+    answer = answer_identify(Question(Identify(term, sources), theory), Options())
     if isinstance(answer, Separation) and (found := pairs.checked(*answer.models)):
         return found
     if not (isinstance(answer, Identification) and theory.says(Positive)):

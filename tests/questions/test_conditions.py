@@ -11,6 +11,7 @@ from pchlogic.engines.prover.models import satisfies
 from pchlogic.errors import InputError
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.models.elaboration import core_formula
+from pchlogic.questions.conditions.brackets import Elaboration
 from pchlogic.questions.conditions.readings import readings
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import verify
@@ -21,6 +22,7 @@ from tests.support.command import pch, run
 from tests.support.conditions import audit, model_of
 
 FLIP = "model M { param p, q in [0, 1]; U ~ bernoulli(p); V ~ bernoulli(q); X := U; Y := X xor V; %s }"
+ODDS = "P(Y=1 | X=1) P(Y=0 | X=0) / (P(Y=0 | X=1) P(Y=1 | X=0))"
 
 
 def test_all_supports_of_two_binary_variables():
@@ -69,10 +71,51 @@ def test_generated_theories_agree_with_the_search_for_a_rival():
         (FLIP % "check generic P(Y=1 | X=1) > 1/2", "invalid"),
         ("var X, Y, Z; check generic not collapses(P(Y_{X=1}=1, Y_{X=0}=0), L2)", "invalid"),
         ("var X, Y; check generic not collapses(P(Y=1 | Y_{X=1} > Y_{X=0}), L1)", "valid"),
+        ("graph Z -> X -> Y, Z -> Y; check generic not collapses(P(Y_{X=1}=1), P(X, Y))", "valid"),
+        ("graph Z -> X -> Y, Z -> Y; check generic collapses(P(Y_{X=1}=1), P(X, Y))", "invalid"),
+        ("graph X -> Y -> S; check generic not collapses(P(Y=1 | X=1), P(X, Y, S=1))", "valid"),
+        ("graph X -> Y, X -> S; check generic collapses(P(Y=1 | X=1), P(X, Y, S=1))", "valid"),
+        ("var A, B, C, X, Y; check generic not collapses(P(Y_{X=1}=1), L1)", "valid"),
+        ("graph X -> Y; assume faithful; check collapses(L2, L1)", "valid"),
+        (
+            "var X, Y in any; graph X -> Y, X <-> Y; assume markovian; check generic collapses(L2, L1)",
+            "valid",
+        ),
+        (f"graph X -> Y -> S; assume positive; collapse {ODDS} to P(X, Y | S=1)", "collapses"),
     ],
 )
 def test_answers_have_certificates(text, verdict):
     assert verify(certified(text)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("theory", "sides", "thin"),
+    [
+        ("graph X -> Y -> S", "P(Y=1 | X=1), P(X, Y, S=1)", True),
+        ("graph X -> Y -> S", f"{ODDS}, P(X, Y, S=1)", False),
+        ("graph X -> Y", "L1, P(X), P(Y)", True),
+        ("graph X, Y", "L1, P(X), P(Y)", False),
+        ("graph X -> Y; assume X _||_ Y", "L1, P(X), P(Y)", False),
+        ("graph X -> Y, X <-> Y; assume markovian", "P(Y_{X=1}=1), L1", False),
+        ("var X, Y", "P(Y_{X=1}=1), L1", True),
+        ("var X, Y; order Y, X", "P(Y_{X=1}=1), L1", False),
+    ],
+)
+def test_ranks_rule_out_only_what_the_lower_side_leaves_open(theory, sides, thin):
+    (question,) = load(f"{theory}; check generic collapses({sides})").questions
+    assert Elaboration(question, closure(question.command.formula, question.theory.domains)).neglect() == thin
+
+
+def test_what_is_false_almost_everywhere_may_be_true_somewhere():
+    """If X is constant, the margins fix the joint."""
+    (result,) = run("graph X -> Y; check not collapses(L1, P(X), P(Y))", "--json").results
+    assert result["verdict"] != "valid"
+
+
+def test_a_collapse_to_tables_of_a_selected_sample_is_found_by_identification():
+    theory = "graph Z -> X -> Y, Z -> Y, X -> S; assume positive"
+    (result,) = pchlogic.run(f"{theory}; collapse P(Y=1 | do(X=1)) to P(X, Y, Z | S=1), P(Z)")
+    assert (result.verdict, result.evidence) == ("collapses", "algorithm")
 
 
 def test_a_one_sided_condition_shows_only_the_verdicts_of_its_side():

@@ -28,7 +28,7 @@ from pchlogic.syntax.tree import Outcome, Symbol, Term, Value
 MOST_ROWS = 18
 MOST_COLUMNS = 8  # of terms, or of potential outcomes
 _MOST_ASSIGNMENTS = 64  # that are evaluated, of which those with probability 0 are not rows
-_MOST_TABLES = 2  # of response types
+_MOST_TABLES = 3  # of response types
 _STEPS = 1_000_000
 
 

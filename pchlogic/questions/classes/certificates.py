@@ -7,7 +7,7 @@ members make a claim about the theory without a graph, and each must then belong
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -68,9 +68,12 @@ def results_of(
     command, stated = question.command, [theorem.claim.problem for theorem in proved]
     results: list[Sequence[core.Term | None]] = [theorem.claim.results for theorem in proved]
     if question.theory.diagram is not None:  # faithfulness, and one member
-        require(
-            any(_is_about(case, proved) for case in Cases(question)), "its claims are about another theory"
-        )
+        asked: Iterable[q.Question] = (case.strict for case in Cases(question))
+        if question.has_collapses:
+            from pchlogic.questions.conditions.readings import readings
+
+            asked = (each.question for own in asked for each in readings(own) if each.carries(verdict))
+        require(any(stated == list(problems(each)) for each in asked), "its claims are about another theory")
         return results
     require(_spans(command, verdict) and not question.has_collapses, "no proof spans the diagrams")
     if verdict in WITNESSED:

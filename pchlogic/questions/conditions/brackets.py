@@ -32,7 +32,7 @@ from pchlogic.models.elaboration import core_formula, core_number, core_term, co
 from pchlogic.models.hierarchy.rivals import changeable
 from pchlogic.models.logic import every, opposite, plainer, some
 from pchlogic.models.parameters import model_at, real_at, signs
-from pchlogic.models.question import Check, Collapse, Question, When
+from pchlogic.models.question import Check, Collapse, Generic, Question, When
 from pchlogic.models.quotation import quoted
 from pchlogic.models.reals import is_constant, real_term
 from pchlogic.models.scm import Model
@@ -86,6 +86,7 @@ class Elaboration:
             functools.partial(self._by_fibres, first_only=False),
             self._without_confounding,
             self._under_premises,
+            self._where_positive,
             self._throughout,
         ]
 
@@ -113,6 +114,18 @@ class Elaboration:
         joined = Bracket(some([old.sufficient, new.sufficient]), every([old.necessary, new.necessary]))
         self.bracket = new if new.exact else joined
 
+    def neglect(self) -> bool:
+        """Take it to be false, if it is so in almost every model. Only `check generic` may do that."""
+        from pchlogic.questions.conditions.ranks import almost_never
+
+        if not (self.bracket.exact or self._question.model):
+            with suppress(budget.GaveUp), budget.within(steps=_STEPS):
+                if almost_never(self._theory, self._higher, self._lower):
+                    self.bracket = _exactly(FALSE)
+                    return True
+            budget.tick(0)
+        return False
+
     def _evident(self) -> Bracket:
         if isinstance(self._lower, int) and not changeable(self._theory.domains) and not self._loose():
             return Bracket(TRUE)
@@ -132,6 +145,13 @@ class Elaboration:
         if not (granted and self._collapses(None, *granted)):
             return Bracket()
         return Bracket(every(map(core_formula, granted)))
+
+    def _where_positive(self) -> Bracket:
+        """A premise that `check generic` gets for nothing: the lower side has no zeros."""
+        if not isinstance(self._question.command, Generic) or self._question.model:
+            return Bracket()
+        positive = every(Comparison(">", chain[-1], 0) for chain in chains(self._theory, self._less))
+        return Bracket(positive if positive != TRUE and self._collapses(None, quoted(positive)) else FALSE)
 
     def _by_effects(self) -> Bracket:
         """An average effect shows every rival's order, in which the term may collapse."""

@@ -15,7 +15,7 @@ from pchlogic.models.hierarchy.rivals import changeable
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
 from pchlogic.models.sizes import least_sizes, open_variables, sized
-from pchlogic.models.theory import Order, Positive
+from pchlogic.models.theory import Markovian, Order, Positive
 from pchlogic.questions.answers import Answer, Line, Options, Unknown, Verdict
 from pchlogic.questions.conditions.brackets import Elaboration, collapses
 from pchlogic.questions.conditions.given import premises
@@ -49,6 +49,7 @@ _ONE_SIDED_STEPS = 3_000_000
 _LINES, _LETTERS = 4, 200  # of replacements that are shown
 _NEVER = ("At any sizes, each model has a rival that agrees with it on L1 and not on L2.",)
 _ALMOST_NEVER = ("At any sizes, a model that gives mass to some constant units has a rival that differs.",)
+_BY_RANK = " is false in almost every model: the derivatives of its two sides are linearly independent."
 _EITHER = (Verdict.INCONSISTENT, Verdict.UNDEFINED)
 _IF_STRONGER = (Verdict.VALID, Verdict.SAT, *_EITHER)
 _IF_WEAKER = (Verdict.INVALID, Verdict.UNSAT, *_EITHER)
@@ -61,6 +62,7 @@ class Reading:
     question: Question
     verdicts: tuple[Verdict, ...] | None = None
     reason: tuple[Line, ...] = ()  # why they are
+    almost: bool = False  # it is the question only in almost every model
 
     def carries(self, verdict: str) -> bool:
         return self.verdicts is None or verdict in self.verdicts
@@ -101,6 +103,10 @@ def readings(question: Question) -> Iterator[Reading]:
             yield from plainest
             node, each = next((n, e) for n, e in elaborations.items() if not e.bracket.exact)
             causes = "; ".join(each.losses) or "no method applies"
+            generic = isinstance(command, commands.Generic)
+            if thin := [n for n, e in elaborations.items() if generic and e.neglect()]:
+                reason = tuple((n, _BY_RANK) for n in thin)
+                yield from (replace(found, reason=reason, almost=True) for found in one_sided([]))
             raise budget.GaveUp(f"no exact condition for `{text(node)}` was found: {causes}")
     yield reading(None, stronger=True)
 
@@ -115,7 +121,8 @@ def _at_every_size(question: Question) -> Iterator[Reading]:
     theory, nodes, generic = question.theory, _nodes(command.formula), isinstance(command, commands.Generic)
     if not all(isinstance(node.lower, int) for node in nodes):
         return
-    free = all(isinstance(each, Order | Positive) for each in theory.assumptions)
+    harmless = (Order, Positive, Markovian) if theory.diagram else (Order, Positive)
+    free = all(isinstance(each, harmless) for each in theory.assumptions)
     free &= not (theory.diagram and theory.says(Order))
     necessary = {node: _by_constants(question, node) if free else core.TRUE for node in nodes}
     false = [
@@ -220,6 +227,9 @@ def answer_by_readings(question: Question, options: Options) -> Answer:
                 answer = handled(reading.question, replace(options, fewest_units=False))
             if not reading.carries(answer.verdict):
                 candidates += answer.models
+            elif reading.almost:  # its witness may be one of the exceptions
+                if all(_verdict_in(model, question, options) == Verdict.INVALID for model in answer.models):
+                    return replace(answer, explanation=reading.reason, reading=reading.question)
             elif (
                 options.fewest_units and answer.models and not isinstance(question.command, commands.Generic)
             ):
@@ -272,9 +282,11 @@ def _by_examples(question: Question, candidates: list[Model], options: Options) 
         (Verdict.VALID, Verdict.SAT) if isinstance(command, commands.Find) else (Verdict.INVALID,) * 2
     )
     for model in reversed(candidates):
-        if (
-            handled(Question(commands.Check(command.formula), question.theory, model), options).verdict
-            == wanted
-        ):
+        if _verdict_in(model, question, options) == wanted:
             return Answer(verdict=verdict, evidence="evaluation", models=(model,))
     return None
+
+
+def _verdict_in(model: Model, question: Question, options: Options) -> str:
+    command: Any = question.command
+    return handled(Question(commands.Check(command.formula), question.theory, model), options).verdict

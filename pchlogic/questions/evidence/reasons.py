@@ -123,7 +123,9 @@ def _in_brief(end: Fact) -> tuple[Line, ...]:
     whole = conjunction(dict.fromkeys([*said, *(sign_formula(end.frame, sign) for sign in signs)]))
     if len(text(whole)) > _BRIEF:
         return ()
-    return ((whole, " leads to a contradiction") if said or signs else ("this leads to a contradiction",),)
+    if said or signs:
+        return ((whole, " leads to a contradiction"),)
+    return (("this leads to a contradiction",),) * bool(_orders(end.frame))
 
 
 def _case(end: Fact) -> tuple[Line, ...]:
