@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import pytest
 
+import pchlogic
 from pchlogic.documents.loader import load
 from pchlogic.engines.statistics.binomial import interval
 from pchlogic.engines.statistics.concentration import _logarithm, _plausible
@@ -252,6 +253,20 @@ def test_a_table_may_not_mix_counts_and_probabilities():
     data = "data P(Y | X) {(0,0): 30, (1,0): 10, (0,1): 0.5, (1,1): 0.5}"
     with pytest.raises(InputError, match="one kind"):
         answer(f"graph X -> Y; {data}; bound {EFFECT} confidence 0.95")
+
+
+def test_a_measured_outcome_gets_the_interval_of_its_exact_values(monkeypatch):
+    rows = [(n % 3, n % 2, n % 2 + n * 7919 % 2003 / 2003) for n in range(2000)]
+
+    def ends():
+        found = pchlogic.bound(
+            f"{EFFECT} confidence 0.95", graph="C -> {X, Y}, X -> Y", data={"P(C, X, Y)": rows}
+        )
+        return found.lower, found.upper
+
+    low, high = ends()
+    monkeypatch.setattr("pchlogic.documents.numerals._MEASUREMENTS", 10**9)
+    assert 0.8 < low < 1 < high < 1.2 and ends() == (low, high)
 
 
 def test_a_sample_can_refute_a_theory():

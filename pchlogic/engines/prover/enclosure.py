@@ -21,6 +21,7 @@ from pchlogic.kernel.core import (
     Term,
 )
 from pchlogic.kernel.quantities import is_event, numeric
+from pchlogic.syntax.tree import Measurements
 
 End: TypeAlias = Fraction | float  # a float only for an infinity
 Enclosure: TypeAlias = tuple[End, End]
@@ -45,7 +46,9 @@ def _by_form(node: Term | Quantity, domains: Domains, known: Known) -> Enclosure
         case int() | Fraction() | str():
             return Fraction(numeric(node)), Fraction(numeric(node))
         case Outcome(variable):
-            values = [Fraction(numeric(value)) for value in domains[variable]]
+            domain = domains[variable]
+            listed = (domain[0], domain[-1]) if isinstance(domain, Measurements) else domain
+            values = [Fraction(numeric(value)) for value in listed]
             return min(values), max(values)
         case Operation() if is_event(node):
             return _UNIT

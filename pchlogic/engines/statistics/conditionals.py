@@ -131,7 +131,10 @@ class Conditionals:
             raise NotMultilinear
         outcomes = sorted({leaf.variable for leaf in leaves} - at.keys())
         data, pinned = self._table(outcomes, at, dict(do)), {leaf.variable: value for leaf, value in tests}
-        columns = [(pinned[v],) if pinned.get(v) in self.domains[v] else self.domains[v] for v in outcomes]
+        columns = [
+            (pinned[v],) if v in pinned and pinned[v] in self.domains[v] else self.domains[v]
+            for v in outcomes
+        ]
         cells = math.prod(map(len, columns))
         if cells > 2 and 0 < records_in(data) < _RECORDS * cells * math.prod(
             len(self.domains[v]) for v in at
