@@ -27,6 +27,7 @@ from pchlogic.syntax.tree import (
     Outcome,
     Prob,
     Symbol,
+    Table,
     Value,
     children,
     walk,
@@ -85,6 +86,8 @@ def admit(question: Question) -> None:
             for inner in (inner for inner in walk(node) if isinstance(inner, Apply)):
                 if inner.operator in ("/", "^") and _unbounded(inner.operands[1], domains):
                     raise InputError(f"with `any` domain, `{text(inner)}` is not sure to have a value")
+        if isinstance(node, Table) and any(_unbounded(each, domains) for each in node.inputs):
+            raise InputError(f"with `any` domain, `{text(node)}` is not sure to have a value")
     least_sizes(question)
 
 

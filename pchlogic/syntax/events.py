@@ -305,7 +305,7 @@ class EventResolver(Resolver):
             return value
         with blaming(place):
             for found, where in sorts.cases(value, self.domains):
-                if found not in allowed:
+                if found not in (domain if isinstance(domain, AnyValues) else allowed):
                     raise place.error(
                         f"{place.quoted} can be {value_text(found)}{where}, "
                         f"but the domain of {variable} is {domain_text(domain)}"

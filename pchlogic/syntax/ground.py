@@ -7,7 +7,7 @@ may name its model, and `agrees` stays as it is.
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from pchlogic import limits
@@ -24,6 +24,7 @@ from pchlogic.syntax.tree import (
     Const,
     Domains,
     Expr,
+    Formula,
     If,
     Independent,
     Joint,
@@ -175,6 +176,27 @@ def _ground(expr: Expr, domains: Domains, binding: Binding, world: Mapping[str, 
             # A negative power divides, with that proviso.
             return Apply("/", (Const(1), Apply("^", (again(base), Const(-power)))))
     return rebuild(expr, again)
+
+
+def in_context(
+    claim: Independent, context: Sequence[Expr], symbol_of: Callable[[str], Symbol | None]
+) -> Formula:
+    """P(a, b, c, e) P(c, e) = P(a, c, e) P(b, c, e) for all values, so an impossible event e asks nothing."""
+    nodes = [node for expr in (claim, *context) for node in walk(expr)]
+    taken = {node for node in nodes if isinstance(node, Symbol)}
+    symbols: list[Symbol] = []
+
+    def tests(outcomes: Sequence[Outcome]) -> Iterator[Expr]:
+        for outcome in outcomes:
+            first = symbol_of(outcome.variable)
+            assert first is not None
+            primed = map(first.primed, itertools.count())
+            symbols.append(next(each for each in primed if each not in taken and each not in symbols))
+            yield Compare("=", outcome, symbols[-1])
+
+    a, b, c = (list(tests(group)) for group in (claim.left, claim.right, claim.given))
+    abc, only_c, ac, bc = (Prob(conjunction([*part, *c, *context])) for part in (a + b, [], a, b))
+    return Bind("forall", tuple(symbols), Compare("=", product([abc, only_c]), product([ac, bc])))
 
 
 def _independence(claim: Independent, domains: Domains) -> Expr:

@@ -1,26 +1,21 @@
 """What `_||_` says, also among more than two sides, in one context, or under an intervention."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.events import EventResolver
+from pchlogic.syntax.ground import in_context
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.policies import entered
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.tree import (
-    Bind,
     Compare,
     Expr,
     Formula,
     Independences,
     Independent,
     Outcome,
-    Prob,
-    Symbol,
     conjunction,
-    product,
-    walk,
 )
 
 
@@ -44,7 +39,7 @@ def independence(node: Node, events: EventResolver) -> Formula:
     claims = [Independent(sum(sides[:n], ()), sides[n], given) for n in range(1, len(sides))]
     if len(claims) == 1 and not context:
         return claims[0]
-    parts = tuple(_in_context(claim, context, events) if context else claim for claim in claims)
+    parts = tuple(in_context(claim, context, events.names.symbol) if context else claim for claim in claims)
     return Independences("and", parts, tuple(sides), (*given, *context))
 
 
@@ -79,22 +74,3 @@ def _real_condition(event: Expr, events: EventResolver) -> Outcome | None:
         case Compare("=", Outcome(variable) as outcome, value) if not outcomes_in(value):
             return outcome if events.domains.get(variable) is REAL else None
     return None
-
-
-def _in_context(claim: Independent, context: Sequence[Expr], events: EventResolver) -> Formula:
-    """P(a, b, c, e) P(c, e) = P(a, c, e) P(b, c, e) for all values, so an impossible event e asks nothing."""
-    nodes = [node for expr in (claim, *context) for node in walk(expr)]
-    taken = {node for node in nodes if isinstance(node, Symbol)}
-    symbols: list[Symbol] = []
-
-    def tests(outcomes: Sequence[Outcome]) -> Iterator[Expr]:
-        for outcome in outcomes:
-            first = events.names.symbol(outcome.variable)
-            assert first is not None
-            primed = map(first.primed, itertools.count())
-            symbols.append(next(each for each in primed if each not in taken and each not in symbols))
-            yield Compare("=", outcome, symbols[-1])
-
-    a, b, c = (list(tests(group)) for group in (claim.left, claim.right, claim.given))
-    abc, only_c, ac, bc = (Prob(conjunction([*part, *c, *context])) for part in (a + b, [], a, b))
-    return Bind("forall", tuple(symbols), Compare("=", product([abc, only_c]), product([ac, bc])))

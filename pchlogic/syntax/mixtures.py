@@ -16,7 +16,7 @@ from typing import Any
 from pchlogic.errors import InputError
 from pchlogic.syntax.any_values import ANY, AnyValues
 from pchlogic.syntax.arithmetic import apply
-from pchlogic.syntax.ground import check_terms, event_of, ground, strata
+from pchlogic.syntax.ground import check_terms, event_of, ground, in_context, strata
 from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.regimes import Drawn, Law, draws, leaves
 from pchlogic.syntax.tree import (
@@ -67,6 +67,8 @@ def mixed(expr: Expr, domains: Domains, shared: Container[str] = ()) -> Expr:
         case Prob() | Mean():
             return expr
         case Independent() if draws(expr):
+            if any(isinstance(domains.get(variable), AnyValues) for variable in variables(expr)):
+                return mixed(in_context(expr, (), lambda variable: symbol_for(variable, domains)), domains)
             return mixed(ground(expr, domains), domains)
         case Agreement() if any(leaves(expr)):
             return mixed(conjunction(_agreeing(expr, domains)), domains, shared)

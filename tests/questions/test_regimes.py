@@ -147,6 +147,10 @@ GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
         "graph Z -> X; check E[X | do(X := not z)] = 1 - z",
         # A variable of any size has more values than 0 and 1.
         "var Z in any; graph Z -> X; check E[X | do(X := not Z)] = P(Z=0)",
+        "var X in any; check P(X=2 | do(X := if X = 0 then 2 else X)) = P(X=0) + P(X=2)",
+        "var Y in any; graph X -> Y; assume P(Y_{X=0}=1) = P(Y_{X=1}=1); "
+        "check X _||_ Y | do(X ~ bernoulli(1/2)) expect invalid",
+        "var Y in any; graph X -> Y; assume X _||_ Y | do(X ~ bernoulli(1/2)); check P(y_x) = P(y_{X=0})",
         "var X in any; regime R { A ~ bernoulli(1/2); B ~ bernoulli(1/2); C ~ uniform(1..5); "
         "X := A and B and C = 1 }; check P(X=0 | do(R)) = 19/20",
         "var Z in any; graph Z -> X -> Y; let V = Y_{X = (z > 1)} = 1; "
@@ -205,6 +209,7 @@ def test_a_definition_that_goes_by_one_graph_is_not_read_in_a_model_of_another(k
             "model K { U ~ normal(0, 1); X := U; eval E[X_{Q ~ bernoulli(1/2), X := Q * X}] }",
             "`Q * X` is",
         ),
+        ("var Z in any; graph Z -> X; check E[X_{X := table(Z) {0: 1, 1: 0} = 1}] > 0", "have a value"),
         ("var X in real; identify E[X] from P(X | do(Q ~ bernoulli(1/2), X := Q + X))", "finitely many"),
     ],
 )
