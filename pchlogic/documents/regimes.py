@@ -192,8 +192,10 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
         if _selection_nodes(_said(theory)):
             raise InputError(NOT_IN_A_CLASS)
     if isinstance(command, _WITHOUT_TERMS):
-        drawn = isinstance(command, q.Draw) and command.world
-        return replace(question, written=note) if spoken or drawn else question
+        world = command.world if isinstance(command, q.Draw) else ()
+        for drawn in (each for each in draws(*(value for _, value in world)) if each.law is None):
+            raise InputError(f"the noise {drawn.name} is one model's own, so no picture shows it in a regime")
+        return replace(question, written=note) if spoken or world else question
     rivals = isinstance(command, q.Collapse) or question.has_collapses
     if alone := isinstance(command, (*_OF_THE_GRAPH, q.Explain)) or (model is not None and not rivals):
         theory = _without_assumptions(theory)
@@ -385,7 +387,11 @@ def _mixed_theory(theory: Theory) -> Theory:
 
 
 def _selection_nodes(exprs: Iterable[Expr]) -> dict[str, Varied]:
-    return {leaf.name: leaf for expr in exprs for leaf in leaves(expr) if isinstance(leaf, Varied)}
+    found: dict[str, Varied] = {}
+    for leaf in (leaf for expr in exprs for leaf in leaves(expr) if isinstance(leaf, Varied)):
+        if _varies(found.setdefault(leaf.name, leaf)) != _varies(leaf):
+            raise InputError(f"two regimes named {name_text(leaf.name)} meet in one model here; rename one")
+    return found
 
 
 def _require_mechanisms(model: Model, nodes: Mapping[str, Varied], exprs: Iterable[Expr]) -> None:

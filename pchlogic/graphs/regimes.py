@@ -87,8 +87,9 @@ def regime_diagram(diagram: Diagram, world: Settings) -> Diagram:
             if read.variable != variable:
                 arrows.append((read.variable, variable))
             elif read == value:
-                own = (pair for pair in read.settings if pair not in world)
-                cut.update((parent, variable) for parent, to in own if not outcomes_in(to))
+                for parent, to in (pair for pair in read.settings if pair not in world):
+                    arrows += ((o.variable, variable) for o in outcomes_in(to) if o.variable != variable)
+                    cut.add((parent, variable))
         if variable not in (read.variable for read in outcomes_in(value)):
             replaced.add(variable)
     laws = {variable: {drawn.law or drawn for drawn in draws(mechanism(value))} for variable, value in world}
@@ -97,7 +98,7 @@ def regime_diagram(diagram: Diagram, world: Settings) -> Diagram:
     return replace(
         rest,
         nodes=(*rest.nodes, *selection_nodes(world)),
-        arrows=tuple(dict.fromkeys([*(arrow for arrow in rest.arrows if arrow not in cut), *arrows])),
+        arrows=tuple(dict.fromkeys([*(a for a in rest.arrows if a not in cut or a in arrows), *arrows])),
         arcs=(*rest.arcs, *(arc for arc in arcs if arc[0] not in rest.siblings[arc[1]])),
     )
 

@@ -18,6 +18,7 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.markov import Distributions, Mismatch, sound_diagram
 from pchlogic.models.mechanisms import diagram_of
+from pchlogic.models.populations import Populations
 from pchlogic.models.question import (
     Adjust,
     Check,
@@ -36,6 +37,7 @@ from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Evidence, Line, Listing, Options, Picture, Verdict
 from pchlogic.questions.derive import answer_derive, obstacle_text
 from pchlogic.questions.regime_pictures import regime_picture
+from pchlogic.syntax.regimes import Varied
 from pchlogic.syntax.tree import Domains, Formula, Independent, Outcome, symbol_for
 
 _CRITERIA: Mapping[str, tuple[Callable[..., Covariates | FrontDoor], Callable[..., Formula], str]] = {
@@ -54,7 +56,12 @@ def answer_graphical(question: Question, options: Options) -> Answer:
             raise InputError(f"`{command.kind}` tests a model's distributions, so it must stand in a model")
         return _fits(model, command)
     if model is not None:
-        diagram, theory = sound_diagram(model), replace(theory, domains=model.domains, single_world=False)
+        theory = replace(theory, domains=model.domains, single_world=False)
+        world = command.world if isinstance(command, Draw) else ()
+        # The other mechanisms of a `vary` may read more than the model's own.
+        varied = {name: to for name, to in world if isinstance(to, Varied) and name in model.regimes}
+        model = Populations(varied, model.domains).model(model)
+        diagram = sound_diagram(model).induced(theory.domains) if varied else sound_diagram(model)
     elif theory.structure is not None:
         diagram = theory.structure
     else:

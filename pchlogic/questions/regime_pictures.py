@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from pchlogic.errors import InputError
 from pchlogic.graphs.parallel_worlds import ParallelWorlds, swig
 from pchlogic.graphs.regimes import mechanism, regime_diagram, selection_nodes
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.question import Draw
 from pchlogic.questions.answers import Line, Picture, Verdict
 from pchlogic.syntax.outcomes import outcomes_in
-from pchlogic.syntax.regimes import Varied, draws
+from pchlogic.syntax.regimes import Drawn, Varied, draws
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Const, Domains, Outcome, Symbol, symbol_for
 
@@ -24,7 +25,9 @@ def regime_picture(
     picture = Picture(verdict=Verdict.VALUE, evidence="algorithm", diagram=diagram, selection=roots)
     picture = replace(picture, explanation=tuple(_legend(command)))
     if command.kind == "diagram":
-        return replace(picture, diagram=regime_diagram(diagram, world).mutilated((), command.cut)), {}
+        if not (changed := regime_diagram(diagram, world)).acyclic:
+            raise InputError("a setting reads one of its own effects, which only `twin` can draw")
+        return replace(picture, diagram=changed.mutilated((), command.cut)), {}
     varying = tuple(pair for pair in world if pair[0] in roots)
     rooted = regime_diagram(diagram, varying)
     if command.kind == "twin":
@@ -56,6 +59,8 @@ def _legend(command: Draw) -> Iterator[Line]:
             yield (f"{name} is a selection node: in that regime {varied} may have other mechanisms.",)
         elif isinstance(value, Outcome) and value.variable == variable:
             yield (f"{name} is ", value, ".")
+        elif isinstance(value, Drawn) and value.name == variable:
+            yield (f"{name} is drawn at random.",)
         elif not isinstance(value, Const | Symbol):
             natural = Outcome(variable) in outcomes_in(mechanism(value))
             yield (

@@ -183,6 +183,7 @@ def test_a_regime_leaves_the_rest_as_it_was(source):
         ("let Q = Y_{X -> Y := 0, Z=1}; check E[Q | do(M := Z)] > 0", "the policy around it changes"),
         ("regime R { Y := Y_{X -> Y := 0, Z=1} }", "write them as nested subscripts"),
         ("data P(Y | do(X -> Y := 1)) {0: 1, 1: 1}; graph W -> Y", "these arrows must come before"),
+        ("diagram do(X := Y)", "only `twin` can draw"),
         ("regime R { vary Z }; check P(y | R) > 0", "is a regime"),
         ("regime R { vary Z }; model K { Z := 1; X := Z; M := X; Y := M; eval E[Y_R] }", "must give it"),
     ],
@@ -210,6 +211,12 @@ def test_a_definition_that_goes_by_one_graph_is_not_read_in_a_model_of_another(k
             "`Q * X` is",
         ),
         ("var Z in any; graph Z -> X; check E[X_{X := table(Z) {0: 1, 1: 0} = 1}] > 0", "have a value"),
+        ("model K { U ~ bernoulli(1/2); X := 0; Y := U; diagram do(X := U) }", "no picture shows it"),
+        (
+            "theory A { graph X -> Y; regime T { vary X } }; graph X -> Y; regime T { vary Y }; "
+            "let Q = E[X_T]; models K in A; check K.Q = K.E[X_T]",
+            "two regimes named T",
+        ),
         ("var X in real; identify E[X] from P(X | do(Q ~ bernoulli(1/2), X := Q + X))", "finitely many"),
     ],
 )
@@ -268,6 +275,18 @@ def test_the_diagram_of_a_regime():
     graph = result_record(results(f"{GRAPH}, X <-> Y; {regime}; diagram do(R, X -> Y := 0)")[0])["graph"]
     assert sorted(map("".join, graph["arrows"])) == ["MY", "RM", "XM", "ZX", "ZY"]
     assert (graph["arcs"], graph["selection"]) == ([["Z", "X"]], ["R"])
+
+
+def test_the_diagram_of_a_written_regime_has_what_its_mechanisms_read():
+    model = "U ~ bernoulli(1/4); X := 0; Y := U; Z := 0; regime R { vary X := Y; vary Z := U }"
+    graph = result_record(results(f"model K {{ {model}; diagram do(R) }}")[0])["graph"]
+    assert sorted(map("".join, graph["arrows"])) == ["RX", "RZ", "YX"]
+    assert list(map(sorted, graph["arcs"])) == [["Y", "Z"]]
+
+
+def test_the_diagram_of_an_edge_has_what_is_sent_along_it():
+    record = result_record(results("graph X -> Y, Z, W; diagram do(X -> Y := Z, W ~ bernoulli(1/2))")[0])
+    assert record["graph"]["arrows"] == [["Z", "Y"]] and "W is drawn at random." in record["explanation"]
 
 
 def test_a_random_trial_is_reweighted():
