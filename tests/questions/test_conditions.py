@@ -76,6 +76,9 @@ def test_generated_theories_agree_with_the_search_for_a_rival():
         ("graph X -> Y -> S; check generic not collapses(P(Y=1 | X=1), P(X, Y, S=1))", "valid"),
         ("graph X -> Y, X -> S; check generic collapses(P(Y=1 | X=1), P(X, Y, S=1))", "valid"),
         ("var A, B, C, X, Y; check generic not collapses(P(Y_{X=1}=1), L1)", "valid"),
+        ("var X, Y, Z; assume markovian; check generic not collapses(L2, L1)", "valid"),
+        ("var X, Y; assume markovian; assume positive; check collapses(L2, L1) implies X _||_ Y", "valid"),
+        ("var X, Y; assume markovian; order X, Y; check generic collapses(L2, L1)", "valid"),
         ("graph X -> Y; assume faithful; check collapses(L2, L1)", "valid"),
         (
             "var X, Y in any; graph X -> Y, X <-> Y; assume markovian; check generic collapses(L2, L1)",

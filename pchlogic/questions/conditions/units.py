@@ -16,7 +16,7 @@ from pchlogic.kernel.core import FALSE, TRUE, Comparison, Formula, Operation, Ou
 from pchlogic.kernel.density import STRICT, is_clique, made_of
 from pchlogic.kernel.frame import successors
 from pchlogic.kernel.layers import determined, response_groups, rows
-from pchlogic.kernel.theory import Agrees, Data, Holds, Markovian, Theory
+from pchlogic.kernel.theory import Agrees, Data, Holds, Markovian, Positive, Theory
 from pchlogic.models.logic import every, some
 
 _SWAP_CASES = 500  # of a response and a pattern, in one order
@@ -35,6 +35,9 @@ def by_units(theory: Theory, higher: int, lower: int) -> tuple[Formula, Formula]
     if lower == 1 and not theory.says(Markovian):
         return FALSE, FALSE
     pair = [variable for variable in everything if len(theory.domains[variable]) > 1][:2]
+    if lower == 1 and all(isinstance(each, Markovian | Positive) for each in theory.assumptions):
+        row = [(variable, theory.domains[variable][0]) for variable in pair]
+        return alone, Comparison("=", core.chance(row), core.Product(tuple(core.chance([e]) for e in row)))
     return alone, _lacks(_constant(theory, everything, v) for v in (None, *pair)) if higher == 3 else TRUE
 
 
