@@ -133,6 +133,11 @@ def test_an_assumption_is_tested_as_well_beside_columns_that_it_does_not_name():
     assert found.p_value == pytest.approx(0.0042, rel=0.15)  # Pearson's statistic is 8.2
 
 
+def test_an_arm_in_which_nobody_passes_a_threshold_refutes_nothing():
+    table = {(0, y): 18 for y in range(50)} | {(1, y): 2 for y in range(49)}  # two were to be expected
+    assert pchlogic.fit(assume="P(Y > 48 | X=1) = P(Y > 48 | X=0)", data={"P(X, Y)": table}).p_value > 0.05
+
+
 def test_a_fit_tells_apart_the_few_who_are_not_zero():
     few = {(0, 0): 450, (1, 0): 450, (0, 1): 50, (1, 2): 50}
     many = {(x, 0): 450 for x in (0, 1)} | {(int(y > 60), y): 1 for y in range(1, 121)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -24,7 +25,8 @@ from pchlogic.engines.samples.significance import (
 from pchlogic.engines.samples.testable import Batch, Testable, excess, quantile_groups
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.kernel import budget
-from pchlogic.syntax.ground import substitute
+from pchlogic.syntax.ground import free_symbols, substitute
+from pchlogic.syntax.meaning import value_of
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
     Apply,
@@ -32,10 +34,8 @@ from pchlogic.syntax.tree import (
     Const,
     Expr,
     Formula,
-    Outcome,
+    Mean,
     Prob,
-    Symbol,
-    Value,
     conjunction,
     variables,
     walk,
@@ -237,14 +237,18 @@ def _strata(sample: Sample, names: Sequence[str], shape: Sequence[int]) -> Ints:
     return np.asarray(np.ravel_multi_index([sample.codes[name] for name in names], shape))
 
 
-def _shares(name: str, domain: Sequence[Value], said: Expr) -> Floats:
+def _shares(sample: Sample, name: str, said: Expr) -> Floats:
     """Of the padding. The values that the constraints do not tell apart have one share among them."""
-    named = {node.right for node in walk(said) if isinstance(node, Compare) and node.left == Outcome(name)}
-    if any(isinstance(each, Symbol) for each in named):
+    domain, atoms = sample.domains[name], (node for node in walk(said) if isinstance(node, Prob | Mean))
+    tests = {n for atom in atoms for n in walk(atom) if isinstance(n, Compare) and name in variables(n)}
+    if name in sample.design or any(free_symbols(test) or len(variables(test)) > 1 for test in tests):
         return np.ones(len(domain))
-    apart = np.array([Const(value) in named for value in domain], float)
-    rest = min(len(domain), 2) if name in variables(said) and not apart.any() else 1
-    return np.where(apart, 1, rest / max(len(domain) - float(apart.sum()), 1))
+    if not tests:  # a mean has one share for each side
+        return np.full(len(domain), min(1, (1 + (name in variables(said))) / len(domain)))
+    budget.tick(len(tests) * len(domain))
+    kinds = [tuple(value_of(test, lambda _: value) for test in tests) for value in domain]  # noqa: B023
+    sizes = Counter(kinds)
+    return np.array([1 / sizes[kind] for kind in kinds])
 
 
 def _padded(sample: Sample, said: Expr) -> tuple[Sample, Floats | float]:
@@ -256,6 +260,6 @@ def _padded(sample: Sample, said: Expr) -> tuple[Sample, Floats | float]:
     places = _strata(sample, list(sample.codes), shape)
     weights, squares = (sums(places, each, size) for each in (sample.weights, sample.squares))
     codes = dict(zip(sample.codes, np.unravel_index(np.arange(size), shape), strict=True))
-    padding = _PADDING * np.prod([_shares(v, sample.domains[v], said)[codes[v]] for v in codes], axis=0)
+    padding = _PADDING * np.prod([_shares(sample, v, said)[codes[v]] for v in codes], axis=0)
     origins = np.zeros(size, np.int64)
     return replace(sample, codes=codes, weights=weights, squares=squares + padding, origins=origins), padding

@@ -178,7 +178,8 @@ class Modelled(PlugIn):
             budget.fit(len(columns) + len(present), _COLUMNS, "coefficients")
             if absent := np.setdiff1d(present, codes[arm > 0]).tolist():
                 raise budget.GaveUp(
-                    f"no record has {name_text(name)}={value_text(domain[absent[0]])} and {where}"
+                    f"no record has {name_text(name)}={value_text(domain[absent[0]])} and {where}; "
+                    f"merge the rare values of {name_text(name)}"
                 )
             columns += [(codes == code).astype(float) for code in present[1:]]
         basis, sizes, _ = np.linalg.svd(np.array(columns).T, full_matrices=False)
