@@ -6,6 +6,7 @@ import inspect
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import replace
 from fractions import Fraction
 
@@ -149,6 +150,9 @@ class Bounding:
 
     def answer(self) -> Answer | None:
         """None while there is no model, and no more is known of the term than its form says."""
+        return Context().run(self._answer)  # without the deadline, after which it is read too
+
+    def _answer(self) -> Answer | None:
         if self._conflict:
             return self._conflict
         count = len(self._rows or self._first or (self._wider._rows if self._wider else ()))

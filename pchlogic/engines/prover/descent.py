@@ -21,15 +21,16 @@ from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.models import value_in
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import Task, for_a_while, gather, race
-from pchlogic.engines.witnesses.limits import mixture, receding
+from pchlogic.engines.witnesses.limits import extrapolations, mixture, receding
 from pchlogic.kernel import budget
-from pchlogic.kernel.core import Comparison, Every, Formula, Parameter, Rational, Term
+from pchlogic.kernel.core import Comparison, Every, Formula, Parameter, Product, Rational, Sum, Term, negated
 from pchlogic.kernel.membership import require_member
 from pchlogic.kernel.obligations import below
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.scm import Scm
 from pchlogic.kernel.shapes import Atom, shape
 from pchlogic.kernel.sharpness import reaches
+from pchlogic.kernel.theory import Data
 from pchlogic.kernel.valuation import NUMBERS, Valuation
 from pchlogic.models import reals
 from pchlogic.models.elaboration import core_model, core_number
@@ -58,6 +59,7 @@ class Descent:
         self.limit: Scm | None = None  # a checked model that tends to the least value, if none attains it
         self._approaching: Witness | None = None  # the witness that gave `best`
         self._guessed: list[Real] = []
+        self._witnesses = 0  # so far. A linear problem needs only one.
 
     @property
     def attained(self) -> bool:
@@ -155,12 +157,22 @@ class Descent:
                 model = mixture(core_model(approach.limit), near)
             else:
                 return None
-            point = Valuation([NUMBERS.concrete(model)])
-            require_member(point.models[0], self.search.theory, NUMBERS)
-            end = None if self.best is None else core_number(self.best)
-            if point.satisfies(Every(tuple(self.conditions))) and reaches(point, self.term, end):
+            if self._tends(model, None if self.best is None else core_number(self.best)):
                 return model
         return None
+
+    def _tends(self, model: Scm, end: Term | None) -> bool:
+        with suppress(Rejected):
+            point = Valuation([NUMBERS.concrete(model)])
+            require_member(point.models[0], self.search.theory, NUMBERS)
+            return point.satisfies(Every(tuple(self.conditions))) and reaches(point, self.term, end)
+        return False
+
+    def _extrapolate(self, near: Model) -> None:
+        """A witness on the way to an end often shows, by its small masses, how that is approached."""
+        for end, model in extrapolations(core_model(near), self.term):
+            if self.best is not None and reals.sign(self.best - end) > 0 and self._tends(model, end):
+                self.best, self.limit, self._approaching = end, model, None
 
     def _close(self, best: Real) -> Task[None]:
         end = threshold(best)
@@ -216,7 +228,14 @@ class Descent:
             self.floor, self.proof = level, found
 
     def _reach(self, level: Real) -> Task[Decision]:
-        return self._ask(Every((*self.conditions, Comparison(">=", core_number(level), self.term))))
+        """A sum is at the floor that intervals give it only if each summand is at its own."""
+        parts = _summands(self.term)
+        lows = [enclosure(part, self.search.theory.domains)[0] for part in parts]
+        if isinstance(level, Fraction) and sum(lows) == level:
+            reached = [Comparison(">=", Fraction(low), part) for low, part in zip(lows, parts, strict=True)]
+        else:
+            reached = [Comparison(">=", core_number(level), self.term)]
+        return self._ask(Every((*self.conditions, *reached)))
 
     def _ask(self, goal: Formula, end: Term | None = None, *, fitting: bool = True) -> Task[Decision]:
         found = yield from self.search.task(goal, end, fitting=fitting)
@@ -230,7 +249,12 @@ class Descent:
             self.model, self.reached = witness.model, value
         for candidate in [value, *([witness.approach.value] if witness.approach else [])]:
             if self.best is not None and (candidate is None or reals.sign(candidate - self.best) < 0):
-                self.best, self._approaching = candidate, witness
+                self.best, self.limit, self._approaching = candidate, None, witness
+        if _same(self.reached, self.best):
+            self.limit = None
+        self._witnesses += 1
+        if self._witnesses > 1 and not _same(self.best, self.floor) and not self.search.theory.says(Data):
+            self._extrapolate(witness.model)
         if self.best is None:
             self.floor = None
 
@@ -238,6 +262,15 @@ class Descent:
 def threshold(level: Real) -> Term:
     """The level as a new object, by which `Branches` knows the atom to aim at."""
     return copy.copy(term) if not isinstance(term := core_number(level), Rational) else Fraction(term)
+
+
+def _summands(term: Term) -> list[Term]:
+    match term:
+        case Sum(parts):
+            return [each for part in parts for each in _summands(part)]
+        case Product((-1, inner)):
+            return list(map(negated, _summands(inner)))
+    return [term]
 
 
 def _same(first: Real | None, second: Real | None) -> bool:
