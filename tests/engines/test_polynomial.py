@@ -276,3 +276,8 @@ def test_a_case_leaves_open_nothing_that_is_evident():
     lemmas = [Lemma(form, ">=", frozenset(), None) for form in (x**3 + y**3, x - y)]
     case = Case(Orthant(None, ring, {}, weights, 2), lemmas)
     assert [lemma.form for lemma in case.open] == [x - y]
+
+
+def test_a_sum_of_products_with_a_constant_is_not_parted():
+    (question,) = load("var A, B; check 1 + P(A=1) * P(B=1) != 0").questions
+    assert ask(question).answer.verdict == "valid"

@@ -20,6 +20,7 @@ TREATED = "graph A -> B -> C, A -> C; bound P(C_{B=1}=1 | B=0) - E[C_{B=1} - C_{
     [
         (TREATED, -1, 2, (False, False)),
         ("graph A -> C; bound P(C_{A=0}=0 | A=1, C=1) - P(C_{A=1}=1)", -1, 1, (True, False)),
+        ("var A, B; bound (Var[B] + 2) / P(B=1)", 2, None, (True, False)),
         (
             "graph B -> C, B <-> C; assume P(B=1) = 1/2; "
             "bound P(C_{B=0}=0 | B=1, C=1) - P(C_{B=1}=1, C_{B=0}=0)",

@@ -28,7 +28,7 @@ def parted(system: System) -> System:
 def _side(system: System, fact: Fact) -> int:
     """The sign of all its products, if it is such an equation and is not linear; else 0."""
     poly = fact.sign.poly
-    if fact.sign.relation != "=" or not 1 < len(poly) <= MOST_PRODUCTS or degree(poly) < 2:
+    if fact.sign.relation != "=" or () in poly or not 1 < len(poly) <= MOST_PRODUCTS or degree(poly) < 2:
         return 0
     return next((side for side in (1, -1) if system.frame.nonnegative(scale(poly, side))), 0)
 

@@ -171,7 +171,7 @@ class Descent:
     def _extrapolate(self, near: Model) -> None:
         """A witness on the way to an end often shows, by its small masses, how that is approached."""
         for end, model in extrapolations(core_model(near), self.term):
-            if self.best is not None and reals.sign(self.best - end) > 0 and self._tends(model, end):
+            if self._beats_best(end) and self._tends(model, end):
                 self.best, self.limit, self._approaching = end, model, None
 
     def _close(self, best: Real) -> Task[None]:
@@ -243,12 +243,15 @@ class Descent:
             self._improve(found)
         return found
 
+    def _beats_best(self, value: Real | None) -> bool:
+        return self.best is not None and (value is None or reals.sign(value - self.best) < 0)
+
     def _improve(self, witness: Witness) -> None:
         value = value_in(witness.model, self.term)
         if reals.sign(value - self.reached) < 0:
             self.model, self.reached = witness.model, value
         for candidate in [value, *([witness.approach.value] if witness.approach else [])]:
-            if self.best is not None and (candidate is None or reals.sign(candidate - self.best) < 0):
+            if self._beats_best(candidate):
                 self.best, self.limit, self._approaching = candidate, None, witness
         if _same(self.reached, self.best):
             self.limit = None

@@ -1,7 +1,7 @@
 """Witnesses for an end that no model attains: models whose masses hold the kernel's infinitesimal."""
 
 import graphlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -66,11 +66,15 @@ def receding(model: Scm, ray: Mapping[str, Fraction]) -> Scm:
     return Scm(model.domains, model.noise, model.mechanisms, values)
 
 
-def extrapolations(model: Scm, term: Term) -> Iterator[tuple[Fraction, Scm]]:
-    """Simple fractions to which the term seems to tend as the model's small masses vanish, with the paths."""
+def extrapolations(model: Scm, term: Term) -> Iterator[tuple[Fraction | None, Scm]]:
+    """Simple fractions to which the term seems to tend as the model's small masses vanish, with the paths.
+
+    None is minus infinity.
+    """
     if not all(block.rational for block in model.noise):
         return
-    for path in (_straight, *(partial(_exaggerated, base) for base in _BASES)):
+    paths: list[Callable[[Noise, Term], Noise]] = [_straight, *(partial(_exaggerated, b) for b in _BASES)]
+    for path in paths:
         near, limit = (
             replace(model, noise=tuple(path(block, small) for block in model.noise))
             for small in (_TINY, SMALL)
@@ -78,6 +82,8 @@ def extrapolations(model: Scm, term: Term) -> Iterator[tuple[Fraction, Scm]]:
         with suppress(Undefined):
             if isinstance(value := Valuation([near]).value(term), Rational):
                 end = Fraction(value).limit_denominator(_PLAIN)
+                if value < -1 / _CLOSE:
+                    yield None, limit
                 if abs(end - value) < _CLOSE:
                     yield end, limit
 
