@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+import pchlogic
 from pchlogic.documents.loader import load
 from pchlogic.models.question import Check, Question
 from pchlogic.models.valuation import holds
@@ -216,3 +217,8 @@ def test_a_complete_list_decides_consistency():
         assert holds(model, listing) == (verdict == "sat")
         seen.add(verdict)
     assert seen == {"sat", "unsat"}
+
+
+@pytest.mark.parametrize("sources", ["P(X, Y), P(X, Y=1)", "P(X, Y=1), P(X, Y)"])
+def test_a_probability_that_two_sources_hold_is_not_constrained_by_that(sources):
+    assert not pchlogic.ask(f"constraints from {sources}", graph="X -> Y, X <-> Y").items

@@ -56,7 +56,10 @@ class Vocabulary:
             for lines in passes:
                 while sum(line.shorten(weights) for line in lines):
                     pass
-            polys.append(self._merged({m: w for m, w in zip(monomials, weights, strict=True) if w}))
+            poly: dict[Monomial, Rational] = {}
+            for monomial, weight in itertools.compress(zip(monomials, weights, strict=True), weights):
+                poly[monomial] = poly.get(monomial, 0) + weight  # two sources may hold one probability
+            polys.append(self._merged({m: w for m, w in poly.items() if w}))
         return polys
 
     def term(self, poly: Poly) -> Term:
