@@ -86,6 +86,8 @@ def graph_texts(graph: Edges) -> list[str]:
         if not hasattr(graph, "successors"):
             raise InputError("the graph must be directed")
         return [_dot(graph)]
+    if not isinstance(graph, Iterable):
+        raise InputError(f"a `{type(graph).__name__}` is not read: give its edges by name, or save it as GML")
     return [part if isinstance(part, str) else _arrow(part) for part in graph]
 
 
@@ -99,12 +101,16 @@ def _arrow(pair: Any) -> str:
 def _dot(network: Any) -> str:
     """Attributes such as observed="no" are part of the graph, so a graph of networkx is read as DOT."""
 
-    def statement(ends: Iterable[Any], view: Any, key: Any, **more: Any) -> str:
-        said = [*(view[key].items() if isinstance(view, Mapping) else ()), *more.items()]
+    def statement(ends: Sequence[Any], view: Any, key: Any, **more: Any) -> str:
+        shared = getattr(network, "graph", {}).get("edge" if ends[1:] else "node")  # as DOT's defaults
+        said = [*(shared.items() if isinstance(shared, Mapping) else ())]
+        said += [*(view[key].items() if isinstance(view, Mapping) else ()), *more.items()]
         pairs = ([str(part).replace("\\", "") for part in pair] for pair in said if pair[1] is not None)
         listed = " ".join("=".join(map(node_text, pair)) for pair in pairs)
         return " -> ".join(node_text(str(end)) for end in ends) + f" [{listed}]"
 
+    if len({str(node).strip() for node in network}) < len(list(network)):
+        raise InputError("two nodes of this graph print alike; give each a name of its own")
     nodes, edges = getattr(network, "nodes", None), network.edges
     latents = getattr(network, "latents", None) or getattr(network, "graph", {}).get(
         "latents", ()

@@ -31,7 +31,7 @@ from pchlogic.syntax.regimes import is_atomic
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import Sort, joint, resolve
 from pchlogic.syntax.text import name_text, text, value_text
-from pchlogic.syntax.tree import Expr, Independent, Term, has_collapses, walk
+from pchlogic.syntax.tree import Expr, Independent, Symbol, Term, has_collapses, walk
 
 _LAYERS = {"L1": 1, "L2": 2, "L3": 3}
 _TESTS = ("holds", "fails")
@@ -363,9 +363,10 @@ def _estimate(term: Term, clauses: Sequence[Node]) -> q.Estimate:
     return command
 
 
-def _ranges(variable: str) -> str:
-    name = name_text(variable)
-    return f"{name} is written without a value, so it ranges over all values."
+def _ranges(word: str | Symbol) -> str:
+    if isinstance(word, Symbol):
+        return f"Only the first symbol of a condition is summed over, so {text(word)} ranges over all values."
+    return f"{name_text(word)} is written without a value, so it ranges over all values."
 
 
 def expandable(node: Node, scope: Scope, sort: Sort, *, collapses: bool = False) -> Expr:

@@ -25,14 +25,16 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _MARKS = {"latent": "latent", "unobserved": "latent", "selected": "selected", "adjusted": "adjusted"}
 SHORT_MARKS = {mark[0]: mark for mark in _MARKS}
 _LIKE_A_MARK = re.compile(
-    r"(is.?|un)?(latents?|observ(ed|able)|hidden|measured|select(ed|ion)|adjust(ed)?)", re.I
+    r"(is.?|un)?(latents?|observ(ed|able)|hidden|measured|select(ed|ion)|adjust(ed)?|controlled|conditioned)",
+    re.I,
 )
 _UNSEEN = re.compile(r"\b((un|not |non-?)(observ|measured)|unknown|latent|hidden)\w*", re.I)
 _OTHER_EDGE = re.compile(
     r"(bi|un).?direct|<->|\bo-[o>]|<-o\b|\b(type|kind|class|name|key) (latent|confound)"
-    r"|\bconfound\w* (true|yes|1)",
+    r"|\bconfound\w* (true|yes|1)|\bdirected (false|no|0)|\b(type|kind|mark) --+(?![->])|\barrows .*from",
     re.I,
 )
+_NO_HEAD = re.compile("none|tee|box|diamond")  # beside another head, these are no sign of confounding
 _NOUGHT = re.compile(r"0\.?0*")
 _FIELDS = re.compile(r"(?:^|[|{])\s*<\w+>|\bport=", re.I)  # the ports of a record or a table
 _BROKEN = re.compile("dashed|dotted")
@@ -138,11 +140,14 @@ class Drawing:
         left, right = (_DIRECTIONS.get(said["dir"]) if directed else _HEADS.get(edge.link)) or (False, False)
         tips = [said.get("arrowtail", "") if left else "none", said.get("arrowhead", "") if right else "none"]
         heads = None if "invis" in said.get("style", "") else (tips[0] != "none", tips[1] != "none")
-        if heads and (not any(heads) or any("dot" in tip for tip in tips)):
+        odd = heads == (True, True) and any(map(_NO_HEAD.search, tips))
+        if heads and (not any(heads) or odd or re.search("dot|circle", " ".join(tips))):
             cause = "leaves its direction open; use `->` or `<->` (in DOT, dir=both; in GML, `directed 1`)"
             cause += ", or else `--` in a `pdag`, and `@->` or `@-@` in a `pag`"
         elif self.dagitty and heads != _HEADS.get(edge.link):
             cause = "has attributes that Graphviz obeys and dagitty does not; drop them, or give a `digraph`"
+        elif heads and not directed and said.get("arrowtail", "none") != "none":  # as TETRAD has saved them
+            cause = "has an `arrowtail` that Graphviz does not draw; say dir=both or dir=forward"
         elif heads and ("lhead" in said or "ltail" in said):
             cause = "is drawn to a whole cluster; name its nodes, as in `A -> {B C}`"
         elif heads and _COLOURLESS.fullmatch(said.get("color", "")):
@@ -186,9 +191,11 @@ class Drawing:
         looks += ["a source of dashed arrows"] * (len(broken) > 1 and all(broken))
         if looks and "latent" not in said:
             raise InputError(f"{name} is drawn as {looks[0]}, and may be unobserved; say {ways}", span)
-        if (label := attributes.get("label", name)) != name and label in self.nodes:
-            raise InputError(f"{name} is labelled as the node {label}, but a variable goes by its name", span)
-        if len(_FIELDS.findall(label)) > 1:
+        for label in (attributes.get(key, name) for key in ("label", "name")):  # igraph writes both
+            if label != name and label in self.nodes:
+                cause = f"{name} is labelled as the node {label}, but a variable goes by its name"
+                raise InputError(cause, span)
+        if len(_FIELDS.findall(attributes.get("label", ""))) > 1:
             raise InputError(f"{name} is a record of several fields; give each variable its own node", span)
         if attributes.get("isGroup") == "1":
             raise InputError(f"{name} is a group of nodes, and no variable; ungroup them", span)

@@ -12,7 +12,8 @@ _OF_FORMULAS = _RELATIONS | _CONNECTORS | {"not", "forall", "exists"}
 _BREAKS = frozenset({"LINE", "DISPLAY"})
 _INFIX = _RELATIONS | _CONNECTORS | {"+", "-", "*", "/"}
 _DEPTHS = dict.fromkeys(("(", "[", "{", "_{"), 1) | dict.fromkeys((")", "]", "}"), -1)
-_NUMBERED = re.compile(r"[(\[][1-9][0-9.]*[)\]]")
+_NUMBERED = re.compile(r"[(\[][1-9][0-9.]*(?:[-–][0-9]+)?[)\]]")
+_TWO_SIGNS = re.compile(r"(?=[-+]-\s|[-−–]\s*?(?:\n|\\\\))(.)(?:[\s&]|\\\\|\\q?quad|\{\})*+([-−–])")
 _RAISED_POINT = re.compile("[0-9][·⋅∙][0-9]")
 
 
@@ -116,6 +117,13 @@ def check_factors(product: Node) -> None:
             raise right.error(f"put `+` before {right.quoted} for a mixed number, or else `*`")
 
 
+def check_signs(addition: Node) -> None:
+    """Refuse a minus that is repeated after a line break, and the `--` and `+-` that stand for one sign."""
+    for sign, term in zip(addition.children[1::2], addition.children[2::2], strict=True):
+        if doubled := _TWO_SIGNS.match(sign.source.text, sign.start, term.end):
+            raise sign.error(f"`{doubled[1]}` and `{doubled[2]}` may be one sign: drop one, or use brackets")
+
+
 def check_chain(comparison: Node) -> None:
     """Refuse two comparisons that only space parts: in `a = b \\quad c = d`, b and c would multiply."""
     parts = comparison.children[2:-1:2]
@@ -123,7 +131,7 @@ def check_chain(comparison: Node) -> None:
         if part.kind in ("addition", "product", "binding", "signed"):
             parts += part.children
         for left, right in _adjacent(part) if part.kind == "product" else ():
-            if re.search(r"quad|[$\n]", part.source.text[left.end : right.start]):
+            if re.search(r"quad|[$\n\t]|\\\\|  ", part.source.text[left.end : right.start]):
                 raise right.error(
                     f"put `and` before {right.quoted} if a new formula begins here, or else `*`"
                 )

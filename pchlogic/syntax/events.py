@@ -12,6 +12,7 @@ from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.interventions import is_regime, regime_of
 from pchlogic.syntax.mixtures import instances
 from pchlogic.syntax.names import Names
+from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.regimes import Drawn, Law, Regime
 from pchlogic.syntax.resolver import Hint, Resolver, assigns, divides
 from pchlogic.syntax.surface import Node, blaming
@@ -19,6 +20,7 @@ from pchlogic.syntax.text import domain_text, text, value_text
 from pchlogic.syntax.tree import (
     Agreement,
     Apply,
+    Bind,
     Compare,
     Const,
     Expr,
@@ -32,6 +34,7 @@ from pchlogic.syntax.tree import (
     Settings,
     Symbol,
     Table,
+    children,
     is_formula,
     walk,
 )
@@ -39,7 +42,7 @@ from pchlogic.syntax.tree import (
 
 class EventResolver(Resolver):
     partial = False  # whether something was met that may have no value at some units
-    bare: tuple[Node, ...] = ()  # the variables that were read as events
+    bare: tuple[tuple[Node, Symbol], ...] = ()  # the variables that were read as events, with their values
     in_mechanism = False
     noise: dict[str, Drawn] = {}  # noqa: RUF012  # of the regime that is being read; replaced, never changed
     outer: tuple[Regime, ...] = ()  # those that cover what is being read
@@ -70,7 +73,7 @@ class EventResolver(Resolver):
                 return Compare("=", found, Const(1)) if binary else Compare("!=", found, Const(0))
             case Outcome(variable):
                 value = self.unstated(variable)
-                self.bare += (node,) if isinstance(value, Symbol) else ()
+                self.bare += ((node, value),) if isinstance(value, Symbol) else ()
                 return Compare("=", found, value)
             case Symbol(variable) if self.names.is_proposition(node.text.rstrip("'")):
                 raise node.error(f"{node.quoted} is ambiguous: its complement is `not {variable}`")
@@ -97,6 +100,16 @@ class EventResolver(Resolver):
         assert symbol is not None
         self.ranging += (symbol,)
         return symbol
+
+    def check_bare(self, *parts: Expr) -> None:
+        """The schools give each bare outcome of P(Y(0), Y(1)) or E[Y_x | X] a value of its own."""
+        for node, symbol in self.bare:
+            places = set().union(*(_places(part, symbol) for part in parts))
+            if len(places - {None} if symbol.name == symbol.variable else places) > 1:
+                raise node.error(
+                    f"{node.quoted} would share the value {text(symbol)} with another part of this term: "
+                    f"write ={text(symbol)} after it for that value, or ={text(symbol.primed(1))} for another"
+                )
 
     def numeric(self, expr: Expr, node: Node) -> Expr:
         self.partial |= any(isinstance(value, str) for value in sorts.listed_values(expr, self.domains) or ())
@@ -156,13 +169,23 @@ class EventResolver(Resolver):
             )
             if joins and middle.children[-1].kind != "NUMBER" and {p.kind for p in parts[1::2]} == {"="}:
                 raise middle.error("put brackets around each event here, as in (Y=1) - (X=1)")
-        return super().comparison(parts)
+        match found := super().comparison(parts):
+            case Compare(">", left, right) if not self.in_mechanism and self._are_two_events(left, right):
+                raise parts[1].error("`>` between events may be a counterfactual: write [X := 1] Y=1, or `<`")
+        return found
+
+    def _are_two_events(self, *sides: Expr) -> bool:
+        """About different variables, as in Stalnaker's A > B."""
+        if not all(is_formula(side) or self._is_prop(side) for side in sides):
+            return False
+        left, right = ({outcome.variable for outcome in outcomes_in(side)} for side in sides)
+        return left != right
 
     def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
         before = len(self.bare)
         found = super().side(node, first, hint)
         if self.bare[before:]:
-            name = self.bare[before]
+            name, _ = self.bare[before]
             raise name.error(f"inside a comparison, {name.quoted} needs a value, as in {name.text}=1")
         if isinstance(found, Compare) and node.kind in ("NAME", "subscript") and node.text not in self.names:
             raise node.error(f"{node.quoted} is already an event; to compare, write {text(found.left)}")
@@ -214,6 +237,10 @@ class EventResolver(Resolver):
             return None
         for base, index in splits(node.text):
             if self.names.symbol(base):
+                if re.search(r"_[^{}]+\^", node.span.text):
+                    raise node.error(
+                        f"in LaTeX this mark is on {base}: put it before the `_`, or write {base}_{{{index}}}"
+                    )
                 item = node.token("NUMBER" if re.fullmatch("[0-9]+", index) else "NAME", index)
                 return self._subscript(node.token("NAME", base), [item])
         return None
@@ -318,6 +345,16 @@ class EventResolver(Resolver):
             with blaming(place):
                 for each in instances(quantity):
                     list(sorts.cases(each, self.domains))
+
+
+def _places(expr: Expr, symbol: Symbol) -> set[Outcome | None]:
+    """The outcomes that are said to have this value, and None if it has any other use."""
+    match expr:
+        case Compare("=", Outcome(symbol.variable) as outcome, value) if value == symbol:
+            return {outcome, *_places(outcome, symbol)}
+        case Bind() if symbol in expr.symbols:
+            return set()
+    return {None} if expr == symbol else set().union(*(_places(part, symbol) for part in children(expr)))
 
 
 def _check_operands(parts: Sequence[Node]) -> None:

@@ -175,6 +175,8 @@ def _join(kind: str, children: list[Node]) -> Node:
         raise node.error(TOO_DEEP)
     if kind == "product":
         displays.check_factors(node)
+    elif kind == "addition":
+        displays.check_signs(node)
     elif kind == "comparison":
         displays.check_chain(node)
     return node

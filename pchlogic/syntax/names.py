@@ -46,7 +46,8 @@ class Names:
     # What the reading of terms so far has turned on.
     rests_on_graph: bool = False
     rests_on_order: bool = False  # be it known from a graph or from `order`
-    ranging: tuple[str, ...] = ()  # the variables whose bare names stood for each of their values
+    # The variables whose bare names stood for each of their values, and the symbols that only look summed.
+    ranging: tuple[str | Symbol, ...] = ()
 
     def copy(self) -> Names:
         return Names(**{part: copy.copy(held) for part, held in vars(self).items()})

@@ -75,6 +75,7 @@ class Notation(ABC):
     def __init__(self) -> None:
         self.in_event = False
         self.mistaken: set[Symbol] = set()  # symbols that were set where they would be read as variables
+        self.worlds: dict[str, Settings] = {}  # in the present P( ) or E[ ], that of each bare variable
 
     @abstractmethod
     def name(self, name: str) -> str: ...
@@ -125,6 +126,8 @@ class Notation(ABC):
                 case Compare("=", Outcome(variable, world), Symbol() as symbol) if (
                     symbol.variable == variable
                 ):
+                    if symbol.name == variable and self.worlds.setdefault(variable, world) != world:
+                        self.mistaken.add(symbol)
                     return self.symbol(symbol) + self.subscript(world)
                 case Outcome() | Symbol() | Apply() | Table():
                     expr = Compare("!=", expr, Const(0))
@@ -267,7 +270,7 @@ class Notation(ABC):
     def _measure(self, expr: Prob | Mean, other: Expr | None = None) -> str:
         """With another quantity, their covariance."""
         expr = unambiguous(expr) if other is None else expr
-        self.in_event = True
+        self.in_event, self.worlds = True, {}
         inside = self._events(expr.event) if isinstance(expr, Prob) else self.at(expr.quantity)
         head = "E" if other is None else "Var" if other == children(expr)[0] else "Cov"
         inside += f", {self.at(other)}" if other is not None and head == "Cov" else ""

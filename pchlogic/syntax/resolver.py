@@ -50,6 +50,7 @@ class Resolver(ABC):
         self.domains: Domains = names.domains
         self.bound: tuple[str, ...] = ()  # the words that the binders around have bound
         self.ranging: tuple[Symbol, ...] = ()  # the symbols that were written as their variables
+        self.unsummed: tuple[Symbol, ...] = ()  # the y of sum_{x < y} P(x, y)
 
     @abstractmethod
     def name(self, node: Node, hint: Hint) -> Expr: ...
@@ -124,11 +125,12 @@ class Resolver(ABC):
         return self.special(node)
 
     def _check_tilde(self, sign: Node, operand: Node) -> None:
-        if (
-            sign.span.text == "~"
-            and operand.kind != "parens"
-            and not any(map(self.names.is_proposition, self.domains))
-        ):
+        if sign.span.text != "~":
+            return
+        written = sign.source.text
+        line = written[written.rfind("\n", 0, sign.start) + 1 : operand.end]
+        negates = operand.kind == "parens" or any(map(self.names.is_proposition, self.domains))
+        if not negates or re.search(r"\\[A-Za-z]", line):
             raise sign.error(
                 "`~` is a space in LaTeX, and `not` among propositions: write `not`, or leave it out"
             )
@@ -247,7 +249,9 @@ class Resolver(ABC):
         if runs_on and set(symbols).isdisjoint(free_symbols(children(inner)[-1])):
             raise body.children[-1].error("it is unclear whether the `prod` before covers this; use brackets")
         if condition:
-            inner = If(self._restriction(condition), inner, Const(int(binder.kind == "prod")))
+            restriction = self._restriction(condition)
+            self.unsummed += tuple({*free_symbols(restriction)} & {*free_symbols(inner)} - {*symbols})
+            inner = If(restriction, inner, Const(int(binder.kind == "prod")))
         self.bound = outer
         return Bind(cast(Binder, binder.kind), tuple(symbols), inner)
 

@@ -73,8 +73,9 @@ def resolve(node: Node, names: Names, sort: Sort = "either", *, collapses: bool 
 
 
 def _note_ranging(resolver: Resolver, found: Expr) -> None:
-    free = free_symbols(found) if resolver.ranging else ()
+    free = free_symbols(found) if resolver.ranging or resolver.unsummed else ()
     resolver.names.ranging += tuple(symbol.variable for symbol in free if symbol in resolver.ranging)
+    resolver.names.ranging += tuple(symbol for symbol in free if symbol in resolver.unsummed)
 
 
 def define(name: str, node: Node, names: Names) -> None:
@@ -127,8 +128,11 @@ def arguments(node: Node, regimes: Container[str] = ()) -> Arguments:
         raise node.error(f"{node.quoted} is empty")
     found = Arguments(items[: bars[0]] if bars else items, [], index)
     for item in index:
-        if item.kind == "|" or (
-            item.kind == "NAME" and item.text != item.text.lower() and item.text not in regimes
+        names_a_model = item.kind == "subscript" and len(index) == 1  # the submodel of P_{M_{x}}(y)
+        if (
+            item.kind == "|"
+            or names_a_model
+            or (item.kind == "NAME" and item.text != item.text.lower() and item.text not in regimes)
         ):
             raise item.error(
                 "the subscript of P is an intervention, as in P_x or P_{X=1}; a marginal needs none"
@@ -219,6 +223,12 @@ class _TermResolver(Resolver):
                 )
         return super().product(node)
 
+    def power(self, node: Node) -> Expr:
+        match node.children[0]:
+            case Node("mean", [Node(_, _, "E"), Node("parens" | "braces", [Node("addition")])]):
+                raise node.error(f"{node.quoted} is ambiguous: write E[(...)^2] or E[...]^2")
+        return super().power(node)
+
     def special(self, node: Node) -> Expr:
         match node.kind:
             case "prob" | "mean":
@@ -226,6 +236,7 @@ class _TermResolver(Resolver):
                 events.bound = self.bound
                 measure = self._measure(node, events)
                 self.ranging += events.ranging
+                self.unsummed += events.unsummed
                 return measure
             case "independence":
                 events = EventResolver(self.names)
@@ -252,6 +263,7 @@ class _TermResolver(Resolver):
             raise inner.names.unknown(body)
         found = inner.expr(body)
         self.ranging += inner.ranging
+        self.unsummed += inner.unsummed
         self.loose += inner.loose
         if has_collapses(found):
             raise body.error("`collapses( )` speaks of the one model of a question, and cannot name another")
@@ -332,6 +344,7 @@ class _TermResolver(Resolver):
 
         if node.kind == "prob":
             event = _events(events, subjects)
+            events.check_bare(event, *guard, *regime.settings.values())
             for outcome in outcomes_in(event, *guard):
                 if self.domains.get(outcome.variable) is REAL:
                     raise node.error(
@@ -346,6 +359,7 @@ class _TermResolver(Resolver):
         if word not in MOMENTS and len(subjects) > 1:
             raise subjects[1].error("an expectation is taken of one quantity")
         parts = list(map(events.number, subjects))
+        events.check_bare(*parts, *guard, *regime.settings.values())
         for subject, quantity in zip(subjects, parts, strict=True):
             if isinstance(quantity, Symbol):
                 raise subject.error(f"{subject.quoted} is one value; the variable is {quantity.variable}")
@@ -381,8 +395,11 @@ def _events(events: EventResolver, nodes: list[Node]) -> Expr:
 def _event(events: EventResolver, node: Node) -> Expr:
     parts = [events.truth(node)]
     match node:
-        case Node("disjunction", [_, sign, Node("NAME", _, name)]) if sign.span.text == "||":
-            if events.names.symbol(name) and not events.names.is_proposition(name):  # Lauritzen's P(y || x)
+        case Node("disjunction", [_, sign, right]) if sign.span.text == "||":
+            name = (right.children[-1] if right.kind == "comparison" else right).text
+            is_value = right.kind != "comparison" or name not in events.domains
+            # Lauritzen's P(y || x) and P(Y=y || X=x)
+            if is_value and events.names.symbol(name) and not events.names.is_proposition(name):
                 raise sign.error("`||` is ambiguous here: write `or`, or `| do( )` for an intervention")
     for part in parts:
         match part:

@@ -235,6 +235,15 @@ def test_other_graph_objects_keep_their_meaning_or_are_refused():
             Theory(graph=graph)
 
 
+def test_a_graph_object_has_its_defaults_and_distinct_names():
+    network = Digraph("XY")
+    network.graph = {"edge": {"dir": "back"}}
+    assert Theory(graph=network).graph.arrows == (("Y", "X"),)
+    for graph, cause in [(Digraph(["X", "Y", 1, "1"]), "print alike"), (object(), "is not read")]:
+        with pytest.raises(InputError, match=cause):
+            Theory(graph=graph)
+
+
 def test_a_graph_in_gml_as_text_or_as_a_file(tmp_path):
     text = '\n  graph[directed 1 node[id "X"] node[id "Y"] edge[source "X" target "Y"]]\n'
     (path := tmp_path / "study.gml").write_text(text)

@@ -12,6 +12,7 @@ from pchlogic.syntax.latex import latex
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.parser import parse
 from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Bind, Compare, Const, Outcome, Prob, Symbol, conjunction
 from tests.support import naive
 
 PLAIN = "var X, Y, Z, M, A, C, age; var W in 0..3; var Dose in {low, high}"
@@ -26,6 +27,8 @@ def read(scope, written):
 
 
 MEANINGS = [
+    (PLAIN, "P(Y_x | X=x', Z) - P(Y | do(X), Z)", "P(y_x | x', z) - P(y | do(x), z)"),
+    (PLAIN, "P(x)--1 + E(Y)^2 + P(X=Z || Y=Z)", "P(x) + 1 + E[Y]^2 + P(X=Z or Y=Z)"),
     (PLAIN, r"\max\{P(x), \\ P(y) - \\ P(z) \\ \} + 2 · 3", "max(P(x), P(y) - P(z)) + 6"),
     (PLAIN, "prod_z P(z) prod_x P(x | z)", "prod_z (P(z) * (prod_x P(x | z)))"),
     ("graph X, Y, X -> Y", "prod_y (P(y) sum_x P(x))", "prod_y (P(y) * (sum_x P(x)))"),
@@ -82,6 +85,23 @@ def test_a_spelling_has_its_meaning_and_prints_it(scope, written, plain):
 
 
 REFUSALS = [
+    (TREATED, "P(D=1 | Y(0), Y(1), X) = P(D=1 | X)", "would share the value y"),
+    (TREATED, "E[Y^d | D] = E[Y^d]", "would share the value d"),
+    (TREATED, "P(D=1 | age(0), age(1))", "would share the value age"),
+    (PLAIN, "P(Y_x, X)", "would share the value x"),
+    (PLAIN, "P(Y_{X=1} | Y=y)", "would share the value y"),
+    (PLAIN, r"P(x) \\ &= 0.5 \\ &P(y) \\ &= 0.3", "put `and` before"),
+    (PLAIN, "P(x) = 0.5   P(y) = 0.3", "put `and` before"),
+    *((PLAIN, f"P(x) {signs} P(y)", "may be one sign") for signs in ["--", "+-", "−\n−", r"- \\ &\quad -"]),
+    (PLAIN, "E(Y - X)^2", "write E[(...)^2]"),
+    (PLAIN, "P(y_x^* | y)", "this mark is on y"),
+    (PLAIN, r"P(y_x^\prime)", "this mark is on y"),
+    (PROPS, r"P(A \mid~B)", "a space in LaTeX"),
+    (PLAIN, "P(Y=y || X=x)", "`||` is ambiguous"),
+    (PLAIN, "P(x) = P(y) (2–4)", "equation number"),
+    (PLAIN, r"P_{\mathcal{M}_x}(y)", "the subscript of P"),
+    (PROPS, "P(~A > ~B)", "may be a counterfactual"),
+    (PLAIN, "P((X=0) > (Y=0))", "may be a counterfactual"),
     (PLAIN, "max{\n P(x)\n P(y)\n}", "has one argument"),
     (PLAIN, r"\max(\{P(x) \\ -P(y)\})", "has one argument"),
     (PLAIN, r"\max\{\begin{aligned} P(x) \\ -P(y) \end{aligned}\}", "a new argument of `max`"),
@@ -258,6 +278,12 @@ def test_a_bare_name_that_ranges_is_noted(source, ranging):
     assert [note[0] for note in notes if "ranges over all values" in note] == list(ranging)
 
 
+@pytest.mark.parametrize(("term", "noted"), [("sum_{a < b} P(a, b)", True), ("sum_{a < b} P(a)", False)])
+def test_a_symbol_that_only_looks_summed_is_noted(term, noted):
+    notes = load(f"var A, B; check {term} <= 1").questions[-1].theory.notes
+    assert any("so b ranges over all values" in note for note in notes) == noted
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_policies_in_a_do_are_those_of_the_changed_model(seed):
     generator = random.Random(seed)
@@ -341,3 +367,9 @@ def test_a_model_s_value_of_a_parameter_holds_in_its_theory_s_regime():
     theory = "var X; param p, q in (0, 1); regime R { X ~ bernoulli(p) }"
     (result,) = pchlogic.run(f"{theory}; model M {{ let p = 1/4; X := 0; eval 4 * P(X=1 | do(R)) }}")
     assert result.value == 1 and type(result.verdict) is type(result.to_dict()["verdict"]) is str
+
+
+def test_one_value_of_a_lower_case_variable_in_two_worlds_is_printed_so_that_it_reads_back():
+    age, worlds = Symbol("age", "age"), [(), (("X", Const(1)),)]
+    both = Prob(conjunction([Compare("=", Outcome("age", world), age) for world in worlds]))
+    assert read(PLAIN, text(Bind("sum", (age,), both))) == read(PLAIN, "sum_{age'} P(age', age'_{X=1})")
