@@ -278,3 +278,10 @@ def test_ignorability_gives_adjustment_for_many_covariates():
 def test_ignorability_reaches_no_further_than_it_is_assumed(theory, query):
     (question,) = load(f"{theory}\nidentify {query}").questions
     assert adjustment(Problem.of(question.theory, question.command.term, question.command.sources)) is None
+
+
+@pytest.mark.parametrize("divisor", ["max(P(Y=1), 1/2)", "(if P(Y=1) > 1/2 then P(X=1) else 1)"])
+def test_algebra_identifies_a_term_whose_divisor_makes_a_choice(divisor):
+    term = f"P(Y_{{X=0}}=1 | X=1) / {divisor}"
+    (question,) = load(f"{BOW}\nidentify {term} from P(X, Y), P(Y | do(X))").questions
+    assert ask(question).answer.verdict == "identifiable"

@@ -74,7 +74,8 @@ class Rewriter:
         self.system.solve(equations)
         equations += [side for term in terms for part in _rational_parts(term) for side in self._sides(part)]
         for divisor in (divisor for term in terms for divisor in denominators(term)):
-            self.system.assume_nonzero(self._sides(divisor)[0])
+            if _rational_parts(divisor) == [divisor]:  # a `max` or an `if` has no polynomial
+                self.system.assume_nonzero(self._sides(divisor)[0])
         self._assume(equations)
         self.words = [(x, self.system.reduced([{(x,): 1}, constant(1)])) for x in sorted(self.system.known)]
 
