@@ -8,7 +8,7 @@ from dataclasses import replace
 from . import claims
 from .agreement import agree, agree_on
 from .claims import LAYERS, Bound, Claim, Collapse, Premises, Proof, Scope, Verdict, Witness
-from .core import Comparison, Every, Formula, Not, Term, denominators, provisos
+from .core import Comparison, Every, Formula, Not, Parameter, Term, denominators, provisos, walk
 from .density import require_dense, require_open
 from .layers import determined, equations
 from .membership import require_member
@@ -33,6 +33,7 @@ class Theorem(Sealed):
 def accept(claim: Claim, proof: Proof) -> Theorem:
     """Raises `Rejected` unless the proof shows the claim."""
     try:
+        _require_declared(claim)
         _check_witnesses(claim, proof.witnesses, proof.premises)
         refutations = iter(proof.refutations)
         for scope, goal in goals(claim, proof.premises):
@@ -47,6 +48,15 @@ def accept(claim: Claim, proof: Proof) -> Theorem:
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise Rejected("it is malformed") from error
     return _seal(Theorem, claim=claim, proof=proof)
+
+
+def _require_declared(claim: Claim) -> None:
+    """All models share a constant. One without a range would read as a parameter, which they do not share."""
+    names = {each.name for each in claim.problem.scope.constants}
+    for said in (*vars(claim.problem).values(), *filter(None, claim.results)):
+        nodes = (node for each in (said if isinstance(said, tuple) else [said]) for node in walk(each))
+        used = {node.name for node in nodes if isinstance(node, Parameter) and node.model is None}
+        require(used <= names, "no such constant")
 
 
 def _valuation(scope: Scope, witness: Witness) -> Valuation:
@@ -79,7 +89,8 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness], premises: Premi
         require(only().satisfies(formula), "the witness does not show what it should")
 
     results = [result for result in claim.results if result is not None]
-    require(len(results) == len(claim.results) or isinstance(problem, Bound), "only an end can be infinite")
+    has_ends = claim.verdict in (Verdict.SHARP, Verdict.OUTER)
+    require(len(results) == len(claim.results) or has_ends, "only an end can be infinite")
     match problem, claim.verdict, results:
         case claims.Check() | Bound() | Collapse(model=None), Verdict.INCONSISTENT, [] if scope.theories:
             pass

@@ -60,7 +60,8 @@ class Scope:
         require(self.theories or not self.assumptions, "assumptions need a theory")
         for diagram in (each.diagram for each in self.theories.values() if each.diagram):
             require(diagram.acyclic, "a diagram has a cycle")
-            require(len(dict(diagram.latents)) == len(diagram.latents), "two latents have one name")
+            names = (*diagram.nodes, *(name for name, _ in diagram.latents))
+            require(len(set(names)) == len(names), "a latent has the name of another, or of a variable")
 
     @property
     def theories(self) -> dict[int, Theory]:

@@ -9,6 +9,7 @@ from typing import Any, assert_never
 
 from . import claims, core, theory
 from .core import Formula, Quantity, Row, Term, Value
+from .product import about
 from .quantities import is_event
 from .schemas import Form, Schema, Symbol
 from .scm import Scm
@@ -20,7 +21,7 @@ def describe(claim: claims.Claim) -> Iterator[str]:
     yield from (f"constant {_range(each)}" for each in problem.scope.constants)
     for n, model in enumerate(problem.scope.models):
         yield f"M{n} is this model:" if isinstance(model, Scm) else f"M{n} is any model of:"
-        yield from (f"  {line}" for line in (_model(model) if isinstance(model, Scm) else _theory(model)))
+        yield from (f"  {line}" for line in (_model(model) if isinstance(model, Scm) else _theory(model, n)))
     yield from (f"assume {text(formula)}" for formula in problem.scope.assumptions)
     match problem:
         case claims.Check(_, formula) | claims.Find(_, formula) | claims.When(_, formula):
@@ -96,7 +97,8 @@ def text(node: Term | Formula | Quantity | Schema) -> str:
     assert_never(node)
 
 
-def _theory(stated: Theory) -> Iterator[str]:
+def _theory(stated: Theory, place: int) -> Iterator[str]:
+    """Its assumptions call its own model 0, and the print calls that by its place in the scope."""
     yield from _domains(stated.domains)
     yield from (f"param {_range(each)}" for each in stated.parameters)
     if (diagram := stated.diagram) is not None:
@@ -108,13 +110,13 @@ def _theory(stated: Theory) -> Iterator[str]:
     for assumption in stated.assumptions:
         match assumption:
             case theory.Holds(formula):
-                yield f"assume {text(formula)}"
+                yield f"assume {text(about(formula, place))}"
             case theory.Data(outcomes, strata):
                 for s in strata:
                     yield f"data {_source(Distribution(outcomes, s.given, s.do))} {_table(s.masses)}"
             case theory.Agrees(model, layer, variables):
                 yield f"assume agreement on L{layer} over {_list(map(_name, variables))} with:"
-                yield from (f"  {line}" for line in _model(model))
+                yield from (f"  {line}" for line in _model(model.mapped(lambda term: about(term, place))))
             case theory.Order(variables):
                 yield f"order {_list(map(_name, variables))}"
             case theory.Positive() | theory.Markovian():

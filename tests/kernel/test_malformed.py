@@ -9,6 +9,7 @@ from pchlogic.kernel.certificate import check
 from pchlogic.kernel.claims import Bound, Check, Collapse, Eval, Find, Scope, Witness
 from pchlogic.kernel.codec import read
 from pchlogic.kernel.core import (
+    FALSE,
     Choice,
     Comparison,
     Division,
@@ -31,7 +32,7 @@ from pchlogic.kernel.printing import describe
 from pchlogic.kernel.reals import SMALL
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.scm import Noise, Scm
-from pchlogic.kernel.theory import Agrees, Joint, Range, Theory
+from pchlogic.kernel.theory import Agrees, Distribution, Holds, Joint, Range, Theory
 from pchlogic.questions.evidence.recording import written
 from tests.support.certificates import certified, forged, leaf, proved, scm, with_claim, witness
 from tests.support.frames import grounded, prover_of, table
@@ -235,7 +236,46 @@ def test_a_constant_is_not_printed_as_a_layer_or_as_no_end():
     assert printed("infinite", bound, "outer", end, None)[-1] == 'verdict: outer: `"infinite"`, infinite'
 
 
-def test_two_latents_are_not_printed_as_one():
-    diagram = Diagram(("X", "Y"), latents=(("U", ("X",)), ("U", ("Y",))))
-    with pytest.raises(Rejected, match="one name"):
+@pytest.mark.parametrize("name", ["U", "X"])
+def test_a_latent_is_not_printed_as_another_or_as_a_variable(name):
+    diagram = Diagram(("X", "Y"), latents=(("U", ("X",)), (name, ("Y",))))
+    with pytest.raises(Rejected, match="a latent has the name"):
         Scope((Theory({"X": (0, 1), "Y": (0, 1)}, diagram),))
+
+
+WITH_C = Theory({"X": (0, 1)}, parameters=(Range("c", 0, 2),))
+
+
+@pytest.mark.parametrize("verdict", ["collapses", "identifiable", "sharp"])
+def test_a_constant_without_a_range_does_not_pass_for_a_parameter(verdict):
+    """`param c` and then `collapse c to L1` was accepted, though no layer fixes that parameter."""
+
+    def claimed(*constants):
+        scope, sources = Scope((WITH_C,), constants), (Distribution(("X",)),)
+        problem, *results = {
+            "collapses": [Collapse(scope, (C,), 1)],
+            "identifiable": [Collapse(scope, (C,), sources), C],
+            "sharp": [Bound(scope, C, (), sources), C, C],
+        }[verdict]
+        point = Witness((coin(Fraction(1, 2), c=1),), {each.name: 0 for each in constants})
+        return proved(problem, verdict, *results, witnesses=[point])
+
+    assert claimed(Range("c"))
+    with pytest.raises(Rejected, match="no such constant"):
+        claimed()
+
+
+def test_the_assumptions_of_a_theory_are_printed_of_its_own_model():
+    own = Parameter("c")
+    second = WITH_C.assuming(Holds(Comparison("=", own, X)), Agrees(coin(own), 1, ("X",)))
+    problem = Find(Scope((WITH_C, second)), Comparison("<", own, 1))
+    point = Witness((coin(1, c=Fraction(1, 2)), coin(1, c=1)))
+    *scope, asked, _ = describe(proved(problem, "sat", witnesses=[point]).claim)
+    assert "  assume (M1.c = M1.P[(X = 1)])" in scope and "(1): M1.c}" in scope[-2]
+    assert asked == "find (M0.c < 1)"
+
+
+def test_an_inconsistent_bound_has_no_ends():
+    assert proved(Bound(ANY, X, (FALSE,)), "inconsistent")
+    with pytest.raises(Rejected, match="only an end"):
+        proved(Bound(ANY, X, (FALSE,)), "inconsistent", None, None)
