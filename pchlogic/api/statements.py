@@ -105,7 +105,8 @@ def _dot(network: Any) -> str:
         shared = getattr(network, "graph", {}).get("edge" if ends[1:] else "node")  # as DOT's defaults
         said = [*(shared.items() if isinstance(shared, Mapping) else ())]
         said += [*(view[key].items() if isinstance(view, Mapping) else ()), *more.items()]
-        pairs = ([str(part).replace("\\", "") for part in pair] for pair in said if pair[1] is not None)
+        kept = (pair for pair in said if pair[1] is not None)
+        pairs = ([str(part).replace("\\", "").strip('"') for part in pair] for pair in kept)  # pydot's quotes
         listed = " ".join("=".join(map(node_text, pair)) for pair in pairs)
         return " -> ".join(node_text(str(end)) for end in ends) + f" [{listed}]"
 
@@ -115,6 +116,9 @@ def _dot(network: Any) -> str:
     latents = getattr(network, "latents", None) or getattr(network, "graph", {}).get(
         "latents", ()
     )  # of pgmpy
+    latents = {latents} if isinstance(latents, str) else set(latents)
+    if strangers := sorted(map(repr, latents.difference(network))):
+        raise InputError(f"the latent {strangers[0]} is no node of this graph")
     for key, value in getattr(network, "graph", {}).items():
         if key != "latents" and re.search("latent|unobserved|hidden|bi.?directed", str(key), re.I) and value:
             raise InputError(f"the graph's `{key}` is not read: mark nodes latent=True, and edges dir='both'")

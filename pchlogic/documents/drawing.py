@@ -25,13 +25,15 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _MARKS = {"latent": "latent", "unobserved": "latent", "selected": "selected", "adjusted": "adjusted"}
 SHORT_MARKS = {mark[0]: mark for mark in _MARKS}
 _LIKE_A_MARK = re.compile(
-    r"(is.?|un)?(latents?|observ(ed|able)|hidden|measured|select(ed|ion)|adjust(ed)?|controlled|conditioned)",
+    r"(is.?|un)?(latents?|observ(ed|able)|hidden|measured|select(ed|ion)|adjust(ed)?|controlled|conditioned"
+    r"|visible)([_. ]?(var|variable|node)?)",
     re.I,
 )
 _UNSEEN = re.compile(r"\b((un|not |non-?)(observ|measured)|unknown|latent|hidden)\w*", re.I)
 _OTHER_EDGE = re.compile(
     r"(bi|un).?direct|<->|\bo-[o>]|<-o\b|\b(type|kind|class|name|key) (latent|confound)"
-    r"|\bconfound\w* (true|yes|1)|\bdirected (false|no|0)|\b(type|kind|mark) --+(?![->])|\barrows .*from",
+    r"|\bconfound\w* (true|yes|1)|\bdirected (false|no|0)|\b(type|kind|mark) (--+(?![->])|<|oo\b|circle)"
+    r"|\barrows .*from",
     re.I,
 )
 _NO_HEAD = re.compile("none|tee|box|diamond")  # beside another head, these are no sign of confounding
@@ -188,6 +190,7 @@ class Drawing:
         style = f"{attributes.get('style', '')} {attributes.get('shape', '')}"
         looks = re.findall("dashed|dotted|invis|point", style)
         looks += (found[0] for found in _UNSEEN.finditer(" ".join({**shown, **attributes}.values())))
+        looks += ["a blank"] * (attributes.get("label") == "" and bool(re.search("none|plain", style)))
         looks += ["a source of dashed arrows"] * (len(broken) > 1 and all(broken))
         if looks and "latent" not in said:
             raise InputError(f"{name} is drawn as {looks[0]}, and may be unobserved; say {ways}", span)

@@ -68,8 +68,7 @@ class _Reader:
         for statement in subtrees(tree):
             match statement:
                 case Tree("setting", [Tree() as key, Tree() as value]):
-                    if depth and _name(key) == "label":  # a cluster's caption describes its nodes
-                        graph.defaults["node"]["caption"] = _name(value)
+                    graph.defaults["graph"][_name(key)] = _name(value)
                     refuse_marks({_name(key): ""}, self.span(tokens(key)[0]))
                 case Tree("chain", [Tree("node", [Tree(_, [Token() as word])]), Tree() as listed]) if (
                     word.lower() in graph.defaults and not (self.drawing.dagitty and word == "edge")
@@ -118,11 +117,18 @@ class _Reader:
     def end(self, tree: Tree[Token], graph: _Subgraph, depth: int) -> Mapping[str, None]:
         first, *rest = subtrees(tree)
         if tree.data == "node":  # the rest is a port: where an edge touches the node
+            if rest and self.drawing.dagitty:
+                raise InputError("a name with `:` needs quotes", self.span(tokens(first)[0]))
             return {
                 self.drawing.node(_name(first), graph.defaults["node"], self.span(tokens(first)[0])): None
             }
         part = graph.part(_name(first) if rest else id(tree))
         self.body(rest[0] if rest else first, part, depth + 1)
+        # A cluster's name and caption describe its nodes, wherever those were first met.
+        title = _name(first).replace("_", " ") if rest else ""
+        if caption := f"{title} {part.defaults['graph'].maps[0].get('label', '')}".strip():
+            for name in part.members:
+                self.drawing.nodes[name][1][f"caption {id(part)}"] = caption
         return part.members
 
     def join(

@@ -13,6 +13,8 @@ _BREAKS = frozenset({"LINE", "DISPLAY"})
 _INFIX = _RELATIONS | _CONNECTORS | {"+", "-", "*", "/"}
 _DEPTHS = dict.fromkeys(("(", "[", "{", "_{"), 1) | dict.fromkeys((")", "]", "}"), -1)
 _NUMBERED = re.compile(r"[(\[][1-9][0-9.]*(?:[-–][0-9]+)?[)\]]")
+_LETTERED = re.compile(r"\([a-z]\)")
+_LAST_DIGITS = re.compile(r"[0-9]*\.[0-9]+\([0-9]+\)")
 _TWO_SIGNS = re.compile(r"(?=[-+]-\s|[-−–]\s*?(?:\n|\\\\))(.)(?:[\s&]|\\\\|\\q?quad|\{\})*+([-−–])")
 _RAISED_POINT = re.compile("[0-9][·⋅∙][0-9]")
 
@@ -105,8 +107,15 @@ def check_factors(product: Node) -> None:
         if _RAISED_POINT.fullmatch(sign.source.text, left.end - 1, right.start + 1):
             raise sign.error(f"{sign.quoted} between digits may be a decimal point: write `.` or `*`")
     for left, right in _adjacent(product):
+        if _LAST_DIGITS.fullmatch(left.source.text, left.start, right.end):
+            raise right.error(
+                f"{right.quoted} may be digits that repeat, or an error: write a fraction, or `*`"
+            )
         for part in (left, right) if left.end < right.start else ():
-            if _NUMBERED.fullmatch(part.source.text, part.start, part.end):
+            lettered = {left.kind, right.kind} & {"prob", "mean"} and _LETTERED.fullmatch(
+                part.source.text, part.start, part.end
+            )
+            if lettered or _NUMBERED.fullmatch(part.source.text, part.start, part.end):
                 raise part.error(
                     f"{part.quoted} needs `*` if it is a factor, or `\\qquad` if an equation number"
                 )

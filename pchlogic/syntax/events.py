@@ -259,7 +259,15 @@ class EventResolver(Resolver):
                     f"{node.quoted} is an intervention, so it stands in `do( )` or in a subscript"
                 )
             case Node("call", [base, group]) if self.names.symbol(base.text) and group.children:
-                return self._subscript(base, group.children)
+                if group.kind == "brackets" and "==" in group.span.text:
+                    raise node.error(
+                        f"{node.quoted} may select rows: write `|` for a condition, or `=` to set"
+                    )
+                called = self._subscript(base, group.children)
+                inner = (part for part in walk(called) if isinstance(part, Outcome) and part is not called)
+                if base.text == self.names.treatment and any(base.text in dict(o.settings) for o in inner):
+                    raise node.error(f"{node.quoted} may be a product: write `*`, or a subscript")
+                return called
             case Node("box", [*items, body]):
                 if not any(assigns(part) for item in items for part in item.children):
                     raise node.error(

@@ -289,11 +289,7 @@ class Notation(ABC):
 
     def _operand(self, expr: Expr, level: int = Level.OPEN) -> str:
         """Bare, the 1 of `X=0 or 1` would look like a second value of X."""
-        return (
-            self.enclose(self.at(expr))
-            if self.in_event and isinstance(expr, Const)
-            else self.truth(expr, level)
-        )
+        return self.enclose(self.at(expr)) if isinstance(expr, Const) else self.truth(expr, level)
 
     def _connective(self, expr: Connective) -> Piece:
         sign = self.sign(expr.connector)

@@ -178,7 +178,12 @@ class Resolver(ABC):
         is_spread = len(arguments) == 1 and re.search(r"\n|\\\\|\\q?quad", arguments[0].span.text)
         if is_spread and function in ("max", "min"):
             raise node.error(f"this `{function}` has one argument; part its rows by commas")
-        return self.apply(node, cast(Operator, function), *list(map(self.number, arguments)))
+        operands = list(map(self.number, arguments))
+        if function in ("max", "min") and len(operands) == 1:
+            ranging = set(free_symbols(operands[0])).difference(map(self.names.symbol, self.bound))
+            if ranging or isinstance(operands[0], Outcome):
+                raise node.error(f"`{function}` does not run over values; list them, parted by commas")
+        return self.apply(node, cast(Operator, function), *operands)
 
     def comparison(self, parts: Sequence[Node]) -> Expr:
         sides = parts[::2]

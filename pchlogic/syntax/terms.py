@@ -171,6 +171,14 @@ class _TermResolver(Resolver):
             raise node.error(f"{node.quoted} is a term, but a formula is needed here, such as a comparison")
         return found
 
+    def expr(self, node: Node, hint: Hint = ()) -> Expr:
+        joined = node.bare().children if node.bare().kind in ("conjunction", "disjunction") else ()
+        for number in (part for part in joined if part.kind == "NUMBER"):  # as in P(y) <= P(x) ∧ 1
+            raise number.error(
+                f"{number.quoted} is no formula: write `min( , )`, `max( , )` or `in {{0, 1}}`"
+            )
+        return super().expr(node, hint)
+
     def numeric(self, expr: Expr, node: Node) -> Expr:
         self._no_formula(expr, node)
         if any(isinstance(value, str) for value in sorts.listed_values(expr, self.domains) or ()):
@@ -225,7 +233,7 @@ class _TermResolver(Resolver):
 
     def power(self, node: Node) -> Expr:
         match node.children[0]:
-            case Node("mean", [Node(_, _, "E"), Node("parens" | "braces", [Node("addition")])]):
+            case Node("mean", [Node(_, _, "E"), Node("parens" | "braces", [Node("addition" | "product")])]):
                 raise node.error(f"{node.quoted} is ambiguous: write E[(...)^2] or E[...]^2")
         return super().power(node)
 

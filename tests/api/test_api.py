@@ -237,9 +237,14 @@ def test_other_graph_objects_keep_their_meaning_or_are_refused():
 
 def test_a_graph_object_has_its_defaults_and_distinct_names():
     network = Digraph("XY")
-    network.graph = {"edge": {"dir": "back"}}
+    network.graph = {"edge": {"dir": '"back"'}}
     assert Theory(graph=network).graph.arrows == (("Y", "X"),)
-    for graph, cause in [(Digraph(["X", "Y", 1, "1"]), "print alike"), (object(), "is not read")]:
+    network.latents = "XY"
+    for graph, cause in [
+        (network, "no node"),
+        (Digraph(["X", "Y", 1, "1"]), "print alike"),
+        (object(), "is not read"),
+    ]:
         with pytest.raises(InputError, match=cause):
             Theory(graph=graph)
 

@@ -85,6 +85,15 @@ def test_a_spelling_has_its_meaning_and_prints_it(scope, written, plain):
 
 
 REFUSALS = [
+    (PLAIN, r"P(x, y) \le P(x) \wedge 1", "`1` is no formula"),
+    (PLAIN, r"0 \vee P(x) - P(y) \le P(x)", "`0` is no formula"),
+    (PLAIN, "P(x) = 0 or 1", "`1` is no formula"),
+    (PLAIN, r"\max\{P(Y=1 | z)\}", "does not run over values"),
+    (PLAIN, "E[max(Y)]", "does not run over values"),
+    (PLAIN, "E[Y[X==1]]", "may select rows"),
+    (TREATED, "E[Y_0 + D(Y_1)]", "may be a product"),
+    (PLAIN, r"P(y) = P(x) \quad (a)", "equation number"),
+    (PLAIN, "0.1(6)", "digits that repeat"),
     (TREATED, "P(D=1 | Y(0), Y(1), X) = P(D=1 | X)", "would share the value y"),
     (TREATED, "E[Y^d | D] = E[Y^d]", "would share the value d"),
     (TREATED, "P(D=1 | age(0), age(1))", "would share the value age"),
