@@ -140,7 +140,7 @@ def run() -> Iterator[Row]:
 
 def row(title: str, path: Path) -> Row:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    process = time_process([*PCH, "run", path, "--timeout", str(TIMEOUT)])
+    process = time_process([*PCH, "run", path, "--timeout", str(TIMEOUT)], fine=(0, 1))  # a test may fail
     after, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.process_time()
     if process.seconds is None or process.capped:
         return Row(title, process, within=TIMEOUT)

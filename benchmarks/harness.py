@@ -72,8 +72,10 @@ def time_call(job: Callable[[], T], repeat: int = 1) -> tuple[float, T]:
     return min(times), result
 
 
-def time_process(command: Sequence[str | Path], *, cap: float = 60, stdin: str = "") -> Timing:
-    """Time a whole process, such as `[*PCH, "run", absolute_path]`. Any exit status but 0 is a failure."""
+def time_process(
+    command: Sequence[str | Path], *, cap: float = 60, stdin: str = "", fine: Sequence[int] = (0,)
+) -> Timing:
+    """Time a whole process, such as `[*PCH, "run", absolute_path]`, whose exit status must be `fine`."""
     with tempfile.TemporaryDirectory() as scratch:  # some peers write logs where they run
         report = Path(scratch, "report")
         with subprocess.Popen(
@@ -94,7 +96,7 @@ def time_process(command: Sequence[str | Path], *, cap: float = 60, stdin: str =
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
         seconds, megabytes, status = report.read_text().split() if report.exists() else ("", "", "127")
-    if status != "0":
+    if int(status) not in fine:
         cause = errors.strip().rpartition("\n")[2][:80] or f"exit status {status}"
         return Timing(None, failure=f"failed: {cause}", output=output)
     return Timing(float(seconds), megabytes=float(megabytes), output=output)

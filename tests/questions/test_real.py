@@ -213,6 +213,8 @@ def test_large_models_and_graphs():
     arrows = [(f"V{a}", f"V{b}") for b in range(20) for a in range(max(0, b - 3), b)]
     asked = "check E[V19 | do(v0)] = E[V19 | v0]; check V19 _||_ V0 | V9 expect invalid"
     assert pchlogic.run(graph_text(20, arrows, []) + asked).ok
+    (negative,) = pchlogic.run(graph_text(20, arrows, [("V3", "V19")]) + "find Cov[V0, V19] < 0")
+    assert negative.verdict == "sat" and negative.models[0].eval("Cov[V0, V19]").value < 0
 
 
 def test_views(tmp_path):

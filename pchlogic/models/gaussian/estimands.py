@@ -370,9 +370,13 @@ class Effects:
         return atoms.written(as_term(echelon(rows, len(columns))[0][0][-1]))
 
 
-def random_system(diagram: Diagram, rng: random.Random, size: int, *, intercepts: bool = False) -> System:
-    """With whole parameters from 1 to `size`."""
+def random_system(
+    diagram: Diagram, rng: random.Random, size: int, *, intercepts: bool = False, signed: bool = False
+) -> System:
+    """With whole parameters from 1 to `size`; if `signed`, half of those that may be are negative."""
     family = Family(Theory({}), diagram)
     zero = {family.name(v, "mean") for v in diagram.nodes if not intercepts}
     at = {each.name: Fraction(rng.randint(1, size)) for each in family.parameters if each.name not in zero}
+    free = [each.name for each in family.parameters if signed and each.lower is None and each.name in at]
+    at |= {name: at[name] * rng.choice((1, -1)) for name in free}
     return family.system(Field(), at)

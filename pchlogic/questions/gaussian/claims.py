@@ -123,7 +123,8 @@ def answer_claim(question: Question, options: Options) -> Answer:
         found = _by_families(question if large.is_witness else large.projected, options)
         if found.verdict in (BY_A_WITNESS if large.is_witness else (Verdict.VALID, Verdict.UNSAT)):
             return found if large.is_witness else replace(found, provisos=large.provisos)
-    if not large.is_witness:
+    draws = itertools.chain([large], (reduction(question, draw) for draw in range(1, _GUESSES)))
+    if (large := next((each for each in draws if each and each.is_witness), None)) is None:
         return _by_families(question, options)
     verdict = Verdict.SAT if isinstance(question.command, q.Find) else Verdict.INVALID
     return Answer(verdict=verdict, evidence="evaluation", models=(large.model,), provisos=large.provisos)

@@ -32,8 +32,11 @@ class Reduction:
     projected: Question  # whose `valid` or `unsat` carries over
 
 
-def reduction(question: Question) -> Reduction | None:
-    """None unless it is a `check` or a `find` about one model of a large graph that says nothing more."""
+def reduction(question: Question, draw: int = 0) -> Reduction | None:
+    """None unless it is a `check` or a `find` about one model of a large graph that says nothing more.
+
+    The model of the first `draw` has no negative number.
+    """
     theory, command = question.theory, question.command
     if not isinstance(command, q.Check | q.Find) or question.model or question.has_collapses:
         return None
@@ -43,7 +46,7 @@ def reduction(question: Question) -> Reduction | None:
     graph = graph.induced(graph.ancestors(named))
     if len(graph.arrows) + len(graph.arcs) <= _LARGE:
         return None
-    system = random_system(graph, random.Random(0), 5, intercepts=True)
+    system = random_system(graph, random.Random(draw), 5, intercepts=True, signed=draw > 0)
     model = model_of(system, "Witness", tuple(theory.domains), {})
     try:
         truth = value_in(model, command.formula)
