@@ -106,6 +106,9 @@ def check_factors(product: Node) -> None:
     for left, sign, right in zip(product.children, product.children[1:], product.children[2:], strict=False):
         if _RAISED_POINT.fullmatch(sign.source.text, left.end - 1, right.start + 1):
             raise sign.error(f"{sign.quoted} between digits may be a decimal point: write `.` or `*`")
+        is_wide = sign.kind == "/" and (left.end + 1 < right.start or sign.span.text != "/")
+        if is_wide and sign.source.text.startswith("/", right.end) and right is not product.children[-1]:
+            raise sign.error("`a / b/c` is ambiguous: write `a / (b/c)` or `(a / b) / c`")
     for left, right in _adjacent(product):
         if _LAST_DIGITS.fullmatch(left.source.text, left.start, right.end):
             raise right.error(

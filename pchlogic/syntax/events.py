@@ -112,6 +112,9 @@ class EventResolver(Resolver):
                 )
 
     def numeric(self, expr: Expr, node: Node) -> Expr:
+        is_short = node.bare().kind in ("NAME", "subscript", "call") and node.bare().text not in self.names
+        if is_short and isinstance(expr, Compare) and isinstance(expr.right, Symbol):  # as in E[y_x]
+            raise node.error(f"{node.quoted} is an event; the variable is {text(expr.left)}")
         self.partial |= any(isinstance(value, str) for value in sorts.listed_values(expr, self.domains) or ())
         return super().numeric(expr, node)
 

@@ -84,6 +84,9 @@ class Tokens:
         while self._peek().kind == "NEWLINE":
             self.ahead.pop()
         following = self._peek()
+        stacked = self.last.kind in (")", "]") and following.text in (*spellings.PROBABILITY, "E")
+        if stacked and self.lead and not self.brackets:  # a fraction, as a PDF gives it
+            raise following.error("this line may be a denominator: put `/`, `*` or `and` before it")
         return (
             self.first is None
             or bool(self.brackets)

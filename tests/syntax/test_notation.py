@@ -85,6 +85,9 @@ def test_a_spelling_has_its_meaning_and_prints_it(scope, written, plain):
 
 
 REFUSALS = [
+    (PLAIN, "E[y_x - y_{x'}]", "the variable is Y_{x}"),
+    (PLAIN, "P(x)/P(y) / P(z)/P(m)", "`a / b/c` is ambiguous"),
+    (PLAIN, "P(x)/P(y)÷P(z)/P(m)", "`a / b/c` is ambiguous"),
     (PLAIN, r"P(x, y) \le P(x) \wedge 1", "`1` is no formula"),
     (PLAIN, r"0 \vee P(x) - P(y) \le P(x)", "`0` is no formula"),
     (PLAIN, "P(x) = 0 or 1", "`1` is no formula"),
@@ -382,3 +385,8 @@ def test_one_value_of_a_lower_case_variable_in_two_worlds_is_printed_so_that_it_
     age, worlds = Symbol("age", "age"), [(), (("X", Const(1)),)]
     both = Prob(conjunction([Compare("=", Outcome("age", world), age) for world in worlds]))
     assert read(PLAIN, text(Bind("sum", (age,), both))) == read(PLAIN, "sum_{age'} P(age', age'_{X=1})")
+
+
+def test_a_fraction_that_lost_its_bar_is_no_product():
+    with pytest.raises(InputError, match="may be a denominator"):
+        load_question("check", "P(y | x) = P(x, y)\nP(x)")
