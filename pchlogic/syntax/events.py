@@ -39,6 +39,8 @@ from pchlogic.syntax.tree import (
     walk,
 )
 
+_STALNAKER = "`>` between events may be a counterfactual: write [X := 1] Y=1, or `<`"
+
 
 class EventResolver(Resolver):
     partial = False  # whether something was met that may have no value at some units
@@ -172,9 +174,11 @@ class EventResolver(Resolver):
             )
             if joins and middle.children[-1].kind != "NUMBER" and {p.kind for p in parts[1::2]} == {"="}:
                 raise middle.error("put brackets around each event here, as in (Y=1) - (X=1)")
+        if [part.kind for part in (*parts[1:4], *parts[5:])] == ["=", "NUMBER", ">", "=", "NUMBER"]:
+            raise parts[3].error(_STALNAKER)
         match found := super().comparison(parts):
             case Compare(">", left, right) if not self.in_mechanism and self._are_two_events(left, right):
-                raise parts[1].error("`>` between events may be a counterfactual: write [X := 1] Y=1, or `<`")
+                raise parts[1].error(_STALNAKER)
         return found
 
     def _are_two_events(self, *sides: Expr) -> bool:

@@ -234,6 +234,8 @@ class Resolver(ABC):
 
     def binding(self, node: Node) -> Expr:
         binder, index, *rest, body = node.children
+        if binder.span.text in ("\\sum", "\\prod") and "_" not in binder.source.text[binder.end : index.end]:
+            raise index.error(f"in LaTeX {index.quoted} is a factor here; an index follows `_`")
         # In sum_{x' != x} the index is a condition, whose first word is bound.
         condition = index if index.kind not in ("names", "NAME") else None
         words = (

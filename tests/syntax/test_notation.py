@@ -85,6 +85,8 @@ def test_a_spelling_has_its_meaning_and_prints_it(scope, written, plain):
 
 
 REFUSALS = [
+    (PLAIN, r"\sum y P(y)", "is a factor here"),
+    (PLAIN, "P(X=1 > Y=1)", "may be a counterfactual"),
     (PLAIN, "E[y_x - y_{x'}]", "the variable is Y_{x}"),
     (PLAIN, "P(x)/P(y) / P(z)/P(m)", "`a / b/c` is ambiguous"),
     (PLAIN, "P(x)/P(y)÷P(z)/P(m)", "`a / b/c` is ambiguous"),
