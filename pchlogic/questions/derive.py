@@ -115,6 +115,11 @@ class _Inquiry:
         except Underivable as hedge:
             if len(tables) < len(sources):
                 return self._not_found(Identify(term, sources), hint=False)
+            # The part with the hedge may cancel, or be constant.
+            if not isinstance(term, Prob) or any(len(values) < 2 for values in calculus.domains.values()):
+                whole_term = self._not_found(Identify(term, sources), hint=False)
+                if whole_term.verdict != Verdict.FAILS:
+                    return whole_term
             inner, outer = (", ".join(nodes) for nodes in (hedge.inner, hedge.outer))
             reason = f"Do-calculus cannot remove the intervention: {{{inner}}} and {{{outer}}} form a hedge."
             return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=((reason,),))

@@ -107,6 +107,19 @@ def test_a_derivation_by_cases_can_be_pasted_back():
     assert answer(MEDIATED, "\n".join(lines)).verdict == "holds"
 
 
+@pytest.mark.parametrize(
+    ("term", "verdict"),
+    [
+        ("sum_y P(y | do(x))", "unknown"),
+        ("E[Y_{X=1} - Y_{X=1}]", "unknown"),
+        ("E[Y_{X=1} - Y_{X=0}]", "fails"),
+    ],
+)
+def test_a_hedge_in_a_part_that_cancels_is_no_failure(term, verdict):
+    assert answer(BOW, term).verdict == verdict
+    assert answer(f"var Y in {{0}}; {BOW}", "P(y | do(x))").verdict != "fails"
+
+
 def test_a_chain_takes_no_sources():
     with pytest.raises(InputError, match="a chain needs none"):
         answer(BOW, "P(y_x) = P(y | do(x)) from P(X, Y)")
