@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from . import claims
+from . import claims, core
 from .agreement import agree, agree_on
 from .claims import LAYERS, Bound, Claim, Collapse, Premises, Proof, Scope, Verdict, Witness
 from .core import Comparison, Every, Formula, Not, Parameter, Term, denominators, provisos, walk
-from .density import require_dense, require_open
+from .density import require_dense, require_open, require_valued
 from .layers import determined, equations
 from .membership import require_member
 from .obligations import goals
 from .product import about, obligation
+from .quantities import inputs
 from .rejection import Rejected, Sealed, _seal, require
 from .rules import refutes
 from .scm import Scm, same_domains
@@ -51,12 +52,26 @@ def accept(claim: Claim, proof: Proof) -> Theorem:
 
 
 def _require_declared(claim: Claim) -> None:
-    """All models share a constant. One without a range would read as a parameter, which they do not share."""
-    names = {each.name for each in claim.problem.scope.constants}
+    """A name that no check evaluates could pass for something else, such as a latent or a parameter."""
+    scope = claim.problem.scope
+    names = {each.name for each in scope.constants}
     for said in (*vars(claim.problem).values(), *filter(None, claim.results)):
-        nodes = (node for each in (said if isinstance(said, tuple) else [said]) for node in walk(each))
-        used = {node.name for node in nodes if isinstance(node, Parameter) and node.model is None}
-        require(used <= names, "no such constant")
+        for node in (node for each in (said if isinstance(said, tuple) else [said]) for node in walk(each)):
+            if isinstance(node, Parameter) and node.model is None:
+                require(node.name in names, "no such constant")
+            elif isinstance(node, core.Mean):
+                _require_variables(node.quantity, scope.models[node.model].domains)
+
+
+def _require_variables(quantity: core.Quantity, domains: core.Domains) -> None:
+    for outcome in (leaf for leaf in inputs(quantity) if isinstance(leaf, core.Outcome)):
+        require(outcome.variable in domains, "no such variable")
+        for name, to in outcome.world.settings:
+            require(name in domains, "no such variable")
+            require(
+                not isinstance(to, core.Value) or to in domains[name], f"{name} is set outside its domain"
+            )
+            _require_variables(to, domains)
 
 
 def _valuation(scope: Scope, witness: Witness) -> Valuation:
@@ -115,6 +130,8 @@ def _check_witnesses(claim: Claim, witnesses: Sequence[Witness], premises: Premi
             require(points and all(p.satisfies(inside) for p in points), "a witness lies outside the region")
             require_open(scope, inside)
             if claim.verdict == Verdict.VALID:
+                if region != core.TRUE:
+                    require_valued(scope, formula)
                 require_dense(scope, region, [m for each in witnesses for m in each.models], premises.barren)
         case claims.When(_, formula), Verdict.CONDITION, [term]:
             require({*denominators(term)} <= {*denominators(formula)}, "the condition may be undefined")

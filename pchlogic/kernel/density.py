@@ -13,17 +13,19 @@ from dataclasses import replace
 
 from . import budget
 from .claims import Scope
-from .core import TRUE, Every, Formula, Some, defined
+from .core import TRUE, Every, Formula, Mean, Some, defined, walk
 from .diagram import Diagram, Edge
 from .encoding import Encoder
+from .events import leaves
 from .frame import Frame, Table, successors
 from .polynomials import unknowns
 from .premises import Sample, samples, statement
-from .product import obligation
+from .product import about, obligation
+from .quantities import summands
 from .rejection import require
 from .scm import Scm
 from .shapes import Atom, shape
-from .theory import Markovian, Order, Theory
+from .theory import Holds, Markovian, Order, Theory
 
 STRICT = (">", "!=")
 
@@ -39,6 +41,17 @@ def made_of(formula: Formula, relations: Collection[str]) -> bool:
 
 def require_open(scope: Scope, region: Formula) -> None:
     require(made_of(obligation(scope, defined(region)).goal, STRICT), "the region may not be open")
+
+
+def require_valued(scope: Scope, formula: Formula) -> None:
+    """A quantity with no value at some units would ask that they have no mass, which is not open."""
+    for place, theory in scope.theories.items():
+        frame = Frame(replace(theory, diagram=None), (), tuple(theory.domains), None)
+        said = Every(tuple(each.formula for each in theory.assumptions if isinstance(each, Holds)))
+        for node in walk(Every((formula, about(said, place)))):
+            if isinstance(node, Mean) and node.model == place:
+                for factors in summands(node.quantity):
+                    list(leaves(frame, factors))
 
 
 def require_dense(

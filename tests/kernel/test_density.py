@@ -4,11 +4,23 @@ import pytest
 
 from pchlogic.kernel.acceptance import accept
 from pchlogic.kernel.claims import Claim, Generic, Premises, Proof, Scope, Verdict, Witness
-from pchlogic.kernel.core import Choice, Comparison, Division, Parameter, Product, chance, difference
+from pchlogic.kernel.core import (
+    Choice,
+    Comparison,
+    Division,
+    Lookup,
+    Mean,
+    Outcome,
+    Parameter,
+    Product,
+    Some,
+    chance,
+    difference,
+)
 from pchlogic.kernel.density import require_families
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.scm import Noise, Scm
-from pchlogic.kernel.theory import Agrees, Range, Theory
+from pchlogic.kernel.theory import Agrees, Holds, Range, Theory
 from tests.support.certificates import problems_of, proved, witness
 
 COIN = "U ~ bernoulli(1/2); "
@@ -78,3 +90,21 @@ def test_a_model_must_be_one_on_all_of_the_ranges(owner):
         generic(ends)
     with pytest.raises(Rejected, match="not refuted"):
         generic(0, v=Division(1, Choice(Comparison("=", ends, 0), 1, 0)))
+
+
+@pytest.mark.parametrize("assumed", [True, False], ids=["in an assumption", "in the formula"])
+def test_a_quantity_without_a_value_is_no_open_condition(assumed):
+    """It has one just if P(X=1) P(Y=1) = 0, and on one of those two lines P(X=1) is 0 throughout."""
+    (plain,) = problems_of("graph X, Y; check generic P(X=1) != 0")
+    point, region = witness("var X, Y; X := 1; Y := 0"), plain.formula
+
+    def generic(rows):
+        negative = Comparison("<", Mean(Lookup((Outcome("X"), Outcome("Y")), dict.fromkeys(rows, 1))), 0)
+        theory = plain.scope.theories[0].assuming(*[Holds(Comparison("!=", negative.left, 0))] * assumed)
+        problem = Generic(Scope((theory,)), region if assumed else Some((region, negative)))
+        return accept(Claim(problem, Verdict.VALID), Proof((point,), (), Premises(region=region)))
+
+    with pytest.raises(Rejected, match="lacks a row"):
+        generic([(0, 0), (0, 1), (1, 0)])
+    with pytest.raises(Rejected, match="not refuted"):  # all that is left is the proof
+        generic([(0, 0), (0, 1), (1, 0), (1, 1)])

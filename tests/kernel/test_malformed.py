@@ -279,3 +279,18 @@ def test_an_inconsistent_bound_has_no_ends():
     assert proved(Bound(ANY, X, (FALSE,)), "inconsistent")
     with pytest.raises(Rejected, match="only an end"):
         proved(Bound(ANY, X, (FALSE,)), "inconsistent", None, None)
+
+
+@pytest.mark.parametrize(
+    ("variable", "setting"), [("U", ()), ("Y_x", ()), ("Y", [("U", 1)]), ("Y", [("X", 5)])]
+)
+def test_a_claim_names_only_its_variables_even_where_nothing_evaluates_it(variable, setting):
+    """The print would say that the law of a latent, or of a counterfactual, belongs to a lower layer."""
+    diagram = Diagram(("X", "Y"), (("X", "Y"),), (), (("U", ("X", "Y")),))
+    scope, point = Scope((Theory({"X": (0, 1), "Y": (0, 1)}, diagram),)), witness("X := 1; Y := 0")
+
+    def claim(term):
+        return forged(Collapse(scope, (term,), 2 if setting else 1), "collapses", witnesses=[point])
+
+    assert check(claim(X))
+    rejected(claim(chance([(variable, 1)], setting)), "no such variable|outside its domain")

@@ -4,13 +4,16 @@ import pytest
 
 from pchlogic.documents.loader import load
 from pchlogic.documents.writer import question_text
+from pchlogic.engines.tasks import finish
 from pchlogic.errors import InputError
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.models.sizes import generalised
 from pchlogic.questions.answers import Options
+from pchlogic.questions.any_size import _by_formula
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certify, verify
-from pchlogic.questions.evidence.certification import unchecked
+from pchlogic.questions.evidence.certification import theorems, unchecked
+from pchlogic.questions.evidence.recording import write
 from pchlogic.views.records import result_record
 from pchlogic.views.wording import domains_of, domains_text
 from tests.support.certificates import certified
@@ -182,3 +185,21 @@ def test_a_certified_estimand_reads_only_the_sources():
     data = certified("var X, Y in any; graph X -> Y; identify P(x | do(y)) from P(Y, X)")
     with pytest.raises(Rejected, match="needs more than is given"):
         verify({**data, "problem": data["problem"].replace("from P(Y, X)", "from P(Y | X)")})
+
+
+@pytest.mark.parametrize("declared", ["any", "0..9"])
+def test_a_symbol_of_another_variable_passes_the_strata_that_are_given(declared):
+    term, given = "P(Y=1 | X=z)", "P(Y | X=0), P(Y | X=1), P(Y | X=2)"
+    text = (
+        f"var X in {declared}; var Y, Z in any; graph X -> Y, Z; identify {term} from {given} expect {term}"
+    )
+    inquiry = _by_formula(*load(text).questions, Options())
+    with pytest.raises(Rejected, match="needs more than is given"):
+        verify(write(text, theorems(inquiry.question, finish(inquiry.proof()))))
+
+
+def test_an_estimand_for_all_models_does_not_show_that_one_is_faithful():
+    data = certified("var X, Y in any; graph X -> Y; assume X _||_ Y; identify P(y | do(x))")
+    assert verify(data).verdict == "identifiable"
+    with pytest.raises(Rejected, match="another theory"):
+        verify({**data, "problem": data["problem"].replace("assume", "assume faithful; assume")})

@@ -95,3 +95,9 @@ def test_a_swept_parameter_is_fixed_in_a_model_too():
     )
     ends = [[Fraction(end.strip("()")) for end in row] for row in verify(own).results]
     assert ends == [[Fraction(1, 4)] * 2, [Fraction(1, 2)] * 2]
+
+
+def test_a_row_without_a_result_keeps_its_place(tmp_path):
+    data = certified("model M { X := 1; Y := 1; eval P(Y=1 | x) }")
+    (path := tmp_path / "rows.json").write_text(json.dumps(data))
+    assert pch("verify", path).out.splitlines()[-1].strip() == "verdict: value: -; 1"

@@ -9,9 +9,13 @@ from pathlib import Path
 import pytest
 
 import pchlogic
+from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
 from pchlogic.kernel.rejection import Rejected
+from pchlogic.questions.answers import Answer, Verdict
 from pchlogic.questions.evidence.certificates import verify
+from pchlogic.questions.evidence.recording import write
+from pchlogic.questions.gaussian.certificates import proved
 from tests.support.command import pch, run
 from tests.support.covariances import Linear, graph_text, half_trek_identifiable, random_graph
 
@@ -264,3 +268,48 @@ def test_conditions_across_worlds_that_fix_each_other():
     theory = pchlogic.Theory("var Z, X, Y in real; graph Z -> X -> Y")
     assert theory.ask(f"identify {term} expect Cov[Z, Y]^2 / Var[Z]").ok
     assert all(theory.check(each) for each in theory.collapse(term, to="L1").equations)
+
+
+ON_Y, ON_X = "E[Y_{X=1} - Y_{X=0}]", "E[X_{Y=1} - X_{Y=0}]"
+BOW = "graph X -> Y, X <-> Y; "
+
+
+@pytest.mark.parametrize(
+    ("theory", "true", "false"),
+    [
+        ("", f"{ON_X} = 0 / {ON_Y}", f"identify {ON_X} from P(Y | do(X)) expect 0 / {ON_Y}"),
+        (
+            f"{BOW}assume Cov[X, Y] * {ON_Y} = 0; ",
+            f"{ON_Y} = 0 / Cov[X, Y]",
+            f"identify {ON_Y} expect 0 / Cov[X, Y]",
+        ),
+        *(
+            (BOW, f"({asked}) iff ({result})", f"when {asked} expect {result}")
+            for asked, result in [
+                ("Cov[X, Y] != 0", "0 / Cov[X, Y] = 0"),
+                ("Cov[X, Y] != 0", "Cov[X, Y]^(-1) != 0"),
+                (f"{ON_Y} != 0", "E[Y - Y | Y - Y_{X=0} = 1] = 0"),
+            ]
+        ),
+    ],
+)
+def test_a_result_cannot_divide_the_models_away_in_which_it_is_wrong(theory, true, false):
+    head = f"var X, Y in real; {theory}"
+    data = pchlogic.run(f"{head}check {true}")[0].certificate()
+    assert verify(data).verdict == "valid"
+    with pytest.raises(Rejected, match="special models only"):
+        verify({**data, "problem": head + false})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "graph X -> Y, X <-> Y; assume Var[X] < 0; collapse L3 to L1",
+        "graph X, Y; model M { U ~ normal(0, 1); V ~ normal(0, 1); X := U; Y := V; collapse 1 / E[X] to L1 }",
+    ],
+    ids=["inconsistent", "undefined"],
+)
+def test_a_collapse_needs_a_model_in_which_it_is_defined(text):
+    (question,) = load(text := f"var X, Y in real; {text}").questions
+    with pytest.raises(Rejected, match="special models only"):
+        verify(write(text, proved(question, Answer(verdict=Verdict.COLLAPSES))))

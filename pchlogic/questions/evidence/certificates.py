@@ -190,7 +190,8 @@ def _verified(data: Any) -> Verified:
             from pchlogic.questions.gaussian.certificates import shown_by
 
             return Verified(_plain(question), *shown_by(question, proved), False)
-        if isinstance(question.command, Identify) and any(isinstance(each, AnySize) for each in stated):
+        by_schemas = any(isinstance(each, AnySize) for each in stated)
+        if isinstance(question.command, Identify) and by_schemas and not question.over_union:
             return Verified(_plain(question), Verdict.IDENTIFIABLE, ((identified(question, proved),),), False)
         sizes = next((each.domains for problem in stated for each in problem.scope.theories.values()), None)
         about = at_sizes(question, data["verdict"], sizes)

@@ -104,8 +104,12 @@ def identified(question: Question, proved: Sequence[Theorem]) -> str:
     wanted = (*open_problems(collapse), Verdict.COLLAPSES, (schema(estimand, question.theory.domains),))
     require(stated == [wanted], "its claims are not about the problem that it states")
     assert isinstance(question.command, Identify)
-    # With a value to spare, for which only a table of all values can answer.
-    domains = sized(question, {v: n + 1 for v, n in least_sizes(question).items()}).theory.domains
+    # With a value to spare, for which only a table of all values can answer. No source fixes any variable
+    # at it, since a symbol may be compared with another variable than its own.
+    least = least_sizes(question)
+    fixed = (at for each in question.command.distributions for _, at in each.given + each.do)
+    spare = max([0, *least.values(), *(at + 1 for at in fixed if isinstance(at, int))])
+    domains = {**question.theory.domains, **{v: (*range(n), spare) for v, n in least.items()}}
     sources = core_sources(question.command.sources, domains)
     for node in (node for node in walk(estimand) if isinstance(node, Prob | Mean)):
         require(all(map(_alike_at_all_values, walk(node))), "the estimand calculates with a symbol")

@@ -19,9 +19,9 @@ from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Identification, Options, Separation, Verdict
 from pchlogic.questions.evidence.problems import problems, swept
 from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of
-from pchlogic.questions.gaussian.restating import restatements
+from pchlogic.questions.gaussian.restating import defining, restatements
 from pchlogic.syntax import text as surface
-from pchlogic.syntax.tree import Apply, Expr, If, walk
+from pchlogic.syntax.tree import Apply, Const, Expr, If, Mean, walk
 
 
 def with_result(question: Question, answer: Answer) -> Question:
@@ -82,19 +82,36 @@ def proved(question: Question, answer: Answer) -> list[Theorem]:
 
 
 def _is_typical(question: Question, verdict: Verdict) -> bool:
-    """What the kernel does not see: that the claim is not one about a thin set of the models."""
+    """What the kernel does not see: that the claim is not one about a small part of the models, or none."""
     from pchlogic.questions.gaussian.dispatch import answer_real
     from pchlogic.questions.gaussian.generic import may_be_thin
 
+    theory, result = question.theory, question.expectation
+    nodes = list(walk(result)) if isinstance(result, Expr) else []
     match question.command, verdict:
         case q.Identify(), Verdict.IDENTIFIABLE:
-            assert isinstance(question.expectation, Expr)
-            doubtful = any(_has_cases(node) for node in walk(question.expectation))
+            # A divisor may be zero in all the models of one order, or of one case of the assumptions.
+            in_parts = theory.diagram is None or bool(theory.assumptions)
+            doubtful = any(_has_cases(node) or (in_parts and _may_divide(node)) for node in nodes)
+        case q.When(), Verdict.CONDITION if question.model is None and any(map(_may_divide, nodes)):
+            found = answer_real(question, Options()).condition
+            return found is not None and surface.text(found) == surface.text(nodes[0])
+        case q.Collapse(), Verdict.COLLAPSES:
+            return answer_real(defining(question), Options()).verdict == Verdict.VALID
         case q.Generic(), Verdict.INVALID:
             doubtful = may_be_thin(question)
         case _:
             doubtful = verdict == Verdict.UNIDENTIFIABLE
     return not doubtful or answer_real(question, Options()).verdict == verdict
+
+
+def _may_divide(node: Expr) -> bool:
+    match node:
+        case Apply("/", (_, divisor)):
+            return not isinstance(divisor, Const)
+        case Apply("^", (_, power)):
+            return not (isinstance(power, Const) and isinstance(power.value, int) and power.value >= 0)
+    return isinstance(node, Mean) and node.given is not None
 
 
 def _has_cases(node: Expr) -> bool:

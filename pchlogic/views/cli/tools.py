@@ -36,7 +36,8 @@ def verify(paths: Sequence[str], as_json: bool, quiet: bool, timeout: float) -> 
             lines = [f"{path}: REJECTED: {cause}"]
         else:
             rows.append({"file": path, "ok": True, "cause": None, **asdict(shown)})
-            results = "; ".join(filter(None, map(", ".join, shown.results)))
+            # A row without a result keeps its place, so that the others are not taken for it.
+            results = "; ".join(", ".join(row) or "-" for row in shown.results if any(shown.results))
             lines = [f"{path}: accepted{_REPROVED if shown.reproved else ''}"]
             lines += (f"  {line}" for line in shown.problem.splitlines())
             lines.append(f"  verdict: {shown.verdict}" + f": {results}" * bool(results))
