@@ -200,6 +200,8 @@ def _joined(theory: Theory, exprs: Iterable[Expr], models: Mapping[str, Model]) 
         needs_sizes(member.domains, _ONE_SIZE)
     for name in (name for expr in exprs for name in named_models(expr) if name not in members):
         members[name] = models[name]
+        for each in (shared for shared in theory.parameters if shared.name in models[name].values):
+            raise InputError(f"there are two parameters {name_text(each.name)} here; rename one of them")
         for each in models[name].parameters:
             if each in theory.parameters or constants.setdefault(each.name, each) != each:
                 raise InputError(f"there are two parameters {name_text(each.name)} here; rename one of them")

@@ -59,6 +59,7 @@ def model_of(name: Node, body: Sequence[Node], outer: Scope) -> tuple[Model, The
     # One that bears the name of a parameter of the theory gives that parameter its value.
     pinned = {let.children[1].text: let for let in lets if let.children[1].text in outer.names.parameters}
     scope.names.parameters -= pinned.keys()
+    scope.names.pinned = frozenset(pinned)
     for let in lets:
         scope.names.definitions.pop(let.children[1].text, None)
     waiting = []

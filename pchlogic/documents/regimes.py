@@ -322,6 +322,13 @@ def _with_noise(question: q.Question, everywhere: bool) -> tuple[q.Question, dic
     sources = [part for part in _parts(vars(question.command).values()) if isinstance(part, Joint)]
     if question.is_real and not everywhere:
         raise InputError("a distribution under a random regime needs variables with finitely many values")
+    # A layer would take in the roots, which only a graph parts from all of it.
+    layer = question.command.higher if isinstance(question.command, q.Collapse) else None
+    if isinstance(layer, int) and (theory.diagram is None or (layer == 3 and theory.single_world)):
+        raise InputError(
+            "to a distribution under a random regime, a term can collapse; "
+            "a whole layer needs a graph, and L3 `semantics npsem` too"
+        )
     theory = roots.beside(theory) if everywhere else roots.theory(theory, sources)
     changed = _changed(question, roots.term, lambda source: source, roots.joint)
     noise = {name: drawn for drawn, name in roots.names.items()}

@@ -11,7 +11,7 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.models.parameters import real_at
 from pchlogic.models.reals import real_of
 from pchlogic.models.scm import Model, Noise
-from pchlogic.models.theory import Assumption, Holds, Markovian, Positive, Theory
+from pchlogic.models.theory import Assumption, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.ground import event_of, strata
 from pchlogic.syntax.mixtures import outcomes
 from pchlogic.syntax.regimes import Drawn, draws
@@ -86,7 +86,10 @@ class NoiseRoots:
         return replace(theory, domains=domains, diagram=diagram, assumptions=())
 
     def theory(self, theory: Theory, sources: Sequence[Joint]) -> Theory:
-        """With the new variables, their laws, and their independence of what the sources read."""
+        """With the new variables, their laws, and their independence of what the sources read.
+
+        A graph says the last by itself, unless it speaks of one world at a time.
+        """
         laws = dict.fromkeys(drawn.law for drawn in self.names)
         if theory.says(Markovian) and len(laws) < len(self.names):
             raise InputError("under `assume markovian`, a distribution cannot be given under dependent noise")
@@ -99,7 +102,9 @@ class NoiseRoots:
         ]
         said += (Holds(claim) for law in laws if law for claim in self._masses(law.parts, []))
         if theory.diagram is None:
+            said += map(Order, itertools.product(self.domains, theory.domains))
             said += map(Holds, self._exclusions(theory.domains, whole.domains))
+        if theory.diagram is None or theory.single_world:
             said += map(Holds, self._independences(sources, theory.domains))
         return replace(whole, assumptions=tuple(said))
 

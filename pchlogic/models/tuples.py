@@ -143,8 +143,9 @@ class _Several(Elaborator):
     def term(self, expr: Expr) -> core.Term:
         if not isinstance(expr, InModel):
             return super().term(expr)
-        if isinstance(expr.body, Param) and isinstance(self.members[expr.model], Model):
-            return core.Parameter(expr.body.name, None)
+        if isinstance(expr.body, Param) and isinstance(model := self.members[expr.model], Model):
+            name = expr.body.name
+            return self.number(model.values[name]) if name in model.values else core.Parameter(name, None)
         return about(PLAIN.term(expr.body), list(self.members).index(expr.model))
 
     def formula(self, expr: Expr) -> core.Formula:

@@ -38,6 +38,7 @@ class Names:
     # The models that a term may name, each with the names of its own block.
     models: Mapping[str, Names] = field(default_factory=dict)
     local: frozenset[str] = frozenset()  # in such names, the definitions that the block itself made
+    pinned: frozenset[str] = frozenset()  # in a model, the theory's parameters that a `let` gives a value
     cited: frozenset[str] = frozenset()  # the models that a definition or an assumption names
     borrowed: frozenset[str] = frozenset()  # the variables that only such named models have
     # Reads `markov(G)`, which takes graph theory.

@@ -277,7 +277,7 @@ class _TermResolver(Resolver):
             raise body.error("`collapses( )` speaks of the one model of a question, and cannot name another")
         if stranger := next((v for v in _own_variables(found) if v not in own.domains), None):
             raise body.error(f"{body.quoted} speaks of {stranger}, which is no variable of {label.text}")
-        return in_model(label.text, found, own.parameters)
+        return in_model(label.text, found, own.parameters | own.pinned)
 
     def _agreement(self, node: Node, items: list[Node]) -> Agreement:
         """With one name, it compares that model with the one of which the other terms speak."""

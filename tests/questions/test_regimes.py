@@ -104,6 +104,10 @@ def test_the_mean_of_a_policy_pastes_back():
 
 
 GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
+PINNED = (
+    "graph X; param p in (0, 1); regime G { X ~ bernoulli(p) }; let Q = p * E[X]; "
+    "model M { let p = 2/7; X := 1 }"
+)
 
 
 @pytest.mark.parametrize(
@@ -145,6 +149,15 @@ GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
         f"{GRAPH}; regime S {{ X ~ bernoulli(1/3) }}; derive P(m_S, x_S) = P(m_S) P(x_S) expect fails",
         "var X, Z in any; graph Z -> X; derive P(X=1 | do(X := Z != 2)) = 1 expect fails",
         "graph Z -> X; check E[X | do(X := not z)] = 1 - z",
+        # Noise responds to nothing, and is independent across worlds, whatever the theory says.
+        "var Y, Z; regime G { Z ~ bernoulli(1/3) }; regime T { vary Y }; "
+        "collapse E[Y | do(G, T)] to P(Y_G | do(T)) expect collapses",
+        "graph X -> Y; semantics ffrcistg; regime G { X ~ bernoulli(1/3) }; "
+        "collapse E[Y_G * Y_{X=0}] to P(Y_G, Y_{X=0}) expect collapses",
+        # A model's value for a parameter reaches the laws and definitions of its theory.
+        f"{PINNED}; check M.E[X | do(G)] = 2/7",
+        f"{PINNED}; check M.Q = 2/7",
+        f"{PINNED}; check agrees(M, P(X | do(G))) implies p = 2/7",
         # A variable of any size has more values than 0 and 1.
         "var Z in any; graph Z -> X; check E[X | do(X := not Z)] = P(Z=0)",
         "var X in any; check P(X=2 | do(X := if X = 0 then 2 else X)) = P(X=0) + P(X=2)",
@@ -216,6 +229,12 @@ def test_a_definition_that_goes_by_one_graph_is_not_read_in_a_model_of_another(k
             "theory A { graph X -> Y; regime T { vary X } }; graph X -> Y; regime T { vary Y }; "
             "let Q = E[X_T]; models K in A; check K.Q = K.E[X_T]",
             "two regimes named T",
+        ),
+        ("var Z, Y; collapse L1 to P(Y, Z), P(Y | do(Z ~ bernoulli(1/3)))", "a whole layer needs a graph"),
+        (
+            "theory A { param p; model M { let p = 1; X := 0 } }; var X; models K; param p; "
+            "let Q = p * E[X]; check M.Q = K.Q",
+            "two parameters p",
         ),
         ("var X in real; identify E[X] from P(X | do(Q ~ bernoulli(1/2), X := Q + X))", "finitely many"),
     ],
