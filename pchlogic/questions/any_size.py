@@ -77,6 +77,7 @@ from pchlogic.syntax.tree import (
     Const,
     Expr,
     If,
+    Independent,
     Mean,
     Outcome,
     Prob,
@@ -402,6 +403,8 @@ def _pinned(term: Term) -> bool:
 
     For any other term the diagram's formula may list the values, and so serve one size alone.
     """
+    if any(isinstance(node, Independent) for node in walk(term)):
+        return False
     for node in (node for atom in walk(term) if isinstance(atom, Prob | Mean) for node in walk(atom)):
         match node:
             case Mean(quantity) if any(isinstance(part, Compare | Connective) for part in walk(quantity)):

@@ -207,7 +207,7 @@ def handled(question: Question, options: Options, *, outermost: bool = False) ->
         name = "instances:answer_instance"  # no other handler could build on its proof
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:
-        _admit_models(question)
+        admit_models(question)
         if not name.startswith("evaluation:"):  # which makes no choice by the count, and gains from the past
             forget()
         elaboration.forget()
@@ -225,14 +225,14 @@ def _with_plain_events(question: Question) -> Question:
     command, domains = question.command, question.theory.domains
     if sizes.open_variables(domains) or question.is_real:
         return question
-    if isinstance(command, commands.Identify | commands.Estimate):
+    if isinstance(command, commands.Identify | commands.Estimate | commands.SymbolicBound):
         command = replace(command, term=with_plain_events(command.term, domains))
     elif isinstance(command, commands.Derive):
         command = replace(command, steps=tuple(with_plain_events(step, domains) for step in command.steps))
     return question if command == question.command else replace(question, command=command)
 
 
-def _admit_models(question: Question) -> None:
+def admit_models(question: Question) -> None:
     """The loader tries a law at a few values of its parameters; all of them may take the solver."""
     command = question.command
     compared = (command.first, command.second) if isinstance(command, commands.CompareModels) else ()

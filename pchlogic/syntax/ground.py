@@ -80,7 +80,12 @@ def substitute(expr: Expr, binding: Binding) -> Expr:
 
 
 def with_plain_events(term: Expr, domains: Domains) -> Expr:
-    """With the binders inside `P( )` and `E[ ]` written out: `exists x: Y_x=1` joins several worlds."""
+    """With the binders inside `P( )` and `E[ ]` written out: `exists x: Y_x=1` joins several worlds.
+
+    So is each `_||_`, which would otherwise pass for a constant.
+    """
+    if isinstance(term, Independent):
+        return ground(term, domains)
     if not isinstance(term, Prob | Mean):
         return rebuild(term, lambda child: with_plain_events(child, domains))
     if not any(isinstance(node, Bind) for node in walk(term)):

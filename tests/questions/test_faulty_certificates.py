@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from pchlogic.documents.loader import load
 from pchlogic.kernel.rejection import Rejected
+from pchlogic.questions.answers import Answer, Verdict
 from pchlogic.questions.evidence.certificates import verify
+from pchlogic.questions.evidence.certification import theorems
 from pchlogic.questions.evidence.recording import write
 from tests.support.certificates import certified, problems_of, proved, witness
 from tests.support.command import pch
@@ -101,3 +104,13 @@ def test_a_row_without_a_result_keeps_its_place(tmp_path):
     data = certified("model M { X := 1; Y := 1; eval P(Y=1 | x) }")
     (path := tmp_path / "rows.json").write_text(json.dumps(data))
     assert pch("verify", path).out.splitlines()[-1].strip() == "verdict: value: -; 1"
+
+
+def test_zeros_in_the_data_are_inconsistent_only_if_they_leave_the_term_open():
+    def claimed(rows):
+        text = f"graph X -> Y; data P(X, Y) {{{rows}}}; identify P(Y=1 | do(X=1))"
+        return write(text, theorems(*load(text).questions, Answer(verdict=Verdict.INCONSISTENT)))
+
+    assert verify(claimed("(0, 0): 1, (0, 1): 2")).verdict == "inconsistent"
+    with pytest.raises(Rejected, match="have zeros"):
+        verify(claimed("(0, 0): 1, (1, 0): 1, (1, 1): 2"))

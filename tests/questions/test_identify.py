@@ -285,3 +285,21 @@ def test_algebra_identifies_a_term_whose_divisor_makes_a_choice(divisor):
     term = f"P(Y_{{X=0}}=1 | X=1) / {divisor}"
     (question,) = load(f"{BOW}\nidentify {term} from P(X, Y), P(Y | do(X))").questions
     assert ask(question).answer.verdict == "identifiable"
+
+
+@pytest.mark.parametrize(
+    ("question", "verdict"),
+    [
+        ("identify (if X _||_ Y_{X=1} then 1 else 0)", "unidentifiable"),
+        ("identify (if X _||_ Y then 1 else 0) from P(X)", "unidentifiable"),
+        ("identify (if markov(X, Y) then 1 else 0) from P(X)", "unidentifiable"),
+        ("identify (if X _||_ Y then 1 else 0)", "identifiable"),
+        ("var X, Y in any; identify (if X _||_ Y_{X=1} then 1 else 0)", "unidentifiable"),
+        ("derive (if X _||_ Y_{X=1} then 1 else 0)", "fails"),
+        ("bound (if X _||_ Y_{X=1} then 1 else 0) from P(X, Y)", "unknown"),
+    ],
+)
+def test_an_independence_in_a_term_is_no_constant(question, verdict):
+    *declared, command = question.split("; ")
+    (asked,) = load("; ".join([*declared, "graph X -> Y, X <-> Y", command])).questions
+    assert ask(asked).answer.verdict == verdict

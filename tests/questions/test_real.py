@@ -12,10 +12,14 @@ import pchlogic
 from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
 from pchlogic.kernel.rejection import Rejected
-from pchlogic.questions.answers import Answer, Verdict
+from pchlogic.questions.answers import Answer, Options, Verdict
 from pchlogic.questions.evidence.certificates import verify
+from pchlogic.questions.evidence.certification import theorems
 from pchlogic.questions.evidence.recording import write
 from pchlogic.questions.gaussian.certificates import proved
+from pchlogic.questions.gaussian.claims import decided
+from pchlogic.questions.gaussian.readings import readings
+from tests.support.certificates import with_claim
 from tests.support.command import pch, run
 from tests.support.covariances import Linear, graph_text, half_trek_identifiable, random_graph
 
@@ -284,6 +288,14 @@ BOW = "graph X -> Y, X <-> Y; "
             f"identify {ON_Y} expect 0 / Cov[X, Y]",
         ),
         *(
+            (theory, f"{term} = {estimand}", f"identify {term} {sources} expect {estimand}")
+            for theory, term, sources, estimand in [
+                ("graph X -> Y; ", ON_Y, "", "0 / (if Cov[X, Y] = 0 then 1 else 0)"),
+                ("", ON_X, "from P(X | do(Y)), P(Y | do(X))", f"0 / {ON_Y}"),
+                (BOW, f"{ON_Y} / (if Cov[X, Y] * {ON_Y} = 0 then 1 else 0)", "", "0 / Cov[X, Y]"),
+            ]
+        ),
+        *(
             (BOW, f"({asked}) iff ({result})", f"when {asked} expect {result}")
             for asked, result in [
                 ("Cov[X, Y] != 0", "0 / Cov[X, Y] = 0"),
@@ -313,3 +325,36 @@ def test_a_collapse_needs_a_model_in_which_it_is_defined(text):
     (question,) = load(text := f"var X, Y in real; {text}").questions
     with pytest.raises(Rejected, match="special models only"):
         verify(write(text, proved(question, Answer(verdict=Verdict.COLLAPSES))))
+
+
+def refuted_in_one_reading(text):
+    (question,) = load(text).questions
+    rows = ((each.question, decided(each.question, Options())) for each in readings(question))
+    return write(text, theorems(*next(row for row in rows if row[1].verdict == "invalid")))
+
+
+def test_a_failure_in_a_thin_member_of_a_class_is_not_generic():
+    text = f"var X, Y in real; graph X -- Y; assume markovian; order X, Y; check generic {ON_Y} != 0"
+    with pytest.raises(Rejected, match="special models only"):
+        verify(refuted_in_one_reading(text))
+
+
+def test_a_negative_variance_refutes_nothing():
+    text = "model M { param p; U ~ normal(0, (p - 37) * (p - 38)); X := U; check Var[X] >= 0 }"
+    with pytest.raises(Rejected, match="its problem is refused"):
+        verify(refuted_in_one_reading(text))
+
+
+def test_a_check_has_not_the_verdicts_of_a_property():
+    data = pchlogic.run(f"var X, Y in real; {BOW}check {ON_Y} = 0")[0].certificate()
+    with pytest.raises(Rejected, match="no verdict"):
+        verify(with_claim(data, verdict="fails"))
+
+
+def test_conditions_that_a_bottleneck_ties_are_not_projected_apart():
+    """Both conditions speak of one sum of A and B. Without M they would fix A."""
+    others = [f"N{n}" for n in range(6)]
+    graph = ", ".join(["A -> M -> C, B -> M -> D", *(f"C <- {each} -> D" for each in others)])
+    theory = pchlogic.Theory(f"var A, B, M, C, D, {', '.join(others)} in real; graph {graph}")
+    claim = "Var[A | C - C_{A=0, B=0} = 0, D - D_{A=0, B=0} = 0] = 0 or Cov[A, C] > 0"
+    assert theory.check(claim).verdict == "invalid"

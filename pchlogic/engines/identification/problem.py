@@ -16,7 +16,7 @@ from pchlogic.models.parameters import inside
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Order, Theory
 from pchlogic.models.valuation import Undefined, evaluate
-from pchlogic.syntax.ground import Binding, free_symbols, substitute
+from pchlogic.syntax.ground import Binding, free_symbols, substitute, with_plain_events
 from pchlogic.syntax.tree import (
     Bind,
     Const,
@@ -62,6 +62,7 @@ class Problem:
                 edge for edge in diagram.arrows if place.get(edge[0], -1) < place.get(edge[1], len(place))
             )
             diagram = replace(diagram, arrows=tuple(forwards))
+        term = with_plain_events(term, domains)
         live = {name for name, values in domains.items() if len(values) > 1}
         if len(live) < len(domains):
             diagram, term = diagram.induced(live), _without_constants(term, domains)

@@ -24,6 +24,7 @@ from pchlogic.models.gaussian.functions import (
     as_term,
     coefficients,
     conditioned,
+    echelon,
     inverse,
     is_rational,
     numerator,
@@ -123,6 +124,7 @@ class Moments:
         self.numbers, self.systems, self.domains = numbers, systems, domains
         self.provisos: dict[Formula, None] = {}  # as the user would write them, less those that are evident
         self.impossible: list[Expr] = []  # the conditions that no unit meets
+        self.dependent = False  # whether some condition was constant, or was fixed by the others
         self.collapses: Callable[[Collapses], Formula] = lambda _: Const(1)  # only a theory can tell
         self.taken: Collection[str] = ()  # the names of the user's parameters
         self._divisors: list[Number] = []  # of the term at hand, which may cancel in its value
@@ -275,6 +277,7 @@ class Moments:
             )
         if not system.has_full_rank(forms[:size]):
             self._presuppose([row[:size] for row in matrix[:size]], equations, model)
+            self.dependent |= len(echelon([row[:size] for row in matrix[:size]], size)[1]) < size
         rest, gaps_left = conditioned([[*row, c] for row, c in zip(matrix, centres[0], strict=True)], size)
         for gap in gaps_left:
             if any(isinstance(node, Param) for node in walk(as_term(gap))):

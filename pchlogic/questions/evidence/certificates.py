@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,13 +28,14 @@ from pchlogic.models.question import (
     Constraints,
     Discover,
     Explain,
+    Fits,
     Identify,
     Question,
 )
 from pchlogic.models.sizes import generalised, open_variables
 from pchlogic.questions.agreement.weakening import follows_from_less
-from pchlogic.questions.answers import Answer, Identification, Listing, Verdict
-from pchlogic.questions.dispatch import timed
+from pchlogic.questions.answers import Answer, Identification, Listing, Options, Verdict
+from pchlogic.questions.dispatch import handled, timed
 from pchlogic.questions.evidence.open_problems import at_sizes, identified, shown
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.recording import write
@@ -46,6 +47,7 @@ PROOF_STEPS = 20_000_000  # for the proofs of an answer that was found without t
 # The verdicts of other commands that have the same kind of core problem.
 _FOREIGN: dict[type, tuple[Verdict, ...]] = {
     Check: (Verdict.HOLDS, Verdict.FAILS),
+    Fits: (Verdict.VALID, Verdict.INVALID),
     Collapse: (Verdict.IDENTIFIABLE, Verdict.UNIDENTIFIABLE),
     Identify: (Verdict.COLLAPSES, Verdict.SEPARATES),
     Constraints: (Verdict.SHARP, Verdict.OUTER),
@@ -189,10 +191,10 @@ def _verified(data: Any) -> Verified:
         if question.is_real:
             from pchlogic.questions.gaussian.certificates import shown_by
 
-            return Verified(_plain(question), *shown_by(question, proved), False)
+            return _reported(question, *shown_by(question, proved))
         by_schemas = any(isinstance(each, AnySize) for each in stated)
         if isinstance(question.command, Identify) and by_schemas and not question.over_union:
-            return Verified(_plain(question), Verdict.IDENTIFIABLE, ((identified(question, proved),),), False)
+            return _reported(question, Verdict.IDENTIFIABLE, [(identified(question, proved),)])
         sizes = next((each.domains for problem in stated for each in problem.scope.theories.values()), None)
         about = at_sizes(question, data["verdict"], sizes)
         require(
@@ -209,13 +211,18 @@ def _verified(data: Any) -> Verified:
 
         rows = results_of(about, verdict, proved)
     results = (tuple("infinite" if r is None else text(r) for r in row) for row in rows)
-    require(verdict not in _FOREIGN.get(type(question.command), ()), "that is no verdict for this problem")
-    return Verified(_plain(question), verdict, tuple(results), data["version"] == 1)
+    if isinstance(question.command, Identify) and verdict == Verdict.INCONSISTENT:
+        # The claim is that no model is positive, but data may fix the term despite their zeros.
+        require(handled(question, Options()).verdict == verdict, "it shows only that the data have zeros")
+    return _reported(question, verdict, results, reproved=data["version"] == 1)
 
 
-def _plain(question: Question) -> str:
+def _reported(
+    question: Question, verdict: str, results: Iterable[tuple[str, ...]], *, reproved: bool = False
+) -> Verified:
     """Without its comments and what it expects, which nothing has checked."""
-    return question_text(replace(question, expectation=None))
+    require(verdict not in _FOREIGN.get(type(question.command), ()), "that is no verdict for this problem")
+    return Verified(question_text(replace(question, expectation=None)), verdict, tuple(results), reproved)
 
 
 def _is_instance(question: Question, proved: Sequence[Theorem]) -> bool:

@@ -24,6 +24,7 @@ from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     Compare,
     Expr,
+    Independent,
     Mean,
     Outcome,
     Prob,
@@ -111,7 +112,8 @@ def identified(question: Question, proved: Sequence[Theorem]) -> str:
     spare = max([0, *least.values(), *(at + 1 for at in fixed if isinstance(at, int))])
     domains = {**question.theory.domains, **{v: (*range(n), spare) for v, n in least.items()}}
     sources = core_sources(question.command.sources, domains)
-    for node in (node for node in walk(estimand) if isinstance(node, Prob | Mean)):
+    for node in (node for node in walk(estimand) if isinstance(node, Prob | Mean | Independent)):
+        require(not isinstance(node, Independent), "the estimand tests an independence")
         require(all(map(_alike_at_all_values, walk(node))), "the estimand calculates with a symbol")
         symbols = free_symbols(node)
         for row in itertools.product(*(domains[symbol.variable] for symbol in symbols)):

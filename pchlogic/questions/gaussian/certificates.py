@@ -17,8 +17,9 @@ from pchlogic.models.gaussian.membership import degenerate
 from pchlogic.models.question import Question
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Identification, Options, Separation, Verdict
+from pchlogic.questions.dispatch import admit_models
 from pchlogic.questions.evidence.problems import problems, swept
-from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of
+from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of, subject_of
 from pchlogic.questions.gaussian.restating import defining, restatements
 from pchlogic.syntax import text as surface
 from pchlogic.syntax.tree import Apply, Const, Expr, If, Mean, walk
@@ -92,13 +93,19 @@ def _is_typical(question: Question, verdict: Verdict) -> bool:
         case q.Identify(), Verdict.IDENTIFIABLE:
             # A divisor may be zero in all the models of one order, or of one case of the assumptions.
             in_parts = theory.diagram is None or bool(theory.assumptions)
-            doubtful = any(_has_cases(node) or (in_parts and _may_divide(node)) for node in nodes)
+            in_parts |= any(map(_has_cases, walk(subject_of(question))))
+            if not any(map(_may_divide, nodes)) or not (in_parts or any(map(_has_cases, nodes))):
+                return True
+            own = answer_real(question, Options())
+            return isinstance(own, Identification) and surface.text(own.estimand) == surface.text(nodes[0])
         case q.When(), Verdict.CONDITION if question.model is None and any(map(_may_divide, nodes)):
             found = answer_real(question, Options()).condition
             return found is not None and surface.text(found) == surface.text(nodes[0])
         case q.Collapse(), Verdict.COLLAPSES:
             return answer_real(defining(question), Options()).verdict == Verdict.VALID
         case q.Generic(), Verdict.INVALID:
+            if question.over_union:  # one member's models may be limits of another's
+                return False
             doubtful = may_be_thin(question)
         case _:
             doubtful = verdict == Verdict.UNIDENTIFIABLE
@@ -121,6 +128,7 @@ def _has_cases(node: Expr) -> bool:
 
 def shown_by(question: Question, proofs: Sequence[Theorem]) -> tuple[str, tuple[tuple[str, ...], ...]]:
     """The verdict and the results. Raises `Rejected` unless the theorems are about the question."""
+    admit_models(question)
     stated, verdict = [each.claim.problem for each in proofs], overall(each.claim.verdict for each in proofs)
     for asked, verdicts in (
         () if isinstance(question.command, (*ABOUT_THE_GRAPH, q.Explain)) else restatements(question)

@@ -56,6 +56,8 @@ def reduction(question: Question, draw: int = 0) -> Reduction | None:
         return None
     moments = Moments(system.numbers, {OWN: system}, theory.domains)
     moments.closed(command.formula)
+    if moments.dependent:  # the projection, or other numbers, may presuppose that it is not
+        return None
     smaller = replace(theory, diagram=graph.projection(named), assumptions=())
     return Reduction(
         model,
