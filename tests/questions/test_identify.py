@@ -303,3 +303,20 @@ def test_an_independence_in_a_term_is_no_constant(question, verdict):
     *declared, command = question.split("; ")
     (asked,) = load("; ".join([*declared, "graph X -> Y, X <-> Y", command])).questions
     assert ask(asked).answer.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [
+        ("graph X -> Y, X <-> Y; identify P(Y=1 | do(X=1)) from P(Y | X_{X=0})", "unidentifiable"),
+        ("graph X -> Y, X <-> Y; bound P(Y=1 | do(X=1)) from P(Y | X_{X=0})", "outer"),
+        (
+            "graph A, B, C; assume positive; regime G { B ~ {0: 0, 1: 1} }; "
+            "identify P(A=1, C=0 | B=1, do(G)) from P(A, C | B, do(G))",
+            "identifiable",
+        ),
+    ],
+)
+def test_a_source_may_have_a_stratum_that_no_model_fills(source, verdict):
+    (question,) = load(source).questions
+    assert ask(question).answer.verdict == verdict

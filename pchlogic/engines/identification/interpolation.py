@@ -20,7 +20,7 @@ from pchlogic.engines.lp.rationals import null_space
 from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.kernel import budget
 from pchlogic.models.scm import Model
-from pchlogic.models.valuation import evaluate
+from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.syntax.ground import bindings, event_of, strata, substitute
 from pchlogic.syntax.tree import Apply, Compare, Const, Domains, Formula, Prob, Term, conjunction, product
 
@@ -38,7 +38,7 @@ def interpolated(term: Term, sources: Sequence[Source], example: Model, refute: 
     """Raises `TooLarge` past the limits, as for a term that needs a root or a distinction of cases."""
     domains = example.domains
     every = (entry for source in sources for entry in _entries(source, domains))
-    entries, models = list(dict.fromkeys(every)), [example]
+    entries, models = [each for each in dict.fromkeys(every) if _is_defined(example, each)], [example]
     return by_cases(
         [(at, _fitted(substitute(term, at), entries, models, refute)) for at in bindings(term, domains)]
     )
@@ -98,7 +98,15 @@ def _fit(
     return None
 
 
+def _is_defined(model: Model, term: Term) -> bool:
+    try:
+        evaluate(model, term)
+    except Undefined:
+        return False
+    return True
+
+
 def _rational(model: Model, term: Term) -> Fraction:
-    if not isinstance(value := evaluate(model, term), int | Fraction):
+    if not _is_defined(model, term) or not isinstance(value := evaluate(model, term), int | Fraction):
         raise budget.TooLarge(BEYOND)
     return Fraction(value)

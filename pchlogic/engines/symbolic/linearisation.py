@@ -264,7 +264,10 @@ class Linearisation:
 
     def _form(self, entry: Entry) -> Poly | None:
         term = ground(product(conditional.term for conditional in entry), self.theory.domains)
-        above, below = self.encoder.term(core_term(term)).sides()
+        try:
+            above, below = self.encoder.term(core_term(term)).sides()
+        except ZeroDivisionError:  # its condition holds in no model
+            return None
         return above if below == {(): 1} and self._linear(above) else None
 
     def _assume_all(self, formulas: Iterable[Formula]) -> bool:
