@@ -161,5 +161,7 @@ def _has_samples(model: Scm, assumption: Data | Agrees) -> bool:
 def proportional(law: Law, other: Mapping[Row, Term], whole: Term) -> bool:
     """Whether a law has mass, and gives each row the share that it has in the other, of this whole."""
     own = total(law.values())
+    if law and (law, own) == (other, whole):
+        return True
     shares = ((law.get(row, 0), other.get(row, 0)) for row in {**law, **other})
     return bool(law) and all(equal(product([a, whole]), product([b, own])) for a, b in shares)

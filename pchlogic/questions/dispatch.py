@@ -24,7 +24,7 @@ from pchlogic.models import question as commands
 from pchlogic.models.inference.worlds import forget
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Agrees
+from pchlogic.models.theory import Agrees, Data
 from pchlogic.models.tuples import statements
 from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
@@ -203,7 +203,8 @@ def _handler_of(question: Question) -> str:
 def handled(question: Question, options: Options, *, outermost: bool = False) -> Answer:
     """What the handler answers, which the kernel has yet to see."""
     name = _handler_of(question)
-    if outermost and name == HANDLERS[commands.Check] and sizes.generalised(question):
+    is_check = isinstance(question.command, commands.Check) and name == HANDLERS[commands.Check]
+    if outermost and is_check and not question.theory.says(Data):
         name = "instances:answer_instance"  # no other handler could build on its proof
     handler: Handler = pkgutil.resolve_name(f"{__package__}.{name}")
     try:

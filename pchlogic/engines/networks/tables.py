@@ -54,6 +54,7 @@ class Tables:
         self.theory, self.diagram = theory, diagram
         self.sources: dict[str, list[Data]] = {}
         self._tables: dict[str, Table] = {}
+        self._weights: dict[int, Mapping[Row, int]] = {}  # of each stratum, since whole numbers add faster
         for data in (each for each in theory.assumptions if isinstance(each, Data)):
             for variable in data.distribution.outcomes:
                 self.sources.setdefault(variable, []).append(data)
@@ -97,12 +98,15 @@ class Tables:
                 yield tuple(map(fixed.__getitem__, parents)), stratum.masses
                 continue
             budget.tick(2 * len(stratum.masses))
-            groups: dict[Row, dict[Row, Fraction]] = {}
-            for row, mass in marginal(stratum.masses, places).items():
+            groups: dict[Row, dict[Row, int]] = {}
+            if id(stratum) not in self._weights:
+                self._weights[id(stratum)] = whole_weights(stratum.masses)[0]
+            for row, mass in marginal(self._weights[id(stratum)], places).items():
                 groups.setdefault(row[:-1], {})[row[-1:]] = mass
             for row, masses in groups.items():
                 values, whole = dict(zip(varying, row, strict=True)) | fixed, sum(masses.values())
-                yield tuple(map(values.__getitem__, parents)), {v: mass / whole for v, mass in masses.items()}
+                law = {v: Fraction(mass, whole) for v, mass in masses.items()}
+                yield tuple(map(values.__getitem__, parents)), law
 
 
 class Candidate(Tables):
