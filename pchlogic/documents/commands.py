@@ -10,7 +10,7 @@ from typing import Any
 from pchlogic import limits
 from pchlogic.documents import declarations, members, selection
 from pchlogic.documents.distributions import distribution_of
-from pchlogic.documents.regimes import NOT_IN_A_CLASS, with_selection_nodes, without_regimes
+from pchlogic.documents.regimes import with_selection_nodes, without_regimes
 from pchlogic.documents.scope import Scope
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Source
@@ -95,8 +95,6 @@ class Place:
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
         question = members.posed(question, word.kind, self.models)
         question = without_regimes(question, written, names)
-        if (question.over_union or word.kind == "discover") and question.written and question.written.roots:
-            raise written.error(NOT_IN_A_CLASS)
         admit(question)
         if question.is_real:
             from pchlogic.models.gaussian.admission import admit_real

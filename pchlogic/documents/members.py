@@ -14,8 +14,9 @@ from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Assumption, Holds, Theory
 from pchlogic.models.tuples import core_scope, elaborator
 from pchlogic.syntax.ground import closure
+from pchlogic.syntax.mixtures import mixed
 from pchlogic.syntax.names import Names, suggestion
-from pchlogic.syntax.regimes import Regime, Varied
+from pchlogic.syntax.regimes import Regime, Varied, leaves
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import (
@@ -140,7 +141,10 @@ def _assumed(claim: Holds, scope: Scope, models: Mapping[str, Model]) -> Holds:
         whole = _joined(Theory({}, members={OWN: own}), [claim.formula], models)
         if core_scope(whole).constants:
             raise InputError("a model with parameters can be named in an assumption only after `models`")
-        formula = elaborator(whole).formula(closure(claim.formula, whole.domains))
+        plain = mixed(claim.formula, whole.domains)
+        if any(leaves(plain)):
+            raise InputError("an assumption that speaks of `vary` can name a model only after `models`")
+        formula = elaborator(whole).formula(closure(plain, whole.domains))
         return replace(claim, formula=quoted(translated(core_scope(whole), formula)))
     return claim
 

@@ -19,7 +19,7 @@ from pchlogic.models import question as q
 from pchlogic.models.fresh_noise import NoiseRoots
 from pchlogic.models.populations import Populations
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Assumption, Holds, Positive, Tally, Theory
+from pchlogic.models.theory import Agrees, Assumption, Data, Holds, Positive, Tally, Theory
 from pchlogic.syntax import policies
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.interventions import is_regime, regime_of
@@ -39,6 +39,7 @@ from pchlogic.syntax.tree import (
     Joint,
     Mean,
     Outcome,
+    Param,
     Prob,
     children,
     rebuild,
@@ -58,11 +59,12 @@ _EXACT = (
     q.Collapse,
     q.Identify,
     q.Eval,
+    q.Discover,
 )
 _WITHOUT_TERMS = (q.Draw, q.Describe, q.Fits, q.Equivalent, q.Adjust, q.CompareModels)
 _OF_THE_GRAPH = (q.Separated, q.Derive)
 _NOT_REAL = "`vary` needs variables with finitely many values, and some here are real"
-NOT_IN_A_CLASS = "with a class or `assume faithful`, a regime can neither `vary` nor be a random source"
+_NOT_IN_A_CLASS = "with a class or `assume faithful`, a regime can neither `vary` nor be a random source"
 
 
 def declare_regime(statement: Node, scope: Scope, *, in_model: bool = False) -> None:
@@ -190,7 +192,7 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
         # The assumptions decide which members have a model.
         question = replace(question, theory=(theory := _mixed_theory(theory)))
         if _selection_nodes(_said(theory)):
-            raise InputError(NOT_IN_A_CLASS)
+            raise InputError(_NOT_IN_A_CLASS)
     if isinstance(command, _WITHOUT_TERMS):
         world = command.world if isinstance(command, q.Draw) else ()
         for drawn in (each for each in draws(*(value for _, value in world)) if each.law is None):
@@ -206,6 +208,11 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
         raise InputError("data under a random regime are taken as exact, so this command cannot use them")
     if model is not None and not rivals and not isinstance(command, _OF_THE_GRAPH):
         theory = replace(theory, like=None, faithful=False)  # the model is a member, but not with its roots
+    if isinstance(command, q.SymbolicBound | q.Constraints):  # once mixed, these are no longer seen as tables
+        given = [
+            each for each in _tallies(theory) if each.head in command.sources and draws(each.head.carrier)
+        ]
+        theory = replace(theory, assumptions=tuple(a for a in theory.assumptions if a not in given))
     question = _changed(replace(question, theory=_mixed_theory(theory)), policies.direct)
     note = note if isinstance(command, q.Explain) else replace(note, command=question.command)
     rooted = isinstance(command, q.Separated) or (alone and not isinstance(command, q.Explain | q.Derive))
@@ -217,9 +224,18 @@ def without_regimes(question: q.Question, written: Node, names: Names) -> q.Ques
     question, populations = _among_several(question) if theory.members else _with_populations(question, names)
     question, experiments = _with_experiments(question)
     question, noise = _with_noise(question, rooted)
-    return replace(
-        question, written=replace(note, populations=populations, noise=noise, experiments=experiments)
-    )
+    note = replace(note, populations=populations, noise=noise, experiments=experiments)
+    if note.roots:
+        _check_one_diagram(question)
+    return replace(question, written=note)
+
+
+def _check_one_diagram(question: q.Question) -> None:
+    """A search for diagrams, or through a class of them, would take a root for one more node."""
+    if isinstance(question.command, q.Discover | q.DiscoverBy):
+        raise InputError("`discover` is about one population, so no statement above it can speak of `vary`")
+    if question.over_union or (question.theory.is_union and isinstance(question.command, q.Estimate | q.Fit)):
+        raise InputError(_NOT_IN_A_CLASS)
 
 
 def _has_leaves(expr: Expr) -> bool:
@@ -243,7 +259,12 @@ def _with_populations(question: q.Question, names: Names) -> tuple[q.Question, d
     populations = Populations(nodes, theory.domains, free=free)
     if model is not None and not isinstance(command, _OF_THE_GRAPH):
         _require_mechanisms(model, nodes, exprs)
-    if isinstance(command, q.Identify) and Distribution(tuple(theory.domains)) in command.sources:
+    tabled = any(map(theory.says, (Data, Tally, Agrees)))  # a table may have zeros, which `identify` allows
+    if (
+        isinstance(command, q.Identify)
+        and Distribution(tuple(theory.domains)) in command.sources
+        and not tabled
+    ):
         theory = replace(theory, assumptions=tuple(a for a in theory.assumptions if type(a) is not Positive))
     question = _changed(question, populations.term, populations.source)
     if isinstance(command, q.Collapse):
@@ -322,12 +343,19 @@ def _with_noise(question: q.Question, everywhere: bool) -> tuple[q.Question, dic
     sources = [part for part in _parts(vars(question.command).values()) if isinstance(part, Joint)]
     if question.is_real and not everywhere:
         raise InputError("a distribution under a random regime needs variables with finitely many values")
+    for drawn in (each for each in found if each.law is None and not everywhere):
+        raise InputError(f"the noise {drawn.name} is one model's own, so a regime cannot read it here")
     # A layer would take in the roots, which only a graph parts from all of it.
     layer = question.command.higher if isinstance(question.command, q.Collapse) else None
     if isinstance(layer, int) and (theory.diagram is None or (layer == 3 and theory.single_world)):
         raise InputError(
             "to a distribution under a random regime, a term can collapse; "
             "a whole layer needs a graph, and L3 `semantics npsem` too"
+        )
+    masses = (mass for drawn in found if drawn.law for mass in drawn.law.masses.values())
+    if isinstance(layer, int) and any(isinstance(node, Param) for mass in masses for node in walk(mass)):
+        raise InputError(
+            "to a distribution under a law with parameters, a term can collapse, but no whole layer"
         )
     theory = roots.beside(theory) if everywhere else roots.theory(theory, sources)
     changed = _changed(question, roots.term, lambda source: source, roots.joint)

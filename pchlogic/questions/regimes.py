@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,21 @@ from pchlogic.models.question import Explain, Identify, Question, Written
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Identification
 from pchlogic.syntax.binders import apart
-from pchlogic.syntax.tree import OWN, Const, Domains, Expr, Mean, Outcome, Prob, Term, rebuild, variables
+from pchlogic.syntax.tree import (
+    OWN,
+    Const,
+    Domains,
+    Expr,
+    Mean,
+    Outcome,
+    Prob,
+    Term,
+    children,
+    rebuild,
+    variables,
+)
+
+_UNITS = re.compile(r"The (models have [\d,]+ and|rival has) [\d,]+ unit")
 
 
 def in_regimes(question: Question, answer: Answer) -> Answer:
@@ -43,8 +58,21 @@ def in_regimes(question: Question, answer: Answer) -> Answer:
     if written.experiments and isinstance(answer, Identification) and isinstance(question.command, Identify):
         estimand = in_policies(answer.estimand, written, question.command.sources, question.theory.domains)
         plain = replace(answer, estimand=estimand)
-    named: Answer = shown(plain)
+    named: Answer = shown(_without_noise(plain, written.noise) if written.noise else plain)
     return replace(named, rooted=answer)
+
+
+def _without_noise(answer: Answer, roots: Container[str]) -> Answer:
+    """What is said of a regime's noise, or of units that count its draws, is not true of the models."""
+
+    def of_noise(equation: Expr) -> bool:
+        read = variables(children(equation)[0])
+        return bool(read) and all(variable in roots for variable in read)
+
+    equations = tuple(each for each in answer.equations if not of_noise(each))
+    uncounted = ("Units are not counted where a distribution is under a random regime.",)
+    lines = (uncounted if line and _UNITS.match(str(line[0])) else line for line in answer.explanation)
+    return replace(answer, equations=equations, explanation=tuple(lines))
 
 
 def in_names(question: Question, expr: Expr) -> Expr:

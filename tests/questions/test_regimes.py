@@ -13,7 +13,8 @@ from pchlogic.engines.identification.thickets import thicket_witnesses
 from pchlogic.errors import InputError
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.questions.answers import Separation
+from pchlogic.questions.answers import Options, Separation
+from pchlogic.questions.dispatch import ask
 from pchlogic.syntax.ground import substitute
 from pchlogic.syntax.text import text
 from pchlogic.views.records import result_record
@@ -104,6 +105,11 @@ def test_the_mean_of_a_policy_pastes_back():
 
 
 GRAPH = "graph Z -> X -> M -> Y, X -> Y, Z -> Y"
+NOISY = "U ~ bernoulli(1/2); V ~ bernoulli(1/4); X := U; Y := X xor V"
+COIN = "regime C { X ~ bernoulli(1/2) }"
+WRITTEN = f"var X, Y; {COIN}; model W {{ {NOISY} }}"
+COUNTS = "data P(X, Y) {(0,0): 40, (0,1): 10, (1,0): 10, (1,1): 40}"
+TWO_SAMPLES = f"regime T {{ vary X }}; {COUNTS}; data P(X | do(T)) {{0: 10, 1: 90}}"
 PINNED = (
     "graph X; param p in (0, 1); regime G { X ~ bernoulli(p) }; let Q = p * E[X]; "
     "model M { let p = 2/7; X := 1 }"
@@ -157,7 +163,16 @@ PINNED = (
         # A model's value for a parameter reaches the laws and definitions of its theory.
         f"{PINNED}; check M.E[X | do(G)] = 2/7",
         f"{PINNED}; check M.Q = 2/7",
+        f"{PINNED}; assume E[X] = M.E[X | do(G)]; check E[X] = 2/7",
+        f"{PINNED}; assume agrees(M, P(X | do(G))); check p = 2/7",
         f"{PINNED}; check agrees(M, P(X | do(G))) implies p = 2/7",
+        f"{WRITTEN}; assume E[Y_C] = W.E[X_C * Y_C]; check E[Y_C] = 3/8",
+        f"{WRITTEN}; assume agrees(W, P(X, Y | do(C))); check E[Y_{{X=1}}] = 3/4",
+        # Statements mean what they do with no regime.
+        "graph X -> Y; regime T { vary X }; assume positive; data P(X, Y) {(0,0): 1/2, (1,1): 1/2}; "
+        "identify E[Y | do(T, X=1)] expect inconsistent",
+        f"graph X -- Y; assume markovian; {COIN}; data P(X, Y) {{(0,0): 4, (0,1): 1, (1,0): 1, (1,1): 2}}; "
+        "data P(Y | do(C)) {0: 5/8, 1: 3/8}; discover expect 1",
         # A variable of any size has more values than 0 and 1.
         "var Z in any; graph Z -> X; check E[X | do(X := not Z)] = P(Z=0)",
         "var X in any; check P(X=2 | do(X := if X = 0 then 2 else X)) = P(X=0) + P(X=2)",
@@ -236,6 +251,16 @@ def test_a_definition_that_goes_by_one_graph_is_not_read_in_a_model_of_another(k
             "let Q = p * E[X]; check M.Q = K.Q",
             "two parameters p",
         ),
+        (
+            "graph X -> Y; param p in (0, 1); collapse L1 to P(X, Y), P(Y | do(X ~ bernoulli(p)))",
+            "parameters",
+        ),
+        (f"graph X -> Y; model M {{ {NOISY}; collapse E[Y_{{X=1}}] to P(X, Y), P(Y | do(X := V)) }}", "own"),
+        (f"graph X -> Y; model M {{ {NOISY}; derive P(y | do(x)) from P(X, Y | do(X := V)) }}", "own"),
+        (f"graph X -- Y; assume markovian; {TWO_SAMPLES}; estimate E[Y | do(T)]", "with a class"),
+        (f"graph X -- Y; {TWO_SAMPLES}; fit", "with a class"),
+        (f"graph X -> Y; {TWO_SAMPLES}; discover by pc", "one population"),
+        (f"{WRITTEN}; assume E[Y | do(vary Y)] = W.E[Y]", "only after `models`"),
         ("var X in real; identify E[X] from P(X | do(Q ~ bernoulli(1/2), X := Q + X))", "finitely many"),
     ],
 )
@@ -287,6 +312,20 @@ def test_the_derivation_of_a_policy_pastes_back(question):
 def test_a_question_is_shown_as_written_with_its_command():
     record = pchlogic.Theory("graph X; regime T { vary X }").bound("E[X | do(T)]").to_dict()
     assert (record["command"], record["question"]) == ("bound", "bound E[X | do(T)]")
+
+
+def test_the_noise_of_a_regime_is_no_part_of_a_model():
+    (result,) = results(f"graph X, Y; {COIN}; collapse L3 to P(X, Y), P(X, Y | do(C))")
+    assert result.answer.verdict == "collapses" and "1/2" not in str(list(map(text, result.answer.equations)))
+    (question,) = load(f"graph X -> Y; {COIN}; collapse E[Y | do(X=1)] to P(Y | do(C))").questions
+    said = result_record(ask(question, Options(fewest_units=True)))["explanation"]
+    assert any("not counted" in line for line in said) and not any("Fewer" in line for line in said)
+
+
+def test_a_table_under_a_random_regime_gives_way_to_formulas():
+    theory, bound = f"graph X -> Y, X <-> Y; {COIN}", "bound E[Y | do(X=1)] from P(Y | do(C))"
+    bare, tabled = results(f"{theory}; {bound}; data P(Y | do(C)) {{0: 1/4, 1: 3/4}}; {bound}")
+    assert result_record(tabled)["lower"] == result_record(bare)["lower"]
 
 
 def test_the_diagram_of_a_regime():
