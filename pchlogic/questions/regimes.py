@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
@@ -28,8 +27,6 @@ from pchlogic.syntax.tree import (
     rebuild,
     variables,
 )
-
-_UNITS = re.compile(r"The (models have [\d,]+ and|rival has) [\d,]+ unit")
 
 
 def in_regimes(question: Question, answer: Answer) -> Answer:
@@ -63,16 +60,13 @@ def in_regimes(question: Question, answer: Answer) -> Answer:
 
 
 def _without_noise(answer: Answer, roots: Container[str]) -> Answer:
-    """What is said of a regime's noise, or of units that count its draws, is not true of the models."""
+    """What is said of a regime's noise is not true of the models."""
 
     def of_noise(equation: Expr) -> bool:
         read = variables(children(equation)[0])
         return bool(read) and all(variable in roots for variable in read)
 
-    equations = tuple(each for each in answer.equations if not of_noise(each))
-    uncounted = ("Units are not counted where a distribution is under a random regime.",)
-    lines = (uncounted if line and _UNITS.match(str(line[0])) else line for line in answer.explanation)
-    return replace(answer, equations=equations, explanation=tuple(lines))
+    return replace(answer, equations=tuple(each for each in answer.equations if not of_noise(each)))
 
 
 def in_names(question: Question, expr: Expr) -> Expr:

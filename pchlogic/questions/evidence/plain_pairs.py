@@ -79,6 +79,9 @@ def _fewest(question: Question, answer: Separation) -> Separation:
     from pchlogic.engines.prover.search import Search
     from pchlogic.engines.witnesses.fewest import Fewest, fewest, unit_count
 
+    if question.written and question.written.noise:  # its draws would count as units
+        uncounted = ("Units are not counted where a distribution is under a random regime.",)
+        return replace(answer, explanation=(*answer.explanation, uncounted))
     (problem,) = problems(question)
     assert isinstance(problem, claims.Collapse)
     sought = answer.models[question.model is not None :]
