@@ -4,7 +4,7 @@ import itertools
 import random
 from collections.abc import Iterator
 
-from benchmarks.harness import Row, time_call
+from benchmarks.harness import Row, Timing, time_call
 from pchlogic.documents.loader import load
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
@@ -38,4 +38,5 @@ def run(first: int = 0) -> Iterator[Row]:
             counts += [len(result.answer.items)] if result.answer.verdict == "value" else []
         problem = "`discover`, {} variables, {} arrows, {} arcs, {} experiments: slowest".format(*shape)
         note = f"{len(counts)} of {SEEDS} decided, with up to {max(counts, default=0):,} diagrams"
-        yield Row(problem, max(times), within=10, note=f"{note}; median {sorted(times)[SEEDS // 2]:.2f} s")
+        slowest = Timing(max(times), capped=len(counts) < SEEDS)
+        yield Row(problem, slowest, within=10, note=f"{note}; median {sorted(times)[SEEDS // 2]:.2f} s")
