@@ -1,7 +1,9 @@
-"""Caches that outlive a question, and so must not change its count of steps."""
+"""Caches that outlive a question, and so must not change its count of steps; and the garbage collector."""
 
 import functools
-from collections.abc import Callable, Hashable
+import gc
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from pchlogic.kernel import budget
@@ -10,6 +12,7 @@ K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
 _ENTRIES = 4096
+_OBJECTS = 100_000  # made between two runs of the garbage collector
 
 
 def uncounted(function: Callable[[K], T]) -> Callable[[K], T]:
@@ -22,3 +25,17 @@ def uncounted(function: Callable[[K], T]) -> Callable[[K], T]:
             return function(argument)
 
     return remembered
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Trees and exact numbers are many objects and few cycles. Sweeping them can take half of the time."""
+    young, *older = gc.get_threshold()
+    if not 0 < young < _OBJECTS:  # switched off, or raised by another call, which will put it back
+        yield
+        return
+    try:
+        gc.set_threshold(_OBJECTS, *older)
+        yield
+    finally:
+        gc.set_threshold(young, *older)

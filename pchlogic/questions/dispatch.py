@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget
+from pchlogic.memory import seldom_collecting
 from pchlogic.models import elaboration, sizes
 from pchlogic.models import question as commands
 from pchlogic.models.inference.worlds import forget
@@ -111,6 +112,7 @@ class Result:
         return Status.UNKNOWN if self.doubt or self.answer.verdict == "unknown" else Status.FAILED
 
 
+@seldom_collecting()
 def ask(question: Question, options: Options = _DEFAULTS) -> Result:
     """Answer within the time-out. On Ctrl-C, `budget.Interrupted` carries the result so far, if any."""
     from pchlogic.engines.registry import ENGINES, LEDGER, Ledger  # here, for `pch verify` loads no engine
