@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -136,14 +136,18 @@ class Theory:
 
         return replace(self, assumptions=tuple(each for each in self.assumptions if not determined(each)))
 
-    def confounded(self) -> Theory:
-        """With an arc between any two variables. It has more models, and there each probability is linear."""
-        if self.diagram is None:
+    def confounded(self, apart: Collection[str] = ()) -> Theory:
+        """With an arc between any two variables but those `apart`. It has more models.
+
+        With none apart, each probability is linear in one law of responses.
+        """
+        if (diagram := self.structure) is None:
             return self
-        nodes = self.diagram.nodes
+        pairs = itertools.combinations(diagram.nodes, 2)
+        arcs = ((a, b) for a, b in pairs if b in diagram.siblings[a] or not (a in apart or b in apart))
         return replace(
             self,
-            diagram=Diagram(nodes, self.diagram.arrows, tuple(itertools.combinations(nodes, 2))),
+            diagram=Diagram(diagram.nodes, diagram.arrows, tuple(arcs)),
             assumptions=tuple(each for each in self.assumptions if not isinstance(each, Markovian)),
         )
 

@@ -76,28 +76,48 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Source]) -> Envelope
     try:
         linear, bounds, losses = _best(theory, sources, [term], attempt)
     except budget.GaveUp:
-        if point := identified(theory, term, sources):
-            return point
+        if found := identified(theory, term, sources) or _relaxed(theory, term, sources, None):
+            return found
         raise
     if losses and (point := identified(theory, term, sources)):
         return point
     lower, upper = bounds.terms()
-    grounds = None
-    if losses and theory.diagram is not None and any(isinstance(source, Joint) for source in sources):
-        # The graph may make a joint's entries products, which its confounded version keeps linear.
-        with suppress(budget.GaveUp), budget.within(steps=_WIDER_STEPS):
-            wide = attempt(Linearisation(wider := theory.confounded(), sources, [term], hidden=False))[0]
-            if wide.value() is not None or all(map(is_constant, lower + upper)):
-                (lower, upper), grounds = wide.terms(), Grounds(wider=core_theory(wider.given(sources)))
-                losses = ["the graph's independences were left out"] * (wide.value() is None)
-    return Envelope(
+    own = Envelope(
         verdict=Verdict.OUTER if losses else Verdict.SHARP,
         evidence="algorithm",
         lower=lower,
         upper=upper,
-        grounds=grounds,
         provisos=tuple(dict.fromkeys([*_conditions(linear, sources), *provisos(term)])),
         explanation=_reasons("The bounds may not be sharp", losses),
+    )
+    return (_relaxed(theory, term, sources, own) if losses and linear.omitted else None) or own
+
+
+def _relaxed(theory: Theory, term: Term, sources: Sequence[Source], own: Envelope | None) -> Envelope | None:
+    """With more confounding. The bounds that the diagram itself gave are kept, if they read any data."""
+    from pchlogic.engines.symbolic.relaxations import relaxation
+
+    if (found := relaxation(theory, term, sources)) is None:
+        return None
+    lower, upper = found.lower, found.upper
+    needs = [*_conditions(found.linear, sources), *provisos(term), *provisos(found.term)]
+    meet = lower == upper and len(lower) == 1
+    if own and not meet:
+        if all(map(is_constant, lower + upper)):
+            return None
+        if not all(map(is_constant, own.lower + own.upper)):
+            lower, upper = (tuple(dict.fromkeys(each)) for each in (own.lower + lower, own.upper + upper))
+            needs += own.provisos
+    alone = found.term == term and (lower, upper) == (found.lower, found.upper)
+    lost = "some of the graph's independences were left out, since the entries are not linear under them"
+    return Envelope(
+        verdict=Verdict.SHARP if meet else Verdict.OUTER,
+        evidence="algorithm",
+        lower=lower,
+        upper=upper,
+        grounds=Grounds(wider=core_theory(found.linear.theory.given(sources))) if alone else None,
+        provisos=tuple(dict.fromkeys(needs)),
+        explanation=_reasons("The bounds may not be sharp", [] if meet else [lost, *found.linear.losses]),
     )
 
 

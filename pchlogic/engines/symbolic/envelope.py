@@ -15,6 +15,7 @@ from typing import TypeAlias
 
 from pchlogic.engines.symbolic.linearisation import Linearisation, Part
 from pchlogic.engines.symbolic.vocabulary import Vocabulary
+from pchlogic.graphs.product_rule import in_entries
 from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import (
     Monomial,
@@ -77,7 +78,9 @@ class Bounds:
 
     def value(self) -> Term | None:
         """The term as a formula in the given entries, if they fix it."""
-        return None if any(self._side(x) for p in self._lower for x in unknowns(p)) else self.terms()[0][0]
+        if any(self._side(x) for poly in self._lower for x in unknowns(poly)):
+            return None
+        return in_entries(self.terms()[0][0], self._linear.sources, self._linear.theory.domains)
 
     def terms(self) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
         return self._envelope(self._lower, -1), self._envelope(self._upper, 1)
@@ -242,7 +245,8 @@ class Bounds:
             terms = tuple(map(self._vocabulary.term, sorted(self._options(x), key=_length)))
             return self._vocabulary.word(Apply("min" if self._side(x) > 0 else "max", terms))
 
-        return add(multiply({(): weight}, *map(image, monomial)) for monomial, weight in poly.items())
+        products = (multiply({(): weight}, *map(image, monomial)) for monomial, weight in poly.items())
+        return self._vocabulary.short(add(products))
 
     def _envelope(self, polys: Sequence[Poly], side: int) -> tuple[Term, ...]:
         if len(polys) > 1:

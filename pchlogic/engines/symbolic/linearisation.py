@@ -16,7 +16,17 @@ from pchlogic.documents.writer import distribution_text
 from pchlogic.engines.lp.pricing import Block
 from pchlogic.engines.prover import framing
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
-from pchlogic.engines.symbolic.sources import CFactor, Entry, c_factors, entries, joined, joint_entries
+from pchlogic.engines.symbolic.sources import (
+    CFactor,
+    Entry,
+    Selected,
+    Step,
+    c_factors,
+    entries,
+    joined,
+    joint_entries,
+    selections,
+)
 from pchlogic.engines.system import cells_of, numbered
 from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.kernel import budget
@@ -33,7 +43,7 @@ from pchlogic.models.elaboration import core_term, core_theory
 from pchlogic.models.theory import Markovian, Positive, Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import Compare, Const, Joint, Outcome, Param, Term, product, variables
+from pchlogic.syntax.tree import Joint, Param, Term, product, variables
 
 _UNITS = 50_000  # of one part; the hull of more is out of reach
 
@@ -134,7 +144,7 @@ class Linearisation:
     """With `hidden`, the unmentioned ancestors of what is mentioned are kept, and not projected away."""
 
     def __init__(self, theory: Theory, sources: Sequence[Source], terms: Sequence[Term], hidden: bool):
-        self.theory = theory
+        self.theory, self.sources = theory, sources
         self.losses: list[str] = []
         self.hides = False  # whether a variable that matters was projected away
         self.c_factors: list[tuple[Distribution, CFactor]] = []
@@ -156,10 +166,9 @@ class Linearisation:
         self._given: dict[Entry | Param, Poly] = {}
         for parameter in (Param(parameter.name) for parameter in theory.parameters):
             self._given[parameter] = {(self.frame.unknown(Parameter(parameter.name)),): 1}
-        taken = [self._as_part(source, sources) or source for source in sources]
-        plain = [source for source in taken if isinstance(source, Distribution)]
-        rest = [v for source in taken if isinstance(source, Joint) for v in self._give_joint(source, plain)]
-        self._give(list(dict.fromkeys(plain + rest)))
+        self.omitted: list[Source] = []  # those of which something is not linear
+        self._give_all(sources)
+        self.losses += (f"what is not linear in {distribution_text(s)} was left out" for s in self.omitted)
         # Whether an open set was closed. That moves no bound, but lets in distributions on its edge.
         self.closed = theory.says(Positive) or any(sample.given for sample in tables)
         linear = self._assume_all(statements)
@@ -211,24 +220,25 @@ class Linearisation:
                 self.losses.append("an `order` that runs against the graph was left out")
         return frame
 
-    def _as_part(self, source: Source, sources: Sequence[Source]) -> Joint | None:
-        """A selected sample as a part of a table, if only that is linear and a source gives its size."""
-        if not isinstance(source, Distribution) or source.do or not source.given:
-            return None
-        fixed = [
-            Compare("=", Outcome(name), Const(value)) for name, value in source.given if value is not None
-        ]
-        others = [other for other in sources if isinstance(other, Distribution) and other != source]
-        factors = list(c_factors(self.frame.diagram, source))
-        own = (entry for factor in factors for entry in entries(source, factor, self.theory.domains))
-        if len(fixed) < len(source.given) or None not in map(self._form, own):
-            return None
-        part = Joint(tuple(map(Outcome, source.outcomes)), tuple(fixed))
-        forms = map(self._form, joint_entries(part, others, self.theory.domains))
-        if None in forms:
-            return None
-        self.c_factors += ((source, factor) for factor in factors)  # for their provisos
-        return part
+    def _give_all(self, sources: Sequence[Source]) -> None:
+        plain = [source for source in sources if isinstance(source, Distribution)]
+        joints = [source for source in sources if isinstance(source, Joint)]
+        parts = {source: self._give_part(source, plain) for source in joints}
+        rest = [view for source in joints if not parts[source] for view in self._give_joint(source, plain)]
+        self._give(list(dict.fromkeys(plain + rest)), [part for part in parts.values() if part])
+
+    def _give_part(self, source: Source, others: Sequence[Distribution]) -> Selected | None:
+        """Take it in as a selected sample of known size, if that is linear."""
+        domains = self.theory.domains
+        for part in selections(source, others):
+            table = part.table(self.frame.diagram, others)
+            forms = {entry: self._form(entry) for entry in part.entries(table, domains)}
+            if None not in forms.values():
+                self._given.update((entry, form) for entry, form in forms.items() if form is not None)
+                defined = [table, part.sample] if isinstance(source, Distribution) else [table]
+                self.c_factors += ((each, (Step(each.outcomes),)) for each in defined)  # for their provisos
+                return part
+        return None
 
     def _give_joint(self, source: Joint, others: Sequence[Distribution]) -> list[Distribution]:
         """Take in its linear entries. If those are not all, its margins in one world may still be linear."""
@@ -236,31 +246,40 @@ class Linearisation:
         self._given.update((entry, form) for entry, form in forms.items() if form is not None)
         if None not in forms.values():
             return []
-        self.losses.append(f"what is not linear in {distribution_text(source)} was left out")
+        self.omitted.append(source)
         return list(plain_views(source))
 
-    def _give(self, sources: Sequence[Distribution]) -> None:
+    def _give(self, sources: Sequence[Distribution], parts: list[Selected]) -> None:
         """Take in the linear factors of the sources, if need be each with a law of its conditions."""
         forms: dict[Distribution, dict[Entry, Poly | None]] = {}
         whole: list[Distribution] = []
         for source in sources:
+            tried: dict[Distribution, dict[Entry, Poly | None]] = {}
             for version in (source, *joined(source, sources)):
-                forms[version] = {
+                tried[version] = {
                     entry: self._form(entry)
                     for factor in c_factors(self.frame.diagram, version)
                     for entry in entries(version, factor, self.theory.domains)
                 }
-                if None not in forms[version].values():
+                if None not in tried[version].values():
                     whole.append(version)
                     break
+            else:
+                if part := self._give_part(source, sources):
+                    parts.append(part)
+                    continue
+            forms |= tried
+        # A part of a table holds its own size, and so the whole law of a selection that has two values.
+        domains = self.theory.domains
+        sizes = [part.size for part in parts if math.prod(len(domains[v]) for v, _ in part.selection) == 2]
         for source, found in forms.items():
-            if any(other != source and other.determines(source) for other in whole):
+            if any(other.determines(source) for other in (*sizes, *(w for w in whole if w != source))):
                 whole = [other for other in whole if other != source]
                 continue
             self.c_factors += ((source, factor) for factor in c_factors(self.frame.diagram, source))
             self._given.update((entry, form) for entry, form in found.items() if form is not None)
             if source not in whole:
-                self.losses.append(f"what is not linear in {distribution_text(source)} was left out")
+                self.omitted.append(source)
 
     def _form(self, entry: Entry) -> Poly | None:
         term = ground(product(conditional.term for conditional in entry), self.theory.domains)

@@ -7,14 +7,14 @@ the probability of a response table of that component alone (Tian and Pearl 2002
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.graphs.independences import blanket
 from pchlogic.kernel import budget
-from pchlogic.kernel.diagram import Diagram
-from pchlogic.syntax.ground import event_of, strata
+from pchlogic.kernel.diagram import Diagram, reach
+from pchlogic.syntax.ground import event_of, fixed, strata
 from pchlogic.syntax.tree import Assignment, Domains, Joint, Outcome, Prob, Value, settings
 
 _ENTRIES = 20_000  # of one factor; a formula in more could not be read
@@ -112,6 +112,47 @@ def joint_entries(source: Joint, others: Sequence[Distribution], domains: Domain
         for values in itertools.product(*(domains[outcome.variable] for outcome in stratum.outcomes)):
             row = Conditional(tuple(zip(stratum.outcomes, values, strict=True)), given, (), stratum.part)
             yield (Conditional(given, (), ()), row) if known else (row,)
+
+
+@dataclass(frozen=True)
+class Selected:
+    """A selected sample whose size is known. That makes it a part of a table, such as P(X, Y, S=1 | Z)."""
+
+    sample: Distribution
+    selection: Assignment  # those of its conditions whose probability is known
+
+    @property
+    def size(self) -> Distribution:
+        rest = tuple(pair for pair in self.sample.given if pair not in self.selection)
+        return Distribution(names(self.selection), rest, self.sample.do)
+
+    def table(self, diagram: Diagram | None, others: Sequence[Distribution]) -> Distribution:
+        """The whole table, given the outcomes that come before the selection if their law is known."""
+        outcomes, size, early = self.sample.outcomes, self.size, tuple[str, ...]()
+        if diagram is not None:
+            seen = diagram.mutilated(into=names(size.do)).projection(outcomes + names(self.sample.given))
+            late = seen.descendants(reach(size.outcomes, seen.siblings.__getitem__))
+            early = tuple(name for name in outcomes if name not in late)
+        if not any(other.determines(replace(size, outcomes=early)) for other in others):
+            early = ()
+        return size.conditional((*(name for name in outcomes if name not in early), *size.outcomes), early)
+
+    def entries(self, table: Distribution, domains: Domains) -> Iterator[Entry]:
+        step = Step(table.outcomes[: -len(self.selection)])
+        return ((replace(row, part=self.selection),) for (row,) in entries(table, (step,), domains))
+
+
+def selections(source: Source, others: Sequence[Distribution]) -> Iterator[Selected]:
+    """The ways to take it as a selected sample of known size."""
+    if isinstance(source, Joint):
+        part = tuple((outcome.variable, value) for outcome, value in fixed(source.columns))
+        whole = (view for view in plain_views(source) if len(view.outcomes + part) == len(source.columns))
+        yield from (Selected(view, part) for view in whole if part)
+        return
+    for sample, other in itertools.product((source, *joined(source, others)), others):
+        selection = tuple((name, x) for name, x in sample.given if x is not None and name in other.outcomes)
+        if selection and other.determines((found := Selected(sample, selection)).size):
+            yield found
 
 
 def joined(source: Distribution, others: Sequence[Distribution]) -> Iterator[Distribution]:

@@ -62,6 +62,20 @@ class Vocabulary:
             polys.append(self._merged({m: w for m, w in poly.items() if w}))
         return polys
 
+    def short(self, poly: Poly) -> Poly:
+        """With each entry cancelled against its reciprocal, and with whole margins merged."""
+
+        def cancelled(monomial: Monomial) -> Monomial:
+            rest = list(monomial)
+            for x, y in itertools.product(monomial, repeat=2):
+                if x in rest and y in rest and self._divisors.get(x) == {(y,): 1}:
+                    rest.remove(x)
+                    rest.remove(y)
+            return tuple(rest)
+
+        plain = add({cancelled(monomial): c} for monomial, c in poly.items()) if self._divisors else poly
+        return self._merged(dict(plain))
+
     def term(self, poly: Poly) -> Term:
         """With the terms that have one denominator collected above it."""
         groups: dict[Monomial, dict[Monomial, Rational]] = {}

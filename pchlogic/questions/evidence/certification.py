@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from pchlogic.errors import InputError
+from pchlogic.graphs.product_rule import in_entries
 from pchlogic.kernel import budget, claims, core
 from pchlogic.kernel.acceptance import Theorem, accept
 from pchlogic.kernel.claims import Claim, Premises, Problem, Proof, Scope, Verdict, Witness
@@ -152,8 +153,9 @@ def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
             limits = answer.grounds.limits if answer.grounds else ()
             verdict = verdict if sum(answer.attained) + len(limits) == 2 else Verdict.OUTER
         case Envelope():
+            sources = getattr(question.command, "sources", ())
             lower, upper = (
-                tuple(constants.term(ground(t, domains)) for t in side)
+                tuple(constants.term(ground(in_entries(t, sources, domains), domains)) for t in side)
                 for side in (answer.lower, answer.upper)
             )
             results = [_extreme("max", lower), _extreme("min", upper)]

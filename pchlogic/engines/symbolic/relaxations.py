@@ -1,0 +1,65 @@
+"""Symbolic bounds from a theory with more confounding, where a diagram makes the given entries products.
+
+Confounded variables have one law of responses, in which those entries are linear. What the diagram's
+independences say is then lost, unless they identify the term from P(V): that estimand is bounded instead.
+For X -> Y and the two margins, this gives the bounds of Duncan and Davis (1953).
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pchlogic.engines.identification.problem import Problem
+from pchlogic.engines.symbolic.envelope import Bounds
+from pchlogic.engines.symbolic.linearisation import Linearisation
+from pchlogic.graphs.distribution import Distribution, Source, plain_views
+from pchlogic.graphs.identification.factorisation import NoEstimand
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, reach
+from pchlogic.models.theory import Theory
+from pchlogic.syntax.ground import ground
+from pchlogic.syntax.tree import Term
+
+_STEPS = 2_000_000  # for one theory and one term
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    linear: Linearisation
+    term: Term  # the one that was asked about, or its estimand
+    lower: tuple[Term, ...]
+    upper: tuple[Term, ...]
+
+
+def relaxation(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxation | None:
+    """That with the fewest new arcs in which no source is left out, or else the widest."""
+    if (diagram := theory.structure) is None:
+        return None
+    terms, found = [term], None
+    with suppress(NoEstimand):
+        problem = Problem.of(theory, term, [Distribution(diagram.nodes)])
+        terms.insert(0, problem.estimand(problem.term))
+    for wider in dict.fromkeys(map(theory.confounded, _apart(diagram, sources))):
+        found = next(filter(None, (_attempt(wider, each, sources) for each in terms)), found)
+        if found and not found.linear.omitted:
+            break
+    return found
+
+
+def _attempt(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxation | None:
+    with suppress(budget.GaveUp), budget.within(steps=_STEPS):
+        linear = Linearisation(theory, sources, [term], hidden=False)
+        return Relaxation(linear, term, *Bounds(linear, ground(term, theory.domains)).terms())
+    budget.tick(0)
+    return None
+
+
+def _apart(diagram: Diagram, sources: Sequence[Source]) -> Iterator[frozenset[str]]:
+    """Sets of variables that may keep their independences: a source has each with all that bears on it."""
+    behind = {v: reach([v], lambda n: diagram.parents[n] + diagram.siblings[n]) for v in diagram.nodes}
+    found = []
+    for view in (view for source in sources for view in plain_views(source)):
+        seen = {*view.outcomes, *(name for name, value in view.given + view.do if value is None)}
+        found.append(frozenset(v for v in seen if seen.issuperset(behind[v])))
+    yield from sorted(found, key=len, reverse=True)
+    yield frozenset()
