@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.ground import fixed, free_symbols
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
@@ -108,6 +109,16 @@ def plain_views(source: Source) -> Iterator[Distribution]:
         ):
             settings = tuple((v, to.value if isinstance(to, Const) else None) for v, to in do.items())
             yield Distribution(tuple(own), tuple((o.variable, x) for o, x in conditions), settings)
+
+
+def factorises(diagram: Diagram, source: Source) -> bool:
+    """Whether it is a product of c-factors: it sums over no ancestor, and its conditions select on none."""
+    if isinstance(source, Joint):
+        return False
+    seen, given, done = set(source.variables), dict(source.given), dict(source.do)
+    return all(seen.issuperset(diagram.parents[v]) for v in source.outcomes) and all(
+        other in given or other in done for v in given for other in diagram.parents[v] + diagram.siblings[v]
+    )
 
 
 def entry(source: Source, domains: Domains) -> Prob:

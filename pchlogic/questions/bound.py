@@ -16,6 +16,7 @@ from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.statistics.regions import completed
 from pchlogic.engines.tasks import NotApplicable, Task, finish, for_a_while, gather, race, share
+from pchlogic.graphs.distribution import factorises
 from pchlogic.kernel import budget, claims
 from pchlogic.kernel.core import Every, Formula, Term, negated
 from pchlogic.kernel.obligations import below
@@ -39,7 +40,7 @@ from pchlogic.syntax.ground import bindings, free_symbols
 from pchlogic.syntax.tree import Expr
 
 WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "certificate")
-_HEAD_START = 300_000  # steps of the search in which each component is a clique, before the exact one begins
+_HEAD_START = 300_000  # steps of a search with more confounding, before the exact one begins
 
 
 def answer_bound(question: Question, options: Options) -> Answer:
@@ -69,7 +70,7 @@ class Bounding:
         self._rows: list[list[Descent]] = []
         self._listed: tuple[Expr, ...] = ()
         self._first: Sequence[Interval] = ()  # what the data say without a search, for each row
-        self._wider: Bounding | None = None  # the same question, with each component a clique
+        self._wider: list[Bounding] = []  # the same question, with more confounding
         self._stated = self.theory  # in whose words a conflict is told
 
     def run(self) -> Task[None]:
@@ -84,16 +85,14 @@ class Bounding:
             return
         tasks = [self._search()]
         points = self._first and all(row.lower is not None and row.lower == row.upper for row in self._first)
-        if not points and (wider := completed(self.theory)) is not self.theory:
-            self._wider = Bounding(
-                replace(self._question, theory=wider), replace(self.options, progress=None)
-            )
-            self._wider._stated = self.theory
-            tasks.append(self._widened(self._wider))
-            if (yield from for_a_while(tasks[1], _HEAD_START)):
+        for theory in () if points else _wider_theories(self.theory):
+            wider = Bounding(replace(self._question, theory=theory), replace(self.options, progress=None))
+            wider._stated = self.theory
+            self._wider.append(wider)
+            if (yield from for_a_while(task := self._widened(wider), _HEAD_START)):
                 return
-            if inspect.getgeneratorstate(tasks[1]) == inspect.GEN_CLOSED:
-                del tasks[1]
+            if inspect.getgeneratorstate(task) != inspect.GEN_CLOSED:
+                tasks.append(task)
         yield from race(tasks)
 
     def _widened(self, wider: Bounding) -> Task[None]:
@@ -142,7 +141,7 @@ class Bounding:
 
     def _floor(self, row: int, side: int) -> Floor:
         """The best that is known from below, of the term (side 0) or of its negative."""
-        searches = (each for each in (self, self._wider) if each is not None and each._rows)
+        searches = (each for each in (self, *self._wider) if each._rows)
         floors = [Floor(end.floor, end.proof) for each in searches for end in [each._rows[row][side]]]
         if self._first:
             floors.append(Floor(_negated(self._first[row].upper) if side else self._first[row].lower))
@@ -155,7 +154,7 @@ class Bounding:
     def _answer(self) -> Answer | None:
         if self._conflict:
             return self._conflict
-        count = len(self._rows or self._first or (self._wider._rows if self._wider else ()))
+        count = max(len(rows) for rows in (self._rows, self._first, *(each._rows for each in self._wider)))
         rows = [self._interval(row) for row in range(count)]
         if not rows or (not self._rows and says_nothing(self._question, rows)):
             return None
@@ -180,9 +179,20 @@ class Bounding:
             grounds=grounds(*proofs),
             lower=floors[0].value,
             upper=_negated(floors[1].value),
-            provisos=first.provisos if first else self._wider._listed if self._wider else (),
+            provisos=first.provisos if first else next((w._listed for w in self._wider if w._rows), ()),
             explanation=first.explanation if first else (NO_MODEL,),
         )
+
+
+def _wider_theories(theory: Theory) -> list[Theory]:
+    """With arcs that make selected samples and margins linear, and with each component a clique."""
+    found = [cliques := completed(theory)]
+    tables, diagram = theory.whole_tables(), theory.structure
+    if diagram is not None and not all(factorises(diagram, table) for table in tables):
+        from pchlogic.engines.symbolic.relaxations import linear_theory
+
+        found.insert(0, linear_theory(cliques, tables))
+    return [each for each in dict.fromkeys(found) if each is not theory]
 
 
 def _tabulated(theory: Theory, term: Expr, rows: Sequence[Interval], listed: tuple[Expr, ...]) -> Answer:

@@ -2,14 +2,19 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import pytest
 
 from pchlogic.documents.loader import load
 from pchlogic.graphs.product_rule import in_entries
+from pchlogic.kernel import budget
 from pchlogic.kernel.layers import determined
 from pchlogic.models.elaboration import core_sources, core_term
+from pchlogic.models.question import Bound, Question
 from pchlogic.models.valuation import evaluate, holds
+from pchlogic.questions.answers import Options
+from pchlogic.questions.bound import answer_bound
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certification import theorems
 from pchlogic.syntax.ground import ground
@@ -95,3 +100,16 @@ def test_less_confounding_never_gives_wider_bounds():
 def test_bounds_from_a_case_control_study_have_a_certificate():
     question, found = asked(f"graph X -> Y, X <-> Y; bound {EFFECT} from P(Y), P(X | Y)")
     assert [theorem.claim.verdict for theorem in theorems(question, found)] == ["sharp"]
+
+
+def test_a_numeric_bound_from_a_selected_sample_starts_within_the_formulas():
+    graph = "graph Z -> {X, Y, S}, X -> Y -> S, X <-> Y"
+    question, found = asked(f"{graph}; bound {EFFECT} from P(S), P(Z, X, Y | S=1)")
+    [model] = envelopes.models_of(question.theory.diagram, question.theory.domains, 1)
+    tables = tuple(envelopes.data_of(model, source) for source in question.command.sources)
+    with budget.within(steps=600_000):
+        numeric = answer_bound(
+            Question(Bound(question.command.term), replace(question.theory, assumptions=tables)), Options()
+        )
+    assert -1 < evaluate(model, *found.lower) <= numeric.lower
+    assert numeric.upper <= evaluate(model, *found.upper) < 1

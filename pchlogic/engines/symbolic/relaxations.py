@@ -1,11 +1,11 @@
-"""Symbolic bounds from a theory with more confounding, where a diagram makes the given entries products.
+"""Bounds from a theory with more confounding, where a diagram makes the given entries products.
 
 Confounded variables have one law of responses, in which those entries are linear. What the diagram's
 independences say is then lost, unless they identify the term from P(V): that estimand is bounded instead.
 For X -> Y and the two margins, this gives the bounds of Duncan and Davis (1953).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -21,6 +21,7 @@ from pchlogic.syntax.ground import ground
 from pchlogic.syntax.tree import Term
 
 _STEPS = 2_000_000  # for one theory and one term
+_TEST_STEPS = 200_000  # to see whether the sources are linear in one theory
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,23 @@ def relaxation(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxat
     with suppress(NoEstimand):
         problem = Problem.of(theory, term, [Distribution(diagram.nodes)])
         terms.insert(0, problem.estimand(problem.term))
-    for wider in dict.fromkeys(map(theory.confounded, _apart(diagram, sources))):
+    for wider in map(theory.confounded, _apart(diagram, sources)):
         found = next(filter(None, (_attempt(wider, each, sources) for each in terms)), found)
         if found and not found.linear.omitted:
             break
     return found
+
+
+def linear_theory(theory: Theory, sources: Sequence[Source]) -> Theory:
+    """That with the fewest new arcs in which all the sources are linear, or else the widest."""
+    if (diagram := theory.structure) is None:
+        return theory
+    for wider in (theory, *map(theory.confounded, _apart(diagram, sources))):
+        with suppress(budget.GaveUp), budget.within(steps=_TEST_STEPS):
+            if not Linearisation(wider, sources, [], hidden=False).omitted:
+                break
+        budget.tick(0)
+    return wider
 
 
 def _attempt(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxation | None:
@@ -54,12 +67,11 @@ def _attempt(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxatio
     return None
 
 
-def _apart(diagram: Diagram, sources: Sequence[Source]) -> Iterator[frozenset[str]]:
+def _apart(diagram: Diagram, sources: Sequence[Source]) -> list[frozenset[str]]:
     """Sets of variables that may keep their independences: a source has each with all that bears on it."""
     behind = {v: reach([v], lambda n: diagram.parents[n] + diagram.siblings[n]) for v in diagram.nodes}
     found = []
     for view in (view for source in sources for view in plain_views(source)):
         seen = {*view.outcomes, *(name for name, value in view.given + view.do if value is None)}
         found.append(frozenset(v for v in seen if seen.issuperset(behind[v])))
-    yield from sorted(found, key=len, reverse=True)
-    yield frozenset()
+    return sorted(dict.fromkeys([*found, frozenset[str]()]), key=len, reverse=True)
