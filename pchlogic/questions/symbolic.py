@@ -1,7 +1,10 @@
 """`bound TERM from ...` and `constraints from ...`: answers that are formulas in the given distributions."""
 
+import functools
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from pchlogic.engines.identification.problem import Problem
@@ -13,7 +16,7 @@ from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget
 from pchlogic.models.elaboration import core_theory
-from pchlogic.models.question import Check, Constraints, Question, SymbolicBound
+from pchlogic.models.question import Check, Constraints, Find, Question, SymbolicBound
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import (
     Answer,
@@ -27,7 +30,7 @@ from pchlogic.questions.answers import (
     Verdict,
 )
 from pchlogic.syntax.arithmetic import is_constant
-from pchlogic.syntax.ground import bindings, event_of, free_symbols, ground, strata, substitute
+from pchlogic.syntax.ground import bindings, closure, event_of, free_symbols, ground, strata, substitute
 from pchlogic.syntax.tree import Compare, Const, Formula, Joint, Prob, Quantity, Term, conjunction
 
 Found = TypeVar("Found")
@@ -40,7 +43,7 @@ def answer_symbolic_bound(question: Question, options: Options) -> Answer:
     if conflict := _conflict(theory, command.term, command.sources, options):
         return conflict
     rows = tuple(
-        (at, _envelope(theory, substitute(command.term, at), command.sources))
+        (at, _envelope(theory, substitute(command.term, at), command.sources, options))
         for at in bindings(command.term, theory.domains)
     )
     if not free_symbols(command.term):
@@ -68,57 +71,102 @@ def answer_constraints(question: Question, options: Options) -> Answer:
     )
 
 
-def _envelope(theory: Theory, term: Term, sources: Sequence[Source]) -> Envelope:
+def _envelope(theory: Theory, term: Term, sources: Sequence[Source], options: Options) -> Envelope:
+    """The first bounds that are sharp, or else all that read any data."""
+
     def attempt(linear: Linearisation) -> tuple[Bounds, list[str]]:
         bounds = Bounds(linear, ground(term, theory.domains))
         return bounds, bounds.losses
 
     try:
         linear, bounds, losses = _best(theory, sources, [term], attempt)
-    except budget.GaveUp:
-        if found := identified(theory, term, sources) or _relaxed(theory, term, sources, None):
+    except budget.GaveUp as failure:
+        found = identified(theory, term, sources) or _relaxed(theory, term, sources, options, None)
+        if found := found or _by_parts(theory, term, sources, options):
             return found
-        raise
+        raise failure from None
     if losses and (point := identified(theory, term, sources)):
         return point
-    lower, upper = bounds.terms()
-    own = Envelope(
+    own = _stated(*bounds.terms(), [*_conditions(linear, sources), *provisos(term)], losses)
+    if not (losses and linear.losses):
+        return own
+    return _relaxed(theory, term, sources, options, own, arcs=bool(linear.omitted)) or own
+
+
+def _stated(
+    lower: tuple[Term, ...], upper: tuple[Term, ...], needs: Iterable[Formula], losses: Sequence[str]
+) -> Envelope:
+    return Envelope(
         verdict=Verdict.OUTER if losses else Verdict.SHARP,
         evidence="algorithm",
         lower=lower,
         upper=upper,
-        provisos=tuple(dict.fromkeys([*_conditions(linear, sources), *provisos(term)])),
+        provisos=tuple(dict.fromkeys(needs)),
         explanation=_reasons("The bounds may not be sharp", losses),
     )
-    return (_relaxed(theory, term, sources, own) if losses and linear.omitted else None) or own
 
 
-def _relaxed(theory: Theory, term: Term, sources: Sequence[Source], own: Envelope | None) -> Envelope | None:
-    """With more confounding. The bounds that the diagram itself gave are kept, if they read any data."""
-    from pchlogic.engines.symbolic.relaxations import relaxation
+def _relaxed(
+    theory: Theory,
+    term: Term,
+    sources: Sequence[Source],
+    options: Options,
+    own: Envelope | None,
+    *,
+    arcs: bool = True,
+) -> Envelope | None:
+    """With more confounding, and within strata. `own` are the bounds that left out what is not linear."""
+    from pchlogic.engines.symbolic.relaxations import in_strata, with_arcs
 
-    if (found := relaxation(theory, term, sources)) is None:
-        return None
-    lower, upper = found.lower, found.upper
-    needs = [*_conditions(found.linear, sources), *provisos(term), *provisos(found.term)]
-    meet = lower == upper and len(lower) == 1
-    if own and not meet:
-        if all(map(is_constant, lower + upper)):
-            return None
-        if not all(map(is_constant, own.lower + own.upper)):
-            lower, upper = (tuple(dict.fromkeys(each)) for each in (own.lower + lower, own.upper + upper))
-            needs += own.provisos
-    alone = found.term == term and (lower, upper) == (found.lower, found.upper)
-    lost = "some of the graph's independences were left out, since the entries are not linear under them"
-    return Envelope(
-        verdict=Verdict.SHARP if meet else Verdict.OUTER,
-        evidence="algorithm",
-        lower=lower,
-        upper=upper,
-        grounds=Grounds(wider=core_theory(found.linear.theory.given(sources))) if alone else None,
-        provisos=tuple(dict.fromkeys(needs)),
-        explanation=_reasons("The bounds may not be sharp", [] if meet else [lost, *found.linear.losses]),
-    )
+    envelopes, wide = [own] if own else [], with_arcs(theory, term, sources) if arcs else None
+    for found in itertools.chain(filter(None, [wide]), in_strata(theory, term, sources)):
+        needs = [*_conditions(found.linear, sources), *provisos(term), *provisos(found.term)]
+        if _possible(theory.given(sources), needs, options):
+            envelope = _stated(found.lower, found.upper, needs, found.losses)
+            if found is wide and found.term == term:
+                wider = core_theory(found.linear.theory.given(sources))
+                envelope = replace(envelope, grounds=Grounds(wider=wider))
+            if not found.losses or (found is not wide and not found.linear.losses):
+                return envelope
+            envelopes.append(envelope)
+    telling = [each for each in envelopes if not all(map(is_constant, each.lower + each.upper))]
+    return functools.reduce(_both, telling) if telling else next(iter(envelopes), None)
+
+
+def _both(one: Envelope, other: Envelope) -> Envelope:
+    lower, upper = (tuple(dict.fromkeys(ends)) for ends in (one.lower + other.lower, one.upper + other.upper))
+    both = _stated(lower, upper, one.provisos + other.provisos, ())
+    explanation = tuple(dict.fromkeys(one.explanation + other.explanation))
+    return replace(both, verdict=Verdict.OUTER, explanation=explanation)
+
+
+def _by_parts(theory: Theory, term: Term, sources: Sequence[Source], options: Options) -> Envelope | None:
+    from pchlogic.engines.symbolic.intervals import Ends, composed
+
+    def bounds(part: Term) -> Ends:
+        found = _envelope(theory, part, sources, options)
+        return Ends(found.lower, found.upper, found.provisos)
+
+    with suppress(budget.GaveUp):
+        ends = composed(ground(term, theory.domains), theory.domains, bounds)
+        needs = [*provisos(term), *ends.provisos]
+        if _possible(theory.given(sources), needs, options):
+            return _stated(ends.lower, ends.upper, needs, ["the parts of the term were bounded one by one"])
+    budget.tick(0)
+    return None
+
+
+def _possible(theory: Theory, needs: Sequence[Formula], options: Options) -> bool:
+    """Whether some model meets the provisos, without which the bounds would say nothing."""
+    if not theory.assumptions and all(plainly_possible(each, theory.domains) for each in needs):
+        return True
+    from pchlogic.questions.check import answer_find
+
+    formula = conjunction(closure(each, theory.domains) for each in needs)
+    with suppress(budget.GaveUp), budget.within(steps=_WIDER_STEPS):
+        return answer_find(Question(Find(formula), theory), options).verdict == Verdict.SAT
+    budget.tick(0)
+    return False
 
 
 def identified(theory: Theory, term: Term, sources: Sequence[Source]) -> Envelope | None:

@@ -129,7 +129,7 @@ def test_no_model_no_formula():
     compliers = "P(Y=1 | X_{Z=1} < X_{Z=0})"
     assert answer(f"{INSTRUMENT}; {MONOTONE}; bound {compliers} from P(X, Y | Z)").verdict == "inconsistent"
     assert answer("var X; assume P(X=1) > 1; constraints from P(X)").verdict == "inconsistent"
-    assert "denominator" in answer(f"{INSTRUMENT}; bound {compliers} from P(X, Y | Z)").reason
+    assert "denominator" in answer(f"{INSTRUMENT}; bound 1 / {EFFECT} from P(X, Y | Z)").reason
 
 
 def test_free_symbols_give_a_table():

@@ -1,4 +1,4 @@
-"""Symbolic bounds from selected samples and from margins, whose entries a diagram may make products."""
+"""Symbolic bounds where the sources, the assumptions or the term are not linear as they stand."""
 
 import itertools
 import random
@@ -17,7 +17,8 @@ from pchlogic.questions.answers import Options
 from pchlogic.questions.bound import answer_bound
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certification import theorems
-from pchlogic.syntax.ground import ground
+from pchlogic.syntax.arithmetic import is_constant
+from pchlogic.syntax.ground import closure, ground
 from pchlogic.syntax.text import text
 from tests.support import envelopes
 
@@ -113,3 +114,55 @@ def test_a_numeric_bound_from_a_selected_sample_starts_within_the_formulas():
         )
     assert -1 < evaluate(model, *found.lower) <= numeric.lower
     assert numeric.upper <= evaluate(model, *found.upper) < 1
+
+
+WHOLE = "graph Z -> X -> Y, Z -> Y, Z <-> X, X <-> Y, Z <-> Y"
+INSTRUMENT, BACK_DOOR = "graph Z -> X -> Y, X <-> Y", "graph Z -> X -> Y, Z -> Y"
+
+
+@pytest.mark.parametrize(
+    ("graph", "assumption", "term", "verdict"),
+    [
+        (INSTRUMENT, "{Y_{X=0}, Y_{X=1}} _||_ Z", EFFECT, "sharp"),
+        (INSTRUMENT, "Z _||_ Y_x", "P(Y_{X=1}=1)", "sharp"),
+        (BACK_DOOR, "Y_x _||_ X | Z", EFFECT, "sharp"),
+        (BACK_DOOR, "Y_x _||_ X | Z", "E[Y_{X=1} - Y_{X=0} | X=1]", "sharp"),
+        (BACK_DOOR, "Y_x _||_ X | Z", "P(Y_{X=1}=1, Y_{X=0}=0)", "outer"),
+        (WHOLE, "E[Y_x | X=1] >= E[Y_x | X=0]", EFFECT, "outer"),
+        (WHOLE, "E[Y_x | Z=1] >= E[Y_x | Z=0]", "E[Y_{X=1}]", "outer"),
+        (WHOLE, "E[Y_{X=1} | Z=1] >= E[Y_{X=1} | Z=0] and P(Y_{X=1}=1) >= 1/3", "E[Y_{X=1}]", "outer"),
+        (
+            WHOLE,
+            "E[Y_{X=1} | Z=1] >= E[Y_{X=1} | Z=0]; assume E[Y_{X=0} | X=1] >= E[Y_{X=0} | X=0]",
+            EFFECT,
+            "outer",
+        ),
+        (WHOLE, "P(X=1) > 0", "P(Y_{X=1}=1) / P(Y_{X=0}=1)", "outer"),
+        (WHOLE, "P(X=1) > 0", f"1 - 2 * abs({EFFECT})", "outer"),
+        (WHOLE, "P(X=1) > 0", f"{EFFECT} / P(Y_{{X=0}}=1)", "outer"),
+        (WHOLE, "P(X=1) > 0", "min(P(Y_{X=1}=1), P(Y_{X=0}=1)) - max(P(Y_{X=1}=0), P(Y=1))", "outer"),
+    ],
+)
+def test_strata_and_parts_agree_with_the_numeric_engine(graph, assumption, term, verdict, count=12):
+    question, found = asked(f"var Z, X, Y; assume {assumption}; bound {term} from P(Z, X, Y)")
+    diagram = load(f"{graph}; components").questions[0].theory.diagram
+    said = [closure(each.formula, question.theory.domains) for each in question.theory.assumptions]
+    models = envelopes.models_of(diagram, question.theory.domains, count)
+    models = [model for model in models if all(holds(model, formula) for formula in said)]
+    assert found.verdict == verdict and not all(map(is_constant, found.lower + found.upper))
+    envelopes.compare(question, found, models[0], 2 if verdict == "sharp" else 0.1)
+    for model in models:
+        lower, upper = ([evaluate(model, end) for end in ends] for ends in (found.lower, found.upper))
+        assert max(lower) <= evaluate(model, question.command.term) <= min(upper)
+
+
+def test_monotone_selection_bounds_the_effect_by_the_association():
+    _, found = asked(f"var X, Y; assume E[Y_x | X=1] >= E[Y_x | X=0]; bound {EFFECT} from P(X, Y)")
+    assert list(map(text, found.upper)) == ["P(Y=1 | X=1) - P(Y=1 | X=0)"]
+
+
+def test_no_bound_needs_a_stratum_that_the_theory_rules_out():
+    _, found = asked(
+        "var Z, X, Y; assume P(Z=0, X=1) = 0; assume Y_x _||_ X | Z; bound P(Y_{X=1}=1) from P(Z, X, Y)"
+    )
+    assert found.verdict == "outer" and not found.provisos

@@ -1,17 +1,18 @@
-"""Bounds from a theory with more confounding, where a diagram makes the given entries products.
+"""Bounds from other theories, where the given entries or the assumptions are not linear in this one.
 
 Confounded variables have one law of responses, in which those entries are linear. What the diagram's
 independences say is then lost, unless they identify the term from P(V): that estimand is bounded instead.
 For X -> Y and the two margins, this gives the bounds of Duncan and Davis (1953).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation
+from pchlogic.engines.symbolic.strata import Stratified, stratifications
 from pchlogic.graphs.distribution import Distribution, Source, plain_views
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget
@@ -21,6 +22,7 @@ from pchlogic.syntax.ground import ground
 from pchlogic.syntax.tree import Term
 
 _STEPS = 2_000_000  # for one theory and one term
+_ARCS = "some of the graph's independences were left out, since the entries are not linear under them"
 _TEST_STEPS = 200_000  # to see whether the sources are linear in one theory
 
 
@@ -30,9 +32,10 @@ class Relaxation:
     term: Term  # the one that was asked about, or its estimand
     lower: tuple[Term, ...]
     upper: tuple[Term, ...]
+    losses: Sequence[str]  # why the bounds may not be sharp
 
 
-def relaxation(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxation | None:
+def with_arcs(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxation | None:
     """That with the fewest new arcs in which no source is left out, or else the widest."""
     if (diagram := theory.structure) is None:
         return None
@@ -40,11 +43,33 @@ def relaxation(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxat
     with suppress(NoEstimand):
         problem = Problem.of(theory, term, [Distribution(diagram.nodes)])
         terms.insert(0, problem.estimand(problem.term))
+
+    def attempt(wider: Theory, bounded: Term) -> Relaxation | None:
+        with suppress(budget.GaveUp), budget.within(steps=_STEPS):
+            linear = Linearisation(wider, sources, [bounded], hidden=False)
+            bounds = Bounds(linear, ground(bounded, theory.domains))
+            losses = [_ARCS, *linear.losses] if bounds.value() is None else []
+            return Relaxation(linear, bounded, *bounds.terms(), losses)
+        budget.tick(0)
+        return None
+
     for wider in map(theory.confounded, _apart(diagram, sources)):
-        found = next(filter(None, (_attempt(wider, each, sources) for each in terms)), found)
+        found = next(filter(None, (attempt(wider, each) for each in terms)), found)
         if found and not found.linear.omitted:
             break
     return found
+
+
+def in_strata(theory: Theory, term: Term, sources: Sequence[Source]) -> Iterator[Relaxation]:
+    """One for each set of variables within whose values some assumption speaks."""
+    for names in stratifications(theory, sources):
+        found = []
+        with suppress(budget.GaveUp), budget.within(steps=_STEPS):
+            linear = Stratified(theory, sources, ground(term, theory.domains), names)
+            bounds = Bounds(linear, linear.term)
+            found.append(Relaxation(linear, term, *bounds.terms(), bounds.losses))
+        budget.tick(0)
+        yield from found
 
 
 def linear_theory(theory: Theory, sources: Sequence[Source]) -> Theory:
@@ -57,14 +82,6 @@ def linear_theory(theory: Theory, sources: Sequence[Source]) -> Theory:
                 break
         budget.tick(0)
     return wider
-
-
-def _attempt(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxation | None:
-    with suppress(budget.GaveUp), budget.within(steps=_STEPS):
-        linear = Linearisation(theory, sources, [term], hidden=False)
-        return Relaxation(linear, term, *Bounds(linear, ground(term, theory.domains)).terms())
-    budget.tick(0)
-    return None
 
 
 def _apart(diagram: Diagram, sources: Sequence[Source]) -> list[frozenset[str]]:

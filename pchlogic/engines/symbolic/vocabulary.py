@@ -118,12 +118,21 @@ class Vocabulary:
         """Entries that run through all values of one outcome of their last conditional become one."""
         for monomial, weight in poly.items():
             if monomial not in self._margins:
-                self._margins[monomial] = list(self._families(self._entries.get(monomial, ())))
+                entry = self._entries.get(monomial)
+                families = self._families(entry) if entry else self._families_within(monomial)
+                self._margins[monomial] = list(families)
             for family, margin in self._margins[monomial]:
                 if all(poly.get(member) == weight for member in family):
                     rest = {other: poly[other] for other in poly if other not in family}
                     return self._merged(dict(add([rest, {margin: weight}])))
         return poly
+
+    def _families_within(self, monomial: Monomial) -> Iterator[tuple[list[Monomial], Monomial]]:
+        """Those of each entry that is a factor of it, times the other factors."""
+        for at, word in enumerate(monomial):
+            rest = monomial[:at] + monomial[at + 1 :]
+            for family, margin in self._families(self._entries.get((word,), ())):
+                yield [tuple(sorted(rest + member)) for member in family], tuple(sorted(rest + margin))
 
     def _families(self, entry: Entry | Param) -> Iterator[tuple[list[Monomial], Monomial]]:
         """For each outcome of the last conditional: the entries that differ in it alone, and their sum."""

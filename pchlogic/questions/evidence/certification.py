@@ -44,6 +44,7 @@ from pchlogic.questions.evidence.open_problems import shown
 from pchlogic.questions.evidence.problems import problems, reader, swept
 from pchlogic.syntax.ground import bindings, ground, ground_anywhere, substitute
 from pchlogic.syntax.mixtures import with_plain_events
+from pchlogic.syntax.tree import Compare, Prob
 
 # What an answer rests on instead, if its evidence is too large for the kernel.
 _UNCHECKED: dict[Evidence | None, Evidence] = {"certificate": "algorithm", "witness": "evaluation"}
@@ -84,6 +85,9 @@ def theorems(question: Question, answer: Answer) -> list[Theorem]:
     """One for each row. Raises `GaveUp` or `Rejected` where no proof is found."""
     if DESPITE_ZEROS in answer.explanation:
         raise budget.GaveUp("a certificate speaks of positive distributions, and the data have zeros")
+    positive = (p.left for p in answer.provisos if isinstance(p, Compare) and p.relation == ">")
+    if isinstance(_leaves(answer)[0], Envelope) and not all(isinstance(each, Prob) for each in positive):
+        raise budget.GaveUp("a certificate cannot presuppose that the lower bound of a divisor is positive")
     question = shown(question, answer)
     return [_theorem(question, problem, row) for problem, row in _rows(question, answer)]
 
