@@ -1,6 +1,8 @@
 """`collapses( )`, `when` and `check generic`: against brute force, in certificates, and as users see them."""
 
+import itertools
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -10,8 +12,9 @@ from pchlogic.documents.writer import question_text
 from pchlogic.engines.prover.models import satisfies
 from pchlogic.errors import InputError
 from pchlogic.kernel.rejection import Rejected
-from pchlogic.models.elaboration import core_formula
+from pchlogic.models.elaboration import core_formula, core_term
 from pchlogic.questions.conditions.brackets import Elaboration
+from pchlogic.questions.conditions.independences import by_strata
 from pchlogic.questions.conditions.readings import readings
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import verify
@@ -22,6 +25,7 @@ from tests.support.command import pch, run
 from tests.support.conditions import audit, model_of
 
 FLIP = "model M { param p, q in [0, 1]; U ~ bernoulli(p); V ~ bernoulli(q); X := U; Y := X xor V; %s }"
+BOW = "graph X -> Y, X <-> Y"
 ODDS = "P(Y=1 | X=1) P(Y=0 | X=0) / (P(Y=0 | X=1) P(Y=1 | X=0))"
 
 
@@ -79,6 +83,11 @@ def test_generated_theories_agree_with_the_search_for_a_rival():
         ("var X, Y, Z; assume markovian; check generic not collapses(L2, L1)", "valid"),
         ("var X, Y; assume markovian; assume positive; check collapses(L2, L1) implies X _||_ Y", "valid"),
         ("var X, Y; assume markovian; order X, Y; check generic collapses(L2, L1)", "valid"),
+        ("var X, Y, Z; assume Y_x _||_ X | Z; check generic P(Y_{X=1}=1) != P(Y=1 | X=1)", "valid"),
+        ("var X, Y; assume Y_x _||_ X; check generic collapses(P(Y_{X=1}=1), L1)", "valid"),
+        (f"{BOW}; assume {{Y_{{X=0}}, Y_{{X=1}}}} _||_ X; check generic not collapses(L3, L2)", "valid"),
+        (f"{BOW}; assume Y_{{X=0}} _||_ X; check generic not collapses(P(Y_{{X=1}}=1), L1)", "valid"),
+        ("var X, Y, Z; assume X _||_ Z; assume Y _||_ X | Z; check generic not Y _||_ Z", "valid"),
         ("graph X -> Y; assume faithful; check collapses(L2, L1)", "valid"),
         (
             "var X, Y in any; graph X -> Y, X <-> Y; assume markovian; check generic collapses(L2, L1)",
@@ -141,8 +150,31 @@ def test_a_conditional_distribution_alone_does_not_fix_a_premise():
 def test_where_no_method_applies_the_reason_is_given():
     (result,) = run("graph X -> Y, X <-> Y; when collapses(P(Y=1), P(Y | X))", "--json").results
     assert result["verdict"] == "unknown" and "not linear" in result["reason"]
-    (result,) = run("graph X -> Y, X <-> Y; assume X _||_ Y; check generic P(X=1) > 0", "--json").results
-    assert result["verdict"] == "unknown" and "dense" in result["reason"]
+
+
+@pytest.mark.parametrize(
+    ("theory", "formula"),
+    [
+        ("var X, Y, Z; assume X _||_ Y and X _||_ Y | Z", "not X _||_ Z"),
+        ("var X, Y; assume X _||_ Y; assume P(X=1, Y=1) = 0", "P(X=1) > 0"),
+        ("graph X -> Y; assume X _||_ Y", "0 < P(X=1) < 1"),
+    ],
+)
+def test_independences_that_split_the_models_into_parts_make_nothing_generic(theory, formula):
+    """The formula holds on almost all of one part, and nowhere on another."""
+    (result,) = run(f"{theory}; check generic {formula}", "--json").results
+    assert result["verdict"] == "invalid" or "not shown to be dense" in result["reason"]
+
+
+def test_a_move_by_strata_is_closed_in_every_model_that_collapses():
+    (question,) = load(f"{BOW}; assume Y_{{X=0}} _||_ X; collapse P(Y_{{X=1}}=1) to L1").questions
+    theory, seen = question.theory, Counter()
+    necessary = by_strata(theory, [core_term(question.command.higher)], 1)
+    for xs, ys in itertools.product(([0], [1], [0, 1]), ([0], [3], [1, 2], [0, 1, 2, 3])):
+        weights = {4 * x + y: 1 for x in xs for y in ys}
+        model = model_of(theory.domains, {"X": (), "Y": ("X",)}, [("X", "Y")], lambda _, w=weights: w)
+        seen[ask(replace(question, model=model)).answer.verdict, satisfies(model, necessary)] += 1
+    assert seen.keys() == {("collapses", True), ("separates", True), ("separates", False)}
 
 
 def test_a_condition_is_shown_and_compared_by_equivalence():

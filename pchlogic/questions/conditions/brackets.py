@@ -13,8 +13,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pchlogic.engines.prover.branching import Witness
-from pchlogic.engines.prover.search import Search
 from pchlogic.engines.symbolic.covers import Literals
 from pchlogic.engines.symbolic.fibres import Fibres
 from pchlogic.graphs.distribution import Distribution, plain_views
@@ -22,10 +20,8 @@ from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget, core
 from pchlogic.kernel import theory as core_theories
 from pchlogic.kernel.core import FALSE, TRUE, Comparison, Formula, Term
-from pchlogic.kernel.density import ordered
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.kernel.frame import successors
-from pchlogic.kernel.layers import Lower, determined, response_groups, rows
+from pchlogic.kernel.layers import Lower, determined, response_groups
 from pchlogic.kernel.obligations import generators
 from pchlogic.kernel.theory import Markovian, Order, Theory
 from pchlogic.models.elaboration import core_formula, core_number, core_term, core_theory
@@ -39,6 +35,8 @@ from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Data, Holds
 from pchlogic.questions.answers import Answer, Options, Unknown, Verdict
 from pchlogic.questions.conditions.given import Given, chains, core_lower, premises, unconditional
+from pchlogic.questions.conditions.independences import by_strata
+from pchlogic.questions.conditions.orders import fits, in_order, inhabited_orders, stated_orders
 from pchlogic.questions.conditions.units import by_units, one_uncertain, without_swap, yields
 from pchlogic.questions.dispatch import Handler, handled
 from pchlogic.questions.evidence.certification import certified
@@ -46,7 +44,6 @@ from pchlogic.questions.model_collapse import decided
 from pchlogic.syntax import tree
 from pchlogic.syntax.ground import closure
 
-_ORDERS = 24
 _FEW_TYPES = 32
 _EFFECT_STEPS = 200_000  # for the `collapse` under each effect
 _STEPS = 1_500_000  # for each method
@@ -85,6 +82,7 @@ class Elaboration:
             self._by_effects,
             functools.partial(self._by_fibres, first_only=False),
             self._without_confounding,
+            self._by_strata,
             self._under_premises,
             self._where_positive,
             self._throughout,
@@ -199,6 +197,13 @@ class Elaboration:
                 return Bracket(necessary if self._collapses(None, condition) else FALSE, necessary)
         return Bracket()
 
+    def _by_strata(self) -> Bracket:
+        if self._loose():
+            return Bracket()
+        lower = core_lower(self._more, self._theory.domains)
+        higher = self._higher if isinstance(self._higher, int) else [_essence(t, lower) for t in self.terms]
+        return Bracket(FALSE, by_strata(self._question.theory, higher, self._more))
+
     def _in_a_model(self) -> Bracket:
         """Among all models, whether a layer collapses turns only on which masses are zero."""
         model, theory = self._question.model, self._theory
@@ -240,15 +245,13 @@ class Elaboration:
         theory = self._theory
         if (self._higher, self._lower) != (3, 2) or theory.diagram or theory.says(Markovian):
             return Bracket()
-        orders = _orders(
-            replace(theory, assumptions=tuple(a for a in theory.assumptions if isinstance(a, Order)))
-        )
-        responses = response_groups(_complete(theory, orders[0]))[0]
+        orders = stated_orders(theory)
+        responses = response_groups(in_order(theory, orders[0]))[0]
         if math.prod(len(theory.domains[each.variable]) for each in responses) <= _FEW_TYPES:
             return Bracket()
-        fits = [_fits(theory, _complete(theory, order)) if orders[1:] else TRUE for order in orders]
+        owns = [fits(theory, in_order(theory, order)) if orders[1:] else TRUE for order in orders]
         formula = every(
-            some([opposite(own), without_swap(theory, o)]) for own, o in zip(fits, orders, strict=True)
+            some([opposite(own), without_swap(theory, o)]) for own, o in zip(owns, orders, strict=True)
         )
         whole = len(orders) == 1 or not theory.says(
             Order
@@ -306,8 +309,8 @@ class Elaboration:
     def _given(self, given: Given, first_only: bool) -> Bracket:
         theory, lower = self._theory, core_lower(given, self._theory.domains)
         defined = (*theory.assumptions, *map(core_theories.Holds, core.provisos(*self.terms)))
-        orders = () if theory.diagram else _orders(replace(theory, assumptions=defined))
-        families = [theory] if theory.diagram else [_complete(theory, order) for order in orders]
+        orders = () if theory.diagram else inhabited_orders(replace(theory, assumptions=defined))
+        families = [theory] if theory.diagram else [in_order(theory, order) for order in orders]
         foreign = len(families) > 1 and not theory.says(Markovian)
         all_fibres = []
         for family in families:
@@ -328,7 +331,7 @@ class Elaboration:
         """For the rivals that fit this family."""
         theory = self._theory
         clauses = every(itertools.islice(fibres.clauses(first_only=first_only), 1 if first_only else None))
-        own = _fits(theory, family) if len(others) > 1 else TRUE
+        own = fits(theory, family) if len(others) > 1 else TRUE
         necessary = TRUE if fibres.losses else some([opposite(own), clauses])
         if first_only or len(others) == 1:
             return Bracket(FALSE if first_only else clauses, necessary)
@@ -364,8 +367,8 @@ def _asked(question: Question, handler: Handler = handled) -> Answer:
 
 def _complete_dags(theory: Theory) -> Iterator[Diagram]:
     """Those whose models all have the theory's structure."""
-    diagram, orders = theory.diagram, tuple(each for each in theory.assumptions if isinstance(each, Order))
-    for order in _orders(replace(theory, assumptions=orders)):
+    diagram = theory.diagram
+    for order in stated_orders(theory):
         arrows = tuple(itertools.combinations(order, 2))
         if diagram is None or set(arrows) == set(diagram.arrows):
             yield Diagram(tuple(theory.domains), arrows)
@@ -373,48 +376,6 @@ def _complete_dags(theory: Theory) -> Iterator[Diagram]:
 
 def _exactly(formula: Formula) -> Bracket:
     return Bracket(formula, formula)
-
-
-def _orders(theory: Theory) -> list[tuple[str, ...]]:
-    """The causal orders that have a model."""
-    later = successors(theory, ())
-    found: list[tuple[str, ...]] = [()]
-    for _ in theory.domains:
-        found = [
-            (*order, v)
-            for order in found
-            for v in theory.domains
-            if v not in order and all(u in order or v not in later[u] for u in theory.domains)
-        ]
-        budget.fit(len(found), _ORDERS, "causal orders")
-    if len(found) < 2 or all(isinstance(each, Order | Markovian) for each in theory.assumptions):
-        return found
-    searches = (Search(ordered(theory, list(itertools.pairwise(order)))) for order in found)
-    return [o for o, search in zip(found, searches, strict=True) if isinstance(search.decide(TRUE), Witness)]
-
-
-def _complete(theory: Theory, order: tuple[str, ...]) -> Theory:
-    pairs = tuple(itertools.combinations(order, 2))
-    return replace(theory, diagram=Diagram(order, pairs, () if theory.says(Markovian) else pairs))
-
-
-def _fits(theory: Theory, family: Theory) -> Formula:
-    """That nothing responds to what comes later in the family's order."""
-    assert family.diagram is not None
-    everything = tuple(theory.domains)
-    return every(
-        Comparison("=", responsiveness(theory, b, a, everything), 0) for a, b in family.diagram.arrows
-    )
-
-
-def responsiveness(theory: Theory, cause: str, effect: str, among: Sequence[str]) -> Term:
-    """The chance that the effect responds to the cause, at some values of the other variables."""
-    tests = (
-        core.Operation("!=", tuple(core.Outcome(effect, core.do([*rest, (cause, x)])) for x in pair))
-        for rest in rows(theory, [variable for variable in among if variable not in (cause, effect)])
-        for pair in itertools.pairwise(theory.domains[cause])
-    )
-    return core.Mean(core.Operation("or", tuple(tests)))
 
 
 def _essence(term: Term, lower: Lower) -> Term:

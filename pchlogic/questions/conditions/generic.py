@@ -20,29 +20,35 @@ from pchlogic.engines.witnesses.guessing import guesses
 from pchlogic.kernel import budget, claims
 from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.core import TRUE, Comparison, Every, Formula, Not, Some, Term, defined, provisos
-from pchlogic.kernel.density import ordered, require_dense, require_open, uncovered
+from pchlogic.kernel.density import ordered, require_dense, require_open, require_valued, uncovered
 from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork
+from pchlogic.kernel.scm import Scm
 from pchlogic.kernel.theory import Markovian, Theory
 from pchlogic.models.assembly import Law, assemble
 from pchlogic.models.hierarchy.response_types import ResponseSpace
 from pchlogic.models.logic import every, some
 from pchlogic.models.parameters import model_at
-from pchlogic.models.question import Question
+from pchlogic.models.question import Check, Question
 from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Grounds, Line, Options, Verdict
-from pchlogic.questions.conditions.brackets import responsiveness
+from pchlogic.questions.conditions.independences import without_independences
+from pchlogic.questions.conditions.orders import responsiveness
 from pchlogic.questions.conditions.points import Nowhere, Point, Points, atoms, vacuous, where_defined
+from pchlogic.questions.dispatch import handled
+from pchlogic.questions.evidence.equations import sides_of
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.proofs import presupposed
 from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import Connective
 
 _GUESSES = 5
 _TYPES = 256
 _WITNESSES = 1000
 _SHOWN = 200  # characters of a region
+_UNCHECKED = ("The kernel checks the formula there, but not that the independences leave this region dense.",)
 
 
 def answer_generic(question: Question, options: Options) -> Answer:
@@ -164,29 +170,61 @@ class _Generic:
         )
 
     def _valid(self, region: Formula, witnesses: list[Point], barren: tuple[tuple[Edge, ...], ...]) -> Answer:
+        models = [model for each in witnesses for model in each.witness.models]
         try:
             require_open(self.scope, where_defined(self.formula))
-            require_dense(self.scope, region, [m for each in witnesses for m in each.witness.models], barren)
+            require_dense(self.scope, region, models, barren)
         except Rejected as cause:
-            region, barren = TRUE, ()
-            everywhere = self.points.find(defined(Every((region, Not(self.formula)))))
+            everywhere = self.points.find(defined(Every((TRUE, Not(self.formula)))))
             if isinstance(everywhere, Point):
+                with suppress(Rejected):
+                    return self._beside_independences(region, models, barren)
                 raise budget.GaveUp(
                     f"it holds wherever some terms are not zero, but that was not shown to be dense: {cause}"
                 ) from None
-            self.shown = [everywhere]
-        shown = quoted(region)
-        line: Line = ("It holds wherever ", shown, ", which is almost everywhere.")
-        if region == TRUE or len(text(shown)) > _SHOWN:
-            line = (
-                "It holds everywhere." if region == TRUE else "It can fail only where a polynomial is zero.",
-            )
+            region, barren, self.shown = TRUE, (), [everywhere]
         return Answer(
             verdict=Verdict.VALID,
             evidence="solver" if Hearsay.SOLVER in self.shown else "certificate",
-            explanation=(line,),
+            explanation=(_where(region),),
             grounds=_grounds(self.shown, witnesses, Premises(region=region, barren=barren)),
         )
+
+    def _beside_independences(
+        self, region: Formula, models: list[Scm], barren: tuple[tuple[Edge, ...], ...]
+    ) -> Answer:
+        """The kernel checks the formula on the region, and not that the independences leave that dense."""
+        question, rest = self.question, without_independences(self.question.theory)
+        if rest is None or question.model is not None:
+            raise Rejected("the models of one order may fall into several parts")
+        scope = replace(self.scope, models=(rest,))
+        require_open(scope, where_defined(self.formula))
+        require_valued(scope, self.formula)
+        require_dense(scope, region, models, barren)
+        claim = Connective("implies", (quoted(region), quoted(self.formula)))
+        reading = Question(Check(claim), question.theory)
+        found = handled(reading, Options())
+        if found.verdict != Verdict.VALID:
+            raise Rejected("the region was not shown to be enough")
+        evidence = "solver" if Hearsay.SOLVER in self.shown else found.evidence
+        return replace(found, evidence=evidence, explanation=(_where(region), _UNCHECKED), reading=reading)
+
+
+def _where(region: Formula) -> Line:
+    if region == TRUE:
+        return ("It holds everywhere.",)
+    if len(text(shown := quoted(_two_sided(region)))) > _SHOWN:
+        return ("It can fail only where a polynomial is zero.",)
+    return "It holds wherever ", shown, ", which is almost everywhere."
+
+
+def _two_sided(region: Formula) -> Formula:
+    """With `P(x) != 1` for `1 - P(x) != 0`."""
+    if isinstance(region, Comparison):
+        sides = sorted(sides_of(region.left), key=lambda side: isinstance(side, int | Fraction))
+        return Comparison("!=", *sides)
+    assert isinstance(region, Every | Some)
+    return type(region)(tuple(dict.fromkeys(map(_two_sided, region.parts))))
 
 
 def _uniform(theory: Theory) -> Iterator[Model]:

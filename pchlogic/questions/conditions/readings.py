@@ -257,7 +257,7 @@ def _carried(question: Question, reading: Reading, answer: Answer) -> Answer:
         # The replacement rests on all the assumptions, however few of them the reading needs.
         proofs = answer.grounds.refutations if answer.grounds else ()
         answer = replace(answer, explanation=(*reading.reason, *(line for p in proofs for line in chain(p))))
-    return replace(answer, reading=shown(reading.question, answer))
+    return replace(answer, reading=answer.reading or shown(reading.question, answer))
 
 
 def _at_small_sizes(question: Question, options: Options) -> Answer:

@@ -29,10 +29,12 @@ from pchlogic.models.question import (
     Discover,
     Explain,
     Fits,
+    Generic,
     Identify,
     Question,
 )
 from pchlogic.models.sizes import generalised, open_variables
+from pchlogic.models.theory import Holds
 from pchlogic.questions.agreement.weakening import follows_from_less
 from pchlogic.questions.answers import Answer, Identification, Listing, Options, Verdict
 from pchlogic.questions.dispatch import handled, timed
@@ -238,11 +240,15 @@ def _is_instance(question: Question, proved: Sequence[Theorem]) -> bool:
 
 def _asked(question: Question, verdict: str) -> Iterator[Question]:
     """The questions whose verdict, if it is this one, is that of the question."""
-    if not question.has_collapses:
-        return iter([question])
-    from pchlogic.questions.conditions.readings import readings
+    plain: Iterable[Question] = [question]
+    if question.has_collapses:
+        from pchlogic.questions.conditions.readings import readings
 
-    return (reading.question for reading in readings(question) if reading.carries(verdict))
+        plain = (reading.question for reading in readings(question) if reading.carries(verdict))
+    for each in plain:
+        yield each
+        if isinstance(each.command, Generic) and verdict == Verdict.VALID and each.theory.says(Holds):
+            yield from filter(None, [handled(each, Options()).reading])
 
 
 def _question(problem: list[Node]) -> Question:

@@ -1,0 +1,230 @@
+"""Assumed independences, such as ignorability, that are linear once a model is taken apart by conditioning.
+
+A _||_ B | D is linear in the conditional law given B and D. So the models of one order are the image of a
+product of convex sets, and a linear program finds the moves that keep the independence. The kernel does not
+check this; docs/conditions.md has the arguments.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from pchlogic.engines.prover.branching import Witness
+from pchlogic.engines.prover.models import unmerged
+from pchlogic.engines.prover.search import Search
+from pchlogic.kernel import budget, core
+from pchlogic.kernel.claims import Scope
+from pchlogic.kernel.core import TRUE, Comparison, Formula, Mean, Operation, Outcome, Quantity, Term
+from pchlogic.kernel.density import STRICT, is_clique, made_of
+from pchlogic.kernel.encoding import Encoder
+from pchlogic.kernel.frame import Frame
+from pchlogic.kernel.layers import MOST_TERMS, response_groups
+from pchlogic.kernel.obligations import generators
+from pchlogic.kernel.premises import units
+from pchlogic.kernel.product import obligation
+from pchlogic.kernel.quantities import is_event
+from pchlogic.kernel.theory import Holds, Order, Theory
+from pchlogic.kernel.valuation import Valuation, compared
+from pchlogic.models import theory as written
+from pchlogic.models.elaboration import Elaborator, core_formula, core_model, core_theory
+from pchlogic.models.logic import every, opposite, some
+from pchlogic.questions.conditions.given import Given, chains
+from pchlogic.questions.conditions.orders import fits, in_order, stated_orders
+from pchlogic.syntax import tree
+from pchlogic.syntax.ground import bindings, closure, substitute
+from pchlogic.syntax.outcomes import demanded
+
+Group: TypeAlias = tuple[Outcome, ...]
+Row: TypeAlias = tuple[tuple[Outcome, core.Value], ...]
+Statement: TypeAlias = tuple[Group, Group, Group]
+
+
+@dataclass(frozen=True)
+class _Level:
+    """Each of the `sides` is independent of `other`, given `given`."""
+
+    sides: tuple[Group, ...]
+    other: Group
+    given: Group
+
+
+@dataclass(frozen=True)
+class _Nest:
+    """All outcomes of one level are among the `other` and `given` of the next."""
+
+    levels: tuple[_Level, ...]
+    nulls: tuple[Quantity, ...]  # events that have no mass
+    rest: Theory  # with only the orders and the strict assumptions
+
+    @property
+    def families(self) -> list[Theory]:
+        """Diagrams that are one clique, and together have the models of `rest`."""
+        bare = replace(self.rest, assumptions=())
+        return [bare] if bare.diagram else [in_order(bare, order) for order in stated_orders(self.rest)]
+
+    def rows(self, outcomes: Sequence[Outcome]) -> list[Row]:
+        domains = [self.rest.domains[each.variable] for each in outcomes]
+        budget.fit(math.prod(map(len, domains)), MOST_TERMS, "probabilities to compare")
+        return [tuple(zip(outcomes, values, strict=True)) for values in itertools.product(*domains)]
+
+
+def without_independences(theory: written.Theory) -> Theory | None:
+    """Its orders and strict assumptions, if the others leave the models of each order irreducible."""
+    nest = _nest(theory)
+    free = nest and all(_varies_freely(nest, level, f) for level in nest.levels for f in nest.families)
+    return nest.rest if nest and free else None
+
+
+def by_strata(theory: written.Theory, higher: int | Sequence[Term], given: Given) -> Formula:
+    """Necessary for the collapse of a layer or of a linear term. The distributions have no conditions."""
+    nest = _nest(theory)
+    linear = isinstance(higher, int) or all(map(_linear, higher))
+    if nest is None or theory.parameters or given == 3 or not linear:
+        return TRUE
+    families = nest.families
+    return every(
+        some([opposite(fits(nest.rest, each) if families[1:] else TRUE), _closed(nest, each, higher, given)])
+        for each in families
+    )
+
+
+def _closed(nest: _Nest, family: Theory, higher: int | Sequence[Term], given: Given) -> Formula:
+    """That one move is closed, or leaves the higher side alone. Each stratum takes it times its own mass."""
+    level, terms = nest.levels[-1], generators(family, higher)
+    strata = nest.rows((*level.other, *level.given))
+    kept = [Mean(1), *(chain[-1] for chain in chains(family, given))]
+    budget.fit(len(kept) * len(strata), MOST_TERMS, "probabilities to compare")
+    same = [Comparison("=", _change(term, row), 0) for term in kept for row in strata]
+    for side in level.sides:
+        for a, d in itertools.product(nest.rows(side), nest.rows(level.given)):
+            changes = (_change(core.probability(a), b + d) for b in nest.rows(level.other))
+            same += (Comparison("=", *pair) for pair in itertools.pairwise(changes))
+    allowed = family.assuming(*(Holds(Comparison("=", Mean(null), 0)) for null in nest.nulls))
+    scope, moved = Scope((allowed, allowed)), some(Comparison(">", _change(t, ()), 0) for t in terms)
+    task = obligation(scope, core.Every((*same, moved)))
+    if not isinstance(found := Search(task.theory).decide(task.goal), Witness):
+        return TRUE
+    pair = [core_model(model) for model in unmerged(scope, found.model)[0]]
+    valuation = Valuation(pair)
+    term = next(each for each in terms if valuation.value(_change(each, ())))
+    rates = [(r, core.probability(row)) for row in strata if (r := valuation.value(_change(term, row)))]
+    rate = core.Sum(tuple(map(core.Product, rates))) if rates[1:] else rates[0][1]
+    (responses,) = response_groups(family)
+    losing = (
+        unit for unit, _ in units(pair[1], responses) if compared(valuation.value(_change(unit, ())), 0) < 0
+    )
+    return some(Comparison("=", each, 0) for each in (rate, *losing))
+
+
+def _change(term: Term, row: Row) -> Term:
+    """Of a linear term among the units of this row: in model 0, less in model 1."""
+
+    def within(model: int) -> Term:
+        event = core.probability(row).quantity
+        return core.replaced(
+            term, lambda m: Mean(Operation("*", (event, m.quantity)), model) if isinstance(m, Mean) else None
+        )
+
+    return core.difference(within(0), within(1))
+
+
+def _linear(term: Term) -> bool:
+    match term:
+        case core.Sum(parts):
+            return all(map(_linear, parts))
+        case core.Product((int() | Fraction(), part)):
+            return _linear(part)
+    return isinstance(term, Mean | int | Fraction)
+
+
+def _varies_freely(nest: _Nest, level: _Level, family: Theory) -> bool:
+    """Whether, within each value of `given`, some unit joins any values that the two sides can each have."""
+    outcomes = tuple(dict.fromkeys(itertools.chain(*level.sides)))
+    allowed = [Operation("not", (null,)) for null in nest.nulls]
+    frame = Frame(family, (), tuple(family.domains), None)
+    encoder = Encoder(frame)
+
+    def possible(row: Row) -> bool:
+        chance = Mean(Operation("and", (core.probability(row).quantity, *allowed)))
+        return bool(frame.normal(encoder.term(chance).sides()[0]))
+
+    for d in nest.rows(level.given):
+        pairs = [(a, b) for a in nest.rows(outcomes) for b in nest.rows(level.other) if possible(a + b + d)]
+        if len(pairs) != len({a for a, _ in pairs}) * len({b for _, b in pairs}):
+            return False
+    return True
+
+
+def _nest(theory: written.Theory) -> _Nest | None:
+    """None unless the structure allows any law of units, and the independences nest."""
+    whole, domains = core_theory(theory), theory.domains
+    if (diagram := whole.diagram) and (whole.single_world or whole.says(Order)):
+        return None
+    if diagram and not is_clique(diagram, diagram.nodes):
+        return None
+    statements: list[Statement] = []
+    nulls: list[Quantity] = []
+    rest = []
+    for said, elaborated in zip(theory.assumptions, whole.assumptions, strict=True):
+        if isinstance(said, written.Order | written.Positive):
+            rest.append(elaborated)
+        elif not isinstance(said, written.Holds):
+            return None
+        for part in _conjuncts(said.formula, domains) if isinstance(said, written.Holds) else ():
+            if isinstance(part, tree.Independent):
+                statements.append((_group(part.left), _group(part.right), _group(part.given)))
+            elif made_of(formula := core_formula(closure(part, domains)), STRICT):
+                rest.append(Holds(formula))
+            elif (null := _null(formula)) is not None:
+                nulls.append(null)
+            else:
+                return None
+    levels = _levels(statements)
+    return _Nest(levels, tuple(nulls), replace(whole, assumptions=tuple(rest))) if levels else None
+
+
+def _conjuncts(formula: tree.Expr, domains: tree.Domains) -> Iterator[tree.Expr]:
+    for part in (p for binding in bindings(formula, domains) for p in demanded(substitute(formula, binding))):
+        if isinstance(part, tree.Bind) and part.binder == "forall":
+            for values in itertools.product(*(domains[symbol.variable] for symbol in part.symbols)):
+                yield from _conjuncts(
+                    substitute(part.body, dict(zip(part.symbols, values, strict=True))), domains
+                )
+        else:
+            yield part
+
+
+def _levels(statements: Sequence[Statement]) -> tuple[_Level, ...] | None:
+    """Either side of a statement may be the one that is conditioned on."""
+    if not statements:
+        return ()
+    for a, b, given in statements:
+        for other in (b, a):
+            own = [s for s in statements if {*s[2]} == {*given} and {*other} in ({*s[0]}, {*s[1]})]
+            earlier = [s for s in statements if s not in own]
+            if {*other, *given}.issuperset(o for s in earlier for group in s for o in group):
+                lower, sides = _levels(earlier), (s[0] if {*s[1]} == {*other} else s[1] for s in own)
+                return None if lower is None else (*lower, _Level(tuple(sides), other, given))
+    return None
+
+
+def _group(outcomes: Iterable[tree.Outcome]) -> Group:
+    found: Any = tuple(map(Elaborator().quantity, outcomes))
+    return tuple(found)
+
+
+def _null(formula: Formula) -> Quantity | None:
+    """The event that it says has no mass."""
+    match formula:
+        case core.Every((only,)):
+            return _null(only)
+        case Comparison("=" | "<=", Mean(event), 0) if is_event(event):
+            return event
+        case Comparison("=" | ">=", Mean(event), 1) if is_event(event):
+            return Operation("not", (event,))
+    return None
