@@ -14,6 +14,7 @@ from pchlogic.models.question import Check, Find, Question
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Line, Options, Verdict
+from pchlogic.questions.evidence.cases import in_words
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.proofs import (
     evidence,
@@ -25,7 +26,6 @@ from pchlogic.questions.evidence.proofs import (
     presupposed,
     search_of,
 )
-from pchlogic.questions.evidence.reasons import chain
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import Expr
@@ -45,7 +45,7 @@ def answer_find(question: Question, options: Options) -> Answer:
         evidence=evidence(found),
         grounds=grounds(found),
         provisos=listed,
-        explanation=tuple(chain(found)),
+        explanation=tuple(in_words(found)),
     )
 
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from pchlogic.questions.evidence import plain_pairs, reasons, reductions
+from pchlogic.questions.evidence import cases, plain_pairs, reductions
 from pchlogic.syntax.tree import Const
 from tests.questions.test_pasted_back import answer, assumed, pasted_back
 from tests.support.command import run
@@ -61,7 +61,7 @@ def test_a_wrong_formula_is_not_shown(monkeypatch):
     [
         (reductions, "_STEPS", MONOTONE, "collapse L3 to L2", "collapses"),
         (plain_pairs, "_STEPS", BOW, "collapse L2 to L1", "separates"),
-        (reasons, "_CHAIN_STEPS", NO_DEFIERS, LATE, "valid"),
+        (cases, "_STEPS", NO_DEFIERS, LATE, "valid"),
     ],
 )
 def test_no_explanation_costs_the_answer(monkeypatch, module, limit, theory, command, verdict):
@@ -85,6 +85,26 @@ def test_every_case_is_shown():
     lines = answer(BOW, claim)["explanation"]
     assert [line[:7] for line in lines] == ["There a", "Case 1:", "Case 2:", "Case 3:"]
     assert pasted_back(BOW, claim)["step"] == 6
+
+
+def test_cases_are_those_of_the_question_and_cite_its_premises():
+    theory = "graph X -> Y\nmodels M, N"
+    claim = "check agrees(M, N, L1) and M.(0 < P(X=1) < 1) implies agrees(M, N, L2)"
+    lines = answer(theory, claim)["explanation"]
+    labels = {line[:3] for line in lines if line.startswith("(")}
+    told = [line for line in lines if line.startswith("Case")]
+    assert "There are 6 cases to rule out." in lines and len(told) == 6
+    assert {label for line in told for label in re.findall(r"\([a-z]\)", line)} == labels
+    assert pasted_back(theory, claim)["step"] >= 6 + len(labels)
+
+
+def test_too_many_cases_are_joined_and_none_is_left_out(monkeypatch):
+    monkeypatch.setattr(cases, "_MOST_CASES", 3)
+    lines = answer("var X, Y, Z", "check P(y_{x,z}) + P(x, y, z) >= P(y_z, x_z) + P(y_x, z_x)")["explanation"]
+    assert [line.partition(":")[0] for line in lines[-2:]] == [
+        "Case 1, with `order X, Z`",
+        "Case 2, with `order Z, X`",
+    ]
 
 
 @pytest.mark.parametrize(

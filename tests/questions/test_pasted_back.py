@@ -120,13 +120,15 @@ def steps(theory, word, subject, result):
             orders, line = "".join(f"\n{order}" for order in listed), heading[3] or ""
         if line.startswith("Every model has "):
             yield "violation", structure, f"check {line.removeprefix('Every model has ')}", true
-        if brief := re.fullmatch(r"(?:this|(.*)) leads to a contradiction", line):
+        if brief := re.fullmatch(r"(?:this|(?!a formula)(.*)) leads to a contradiction.*", line):
             yield "step", theory + orders + supposed, f"find {brief[1] or '1 = 1'}", ("unsat",)
         if short := re.fullmatch(r"(.*) (?:cannot hold|fails unit by unit, .* left by (.*))", line):
             yield "step", bare + orders, f"find {short[1]}", ("unsat",)
             if short[2]:
                 left, right = re.split(r" > (?![^(\[]*[)\]])", short[1])
                 yield "step", bare + orders, f"check {right} - ({left}) = {short[2]}", ("valid",)
+        if premise := re.fullmatch(r"\([a-z]\) the question supposes (?!a formula)(.*)", line):
+            yield "step", theory + supposed, f"check {premise[1]}", true
         if line.startswith("Added up"):
             yield "chain", structure + orders, f"find {' and '.join(chain)}", ("unsat",)
             chain = []

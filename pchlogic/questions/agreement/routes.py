@@ -26,6 +26,7 @@ from pchlogic.questions.agreement.weakening import (
 )
 from pchlogic.questions.answers import Answer, Interval, Options, Tabulation, Verdict
 from pchlogic.questions.dispatch import handled
+from pchlogic.questions.evidence.cases import in_words
 from pchlogic.questions.evidence.proofs import presupposed
 from pchlogic.syntax.tree import Agreement
 
@@ -72,7 +73,9 @@ def by_weakening(question: Question, options: Options) -> Answer | None:
                 if witness := _witness(question, unmerged(core_scope(weaker.theory), found.models[0])[0]):
                     return witness
             elif found.verdict in CARRIED and _counts(question, found):
-                return replace(found, reading=weaker, explanation=(_LESS,))
+                proofs = found.grounds.refutations if found.grounds and found.verdict != Verdict.SHARP else ()
+                lines = (line for proof in proofs for line in in_words(proof))
+                return replace(found, reading=weaker, explanation=(_LESS, *lines))
     return None
 
 

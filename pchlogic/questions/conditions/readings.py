@@ -13,6 +13,7 @@ from pchlogic.models import question as commands
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.hierarchy.rivals import changeable
 from pchlogic.models.question import Question
+from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
 from pchlogic.models.sizes import least_sizes, open_variables, sized
 from pchlogic.models.theory import Markovian, Order, Positive
@@ -21,8 +22,8 @@ from pchlogic.questions.conditions.brackets import Elaboration, collapses
 from pchlogic.questions.conditions.given import premises
 from pchlogic.questions.conditions.units import by_units
 from pchlogic.questions.dispatch import handled
+from pchlogic.questions.evidence.cases import in_words
 from pchlogic.questions.evidence.open_problems import shown
-from pchlogic.questions.evidence.reasons import chain
 from pchlogic.syntax.ground import closure, free_symbols
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import name_text, text
@@ -80,7 +81,8 @@ def readings(question: Question) -> Iterator[Reading]:
     def reading(verdicts: tuple[Verdict, ...] | None, *, stronger: bool) -> Reading:
         sides = {node: each.sides for node, each in elaborations.items()}
         plain = replace(command, formula=_bounded(formula, sides, stronger=stronger))
-        return Reading(replace(question, command=plain, expectation=None), verdicts, tuple(_stated(sides)))
+        reason = tuple(_stated(elaborations))
+        return Reading(replace(question, command=plain, expectation=None), verdicts, reason)
 
     def one_sided(seen: list[object]) -> Iterator[Reading]:
         for stronger in () if isinstance(command, commands.When) else (True, False):
@@ -167,9 +169,10 @@ def _by_premises(question: Question, node: Collapses) -> tuple[Expr, Expr]:
     return conjunction([truism, *granted, Const(int(holds))]), truism
 
 
-def _stated(sides: Sides) -> Iterator[Line]:
+def _stated(elaborations: dict[Collapses, Elaboration]) -> Iterator[Line]:
     """What stands for each `collapses( )`, where that is short."""
-    for node, (sufficient, necessary) in sides.items() if len(sides) <= _LINES else ():
+    for node, each in elaborations.items() if len(elaborations) <= _LINES else ():
+        sufficient, necessary = quoted(each.bracket.sufficient), quoted(each.bracket.necessary)
         ways = [("holds if", sufficient), ("needs", necessary)]
         for words, side in [("holds just if", sufficient)] if sufficient == necessary else ways:
             if not isinstance(side, Const) and len(text(side)) <= _LETTERS:
@@ -256,7 +259,9 @@ def _carried(question: Question, reading: Reading, answer: Answer) -> Answer:
     ):
         # The replacement rests on all the assumptions, however few of them the reading needs.
         proofs = answer.grounds.refutations if answer.grounds else ()
-        answer = replace(answer, explanation=(*reading.reason, *(line for p in proofs for line in chain(p))))
+        answer = replace(
+            answer, explanation=(*reading.reason, *(line for p in proofs for line in in_words(p)))
+        )
     return replace(answer, reading=answer.reading or shown(reading.question, answer))
 
 

@@ -23,7 +23,8 @@ from pchlogic.models.scm import Model
 from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Order, Positive, Tally, Theory
 from pchlogic.models.tuples import attributed, core_scope, keeping, searched, statements
 from pchlogic.questions.answers import Evidence, Grounds, Inconsistent, Line
-from pchlogic.questions.evidence.reasons import chain, leaves, violation
+from pchlogic.questions.evidence.cases import in_words, leaves
+from pchlogic.questions.evidence.reasons import violation
 from pchlogic.questions.evidence.recording import steps
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import Expr
@@ -119,7 +120,7 @@ def needs(theory: Theory, goal: Formula, refutation: Decision) -> list[Line]:
     lines: list[Line] = [(verb, said) for said in _listed(core)]
     if statements(theory) and not lines:
         lines.append(("It needs none of the assumptions.",))
-    return [*lines, *chain(reason)]
+    return [*lines, *in_words(reason)]
 
 
 def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Decision) -> Inconsistent:
@@ -140,7 +141,7 @@ def inconsistency(theory: Theory, conditions: Sequence[Formula], refutation: Dec
         *_listed(core),
     ]
     conflict += (f"proviso {text(attributed(theory, quoted(condition)))}" for condition in conditions)
-    explanation = violation(reason)
+    explanation = violation(reason) or in_words(reason, identities=False)
     if not minimal:
         explanation.append(("It was not shown that no fewer statements conflict.",))
     if any(isinstance(a, Data) and any(s.size or a.weighted for s in a.strata) for a in statements(core)):

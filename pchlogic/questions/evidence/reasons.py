@@ -1,143 +1,62 @@
 """Linear refutations in words: a chain of inequalities, or the testable constraint that data break."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 
-from pchlogic.documents.writer import statement_text
 from pchlogic.engines.prover.search import Decision
 from pchlogic.engines.system import degree
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import denominators
 from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.entropy import Shannon
-from pchlogic.kernel.frame import Frame, successors
+from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.polynomials import Poly, Rational, add, constant, integral, scale, unknowns
-from pchlogic.kernel.rules import Fact, Fork, Goal, Prover, Refutation
+from pchlogic.kernel.rules import Fact, Goal, Prover
 from pchlogic.kernel.schemas import Triple
 from pchlogic.kernel.shapes import Atom
 from pchlogic.models.quotation import quoted
 from pchlogic.models.schematic import unschematic
-from pchlogic.models.theory import Order
 from pchlogic.questions.answers import Line
-from pchlogic.questions.evidence.equations import by_null_events, sides_of
+from pchlogic.questions.evidence.equations import sides_of
 from pchlogic.questions.evidence.phrasing import (
     LONGEST,
-    RELATIONS,
     legible,
     poly_term,
     sign_formula,
     units_of,
 )
 from pchlogic.questions.evidence.recording import steps
-from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
     Compare,
     Const,
     Term,
-    conjunction,
     number,
     probability,
     product,
 )
 
-MOST_CASES = 12  # that are written out step by step
-MOST_BRIEF_CASES = 64  # that get a line each
-_BRIEF = 400  # characters of such a line
 MOST_ROWS = 80  # from which a least contradictory set is sought
 
 _ORIGINS = {"row": "the data give", "impossible": "no unit has this, so"}
-_SAME = "written in the probabilities of responses, the two sides are the same polynomial."
-_CHAIN_STEPS = 300_000  # for putting a proof into words
 _VIOLATION_STEPS = 5_000_000  # for finding the constraint that data break
 
 
-def leaves(refutation: Refutation) -> Iterator[Fact]:
-    if isinstance(refutation, Fork):
-        yield from leaves(refutation.before)
-        yield from leaves(refutation.after)
-    else:
-        yield refutation
+def added_up(end: Fact, *, last: bool = False) -> tuple[Line, ...]:
+    """A contradiction that is a short sum of linear inequalities; else no lines.
 
-
-def chain(refutation: Decision, *, identities: bool = True) -> list[Line]:
-    """How a proof goes: each of its cases that is an identity or a sum of linear inequalities."""
-    if not isinstance(refutation, Fork | Fact):
-        return []
-    ends = [fact for leaf in leaves(refutation) for fact in steps(leaf) if fact.rule == "absurd"]
-    if not ends:
-        proofs = [f.arguments[0] for leaf in leaves(refutation) for f in steps(leaf) if f.rule == "entropy"]
-        return by_entropies(proofs)
-    if all(map(_is_identity, ends)):
-        return [(_SAME.capitalize(),)] * identities
-    with suppress(budget.GaveUp), budget.within(steps=_CHAIN_STEPS):
-        direct = isinstance(refutation, Fact) and not _orders(refutation.frame) and by_null_events(refutation)
-        return direct or _by_cases(ends)
-    return []
-
-
-def _is_identity(end: Fact) -> bool:
-    return bool(end.arguments[0].rule == "part" and end.arguments[0].sign.relation == "!=")
-
-
-def _by_cases(ends: Sequence[Fact]) -> list[Line]:
-    """Cases that read alike are one. Those past `MOST_CASES`, and those that are not linear, get a line."""
-    cases: dict[tuple[str, tuple[Line, ...]], None] = {}
-    untold = 0
-    for end in ends:
-        said: tuple[Line, ...] = ()
-        if len(cases) < MOST_BRIEF_CASES and untold < LONGEST:
-            said = _case(end) if len(cases) < MOST_CASES or _is_identity(end) else ()
-            said = said or (_in_brief(end) if ends[1:] else ())
-        if said:
-            cases[_orders(end.frame), said] = None
-        else:
-            untold += 1
-    if not cases:
-        return []
-    several = len(cases) + untold > 1
-    lines: list[Line] = [(f"There are {len(cases) + untold} cases to rule out.",)] * several
-    for n, (orders, said) in enumerate(cases, 1):
-        if several:
-            heading = f"Case {n}{f', with {orders}' * bool(orders)}:"
-            lines += [(f"{heading} ", *said[0])] if len(said) == 1 else [(heading,), *said]
-        else:
-            lines += [(f"With {orders}:",)] * bool(orders) + list(said)
-    if untold:
-        lines.append((f"The certificate has the other {counted(untold, 'case')}.",))
-    return lines
-
-
-def _in_brief(end: Fact) -> tuple[Line, ...]:
-    """The comparisons that the case supposes beyond the question, and that its proof uses."""
-    supposed = [fact for fact in steps(end) if not all(isinstance(each, Goal) for each in fact.given)]
-    said = [
-        Compare(RELATIONS[atom.relation], *map(quoted, sides_of(atom.term)))
-        for fact in supposed
-        if isinstance(atom := fact.says, Atom)
-    ]
-    signs = [fact.sign for fact in supposed if fact.rule == "suppose" and fact.given <= end.given]
-    if any(fact.rule == "cases" for fact in supposed) or not all(legible(end.frame, s.poly) for s in signs):
-        return ()
-    whole = conjunction(dict.fromkeys([*said, *(sign_formula(end.frame, sign) for sign in signs)]))
-    if len(text(whole)) > _BRIEF:
-        return ()
-    if said or signs:
-        return ((whole, " leads to a contradiction"),)
-    return (("this leads to a contradiction",),) * bool(_orders(end.frame))
-
-
-def _case(end: Fact) -> tuple[Line, ...]:
+    The `last` of several is shown only if it argues about units, and does more than join the others.
+    """
     frame = end.frame
-    if _is_identity(end):
-        return ((_SAME,),)
     parts = [(w, f) for w, f in _summands(end.arguments[0], 1) if f.sign.poly or f.sign.relation == ">"]
     if len(parts) > LONGEST or not all(
         degree(f.sign.poly) < 2 and legible(frame, f.sign.poly) for _, f in parts
     ):
         return ()
     others = [fact for _, fact in parts if fact.rule != "mean"]
+    if last and not 1 < len(others) < len(parts):
+        return ()
     if len(others) == 1 and (line := _unit_by_unit(others[0])):
         return (line,)
     if len(parts) < 2:
@@ -147,6 +66,8 @@ def _case(end: Fact) -> tuple[Line, ...]:
     for n, (weight, fact) in enumerate(parts, 1):
         poly = scale(fact.sign.poly, weight * abs(unit))
         said = sign_formula(frame, Sign(poly, fact.sign.relation))
+        if said.relation == "=" and isinstance(said.left, Const):
+            said = Compare("=", said.right, said.left)
         if fact.rule != "mean":
             lines.append((f"({n}) {_grounds(fact)} ", said))
         elif len(poly) < 2 or (gap := _gap(frame, poly)) is None:
@@ -197,14 +118,6 @@ def by_entropies(proofs: Sequence[Shannon]) -> list[Line]:
     return [(f"{'In the first case, by' if len(proofs) > 1 else 'By'} Shannon's inequalities, {said}.",)]
 
 
-def _orders(frame: Frame) -> str:
-    """What the case supposes of the causal order, beyond what the theory says."""
-    later, stated = frame.later, successors(frame.theory, ())
-    pairs = ((a, b) for a in later for b in later if b in later[a] - stated[a])
-    links = (Order((a, b)) for a, b in pairs if not any(b in later[between] for between in later[a]))
-    return " and ".join(f"`{statement_text(link)}`" for link in links)
-
-
 def _grounds(fact: Fact) -> str:
     """All that a step rests on, be it only through a value that was put into it."""
     if not fact.given:
@@ -216,11 +129,9 @@ def _grounds(fact: Fact) -> str:
 
 def violation(refutation: Decision) -> list[Line]:
     """The constraint on the data that a proof of inconsistency turns on, and by how much it fails."""
-    if not isinstance(refutation, Fact) or refutation.rule != "absurd":
-        return chain(refutation, identities=False)
-    with suppress(budget.GaveUp), budget.within(steps=_VIOLATION_STEPS):
-        broken = _broken_equation(refutation) or _broken_inequality(refutation)
-        return broken or chain(refutation, identities=False)
+    if isinstance(refutation, Fact) and refutation.rule == "absurd":
+        with suppress(budget.GaveUp), budget.within(steps=_VIOLATION_STEPS):
+            return _broken_equation(refutation) or _broken_inequality(refutation)
     return []
 
 
