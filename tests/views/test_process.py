@@ -60,13 +60,12 @@ parallel.parallel_map(work, [0], parallel.Workers(jobs=2))
 
 @pytest.mark.parametrize("ending", ["SIGTERM", "SIGKILL"])
 def test_busy_workers_and_their_solvers_end_with_the_parent(ending):
-    with psutil.Popen(
-        [sys.executable, "-c", BUSY], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as parent:
+    with psutil.Popen([sys.executable, "-c", BUSY], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as parent:
         assert parent.stdout.readline() == b"busy\n"
         family = parent.children(recursive=True)
         assert len(family) >= 3
         parent.send_signal(getattr(signal, ending))
+        assert parent.stderr.read() == b""
     assert [each for each in psutil.wait_procs(family, 5)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
 
 

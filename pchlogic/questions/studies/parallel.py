@@ -6,11 +6,12 @@ Results come back in the order of the tasks, so nothing depends on how many work
 import concurrent.futures
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -25,6 +26,7 @@ _SECONDS_A_BATCH = 0.2  # long beside the cost of sending a batch, and little to
 _SECONDS_A_LOOK = 0.2  # between a worker's looks at whether its parent is still there
 _SECONDS_IDLE = 10  # after which a worker ends, also on Windows, where it cannot see its parent go
 _SECONDS_TO_CONNECT = 10
+_QUIET = "ignore:resource_tracker"  # it frees the semaphores of a parent that was killed, and need not say so
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,11 +103,14 @@ def _cores(jobs: int | None) -> Iterator[tuple[concurrent.futures.Executor, int]
     import loky  # unlike the standard library's pools, it needs no main guard and can kill its workers
 
     count = jobs or loky.cpu_count()
-    pool = loky.ProcessPoolExecutor(count, timeout=_SECONDS_IDLE, initializer=_serve, initargs=(os.getpid(),))
-    try:
+    with ExitStack() as stack:
+        sys.warnoptions.append(_QUIET)  # which the processes that start from now on inherit
+        stack.callback(sys.warnoptions.remove, _QUIET)
+        pool = loky.ProcessPoolExecutor(
+            count, timeout=_SECONDS_IDLE, initializer=_serve, initargs=(os.getpid(),)
+        )
+        stack.callback(pool.shutdown, kill_workers=True)
         yield pool, count
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
 def _serve(parent: int) -> None:
