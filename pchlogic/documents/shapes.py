@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 
 from pchlogic.documents.numerals import readings
 from pchlogic.documents.sheets import is_numbering
@@ -35,14 +35,18 @@ _MEASURES = re.compile(
 )
 # Fractions under these titles are no weights. Whole numbers there may still be counts, as after `count()`.
 _QUANTITIES = re.compile(
-    r".*\b(price|costs?|charges?|amount|fare|revenue|sales|spend\w*|wages?|salary|earnings|wealth|balance|gdp"
+    r".*\b(price|costs?|charges?|amount|fare|revenue|sales|spend\w*|salary|earnings|wealth|balance|gdp"
     r"|gpa|rating|tenure|duration|follow ?up|los|rt|latency|surviv\w*|dist(ance)?|length|width|depth|area"
     r"|diameter|volume|rainfall|temp(erature)?|lat(itude)?|lon(g(itude)?)?|propensity|pscore|tumou?r size"
     r"|anxiety|alcohol|pressure|pulse|chol\w*|[hl]dl|triglycerides?|glucose|insulin|hba1c|creatinine|e?gfr"
     r"|crp|psa|albumin|bili(rubin)?|ha?emoglobin|lactate|troponin|ferritin|wbc|fev1?"
-    r"|hours|minutes|sec(ond)?s|ms|km|[dm]l|mmol|usd|eur)\b.*"
+    r"|(l|ln|log)?wages?|bill|tip|re7\d|il ?\d+|cd4|viral load|platelets?|sodium|potassium"
+    r"|pm ?(2 ?5|10)|ozone|ps|unemployment"
+    r"|calories|cal|steps|iq|sat|rent|elevation|children|kids|parity|(household|hh|family) ?size"
+    r"|code|zip|fips|hours|minutes|sec(ond)?s|ms|km|[dm]l|mmol|usd|eur)\b.*"
 )
 _MASSES = re.compile(r".*((birth|body|baby) ?(w|mass)\w*( \w+)?|\b(k?g|lbs?|bwt)|gain|loss)( \d+)?")
+_PLAIN = re.compile(r"(weight|wt) ?(\d\d)?")
 _BODY = re.compile(r"(.* )?(height|ht|bmi)( .*)?")  # beside which a plain `weight` is the body's
 _SILENT = re.compile(r"([a-z]|var|col(umn)?|field|unnamed|fa[ck]tor)? ?\d*|w .*")
 _NAMES = re.compile(
@@ -56,6 +60,8 @@ _REPEATS = 5  # records that are expected to repeat so often are almost never al
 _FEW = 5  # rows for each combination of the variables, as when a few frequency tables are stacked
 _CODES = 20  # more whole numbers than this are no codes of categories
 _SCALE = 5  # nor need larger ones be
+_LARGE = 500  # whole numbers that stay below this are more often measured than weights of expansion
+_PRECISE = 5  # digits, which weights have since they are computed, and measurements seldom
 _SPREAD = 3  # the largest of unequal sampling weights is over so many times the least
 _HEAVIEST = 1_000  # in pounds, more than any body
 
@@ -104,20 +110,20 @@ class _Shape:
         self.columns, self.variables, self.size = columns, variables, len(columns[0]) if columns else 0
         self.titles = {place: _words(title) for place, title in spare.items()}
         self.letters = [place for place, title in spare.items() if re.fullmatch("[a-z]", title)]
-        self.distinct = cache(self._distinct)
+        self.distinct, self.digits = cache(self._distinct), cache(self._digits)
         labels = set(filter(self._is_label, spare))
         self.has_units = any(self.says(_NAMES, at) and self.distinct(at) == self.size for at in labels)
         self.others = [place for place in spare if place not in labels]
         self.numbers = {place: found for place in self.others if (found := _amounts(columns[place]))}
         if any(map(_BODY.fullmatch, self.titles.values())):
             bodily = (at for at, found in self.numbers.items() if min(found) > 1 and max(found) < _HEAVIEST)
-            self.titles |= {at: "body weight" for at in bodily if self.titles[at] in ("weight", "wt")}
+            self.titles |= {at: "body weight" for at in bodily if self.says(_PLAIN, at)}
 
     def _distinct(self, *places: int) -> int:
         return len(set(zip(*(self.columns[place] for place in places), strict=True))) if places else 1
 
     def says(self, pattern: re.Pattern[str], place: int) -> bool:
-        return bool(pattern.fullmatch(self.titles[place]))
+        return _matches(pattern, self.titles[place])
 
     def _is_measured(self, place: int) -> bool:
         return (self.says(_MEASURES, place) or self.says(_MASSES, place)) and not self.says(_AMOUNTS, place)
@@ -157,6 +163,8 @@ class _Shape:
             return False
         if self.has_units:  # the rows of a frequency table may be numbered too
             return not measured and self._is_tabulated(place, full=True)
+        if self._is_known(place) and self._has_fractions(place):
+            return False
         if self.says(_AMOUNTS, place) and self.size <= _FEW * cells:
             return True
         return self._is_tabulated(place, full=measured) or (not measured and self._is_mostly_once(place))
@@ -200,16 +208,19 @@ class _Shape:
         found = self.numbers[place]
         if self.letters == [place] and len(found) > 1 and min(found) > 0 and max(found) > _SCALE:
             return True  # a lone `w` or `k`; a capital letter is rather a variable's name
-        if self._is_known(place) or not self._is_graded(place):
+        if self._is_known(place):
+            return False
+        if not self.says(_NAMES, place) and (self._is_by_stratum(place) or self._is_multiplicity(place)):
+            return True
+        if not self._is_graded(place):
             return False
         silent = [at for at in self.numbers if self.says(_SILENT, at) and self._is_graded(at)]
         if silent == [place] and min(found) > 0:  # and so not one of x1, x2, x3
             return True
+        if self._stands_out(place):
+            return True
         if not self._has_fractions(place):
             return False
-        unknown = [at for at in self.numbers if not self._is_known(at) and self._has_fractions(at)]
-        if unknown == [place] and _SPREAD * min(filter(None, found)) < max(found):
-            return True
         total = sum(found.elements(), Fraction(0))
         normalised = any(abs(total - scale) * 1000 <= scale for scale in (1, 100))
         # Stabilised weights have a mean near 1, and inverse probabilities one near the number of arms.
@@ -218,11 +229,65 @@ class _Shape:
         by_cell = self.distinct(*self.variables, place) == self.distinct(*self.variables) < self.size
         return normalised or balanced or (by_cell and len(found) > 1) or self.titles[place] == "w"
 
+    def _is_by_stratum(self, place: int) -> bool:
+        """A few positive numbers, each of them often, that are too far apart or too odd to be codes."""
+        found = self.numbers[place]
+        if min(found) <= 0 or not 1 < len(found) <= self.size / _FEW:
+            return False
+        if not self._has_fractions(place):
+            return (
+                len(found) <= _CODES
+                and max(found) - min(found) > _SPREAD * len(found)
+                and not any(_is_code(amount) for amount in found)
+            )
+        # The steps of a scale or an instrument are even.
+        steps = math.lcm(*(amount.denominator for amount in found)) * (max(found) - min(found))
+        return steps > _FEW * len(found)
+
+    def _is_multiplicity(self, place: int) -> bool:
+        """Whole numbers that thin out from 1, or that sum to the number of rows, as in a resample."""
+        found = self.numbers[place]
+        if self._has_fractions(place) or len(found) < _GRID:
+            return False
+        once, twice, thrice = (found[Fraction(times)] for times in (1, 2, 3))
+        thinning = min(found) == 1 and max(found) > _SCALE and once > twice > thrice and 3 * once > self.size
+        return thinning or (self.size > _CODES and sum(found.elements()) == self.size)
+
+    def _stands_out(self, place: int) -> bool:
+        """It is the only one of its sort that no title explains, or the most precise."""
+        found, fractional = self.numbers[place], self._has_fractions(place)
+        zeros, ones = found[Fraction(0)], found[Fraction(1)]
+        if (10 * zeros > self.size and 10 * ones < self.size) or self.says(_NAMES, place):
+            return False  # matching leaves weights of 0, but beside weights of 1
+        rivals = [at for at in self.numbers if at != place and not self._is_known(at) and self._is_graded(at)]
+        if not fractional:
+            return not rivals and max(found) > _LARGE and max(found) - min(found) > _LARGE
+        rivals = list(filter(self._has_fractions, rivals))
+        is_spread = _SPREAD * min(filter(None, found)) < max(found)
+        is_precise = self.digits(place) >= _PRECISE and all(self.digits(at) < _PRECISE for at in rivals)
+        return is_precise or (is_spread and not rivals)
+
+    def _digits(self, place: int) -> int:
+        """The significant ones of a typical cell."""
+        cells = self.columns[place][:100]
+        lengths = sorted(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in cells)
+        return lengths[len(lengths) * 3 // 4]
+
     def _is_graded(self, place: int) -> bool:
         return len(self.numbers[place]) > _CODES or self._has_fractions(place)
 
     def _has_fractions(self, place: int) -> bool:
         return any(amount.denominator > 1 for amount in self.numbers[place])
+
+
+@lru_cache(maxsize=2**14)  # each column of a wide table asks about all the others
+def _matches(pattern: re.Pattern[str], title: str) -> bool:
+    return bool(pattern.fullmatch(title))
+
+
+def _is_code(amount: Fraction) -> bool:
+    """For a missing value, or a year."""
+    return amount in (9, 77, 88, 97, 98, 99, 999) or 1900 < amount < 2100
 
 
 def _words(title: str) -> str:

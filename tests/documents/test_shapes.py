@@ -102,6 +102,9 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
             records(f"age,{title}", lambda i, chance: [i % 60, round(chance.lognormvariate(1, 1), 2)])
             for title in ("creatinine", "Fare", "hourly_wage", "distance_km", "tumor_size", "propensity")
         ),
+        records("age,gifts", lambda i, chance: [i % 60, i % 3 and round(chance.uniform(1, 900), 2)]),
+        records("ht,wt71", lambda _, chance: [chance.randint(150, 199), chance.uniform(50, 99)]),
+        records("wave,q7", lambda _, chance: [chance.choice([1990, 2000, 2010]), chance.choice([1, 2, 99])]),
         records("Z,k", lambda _, chance: [chance.randint(1, 9), chance.randint(1, 3)]),
         records("race,age", lambda i, _: [1 + (i % 9 == 0), i % 60]),
         records("height,weight", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),
@@ -142,6 +145,20 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         ("X,Y,count\n0,15,50\n1,30,50", "sums or means of groups"),
         ("site,X,Y\na,0,-0.2\na,1,0.5\nb,0,0.3\nb,1,0.7", "sums or means of groups"),
         ("X,Y\nTreatment arm,Outcome\na,ill\nb,well\nb,ill", "longer titles"),
+        *(
+            (
+                records("id,age,il6,koef", lambda i, c, w=w: [i, i % 60, round(c.uniform(1, 9), 1), w(c)]),
+                "`koef` may",
+            )
+            for w in (
+                lambda chance: chance.choice([75, 120, 400]),
+                lambda chance: chance.choice([1.25, 1.4, 2.31]),
+                lambda chance: round(chance.uniform(800, 1400), 2),
+                lambda chance: chance.randint(300, 3000),
+                lambda chance: 1 + int(chance.expovariate(0.6)),
+            )
+        ),
+        (records("age,koef", lambda i, _: [i % 60, [0, 0, 0, 2, 3][i % 5] if i > 4 else 1]), "`koef` may"),
         (records("bmi,hv005", lambda i, _: [20.5 + i % 9, 7000 + i % 4]), "`hv005` may weigh"),
         (table("id,site,X,Y,kpl", "a{i},a,{x},{y},{n}\nb{i},b,{x},{y},{i}"), "`kpl` may weigh"),
         (table("X,Y,stat,count", "{x},{y},n,{n}\n{x},{y},pct,50"), "`pct` repeat the others"),
