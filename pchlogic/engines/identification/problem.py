@@ -16,7 +16,7 @@ from pchlogic.models.parameters import inside
 from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.theory import Order, Theory
 from pchlogic.models.valuation import Undefined, evaluate
-from pchlogic.syntax.ground import Binding, free_symbols, substitute, with_plain_events
+from pchlogic.syntax.ground import Binding, free_symbols, ground, substitute, with_plain_events
 from pchlogic.syntax.tree import (
     Bind,
     Const,
@@ -115,6 +115,7 @@ class Problem:
         found, (first, second) = None, map(self.completed, models)
         for binding in itertools.islice(self.bindings(), _BINDINGS):
             term = substitute(self.term, binding)
+            term = ground(term, self.domains) if valued else term  # which may lack a variable that is summed
             try:
                 one, other = (evaluate(model, term) for model in valued or (first, second))
             except Undefined:
