@@ -25,13 +25,14 @@ from pchlogic.syntax import literals
 from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import check_expansion, free_symbols
+from pchlogic.syntax.legible import legible
 from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.phrases import alternatives
 from pchlogic.syntax.regimes import is_atomic
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.terms import Sort, joint, resolve
 from pchlogic.syntax.text import name_text, text, value_text
-from pchlogic.syntax.tree import Expr, Independent, Symbol, Term, has_collapses, walk
+from pchlogic.syntax.tree import Expr, Independent, Term, has_collapses, walk
 
 _LAYERS = {"L1": 1, "L2": 2, "L3": 3}
 _TESTS = ("holds", "fails")
@@ -81,17 +82,23 @@ class Place:
         # What this command leaves in the names is its own affair.
         names = self.scope.names.widened(statement)
         names = replace(names, properties=properties_in(self.directory), ranging=())
+        names.remarks = list(names.remarks)
         names.keeps_sums = word.kind == "identify"
         here = replace(self, scope=replace(self.scope, names=names))
         command = here._command(word.kind, parts)
         if cause := selection.conflict(command, self.theory):
             raise written.error(cause)
         notes = tuple(map(_ranges, dict.fromkeys(self.scope.names.ranging + names.ranging)))
+        notes += tuple(dict.fromkeys(names.remarks))
+        names.asked = tuple(members.expressions(vars(command).values()))
         theory = replace(self.theory, notes=self.theory.notes + notes) if notes else self.theory
         if isinstance(command, q.Check | q.Find) and self.model is None:
             theory = suited(theory, command.formula)
         expectation = here._expectation(word.kind, expected[1], naming=naming) if expected else None
-        taken = frozenset(filter(names.__contains__, map(str.lower, names.domains))).difference(names.domains)
+        if names.definitions:
+            expectation, *fields = legible((expectation, *vars(command).values()), names)
+            command = replace(command, **dict(zip(vars(command), fields, strict=True)))
+        taken = names.taken().difference(names.domains)
         question = q.Question(command, theory, self.model, expectation, statement.span, taken)
         question = members.posed(question, word.kind, self.models)
         question = without_regimes(question, written, names)
@@ -193,7 +200,7 @@ class Place:
 
     def _among_rivals(self, node: Node, sort: Sort) -> Expr:
         scope = self.scope.among_rivals or self.scope
-        names = replace(scope.names, ranging=())
+        names = replace(scope.names, ranging=(), remarks=self.scope.names.remarks)
         expr = expandable(node, replace(scope, names=names), sort, collapses=sort == "formula")
         self.scope.names.ranging += names.ranging
         return expr
@@ -247,7 +254,9 @@ class Place:
         if not self.theory.domains:
             raise higher.error("no variable is declared, so there is nothing to collapse")
         scope = self.scope.among_rivals or self.scope
-        lower = _LAYERS.get(listed[0].text) or tuple(joint(node, replace(scope.names)) for node in listed)
+        lower = _LAYERS.get(listed[0].text) or tuple(
+            joint(node, replace(scope.names, remarks=[])) for node in listed
+        )
         if higher.text not in _LAYERS or higher.text in self.scope.names.definitions:
             term = self._among_rivals(higher, "term")
             return q.Collapse(term, lower)
@@ -361,9 +370,7 @@ def _estimate(term: Term, clauses: Sequence[Node]) -> q.Estimate:
     return command
 
 
-def _ranges(word: str | Symbol) -> str:
-    if isinstance(word, Symbol):
-        return f"Only the first symbol of a condition is summed over, so {text(word)} ranges over all values."
+def _ranges(word: str) -> str:
     return f"{name_text(word)} is written without a value, so it ranges over all values."
 
 

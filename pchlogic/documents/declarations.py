@@ -137,11 +137,18 @@ def graph_of(graph: Node, directory: Path) -> Diagram:
 
 
 def lone_names(graph: Node) -> tuple[str, ...]:
-    """Notes on `Z -> X, Y, X -> Y`, where the lone Y says nothing, unless it is meant as a child of Z."""
+    """Notes on `Z -> X, Y` and `X, Z -> Y`, where the lone name may be meant as a child or a parent."""
     paths = [path for path in graph.children if path.kind == "path"]
     lone = {word.text: word for path in paths if len(path.children) == 1 for word in words_of(path)}
     joined = {word.text for path in paths if len(path.children) > 1 for word in words_of(path)}
-    idle = [] if joined <= lone.keys() else [lone[name].quoted for name in lone if name in joined]
+    beside = {
+        word.text
+        for pair in itertools.pairwise(paths)
+        for path, other in (pair, pair[::-1])
+        if len(path.children) == 1 and any(arrow.kind in ("->", "<-") for arrow in other.children)
+        for word in words_of(path)
+    }
+    idle = [] if joined <= lone.keys() else [lone[name].quoted for name in lone if name in joined | beside]
     return tuple(f"The lone {name} in `graph` adds no edge; a group is `A -> {{B, C}}`." for name in idle[:1])
 
 

@@ -49,6 +49,8 @@ def normal_of(statement: Node, scope: Scope) -> Normal:
         reals.is_zero(entry - rows[j][i]) for i, row in enumerate(rows) for j, entry in enumerate(row[:i])
     ):
         raise arguments[1].error("these covariances are not symmetric")
+    if not names[1:] and arguments[1].kind != "power" and rows[0][0] not in (0, 1):
+        scope.names.remark(law, "has a variance for its second number, and no standard deviation")
     cause = "these covariances are not positive semidefinite" if names[1:] else "this variance is negative"
     pivots = tuple(variances(rows))
     for pivot in pivots:

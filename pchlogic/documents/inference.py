@@ -27,6 +27,7 @@ _NOT_VARIABLES = ("positive", "markovian", "true", "false")
 # With arguments, these are functions that the language lacks, and no potential outcomes.
 _OTHER_FUNCTIONS = re.compile(
     r"(?:[fgh]|Ind|ln|log[0-9]*|exp|logit|expit|sig?n|cos|floor|ceil|round|(?i:var|cov|do|see|set|obs))\s*\("
+    r"|(?i:not|and|or|xor|min|max|abs|sum|int|pa(?:rents)?)[(\[]|(?i:pa|do)_\{?\w\b|∞|\\infty"
     r"|(?:I|\\\w+\{[I1]\}|[a-z][A-Z](?=_))[_(\[]"
 )
 _ACCENTED = re.compile(".[\u0302-\u0305\u030c\u20d7]")  # a hat, a tilde, a bar, a check or an arrow
@@ -165,6 +166,11 @@ def _declare(nodes: Sequence[Node], right_sides: Container[Node], scope: Scope) 
         ):
             continue
         letters = word in indices and spelling.isalpha() and spelling.islower()  # y_{xz} sets X and Z
+        new = {letter for letter in spelling if letters and not names.symbol(letter)} - set("uvwxyz")
+        if new and (len(spelling) > 2 or spelling == "do"):
+            raise word.error(
+                f"{word.quoted} may be a label; a subscript sets variables, as in Y_{{X=1}} or Y_{{a, m, c}}"
+            )
         for name in spelling if letters else _pieces(word, names):
             stem = marked(name)[0]
             if names.symbol(stem):
@@ -180,11 +186,36 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
     """Refuse a new variable whose word more likely means something else."""
     complements = {node.children[2].bare().text for node in nodes if node.kind == "power"} & {"c", "C"}
     listed = [{item.text for item in node.children[-1].children} for node in nodes if node.kind == "prob"]
+    roles = _roles(nodes, scope.names) if guessed else {}
     for name in guessed:
+        uses = roles.get(name, set())
         place, latin = scope.places[name], name.translate(_AS_LATIN)
         indexed = re.compile(f"{re.escape(name.lower())}_[0-9]+").fullmatch
-        if _OTHER_FUNCTIONS.match(place.source.text, place.start):
-            doubt = "a function, which the language lacks"
+        pair = {re.sub("^([A-Za-z])[01]", rf"\g<1>{digit}", name) for digit in "01"}
+        if uses == {"index"} and name in "CGJKNSTUΘ":
+            scope.names.remark(
+                place, f"stands for setting a variable {name}, and is no index of time or unit"
+            )
+        is_small = place.span.text.lstrip("\\").islower()
+        if uses == {"value"} and is_small:
+            scope.names.remark(place, f"takes each value of a variable {name}, and is no named value")
+        if _OTHER_FUNCTIONS.match(place.source.text, place.start) or uses == {"function"}:
+            doubt = "a function or a word that the language lacks"
+        elif place.span.text[0] not in '`"' and not _is_one_name(name):
+            doubt = "a number or a formula, and no name"
+        elif "number" in uses and uses <= {"number", "value"} and is_small:
+            doubt = "a parameter, which needs a `param`"
+        elif uses == {"value"} and (place.text in ("T", "F", "H") or (len(name) > 1 and name.isalpha())):
+            doubt = "a named value, which needs a `var` that lists them all"
+        elif uses == {"index"} and len(name) > 1 and name.islower():
+            doubt = "a label, where only a setting can stand"
+        elif (
+            len(pair) > 1
+            and pair <= set(guessed)
+            and "column" not in uses
+            and (name[0] == "Y" or name.islower())
+        ):
+            doubt = "a potential outcome or a value, which are written Y_{X=1} and Y=1"
         elif _ACCENTED.fullmatch(normalize("NFD", name)) or normalize("NFKC", name) != name:
             doubt = "a name with a mark, for which there are `do( )`, `not`, primes and subscripts"
         elif latin != name and scope.names.symbol(latin):
@@ -202,6 +233,50 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
         raise place.error(
             f"{place.quoted} may be {doubt}. If {name_text(name)} is a variable, declare it (--var)"
         )
+
+
+def _is_one_name(name: str) -> bool:
+    """A font may hold anything, and a prime inside a word is what is left of a subscript."""
+    return not re.search(r"^\d|['=(),|<>+*/^]", name) and spellings.RESERVED.isdisjoint(name.split())
+
+
+def _roles(nodes: Sequence[Node], names: Names) -> dict[str, set[str]]:
+    """For each variable, the kinds of place in which its name or a symbol of it stands."""
+    places: dict[Node, str] = {}
+    for node in nodes:
+        parts = node.children
+        match node.kind:
+            case "prob":
+                places |= dict.fromkeys(parts[1:-1], "index")
+            case "subscript":
+                places |= dict.fromkeys(parts[1:], "index")
+            case "power":
+                places[parts[2].bare()] = "index"
+            case "call" if parts[0].text not in spellings.FUNCTIONS:
+                whole = any(item.text in names.domains for item in parts[1].children)
+                places |= dict.fromkeys(parts[1].children, "index") | {parts[0]: "function" * whole}
+            case "product" if [part.kind for part in parts] == ["NAME", "parens"] and parts[0].end == parts[
+                1
+            ].start:
+                places[parts[0]] = "function" * (parts[1].bare().text in names.domains)
+            case "addition" | "product" | "fraction" | "signed":
+                places |= dict.fromkeys(map(Node.bare, parts), "number")
+            case "comparison":
+                tests = parts[-2].kind in ("=", "!=") and parts[-3].kind not in ("prob", "mean", "addition")
+                places[parts[-1].bare()] = "value" if tests else "number"
+                places[parts[0]] = "number" * (parts[2].kind not in ("NAME", "NUMBER", "STRING", "signed"))
+    found: dict[str, set[str]] = {}
+    for word in filter(_is_name, nodes):
+        base, _, index = (word.text, "", "") if names.symbol(word.text) else word.text.partition("_")
+        role = "column" if word.source.file == "<data>" else places.get(word, "")
+        is_run = role == "index" and not names.symbol(base)  # the xz of y_{xz}
+        for piece, use in (
+            *((part, role * (not index)) for part in (base if is_run else [base])),
+            (index, "index"),
+        ):
+            if symbol := names.symbol(piece):
+                found.setdefault(symbol.variable, set()).add(use)
+    return found
 
 
 def _speaking(statement: Node) -> list[Node]:

@@ -23,6 +23,7 @@ from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
 from pchlogic.models.sizes import needs_sizes
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Positive, Theory
+from pchlogic.syntax import doubts
 from pchlogic.syntax.grammar import statements
 from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.parser import only_statement
@@ -280,6 +281,7 @@ class _Loading:
         wider = replace(scope, names=scope.names.widened(claim))
         formula = expandable(claim, wider, "formula")
         scope.names.rests_on_graph |= wider.names.rests_on_graph
+        doubts.assumed(claim, formula, scope.names)
         return Holds(formula, span=statement.span)
 
     def _network(self, statement: Node, scope: Scope) -> None:

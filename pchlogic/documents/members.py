@@ -153,7 +153,7 @@ def posed(question: q.Question, word: str, models: Mapping[str, Model]) -> q.Que
     """With a member for each model that the question ranges over or names."""
     theory, own = question.theory, question.model
     command: Any = question.command
-    exprs = list(_expressions([*vars(command).values(), question.expectation]))
+    exprs = list(expressions([*vars(command).values(), question.expectation]))
     if not theory.members and not any(map(named_models, exprs)):
         return question
     if isinstance(command, q.SymbolicBound | q.ConfidenceBound):
@@ -170,7 +170,7 @@ def posed(question: q.Question, word: str, models: Mapping[str, Model]) -> q.Que
         command = replace(command, **{field: in_model(own.name, subject)})
         expected = question.expectation
         expected = in_model(own.name, expected) if isinstance(expected, Expr) else expected
-        exprs = list(_expressions([getattr(command, field), expected]))
+        exprs = list(expressions([getattr(command, field), expected]))
         whole = _joined(Theory({}, notes=theory.notes), exprs, {**models, own.name: own})
         return replace(question, command=command, theory=whole, model=None, expectation=expected)
     if theory.members:
@@ -178,21 +178,21 @@ def posed(question: q.Question, word: str, models: Mapping[str, Model]) -> q.Que
     elif any(_unnamed(expr, ()) for expr in exprs):
         theory = Theory({}, members={OWN: theory}, notes=theory.notes)
     else:
-        theory = Theory({})
+        theory = Theory({}, notes=theory.notes)
     if word == "eval":
         if any(name in theory.members for expr in exprs for name in (*named_models(expr), OWN)):
             raise InputError("`eval` needs written models; over a theory, `bound` gives the range of a term")
-        theory = Theory({}, parameters=theory.parameters)
+        theory = Theory({}, parameters=theory.parameters, notes=theory.notes)
     elif word in ("find", "bound") and not theory.members:
         raise InputError(f"`{word}` ranges over a theory, and this names only written models: use `check`")
     said = [each.formula for each in theory.assumptions if isinstance(each, Holds)]
     return replace(question, theory=_joined(theory, [*said, *exprs], models))
 
 
-def _expressions(parts: Iterable[object]) -> Iterator[Expr]:
+def expressions(parts: Iterable[object]) -> Iterator[Expr]:
     for part in parts:
         if isinstance(part, tuple):
-            yield from _expressions(part)
+            yield from expressions(part)
         elif isinstance(part, Expr):
             yield part
 

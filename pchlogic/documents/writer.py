@@ -15,8 +15,9 @@ from pchlogic.models import question as q
 from pchlogic.models import theory as t
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Model, Noise, Normal, Parameter, Real
-from pchlogic.syntax.binders import giving_way
+from pchlogic.syntax.legible import legible
 from pchlogic.syntax.mixtures import mixed
+from pchlogic.syntax.names import Names
 from pchlogic.syntax.regimes import Varied, draws, leaves
 from pchlogic.syntax.text import domain_text, graph_text, joint_text, name_text, text, value_text
 from pchlogic.syntax.tree import (
@@ -53,8 +54,9 @@ def question_text(question: q.Question) -> str:
     cited += [a.model for part in parts for a in part.assumptions if isinstance(a, t.Agrees)]
     cited += [command.first, command.second] if isinstance(command, q.CompareModels) else []
     labels = _labels([*cited, question.model] if question.model else cited)
-    fields = {name: _unabridged(part, theory.domains) for name, part in vars(command).items()}
-    expected = _unabridged(question.expectation, theory.domains)
+    written = (_unabridged(part, theory.domains) for part in (question.expectation, *vars(command).values()))
+    expected, *respelled = legible(tuple(written), _scope(theory, question.model))
+    fields = dict(zip(vars(command), respelled, strict=True))
     asked = command_text(replace(command, **fields), labels) + _expectation_text(expected)
     lines = theory_lines(theory, labels)
     if question.model is None:
@@ -77,17 +79,29 @@ def theory_lines(theory: t.Theory, labels: Mapping[Model, str] | None = None) ->
     if theory.single_world:
         lines.append("semantics ffrcistg")
     said = (leaf for each in theory.assumptions if isinstance(each, t.Holds) for leaf in leaves(each.formula))
+    names = _scope(theory)
     for node in dict.fromkeys(leaf for leaf in said if isinstance(leaf, Varied) and not leaf.inline):
+        names.parameters.add(node.name)
         lines.append(f"regime {name_text(node.name)} {{ vary {_names(node.variables)} }}")
     # A name that was declared after an assumption stands before it here.
-    taken = {*theory.domains, *(parameter.name for parameter in theory.parameters)}
     for each in theory.assumptions:
         if isinstance(each, t.Holds) and draws(each.formula):
             each = t.Holds(mixed(each.formula, theory.domains))
         if type(each) is t.Holds:
-            each = t.Holds(giving_way(_unabridged(each.formula, theory.domains), taken, theory.domains))
+            each = t.Holds(*legible((_unabridged(each.formula, theory.domains),), names))
+        elif isinstance(each, t.Tally):
+            each = replace(each, head=legible((each.head,), names)[0])
         lines.append(statement_text(each, labels))
     return lines
+
+
+def _scope(theory: t.Theory, model: Model | None = None) -> Names:
+    """The variables, and as if they were parameters all else that the text declares."""
+    owners = [theory, *theory.members.values(), *([model] if model else [])]
+    others = {parameter.name for owner in owners for parameter in owner.parameters}
+    for each in (owner for owner in owners if isinstance(owner, Model)):
+        others.update(each.values, each.regimes, *(block.names for block in each.noise))
+    return Names({**theory.domains, **(model.domains if model else {})}, others)
 
 
 def structure_lines(theory: t.Theory) -> list[str]:
@@ -177,7 +191,8 @@ def command_text(command: q.Command, labels: Mapping[Model, str] | None = None) 
             return f"constraints {_sources(sources)}"
         case q.Collapse(higher, lower):
             end = f"L{lower}" if isinstance(lower, int) else ", ".join(map(distribution_text, lower))
-            return f"collapse {f'L{higher}' if isinstance(higher, int) else text(higher)} to {end}"
+            start = f"L{higher}" if isinstance(higher, int) else re.sub("^L[123]$", r"(\g<0>)", text(higher))
+            return f"collapse {start} to {end}"
         case q.CompareModels(first, second):
             return f"compare {_label(first, labels)}, {_label(second, labels)}"
         case q.Identify(term, sources):

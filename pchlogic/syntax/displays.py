@@ -16,6 +16,8 @@ _NUMBERED = re.compile(r"[(\[][1-9][0-9.]*(?:[-–][0-9]+)?[)\]]")
 _LETTERED = re.compile(r"\([a-z]\)")
 _LAST_DIGITS = re.compile(r"[0-9]*\.[0-9]+\([0-9]+\)")
 _TWO_SIGNS = re.compile(r"(?=[-+]-\s|[-−–]\s*?(?:\n|\\\\))(.)(?:[\s&]|\\\\|\\q?quad|\{\})*+([-−–])")
+_WIDE = re.compile(r"quad|[$\n\t]|\\[\\;]|  ")
+_HALF = re.compile(r"[*^]1/[0-9]")
 _RAISED_POINT = re.compile("[0-9][·⋅∙][0-9]")
 
 
@@ -106,6 +108,8 @@ def check_factors(product: Node) -> None:
     for left, sign, right in zip(product.children, product.children[1:], product.children[2:], strict=False):
         if _RAISED_POINT.fullmatch(sign.source.text, left.end - 1, right.start + 1):
             raise sign.error(f"{sign.quoted} between digits may be a decimal point: write `.` or `*`")
+        if left.kind == "power" and _HALF.match(sign.source.text, left.end - 2):
+            raise sign.error("an exponent that is a fraction needs brackets, as in 2^(1/2)")
         is_wide = sign.kind == "/" and (left.end + 1 < right.start or sign.span.text != "/")
         if is_wide and sign.source.text.startswith("/", right.end) and right is not product.children[-1]:
             raise sign.error("`a / b/c` is ambiguous: write `a / (b/c)` or `(a / b) / c`")
@@ -114,7 +118,11 @@ def check_factors(product: Node) -> None:
             raise right.error(
                 f"{right.quoted} may be digits that repeat, or an error: write a fraction, or `*`"
             )
-        for part in (left, right) if left.end < right.start else ():
+        gap, is_number = left.source.text[left.end : right.start], right.bare().kind == "NUMBER"
+        if is_number and gap and left.kind == "NUMBER" and not _NUMBERED.fullmatch(right.span.text):
+            raise right.error(f"{right.quoted} may be a standard error; write `*` if it is a factor")
+        apart = gap or (is_number and left.kind in ("prob", "mean"))
+        for part in (left, right) if apart else ():
             lettered = {left.kind, right.kind} & {"prob", "mean"} and _LETTERED.fullmatch(
                 part.source.text, part.start, part.end
             )
@@ -122,6 +130,8 @@ def check_factors(product: Node) -> None:
                 raise part.error(
                     f"{part.quoted} needs `*` if it is a factor, or `\\qquad` if an equation number"
                 )
+        if ("quad" in gap or "$" in gap) and "\\\\" not in gap:
+            raise right.error(f"put `and` before {right.quoted} if a new formula begins here, or else `*`")
         if left.kind == "NUMBER" and [part.bare().kind for part in right.children] == [
             "\\frac",
             *["NUMBER"] * 2,
@@ -131,7 +141,10 @@ def check_factors(product: Node) -> None:
 
 def check_signs(addition: Node) -> None:
     """Refuse a minus that is repeated after a line break, and the `--` and `+-` that stand for one sign."""
-    for sign, term in zip(addition.children[1::2], addition.children[2::2], strict=True):
+    parts = addition.children
+    for before, sign, term in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        if before.kind == term.kind == "NUMBER" and sign.source.text[before.end : term.start] == "–":
+            raise sign.error("this dash may be a range, or part of an equation number: a minus is `-`")
         if doubled := _TWO_SIGNS.match(sign.source.text, sign.start, term.end):
             raise sign.error(f"`{doubled[1]}` and `{doubled[2]}` may be one sign: drop one, or use brackets")
 
@@ -143,7 +156,11 @@ def check_chain(comparison: Node) -> None:
         if part.kind in ("addition", "product", "binding", "signed"):
             parts += part.children
         for left, right in _adjacent(part) if part.kind == "product" else ():
-            if re.search(r"quad|[$\n\t]|\\\\|  ", part.source.text[left.end : right.start]):
+            gap, last = part.source.text[left.end : right.start], comparison.children[-1]
+            ends = left.kind == last.kind == "NUMBER" and (
+                comparison.children[1].kind == "=" or left.text == "0"
+            )
+            if (gap and ends and right.kind in ("prob", "mean")) or _WIDE.search(gap):
                 raise right.error(
                     f"put `and` before {right.quoted} if a new formula begins here, or else `*`"
                 )

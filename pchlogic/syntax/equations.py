@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 
+from pchlogic.syntax import doubts
 from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.arithmetic import is_constant
 from pchlogic.syntax.events import check_rational, table_of
@@ -56,6 +57,15 @@ class _MechanismResolver(Resolver):
         for part in walk(body):
             check_rational(part, node)
         return body
+
+    def joined(self, node: Node, found: Expr) -> Expr:
+        doubts.connectives(node, self.names)
+        doubts.truth_values(node, found, self.names, self.domains)
+        return found
+
+    def power(self, node: Node) -> Expr:
+        doubts.power(node, found := super().power(node))
+        return found
 
     def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
         return self.expr(node, hint)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from pchlogic.syntax import literals, policies, sorts
+from pchlogic.syntax import doubts, literals, policies, sorts
 from pchlogic.syntax.any_values import REAL, AnyValues, real_variables
 from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.interventions import is_regime, regime_of
@@ -46,6 +46,7 @@ class EventResolver(Resolver):
     partial = False  # whether something was met that may have no value at some units
     bare: tuple[tuple[Node, Symbol], ...] = ()  # the variables that were read as events, with their values
     in_mechanism = False
+    computes = False  # whether a symbol was read as a number
     noise: dict[str, Drawn] = {}  # noqa: RUF012  # of the regime that is being read; replaced, never changed
     outer: tuple[Regime, ...] = ()  # those that cover what is being read
 
@@ -64,8 +65,8 @@ class EventResolver(Resolver):
                 raise node.error("inside brackets, join events with `and`")
             case Node("STRING", _, name) if name in self.domains:
                 node = node.token("NAME", name)
-            case Node("disjunction" | "conjunction" | "implication", parts):
-                _check_operands(parts)
+            case Node("signed", [Node("+"), _]) if not self.in_mechanism:
+                raise node.error(f"{node.quoted} may say that it is true: write X=1, or leave the `+` out")
         match found := self.expr(node):
             case Outcome() | Symbol() | Drawn() | Apply() | Table() if (
                 self.in_mechanism and not self._is_prop(found)
@@ -89,7 +90,16 @@ class EventResolver(Resolver):
         outer, regime = self.outer, self.enter(items)
         inside = read(body)
         self.outer = outer
+        if (
+            body.kind in ("comparison", "addition", "product")
+            and sum(w.text in self.domains for w in body.walk()) > 1
+        ):
+            self.names.remark(body, "stands as a whole under the intervention before it")
         return policies.entered(inside, regime, self.names, outer)
+
+    def joined(self, node: Node, found: Expr) -> Expr:
+        (doubts.connectives if self.in_mechanism else doubts.events)(node, self.names)
+        return found
 
     def _is_prop(self, found: Expr) -> bool:
         return isinstance(found, Outcome | Symbol) and self.names.is_proposition(found.variable)
@@ -117,8 +127,16 @@ class EventResolver(Resolver):
         is_short = node.bare().kind in ("NAME", "subscript", "call") and node.bare().text not in self.names
         if is_short and isinstance(expr, Compare) and isinstance(expr.right, Symbol):  # as in E[y_x]
             raise node.error(f"{node.quoted} is an event; the variable is {text(expr.left)}")
+        self.computes |= isinstance(expr, Symbol)
+        self._note_hidden(node)
         self.partial |= any(isinstance(value, str) for value in sorts.listed_values(expr, self.domains) or ())
         return super().numeric(expr, node)
+
+    def _note_hidden(self, node: Node) -> None:
+        if node.text in self.bound and node.text in self.domains:
+            self.names.remark(
+                node, f"is the variable where it is compared or computed with; bind {node.text}'"
+            )
 
     def apply(self, node: Node, operator: Operator, *operands: Expr) -> Expr:
         self.partial |= divides(operator, operands)
@@ -140,12 +158,15 @@ class EventResolver(Resolver):
         """Y^{X=1} is a potential outcome, and with a treatment so is Y^1. Y**2 and (Y)^2 are powers."""
         base, sign, raised = node.children
         if sign.span.text == "**" or base.kind not in ("NAME", "subscript", "call"):
-            return super().power(node)
+            doubts.power(node, found := super().power(node))
+            return found
         items, treatment = raised.bare().members(), self.names.treatment
         if items and base.text in self.domains and (treatment or any(map(self._is_setting, items))):
             named = raised.bare().kind == "NAME" and raised.bare().text != (treatment or "").lower()
             if named and (self.names.is_proposition(base.text) or base.end < sign.start):
                 raise node.error(f"{node.quoted} is ambiguous: write `and`, `xor`, `not` or a subscript")
+            if raised.bare().text == "2" and "(" not in raised.span.text:
+                self.names.remark(node, f"is a potential outcome; the square is {base.text}**2")
             return self._subscript(base, items)
         found = super().power(node)
         if isinstance(found, Apply) and isinstance(found.operands[0], Outcome | Symbol):
@@ -153,6 +174,7 @@ class EventResolver(Resolver):
             in_brackets = raised.kind == "braces" and raised.children[0].kind == "parens"
             if in_brackets or found.operands[1] in [*map(Const, indices)]:
                 raise self._unset(node, base.span.text, raised.bare().span.text)
+        doubts.power(node, found)
         return found
 
     def _unset(self, node: Node, base: str, index: str) -> Exception:
@@ -176,6 +198,7 @@ class EventResolver(Resolver):
                 raise middle.error("put brackets around each event here, as in (Y=1) - (X=1)")
         if [part.kind for part in (*parts[1:4], *parts[5:])] == ["=", "NUMBER", ">", "=", "NUMBER"]:
             raise parts[3].error(_STALNAKER)
+        doubts.comparison(parts, self.names)
         match found := super().comparison(parts):
             case Compare(">", left, right) if not self.in_mechanism and self._are_two_events(left, right):
                 raise parts[1].error(_STALNAKER)
@@ -191,6 +214,8 @@ class EventResolver(Resolver):
     def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
         before = len(self.bare)
         found = super().side(node, first, hint)
+        if not first:
+            self._note_hidden(node)
         if self.bare[before:]:
             name, _ = self.bare[before]
             raise name.error(f"inside a comparison, {name.quoted} needs a value, as in {name.text}=1")
@@ -201,6 +226,10 @@ class EventResolver(Resolver):
     def name(self, node: Node, hint: Hint) -> Expr:
         name = node.text
         if name in hint:
+            if name in self.domains and not set(hint).isdisjoint(self.domains[name]):
+                self.names.remark(
+                    node, "is the value of that name where it is compared, and not the variable"
+                )
             return Const(name)
         if name in self.domains:
             return Outcome(name)
@@ -218,7 +247,9 @@ class EventResolver(Resolver):
             return Param(name)
         if name in self.names:
             raise node.error(f"the parameter {node.quoted} cannot stand inside an event")
-        return self.names.symbol(name) or self._shorthand(node) or self.named_value(node, hint)
+        if symbol := self.names.symbol(name):
+            doubts.symbol(node, symbol, self.names)
+        return symbol or self._shorthand(node) or self.named_value(node, hint)
 
     def _definition(self, node: Node) -> Expr:
         body, known = self.names.definition(node.text), self.names.read_with.get(node.text)
@@ -248,6 +279,14 @@ class EventResolver(Resolver):
                     raise node.error(
                         f"in LaTeX this mark is on {base}: put it before the `_`, or write {base}_{{{index}}}"
                     )
+                if index.endswith("'") and "'" not in base and "{" not in node.span.text:
+                    if base not in self.domains:
+                        raise node.error(
+                            f"the prime may be on {base}, as in LaTeX: "
+                            f"write {base}'_{index.rstrip(chr(39))} or {base}_{{{index}}}"
+                        )
+                    if base.islower():
+                        self.names.remark(node, f"is {base}_{{{index}}}, with the prime in the subscript")
                 item = node.token("NUMBER" if re.fullmatch("[0-9]+", index) else "NAME", index)
                 return self._subscript(node.token("NAME", base), [item])
         return None
@@ -271,8 +310,14 @@ class EventResolver(Resolver):
                         f"{node.quoted} may select rows: write `|` for a condition, or `=` to set"
                     )
                 called = self._subscript(base, group.children)
+                settings = any(item.kind == "comparison" for item in group.children)
+                if settings and base.end < group.start:
+                    self.names.remark(node, "is a potential outcome, and no product")
                 inner = (part for part in walk(called) if isinstance(part, Outcome) and part is not called)
-                if base.text == self.names.treatment and any(base.text in dict(o.settings) for o in inner):
+                multiplies = base.text == self.names.treatment and any(
+                    base.text in dict(o.settings) for o in inner
+                )
+                if multiplies or (not settings and self._may_be_factor(base, group.children[0])):
                     raise node.error(f"{node.quoted} may be a product: write `*`, or a subscript")
                 return called
             case Node("box", [*items, body]):
@@ -284,6 +329,13 @@ class EventResolver(Resolver):
             case Node("call", [base, *_]) if base.text not in ("P", "E"):
                 raise self.unknown_call(node)
         raise node.error(f"{node.quoted} cannot stand inside an event, which speaks of one unit's variables")
+
+    def _may_be_factor(self, base: Node, first: Node) -> bool:
+        """As in Y(D * Z), or in the A(B & C) of propositions."""
+        words = [word.text for word in first.walk() if word.text in self.domains]
+        return bool(words) and (
+            first.kind == "product" or all(map(self.names.is_proposition, [base.text, *words]))
+        )
 
     def _subscript(self, base: Node, items: list[Node]) -> Expr:
         items = [self._treated(base, items[0]), *items[1:]]
@@ -328,7 +380,12 @@ class EventResolver(Resolver):
         """A right side. After `:=` it is read like a mechanism, in which any number but 0 is true."""
         outer, self.in_mechanism = self.in_mechanism, mechanism
         value = self.side(node, False, self.domains[variable])
+        if node.text == variable == variable.lower() and not mechanism:
+            self.names.remark(
+                node, f"is the variable's natural value where it is set to itself; a value is {variable}'"
+            )
         self.in_mechanism = outer
+        doubts.foreign(node, variable, value, self.names)
         with blaming(node):
             for each in instances(value):
                 self._within(each, variable, node)
@@ -370,17 +427,6 @@ def _places(expr: Expr, symbol: Symbol) -> set[Outcome | None]:
         case Bind() if symbol in expr.symbols:
             return set()
     return {None} if expr == symbol else set().union(*(_places(part, symbol) for part in children(expr)))
-
-
-def _check_operands(parts: Sequence[Node]) -> None:
-    """The 1 of `W=0 or 1` and of `W=>1` was not meant as a truth value."""
-    for before, sign, number in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
-        if number.kind == "NUMBER" and sign.span.text == "=>":
-            raise sign.error("`=>` is `implies`; at least is `>=`")
-        while before.kind in ("conjunction", "disjunction", "negation"):
-            before = before.children[-1]
-        if number.kind == "NUMBER" and before.kind == "comparison":
-            raise number.error(f"{number.quoted} is no event: several values are `X in {{0, 1}}`")
 
 
 def table_of(inputs: tuple[Expr, ...], table: Node, names: Names) -> Table:

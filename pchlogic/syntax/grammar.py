@@ -88,7 +88,7 @@ class _Tree:
     """A class, since Lark knows its cache by how the options print, and a function prints its address."""
 
     def __new__(cls, rule: str, children: list[Node]) -> Any:
-        return _node(rule, children)
+        return _node(str(rule), children)  # Lark may give a token, which is slow to compare
 
 
 @cache
@@ -117,7 +117,7 @@ def _node(rule: str, children: list[Node]) -> Node:
         return _membership(children)
     if rule == "limits":
         return _limits(children[1], children[-1].bare())
-    return _split(children) if rule in ("expr", "arithmetic") else _join(str(rule), children)
+    return _split(children) if rule in ("expr", "arithmetic") else _join(rule, children)
 
 
 def _limits(start: Node, upper: Node) -> Node:
@@ -135,6 +135,8 @@ def _membership(parts: list[Node]) -> Node:
         target, sign, read = subject.children  # of X := W in {1, 3}
         return _join("comparison", [target, sign, _membership([read, *words, listed])])
     members: list[Node] = []
+    if subject.kind in ("prob", "mean") and any(member.kind == "range" for member in listed.children):
+        raise listed.error(f"{listed.quoted} holds whole numbers only; an interval is `0 <= P(y) <= 1`")
     size = sum(1 for _ in subject.walk())
     for member in listed.children or [listed]:
         spelled = literals.domain(member) if member.kind == "range" or member is listed else ()

@@ -41,14 +41,16 @@ class Names:
     pinned: frozenset[str] = frozenset()  # in a model, the theory's parameters that a `let` gives a value
     cited: frozenset[str] = frozenset()  # the models that a definition or an assumption names
     borrowed: frozenset[str] = frozenset()  # the variables that only such named models have
+    shadowed: frozenset[str] = frozenset()  # lower-case names of variables that one of those has taken
     # Reads `markov(G)`, which takes graph theory.
     properties: Callable[[Node, Names], Expr] | None = field(default=None, compare=False)
     keeps_sums: bool = False  # whether the command takes a sum as it is, however many terms it has
     # What the reading of terms so far has turned on.
     rests_on_graph: bool = False
     rests_on_order: bool = False  # be it known from a graph or from `order`
-    # The variables whose bare names stood for each of their values, and the symbols that only look summed.
-    ranging: tuple[str | Symbol, ...] = ()
+    ranging: tuple[str, ...] = ()  # the variables whose bare names stood for each of their values
+    remarks: list[str] = field(default_factory=list, compare=False)  # on how doubtful spellings were read
+    asked: tuple[Expr, ...] = ()  # after `expect`, the terms of the question, whose symbols it may use
 
     def copy(self) -> Names:
         return Names(**{part: copy.copy(held) for part, held in vars(self).items()})
@@ -56,6 +58,9 @@ class Names:
     def __contains__(self, name: object) -> bool:
         roles = self.domains, self.parameters, self.noise, self.definitions, self.regimes
         return any(name in role for role in roles)
+
+    def remark(self, node: Node, reading: str) -> None:
+        self.remarks.append(f"{node.quoted} {reading}.")
 
     def role(self, name: str) -> str:
         if name in self.domains:
@@ -81,9 +86,8 @@ class Names:
         stem, marks = marked(name)
         if variable := self._owner(stem):
             hidden = {variable.lower(): (), variable: self.domains[variable]}
-            found = symbol_for(
-                variable, hidden if variable.lower() in self else self.domains, marks.count("'")
-            )
+            taken = variable.lower() in self or variable.lower() in self.shadowed
+            found = symbol_for(variable, hidden if taken else self.domains, marks.count("'"))
             if "*" not in marks:
                 return found
             # Y^* is another variable in most schools, and no value of Y.
@@ -100,6 +104,10 @@ class Names:
         matches = [variable for variable in owners if variable.lower() == stem]
         return matches[0] if len(matches) == 1 else None
 
+    def taken(self) -> frozenset[str]:
+        """The lower-case spellings of variables that name something else."""
+        return self.shadowed.union(lower for v in self.domains if (lower := v.lower()) != v and lower in self)
+
     def definition(self, name: str) -> Expr:
         """Its symbols as they are spelled here, where more may have been declared than at the `let`."""
         if name in self.misread:
@@ -108,7 +116,7 @@ class Names:
                 "write the term out here"
             )
         self.rests_on_order |= name in self.read_with
-        taken = {lower for v in self.domains if (lower := v.lower()) != v and lower in self}
+        taken = self.taken()
         return giving_way(self.definitions[name], taken, self.domains) if taken else self.definitions[name]
 
     def model(self, node: Node) -> Names:
@@ -137,6 +145,8 @@ class Names:
             models=self.models,
             properties=self.properties,
             ranging=(),
+            remarks=self.remarks,
+            shadowed=self.shadowed | self.taken(),
         )
 
     def named_in(self, node: Node) -> list[str]:
@@ -159,6 +169,7 @@ class Names:
         wider = replace(self, domains=dict(self.domains))
         for name in named:
             wider.widen(node.token("NAME", name), self.models[name].domains)
+            wider.shadowed |= self.models[name].taken()
         wider.borrowed |= wider.domains.keys() - self.domains.keys()
         return wider
 

@@ -75,6 +75,9 @@ class Notation(ABC):
     def __init__(self) -> None:
         self.in_event = False
         self.mistaken: set[Symbol] = set()  # symbols that were set where they would be read as variables
+        self.bare: set[Symbol] = set()  # those that were set as events or settings
+        self.loose: set[Symbol] = set()  # those that were set as numbers
+        self.bound: list[str] = []
         self.worlds: dict[str, Settings] = {}  # in the present P( ) or E[ ], that of each bare variable
 
     @abstractmethod
@@ -128,6 +131,7 @@ class Notation(ABC):
                 ):
                     if symbol.name == variable and self.worlds.setdefault(variable, world) != world:
                         self.mistaken.add(symbol)
+                    self.bare.add(symbol)
                     return self.symbol(symbol) + self.subscript(world)
                 case Outcome() | Symbol() | Apply() | Table():
                     expr = Compare("!=", expr, Const(0))
@@ -151,8 +155,8 @@ class Notation(ABC):
             case Param(name):
                 return Piece(self.name(name))
             case Symbol(variable, name):
-                if self.in_event and name == variable:
-                    self.mistaken.add(expr)
+                if name == variable:
+                    (self.mistaken if self.in_event else self.loose).add(expr)
                 return Piece(self.symbol(expr))
             case Outcome(variable, world):
                 return Piece(self.name(variable) + self.subscript(world))
@@ -163,7 +167,9 @@ class Notation(ABC):
             case Compare(relation, left, right):
                 tight = self.in_event and relation == "=" and isinstance(right, Const | Symbol)
                 sign = "=" if tight and isinstance(left, Outcome) else f" {self.sign(relation)} "
-                return Piece(self.at(left, Level.SUM) + sign + self.at(right, Level.SUM), Level.COMPARISON)
+                first, second = self.at(left, Level.SUM), self.at(right, Level.SUM)
+                again = self.in_event and isinstance(right, Outcome) and first == second
+                return Piece(first + sign + (self.enclose(second) if again else second), Level.COMPARISON)
             case Property():
                 owner = "" if expr.model == OWN else f"{self.name(expr.model)}."
                 return Piece(owner + self.name(expr.name) + self.enclose(self.graph(expr.paths)))
@@ -261,6 +267,7 @@ class Notation(ABC):
                         f"{self.sign('vary')} {self.name(first)}" if value.inline else self.name(name)
                     )
                 case Symbol(own) | Outcome(own, (_, *_)) if own == variable:
+                    self.bare.update([value] if isinstance(value, Symbol) else [])
                     parts.append(self.symbol(value) if isinstance(value, Symbol) else self.at(value))
                 case _:
                     parts.append(f"{self.name(variable)}={self.at(value, Level.SUM)}")
@@ -272,10 +279,16 @@ class Notation(ABC):
         expr = unambiguous(expr) if other is None else expr
         self.in_event, self.worlds = True, {}
         inside = self._events(expr.event) if isinstance(expr, Prob) else self.at(expr.quantity)
+        if isinstance(expr, Prob) and isinstance(expr.event, Const) and expr.given is not None:
+            inside = self.enclose(inside)  # P(1 | x) is refused as a slip for P(Y=1 | x)
         head = "E" if other is None else "Var" if other == children(expr)[0] else "Cov"
         inside += f", {self.at(other)}" if other is not None and head == "Cov" else ""
         conditions = [f"{self.sign('do')}({self.settings(expr.do)})"] if expr.do else []
-        conditions += [] if expr.given is None else [self._events(expr.given)]
+        conditions += (
+            []
+            if expr.given is None
+            else [self._operand(expr.given) if isinstance(expr.given, Const) else self._events(expr.given)]
+        )
         self.in_event = False
         if conditions:
             inside += f" {self.sign('|')} {', '.join(conditions)}"
@@ -300,12 +313,13 @@ class Notation(ABC):
             listed = self.braced(", ".join(self.value(value).text for value in values))
             return Piece(f"{self.at(outcome)} {self.sign('in')} {listed}", Level.COMPARISON)
         level = _CONNECTORS[expr.connector]
-        return Piece(
-            f" {sign} ".join([self._operand(operand, level + 1) for operand in expr.operands]), level
-        )
+        # Bare, a name beside a comparison would look like a part of it, as in `y = x xor z`.
+        tight = Level.SUM if self.in_event and any(map(_is_bare, expr.operands)) else level + 1
+        return Piece(f" {sign} ".join([self._operand(operand, tight) for operand in expr.operands]), level)
 
     def _binding(self, expr: Bind) -> Piece:
         symbols = [self.symbol(symbol) for symbol in expr.symbols]
+        self.bound += (symbol.name for symbol in expr.symbols)
         if expr.binder in ("forall", "exists"):
             return Piece(
                 f"{self.sign(expr.binder)} {', '.join(symbols)}: {self.truth(expr.body)}", Level.OPEN
@@ -337,6 +351,8 @@ class Notation(ABC):
                 return self.quotient(top, bottom)
             case Apply("neg", (operand,)):
                 return Piece("-" + self.at(operand, Level.POWER), Level.SIGNED)
+            case Apply("^", (base, Const(0 | 1) as power)):  # as an exponent it would look like an index
+                return Piece(f"{self.at(base, Level.ATOM)}**{self.at(power)}", Level.POWER)
             case Apply("^", (Outcome() | Symbol() as base, power)) if self.in_event:
                 return Piece(self.variable_power(base, power), Level.POWER)
             case Apply("^", (base, power)):
@@ -354,6 +370,13 @@ def unambiguous(measure: Prob | Mean) -> Prob | Mean:
     assert isinstance(renamed, Prob | Mean)
     given = renamed.given and under(renamed.given, renamed.do)
     return type(renamed)(under(children(renamed)[0], renamed.do), given)
+
+
+def _is_bare(event: Expr) -> bool:
+    match event:
+        case Compare("=", Outcome(variable, ()), Symbol(_, name)):
+            return name == variable
+    return False
 
 
 def _membership(expr: Connective) -> tuple[Outcome, list[Value]] | None:

@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TypeAlias, cast
 
-from pchlogic.syntax import literals, sorts
+from pchlogic.syntax import doubts, literals, sorts
 from pchlogic.syntax.arithmetic import apply, negative, rational_of
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names, suggestion
@@ -50,7 +50,6 @@ class Resolver(ABC):
         self.domains: Domains = names.domains
         self.bound: tuple[str, ...] = ()  # the words that the binders around have bound
         self.ranging: tuple[Symbol, ...] = ()  # the symbols that were written as their variables
-        self.unsummed: tuple[Symbol, ...] = ()  # the y of sum_{x < y} P(x, y)
 
     @abstractmethod
     def name(self, node: Node, hint: Hint) -> Expr: ...
@@ -106,20 +105,22 @@ class Resolver(ABC):
                 return self.binding(node)
             case "negation":
                 self._check_tilde(*parts)
+                doubts.negation(*parts)
                 return negation(self.truth(parts[1]))
             case "conjunction":
-                return conjunction(list(map(self.truth, parts[::2])))
+                return self.joined(node, conjunction(list(map(self.truth, parts[::2]))))
             case "implication":
                 *premises, conclusion = map(self.truth, parts[::2])
                 for premise in reversed(premises):
                     conclusion = Connective("implies", (premise, conclusion))
-                return conclusion
+                return self.joined(node, conclusion)
             case "equivalence" if len(parts) > 3:
                 raise node.error(
                     "a chain of `iff` is ambiguous: write `(a iff b) and (b iff c)`, or add brackets"
                 )
             case "disjunction" | "equivalence":
-                return _connect(list(map(self.truth, parts[::2])), [part.kind for part in parts[1::2]])
+                operands = list(map(self.truth, parts[::2]))
+                return self.joined(node, _connect(operands, [part.kind for part in parts[1::2]]))
             case "parens" | "brackets" | "braces" | "row" | "range" | "|":
                 raise node.error(f"one expression is needed here, not {node.quoted}")
         return self.special(node)
@@ -135,6 +136,10 @@ class Resolver(ABC):
                 "`~` is a space in LaTeX, and `not` among propositions: write `not`, or leave it out"
             )
 
+    def joined(self, node: Node, found: Expr) -> Expr:
+        """A run of connectives."""
+        return found
+
     def choice(self, node: Node, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
         return If(condition, then, otherwise)
 
@@ -149,6 +154,7 @@ class Resolver(ABC):
 
     def _addition(self, node: Node) -> Expr:
         terms = list(map(self.number, node.children[::2]))
+        doubts.addition(node, terms, self.names, self.bound)
         signs = ["+", *(sign.kind for sign in node.children[1::2])]
         return self.apply(
             node, "+", *(t if s == "+" else negative(t) for s, t in zip(signs, terms, strict=True))
@@ -157,6 +163,7 @@ class Resolver(ABC):
     def product(self, node: Node) -> Expr:
         factors: list[Expr] = []
         sign, divided = "*", False
+        doubts.product(node, self.names)
         for part in node.children:
             if part.kind in ("*", "/"):
                 sign = part.kind
@@ -187,6 +194,8 @@ class Resolver(ABC):
 
     def comparison(self, parts: Sequence[Node]) -> Expr:
         sides = parts[::2]
+        if len(sides) > 2:
+            doubts.chain(parts, self.names)
         # A bare word may be a named value, which only the other side can tell.
         found: dict[Node, Expr] = {}
         for side in sorted(sides, key=lambda side: self._doubt(side, side is sides[0])):
@@ -219,11 +228,15 @@ class Resolver(ABC):
                 node = node.token("NAME", node.text)
             elif not any(isinstance(value, str) for value in hint):
                 return self.named_value(node, hint)
+        if node.kind == "NAME" and node.text in hint and node.text in self.bound:
+            doubts.bound_value(node)
         return self.expr(node, hint)
 
     def comparable(self, subject: Expr, other: Expr, place: Node) -> None:
         """Refuse an equation with a value that the subject never takes."""
         if not isinstance(other, Const):
+            if isinstance(subject, Outcome):
+                doubts.foreign(place, subject.variable, other, self.names)
             return
         if isinstance(subject, Outcome | Symbol):
             values = self.domains.get(subject.variable)
@@ -257,8 +270,13 @@ class Resolver(ABC):
             raise body.children[-1].error("it is unclear whether the `prod` before covers this; use brackets")
         if condition:
             restriction = self._restriction(condition)
-            self.unsummed += tuple({*free_symbols(restriction)} & {*free_symbols(inner)} - {*symbols})
+            others = set(free_symbols(inner)).difference(map(self.names.symbol, self.bound))
+            for other in (symbol for symbol in free_symbols(restriction) if symbol in others):
+                self.names.remark(
+                    condition, f"binds only its first symbol, so {other.name} ranges over all values"
+                )
             inner = If(restriction, inner, Const(int(binder.kind == "prod")))
+        doubts.binding(node, symbols, inner, self.names)
         self.bound = outer
         return Bind(cast(Binder, binder.kind), tuple(symbols), inner)
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pchlogic import limits
 from pchlogic.errors import InputError
@@ -72,8 +72,7 @@ def _power(expr: Expr) -> int:
     return 1
 
 
-def check_symbols(expr: Expr, domains: Domains) -> None:
-    symbols = free_symbols(expr)
+def check_symbols(symbols: Sequence[Symbol], domains: Domains) -> None:
     for variable, count in Counter(symbol.variable for symbol in symbols).items():
         if count > len(domains[variable]) and not isinstance(domains[variable], AnyValues | RealValues):
             names = ", ".join(text(symbol) for symbol in symbols if symbol.variable == variable)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from pchlogic.errors import InputError
-from pchlogic.syntax import sorts
+from pchlogic.syntax import doubts, sorts
 from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.binders import apart
 from pchlogic.syntax.covariances import covariance
@@ -61,21 +61,23 @@ def resolve(node: Node, names: Names, sort: Sort = "either", *, collapses: bool 
     with blaming(node):
         found = {"term": resolver.number, "formula": resolver.truth, "either": resolver.expr}[sort](node)
         sorts.check_size(found)
-        sorts.check_symbols(found, names.domains)
+        sorts.check_symbols(free := free_symbols(found), names.domains)
     if not collapses and has_collapses(found):
         raise node.error("`collapses( )` can stand only in the formula of `check`, `find` or `when`")
     # A term after `expect` may use the symbols of its question.
     spoken = {*(symbol.variable for symbol in resolver.ranging), *(names.ranging if sort == "term" else ())}
     if stray := next((word for word in resolver.loose if word.text not in spoken), None):
         raise _outside(stray)
-    _note_ranging(resolver, found)
+    _note_ranging(resolver, free)
+    if free:
+        doubts.symbols(node, found, free, names)
+    if resolver.numbers:
+        doubts.numbers(resolver.numbers, (found, *names.asked), names)
     return apart(found)
 
 
-def _note_ranging(resolver: Resolver, found: Expr) -> None:
-    free = free_symbols(found) if resolver.ranging or resolver.unsummed else ()
+def _note_ranging(resolver: Resolver, free: Iterable[Symbol]) -> None:
     resolver.names.ranging += tuple(symbol.variable for symbol in free if symbol in resolver.ranging)
-    resolver.names.ranging += tuple(symbol for symbol in free if symbol in resolver.unsummed)
 
 
 def define(name: str, node: Node, names: Names) -> None:
@@ -92,7 +94,9 @@ def define(name: str, node: Node, names: Names) -> None:
         sorts.check_size(found)
     if isinstance(resolver, _TermResolver) and resolver.loose:
         raise _outside(resolver.loose[0])
-    _note_ranging(resolver, found)
+    _note_ranging(resolver, free_symbols(found) if resolver.ranging else ())
+    if isinstance(resolver, _TermResolver) and resolver.numbers:
+        doubts.numbers(resolver.numbers, (found,), names)
     names.definitions[name] = found
     names.read_with.pop(name, None)
     if resolver.names.rests_on_order:
@@ -164,6 +168,7 @@ def _is_do(node: Node) -> bool:
 
 class _TermResolver(Resolver):
     loose: tuple[Node, ...] = ()  # variables that were read as symbols, which P( ) or E[ ] must do too
+    numbers: tuple[tuple[Node, Expr], ...] = ()  # the parts of events that may compute with symbols
 
     def truth(self, node: Node) -> Expr:
         found = self.expr(node)
@@ -235,7 +240,10 @@ class _TermResolver(Resolver):
         match node.children[0]:
             case Node("mean", [Node(_, _, "E"), Node("parens" | "braces", [Node("addition" | "product")])]):
                 raise node.error(f"{node.quoted} is ambiguous: write E[(...)^2] or E[...]^2")
-        return super().power(node)
+        found = super().power(node)
+        if node.children[0].text in self.names.definitions:
+            doubts.power(node, found)
+        return found
 
     def special(self, node: Node) -> Expr:
         match node.kind:
@@ -244,7 +252,6 @@ class _TermResolver(Resolver):
                 events.bound = self.bound
                 measure = self._measure(node, events)
                 self.ranging += events.ranging
-                self.unsummed += events.unsummed
                 return measure
             case "independence":
                 events = EventResolver(self.names)
@@ -271,7 +278,7 @@ class _TermResolver(Resolver):
             raise inner.names.unknown(body)
         found = inner.expr(body)
         self.ranging += inner.ranging
-        self.unsummed += inner.unsummed
+        self.numbers += inner.numbers
         self.loose += inner.loose
         if has_collapses(found):
             raise body.error("`collapses( )` speaks of the one model of a question, and cannot name another")
@@ -339,7 +346,7 @@ class _TermResolver(Resolver):
         subjects, conditions, settings = arguments(node, self.names.regimes)
         with blaming(node):
             regime = events.enter(settings, set(settings) - set(node.children))
-        guard = [_events(events, conditions)] if conditions else []
+        guard = [self._events(events, conditions)] if conditions else []
 
         def long(kind: type[Prob | Mean], body: Expr) -> Expr | None:
             with blaming(node):
@@ -348,10 +355,14 @@ class _TermResolver(Resolver):
         def measure(kind: type[Prob | Mean], body: Expr) -> Prob | Mean:
             with blaming(node):
                 (inside, *given), do = covering(regime, [body, *guard], self.names)
-            return unambiguous(kind(inside, given[0] if given else None, do))
+            found = kind(inside, given[0] if given else None, do)
+            if do and (given or len(node.children) > 2):
+                doubts.intervention(node, found, self.names)
+            return unambiguous(found)
 
         if node.kind == "prob":
-            event = _events(events, subjects)
+            event = self._events(events, subjects)
+            doubts.measure(node, subjects, conditions, self.names)
             events.check_bare(event, *guard, *regime.settings.values())
             for outcome in outcomes_in(event, *guard):
                 if self.domains.get(outcome.variable) is REAL:
@@ -367,11 +378,12 @@ class _TermResolver(Resolver):
         if word not in MOMENTS and len(subjects) > 1:
             raise subjects[1].error("an expectation is taken of one quantity")
         parts = list(map(events.number, subjects))
+        doubts.measure(node, subjects, conditions, self.names)
         events.check_bare(*parts, *guard, *regime.settings.values())
         for subject, quantity in zip(subjects, parts, strict=True):
             if isinstance(quantity, Symbol):
                 raise subject.error(f"{subject.quoted} is one value; the variable is {quantity.variable}")
-            _refuse_numbered_symbols(subject, quantity)
+            self._note_numbers(subject, quantity, events)
             events.check_total(Apply("*", (*guard, quantity)), node)
         if word not in MOMENTS:
             return long(Mean, parts[0]) or measure(Mean, parts[0])
@@ -379,59 +391,51 @@ class _TermResolver(Resolver):
         first, second = children(children(joint)[0])
         return covariance(first, second, joint.given, joint.do)
 
+    def _events(self, events: EventResolver, nodes: list[Node]) -> Expr:
+        for before, node in pairwise(nodes):
+            if (
+                node.kind == "NUMBER"
+                and before.kind == "comparison"
+                and before.children[-1].bare().kind == "NUMBER"
+            ):
+                raise node.error(
+                    f"{node.quoted} is no event: a decimal has a point, and a set is `X in {{0, 1}}`"
+                )
+        return conjunction([self._event(events, node) for node in nodes])
+
+    def _event(self, events: EventResolver, node: Node) -> Expr:
+        parts = [events.truth(node)]
+        match node:
+            case Node("disjunction", [_, sign, right]) if sign.span.text == "||":
+                name = (right.children[-1] if right.kind == "comparison" else right).text
+                is_value = right.kind != "comparison" or name not in events.domains
+                # Lauritzen's P(y || x) and P(Y=y || X=x)
+                if is_value and events.names.symbol(name) and not events.names.is_proposition(name):
+                    raise sign.error("`||` is ambiguous here: write `or`, or `| do( )` for an intervention")
+        for part in parts:
+            match part:
+                case Connective(_, operands):
+                    parts += operands
+                case Compare(
+                    _, Symbol(variable) as symbol, Const()
+                ):  # true or false of all units alike: a slip
+                    raise node.error(
+                        f"{text(symbol)} stands for a value of {variable}; the variable is written {variable}"
+                    )
+                case Compare():
+                    self._note_numbers(node, part, events)
+        return parts[0]
+
+    def _note_numbers(self, node: Node, expr: Expr, events: EventResolver) -> None:
+        if events.computes or not outcomes_in(expr):
+            self.numbers += ((node, expr),)
+
 
 def _own_variables(expr: Expr) -> list[str]:
     """Those of the parts that name no model."""
     if isinstance(expr, Prob | Mean | Independent):
         return model_variables(expr)
     return [] if isinstance(expr, InModel) else [v for child in children(expr) for v in _own_variables(child)]
-
-
-def _events(events: EventResolver, nodes: list[Node]) -> Expr:
-    for before, node in pairwise(nodes):
-        if (
-            node.kind == "NUMBER"
-            and before.kind == "comparison"
-            and before.children[-1].bare().kind == "NUMBER"
-        ):
-            raise node.error(
-                f"{node.quoted} is no event: a decimal has a point, and a set is `X in {{0, 1}}`"
-            )
-    return conjunction([_event(events, node) for node in nodes])
-
-
-def _event(events: EventResolver, node: Node) -> Expr:
-    parts = [events.truth(node)]
-    match node:
-        case Node("disjunction", [_, sign, right]) if sign.span.text == "||":
-            name = (right.children[-1] if right.kind == "comparison" else right).text
-            is_value = right.kind != "comparison" or name not in events.domains
-            # Lauritzen's P(y || x) and P(Y=y || X=x)
-            if is_value and events.names.symbol(name) and not events.names.is_proposition(name):
-                raise sign.error("`||` is ambiguous here: write `or`, or `| do( )` for an intervention")
-    for part in parts:
-        match part:
-            case Connective(_, operands):
-                parts += operands
-            case Compare(_, Symbol(variable) as symbol, Const()):  # true or false of all units alike: a slip
-                raise node.error(
-                    f"{text(symbol)} stands for a value of {variable}; the variable is written {variable}"
-                )
-            case Compare():
-                _refuse_numbered_symbols(node, part)
-    return parts[0]
-
-
-def _refuse_numbered_symbols(node: Node, expr: Expr) -> None:
-    """In E[y_1 - y_0] econometrics means potential outcomes, and not two constant values."""
-    symbols = () if outcomes_in(expr) else free_symbols(expr)
-    if symbols and all(
-        symbol.name[-1].isdigit() and symbol.name != symbol.variable.lower() for symbol in symbols
-    ):
-        raise node.error(
-            f"{text(symbols[0])} is one value; a potential outcome is written {symbols[0].variable}_{{D=1}}, "
-            f"or {symbols[0].variable}_1 after `treatment D`"
-        )
 
 
 def _is_truth(expr: Expr) -> bool:

@@ -6,13 +6,24 @@ from decimal import Decimal
 
 from pchlogic.syntax import spellings
 from pchlogic.syntax.any_values import AnyValues, RealValues
+from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.notation import Level, Notation, Piece
-from pchlogic.syntax.tree import Expr, Joint, Value
+from pchlogic.syntax.tree import Expr, Joint, Symbol, Value
 
 
 def text(expr: Expr, declared: Container[str] = ()) -> str:
     """A named value that is also a `declared` name is put in quotes."""
     return _Plain(declared).whole(expr)
+
+
+def stranded(exprs: Iterable[Expr]) -> set[Symbol]:
+    """The free symbols that bear their variables' names, where the text would not show them to be symbols."""
+    loose, bare = set[Symbol](), set[Symbol]()
+    for expr in exprs:
+        (plain := _Plain(())).at(expr)
+        loose |= (plain.loose | plain.mistaken).intersection(free_symbols(expr))
+        bare |= plain.bare - plain.mistaken
+    return loose - bare
 
 
 def joint_text(joint: Joint) -> str:
@@ -74,7 +85,9 @@ class _Plain(Notation):
 
     def value(self, value: Value) -> Piece:
         if isinstance(value, str):
-            return Piece(quoted(value) if value in self.declared else value_text(value))
+            return Piece(
+                quoted(value) if value in self.declared or value in self.bound else value_text(value)
+            )
         level = Level.PRODUCT if value.denominator != 1 else Level.SIGNED if value < 0 else Level.ATOM
         return Piece(value_text(value), level)
 

@@ -46,11 +46,11 @@ CASES = sorted((Path(__file__).parents[1] / "cases").glob("*.pch"))
 
 
 def content(thing):
-    """Plain data to compare, without places and the names of models."""
+    """Plain data to compare, without places, notes and the names of models."""
     if isinstance(thing, Diagram):
         return set(thing.nodes), set(thing.arrows), thing.arcs, [set(group) for _, group in thing.latents]
     if is_dataclass(thing):
-        ignored = ("span", "diagram_spans", *(["name"] if hasattr(thing, "mechanisms") else []))
+        ignored = ("span", "diagram_spans", "notes", *(["name"] if hasattr(thing, "mechanisms") else []))
         return type(thing), [content(getattr(thing, f.name)) for f in fields(thing) if f.name not in ignored]
     if isinstance(thing, dict):
         return {key: content(value) for key, value in thing.items()}

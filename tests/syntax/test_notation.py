@@ -213,7 +213,7 @@ def test_a_binder_inside_an_event_is_estimated_in_each_of_its_worlds():
 
 @pytest.mark.parametrize(
     ("graph", "count"),
-    [("Z -> X, Y, X -> Y", 1), ("X, Z -> Y, Z -> X", 1), ("X -> Y, Z", 0), ("X, Y, X -> Y", 0)],
+    [("Z -> X, Y, X -> Y", 1), ("X, Z -> Y, Z -> X", 1), ("X -> Y, Z", 1), ("X, Y, X -> Y", 0)],
 )
 def test_a_lone_name_that_may_go_on_from_an_arrow_is_noted(graph, count):
     assert sum("adds no edge" in note for note in pchlogic.identify("P(y_x)", graph=graph).notes) == count

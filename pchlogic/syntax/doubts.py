@@ -1,0 +1,270 @@
+"""Spellings that have one meaning here, and another in some school.
+
+Where the other is the likelier, the spelling is refused. Else the answer states the reading. What
+`notation.py` prints is never refused. Each test looks at one node, and goes deeper only on a rare form.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from pchlogic.syntax.arithmetic import is_constant
+from pchlogic.syntax.ground import free_symbols
+from pchlogic.syntax.names import Names, marked
+from pchlogic.syntax.outcomes import outcomes_in
+from pchlogic.syntax.sorts import listed_values
+from pchlogic.syntax.surface import Node
+from pchlogic.syntax.text import text
+from pchlogic.syntax.tree import (
+    Apply,
+    Bind,
+    Compare,
+    Connective,
+    Const,
+    Domains,
+    Expr,
+    Mean,
+    Outcome,
+    Prob,
+    Symbol,
+    children,
+    walk,
+)
+
+_ARITHMETIC = ("addition", "product")
+_SHORT = 20  # more terms than this are never meant to stand under one `sum` without brackets
+_CERTIFIED = "problem"  # the text of a certificate, which an earlier release may have printed
+
+
+def _refuse(node: Node, cause: str) -> None:
+    if node.source.file != _CERTIFIED:
+        raise node.error(cause)
+
+
+def power(node: Node, found: Expr) -> None:
+    """Nobody raises a quantity to 0 or 1: that is an index, or the `xor` of programming languages."""
+    _, sign, raised = node.children
+    if raised.bare().text in ("0", "1") and sign.span.text != "**" and not is_constant(found):
+        _refuse(
+            node, f"{node.quoted} may be a potential outcome or an `xor`: write that, or `**` for a power"
+        )
+
+
+def product(node: Node, names: Names) -> None:
+    parts = node.children
+    for left, right in pairwise(parts):
+        if left.kind == "NAME" and left.end == right.start and right.bare().kind == "NUMBER":
+            _refuse(right, f"{left.quoted} takes no argument and no index; write `*` to multiply")
+    for bar, divisor, sign, factor in zip(parts[1:], parts[2:], parts[3:], parts[4:], strict=False):
+        if (bar.kind, sign.kind) == ("/", "*") and divisor.kind != "NUMBER":
+            tighter = factor.start - divisor.end == 1 and divisor.start > bar.end
+            if tighter or sign.span.text != "*":
+                names.remark(
+                    factor, f"multiplies the quotient, and is no part of the divisor {divisor.quoted}"
+                )
+
+
+def addition(node: Node, terms: Sequence[Expr], names: Names, bound: Sequence[str]) -> None:
+    """In `sum_z P(y | z) - P(x | z)` the last z is free."""
+    ended: set[Symbol] = set()
+    for part, term in zip(node.children[::2], terms, strict=True):
+        for symbol in (symbol for symbol in free_symbols(term) if symbol in ended) if ended else ():
+            names.remark(part, f"is outside the `sum` or `prod` before it, so its {text(symbol)} is free")
+        if (part.children[-1] if part.kind == "product" else part).kind == "binding" and len(terms) < _SHORT:
+            last = term if isinstance(term, Bind) else children(term)[-1]
+            ended |= set(last.symbols if isinstance(last, Bind) else ()) - set(map(names.symbol, bound))
+
+
+def binding(node: Node, symbols: Sequence[Symbol], body: Expr, names: Names) -> None:
+    binder, index, *_, written = node.children
+    if index.kind == "NAME" and "_" not in binder.source.text[binder.start : index.end]:
+        names.remark(index, f"is the index of its `{binder.kind}`, and no factor")
+    for symbol in symbols:
+        if not any(part == symbol for part in walk(body)):
+            if names.is_proposition(symbol.variable) and any(
+                word.text == symbol.variable for word in written.walk()
+            ):
+                _refuse(
+                    index,
+                    f"nothing here reads {text(symbol)}, since {symbol.variable} is the event "
+                    f"{symbol.variable}=1: write {text(symbol)} for it, or bind {symbol.variable}",
+                )
+            names.remark(written, f"does not read the {text(symbol)} that is bound before it")
+    covers = binder.kind == "prod" and written.kind == "product" and isinstance(body, Apply)
+    if covers and set(symbols).isdisjoint(free_symbols(children(body)[-1])):
+        names.remark(written.children[-1], "is inside the `prod`, so it counts once for each value")
+
+
+def negation(sign: Node, operand: Node) -> None:
+    if operand.kind in _ARITHMETIC and sign.span.text != "not":
+        _refuse(operand, f"it is unclear how much of {operand.quoted} is negated; use brackets")
+
+
+def connectives(node: Node, names: Names) -> None:
+    """Among events, and in mechanisms."""
+    parts = node.children
+    if {"or", "xor"} <= {sign.kind for sign in parts[1::2]}:
+        names.remark(node, "groups from the left")
+    for before, sign, number in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        if number.kind == "NUMBER" and sign.span.text == "=>":
+            _refuse(sign, "`=>` is `implies`; at least is `>=`")
+        while before.kind in ("conjunction", "disjunction", "negation"):
+            before = before.children[-1]
+        is_value = number.kind in ("NUMBER", "braces") and number.bare().kind == "NUMBER"
+        if is_value and before.kind == "comparison":
+            _refuse(number, f"{number.quoted} is no event: several values are `X in {{0, 1}}`")
+
+
+def events(node: Node, names: Names) -> None:
+    """In Y = X xor Z a connective was meant to bind more tightly than `=`."""
+    connectives(node, names)
+    parts = node.children
+    for left, sign, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        if left.kind == right.kind == "NUMBER":
+            _refuse(node, f"{node.quoted} joins no events: several values are `X in {{0, 1}}`")
+        if sign.kind == "implies" and sign.span.text != "implies":
+            names.remark(node, "is a material implication, and neither a condition nor a counterfactual")
+        for test, word in ((left, right), (right, left)) if sign.kind != "implies" else ():
+            is_near = test.kind == "comparison" and word.kind == "NAME" and word.text in names.domains
+            if is_near and (sign.kind == "xor" or all(s.text in names.domains for s in test.children[::2])):
+                _refuse(node, f"it is unclear whether {word.quoted} is a part of {test.quoted}; use brackets")
+
+
+def truth_values(node: Node, found: Expr, names: Names, domains: Domains) -> None:
+    """Beyond 0 and 1 these signs also stand for operations on bits, a minimum, a maximum or a modular sum."""
+    if all(sign.span.text.isalpha() and sign.kind != "xor" for sign in node.children[1::2]):
+        return
+    if any(not set(listed_values(part, domains) or ()) <= {0, 1} for part in children(found)):
+        names.remark(node, "takes each number but 0 as true, and gives 0 or 1")
+
+
+def comparison(parts: Sequence[Node], names: Names) -> None:
+    """Inside an event."""
+    if (
+        len(parts) > 3
+        and parts[1].kind == parts[3].kind == "="
+        and parts[2].kind == parts[4].kind == "NUMBER"
+    ):
+        _refuse(parts[2], "two values follow each other; a setting needs braces, as in Y^{X=1} = 1")
+    left, sign, right = parts[:3]
+    if left.kind == right.kind == "NAME" and left.text == right.text not in names.domains.get(
+        left.text, left.text
+    ):
+        _refuse(right, f"here {right.quoted} is the variable again; a value of it is {right.text}'")
+    if sign.span.text == "<-" and min(map(str, names.domains.get(left.text, "-")))[0] != "-":
+        _refuse(sign, "`<-` may set the variable: write `:=`, or `< -` to compare")
+
+
+def chain(parts: Sequence[Node], names: Names) -> None:
+    """In R and C, a comparison may be a side of another."""
+    relations, sides = {sign.kind for sign in parts[1::2]}, parts[::2]
+    turns = "!=" in relations or {"<", ">"} <= {relation[0] for relation in relations}
+    nests = any(side.kind == "NUMBER" for side in sides[1:-1]) or any(s.text in names.domains for s in sides)
+    if turns or (nests and "=" in relations and len(relations) > 1):
+        whole = replace(parts[0], end=parts[-1].end)
+        names.remark(whole, "is a chain, which compares each side with the next only")
+
+
+def foreign(node: Node, variable: str, value: Expr, names: Names) -> None:
+    """The x of W=x has the values of X."""
+    if isinstance(value, Symbol) and names.domains[value.variable] != names.domains[variable]:
+        names.remark(node, f"takes the values of {value.variable}, and not those of {variable}")
+
+
+def measure(node: Node, subjects: Sequence[Node], conditions: Sequence[Node], names: Names) -> None:
+    """The parts of P( ) or E[ ] as they are written."""
+    for item in (*subjects, *conditions) if node.kind == "prob" else conditions:
+        if item.kind == "NUMBER" and conditions:
+            _refuse(item, f"{item.quoted} does not say which variable has this value; write X={item.text}")
+        if item.kind == "NUMBER":
+            names.remark(node, "takes 1 as true and 0 as false, and neither as the value of a variable")
+    first = subjects[0] if subjects else node
+    if node.children[0].text == "E" and first.kind == "comparison":
+        left, sign = first.children[:2]
+        if sign.kind == "=" and left.text not in names and re.search(r"[_^][^\W\d]['′]*$", left.span.text):
+            _refuse(first, f"{first.quoted} may be a setting, which needs braces, or an event: use P( )")
+        names.remark(node, f"is the probability of the whole comparison {first.quoted}")
+    if len(conditions) == 1 and first.kind == conditions[0].kind and "==" in first.span.text:
+        is_same = first.children[0].text == conditions[0].children[0].text
+        if first.kind == "parens" or is_same:
+            names.remark(node, "is conditional: its `|` is no `or`")
+
+
+def intervention(node: Node, found: Prob | Mean, names: Names) -> None:
+    done = {variable for variable, value in found.do if isinstance(value, Const | Symbol)}
+    subjects, given = (
+        {o for o in outcomes_in(e) if not o.settings} for e in (children(found)[0], found.given)
+    )
+    if any(outcome.variable in done for outcome in given) or (subjects and subjects <= given):
+        names.remark(node, "has its conditions under the `do` too; given the facts it is P(Y_{X=1}=1 | X=0)")
+    if len(node.children) > 2 and any(outcome.variable in done for outcome in subjects):
+        names.remark(node, "has an intervention for its subscript, and is no marginal")
+
+
+def symbols(node: Node, found: Expr, free: Sequence[Symbol], names: Names) -> None:
+    """Free ones that look like fixed values."""
+    if numbered := [symbol for symbol in free if re.search(r"_[01]$", symbol.name[len(symbol.variable) :])]:
+        names.remark(node, f"is for all values of {_listed(numbered)}: an index such as 1 is no value")
+    if truths := [symbol for symbol in free if names.is_proposition(symbol.variable)]:
+        names.remark(node, f"is for both values of {_listed(truths)}; the event is {truths[0].variable}")
+    if isinstance(found, Compare) and found.relation == "!=":
+        names.remark(node, f"says that the two sides differ at all values of {_listed(free)}")
+    if isinstance(found, Connective) and found.connector in ("not", "implies", "iff"):
+        first, *rest = (set(free_symbols(part)) for part in found.operands)
+        other = set().union(*rest)
+        if first != other if found.connector == "iff" else first - other:
+            names.remark(node, f"is as a whole for all values of {_listed(free)}; `forall` can cover a part")
+
+
+def assumed(node: Node, formula: Expr, names: Names) -> None:
+    """Many papers write x and x' for 1 and 0."""
+    free = free_symbols(formula)
+    if len({symbol.variable for symbol in free}) < len(free):
+        names.remark(node, f"is assumed for all values of {_listed(free)} in which two of a variable differ")
+    elif free and isinstance(formula, Compare) and any(_is_level(side) for side in children(formula)):
+        names.remark(node, f"is assumed for all values of {_listed(free)}")
+
+
+def _is_level(side: Expr) -> bool:
+    return isinstance(side, Const) and side.value not in (0, 1)
+
+
+def numbers(parts: Sequence[tuple[Node, Expr]], whole: Sequence[Expr], names: Names) -> None:
+    """Parts of events that compute with symbols. In P(x > y) those were meant as variables."""
+    free = {symbol for expr in whole for symbol in free_symbols(expr)}
+    values = {symbol for expr in whole for part in walk(expr) for symbol in _values(part)}
+    for node, part in parts:
+        for symbol in (symbol for symbol in free_symbols(part) if symbol in free):
+            is_idle, is_fixed = symbol not in values, not outcomes_in(part)
+            words = f"{text(symbol)} stands for a value of {symbol.variable}"
+            is_printed = isinstance(part, Compare) and isinstance(part.left, Const) and part.right == symbol
+            if is_idle and is_fixed and not is_printed:
+                if re.search("_[0-9]+$", symbol.name):  # econometrics writes E[y_1 - y_0]
+                    words += f"; a potential outcome is written {symbol.variable}_1 after `treatment D`"
+                _refuse(node, f"{words}; the variable is written {symbol.variable}")
+            if is_idle or is_fixed:
+                names.remark(node, f"is for all values of {text(symbol)}: {words}, and not for the variable")
+
+
+def _values(expr: Expr) -> Iterator[Symbol]:
+    """The symbols to which it sets a variable, or with which it compares their own."""
+    for _, value in expr.settings if isinstance(expr, Outcome) else getattr(expr, "do", ()):
+        yield from free_symbols(value)
+    for one, other in pairwise((expr.left, expr.right, expr.left)) if isinstance(expr, Compare) else ():
+        if isinstance(one, Symbol | Apply):
+            own = {outcome.variable for outcome in outcomes_in(other)}
+            yield from (symbol for symbol in free_symbols(one) if symbol.variable in own)
+
+
+def bound_value(node: Node) -> None:
+    _refuse(node, f"{node.quoted} is bound, and a value too: put it in quotes, or bind another symbol")
+
+
+def symbol(node: Node, found: Symbol, names: Names) -> None:
+    if marked(node.text)[0] == found.variable != marked(found.name)[0]:
+        names.remark(node, f"is a value of {found.variable}, and neither a complement nor another variable")
+
+
+def _listed(symbols: Sequence[Symbol]) -> str:
+    return ", ".join(map(text, symbols))
