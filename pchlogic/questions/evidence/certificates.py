@@ -19,9 +19,11 @@ from pchlogic.kernel.claims import AnySize
 from pchlogic.kernel.codec import parse
 from pchlogic.kernel.core import Term
 from pchlogic.kernel.printing import text
+from pchlogic.kernel.reals import closed
 from pchlogic.kernel.rejection import Rejected, require
 from pchlogic.models.elaboration import forget
 from pchlogic.models.question import (
+    Bound,
     Check,
     Collapse,
     ConfidenceBound,
@@ -32,6 +34,7 @@ from pchlogic.models.question import (
     Generic,
     Identify,
     Question,
+    Sensitivity,
 )
 from pchlogic.models.sizes import generalised, open_variables
 from pchlogic.models.theory import Holds
@@ -191,9 +194,9 @@ def _verified(data: Any) -> Verified:
         proved = files.check(data)
         stated = [theorem.claim.problem for theorem in proved]
         if question.is_real:
-            from pchlogic.questions.gaussian.certificates import shown_by
+            from pchlogic.questions.gaussian.certificates import as_printed, shown_by
 
-            return _reported(question, *shown_by(question, proved))
+            return _reported(as_printed(question), *shown_by(question, proved))
         by_schemas = any(isinstance(each, AnySize) for each in stated)
         if isinstance(question.command, Identify) and by_schemas and not question.over_union:
             return _reported(question, Verdict.IDENTIFIABLE, [(identified(question, proved),)])
@@ -208,6 +211,9 @@ def _verified(data: Any) -> Verified:
         )
     rows: Sequence[Sequence[Term | None]] = [theorem.claim.results for theorem in proved]
     verdict = files.overall(theorem.claim.verdict for theorem in proved)
+    if isinstance(question.command, Bound | ConfidenceBound | Sensitivity):
+        # The kernel lets an end follow a constant, but these commands range over the constants too.
+        require(all(closed(end) for row in rows for end in row if end is not None), "an end is no number")
     if question.over_union:
         from pchlogic.questions.classes.certificates import results_of
 

@@ -28,11 +28,17 @@ from pchlogic.syntax.tree import Apply, Const, Expr, If, Mean, walk
 def with_result(question: Question, answer: Answer) -> Question:
     """With the estimand or the condition as what it expects, since the claims are about that."""
     condition = answer.condition if question.model is None else None
+    result = answer.estimand if isinstance(answer, Identification) else condition
+    return replace(as_printed(question), expectation=result)
+
+
+def as_printed(question: Question) -> Question:
+    """Without the theory around a model that needs no rivals, whose text would ask full rank of its noise."""
     if question.model and not (isinstance(question.command, q.Collapse) or question.has_collapses):
-        question = replace(question, theory=Theory({}))  # which would ask full rank of its noise
-    elif question.model and degenerate(question.model, tuple(question.model.domains)):
+        return replace(question, theory=Theory({}))
+    if question.model and degenerate(question.model, tuple(question.model.domains)):
         raise budget.GaveUp("proofs about a model's rivals need noise of full rank, which this one lacks")
-    return replace(question, expectation=answer.estimand if isinstance(answer, Identification) else condition)
+    return question
 
 
 def _readings(question: Question) -> Iterator[Reading]:
