@@ -101,9 +101,12 @@ class EquivalenceClass:
     def _separator(self, a: int, b: int) -> int:
         return (self._ancestors[a] | self._ancestors[b]) & ~(1 << a | 1 << b)
 
-    def mags(self, marks: Marks) -> Iterator[Edges]:
-        """Those with the marks, which must include its own. Among DAGs, every orientation is one."""
-        return filter(self._separates, orientations(marks, dags=False))
+    def mags(self, marks: Marks, only: int = -1) -> Iterator[Edges]:
+        """Those with the marks, which must include its own. Among DAGs, every orientation is one.
+
+        Of those that are alike among the nodes of `only`, one at most is given.
+        """
+        return filter(self._separates, orientations(marks, dags=False, only=only))
 
     def _separates(self, mag: Edges) -> bool:
         """Given the right unshielded colliders, only the ends of longer collider paths are in doubt."""
@@ -124,9 +127,10 @@ class EquivalenceClass:
         for top in _changes(mag, _bows(mag), fits):
             yield from _changes(top, spare, fits)
 
-    def largest(self, mag: Edges) -> Iterator[Edges]:
-        """Some that have this MAG, of which one has all the edges of any other."""
-        fits, stack = self._test(mag), [(mag, _bows(mag))]
+    def largest(self, mag: Edges, only: int = -1) -> Iterator[Edges]:
+        """Some that have this MAG, of which one has all the edges of any other among `only`."""
+        fits = self._test(mag)
+        stack = [(mag, [arc for arc in _bows(mag) if only >> arc.tail & only >> arc.head & 1])]
         while stack:
             edges, arcs = stack.pop()
             arcs = [arc for arc in arcs if fits(edges | {arc})]

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from pchlogic.graphs.identification.masks import closure, image, members
+from pchlogic.graphs.identification.masks import closure, image, mask_of, members
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import reach
 
@@ -51,6 +51,12 @@ class Marks:
     def is_circle(self, node: int, other: int) -> bool:
         """Whether the edge between two neighbours has one at `node`."""
         return not (self.into[node] >> other & 1 or self.parents[other] >> node & 1)
+
+    def possible_parents(self, node: int) -> int:
+        return mask_of(other for other in members(self.adjacent[node]) if not self.into[other] >> node & 1)
+
+    def possible_ancestors(self, nodes: int) -> int:
+        return closure([self.possible_parents(node) for node in range(len(self.into))], nodes, -1)
 
     def point(self, tail: int, head: int, *, arrow: bool = False) -> None:
         self.into[head] |= 1 << tail
@@ -152,7 +158,7 @@ def orientations(
     For a complete PAG the first comes without backtracking: o-> becomes ->, and the edges o-o follow a
     maximum cardinality search (Zhang 2008, theorem 2).
     """
-    rank = _search_order(marks)
+    rank = _search_order(marks, only)
     choices = [_choices(marks, sorted(pair, key=rank.__getitem__), dags) for pair in marks.pairs()]
     choices = [[link for link in links if link not in banned] for links in choices]
 
@@ -177,6 +183,46 @@ def orientations(
                     stack.append((following, (*chosen, link)))
 
 
+def local_orientations(marks: Marks, telling: Callable[[Marks], int], last: int) -> Iterator[Edges]:
+    """One DAG with these marks for each way to orient the edges at the `telling` nodes.
+
+    Those may depend on the arrowheads so far. The nodes of `last` get few ancestors. The delay is polynomial.
+    """
+    stack = [marks]
+    while stack:
+        if (dag := _extension(state := stack.pop(), last)) is None:
+            continue
+        ends = ((a, b) for a in members(telling(state)) for b in members(state.adjacent[a] & ~state.into[a]))
+        if (pair := next(((a, b) for a, b in ends if not state.into[b] >> a & 1), None)) is None:
+            yield dag
+        for link in (Link(*pair[::-1]), Link(*pair)) if pair else ():
+            if not _collides(state, link):
+                stack.append(state.copy())
+                stack[-1].add(link)
+
+
+def _extension(marks: Marks, last: int) -> Edges | None:
+    """A DAG with no further unshielded collider, by taking away sink after sink (Dor and Tarsi 1992)."""
+    adjacent, into, links = marks.adjacent, marks.into, list[Link]()
+    waiting = sorted(range(len(adjacent)), key=lambda node: last >> node & 1)
+    left = (1 << len(adjacent)) - 1
+
+    def is_sink(node: int) -> bool:
+        budget.tick(3)
+        near = adjacent[node] & left
+        return not any(into[other] >> node & 1 for other in members(near)) and all(
+            near & ~adjacent[other] == 1 << other for other in members(near & ~into[node])
+        )
+
+    while waiting:
+        if (sink := next(filter(is_sink, waiting), None)) is None:
+            return None
+        waiting.remove(sink)
+        left ^= 1 << sink
+        links += (Link(other, sink) for other in members(adjacent[sink] & left))
+    return frozenset(links)
+
+
 def _choices(marks: Marks, pair: Sequence[int], dags: bool) -> list[Link]:
     a, b = pair
     arrows = [Link(tail, head) for tail, head in ((a, b), (b, a)) if not marks.into[tail] >> head & 1]
@@ -198,11 +244,11 @@ def _is_ancestral(marks: Marks, link: Link) -> bool:
     return not closure(marks.parents, image(marks.into, above), -1) >> link.head & 1
 
 
-def _search_order(marks: Marks) -> dict[int, int]:
-    """Next comes the node that most edges o-o join to the earlier ones."""
+def _search_order(marks: Marks, first: int) -> dict[int, int]:
+    """Next comes the node that most edges o-o join to the earlier ones; if it can be, one of `first`."""
     waiting, rank = dict.fromkeys(range(len(marks.adjacent)), 0), dict[int, int]()
     while waiting:
-        rank[node := max(waiting, key=waiting.__getitem__)] = len(rank)
+        rank[node := max(waiting, key=lambda each: (waiting[each], first >> each & 1))] = len(rank)
         del waiting[node]
         for other in members(marks.adjacent[node] & ~marks.into[node]):
             if other in waiting and not marks.into[other] >> node & 1:

@@ -28,9 +28,10 @@ from pchlogic.graphs.classes import (
     with_marks,
 )
 from pchlogic.graphs.identification.masks import Graph, closure, image, mask_of, members
+from pchlogic.graphs.identification.queries import treatments
 from pchlogic.graphs.independences import Screening
 from pchlogic.graphs.marks import Kind, kind_of
-from pchlogic.graphs.pags import Edges, Link, orientations, pag
+from pchlogic.graphs.pags import Edges, Link, Marks, local_orientations, orientations, pag
 from pchlogic.graphs.properties import faithful
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, reach
@@ -40,9 +41,20 @@ from pchlogic.models.populations import Populations
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.any_values import REAL, real_variables
+from pchlogic.syntax.layers import layer
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.regimes import Varied
-from pchlogic.syntax.tree import Assignment, Connective, Const, Formula, Independent, Property, Value
+from pchlogic.syntax.tree import (
+    Assignment,
+    Connective,
+    Const,
+    Expr,
+    Formula,
+    Independent,
+    Property,
+    Value,
+    variables,
+)
 
 _ORIENTING = 200_000  # steps; twenty times what the 120 edges of 16 variables take
 _WRITTEN_OUT = 11  # variables, for which faithfulness is up to 28,160 statements
@@ -190,14 +202,31 @@ class Union:
             parts = self.ordered(edges, kind) if self.theory.faithful and not self.theory.diagram else [edges]
             yield from (part for part in parts if self.unsettled(part) is not None)
 
+    def apart(self, kind: Kind, exprs: Sequence[Expr]) -> Iterator[Edges]:
+        """One of each group of DAGs whose models give P(V) and these expressions the same values.
+
+        Equivalent DAGs differ by reversals of covered edges (Chickering 1995), which keep each experiment
+        that sets neither end. A term across worlds also turns on the mechanisms between what it sets and
+        what it reads, and on nothing else but P(V).
+        """
+        across = [each for each in exprs if layer(each) == 3]
+        done, split = (self._mask([v for each in some for v in treatments(each)]) for some in (exprs, across))
+        read, named = (self._mask([v for each in some for v in variables(each)]) for some in (across, exprs))
+
+        def telling(marks: Marks) -> int:
+            above, below = marks.possible_ancestors(read), split
+            while more := mask_of(v for v in members(above & ~below) if marks.into[v] & below):
+                budget.tick(self.size)
+                below |= more
+            return done | below
+
+        found = local_orientations(kind.marks, telling, named)
+        return (edges for edges in found if self.unsettled(edges) is not None)
+
     def _dags(self, kind: Kind, relevant: Collection[str] | None = None) -> Iterator[Edges]:
         marks, only, banned = kind.marks, -1, list[Link]()
         if relevant is not None and not self._precedences:
-            causes = [
-                near & ~mask_of(c for c in members(near) if marks.into[c] >> v & 1)
-                for v, near in enumerate(marks.adjacent)
-            ]
-            only = closure(causes, self._mask(relevant), -1)
+            only = marks.possible_ancestors(self._mask(relevant))
         for node in range(self.size) if self.theory.faithful else ():
             later = reach([node], lambda v: (b for a, b in self._precedences if a == v))
             banned += (Link(other, node) for other in later)

@@ -57,7 +57,7 @@ def relevant(question: Question) -> Question:
         for data in tables
         if counts[data.distribution.outcomes] == 1 and (not positive or is_positive(data, theory.domains))
     }
-    said = (name for each in theory.assumptions if each not in free for name in _about(each))
+    said = (name for each in theory.assumptions if each not in free for name in about(each))
     keep = set(diagram.ancestors([*asked, *said, *theory.selected, *theory.adjusted]))
     barren: set[Assumption] = {data for data, variable in free.items() if variable not in keep}
     if not barren:
@@ -78,17 +78,17 @@ def _mentioned(command: Command, theory: Theory) -> list[str] | None:
     """None for a command that is about the whole theory."""
     match command:
         case commands.Check(expr) | commands.Find(expr) | commands.Bound(expr) | commands.Sensitivity(expr):
-            return _named(expr)
+            return named(expr)
         case commands.Collapse(higher, int()) if not isinstance(higher, int):
-            return _named(higher)
+            return named(higher)
         case commands.Identify() if not command.by_diagram(theory):
             return None
         case commands.Identify(term, (Distribution() as source,)) if set(source.outcomes) == set(
             theory.domains
         ):
-            return _named(term) or None
+            return named(term) or None
         case commands.Identify(term, sources) | commands.SymbolicBound(term, sources):
-            return [*_named(term), *(name for source in sources for name in _listed(source))]
+            return [*named(term), *(name for source in sources for name in _listed(source))]
         case commands.Constraints(sources):
             return [name for source in sources for name in _listed(source)]
     return None
@@ -100,18 +100,18 @@ def _sure(command: commands.Identify, diagram: Diagram) -> bool:
 
 
 def _listed(source: Source) -> Sequence[str]:
-    return source.variables if isinstance(source, Distribution) else _named(source.carrier)
+    return source.variables if isinstance(source, Distribution) else named(source.carrier)
 
 
-def _named(expr: Expr) -> list[str]:
+def named(expr: Expr) -> list[str]:
     symbols = (each for node in walk(expr) for each in (node.symbols if isinstance(node, Bind) else [node]))
     return [*variables(expr), *(each.variable for each in symbols if isinstance(each, Symbol))]
 
 
-def _about(assumption: Assumption) -> Sequence[str]:
+def about(assumption: Assumption) -> Sequence[str]:
     match assumption:
         case Holds(formula):
-            return _named(formula)
+            return named(formula)
         case Data(distribution):
             return distribution.variables
         case Agrees(model):

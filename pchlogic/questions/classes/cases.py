@@ -13,16 +13,17 @@ from functools import cached_property
 
 from pchlogic.documents.writer import diagram_text, structure_lines
 from pchlogic.graphs.calculus.rules import independence
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, entry
 from pchlogic.graphs.pags import Edges
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
-from pchlogic.models.theory import Data, Markovian, Order, Theory
+from pchlogic.models.theory import Agrees, Data, Holds, Markovian, Order, Theory
 from pchlogic.models.unions import Union
 from pchlogic.questions.answers import Evidence, Inconsistent, Line, Verdict
+from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import name_text
-from pchlogic.syntax.tree import OWN, variables
+from pchlogic.syntax.tree import OWN, Expr, variables
 
 SAMPLED = (q.ConfidenceBound, q.Estimate, q.Fit)  # whose data are not exact
 WITNESSED = (Verdict.INVALID, Verdict.SAT, Verdict.UNIDENTIFIABLE, Verdict.SEPARATES)
@@ -130,16 +131,39 @@ class Cases:
             else self._named(union)
         )
         experiments = any(table.stratum.do for table in union.tables)
+        exprs = self._expressions(union)
         for kind in union.kinds():
             seen = set[Diagram]()
             alike = not experiments and not union.unsettled(kind.separations.mag)
-            for edges in union.largest(kind, named if alike else None):
+            found = union.apart(kind, exprs) if exprs else union.largest(kind, named if alike else None)
+            for edges in found:
                 if named is not None and (union.dags or not union.tables) and not union.unsettled(edges):
                     diagram = union.diagram(edges)
                     if (part := diagram.induced(diagram.ancestors(named))) in seen:
                         continue
                     seen.add(part)
                 yield union, edges
+
+    def _expressions(self, union: Union) -> Sequence[Expr]:
+        """All that is said and asked about a class of DAGs. Nothing if it is more than terms can say."""
+        theory = union.theory
+        if not union.dags or theory.structure or self.question.theory.members or self.question.has_collapses:
+            return ()
+        match self.question.command:
+            case q.Check(expr) | q.Find(expr) | q.Bound(expr):
+                exprs = [expr]
+            case q.Identify(term, sources):
+                exprs = [term, *(entry(source, theory.domains) for source in sources)]
+            case _:
+                return ()
+        for said in theory.assumptions:
+            if isinstance(said, Holds | Data):
+                exprs.append(
+                    said.formula if isinstance(said, Holds) else said.distribution.entry(theory.domains)
+                )
+            elif isinstance(said, Order) or (isinstance(said, Agrees) and said.layer > 1):
+                return ()
+        return () if theory.single_world and max(map(layer, exprs)) == 3 else exprs
 
     def _named(self, union: Union) -> Sequence[str] | None:
         """None unless the answer turns on the ancestors of these variables alone."""
