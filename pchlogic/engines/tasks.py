@@ -61,6 +61,17 @@ def patiently(engine: str, work: Callable[[int], T | None], steps: int | None = 
     raise AssertionError
 
 
+def retried(engine: str, work: Callable[[], T | None], steps: int) -> Task[T]:
+    """Like `patiently`, for work whose None is final."""
+
+    def final(_effort: int) -> T:
+        if (result := work()) is None:
+            raise NotApplicable
+        return result
+
+    return patiently(engine, final, steps)
+
+
 def for_a_while(task: Task[object], steps: float) -> Task[bool]:
     """Whether the task finishes while about that many steps pass; if not, it can be taken up again."""
     end = budget.spent() + steps

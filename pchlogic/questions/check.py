@@ -11,7 +11,6 @@ from pchlogic.kernel.core import Comparison, Every, Formula, Not, defined, denom
 from pchlogic.kernel.product import translated
 from pchlogic.models.implied_diagram import for_claims
 from pchlogic.models.question import Check, Find, Question
-from pchlogic.models.scm import Model
 from pchlogic.models.theory import Theory
 from pchlogic.questions.answers import Answer, Line, Options, Verdict
 from pchlogic.questions.evidence.cases import in_words
@@ -82,10 +81,6 @@ def answer_check(question: Question, options: Options, rival: Task[Answer] | Non
         explanation=drawn_from(question.theory, for_claims(question.theory))
         or tuple(needs(question.theory, goal, found)),
     )
-
-
-def counterexample(theory: Theory, options: Options, claim: Expr) -> Model | None:
-    return next(iter(answer_check(Question(Check(claim), theory), options).models), None)
 
 
 def drawn_from(theory: Theory, drawn: Theory) -> tuple[Line, ...]:

@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from pchlogic.engines.identification.candidates import by_cases
 from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation
+from pchlogic.engines.tasks import GROWTH, retried
 from pchlogic.graphs.distribution import Distribution, plain_views, positivity
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every
@@ -30,12 +31,15 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Holds, Theory
 from pchlogic.models.valuation import evaluate
 from pchlogic.questions.answers import Answer, Identification, Options, Separation, Unknown, Verdict
-from pchlogic.questions.check import answer_check, counterexample
+from pchlogic.questions.check import answer_check
 from pchlogic.questions.evidence.problems import instances, presupposing
 from pchlogic.questions.evidence.proofs import example, inconsistency
 from pchlogic.questions.pair_search import PairSearch
 from pchlogic.syntax.ground import Binding, bindings, ground, substitute
 from pchlogic.syntax.tree import Compare, Joint, Term, variables
+
+if TYPE_CHECKING:
+    from pchlogic.questions.formulas import Formulas
 
 Handler: TypeAlias = Callable[[Question, Options], Answer]
 
@@ -67,29 +71,30 @@ class _Inquiry:
         routes += (
             partial(self._by_algebra, each) for each in dict.fromkeys([self.theory, self.theory.confounded()])
         )
+        routes.append(partial(self._by_pieces, some.model))
         for route in routes:
             with suppress(budget.GaveUp), budget.within(steps=_ROUTE_STEPS):
                 if found := route():
                     break
             budget.tick(0)
         else:
-            found = self.pairs.answer()
+            again = retried("identification", partial(self._by_pieces, some.model), GROWTH * _ROUTE_STEPS)
+            found = self.pairs.answer(others=[again])
             if found.verdict == Verdict.COLLAPSES:
-                found = self._by_interpolation(some.model)
+                found = self._formulas(some.model).after(found)
         if isinstance(found, Identification):
             return replace(found, values=self._on_data(some.model))
         if isinstance(found, Separation):
             return replace(found, verdict=Verdict.UNIDENTIFIABLE)
         return found
 
-    def _by_interpolation(self, model: Model) -> Answer:
-        from pchlogic.engines.identification.interpolation import BEYOND, interpolated
+    def _formulas(self, model: Model) -> Formulas:
+        from pchlogic.questions.formulas import Formulas
 
-        sources = (*self.views, *(source for source in self.sources if not any(plain_views(source))))
-        estimand = interpolated(
-            self.term, sources, model, partial(counterexample, self._positive, self.options)
-        )
-        return (self._proves(estimand) and self._formula(estimand)) or Unknown(reason=BEYOND)
+        return Formulas([self._positive], Identify(self.term, self.sources), model, self.options)
+
+    def _by_pieces(self, model: Model) -> Answer | None:
+        return self._formulas(model).in_pieces(tuple(self.theory.domains))
 
     def _formula(self, estimand: Term) -> Identification | None:
         """None unless it is written in the entries of the sources."""

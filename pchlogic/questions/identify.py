@@ -13,10 +13,11 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from pchlogic.engines.identification.problem import Problem, Witnesses
 from pchlogic.engines.identification.provisos import provisos
-from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, finish, patiently, race
+from pchlogic.engines.tasks import GROWTH, finish, race, retried
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Obstacle
@@ -54,21 +55,15 @@ from pchlogic.syntax.tree import (
     walk,
 )
 
+if TYPE_CHECKING:
+    from pchlogic.questions.formulas import Formulas
+
 _BLIND_PAIRS = 3
 _ROUTE_STEPS = 2_000_000  # at first, for a route that may not be the one to settle the question
 _LARGE = 60  # variables, past which algebra is slower than the search for a small subgraph
 _POSITIVE_CELLS = 256  # a larger source is taken as positive without asking if the assumptions allow that
 
 Route = Callable[[], Answer | None]
-
-
-def _retried(route: Route) -> Task[Answer]:
-    def work(_effort: int) -> Answer:
-        if (answer := route()) is None:
-            raise NotApplicable
-        return answer
-
-    return patiently("identification", work, GROWTH * _ROUTE_STEPS)
 
 
 def answer_identify(question: Question, options: Options) -> Answer:
@@ -118,7 +113,14 @@ class _Inquiry:
             budget.tick(0)
         if not unfinished:
             return self._by_search()
-        return finish(race([*map(_retried, unfinished), _retried(self._by_search)]))
+        return finish(
+            race(
+                [
+                    retried("identification", each, GROWTH * _ROUTE_STEPS)
+                    for each in (*unfinished, self._by_search)
+                ]
+            )
+        )
 
     def _by_diagram(self) -> Term:
         """A random policy is taken as it was written, which keeps its conditions and its stages apart."""
@@ -162,9 +164,9 @@ class _Inquiry:
         if self.problem.mixed:
             yield self._by_compensation
         if self.assuming:
-            yield from [*others, self._by_perturbation]
+            yield from [*others, self._by_perturbation, self._by_pieces]
         else:
-            yield from [self._by_perturbation, *others, self._by_local_search]
+            yield from [self._by_perturbation, *others, self._by_pieces, self._by_local_search]
 
     def _by_parameters(self) -> Answer | None:
         """The same mechanisms, with other values of the parameters."""
@@ -288,12 +290,27 @@ class _Inquiry:
             return replace(answer, explanation=(*self._obstacle_lines(), *answer.explanation))
         if not isinstance(example, Model):
             return example
-        from pchlogic.engines.identification.interpolation import BEYOND, interpolated
-        from pchlogic.questions.check import counterexample
+        return self._with_values(self._formulas(example).after(answer))
 
-        refute = partial(counterexample, self._positive_theory, self.options)
-        estimand = interpolated(self.command.term, self.command.distributions, example, refute)
-        return self._by_proof(estimand) or Unknown(reason=BEYOND)
+    def _by_pieces(self) -> Answer | None:
+        from pchlogic.engines.identification.candidates import scopes
+
+        if not isinstance(example := self._positive_example, Model):
+            return None
+        found = (self._formulas(example).in_pieces(keep, self.problem) for keep in scopes(self.problem))
+        return next(map(self._with_values, filter(None, found)), None)
+
+    def _formulas(self, example: Model) -> Formulas:
+        from pchlogic.questions.formulas import Formulas
+
+        return Formulas([self._positive_theory], self.command, example, self.options)
+
+    def _with_values(self, found: Answer) -> Answer:
+        if isinstance(found, Identification) and (
+            answer := self._identified(found.estimand, *found.explanation)
+        ):
+            return replace(answer, evidence=found.evidence)
+        return replace(found, explanation=(*self._obstacle_lines(), *found.explanation))
 
     def _identified(self, estimand: Term, *why: Line) -> Answer | None:
         """The answer, once the theory is seen to have a model in which the question makes sense."""

@@ -13,9 +13,21 @@ from pchlogic.documents.loader import load
 from pchlogic.documents.writer import diagram_text
 from pchlogic.engines.hubs import HubSearch, cliques_at_hubs
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.laws import Law
-from tests.support.classes import answer, classes, dags, data, discovered, edges, network, texts
+from tests.support.classes import (
+    answer,
+    classes,
+    dags,
+    data,
+    discovered,
+    edges,
+    network,
+    random_question,
+    texts,
+    whole_and_relevant,
+)
 
 NODES = ("A", "B", "C", "D")
 
@@ -128,6 +140,30 @@ def test_a_union_too_large_to_list_is_answered_where_the_graph_makes_no_differen
     assert (found.verdict, found.lower, found.upper) == ("sharp", 0, 1)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_the_relevant_members_give_the_answer_of_all(monkeypatch, seed):
+    whole, relevant = whole_and_relevant(monkeypatch, NODES, *random_question(seed, NODES))
+    assert whole == relevant and whole[0] != "unknown"
+
+
+@pytest.mark.parametrize("hidden_causes", [False, True])
+def test_a_question_costs_what_its_neighbourhood_costs(hidden_causes):
+    cliques = ", ".join(f"C{n} -> D{n}, C{n} -> C{n + 1}, D{n} -> C{n + 1}" for n in range(20))
+    head = f"graph like {cliques}, C20 -> X <- W, X -> Y; {'' if hidden_causes else 'assume markovian'}"
+    theory = pchlogic.Theory(head)
+    with budget.within(steps=5_000_000):
+        assert str(theory.identify("P(y | do(x))").estimand) == "P(y | x)"
+        assert theory.check("P(y | do(x)) = P(y | x)").verdict == "valid"
+        assert theory.identify("P(d9 | do(c9))").verdict == "unidentifiable"
+
+
+def test_assumptions_may_tell_the_members_apart():
+    signs = "assume P(Y=1 | do(X=1)) >= P(Y=1); assume P(X=1 | do(Y=1)) <= P(X=1)"
+    found = pchlogic.Theory(f"graph X -- Y; assume markovian; {signs}").identify("P(Y=1 | do(X=1))")
+    assert str(found.estimand) == "max(P(Y=1), P(X=1, Y=1) / P(X=1))"
+    assert pchlogic.verify(found.certificate()).verdict == "identifiable"
+
+
 def test_an_assumption_that_picks_the_members_is_not_called_needless():
     found = pchlogic.Theory("graph X o-> Y; assume markovian").check("P(y | do(x)) = P(y | x)")
     assert found.verdict == "valid" and "needs none" not in str(found)
@@ -184,7 +220,7 @@ def test_a_picture_has_its_circles_in_every_form():
 
 def test_a_certificate_must_cover_the_class():
     theory = pchlogic.Theory("graph X -- Y -- Z; assume markovian")
-    whole = theory.check("X _||_ Z | Y").certificate()
+    whole = theory.check("P(x | do(y)) >= P(x, y)").certificate()
     assert pchlogic.verify(whole).verdict == "valid" and len(whole["claims"]) == 3
     with pytest.raises(InputError, match="no claim about the diagram"):
         pchlogic.verify({**whole, "claims": whole["claims"][:2]})

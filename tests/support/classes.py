@@ -9,7 +9,7 @@ from pchlogic.documents.loader import load
 from pchlogic.documents.writer import diagram_text
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.questions.dispatch import ask
-from tests.support import paths
+from tests.support import naive, paths
 
 
 def edges(diagram):
@@ -80,6 +80,59 @@ def data(diagram, seed, do=()):
 def answer(nodes, *lines):
     (question,) = load("\n".join([f"var {', '.join(nodes)}", *lines])).questions
     return ask(question).answer
+
+
+def random_question(seed, nodes):
+    """A class, as its `graph` statement and its other statements, and a command."""
+    rng = random.Random(f"relevance {seed}")
+    dags = rng.random() < 0.5
+    diagram = naive.random_diagram(rng, nodes, arrows=0.55 if dags else 0.4, arcs=0 if dags else 0.1)
+    x, y, z = rng.sample(nodes, 3)
+    effect, seen = f"P({y}=1 | do({x}=1))", f"P({y}=1 | {x}=1)"
+    term = rng.choice(
+        [
+            effect,
+            effect,
+            f"P({y}=1 | do({x}=1, {z}=0))",
+            f"P({y}=1, {z}=1 | do({x}=0))",
+            f"P({y}_{{{x}=1}}=1, {x}=0)",
+            f"P({y}_{{{x}=1}}=1, {z}=0)",
+            f"P({y}_{{{x}=1}}=1, {y}_{{{x}=0}}=0)",
+        ]
+    )
+    other = rng.choice([seen, f"P({y}=1)", f"P({y}=1 | {x}=1, {z}=0)", f"P({y}=1 | do({z}=0))"])
+    table = f"data P({x}, {y}) {{(0,0): 1, (0,1): 2, (1,0): 3, (1,1): 6}}"
+    said = rng.choice([[], [], [], [table], [f"assume P({z}=1 | do({y}=1)) > P({z}=1)"]])
+    command = rng.choice(
+        [
+            f"identify {term}",
+            f"identify {term} from P({x}, {y}), P({y} | do({z}))",
+            f"check {term} {rng.choice(('=', '<='))} {other}",
+            f"bound {term} - P({y}=1)",
+        ]
+    )
+    return (
+        diagram_text(diagram).replace("graph", "graph like"),
+        [*["assume markovian"] * dags, *said],
+        command,
+    )
+
+
+def whole_and_relevant(monkeypatch, nodes, graph, said, command):
+    """What is found by asking every largest member, and by asking only about what is relevant."""
+
+    def found():
+        each = answer(nodes, graph, *said, command)
+        return each.verdict, getattr(each, "lower", None), getattr(each, "upper", None)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("pchlogic.questions.classes.shortcuts._SMALL_STEPS", 0)
+        relevant = found()
+    with monkeypatch.context() as patch:
+        patch.setattr("pchlogic.questions.classes.shortcuts.Shortcuts._neighbourhoods", lambda _: ())
+        patch.setattr("pchlogic.questions.classes.cases.Cases._expressions", lambda *_: ())
+        patch.setattr("pchlogic.questions.classes.cases.Cases._named", lambda *_: None)
+        return found(), relevant
 
 
 def discovered(nodes, *lines):

@@ -2,6 +2,7 @@
 
 python -m tests.sweeps.identification diagrams PART PARTS   (0 1 for every effect at once)
 python -m tests.sweeps.identification effect|sources|partial|counterfactual FIRST_SEED END_SEED
+python -m tests.sweeps.identification pieces FIRST_SEED END_SEED
 """
 
 import random
@@ -11,6 +12,7 @@ from functools import partial
 
 from pchlogic.documents.writer import diagram_text, distribution_text
 from pchlogic.models.theory import Theory
+from tests.support import pieces
 from tests.support.identification import all_diagrams, all_effects, audited, censuses_of, random_problem
 
 
@@ -29,7 +31,18 @@ def random_problems(kind, start, stop):
         yield theory, term, sources, censuses_of(rng, theory, 2)
 
 
+def in_pieces(start, stop):
+    verdicts = Counter()
+    for source in map(pieces.random_question, range(start, stop)):
+        verdicts[verdict := pieces.audited(source)] += 1
+        if verdict in ("unknown", "identifiable"):
+            print(f"theory T{verdicts.total()} {{ {source} }}  # {verdict}, and no formula", flush=True)
+    print("#", dict(verdicts))
+
+
 def main(kind, first, second):
+    if kind == "pieces":
+        return in_pieces(int(first), int(second))
     verdicts = Counter()
     problems = every_diagram if kind == "diagrams" else partial(random_problems, kind)
     for theory, term, sources, censuses in problems(int(first), int(second)):

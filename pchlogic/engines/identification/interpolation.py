@@ -10,57 +10,27 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import TypeAlias
 
-from pchlogic.engines.identification.candidates import by_cases
+from pchlogic.engines.identification.piecewise import Refuter
 from pchlogic.engines.identification.rewriting import linear_combination
 from pchlogic.engines.lp.rationals import null_space
-from pchlogic.graphs.distribution import Distribution, Source
-from pchlogic.kernel import budget
+from pchlogic.engines.tasks import NotApplicable
 from pchlogic.models.scm import Model
 from pchlogic.models.valuation import Undefined, evaluate
-from pchlogic.syntax.ground import bindings, event_of, strata, substitute
-from pchlogic.syntax.tree import Apply, Compare, Const, Domains, Formula, Prob, Term, conjunction, product
+from pchlogic.syntax.tree import Apply, Compare, Const, Term, conjunction, product
 
-Refuter: TypeAlias = Callable[[Formula], Model | None]  # a counterexample, or None once the claim is proved
-
-MOST_DEGREE = 3
-MOST_MONOMIALS = 200
-BEYOND = (
-    "the given distributions determine the term, but the search for its formula is limited to quotients of "
-    f"polynomials of degree {MOST_DEGREE} with {MOST_MONOMIALS} monomials"
-)
+_DEGREE = 3
+_MONOMIALS = 200
 
 
-def interpolated(term: Term, sources: Sequence[Source], example: Model, refute: Refuter) -> Term:
-    """Raises `TooLarge` past the limits, as for a term that needs a root or a distinction of cases."""
-    domains = example.domains
-    every = (entry for source in sources for entry in _entries(source, domains))
-    entries, models = [each for each in dict.fromkeys(every) if _is_defined(example, each)], [example]
-    return by_cases(
-        [(at, _fitted(substitute(term, at), entries, models, refute)) for at in bindings(term, domains)]
-    )
-
-
-def _entries(source: Source, domains: Domains) -> Iterator[Term]:
-    if isinstance(source, Distribution):
-        if math.prod(len(domains[v]) for v in source.variables) <= MOST_MONOMIALS:
-            entry = source.entry(domains)
-            yield from (substitute(entry, at) for at in bindings(entry, domains))
-        return
-    for each in strata(source, domains):
-        rows = itertools.product(*(domains[outcome.variable] for outcome in each.outcomes))
-        for row in itertools.islice(rows, MOST_MONOMIALS):
-            cell = event_of((*zip(each.outcomes, row, strict=True), *each.part))
-            yield Prob(cell, event_of(each.given) if each.given else None)
-
-
-def _fitted(term: Term, entries: Sequence[Term], models: list[Model], refute: Refuter) -> Term:
+def interpolated(term: Term, entries: Sequence[Term], example: Model, refute: Refuter) -> Term:
+    """Of a term without symbols. Raises `NotApplicable` if no quotient of that size is the term."""
+    entries, models = [each for each in entries if _is_defined(example, each)], [example]
     samples: list[list[Fraction]] = []
-    for degree in range(MOST_DEGREE + 1):
-        if math.comb(len(entries) + degree, degree) > MOST_MONOMIALS:
+    for degree in range(_DEGREE + 1):
+        if math.comb(len(entries) + degree, degree) > _MONOMIALS:
             break
         places = range(len(entries))
         monomials = [m for n in range(degree + 1) for m in itertools.combinations_with_replacement(places, n)]
@@ -82,7 +52,7 @@ def _fitted(term: Term, entries: Sequence[Term], models: list[Model], refute: Re
             if (counterexample := refute(conjunction(claim))) is None:
                 return above if below == Const(1) else Apply("/", (above, below))
             models.append(counterexample)
-    raise budget.TooLarge(BEYOND)
+    raise NotApplicable
 
 
 def _fit(
@@ -108,5 +78,5 @@ def _is_defined(model: Model, term: Term) -> bool:
 
 def _rational(model: Model, term: Term) -> Fraction:
     if not _is_defined(model, term) or not isinstance(value := evaluate(model, term), int | Fraction):
-        raise budget.TooLarge(BEYOND)
+        raise NotApplicable
     return Fraction(value)

@@ -19,6 +19,7 @@ from pchlogic.engines.prover.framing import variables
 from pchlogic.engines.witnesses.supports import asserted, vanishing
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.kernel import budget, core
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Frame, Table
 from pchlogic.kernel.polynomials import (
@@ -33,6 +34,7 @@ from pchlogic.kernel.polynomials import (
     times,
     unknowns,
 )
+from pchlogic.kernel.shapes import Atom
 from pchlogic.models.elaboration import core_term, core_theory
 from pchlogic.syntax.ground import denominators, ground
 from pchlogic.syntax.tree import (
@@ -65,7 +67,8 @@ class Rewriter:
         self.encoder, self.system = Encoder(self.frame), Elimination()
         self._meanings: dict[int, Prob] = {}  # of the unknowns that stand for identified probabilities
         equations: list[Poly] = []
-        for known in self._identified():
+        assert self.frame.diagram is not None
+        for known in identified(problem, self.frame.diagram, margins=_ALL_MARGINS):
             above, below = self._sides(ground(known, problem.domains))
             self.system.known.add(x := self.frame.unknown(core.Parameter(str(len(equations)), None)))
             self._meanings[x] = known
@@ -76,7 +79,10 @@ class Rewriter:
         for divisor in (divisor for term in terms for divisor in denominators(term)):
             if _rational_parts(divisor) == [divisor]:  # a `max` or an `if` has no polynomial
                 self.system.assume_nonzero(self._sides(divisor)[0])
-        self._assume(equations)
+        atoms = [atom for atom in asserted(self.frame.theory) if set(keep).issuperset(variables(atom.term))]
+        for atom in (atom for atom in atoms if atom.relation in (">", "!=")):
+            self.system.assume_nonzero(self.frame.normal(self.encoder.term(atom.term).sides()[0]))
+        self.system.solve(entailed(self.encoder, atoms, equations))
         self.words = [(x, self.system.reduced([{(x,): 1}, constant(1)])) for x in sorted(self.system.known)]
 
     def rewritten(self, term: Term) -> Term | None:
@@ -97,62 +103,6 @@ class Rewriter:
 
     def _sides(self, term: Term) -> list[Poly]:
         return [self.frame.normal(side) for side in self.encoder.term(core_term(term)).sides()]
-
-    def _identified(self) -> Iterator[Prob]:
-        """The kernels of confounded sets, in which the coordinates are linear; then other probabilities."""
-        domains, diagram = self.problem.domains, self.frame.diagram
-        assert diagram is not None
-        nodes = [node for node in diagram.order if len(domains[node]) > 1]
-        budget.fit(2 ** len(nodes), _KNOWN, "sets of variables")
-        subsets = [s for size in range(len(nodes) + 1) for s in itertools.combinations(nodes, size)]
-        heads: list[tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]] = [
-            (s, (), tuple(p for p in nodes if p not in s and any(p in diagram.parents[v] for v in s)))
-            for s in subsets[1:]
-            if len(diagram.districts(s)) == 1
-        ]
-        for source in self.problem.givens:
-            given, do = tuple(dict(source.given)), tuple(dict(source.do))
-            if set(nodes).issuperset(given + do):
-                heads += [(s, given, do) for s in subsets[1:] if set(source.outcomes).issuperset(s)]
-        if math.prod(2 * len(domains[node]) + 1 for node in nodes) <= _ALL_MARGINS:
-            heads += [(s, (), do) for s in subsets[1:] for do in subsets if set(do).isdisjoint(s)]
-        count = 0
-        for outcomes, given, do in dict.fromkeys(heads):
-            ranges = (domains[v][::-1] if v in outcomes else domains[v] for v in outcomes + given + do)
-            for values in itertools.product(*ranges):
-                budget.fit(count := count + 1, _KNOWN, "probabilities to solve for")
-                row = dict(zip(outcomes + given + do, values, strict=True))
-                known = probability(*([(v, row[v]) for v in names] for names in (outcomes, given, do)))
-                try:
-                    self.problem.estimand(known)
-                except Obstacle:
-                    continue
-                yield known
-
-    def _assume(self, polys: Sequence[Poly]) -> None:
-        """Take in the equations among the assumptions, and all that their impossible events entail."""
-        equations, impossible = [], []
-        for atom in asserted(self.frame.theory):
-            if not set(self.frame.keep).issuperset(variables(atom.term)):
-                continue
-            above, _ = self.encoder.term(atom.term).sides()
-            if events := vanishing(self.encoder, atom):
-                impossible += [[self.frame.table(x) or () for x in monomial] for monomial in events]
-            elif atom.relation == "=":
-                equations.append(self.frame.normal(above))
-            elif atom.relation != ">=":
-                self.system.assume_nonzero(self.frame.normal(above))
-        # A part of an impossible event is impossible, whichever coordinate marks it out.
-        coordinates = {x for poly in (*polys, *equations) for x in unknowns(poly)}
-        tables = [(), *filter(None, map(self.frame.table, sorted(coordinates)))]
-        for pieces in impossible:
-            parts: dict[tuple[Table, ...], None] = {}
-            for index, table in itertools.product(range(len(pieces)), tables):
-                budget.fit(len(equations) + len(parts), 10 * _KNOWN, "equations")
-                narrower = tuple(sorted((dict(table) | dict(pieces[index])).items()))
-                parts[(*pieces[:index], narrower, *pieces[index + 1 :])] = None
-            equations += [self.frame.normal(multiply(*map(self.frame.product, part))) for part in parts]
-        self.system.solve(equations)
 
     def _quotient(self, term: Term) -> Term | None:
         above, below = self.system.reduced(self._sides(term))
@@ -199,13 +149,72 @@ class Rewriter:
         return [(c, product(map(self._meanings.__getitem__, monomial))) for monomial, c in ordered]
 
 
+def identified(problem: Problem, diagram: Diagram, margins: int = 0) -> Iterator[Prob]:
+    """In a projection: the kernels of confounded sets, in which the coordinates are linear, and the sources.
+
+    Then come all other probabilities of one world, if they are no more than `margins`.
+    """
+    domains = problem.domains
+    nodes = [node for node in diagram.order if len(domains[node]) > 1]
+    budget.fit(2 ** len(nodes), _KNOWN, "sets of variables")
+    subsets = [s for size in range(len(nodes) + 1) for s in itertools.combinations(nodes, size)]
+    heads: list[tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]] = [
+        (s, (), tuple(p for p in nodes if p not in s and any(p in diagram.parents[v] for v in s)))
+        for s in subsets[1:]
+        if len(diagram.districts(s)) == 1
+    ]
+    for source in problem.givens:
+        given, do = tuple(dict(source.given)), tuple(dict(source.do))
+        if set(nodes).issuperset(given + do):
+            heads += [(s, given, do) for s in subsets[1:] if set(source.outcomes).issuperset(s)]
+    if math.prod(2 * len(domains[node]) + 1 for node in nodes) <= margins:
+        heads += [(s, (), do) for s in subsets[1:] for do in subsets if set(do).isdisjoint(s)]
+    count = 0
+    for outcomes, given, do in dict.fromkeys(heads):
+        ranges = (domains[v][::-1] if v in outcomes else domains[v] for v in outcomes + given + do)
+        for values in itertools.product(*ranges):
+            budget.fit(count := count + 1, _KNOWN, "probabilities to solve for")
+            row = dict(zip(outcomes + given + do, values, strict=True))
+            known = probability(*([(v, row[v]) for v in names] for names in (outcomes, given, do)))
+            try:
+                problem.estimand(known)
+            except Obstacle:
+                continue
+            yield known
+
+
+def entailed(encoder: Encoder, atoms: Sequence[Atom], polys: Sequence[Poly]) -> list[Poly]:
+    """The equations among the atoms, and what their impossible events entail for the unknowns of `polys`."""
+    frame, equations, impossible = encoder.frame, [], []
+    for atom in atoms:
+        if events := vanishing(encoder, atom):
+            impossible += [[frame.table(x) or () for x in monomial] for monomial in events]
+        elif atom.relation == "=":
+            equations.append(frame.normal(encoder.term(atom.term).sides()[0]))
+    # A part of an impossible event is impossible, whichever coordinate marks it out.
+    coordinates = {x for poly in (*polys, *equations) for x in unknowns(poly)}
+    tables = [(), *filter(None, map(frame.table, sorted(coordinates)))]
+    for pieces in impossible:
+        parts: dict[tuple[Table, ...], None] = {}
+        for index, table in itertools.product(range(len(pieces)), tables):
+            budget.fit(len(equations) + len(parts), 10 * _KNOWN, "equations")
+            narrower = tuple(sorted((dict(table) | dict(pieces[index])).items()))
+            parts[(*pieces[:index], narrower, *pieces[index + 1 :])] = None
+        equations += [frame.normal(multiply(*map(frame.product, part))) for part in parts]
+    return equations
+
+
 def linear_combination(addends: _Addends) -> Term:
     parts = []
     for c, word in sorted(addends, key=lambda addend: addend[0] < 0):
         size = number(c if c > 0 else -c)
-        part = size if word == Const(1) else word if abs(c) == 1 else product([size, word])
+        part = size if word == Const(1) else word if abs(c) == 1 else product([size, *_factors(word)])
         parts.append(part if c > 0 else Apply("neg", (part,)))
     return total(parts)
+
+
+def _factors(term: Term) -> Sequence[Term]:
+    return term.operands if isinstance(term, Apply) and term.operator == "*" else [term]
 
 
 def _rational_parts(term: Term) -> list[Term]:

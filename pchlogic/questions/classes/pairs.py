@@ -24,7 +24,7 @@ from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import breach
 from pchlogic.models.scm import Model, Noise
 from pchlogic.models.sizes import least_sizes, open_variables, sized
-from pchlogic.models.theory import Positive, Theory
+from pchlogic.models.theory import Holds, Positive, Theory
 from pchlogic.models.valuation import satisfies
 from pchlogic.questions.answers import Answer, Evidence, Identification, Options, Unknown, Verdict
 from pchlogic.questions.classes.cases import Case, graphless
@@ -46,6 +46,9 @@ _NAMES = "First", "Second"
 def identified(rows: Sequence[Row], options: Options) -> Answer:
     """One estimand for all the members, or two models from two of them."""
     found = {case: answer for case, answer in rows if isinstance(answer, Identification)}
+    if len(found) < len(rows):  # some member has no estimand
+        pairs = list(itertools.combinations((case for case, _ in rows), 2))
+        return (_across(pairs, options) or _determined(rows, options)) if pairs else rows[0].answer
     cases = sorted(found, key=lambda case: len(text(found[case].estimand)))
     groups = {found[case].estimand: case for case in reversed(cases)}
     best, doubts = found[cases[0]], list[tuple[Case, Case]]()
@@ -64,9 +67,29 @@ def identified(rows: Sequence[Row], options: Options) -> Answer:
         if _breaks(estimand, cases, options) is None:
             return replace(best, estimand=estimand, explanation=())
     rest = ((a, b) for a, b in itertools.combinations(cases, 2) if found[a].estimand != found[b].estimand)
-    answer = _across([*doubts, *rest], options)
-    reason = "the distributions fix the term, but no one formula for all the diagrams was found"
-    return answer or Unknown(reason=reason)
+    return _across([*doubts, *rest], options) or _determined(rows, options)
+
+
+def _determined(rows: Sequence[Row], options: Options) -> Answer:
+    """No two models of any members differ."""
+    from pchlogic.questions.formulas import Formulas, by_agreement
+
+    question, first = rows[0].case.question, rows[0].answer
+    command = question.command
+    assert isinstance(command, q.Identify)
+    rests_on: Evidence = "solver" if weakest(rows) == "solver" else "algorithm"
+    agreement = Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, provisos=first.provisos)
+    if question.is_real or open_variables(question.theory.domains):
+        return by_agreement(agreement)
+    with suppress(budget.GaveUp, InputError):
+        positive = Holds(_positive(command.sources, question.theory))
+        theories = [case.strict.theory for case, _ in rows]
+        theories = [replace(each, assumptions=(*each.assumptions, positive)) for each in theories]
+        defined = q.Find(closure(conjunction(provisos(command.term)), question.theory.domains))
+        for example in asked(q.Question(defined, theories[0]), options).models:
+            found = Formulas(theories, command, example, options).after(agreement)
+            return replace(found, provisos=first.provisos)
+    return by_agreement(agreement)
 
 
 def collapsed(rows: Sequence[Row], options: Options) -> Answer:

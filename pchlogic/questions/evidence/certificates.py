@@ -222,6 +222,8 @@ def _verified(data: Any) -> Verified:
     if isinstance(question.command, Identify) and verdict == Verdict.INCONSISTENT:
         # The claim is that no model is positive, but data may fix the term despite their zeros.
         require(handled(question, Options()).verdict == verdict, "it shows only that the data have zeros")
+    if isinstance(question.command, Identify) and verdict == Verdict.COLLAPSES and not any(rows):
+        verdict = Verdict.IDENTIFIABLE  # with no estimand
     return _reported(question, verdict, results, reproved=data["version"] == 1)
 
 

@@ -172,6 +172,8 @@ def _claim(question: Question, problem: Problem, answer: Answer) -> Claim:
             asked = command.term if isinstance(command, Identify) else command.higher
             cases = (substitute(estimand, binding) for binding in bindings(asked, domains))
             results = [core_term(with_plain_events(ground_anywhere(case, domains))) for case in cases]
+        case Answer(verdict=Verdict.IDENTIFIABLE):  # with no estimand: no two models differ
+            verdict = Verdict.COLLAPSES
     return Claim(problem, Verdict(verdict), tuple(results))
 
 
@@ -210,6 +212,8 @@ def _premises(claim: Claim) -> Premises:
     if not isinstance(problem, claims.Collapse):
         return Premises()
     theory = problem.theory
+    if claim.verdict == Verdict.COLLAPSES and not claim.results and not evident(problem):
+        return premises_for(problem, tuple(theory.domains))
     if not isinstance(problem.lower, int):
         small = (
             s
@@ -218,8 +222,7 @@ def _premises(claim: Claim) -> Premises:
             and math.prod(len(theory.domains[v]) for v in s.variables) <= _POSITIVE_CELLS
         )
         return Premises(positive=cells(theory, list(small)) if theory.assumptions else ())
-    searched = claim.verdict == Verdict.COLLAPSES and not claim.results and not evident(problem)
-    return premises_for(problem, tuple(theory.domains)) if searched else Premises()
+    return Premises()
 
 
 def _refutations(

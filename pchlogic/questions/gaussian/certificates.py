@@ -96,7 +96,7 @@ def _is_typical(question: Question, verdict: Verdict) -> bool:
     theory, result = question.theory, question.expectation
     nodes = list(walk(result)) if isinstance(result, Expr) else []
     match question.command, verdict:
-        case q.Identify(), Verdict.IDENTIFIABLE:
+        case q.Identify(), Verdict.IDENTIFIABLE if nodes:
             # A divisor may be zero in all the models of one order, or of one case of the assumptions.
             in_parts = theory.diagram is None or bool(theory.assumptions)
             in_parts |= any(map(_has_cases, walk(subject_of(question))))
@@ -107,7 +107,7 @@ def _is_typical(question: Question, verdict: Verdict) -> bool:
         case q.When(), Verdict.CONDITION if question.model is None and any(map(_may_divide, nodes)):
             found = answer_real(question, Options()).condition
             return found is not None and surface.text(found) == surface.text(nodes[0])
-        case q.Collapse(), Verdict.COLLAPSES:
+        case q.Collapse() | q.Identify(), Verdict.COLLAPSES | Verdict.IDENTIFIABLE:
             return answer_real(defining(question), Options()).verdict == Verdict.VALID
         case q.Generic(), Verdict.INVALID:
             if question.over_union:  # one member's models may be limits of another's
@@ -153,6 +153,8 @@ def _results(question: Question, verdict: Verdict, proofs: Sequence[Theorem]) ->
     from pchlogic.questions.classes.certificates import hull
 
     command, claims = question.command, (each.claim for each in proofs)
+    if verdict == Verdict.IDENTIFIABLE and not isinstance(question.expectation, Expr):
+        return ((),)
     if verdict == Verdict.IDENTIFIABLE or (verdict == Verdict.CONDITION and question.model is None):
         assert isinstance(question.expectation, Expr)
         return ((surface.text(question.expectation),),)

@@ -8,20 +8,26 @@ from __future__ import annotations
 
 import itertools
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
+from pchlogic.engines.tasks import NotApplicable
+from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Conditions, Distribution
 from pchlogic.graphs.properties import subsets
 from pchlogic.kernel import budget
+from pchlogic.kernel.frame import Frame
+from pchlogic.models.elaboration import core_term, core_theory
 from pchlogic.models.gaussian.estimands import Effect, Effects, in_effects, random_system, ratio
 from pchlogic.models.gaussian.families import with_arcs
 from pchlogic.models.gaussian.membership import has_full_rank, has_premises, value_in
 from pchlogic.models.gaussian.moments import Moments, effect
 from pchlogic.models.gaussian.rivals import hedge
-from pchlogic.models.question import Identify, Question
+from pchlogic.models.question import Find, Identify, Question
 from pchlogic.models.reals import is_zero, real_term
+from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Identification, Line, Options, Separation, Unknown, Verdict
 from pchlogic.questions.gaussian.claims import PROOF_STEPS, answer_claim, example
 from pchlogic.questions.gaussian.pairs import Pairs
@@ -32,9 +38,11 @@ from pchlogic.questions.gaussian.restating import (
     equations,
     experiment,
     is_given,
+    known_moments,
     pair,
     sides,
 )
+from pchlogic.syntax.ground import free_symbols, ground, substitute
 from pchlogic.syntax.outcomes import under
 from pchlogic.syntax.tree import (
     OWN,
@@ -44,7 +52,10 @@ from pchlogic.syntax.tree import (
     Param,
     Term,
     conjunction,
+    difference,
+    product,
     settings,
+    total,
     variables,
     walk,
 )
@@ -75,7 +86,7 @@ def answer_identify(question: Question, options: Options) -> Answer:
         or pairs.searched_at_random()
     )
     if found.verdict == Verdict.COLLAPSES:
-        return Unknown(reason="the sources seem to fix the term, but no formula for it was found")
+        found = _by_pieces(question, term, pairs, options) or _by_agreement(question, pairs)
     return replace(found, verdict=Verdict.UNIDENTIFIABLE) if isinstance(found, Separation) else found
 
 
@@ -182,6 +193,74 @@ def _by_interpolation(question: Question, term: Term, pairs: Pairs, options: Opt
             if proof.verdict == Verdict.VALID:
                 return _identified(question, term, estimand, proof)
     return None
+
+
+def _by_pieces(question: Question, term: Term, pairs: Pairs, options: Options) -> Answer | None:
+    """Elimination in the parameters of the family that has each model. A mean is affine in its symbols."""
+    from pchlogic.engines.identification.piecewise import Synthesis
+    from pchlogic.engines.identification.projection import Neighbourhood
+    from pchlogic.questions.formulas import by_roots
+
+    def near(part: Term, model: Model) -> Neighbourhood:
+        named = conjunction(Compare("=", each, each) for each in (*known, part))
+        for reading in readings(checking(question, named)):
+            if (at := reading.coordinates([model])) is not None:
+                plain = {each: core_term(ground(reading.moments.plain(each), {})) for each in (*known, part)}
+                frame = Frame(core_theory(reading.question.theory), (), (), None)
+                point = Model(model.name, {}, (), {}, values={**model.values, **at})
+                return Neighbourhood(frame, point, plain[part], {each: plain[each] for each in known})
+        raise NotApplicable
+
+    def refute(claim: Formula) -> Model | None:
+        proofs[claim] = proof = answer_claim(checking(question, claim), options)
+        if not proof.models and proof.verdict != Verdict.VALID:
+            raise NotApplicable
+        return next(iter(proof.models), None)
+
+    known, proofs = (
+        [each for each in known_moments(question) if is_given(each, question)],
+        dict[Formula, Answer](),
+    )
+    origin = dict.fromkeys(symbols := free_symbols(term), 0)
+    base = substitute(term, origin)
+    # A divisor may be presupposed only if random models show that it is seldom 0.
+    examples = [model for model, _ in pairs.typical]
+    if not (generic := bool(examples) and not any(value_in(each, base) is None for each in examples)):
+        examples = list(
+            answer_claim(replace(question, command=Find(Compare("=", base, base))), options).models
+        )
+    parts = [base, *(difference(substitute(term, {**origin, each: 1}), base) for each in symbols)]
+
+    def affine(values: Sequence[Term]) -> Term:
+        return total([values[0], *map(product, zip(symbols, values[1:], strict=True))])
+
+    with suppress(budget.GaveUp, InputError), budget.within(steps=_INTERPOLATION_STEPS):
+        solved = (Synthesis(each, partial(near, each), value_in, generic=generic) for each in parts)
+        found = [solution for each in solved if (solution := each.solution(examples, refute))]
+        estimands = [each.estimand for each in found if each.estimand]
+        whole = Compare("=", term, affine(estimands if len(estimands) == len(parts) else parts))
+        if len(found) < len(parts) or refute(whole):
+            return None
+        if len(estimands) == len(parts):
+            return _identified(question, term, whole.right, proofs[whole])
+        claims = [*[whole] * bool(symbols), *(claim for each in found for claim in each.claims)]
+        used = [proofs[claim] for claim in claims]
+        answer = by_roots(claims, "solver" if any(p.evidence == "solver" for p in used) else "algorithm")
+        return replace(answer, provisos=tuple(dict.fromkeys(each for p in used for each in p.provisos)))
+    return None
+
+
+def _by_agreement(question: Question, pairs: Pairs) -> Answer:
+    """That random models have no rival is no proof."""
+    from pchlogic.questions.formulas import by_agreement
+
+    found = pairs.searched(question)
+    if isinstance(found, Separation):
+        return Unknown(
+            reason="random models have no rival, but special ones do. `collapse` shows those, and with an "
+            "assumption that rules them out the term may be identifiable"
+        )
+    return found if isinstance(found, Unknown) else by_agreement(found)
 
 
 def _by_examples(question: Question, term: Term, options: Options) -> Answer | None:

@@ -220,6 +220,8 @@ def _restatements(question: Question) -> Iterator[tuple[Question, Mapping[Verdic
                         checking(question, Compare("=", subject_of(question), result)),
                         {Verdict.VALID: fixed},
                     )
+                elif result is None:
+                    yield pair(question), {Verdict.UNSAT: fixed}
                 return
             model = question.model
             if model and sides(question)[1] != 2 and not has_full_rank(model):
