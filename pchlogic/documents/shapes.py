@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from pchlogic.documents.numerals import readings
 from pchlogic.documents.sheets import is_numbering
@@ -30,7 +31,7 @@ _AMOUNTS = re.compile(
     r".*\b([0npw]|v1|len|counts?|freq\w*|size|total|sum|num(ber)?|cases|value|pop\w*|prop\w*|share|percent\w*|pct)\b.*"
 )
 _MEASURES = re.compile(
-    r".*\b(age|height|bmi|sex|gender|stage|grade|dose|score|income|time|date|(year|month|week|day|visit)s?"
+    r".*\b(age|height|ht|bmi|sex|gender|stage|grade|dose|score|income|time|date|(year|month|week|day|visit)s?"
     r"|race|ethnicity|educ\w*|region|site|cent(re|er)|group|status|[sd]bp|[cm]m|mg)\b.*"
 )
 # Fractions under these titles are no weights. Whole numbers there may still be counts, as after `count()`.
@@ -43,9 +44,12 @@ _QUANTITIES = re.compile(
     r"|(l|ln|log)?wages?|bill|tip|re7\d|il ?\d+|cd4|viral load|platelets?|sodium|potassium"
     r"|pm ?(2 ?5|10)|ozone|ps|unemployment"
     r"|calories|cal|steps|iq|sat|rent|elevation|children|kids|parity|(household|hh|family) ?size"
+    r"|credit|loan|debt|assets|mileage|sq ?ft|gre|enrol+ment|term|amt"
+    r"|hospital|clinic|school|firm|county|state|country|city|district|batch|industry|occupation|diagnosis"
     r"|code|zip|fips|hours|minutes|sec(ond)?s|ms|km|[dm]l|mmol|usd|eur)\b.*"
 )
 _MASSES = re.compile(r".*((birth|body|baby) ?(w|mass)\w*( \w+)?|\b(k?g|lbs?|bwt)|gain|loss)( \d+)?")
+_THINGS = re.compile(r"(?!househ|famil|respond|individ|observ|adults|times)[a-z ]{4,}s")  # that a record has
 _PLAIN = re.compile(r"(weight|wt) ?(\d\d)?")
 _BODY = re.compile(r"(.* )?(height|ht|bmi)( .*)?")  # beside which a plain `weight` is the body's
 _SILENT = re.compile(r"([a-z]|var|col(umn)?|field|unnamed|fa[ck]tor)? ?\d*|w .*")
@@ -217,7 +221,7 @@ class _Shape:
         silent = [at for at in self.numbers if self.says(_SILENT, at) and self._is_graded(at)]
         if silent == [place] and min(found) > 0:  # and so not one of x1, x2, x3
             return True
-        if self._stands_out(place):
+        if not self._is_scale(place) and self._stands_out(place):
             return True
         if not self._has_fractions(place):
             return False
@@ -232,22 +236,24 @@ class _Shape:
     def _is_by_stratum(self, place: int) -> bool:
         """A few positive numbers, each of them often, that are too far apart or too odd to be codes."""
         found = self.numbers[place]
-        if min(found) <= 0 or not 1 < len(found) <= self.size / _FEW:
+        if min(found) <= 0 or not 1 < len(found) <= self.size / _FEW or self._is_scale(place):
             return False
-        if not self._has_fractions(place):
-            return (
-                len(found) <= _CODES
-                and max(found) - min(found) > _SPREAD * len(found)
-                and not any(_is_code(amount) for amount in found)
-            )
-        # The steps of a scale or an instrument are even.
-        steps = math.lcm(*(amount.denominator for amount in found)) * (max(found) - min(found))
-        return steps > _FEW * len(found)
+        span: Fraction = max(found) - min(found)
+        if self._has_fractions(place):
+            return math.lcm(*(amount.denominator for amount in found)) * span > _FEW * len(found)
+        return len(found) <= _CODES and span > _SPREAD * len(found) and not any(map(_is_code, found))
+
+    def _is_scale(self, place: int) -> bool:
+        """A few values in even steps, such as 50, 60, 70 and 80, of which some may not occur."""
+        if not _GRID <= len(self.numbers[place]) <= _CODES or self.says(_SILENT, place):
+            return False
+        steps = [high - low for low, high in pairwise(sorted(self.numbers[place]))]
+        return {step / min(steps) for step in steps} <= {1, 2}
 
     def _is_multiplicity(self, place: int) -> bool:
         """Whole numbers that thin out from 1, or that sum to the number of rows, as in a resample."""
         found = self.numbers[place]
-        if self._has_fractions(place) or len(found) < _GRID:
+        if self._has_fractions(place) or len(found) < _GRID or self.says(_THINGS, place):
             return False
         once, twice, thrice = (found[Fraction(times)] for times in (1, 2, 3))
         thinning = min(found) == 1 and max(found) > _SCALE and once > twice > thrice and 3 * once > self.size
@@ -261,7 +267,10 @@ class _Shape:
             return False  # matching leaves weights of 0, but beside weights of 1
         rivals = [at for at in self.numbers if at != place and not self._is_known(at) and self._is_graded(at)]
         if not fractional:
-            return not rivals and max(found) > _LARGE and max(found) - min(found) > _LARGE
+            is_wide = max(found) - min(found) > max(
+                Fraction(_LARGE), max(found) / _FEW
+            )  # as time stamps are not
+            return is_wide and not rivals and not self.says(_THINGS, place)
         rivals = list(filter(self._has_fractions, rivals))
         is_spread = _SPREAD * min(filter(None, found)) < max(found)
         is_precise = self.digits(place) >= _PRECISE and all(self.digits(at) < _PRECISE for at in rivals)

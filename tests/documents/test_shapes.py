@@ -105,6 +105,8 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
         records("age,gifts", lambda i, chance: [i % 60, i % 3 and round(chance.uniform(1, 900), 2)]),
         records("ht,wt71", lambda _, chance: [chance.randint(150, 199), chance.uniform(50, 99)]),
         records("wave,q7", lambda _, chance: [chance.choice([1990, 2000, 2010]), chance.choice([1, 2, 99])]),
+        records("ecog,nodes", lambda i, chance: [50 + 10 * (i % 6), 1 + int(chance.expovariate(0.5))]),
+        records("hospital,stamp", lambda i, chance: [chance.choice([101, 205, 330]), 10**9 + 7919 * i]),
         records("Z,k", lambda _, chance: [chance.randint(1, 9), chance.randint(1, 3)]),
         records("race,age", lambda i, _: [1 + (i % 9 == 0), i % 60]),
         records("height,weight", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),
