@@ -88,9 +88,10 @@ def _envelope(theory: Theory, term: Term, sources: Sequence[Source], options: Op
     if losses and (point := identified(theory, term, sources)):
         return point
     own = _stated(*bounds.terms(), [*_conditions(linear, sources), *provisos(term)], losses)
-    if not (losses and linear.losses):
-        return own
-    return _relaxed(theory, term, sources, options, own, arcs=bool(linear.omitted)) or own
+    if losses and linear.losses:
+        with suppress(budget.GaveUp), budget.within(steps=2 * _WIDER_STEPS):
+            return _relaxed(theory, term, sources, options, own, arcs=bool(linear.omitted)) or own
+    return own
 
 
 def _stated(

@@ -5,6 +5,7 @@ independences say is then lost, unless they identify the term from P(V): that es
 For X -> Y and the two margins, this gives the bounds of Duncan and Davis (1953).
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,9 +22,9 @@ from pchlogic.models.theory import Theory
 from pchlogic.syntax.ground import ground
 from pchlogic.syntax.tree import Term
 
-_STEPS = 2_000_000  # for one theory and one term
+_STEPS = 1_000_000  # for one theory and one term
 _ARCS = "some of the graph's independences were left out, since the entries are not linear under them"
-_TEST_STEPS = 200_000  # to see whether the sources are linear in one theory
+_TEST_STEPS = 200_000  # to find a theory in which the sources are linear
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,15 @@ def in_strata(theory: Theory, term: Term, sources: Sequence[Source]) -> Iterator
 
 
 def linear_theory(theory: Theory, sources: Sequence[Source]) -> Theory:
-    """That with the fewest new arcs in which all the sources are linear, or else the widest."""
+    """That with the fewest new arcs in which all the sources are linear, or else the widest. Not in a large theory."""
     if (diagram := theory.structure) is None:
         return theory
-    for wider in (theory, *map(theory.confounded, _apart(diagram, sources))):
-        with suppress(budget.GaveUp), budget.within(steps=_TEST_STEPS):
+    with suppress(budget.GaveUp), budget.within(steps=_TEST_STEPS):
+        for wider in itertools.chain([theory], map(theory.confounded, _apart(diagram, sources))):
             if not Linearisation(wider, sources, [], hidden=False).omitted:
                 break
-        budget.tick(0)
-    return wider
+        return wider
+    return theory
 
 
 def _apart(diagram: Diagram, sources: Sequence[Source]) -> list[frozenset[str]]:
