@@ -29,6 +29,7 @@ from pchlogic.syntax.tree import (
     Prob,
     Symbol,
     children,
+    symbol_for,
     walk,
 )
 
@@ -148,10 +149,10 @@ def comparison(parts: Sequence[Node], names: Names) -> None:
     ):
         _refuse(parts[2], "two values follow each other; a setting needs braces, as in Y^{X=1} = 1")
     left, sign, right = parts[:3]
-    if left.kind == right.kind == "NAME" and left.text == right.text not in names.domains.get(
-        left.text, left.text
-    ):
-        _refuse(right, f"here {right.quoted} is the variable again; a value of it is {right.text}'")
+    name = left.text
+    is_twice = left.kind == right.kind == "NAME" and name == right.text and name in names.domains
+    if is_twice and name not in names.domains[name] and symbol_for(name, names.domains).name == name:
+        _refuse(right, f"here {right.quoted} is the variable again; a value of it is {name}'")
     if sign.span.text == "<-" and min(map(str, names.domains.get(left.text, "-")))[0] != "-":
         _refuse(sign, "`<-` may set the variable: write `:=`, or `< -` to compare")
 

@@ -309,8 +309,7 @@ class _Writer:
         if self.chance(0.75):
             return f"{self.outcome(v)} {self.rng.choice(['=', '=', '!='])} {self.rng.choice(self.domains[v])}"
         relations = ["=", "!="] + ["<", ">="] * (not isinstance(self.domains[v][0], str))
-        left, relation, right = self.outcome(v, 1), self.rng.choice(relations), self.outcome(v)
-        return f"{left} {relation} ({right})" if left == right else f"{left} {relation} {right}"
+        return f"{self.outcome(v, 1)} {self.rng.choice(relations)} {self.outcome(v)}"
 
     def outcome(self, variable, chance=0.5):
         others = [v for v in self.shown if v != variable or self.chance(0.05)]
