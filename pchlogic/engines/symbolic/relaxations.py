@@ -74,7 +74,7 @@ def in_strata(theory: Theory, term: Term, sources: Sequence[Source]) -> Iterator
 
 
 def linear_theory(theory: Theory, sources: Sequence[Source]) -> Theory:
-    """That with the fewest new arcs in which all the sources are linear, or else the widest. Not in a large theory."""
+    """That with the fewest new arcs in which all sources are linear; the same if that is slow to find."""
     if (diagram := theory.structure) is None:
         return theory
     with suppress(budget.GaveUp), budget.within(steps=_TEST_STEPS):
