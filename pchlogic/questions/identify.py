@@ -37,10 +37,9 @@ from pchlogic.questions.answers import (
     Line,
     Options,
     Separation,
-    Unknown,
     Verdict,
 )
-from pchlogic.questions.obstacles import obstacle_lines, overlaps
+from pchlogic.questions.obstacles import given_up, obstacle_lines, overlaps
 from pchlogic.syntax.ground import Binding, closure, free_symbols, substitute
 from pchlogic.syntax.regimes import draws
 from pchlogic.syntax.tree import (
@@ -69,14 +68,18 @@ Route = Callable[[], Answer | None]
 def answer_identify(question: Question, options: Options) -> Answer:
     command = question.command
     assert isinstance(command, Identify)
-    if not command.by_diagram(question.theory):
-        from pchlogic.questions.determination import determination
+    inquiry = None
+    try:
+        if not command.by_diagram(question.theory):
+            from pchlogic.questions.determination import determination
 
-        return determination(question.theory, command, options, answer_identify)
-    inquiry = _Inquiry(question.theory, command, options, question.written)
-    answer = inquiry.answer()
-    if isinstance(answer, Unknown):
-        return answer
+            return determination(question.theory, command, options, answer_identify)
+        inquiry = _Inquiry(question.theory, command, options, question.written)
+        answer = inquiry.answer()
+    except budget.OutOfSteps:
+        raise
+    except budget.GaveUp as cause:
+        return given_up(cause, question.theory, inquiry.so_far() if inquiry else ())
     explanation = (*answer.explanation, *(() if question.written else overlaps(command.term)))
     return replace(answer, provisos=inquiry.provisos, explanation=explanation)
 
@@ -90,6 +93,14 @@ class _Inquiry:
         self.doubtful = self.assuming or theory.says(Order) or not self.problem.plainly_defined
         self.obstacle: Obstacle | None = None
         self.formula: Term | None = None  # by the diagram; it may hold parameters
+        self._awaiting: Term | None = None  # an estimand, while a model of the theory is sought
+
+    def so_far(self) -> tuple[Line, ...]:
+        if self._awaiting is None:
+            return self._obstacle_lines()
+        return (
+            ("The theory was not shown to have a model. If it has one, the term equals ", self._awaiting),
+        )
 
     def answer(self) -> Answer:
         try:
@@ -113,14 +124,8 @@ class _Inquiry:
             budget.tick(0)
         if not unfinished:
             return self._by_search()
-        return finish(
-            race(
-                [
-                    retried("identification", each, GROWTH * _ROUTE_STEPS)
-                    for each in (*unfinished, self._by_search)
-                ]
-            )
-        )
+        rivals = (*unfinished, self._by_search)
+        return finish(race([retried("identification", each, GROWTH * _ROUTE_STEPS) for each in rivals]))
 
     def _by_diagram(self) -> Term:
         """A random policy is taken as it was written, which keeps its conditions and its stages apart."""
@@ -324,13 +329,12 @@ class _Inquiry:
             return answer
         from pchlogic.engines.identification.values import on_data
 
+        self._awaiting = estimand
         example = positive = self._positive_example
         if isinstance(positive, Inconsistent) and not why:
             # The diagram's formulas hold wherever they are defined, so data may have harmless zeros.
             example = self._example(self.theory)
-        if isinstance(example, Unknown):
-            reason = f"there is an estimand, but the theory was not shown to have a model: {example.reason}"
-            return Unknown(reason=reason, explanation=(("If it has one, the term equals ", estimand, "."),))
+        self._awaiting = None
         if not isinstance(example, Model):
             return example
         values: tuple[tuple[Binding, Real | None], ...] = ()

@@ -1,10 +1,12 @@
-"""What `identify` says beside its verdict: the hedge, the clash of worlds or the recanting witness."""
+"""What `identify` says beside its verdict: the hedge, a clash of worlds, a recanting witness, or advice."""
 
 from collections.abc import Container, Iterator, Sequence
 
 from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.identification.atoms import Obstacle
-from pchlogic.questions.answers import Line
+from pchlogic.kernel import budget
+from pchlogic.models.theory import Holds, Theory
+from pchlogic.questions.answers import Line, Unknown
 from pchlogic.syntax.outcomes import under
 from pchlogic.syntax.regimes import is_atomic
 from pchlogic.syntax.text import name_text
@@ -62,6 +64,20 @@ def overlaps(term: Term) -> Iterator[Line]:
         v for o in outcomes for v, to in o.settings if v == o.variable and is_atomic(to)
     ):
         yield (f"{name_text(name)} is both set and read, so it just has the value that it is set to.",)
+
+
+def given_up(cause: budget.GaveUp, theory: Theory, lines: tuple[Line, ...]) -> Unknown:
+    """The advice of a search that it began is for another question, and is left out."""
+    advice = [
+        *["a longer time-out"] * isinstance(cause, budget.OutOfTime),
+        *["smaller domains"] * any(len(domain) > 2 for domain in theory.domains.values()),
+        *["a `graph`"] * (theory.diagram is None),
+        *["`<->` in place of `latent`"] * bool(theory.diagram and theory.diagram.latents),
+        *["fewer assumptions, since what is identifiable without one is so with it"] * theory.says(Holds),
+        "`check TERM = FORMULA`, for a formula that you have in mind",
+    ]
+    said = str(cause).partition(". What may help")[0]
+    return Unknown(reason=f"{said}. What may help: {'; '.join(advice)}", explanation=lines)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -67,7 +67,7 @@ class PairSearch:
 
     def answer(self, model: Model | None = None, others: Sequence[Task[Answer]] = ()) -> Answer:
         """With a `model`, that is one of the two. Without, `others` are further methods that take turns."""
-        with explaining(self.search):
+        with explaining(self.search, "one term, over few variables"):
             found = self._relative(model) if model else self._absolute(others)
         return replace(found, provisos=presupposed(self.theory, *self.problem.terms))
 

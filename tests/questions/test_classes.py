@@ -164,6 +164,28 @@ def test_assumptions_may_tell_the_members_apart():
     assert pchlogic.verify(found.certificate()).verdict == "identifiable"
 
 
+@pytest.mark.parametrize(
+    ("said", "verdict"),
+    [("P(X_{Y=1} != X_{Y=0}) = 0", "valid"), ("P(X=1 | do(Y=1)) = P(X=1 | do(Y=0))", "invalid")],
+)
+def test_a_generic_claim_fails_only_around_models_that_use_their_own_arrows(said, verdict):
+    theory = pchlogic.Theory(f"graph X -- Y; assume markovian; assume {said}")
+    assert theory.ask("check generic P(Y=1 | do(X=1)) != P(Y=1)").verdict == verdict
+
+
+def test_members_with_different_derivations():
+    theory = pchlogic.Theory("graph Z -> Y, W -> Y, X -> Y, X -- Z; assume markovian")
+    assert theory.ask("derive P(y | do(x))").verdict == "fails"
+    assert "the term equals P(y | z, x)" in str(theory.ask("derive P(y | do(x, z))"))
+
+
+@pytest.mark.parametrize(("layer", "verdict"), [("L1", "separates"), ("L2", "collapses")])
+def test_a_model_with_parameters_has_rivals_in_other_members(layer, verdict):
+    model = "param p in (0, 1); U ~ bernoulli(p); V ~ bernoulli(1/3); X := U; Y := X xor V"
+    source = f"graph X -- Y; assume markovian; model M {{ {model}; collapse P(Y_{{X=1}}=1) to {layer} }}"
+    assert pchlogic.run(source)[0].verdict == verdict
+
+
 def test_an_assumption_that_picks_the_members_is_not_called_needless():
     found = pchlogic.Theory("graph X o-> Y; assume markovian").check("P(y | do(x)) = P(y | x)")
     assert found.verdict == "valid" and "needs none" not in str(found)

@@ -7,6 +7,7 @@ import pytest
 import pchlogic
 from pchlogic.documents.loader import load
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
 from pchlogic.questions.dispatch import ask
 from tests.support import naive, pieces
 from tests.support.identification import audit_estimand, censuses_of
@@ -108,3 +109,13 @@ def test_a_term_that_is_determined_is_identifiable_without_a_formula_too(monkeyp
     monkeypatch.setattr("pchlogic.engines.identification.piecewise.Synthesis.solution", lambda *_: None)
     result = asked(source)
     assert "No two models" in str(result) and pchlogic.verify(result.certificate()).verdict == "identifiable"
+
+
+def test_an_unknown_has_advice_about_identification_and_what_was_found(monkeypatch):
+    def give_up(*_):
+        raise budget.OutOfTime("the time-out was reached. What may help: one claim at a time")
+
+    monkeypatch.setattr("pchlogic.questions.check.answer_find", give_up)
+    (result,) = pchlogic.run("graph X -> Y; assume P(Y=1) = 1/3; identify P(y | do(x))")
+    assert result.verdict == "unknown" and "one claim" not in str(result)
+    assert "fewer assumptions" in str(result) and "the term equals P(y | x)" in str(result)

@@ -44,7 +44,8 @@ def union_theorems(question: q.Question, written: q.Question, answer: Answer) ->
         return []
     if not answer.cases:
         raise budget.GaveUp("it rests on an exact algorithm over the diagrams")
-    if question.theory.diagram is None and not _spans(question.command, answer.verdict):
+    overruled = answer.verdict == Verdict.VALID and any(own.verdict in WITNESSED for _, own in answer.cases)
+    if overruled or (question.theory.diagram is None and not _spans(question.command, answer.verdict)):
         raise budget.GaveUp("no proof spans the diagrams")
     if answer.verdict in WITNESSED and len(answer.cases) > 1:
         found = theorems(graphless(question), answer)

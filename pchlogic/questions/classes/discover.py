@@ -61,16 +61,16 @@ def answer_discover(question: Question, options: Options) -> Answer:
         )
     parts = {edges: union.ordered(edges, kind) for kind, edges, _ in listed}
     search = _Search(union, {part: kind for kind, edges, _ in listed for part in parts[edges]}, parts)
-    cause = "no method decides them"
     try:
         search.run()
     except budget.GaveUp as stop:
-        cause = str(stop)
+        search.cause = str(stop)
     truths = {edges: [search.known.get(part) for part in own] for edges, own in parts.items()}
     found = {edges: mag for _, edges, mag in listed if any(truths[edges])}
     if undecided := [edges for edges in parts if edges not in found and None in truths[edges]]:
+        share = f"{len(undecided):,} of {counted(len(parts), 'diagram')}"
         return Unknown(
-            reason=f"{len(undecided):,} of {counted(len(parts), 'diagram')} could not be decided: {cause}",
+            reason=f"{share} could not be decided: {search.cause}",
             explanation=(
                 (f"Of the others, {len(found):,} have a model.",),
                 *((f"Undecided: {diagram_text(union.diagram(each))}",) for each in undecided[:_NAMED]),
@@ -115,6 +115,7 @@ class _Search:
         self.union, self.kinds, self.whole = union, kinds, whole
         self.known: dict[Edges, bool] = {}
         self.evidence: Evidence = "algorithm"
+        self.cause = ""  # for which the last search gave up
         self._links = sorted({link for edges in kinds for link in edges})
         self._problems: dict[Edges, Sequence[Component | Edges]] = {}  # what is left for the prover
         self._hopes: dict[Edges, Sequence[Component]] = {}  # simpler ones, whose models would do
@@ -269,7 +270,7 @@ class _Search:
                 self._solved[problem] = found.verdict == Verdict.SAT
                 self.evidence = "solver" if found.evidence == "solver" else self.evidence
             elif budget.spent() - start < steps:
-                self._solved[problem] = None
+                self._solved[problem], self.cause = None, getattr(found, "reason", "").partition(". Tried")[0]
         return self._so_far(edges)
 
     def _at_hubs(self, problem: Component | Edges, steps: float) -> bool | None:

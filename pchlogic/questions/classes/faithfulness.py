@@ -89,7 +89,10 @@ def _strictly(case: Case, options: Options) -> Answer:
     try:
         return asked(case.strict, options)
     except budget.GaveUp as cause:  # on writing out the formula
-        return Unknown(reason=f"faithfulness could not be written out: {cause}")
+        return Unknown(
+            reason=f"faithfulness could not be written out: {cause}. "
+            "In its place, assume the dependences that matter"
+        )
 
 
 def _nearby(case: Case, loose: Answer) -> Answer | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from pchlogic.errors import InputError
 from pchlogic.graphs.classes import diagram_with
+from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.marks import kind_of, pattern_of
 from pchlogic.graphs.properties import subsets
 from pchlogic.kernel import budget
@@ -15,8 +16,19 @@ from pchlogic.kernel.diagram import reach
 from pchlogic.models import question as q
 from pchlogic.models.theory import Markovian
 from pchlogic.models.unions import Union
-from pchlogic.questions.answers import Answer, Discovery, Line, Listing, Options, Picture, Unknown, Verdict
+from pchlogic.questions.answers import (
+    Answer,
+    Discovery,
+    Identification,
+    Line,
+    Listing,
+    Options,
+    Picture,
+    Unknown,
+    Verdict,
+)
 from pchlogic.questions.classes.cases import Case, Cases, no_member
+from pchlogic.questions.dispatch import handled
 from pchlogic.questions.graphical import answer_graphical, first_lines
 from pchlogic.syntax.text import name_text
 
@@ -50,9 +62,26 @@ def answer_about_class(question: q.Question, options: Options) -> Answer:
                 answer, explanation=(*answer.explanation, (f"That is in the diagram: {case.name}",))
             )
         if first is not None:
-            return Unknown(reason="the diagrams have different derivations; `identify` seeks one formula")
+            return _by_identification(question, options)
         first = answer
     return first or no_member(union)
+
+
+def _by_identification(question: q.Question, options: Options) -> Answer:
+    """Where the members have different derivations."""
+    command = question.command
+    assert isinstance(command, q.Derive)
+    sources = command.sources or (Distribution(tuple(question.theory.domains)),)
+    found = handled(replace(question, command=q.Identify(command.steps[0], sources)), options)
+    if found.verdict == Verdict.UNIDENTIFIABLE:
+        line = ("The term is not identifiable over the class, as `identify` shows with two models.",)
+        return Answer(verdict=Verdict.FAILS, evidence="algorithm", explanation=(line, *found.explanation))
+    return Unknown(
+        reason="the diagrams have different derivations; ask in one of those that `discover` lists",
+        explanation=(("In all of them the term equals ", found.estimand),)
+        if isinstance(found, Identification)
+        else (),
+    )
 
 
 def _about_separations(command: q.Command) -> bool:

@@ -6,7 +6,7 @@ Each member has already been seen to settle the question for its own pairs.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -22,7 +22,9 @@ from pchlogic.models import question as q
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import breach
-from pchlogic.models.scm import Model, Noise
+from pchlogic.models.parameters import model_at
+from pchlogic.models.quotation import real
+from pchlogic.models.scm import Model, Noise, Real
 from pchlogic.models.sizes import least_sizes, open_variables, sized
 from pchlogic.models.theory import Holds, Positive, Theory
 from pchlogic.models.valuation import satisfies
@@ -192,8 +194,11 @@ def _across(pairs: list[tuple[Case, Case]], options: Options) -> Answer | None:
 def _attempt(first: Case, second: Case, options: Options, steps: int) -> Answer | None:
     """Among few variables first, with all the others fair dice."""
     whole = first.question
-    question = sized(whole, least_sizes(whole)) if open_variables(whole.theory.domains) else whole
-    for keep in _scopes(first, second):
+    least = least_sizes(whole) if open_variables(whole.theory.domains) else {}
+    questions = (
+        [sized(whole, {v: n + more for v, n in least.items()}) for more in (0, 1)] if least else [whole]
+    )
+    for question, keep in itertools.product(questions, list(_scopes(first, second))):
         theories = [_part(Case(question, case.choices), keep) for case in (first, second)]
         try:
             with budget.within(steps=steps):
@@ -204,7 +209,10 @@ def _attempt(first: Case, second: Case, options: Options, steps: int) -> Answer 
             one, other = (_with_dice(model, question.theory) for model in found.models)
             return _separated(question, one, other, first.name, second.name)
     if found.verdict == Verdict.UNSAT and question is not whole:
-        return Unknown(reason="models of different diagrams were compared at the least sizes only")
+        return Unknown(
+            reason="models of different diagrams are compared at the two least sizes only. "
+            "Declare the domains to get a verdict at those sizes"
+        )
     return None if found.verdict == Verdict.UNSAT else found
 
 
@@ -238,13 +246,14 @@ def against_model(case: Case, options: Options) -> Answer:
     higher = question.command.higher
     if not isinstance(higher, int) and (undefined := undefined_in(model, higher)):
         return undefined
-    if model.parameters:
-        return Unknown(reason="over a class of diagrams, a model with parameters is not searched for rivals")
     found = asked(_rivalry(question, model, case.strict.theory), options)
     if found.verdict == Verdict.UNSAT:
         return Answer(
             verdict=Verdict.COLLAPSES, evidence="solver" if found.evidence == "solver" else "algorithm"
         )
+    if found.models and found.grounds and model.parameters:
+        at = {name: real(value) for name, value in found.grounds.witnesses[0].constants.items()}
+        return _separated(question, model_at(model, at), found.models[0], at=at)
     return _separated(question, model, found.models[0]) if found.models else found
 
 
@@ -329,7 +338,9 @@ def _with_dice(model: Model, theory: Theory) -> Model:
     return replace(model, domains=theory.domains, noise=tuple(noise), mechanisms=mechanisms)
 
 
-def _separated(question: q.Question, first: Model, second: Model, *diagrams: str) -> Answer:
+def _separated(
+    question: q.Question, first: Model, second: Model, *diagrams: str, at: Mapping[str, Real] | None = None
+) -> Answer:
     """Each is known to be of its member, and the kernel checks them as a pair."""
     command = question.command
     assert isinstance(command, q.Identify | q.Collapse)
@@ -346,4 +357,4 @@ def _separated(question: q.Question, first: Model, second: Model, *diagrams: str
     assert found is not None
     lines = tuple((f"{name} has the diagram: {each}",) for name, each in zip(_NAMES, diagrams, strict=False))
     verdict = Verdict.UNIDENTIFIABLE if isinstance(command, q.Identify) else Verdict.SEPARATES
-    return certified(graphless(question), replace(found, verdict=verdict, explanation=lines))
+    return certified(graphless(question), replace(found, verdict=verdict, explanation=lines, at=at or {}))

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pchlogic.errors import InputError
+from pchlogic.kernel import budget
+from pchlogic.kernel.diagram import Diagram, Edge
 from pchlogic.models import question as q
 from pchlogic.models.membership import breach
+from pchlogic.models.sizes import open_variables
+from pchlogic.models.theory import Holds
 from pchlogic.questions.answers import (
     DESPITE_ZEROS,
     Answer,
@@ -20,7 +24,7 @@ from pchlogic.questions.answers import (
     Verdict,
 )
 from pchlogic.questions.classes import graphical
-from pchlogic.questions.classes.cases import WITNESSED, Cases, no_member
+from pchlogic.questions.classes.cases import WITNESSED, Case, Cases, no_member
 from pchlogic.questions.classes.faithfulness import answered
 from pchlogic.questions.classes.hull import hull
 from pchlogic.questions.classes.members import Row, answers, asked, weakest
@@ -28,7 +32,20 @@ from pchlogic.questions.classes.shortcuts import Shortcuts
 from pchlogic.questions.evidence.proofs import brief
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Connective, Expr, conjunction
+from pchlogic.syntax.tree import (
+    Compare,
+    Connective,
+    Const,
+    Domains,
+    Expr,
+    Outcome,
+    Prob,
+    Term,
+    assignments,
+    conjunction,
+    settings,
+    total,
+)
 
 _BOUNDS = (q.Bound, q.SymbolicBound, q.ConfidenceBound, q.Sensitivity, q.Estimate)
 
@@ -94,7 +111,7 @@ def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
         case, answer = max(live, key=lambda row: getattr(row.answer, "p_value", 0))
         return replace(answer, explanation=(*answer.explanation, (f"This diagram fits best: {case.name}",)))
     if isinstance(command, q.Generic) and any(row.answer.verdict == Verdict.INVALID for row in live):
-        return _not_generic(rows)
+        return _not_generic(rows) or _by_own_arrows(rows, options)
     if witnessed := next((row for row in live if row.answer.verdict in WITNESSED), None):
         case, answer = witnessed
         subject = "The rival has" if question.model else "The models have" if answer.models[1:] else "It has"
@@ -147,7 +164,7 @@ def _in_all(answer: Answer, rows: Sequence[Row]) -> Answer:
     return replace(answer, explanation=(*answer.explanation, *[line] * (len(rows) > 1)))
 
 
-def _not_generic(rows: Sequence[Row]) -> Answer:
+def _not_generic(rows: Sequence[Row]) -> Answer | None:
     """A set that is open in one member is open in the union where no other member comes near it."""
     for case, answer in (row for row in rows if row.answer.verdict == Verdict.INVALID):
         others = [row.case.diagram for row in rows if row.case is not case]
@@ -160,7 +177,57 @@ def _not_generic(rows: Sequence[Row]) -> Answer:
             lines = (*answer.explanation, (f"That is in the diagram: {case.name}",))
             rests_on: Evidence = "solver" if answer.evidence == "solver" else "algorithm"
             return replace(answer, evidence=rests_on, explanation=lines)
-    return Unknown(reason="it fails around a model of one diagram, but that is a model of another one too")
+    return None
+
+
+def _by_own_arrows(rows: Sequence[Row], options: Options) -> Answer:
+    """`check generic`, where members have models in common.
+
+    A model that uses an arrow is no limit of models that lack it. One that uses none of the arrows that
+    another member lacks is a model of that member, if the member has its arcs.
+    """
+    question = rows[0].case.question
+    valid = [row for row in rows if row.answer.verdict == Verdict.VALID]
+    live = [row for row in rows if row.answer.verdict != Verdict.INCONSISTENT]
+    failing = [row.case for row in live if row.answer.verdict != Verdict.VALID]
+    plain = not (question.is_real or question.theory.members or open_variables(question.theory.domains))
+
+    def unlike(case: Case, others: Iterable[Case]) -> Answer:
+        """Among the models that use, for each of the others, an arrow that it lacks."""
+        own, domains = case.strict, question.theory.domains
+        lacking = ([a for a in case.diagram.arrows if a not in each.diagram.arrows] for each in others)
+        said = (Holds(Compare(">", _use(case.diagram, domains, arrows), Const(0))) for arrows in lacking)
+        theory = replace(own.theory, assumptions=(*own.theory.assumptions, *said))
+        return asked(replace(own, theory=theory), options)
+
+    for case in failing if plain else ():
+        others = (row.case for row in live if row.case is not case and not row.case.is_within(case))
+        if (found := unlike(case, others)).verdict == Verdict.INVALID:
+            lines = (*found.explanation, (f"That is in the diagram: {case.name}",))
+            return replace(
+                found, evidence="solver" if found.evidence == "solver" else "algorithm", explanation=lines
+            )
+    if plain and valid and not question.theory.faithful:
+        wider = [[c for c, _ in valid if set(case.diagram.arcs) <= set(c.diagram.arcs)] for case in failing]
+        rest = list(map(Row, failing, map(unlike, failing, wider)))
+        if all(each.verdict in (Verdict.VALID, Verdict.INCONSISTENT) for _, each in rest):
+            rests_on: Evidence = "solver" if weakest([*valid, *rest]) == "solver" else "algorithm"
+            return _in_all(replace(valid[0].answer, evidence=rests_on, explanation=()), rows)
+    return Unknown(
+        reason="it fails around a model of one diagram, which may be a limit of models of others. "
+        "Ask in one of the diagrams that `discover` lists"
+    )
+
+
+def _use(diagram: Diagram, domains: Domains, arrows: Iterable[Edge]) -> Term:
+    """It is positive if some unit responds to one of these arrows."""
+    changes = []
+    for tail, head in arrows:
+        for at in map(dict, assignments(diagram.parents[head], domains)):
+            worlds = (Outcome(head, settings((at | {tail: x}).items())) for x in (at[tail], domains[tail][0]))
+            changes += [Prob(Compare("!=", *worlds))] * (at[tail] != domains[tail][0])
+            budget.tick()
+    return total(changes)
 
 
 def _condition(command: q.When, rows: Sequence[Row], options: Options) -> Answer:

@@ -47,7 +47,10 @@ def answer_generic(question: Question, options: Options) -> Answer:
     return (
         _with_all_edges(question, options)
         or _off_all_boundaries(question, options)
-        or Unknown(reason="it fails in models that may be limits of those with other arrows")
+        or Unknown(
+            reason="it fails in models that may be limits of those with other arrows. "
+            "A `graph` fixes the arrows"
+        )
     )
 
 

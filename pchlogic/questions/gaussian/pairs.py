@@ -75,7 +75,10 @@ class Pairs:
             line = ("One variable after another, the covariances leave no other coefficients that matter.",)
             return Answer(verdict=Verdict.COLLAPSES, evidence="algorithm", explanation=(line,))
         if not has_full_rank(model):
-            return Unknown(reason="no rival was found, and the search for one needs noise of full rank")
+            return Unknown(
+                reason="no rival was found, and the search for one needs noise of full rank. "
+                "Give each variable a noise of its own"
+            )
         return self.searched(self._question)
 
     def at_random(self) -> Separation | None:
