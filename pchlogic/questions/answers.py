@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -158,7 +158,7 @@ class Identification(Answer):
 class Listing(Answer):
     """Constraints, independences, adjustment sets, components, the steps of a derivation and the like."""
 
-    items: tuple[Line, ...]
+    items: Sequence[Line]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -242,7 +242,7 @@ def _body(question: Question, answer: Answer) -> Iterator[Block]:
             yield ("The marks that they share:",)
             yield answer
         case Listing(items=items) if items:
-            yield Items("", items)
+            yield Items("", tuple(items))
         case Picture():
             yield answer
         case Answer(equations=equations) if equations:

@@ -186,6 +186,17 @@ def test_a_model_with_parameters_has_rivals_in_other_members(layer, verdict):
     assert pchlogic.run(source)[0].verdict == verdict
 
 
+@pytest.mark.parametrize("known", ["--", "->"])
+def test_the_chain_components_of_a_class_multiply(monkeypatch, known):
+    nodes = tuple("ABCDFGHIJKL")
+    graph = f"graph A -- B -- C -- A, C -- D, F {known} G -- H -- F, D -> I <- H, I -> J, I -> K, J -- K, L"
+    found = answer(nodes, graph, "assume markovian", "discover")
+    monkeypatch.setattr("pchlogic.limits.LISTED", 10)
+    product = answer(nodes, graph, "assume markovian", "discover")
+    assert sorted(product.items) == sorted(found.items) and product.diagram == found.diagram
+    assert not isinstance(product.items, tuple) and product.items[:2] == (product.items[0], product.items[1])
+
+
 def test_an_assumption_that_picks_the_members_is_not_called_needless():
     found = pchlogic.Theory("graph X o-> Y; assume markovian").check("P(y | do(x)) = P(y | x)")
     assert found.verdict == "valid" and "needs none" not in str(found)

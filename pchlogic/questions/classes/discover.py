@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 
 from pchlogic import limits
@@ -38,6 +39,7 @@ from pchlogic.models.theory import Agrees, Assumption, Data, Stratum, Theory
 from pchlogic.models.unions import Union
 from pchlogic.questions.answers import Answer, Discovery, Evidence, Line, Options, Unknown, Verdict
 from pchlogic.questions.classes.cases import no_member
+from pchlogic.questions.classes.products import in_components
 from pchlogic.questions.dispatch import handled
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text
@@ -50,6 +52,9 @@ _NAMED = 3  # undecided diagrams
 
 def answer_discover(question: Question, options: Options) -> Answer:
     union = Union(question.theory)
+    if product := in_components(union):
+        # The marks that all members share are those of a few in which each component takes all its turns.
+        return replace(_listing(union, {each: each for each in product.examples}, "algorithm"), items=product)
     members = ((kind, *each) for kind in union.kinds() for each in union.diagrams(kind))
     listed = list(itertools.islice(members, limits.CLASS_MEMBERS + 1))
     if len(listed) > limits.CLASS_MEMBERS:
