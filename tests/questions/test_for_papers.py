@@ -204,3 +204,26 @@ def test_the_estimand_of_a_computed_intervention_is_its_value_in_a_random_model(
     model = f"var X in 0..2; {'; '.join(laws)}; Z := A; X := if Z then B else 2 - B; Y := C <= X + 2 * Z"
     estimand = answer(theory, f"identify {term}")["estimand"]
     assert answer(f"model M {{ {model}", f"check {term} = {estimand} }}")["verdict"] == "valid"
+
+
+@pytest.mark.parametrize(
+    ("theory", "command"),
+    [
+        ("graph X -> Y -> S; assume positive", "collapse P(Y_{X=1}=1) to P(X, Y | S=1)"),
+        ("var X, Y, Z; assume markovian; assume positive", "collapse L2 to L1"),
+        ("var X in any; var Y; graph X -> Y, X <-> Y", "collapse P(Y_{X=0}=1 | X=1) to L2"),
+        (
+            "graph X -> Y -> S; assume positive; models M, N",
+            "find agrees(M, N, P(X, Y | S=1)) and M.P(Y_{X=1}=1) > N.P(Y_{X=1}=1)",
+        ),
+    ],
+)
+def test_pairs_have_round_masses(theory, command):
+    result = answer(theory, command)
+    sources = " ".join(model["source"] for model in result["models"])
+    assert result["evidence"] == "witness" and max(map(int, re.findall(r"/(\d+)", sources))) <= 12
+
+
+def test_a_noise_that_is_only_renumbered_is_read_as_it_is():
+    (model,) = answer("var X in any", "check exists x: P(x) >= 1/4")["models"]
+    assert "table" not in model["source"]

@@ -11,7 +11,7 @@ from pchlogic.kernel import budget
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.mechanisms import inputs, pruned, tabulate
 from pchlogic.models.scm import Model, Noise
-from pchlogic.syntax.tree import Const, Outcome, Value, negation
+from pchlogic.syntax.tree import Connective, Const, Outcome, Table, Value, children
 
 Row = tuple[Value, ...]
 Models = tuple[Model, ...]
@@ -56,15 +56,29 @@ def tidied_together(models: Models, admits: Callable[[Models], bool]) -> Models:
     return models
 
 
+def roughness(*models: Model) -> float:
+    """The digits by which the common denominators of their noises pass 12, or their numbers of rows."""
+    blocks = (block.masses.values() for model in models for block in model.noise)
+    exact = ([mass.denominator for mass in masses if isinstance(mass, Fraction)] for masses in blocks)
+    return sum(max(0, math.log10(math.lcm(*each)) - math.log10(max(12, len(each)))) for each in exact)
+
+
+def can_be_rounded(*models: Model) -> bool:
+    """Whether their masses are rational but not round, and no parameter is tied to them."""
+    rational = all(_rational(block) for model in models for block in model.noise)
+    return rational and not any(m.values or m.parameters for m in models) and roughness(*models) > 0
+
+
 def _rational(block: Noise) -> bool:
     return all(isinstance(mass, Fraction) for mass in block.masses.values())
 
 
 def _untidy(model: Model) -> list[Noise]:
-    """The blocks that have one row or rows of mass 0, or that are read only to be negated."""
-    negated = [b for b in model.noise if negation(Outcome(b.names[0])) in model.mechanisms.values()]
+    """The blocks that have one row or rows of mass 0, or that are read only to be renumbered."""
+    turned = [children(m) for m in model.mechanisms.values() if isinstance(m, Table | Connective)]
+    renumbered = [b for b in model.noise if (Outcome(b.names[0]),) in turned]
     needless = [b for b in model.noise if len(b.masses) == 1 or not all(b.masses.values())]
-    return [block for block in model.noise if _rational(block) and block in negated + needless]
+    return [block for block in model.noise if _rational(block) and block in renumbered + needless]
 
 
 def _varied(

@@ -7,11 +7,14 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
+from pchlogic.engines.prover.models import merged, satisfies, unmerged
+from pchlogic.engines.prover.pairs import rivalry
 from pchlogic.engines.witnesses.restating import parted, restated
-from pchlogic.engines.witnesses.tidying import Models, tidied_together
+from pchlogic.engines.witnesses.tidying import Models, can_be_rounded, tidied_together
 from pchlogic.errors import InputError
 from pchlogic.graphs.identification.queries import treatments
 from pchlogic.kernel import budget, claims
+from pchlogic.kernel.product import qualified
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.theory import Distribution
 from pchlogic.models.elaboration import core_model
@@ -26,7 +29,7 @@ from pchlogic.questions.evidence.certification import theorems
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.syntax.phrases import counted
 
-_STEPS = 150_000
+_STEPS, _ROUNDING_STEPS = 150_000, 1_000_000
 _MOST_VARIABLES = 8  # a larger pair is not read, and each trial would cost as much as the answer
 
 
@@ -35,22 +38,50 @@ def plain_pair(question: Question, answer: Separation, options: Options) -> Sepa
     if question.model is None and len(question.theory.domains) <= _MOST_VARIABLES:
         with suppress(budget.GaveUp), budget.within(steps=_STEPS):
             answer = _tidied(question, answer, options)
+        if can_be_rounded(*answer.models):
+            with suppress(budget.GaveUp, InputError), budget.within(steps=_ROUNDING_STEPS):
+                answer = _rounded(question, answer, options)
     return _fewest(question, answer) if options.fewest_units else answer
 
 
-def _tidied(question: Question, answer: Separation, options: Options) -> Separation:
+def _treated(answer: Separation, options: Options) -> list[str]:
     """A treatment that varies goes on varying, or the pair would show no more than a gap in the data."""
+    return [v for v in treatments(answer.term) if not options.fewest_units and _varies(answer.models[0], v)]
 
-    def varies(model: Model, variable: str) -> bool:
-        return len(core_model(model).worlds.stratum([variable])) > 1
 
-    treated = [v for v in treatments(answer.term) if not options.fewest_units and varies(answer.models[0], v)]
+def _varies(model: Model, variable: str) -> bool:
+    return len(core_model(model).worlds.stratum([variable])) > 1
+
+
+def _rounded(question: Question, answer: Separation, options: Options) -> Separation:
+    """The two models are one witness of a product theory."""
+    from pchlogic.engines.witnesses.rounding import rounded  # brings in numpy
+
+    (problem,) = problems(question)
+    assert isinstance(problem, claims.Collapse)
+    _, scope, task = rivalry(problem, tuple(question.theory.domains))
+    # Its goal has the first model give the larger value.
+    turn = 1 if satisfies(merged(scope, dict(enumerate(answer.models))), task.goal) else -1
+    treated = [qualified(scope, int(turn < 0), variable) for variable in _treated(answer, options)]
+    whole = merged(scope, dict(enumerate(answer.models[::turn])))
+    found = rounded(whole, task.theory, task.goal, lambda model: all(_varies(model, v) for v in treated))
+    pair = zip(unmerged(scope, found)[0][::turn], answer.models, strict=True)
+    if found is whole or not (
+        plain := _separation(question, *(replace(m, name=old.name) for m, old in pair))
+    ):
+        return answer
+    changed = replace(answer, models=plain.models, term=plain.term, values=plain.values)
+    return _tidied(question, changed, options)
+
+
+def _tidied(question: Question, answer: Separation, options: Options) -> Separation:
+    treated = _treated(answer, options)
 
     def admits(models: Models) -> bool:
         """Only the kernel evaluates a trial. The values are worked out for the pair that is kept."""
         with suppress(Rejected, InputError):
             shown = replace(answer, models=models)
-            return all(varies(models[0], v) for v in treated) and bool(theorems(question, shown))
+            return all(_varies(models[0], v) for v in treated) and bool(theorems(question, shown))
         return False
 
     models = answer.models
@@ -74,8 +105,6 @@ def _with(question: Question, answer: Separation, models: Models) -> Separation 
 
 def _fewest(question: Question, answer: Separation) -> Separation:
     """The two models are one witness of a product theory, in which their numbers of units multiply."""
-    from pchlogic.engines.prover.models import unmerged
-    from pchlogic.engines.prover.pairs import rivalry
     from pchlogic.engines.prover.search import Search
     from pchlogic.engines.witnesses.fewest import Fewest, fewest, unit_count
 
