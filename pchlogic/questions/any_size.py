@@ -382,7 +382,7 @@ class _Inquiry:
         return (
             *(("The proof uses: ", each) for each in self._statements(found)),
             (f"The proof looks at no size: {how}.",),
-            *by_entropies(entropies),
+            *by_entropies([] if found.refutations else entropies),  # else they may serve only a lemma
         )
 
 

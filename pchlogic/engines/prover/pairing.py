@@ -22,12 +22,15 @@ from pchlogic.kernel.core import Comparison, Every, Formula
 from pchlogic.kernel.theory import Theory
 from pchlogic.models.assembly import assemble
 from pchlogic.models.hierarchy.rivals import rivals
+from pchlogic.models.hierarchy.units import revised
 from pchlogic.models.scm import Model
+from pchlogic.syntax.tree import Const, If, assignments, event
 
 T = TypeVar("T")
 
 _EXAMPLES = 3  # guessed models of a theory, each of which is fixed in turn
 _RIVALS = 6  # ready-made rivals of each kind that are tried for each
+_CHANGES = 32  # single responses that are changed in a model without noise
 _EFFECTS = 12  # pairs of a cause and an effect, for each of which one more example is sought
 
 
@@ -44,6 +47,10 @@ class Pairing(Generic[T]):
             if found := self.accept(model, other):
                 return found
         yield
+        for other in itertools.islice(_with_one_change(model, self.search.theory), _CHANGES):
+            if found := self.accept(model, other):
+                return found
+            yield
         return (yield from self.complete(model))
 
     def by_guesses(self) -> Task[T]:
@@ -91,6 +98,16 @@ class Pairing(Generic[T]):
                     work.results += 1
                     return found
             yield
+
+
+def _with_one_change(model: Model, theory: Theory) -> Iterator[Model]:
+    """A model without noise, with one response changed. What does not see that setting stays as it is."""
+    if theory.diagram is None or model.noise:
+        return
+    for variable, parents in theory.diagram.parents.items():
+        for setting in assignments(parents, theory.domains) if parents else ():
+            mechanism = If(event(setting), Const(theory.domains[variable][-1]), model.mechanisms[variable])
+            yield revised(model, {variable: mechanism}, ())
 
 
 def _examples(theory: Theory) -> Iterator[Model]:

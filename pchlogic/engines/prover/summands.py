@@ -206,6 +206,24 @@ class Guesser:
         return len(side) > 1 and any(o.parts[0] in self.open for o in side)
 
 
+def averages(formula: Schema) -> Iterator[tuple[Symbol, Form, bool]]:
+    """A `<` that has one truth value at every value of a symbol, with weights that may make its sums known.
+
+    The weight is 1, the chance of that value, or a denominator that reads it.
+    """
+    if not _is(formula, "all"):
+        return
+    (symbol,), body, truth = formula.bound, formula.parts[1], True
+    while _is(body, "not"):
+        body, truth = body.parts[0], not truth
+    if _is(body, "<"):
+        below = [each.parts[0] for each in nodes(body, "inverse") if symbol in each.symbols]
+        for weight in dict.fromkeys(
+            [1, form("E", form("=", form("outcome", symbol.variable), symbol)), *below]
+        ):
+            yield symbol, form("<", *(form("*", weight, side) for side in body.parts)), truth
+
+
 def conditioned(comparison: Form) -> Iterator[tuple[Form, Schema]]:
     """With P(y_x, x, z) P(z) / P(x, z) for each P(y_x, z), where P(x, z) is among its denominators.
 

@@ -8,14 +8,23 @@ choices are tried, ever more of them. What is left goes to the prover for fixed 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pchlogic.engines.prover.binomials import multiplying
 from pchlogic.engines.prover.entropies import implication, worth_trying
 from pchlogic.engines.prover.search import Search
-from pchlogic.engines.prover.summands import MOST_CHOICES, Guesser, conditioned, mentioned, nodes, triple_of
+from pchlogic.engines.prover.summands import (
+    MOST_CHOICES,
+    Guesser,
+    averages,
+    conditioned,
+    mentioned,
+    nodes,
+    triple_of,
+)
 from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, patiently
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.claims import Scope
@@ -27,6 +36,7 @@ from pchlogic.kernel.schemas import Form, Schema, Symbol, form, put
 from pchlogic.kernel.sizes import Branch, Coarsening, Cut, End, Name, Signed, Split, Spread, Step
 
 LEAF_STEPS = 150_000  # at first, for one goal about fixed domains
+MANY_FORMULAS = 12  # on a branch, beyond which a few are picked for its end
 MOST_SPREADS = 8  # on one branch
 # In turn: how many choices of summands are tried, and how many sums a branch may bring in uncalled for.
 BREADTHS = ((1, 0), (3, 0), (4, 1), (MOST_CHOICES, 1), (MOST_CHOICES, 2))
@@ -219,10 +229,24 @@ class _Search:
             found = found or (self._by_fixed_domains(state) if squared and not state.spreads else None)
             found = found or self._by_summands(state, wanted[: min(self.choices, 2)])
             return found or (self._by_fixed_domains(state) if state.guesses or not state.spreads else None)
-        if (found := self._by_fixed_domains(state)) or not state.guesses:
+        found = self._by_fixed_domains(state) or (None if targets else self._by_averages(state))
+        if found or not state.guesses:
             return found
         guessed = [(n, v) for n in targets for v in state.variables(state.live) if v in state.branch.open]
         return self._by_summands(replace(state, guesses=state.guesses - 1), guessed)
+
+    def _by_averages(self, state: _State) -> Tableau | None:
+        """What holds at each value holds of a weighted sum over them, as in a pigeonhole argument."""
+        said = (f for n, f, truth in state.formulas() if truth and n in state.goals and not state.spreads)
+        deeper = replace(state, spreads=1)
+        for symbol, part, truth in (each for formula in said for each in averages(formula)):
+            cut = Cut(form("<", *(form("sum", symbol, side) for side in part.parts)))
+            same, other = deeper.after(cut, max(state.goals))[:: 1 if truth else -1]
+            own = Symbol(symbol.variable, "#0")
+            spread = Spread(other.live[-1], own, *(put(side, {symbol: own}) for side in part.parts))
+            if (whole := self.close(same)) and (each := self._each(other, spread, self._by_fixed_domains)):
+                return Tableau((cut,)) + (whole + each if truth else each + whole)
+        return None
 
     def _by_summands(self, state: _State, wanted: Sequence[tuple[int, str]]) -> Tableau | None:
         deeper = replace(state, spreads=state.spreads + 1)
@@ -266,7 +290,7 @@ class _Search:
         close = tuple(n for n in state.live if near.issuperset(state.variables([n])))
         # A goal that divides is seldom an identity, and a model for it alone takes long to find.
         alone = [] if any(nodes(state.branch.known[n][0], "inverse") for n in own) and len(own) < 2 else [own]
-        for numbers in dict.fromkeys([*alone, close, state.live]):
+        for numbers in dict.fromkeys([*_by_products(state, own), *alone, close, state.live]):
             for keep in [state.variables(numbers), *([None] if state.branch.theory.diagram else [])]:
                 if found := self._ended(state, numbers, keep):
                     return done + found
@@ -303,6 +327,17 @@ class _Search:
             self.goals[name] = found
         self.cut_short |= isinstance(found, int)
         return None if isinstance(found, int) else found
+
+
+def _by_products(state: _State, own: Sequence[int]) -> Iterator[tuple[int, ...]]:
+    """Of many equations, those whose product is the denied one; with all that is no such equation."""
+    if len(state.live) > MANY_FORMULAS:
+        small, said = Coarsening(state.branch, None), {}
+        for n, formula, truth in state.formulas():
+            with suppress(Rejected):
+                said[n] = small.formula(formula, truth)
+        if (chosen := multiplying(said, own)) is not None:
+            yield chosen
 
 
 def _says_something(small: Coarsening, said: Signed) -> bool:

@@ -104,7 +104,7 @@ class Weakenings:
     def __iter__(self) -> Iterator[Question | None]:
         theory, command = self._theory, self._question.command
         seen = [(command, assumed(theory))]
-        for less in (self._by_form, self._on_named_variables, self._by_collapse):
+        for less in (self._by_form, self._by_whole_terms, self._on_named_variables, self._by_collapse):
             said = tuple(
                 replace(each, formula=_weaker(each.formula, less)) if isinstance(each, Holds) else each
                 for each in theory.assumptions
@@ -121,6 +121,17 @@ class Weakenings:
         if not truth:
             return Const(1) if _follows(self._theory, agreement, self._granted) else agreement
         return _equal(agreement, (m for m in self._means(agreement) if self._holds(agreement, m)))
+
+    def _by_whole_terms(self, agreement: Agreement, truth: bool) -> Expr:
+        """A term that is named in both models may collapse although its probabilities do not."""
+        if not truth:
+            return self._by_form(agreement, truth)
+        first, second = ([*_terms_of(name, self._stated())] for name in self._places(agreement))
+        both = [term for term in dict.fromkeys(first) if term in second and not isinstance(term, core.Mean)]
+        proved = [term for term in both[:_MOST_TERMS] if self._collapses(agreement, quoted(term))]
+        return (
+            conjunction([_equal(agreement, proved), self._by_form(agreement, truth)]) if proved else agreement
+        )
 
     def _on_named_variables(self, agreement: Agreement, truth: bool) -> Expr:
         """L1 or L2, on the variables that are named."""
@@ -177,19 +188,37 @@ class Weakenings:
 
     def _means(self, agreement: Agreement) -> list[core.Mean]:
         """The probabilities that are named in either of its models, and that both have."""
-        theory, shared = self._theory, _shared(self._theory, agreement)
-        places = [list(theory.members).index(name) for name in (agreement.first, agreement.second)]
-        asked = subject(self._question)
-        stated: list[Expr] = [Compare("=", asked, asked)] if isinstance(self._question.command, Bound) else []
-        stated += (each for each in requirements(self._question) if each not in self._granted)
-        nodes = (node for each in stated for node in core.walk(with_layers(theory, each, bool)))
+        shared, places = _shared(self._theory, agreement), self._places(agreement)
+        nodes = core.walk(self._stated())
         means = (replace(n, model=0) for n in nodes if isinstance(n, core.Mean) and n.model in places)
         return [mean for mean in dict.fromkeys(means) if shared.issuperset(variables(quoted(mean)))]
 
+    def _places(self, agreement: Agreement) -> list[int]:
+        return [list(self._theory.members).index(name) for name in (agreement.first, agreement.second)]
 
-def _equal(agreement: Agreement, means: Iterable[core.Mean]) -> Expr:
+    def _stated(self) -> core.Formula:
+        """All that the question says beside the agreements that it grants."""
+        asked = subject(self._question)
+        stated: list[Expr] = [Compare("=", asked, asked)] if isinstance(self._question.command, Bound) else []
+        stated += (each for each in requirements(self._question) if each not in self._granted)
+        return core.Every(tuple(with_layers(self._theory, each, bool) for each in stated))
+
+
+def _terms_of(place: int, node: core.Term | core.Formula) -> Iterator[core.Term]:
+    """The largest terms that speak of that model alone, as terms about one model."""
+    leaves = [leaf for leaf in core.walk(node) if isinstance(leaf, core.Mean | core.Parameter)]
+    alone = leaves and all(isinstance(leaf, core.Mean) and leaf.model == place for leaf in leaves)
+    if alone and isinstance(node, core.Mean | core.Sum | core.Product | core.Division):
+        yield core.replaced(
+            node, lambda leaf: replace(leaf, model=0) if isinstance(leaf, core.Mean) else None
+        )
+    elif leaves:
+        yield from (term for child in core.children(node) for term in _terms_of(place, child))
+
+
+def _equal(agreement: Agreement, terms: Iterable[core.Term]) -> Expr:
     pair = agreement.first, agreement.second
-    return conjunction(Compare("=", *(in_model(name, quoted(mean)) for name in pair)) for mean in means)
+    return conjunction(Compare("=", *(in_model(name, quoted(term)) for name in pair)) for term in terms)
 
 
 def follows_from_less(question: Question, proved: Sequence[Theorem]) -> bool:

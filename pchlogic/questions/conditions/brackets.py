@@ -98,11 +98,11 @@ class Elaboration:
         )
         return stronger, weaker
 
-    def narrow(self, method: Callable[[], Bracket]) -> None:
+    def narrow(self, method: Callable[[], Bracket], steps: int = _STEPS) -> None:
         if self.bracket.exact:
             return
         try:
-            with budget.within(steps=_STEPS):
+            with budget.within(steps=steps):
                 found, old = method(), self.bracket
                 new = Bracket(plainer(found.sufficient), plainer(found.necessary))
         except budget.GaveUp as cause:
@@ -111,6 +111,10 @@ class Elaboration:
             return
         joined = Bracket(some([old.sufficient, new.sufficient]), every([old.necessary, new.necessary]))
         self.bracket = new if new.exact else joined
+
+    def persist(self) -> None:
+        """The one method that is complete for linear questions, with far more steps."""
+        self.narrow(functools.partial(self._by_fibres, first_only=False), 20 * _STEPS)
 
     def neglect(self) -> bool:
         """Take it to be false, if it is so in almost every model. Only `check generic` may do that."""

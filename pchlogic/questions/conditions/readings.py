@@ -101,7 +101,9 @@ def readings(question: Question) -> Iterator[Reading]:
             break
         yield from one_sided(seen)
     else:
-        if elaborations:
+        for each in elaborations.values() if isinstance(command, commands.When) else ():
+            each.persist()
+        if not all(each.bracket.exact for each in elaborations.values()):
             yield from plainest
             node, each = next((n, e) for n, e in elaborations.items() if not e.bracket.exact)
             causes = "; ".join(each.losses) or "no method applies"
