@@ -87,6 +87,7 @@ def test_generated_theories_agree_with_the_search_for_a_rival():
         ("var X, Y; assume Y_x _||_ X; check generic collapses(P(Y_{X=1}=1), L1)", "valid"),
         (f"{BOW}; assume {{Y_{{X=0}}, Y_{{X=1}}}} _||_ X; check generic not collapses(L3, L2)", "valid"),
         (f"{BOW}; assume Y_{{X=0}} _||_ X; check generic not collapses(P(Y_{{X=1}}=1), L1)", "valid"),
+        (f"{BOW}; assume E[Y_x | X=1] >= E[Y_x | X=0]; check generic E[Y | X=1] > E[Y_{{X=1}}]", "valid"),
         ("var X, Y, Z; assume X _||_ Z; assume Y _||_ X | Z; check generic not Y _||_ Z", "valid"),
         ("graph X -> Y; assume faithful; check collapses(L2, L1)", "valid"),
         (

@@ -27,7 +27,7 @@ from pchlogic.kernel.layers import MOST_TERMS, response_groups
 from pchlogic.kernel.obligations import generators
 from pchlogic.kernel.premises import units
 from pchlogic.kernel.product import obligation
-from pchlogic.kernel.quantities import is_event
+from pchlogic.kernel.quantities import demands, inputs, is_event
 from pchlogic.kernel.theory import Holds, Order, Theory
 from pchlogic.kernel.valuation import Valuation, compared
 from pchlogic.models import theory as written
@@ -41,7 +41,9 @@ from pchlogic.syntax.outcomes import demanded
 
 Group: TypeAlias = tuple[Outcome, ...]
 Row: TypeAlias = tuple[tuple[Outcome, core.Value], ...]
-Statement: TypeAlias = tuple[Group, Group, Group]
+Statement: TypeAlias = tuple[
+    Group, Group, Group
+]  # A _||_ B | D; with no B, a comparison of means of A given D
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class _Nest:
 
     levels: tuple[_Level, ...]
     nulls: tuple[Quantity, ...]  # events that have no mass
+    compared: tuple[Term, ...]  # the numerators of the means that assumptions compare
     rest: Theory  # with only the orders and the strict assumptions
 
     @property
@@ -97,7 +100,7 @@ def _closed(nest: _Nest, family: Theory, higher: int | Sequence[Term], given: Gi
     """That one move is closed, or leaves the higher side alone. Each stratum takes it times its own mass."""
     level, terms = nest.levels[-1], generators(family, higher)
     strata = nest.rows((*level.other, *level.given))
-    kept = [Mean(1), *(chain[-1] for chain in chains(family, given))]
+    kept = [Mean(1), *nest.compared, *(chain[-1] for chain in chains(family, given))]
     budget.fit(len(kept) * len(strata), MOST_TERMS, "probabilities to compare")
     same = [Comparison("=", _change(term, row), 0) for term in kept for row in strata]
     for side in level.sides:
@@ -169,6 +172,7 @@ def _nest(theory: written.Theory) -> _Nest | None:
         return None
     statements: list[Statement] = []
     nulls: list[Quantity] = []
+    compared: list[Mean] = []
     rest = []
     for said, elaborated in zip(theory.assumptions, whole.assumptions, strict=True):
         if isinstance(said, written.Order | written.Positive):
@@ -182,10 +186,35 @@ def _nest(theory: written.Theory) -> _Nest | None:
                 rest.append(Holds(formula))
             elif (null := _null(formula)) is not None:
                 nulls.append(null)
-            else:
+            elif None in (means := list(_means(formula))) or len({frozenset(m[1]) for m in means if m}) != 1:
                 return None
-    levels = _levels(statements)
-    return _Nest(levels, tuple(nulls), replace(whole, assumptions=tuple(rest))) if levels else None
+            else:
+                for mean, given in filter(None, means):
+                    compared.append(mean)
+                    statements.append(
+                        (tuple(o for o in inputs(mean.quantity) if isinstance(o, Outcome)), (), given)
+                    )
+    levels, strict = _levels(statements), replace(whole, assumptions=tuple(rest))
+    nonlinear = any(other or given for _, other, given in statements)
+    return _Nest(levels, tuple(nulls), tuple(compared), strict) if levels and nonlinear else None
+
+
+def _means(node: Formula | Term) -> Iterator[tuple[Mean, Group] | None]:
+    """The numerator and the condition of each mean in which it is convex; None for any other part."""
+    match node:
+        case core.Every() | core.Sum() | Comparison("=" | "<=" | ">=" | "<" | ">"):
+            yield from (found for part in core.children(node) for found in _means(part))
+        case core.Product((int() | Fraction(), part)):
+            yield from _means(part)
+        case Mean():
+            yield node, ()
+        case core.Division(Mean(above) as numerator, Mean(below)):
+            tests, others = demands(below)
+            factors = above.operands if isinstance(above, Operation) and above.operator == "*" else (above,)
+            plain = not others and set(tests) <= set(demands(*factors)[0])
+            yield (numerator, tuple(outcome for outcome, _ in tests)) if plain else None
+        case _ if not isinstance(node, int | Fraction):
+            yield None
 
 
 def _conjuncts(formula: tree.Expr, domains: tree.Domains) -> Iterator[tree.Expr]:
@@ -203,13 +232,13 @@ def _levels(statements: Sequence[Statement]) -> tuple[_Level, ...] | None:
     """Either side of a statement may be the one that is conditioned on."""
     if not statements:
         return ()
-    for a, b, given in statements:
-        for other in (b, a):
-            own = [s for s in statements if {*s[2]} == {*given} and {*other} in ({*s[0]}, {*s[1]})]
-            earlier = [s for s in statements if s not in own]
-            if {*other, *given}.issuperset(o for s in earlier for group in s for o in group):
-                lower, sides = _levels(earlier), (s[0] if {*s[1]} == {*other} else s[1] for s in own)
-                return None if lower is None else (*lower, _Level(tuple(sides), other, given))
+    for other, given in ((side, d) for a, b, d in statements for side in ((b, a) if b else (b,))):
+        strata = {*other, *given}
+        own = [s for s in statements if s[1] and {*s[2]} == {*given} and {*other} in ({*s[0]}, {*s[1]})]
+        earlier = [s for s in statements if s not in own and (s[1] or {*s[2]} != strata)]
+        if strata.issuperset(o for s in earlier for group in s for o in group):
+            lower, sides = _levels(earlier), (s[0] if {*s[1]} == {*other} else s[1] for s in own)
+            return None if lower is None else (*lower, _Level(tuple(sides), other, given))
     return None
 
 
