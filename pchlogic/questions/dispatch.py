@@ -151,7 +151,8 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
             answer = timed(accepted, max(start + options.timeout - time.monotonic(), 0) + _GRACE / 2)
         except budget.GaveUp:
             answer = unrestored(question, answer)
-        if isinstance(question.command, commands.Collapse | commands.Identify) and not options.verdict_only:
+        paired = isinstance(question.command, commands.Collapse | commands.Identify)
+        if (paired or (answer.verdict in ("invalid", "sat") and answer.models)) and not options.verdict_only:
             with suppress(budget.GaveUp, MemoryError, RecursionError):
                 answer = timed(lambda: polished(answer), max(start + options.timeout - time.monotonic(), 0))
         return respelled(answer, question.taken, question.theory.domains) if question.taken else answer

@@ -10,10 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pchlogic.engines.prover.models import belongs, holds_of, merged, unmerged
-from pchlogic.engines.prover.search import Search
-from pchlogic.engines.witnesses.tidying import can_be_rounded, tidied
-from pchlogic.errors import InputError
-from pchlogic.kernel import budget, claims, core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.product import translated
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.question import Bound, Find, Question
@@ -30,7 +27,7 @@ from pchlogic.questions.agreement.weakening import (
 from pchlogic.questions.answers import Answer, Interval, Options, Tabulation, Verdict
 from pchlogic.questions.dispatch import handled
 from pchlogic.questions.evidence.cases import in_words
-from pchlogic.questions.evidence.problems import problems
+from pchlogic.questions.evidence.finishing import with_round_masses
 from pchlogic.questions.evidence.proofs import presupposed
 from pchlogic.syntax.tree import Agreement
 
@@ -59,26 +56,11 @@ def answer_several(question: Question, options: Options) -> Answer:
     if found.verdict not in _WITNESSED:
         return found
     if not options.fewest_units:
-        return _with_round_masses(question, found)
+        return with_round_masses(question, found)
     least = handled(question, options)
     return (
         least if least.models else replace(found, explanation=(("Another witness may have fewer units.",),))
     )
-
-
-def _with_round_masses(question: Question, answer: Answer) -> Answer:
-    if not (len(answer.models) == 1 and can_be_rounded(*answer.models)):
-        return answer
-    from pchlogic.engines.witnesses.rounding import rounded  # brings in numpy
-
-    with suppress(budget.GaveUp, InputError), budget.within(steps=_WEAKER_STEPS):
-        (problem,), search = problems(question), Search(searched(question.theory))
-        assert isinstance(problem, claims.Check | claims.Find)
-        claim = translated(problem.scope, problem.formula)
-        goal = core.defined(claim if isinstance(problem, claims.Find) else core.Not(claim))
-        model = rounded(answer.models[0], search.theory, goal)
-        return replace(answer, models=(tidied(model, lambda other: search.admits(other, goal)),))
-    return answer
 
 
 def by_weakening(question: Question, options: Options) -> Answer | None:

@@ -89,11 +89,16 @@ def by_strata(theory: written.Theory, higher: int | Sequence[Term], given: Given
     linear = isinstance(higher, int) or all(map(_linear, higher))
     if nest is None or theory.parameters or given == 3 or not linear:
         return TRUE
-    families = nest.families
-    return every(
-        some([opposite(fits(nest.rest, each) if families[1:] else TRUE), _closed(nest, each, higher, given)])
-        for each in families
-    )
+    # Where no move stays within the strata, one may keep every probability that the assumptions name.
+    groups = (side + level.other + level.given for level in nest.levels for side in level.sides or [()])
+    named = tuple(core.probability(row) for group in groups for row in nest.rows(group))
+    whole = replace(nest, levels=(_Level((), (), ()),), compared=nest.compared + named)
+    families, clauses = nest.families, []
+    for family in families:
+        moves = (_closed(each, family, higher, given) for each in (nest, whole))
+        own = fits(nest.rest, family) if families[1:] else TRUE
+        clauses.append(some([opposite(own), next((each for each in moves if each != TRUE), TRUE)]))
+    return every(clauses)
 
 
 def _closed(nest: _Nest, family: Theory, higher: int | Sequence[Term], given: Given) -> Formula:
