@@ -21,6 +21,7 @@ TRIALS = 16
 STEPS = 15_000
 MOST_STEPS = 200_000  # for one trial that is far longer than that
 _MOST_ROWS = 500_000  # that are read to rewrite the mechanisms of one noise
+_MOST_MASSES = 48  # that are solved for again
 _DENOMINATORS = (4, 10, 100)
 
 
@@ -64,9 +65,10 @@ def roughness(*models: Model) -> float:
 
 
 def can_be_rounded(*models: Model) -> bool:
-    """Whether their masses are rational but not round, and no parameter is tied to them."""
-    rational = all(_rational(block) for model in models for block in model.noise)
-    return rational and not any(m.values or m.parameters for m in models) and roughness(*models) > 0
+    """Whether their masses are few, rational but not round, and no parameter is tied to them."""
+    blocks = [block for model in models for block in model.noise]
+    few = all(map(_rational, blocks)) and sum(len(block.masses) for block in blocks) <= _MOST_MASSES
+    return few and not any(m.values or m.parameters for m in models) and roughness(*models) > 0
 
 
 def _rational(block: Noise) -> bool:
