@@ -1,17 +1,21 @@
 """The example sets of PrSAT (Fitelson), beside Z3 on one real for each atom, with divisions kept.
 
 They are not part of this project: $PCH_DATA_PRSAT names a clone of github.com/fitelson/PrSAT.
-Times are CPU seconds, with those of Z3's process, but the cap is on the clock.
+Sets in their style are also drawn from a seed. Times are CPU seconds, with those of Z3's process, but the cap
+is on the clock.
 """
 
 import itertools
 import os
+import random
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import psutil
 
 from benchmarks.harness import ABSENT, Row, Timing
@@ -26,6 +30,18 @@ from tests.support import all_types
 FILE = "probability_table_generator_inputs.txt"
 SLACK = 0.2  # seconds by which we may be slower than Z3
 CONNECTIVES = {"<->": "=", "<>": "=", "\\/": "or", "&": "and", ">": "<="}  # on truth values
+PROBABILITY = r"Pr\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
+OR = "\\/"
+
+COUNT, LAWS, CHOICES, MOST_LINES = 50, 200, 4, 6
+# How far e confirms h, given k: two differences, the ratio, the likelihood ratio, and Kemeny and Oppenheim's.
+MEASURES = (
+    "Pr(h | e&k) - Pr(h|k)",
+    "Pr(h | e&k) - Pr(h | ~e&k)",
+    "Pr(h | e&k) / Pr(h|k)",
+    "Pr(e | h&k) / Pr(e | ~h&k)",
+    "(Pr(e | h&k) - Pr(e | ~h&k)) / (Pr(e | h&k) + Pr(e | ~h&k))",
+)
 
 
 def _event(text: str) -> str:
@@ -51,15 +67,84 @@ def _constraint(line: str) -> str:
     def probability(match: re.Match[str]) -> str:
         return f"P({' | '.join(map(_event, match[1].split('|')))})"
 
-    return re.sub(r"Pr\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", probability, line)
+    return re.sub(PROBABILITY, probability, line)
 
 
-def sets(text: str) -> Iterator[str]:
-    """Each run of lines that are constraints, as a question."""
-    for stated, lines in itertools.groupby(text.splitlines(), lambda line: "Pr(" in line and line[0] != "%"):
-        if stated:
-            formula = " and ".join(map(_constraint, lines))
-            yield f"var {', '.join(sorted(set(re.findall(r'V[A-Z][0-9]*', formula))))}; find {formula}"
+def question(lines: Sequence[str], regular: bool = False) -> str:
+    """In a regular model every atom has mass."""
+    formula = " and ".join(map(_constraint, lines))
+    names = ", ".join(sorted(set(re.findall(r"V[A-Z][0-9]*", formula))))
+    return f"var {names}; {'assume positive; ' * regular}find {formula}"
+
+
+def sets(text: str) -> Iterator[tuple[str, str]]:
+    """Each run of lines that are constraints, and again as regular if the comment before it speaks of that.
+
+    A run that only gives some numbers adds them to the set before it.
+    """
+    runs = itertools.groupby(text.splitlines(), lambda line: "Pr(" in line and line[0] != "%")
+    numbers, comment, lines = itertools.count(1), "", list[str]()
+    for stated, run in runs:
+        if not stated:
+            comment = " ".join(run).lower()
+            continue
+        new, name = list(run), f"set {next(numbers)}"
+        lines = [*lines, *new] if all(re.fullmatch(r"Pr\(\w+\) *= *[\d/ ]+", each) for each in new) else new
+        yield name, question(lines)
+        if "regular" in comment:
+            yield f"{name}, regular", question(lines, regular=True)
+
+
+def drawn(rng: random.Random) -> str:
+    """Comparisons of confirmation, until none of many random laws meets them all, and perhaps an equation.
+
+    So a set has no model, or few, as with the premises and the denied conclusion of a conjecture.
+    """
+    names = "ABCD"[: rng.choice((3, 3, 4))]
+    worlds = np.array(list(itertools.product((False, True), repeat=len(names))))
+    laws = np.array([[rng.expovariate(1) for _ in worlds] for _ in range(LAWS)])
+    laws /= laws.sum(axis=1, keepdims=True)
+
+    def measured(measure: str, h: str, e: str, k: str) -> str:
+        text = measure.replace("&k", f" & {k}" * bool(k)).replace("|k", f" | {k}" * bool(k))
+        return text.replace("h", h).replace("e", e)
+
+    def values(term: str) -> Any:
+        def chance(event: str) -> Any:
+            return laws @ eval(event.replace("\\/", "|"), dict(zip(names, worlds.T, strict=True)))
+
+        def conditional(event: str, given: str = "A \\/ ~A") -> Any:
+            return chance(f"({event}) & ({given})") / chance(given)
+
+        calls = re.sub(PROBABILITY, lambda match: f"Pr(*{match[1].split('|')})", term)
+        return eval(calls, {"Pr": conditional})
+
+    lines, alive = list[str](), np.ones(LAWS, bool)
+    while alive.any() and len(lines) < MOST_LINES:
+        options = []
+        for _ in range(CHOICES):
+            h, e, k = rng.sample(names, 3)
+            measure, both = rng.choice(MEASURES), f"({e} {rng.choice(('&', OR))} {k})"
+            others = (h, e, k), (h, e, f"~{k}"), (h, k, ""), (e, h, ""), (h, both, "")
+            left, right = rng.choice(
+                [
+                    (f"Pr({h} | {e})", f"Pr({h})"),
+                    (f"Pr({h} | {e} & {k})", f"Pr({h} | {k})"),
+                    (f"Pr({both} | {h})", f"Pr({both})"),
+                    (measured(measure, h, e, ""), measured(measure, *rng.choice(others))),
+                ]
+            )
+            if not any(left in line and right in line for line in lines):
+                for a, b in ((left, right), (right, left)):
+                    options.append((f"{a} {rng.choice(('>', '>='))} {b}", alive & (values(a) > values(b))))
+        if options:
+            line, alive = min(options, key=lambda option: option[1].sum())
+            lines.append(line)
+    if rng.random() < 0.5:
+        h, e, k = rng.sample(names, 3)
+        independences = f"Pr({h} & {e}) = Pr({h}) * Pr({e})", f"Pr({h} | {e} & {k}) = Pr({h} | {k})"
+        lines[0] = rng.choice([re.sub(">=?", "=", lines[0]), *independences])
+    return question(lines, regular=rng.random() < 0.5)
 
 
 def _clock() -> float:
