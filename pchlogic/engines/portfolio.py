@@ -5,10 +5,11 @@ tested against it, and the system is solved again with the demands that were bro
 """
 
 import functools
+import inspect
 import itertools
 import math
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 
@@ -19,7 +20,7 @@ from pchlogic.engines.linear.echelon import simplified
 from pchlogic.engines.numeric import multistart as numeric
 from pchlogic.engines.polynomial import inflation, quadratics, vanishing
 from pchlogic.engines.registry import working
-from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree
+from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree, has_curved_inequality
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race, seconded
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Root
@@ -42,10 +43,9 @@ ALGEBRA = ("elimination", "polynomial.elimination:solve")
 LOCAL_FROM = (
     8  # non-linear signs, beyond which a linear program over all tables costs more than a local proof
 )
-HEAD_START = 4  # attempts of substitution on inequalities, before the other engines take their long turns
 INSTRUMENTS_FIRST = 3_000_000  # steps for the linear independences, before the non-linear engines have all
 SMALL = 60  # unknowns
-QUICK = 50_000  # steps
+BRIEF, QUICK = 8_000, 50_000  # steps
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
@@ -87,16 +87,45 @@ def _non_linear(system: System) -> Task[Outcome]:
         if isinstance(proof := once("squares", lambda: jensen(system)), Fact):
             return proof
     small = system.aim is None and len(system.unknowns) <= SMALL and not structure.has_gaps(system)
-    for name, place in (ALGEBRA, ("numeric", NON_LINEAR["numeric"])) if small else ():
-        if (found := once(name, functools.partial(_loaded(place), system, 0), QUICK)) is not None:
-            return found
+    substitution = _substituted(system)
+    if small and (found := next(filter(None, _quick(system, substitution)), None)) is not None:
+        return found
+    if inspect.getgeneratorstate(substitution) == inspect.GEN_CLOSED:  # it has given up
+        substitution = race([])
     others = [_simplified(system), _completed(system)]
     if small and _inequalities(system):
-        return (
-            yield from race([_substituted(system), *others, _engine(system, *ALGEBRA, QUICK)], [1, 4, 1, 8])
-        )
-    tasks = [_engine(system, *ALGEBRA), *others, _substituted(system)]
+        return (yield from race([substitution, *others, _engine(system, *ALGEBRA, QUICK)], [1, 4, 1, 8]))
+    tasks = [_engine(system, *ALGEBRA), *others, substitution]
     return (yield from race(tasks, [1, 1, 1, 0.5 if _inequalities(system) else 2]))
+
+
+def _quick(system: System, substitution: Task[Outcome]) -> Iterator[Outcome | None]:
+    """What each attempt gives. Elimination suits equations; urns and substitution suit inequalities."""
+
+    def eliminated(steps: int) -> Outcome | None:
+        return once(ALGEBRA[0], lambda: _loaded(ALGEBRA[1])(system, 0), steps)
+
+    def substituted() -> Outcome | None:
+        try:
+            next(substitution)
+        except StopIteration as stop:
+            outcome: Outcome | None = stop.value
+            return outcome
+        except (budget.GaveUp, OverflowError):
+            budget.tick(0)
+        return None
+
+    if curved := has_curved_inequality(system):
+        yield eliminated(BRIEF if _inequalities(system) else 2 * BRIEF)
+        yield once("numeric", lambda: numeric.urn(system, 0), QUICK)
+        yield substituted()
+    else:
+        yield eliminated(QUICK)
+    found = once("numeric", lambda: numeric.search(system, 0), 2 * QUICK if curved else QUICK)
+    if found is numeric.Irrational.PROBABLY:
+        found = once("z3", lambda: _loaded(NON_LINEAR["z3"])(system, 0), QUICK)
+    yield found if isinstance(found, Point) else None
+    yield eliminated(QUICK) if curved else substituted()
 
 
 def _defects(system: System, point: Point) -> Callable[[int], list[Fact]]:
@@ -215,7 +244,7 @@ def _inequalities(system: System) -> bool:
 def _substituted(system: System) -> Task[Outcome]:
     from pchlogic.engines.polynomial import substitution  # on first use, like the other engines
 
-    return (yield from substitution.solve(system, HEAD_START if _inequalities(system) else 1))
+    return (yield from substitution.solve(system))
 
 
 def _engine(system: System, name: str, place: str, steps: int | None = None) -> Task[Outcome]:

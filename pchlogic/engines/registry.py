@@ -30,7 +30,7 @@ ENGINES = {
     "instruments": Engine("independences that are linear", 2_000_000),
     "local-elimination": Engine("elimination near the goal", 4_000_000),
     "elimination": Engine("elimination", 1_000_000),
-    "substitution": Engine("changes of coordinates", 200_000),
+    "substitution": Engine("changes of coordinates", 100_000),
     "squares": Engine("completing squares", 3_000_000),
     "numeric": Engine("numeric search", 1_000_000),
     "products": Engine("products of constraints", 500_000),

@@ -193,6 +193,15 @@ def degree(poly: Poly) -> int:
     return max(map(len, poly), default=0)
 
 
+def has_curved_inequality(system: System) -> bool:
+    """Whether some inequality is not linear in the probabilities."""
+    polys = (fact.sign.poly for fact in system.signs if ">" in fact.sign.relation)
+    monomials = (monomial for poly in polys for monomial in poly)
+    return any(
+        len(m) > 1 or any(isinstance(system.frame.meanings[x], Quotient) for x in m) for m in monomials
+    )
+
+
 def false(sign: Sign) -> bool:
     return sign is FALSE or (degree(sign.poly) == 0 and not RELATIONS[sign.relation](sign.poly.get((), 0), 0))
 

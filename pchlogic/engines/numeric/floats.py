@@ -5,15 +5,15 @@ A *position* gives a mass to each listed unit, and then a value to each free rea
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.system import Point, System, degree
 from pchlogic.kernel import budget
-from pchlogic.kernel.frame import Cell
-from pchlogic.kernel.polynomials import Poly, integral
+from pchlogic.kernel.frame import Cell, Quotient
+from pchlogic.kernel.polynomials import Factor, Poly, integral
 
 Units: TypeAlias = Sequence[Mapping[Cell, int]]
 
@@ -43,6 +43,16 @@ class Rows:
 
     def heights(self, values: Array) -> Array:
         return np.bincount(self._rows, self._terms(values))
+
+    def shares(self, values: Array) -> Array:
+        """For each column of values, each height as a share of the sum of its terms' sizes."""
+        budget.tick(50 + self._factors.size * values.shape[1] // 400)
+        values, terms = np.vstack([values, np.ones(values.shape[1])]), self._weights[:, None]
+        for factor in self._factors.T:
+            terms = terms * values[factor]
+        rows = 1.0 * (np.arange(self._count)[:, None] == self._rows)
+        result: Array = rows @ terms / (rows @ abs(terms) + 1e-300)
+        return result
 
     def gradients(self, values: Array) -> Array:
         budget.tick(80 + self._factors.size // 20)
@@ -106,6 +116,25 @@ class FloatSystem:
         result: Array = position / sums[self.owners]
         return result
 
+    def with_quotients(self, masses: Array) -> Array:
+        """The positions that have these columns of masses, where every real is a quotient."""
+        values = self.forms[:, self.is_mass] @ masses
+
+        def at(factor: Factor) -> Array:
+            budget.tick(15 * len(factor))
+            terms = [float(c) * values[[self.places[x] for x in m]].prod(axis=0) for m, c in sorted(factor)]
+            result: Array = np.sum(terms, axis=0)
+            return result
+
+        for x in self.reals:
+            quotient = cast(Quotient, self.system.frame.meanings[x])
+            below = at(quotient.denominator)
+            values[self.places[x]] = at(quotient.numerator) / np.where(abs(below) > 1e-12, below, np.inf)
+        return np.vstack([masses, values[[self.places[x] for x in self.reals]]])
+
+    def shares(self, positions: Array) -> Array:
+        return self._rows.shares(self.forms @ positions)
+
     def heights(self, position: Array) -> Array:
         budget.tick(self.forms.size // 2_000)
         return self._rows.heights(self.forms @ position)
@@ -125,12 +154,12 @@ class FloatSystem:
         return self._rows.exact_heights(sums_of(self.forms, numerators), denominator)
 
     def point(self, position: Sequence[Fraction]) -> Point | None:
-        """The exact position as a point, if it solves the system."""
+        """The exact position as a point, if it solves the system. Quotients may be left out."""
         values = iter(position)
         laws = [[(mass, unit) for unit in units if (mass := next(values))] for units in self.supports]
         if any(sum(m for m, _ in law) != 1 or min(m for m, _ in law) < 0 for law in laws):
             return None
-        point = Point(self.system.frame, laws, dict(zip(self.reals, values, strict=True)))
+        point = Point(self.system.frame, laws, dict(zip(self.reals, values, strict=False)))
         return point if all(map(point.meets, self.system.signs)) else None
 
 

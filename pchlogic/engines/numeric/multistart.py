@@ -3,20 +3,24 @@
 The starts are pseudo-random with fixed seeds, and each level of effort triples their number.
 """
 
+import enum
 import random
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from pchlogic.engines.lp.pricing import Array, Block
+from pchlogic.engines.numeric import urns
 from pchlogic.engines.numeric.floats import FloatSystem, Units
-from pchlogic.engines.numeric.local_search import SOLVED, Region, ascend, project, region, thin
+from pchlogic.engines.numeric.local_search import SOLVED, ZERO, Region, ascend, project, region, thin
 from pchlogic.engines.numeric.repair import repair
-from pchlogic.engines.system import Point, System, cells_of, numbered
+from pchlogic.engines.system import Point, System, cells_of, has_curved_inequality, numbered
 from pchlogic.kernel import budget
 
 STARTS = 3  # at the least effort
+GENERATIONS = 6  # of urns, at the least effort
 ROUNDING = 200_000  # steps
 UNITS = 800  # of a block; a larger one is sampled
 # By which strict signs hold; powers of 2, because a repair may take them as exact.
@@ -25,25 +29,56 @@ _TRIALS = 16  # to drop units
 _BITS = 300  # of precision in a repair, at the least effort
 
 
+class Irrational(enum.Enum):
+    PROBABLY = "there are solutions in floats, and they resist repair"
+
+
 def solve(system: System, effort: int) -> Point | None:
+    return found if isinstance(found := search(system, effort), Point) else None
+
+
+def search(system: System, effort: int) -> Point | Irrational | None:
     """More effort also allows longer fractions, and comes closer to an end that is only approached."""
     starts, care, rng = STARTS * 3 ** min(effort, 8), min(effort, 4), random.Random(effort + 1)
-    floats = FloatSystem(system, [_support(system, block, rng) for block in system.blocks])
-    bits, repairs = _BITS << care, 1 + care
+    floats = _floats(system, rng)
+    bits, repairs, from_urns = _BITS << care, 1 + care, urns.suit(floats) and has_curved_inequality(system)
     for start in range(starts):
         # The aim's denominators are cleared, so a climb from below 0 can end where they vanish.
         area = region(floats, MARGINS[start % len(MARGINS)], aiming=start % 2 == 1)
         weights = [rng.gammavariate(4 if start == 0 else 1, 1) for _ in range(floats.width)]
-        position = project(area, floats.normalised(np.array(weights)), revive=True)
+        first = floats.normalised(np.array(weights))
+        if from_urns and start % 3 < 2:
+            if isinstance(closest := urns.evolved(floats, starts + start, GENERATIONS << care), Point):
+                return closest
+            first, area = closest, _no_stricter(area, closest)
+        position = project(area, first, revive=True)
         if position is None:
             continue
         if floats.aim is None:
             point, repairs = _simple(area, position, bits, rng), repairs - 1
         else:
             point = _highest(region(floats, 2.0 ** -(14 + 3 * care)), position, bits, rng)
-        if point is not None or not repairs:  # solutions that resist repair are probably irrational
-            return point
+        if point is not None or not repairs:
+            return point or Irrational.PROBABLY
     return None
+
+
+def urn(system: System, effort: int) -> Point | None:
+    """A solution in small whole numbers, if one is found at once."""
+    floats = _floats(system, random.Random(0))
+    found = urns.evolved(floats, effort, GENERATIONS) if urns.suit(floats) else None
+    return found if isinstance(found, Point) else None
+
+
+def _floats(system: System, rng: random.Random) -> FloatSystem:
+    return FloatSystem(system, [_support(system, block, rng) for block in system.blocks])
+
+
+def _no_stricter(area: Region, position: Array) -> Region:
+    """With margins that suit the sizes of the rows at this position. They stay powers of 2."""
+    heights = abs(area.floats.heights(position))
+    small = np.where(heights > ZERO, 2.0 ** np.frexp(heights)[1] / 16, 1)
+    return replace(area, levels=np.minimum(area.levels, small))
 
 
 def rounded(system: System, point: Point) -> Point:

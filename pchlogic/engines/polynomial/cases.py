@@ -36,7 +36,7 @@ class Case:
 
     def _is_met(self, lemma: Lemma) -> bool:
         """Its sign may be evident though its factors' are not, as in x^3 + y^3, or were not when it came."""
-        sign = self.orthant.evident(lemma.form) if lemma.relation != "=" else None
+        sign = self.orthant.evident(lemma.form) if lemma.relation != "=" and lemma.direction > 0 else None
         return sign is not None and sign.form == lemma.form and (sign.strict or not lemma.strict)
 
     def _test(self, lemma: Lemma) -> None:
@@ -47,11 +47,7 @@ class Case:
         elif lemma.form.is_constant():
             if lemma.relation == "=" or direction(lemma.form) < 0:
                 raise Closed(orthant.absurd(lemma))
-        elif (
-            (sign := orthant.evident(lemma.form))
-            and sign.form != lemma.form
-            and (sign.strict or lemma.strict)
-        ):
+        elif lemma.direction < 0 and (sign := orthant.evident(lemma.form)) and (sign.strict or lemma.strict):
             raise Closed(orthant.absurd(lemma, sign))
 
     def sign(self, form: Form) -> Lemma | None:
@@ -82,7 +78,17 @@ class Case:
             self._test(rest)
         known = [sign.form for sign in signs if sign]
         if len(known) < len(signs) or (known and (rest.relation == "=" or math.prod(known) != rest.form)):
-            self.open.append(rest)
+            self._open(rest)
+
+    def _open(self, lemma: Lemma) -> None:
+        """Opposite inequalities make an equation; else a search would split on their sign for ever."""
+        prover, weak = self.orthant.prover, (each for each in self.open if each.relation == ">=")
+        other = next((each for each in weak if lemma.relation == ">=" and each.form == -lemma.form), None)
+        if other is None:
+            self.open.append(lemma)
+        else:
+            zero = derived(lemma.form, "=", [lemma, other], lambda: squeeze(prover, lemma.fact, other.fact))
+            self.open[self.open.index(other)] = zero
 
     def _note(self, positive: Lemma) -> None:
         if len(positive.form) == 1 and positive.form.total_degree() == 1 and direction(positive.form) > 0:
@@ -114,15 +120,18 @@ class Case:
         return isinstance(self.positive_or_doubt(equation.form.derivative(axis)), Lemma)
 
     def projected(self, axis: int) -> list[Lemma]:
-        """By Fourier and Motzkin, without an axis that only inequalities hold, with slopes of known sign."""
-        lower: list[tuple[Lemma, Lemma]] = []
-        upper: list[tuple[Lemma, Lemma]] = []
+        """By Fourier and Motzkin, without an axis that only inequalities hold, with slopes of known sign.
+
+        Quadratics of one shape bound the same function of the axis, so they are paired like linear ones.
+        """
+        lower: list[tuple[Lemma, Lemma, Form]] = []
+        upper: list[tuple[Lemma, Lemma, Form]] = []
         for lemma in (self.orthant.signs[axis], *(each for each in self.open if each.degrees[axis])):
-            slope = lemma.form.derivative(axis)
+            slope, shape = lemma.slope(axis)
             positive = self.positive_or_doubt(slope)
             assert isinstance(positive, Lemma)
-            (lower if positive.form == slope else upper).append((lemma, positive))
-        crossed = (self.orthant.crossed((a, q), (b, p)) for a, p in lower for b, q in upper)
+            (lower if positive.form == slope else upper).append((lemma, positive, shape))
+        crossed = (self.orthant.crossed((a, q), (b, p)) for a, p, s in lower for b, q, t in upper if s == t)
         return [*(each for each in self.lemmas if not each.degrees[axis]), *crossed]
 
     def absorbing(self, lemma: Lemma, axis: int) -> tuple[Orthant, list[Lemma]]:
@@ -144,4 +153,4 @@ class Case:
             raise Swell
         lemmas = [orthant.without(each, axis, equation, initial) for each in (*self.lemmas, own) if each]
         signs = {n: sign for n, sign in orthant.signs.items() if n != axis}
-        return replace(orthant, signs=signs, spare=axis, past=(*orthant.past, (axis, equation))), lemmas
+        return replace(orthant.forgetting(axis, equation), signs=signs, spare=axis), lemmas

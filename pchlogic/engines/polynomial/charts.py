@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import cast
 
-from flint import fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly_ctx
 
 from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant
-from pchlogic.engines.system import ONE, Point, System, cells_of
+from pchlogic.engines.system import ONE, Point, System, cells_of, degree
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Cell, Frame, Table
@@ -29,9 +29,10 @@ class Chart:
     axes: Sequence[int]  # the unknown on each
     laws: Sequence[Mapping[Table, Poly]]  # for each block, the weights of its units
 
-    def point(self, values: Sequence[Fraction]) -> Point | None:
+    def point(self, values: Sequence[fmpq]) -> Point | None:
         """None if these weights give no laws."""
-        frame, weights = self.orthant.prover.frame, dict(zip(self.axes, values, strict=False))
+        frame = self.orthant.prover.frame
+        weights = {x: Fraction(int(v.p), int(v.q)) for x, v in zip(self.axes, values, strict=False)}
         at, laws = Point(frame, [], values=dict(weights)).at, []
         for law in self.laws:
             masses = {unit: cast(Fraction, at(weight)) for unit, weight in law.items()}
@@ -41,10 +42,26 @@ class Chart:
         return Point(frame, laws, {x: value for x, value in weights.items() if not frame.table(x)})
 
 
-def last_cells(system: System, turn: int) -> tuple[Cell | None, ...]:
-    """For each block, none at turn 0, and then each of several cells in turn."""
-    choices = ([None, *cells[::-1]] if len(cells) > 1 else [None] for cells in _cells(system))
-    return tuple(choice[turn % len(choice)] for choice in choices)
+def last_cells(system: System) -> list[tuple[Cell | None, ...]]:
+    """Ways to choose one cell or none in each block, first those that promise the shortest polynomials."""
+    tables = {x: dict(table) for x in system.unknowns if (table := system.frame.table(x))}
+    monomials = [m for fact in system.signs if degree(fact.sign.poly) > 1 for m in fact.sign.poly]
+
+    def ranked(block: Sequence[int], cells: Sequence[Cell]) -> list[Cell | None]:
+        def terms(last: Cell | None) -> tuple[int, int]:
+            budget.tick(3 * len(block) + 2 * len(monomials))
+            sizes = {cell: system.frame.sizes[cell[0]] for cell in cells}
+            lengths = {
+                x: math.prod(size for cell, size in sizes.items() if cell != last and cell not in tables[x])
+                * (sizes[last] if last and tables[x].get(last) == 0 else 1)
+                for x in block
+            }
+            return sum(math.prod(lengths.get(x, 1) for x in m) for m in monomials), sum(lengths.values())
+
+        return sorted([None, *cells[::-1]], key=terms) if len(cells) > 1 else [None]
+
+    choices = list(map(ranked, system.blocks, _cells(system)))
+    return [tuple(each[n % len(each)] for each in choices) for n in range(max(map(len, choices), default=1))]
 
 
 def _cells(system: System) -> list[list[Cell]]:

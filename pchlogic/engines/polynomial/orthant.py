@@ -10,7 +10,6 @@ import math
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -21,6 +20,7 @@ from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import Poly, constant, integral, lone
+from pchlogic.kernel.quantities import RELATIONS
 from pchlogic.kernel.rules import Fact, Prover
 
 Form: TypeAlias = Any  # FLINT's polynomial over the rationals, here with whole coefficients
@@ -56,6 +56,10 @@ class Lemma:
         return [power for _, power in self.factors] == [1]
 
     @cached_property
+    def direction(self) -> int:
+        return direction(self.form)
+
+    @cached_property
     def degrees(self) -> list[int]:
         return list(map(int, self.form.degrees()))
 
@@ -63,10 +67,43 @@ class Lemma:
     def axes(self) -> list[int]:
         return held(self.form)
 
+    def holds(self, values: Sequence[fmpq]) -> bool:
+        budget.tick(20 + len(self.form))
+        return RELATIONS[self.relation](self.form(*values), 0)
+
+    def slope(self, axis: int) -> tuple[Form, Form]:
+        """Its derivative, as a factor without the axis and a *shape*. The degree must be 1 or 2."""
+        rate = self.form.derivative(axis)
+        if self.degrees[axis] == 1:
+            return rate, 1
+        budget.tick(30 + 4 * len(rate))
+        shape = primitive(rate / rate.gcd(rate.derivative(axis)))
+        return rate / shape, shape
+
 
 def factors(form: Form) -> list[tuple[Form, int]]:
-    budget.tick(100 + 25 * len(form))
-    return [(factor, int(power)) for factor, power in form.factor()[1]]
+    """What is of degree 1 in some axis has one factor that holds it, which a gcd finds far sooner."""
+    budget.tick(15 + len(form))
+    if form.is_constant():
+        return []
+    monomial, gen = form.term_content(), form.context().gen
+    found = [] if monomial.is_one() else [(gen(n), int(p)) for n, p in enumerate(monomial.degrees()) if p]
+    form = form / monomial
+    while 1 in (degrees := form.degrees()):
+        budget.tick(15 + 2 * len(form))
+        rest = form.gcd(form.derivative(degrees.index(1)))
+        found.append((primitive(form / rest), 1))
+        form = rest
+    if not form.is_constant():
+        budget.tick(100 + 25 * len(form))
+        found += ((factor, int(power)) for factor, power in form.factor()[1])
+    return found
+
+
+def primitive(form: Form) -> Form:
+    """The multiple with coprime whole coefficients, of which the first is positive."""
+    form = form / form.leading_coefficient()
+    return form * math.lcm(*(int(c.q) for c in form.coeffs()))
 
 
 def derived(form: Form, relation: str, sources: Sequence[Lemma], recipe: Callable[[], Fact]) -> Lemma:
@@ -95,21 +132,26 @@ class Orthant:
     unknowns: Mapping[int, Callable[[], int]]
     signs: Mapping[int, Lemma]  # an axis without one is any real number
     spare: int
-    past: tuple[tuple[int, Lemma], ...] = ()  # axes that were given up, each with a sign of degree 1 in it
+    past: tuple[tuple[int, Sequence[Lemma]], ...] = ()  # axes that were given up, with their linear signs
 
-    def sample(self, rng: random.Random) -> list[Fraction]:
+    def sample(self, rng: random.Random) -> list[fmpq]:
         """A point inside, on the axes with which the search began."""
         values = [fmpq(rng.randint(1, 3)) for _ in range(self.ring.nvars())]
-        for axis, lemma in reversed(self.past):
-            budget.tick(50 + 2 * len(lemma.form))
-            slope, rest = lemma.form.derivative(axis)(*values), lemma.form.subs({axis: 0})(*values)
-            if slope and lemma.relation == "=":
-                values[axis] = -rest / slope
-            elif slope < 0:
-                values[axis] = -rest / slope / 2
-            elif slope:
-                values[axis] += max(-rest / slope, 0)
-        return [Fraction(int(value.p), int(value.q)) for value in values]
+        for axis, lemmas in reversed(self.past):
+            lows, highs = [fmpq(0)], []
+            for lemma in lemmas:
+                budget.tick(50 + 2 * len(lemma.form))
+                if slope := lemma.form.derivative(axis)(*values):
+                    root = -lemma.form.subs({axis: 0})(*values) / slope
+                    if lemma.relation == "=":
+                        lows, highs = [root], [root]
+                    else:
+                        (lows if slope > 0 else highs).append(root)
+            values[axis] = (max(lows) + min(highs)) / 2 if highs else max(lows) + rng.randint(1, 3)
+        return values
+
+    def forgetting(self, axis: int, *lemmas: Lemma) -> Orthant:
+        return replace(self, past=(*self.past, (axis, lemmas)))
 
     @property
     def one(self) -> Lemma:

@@ -13,6 +13,7 @@ from __future__ import annotations
 import itertools
 import math
 import random
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ from pchlogic.engines.numeric.multistart import rounded
 from pchlogic.engines.polynomial.cases import Case, Closed
 from pchlogic.engines.polynomial.charts import Chart, chart, last_cells
 from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant, Swell, direction
-from pchlogic.engines.registry import ENGINES
+from pchlogic.engines.registry import ENGINES, working
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, patiently
 from pchlogic.kernel import budget
@@ -33,52 +34,67 @@ from pchlogic.kernel.rules import Fact
 ENGINE = "substitution"
 LONG = 1_000_000  # steps for writing a chart or a proof, which is not done again
 ROUND = 8  # attempts, after which they get twice as many steps and may make moves that are twice as dear
-KEPT = (0, 0.5, 0.3, 0, 1)  # the share of the upper bounds on weights that attempts keep, in turn
 MOST_DEPTH = 60  # of moves, one inside another
-STRIDE = 3  # moves between the places from which a failed search is tried once more
+STRIDE = 5  # moves between the places from which a failed search is tried once more
 DEAR = 150  # the cost at which a search fails, but for the last of a round
-NOISE = 1  # in the logarithm of a cost, once a search has failed
+NOISE = 1  # in the logarithm of a cost, once a search has failed or its chart comes round again
 PROJECTING = 0.1  # the cost of a term that projection adds
 LAST_RESORT = 1e9
 SAMPLES = 3  # of a case that has solutions
 
 
-def solve(system: System, first: int = 1) -> Task[Fact | Point]:
-    """Pauses after each attempt, once it has made `first` of them."""
+def solve(system: System) -> Task[Fact | Point]:
+    """Pauses after each attempt."""
+    with working(ENGINE):
+        lasts = last_cells(system)
     starts: dict[Hashable, Chart] = {}
     for turn in itertools.count():
-        last = last_cells(system, (turn + 1) // 2)
+        last = lasts[turn // 2 % len(lasts)]
         try:
             if last not in starts:
                 starts[last] = yield from patiently(ENGINE, partial(_start, system, last), LONG)
         except Closed as closed:
             found: Lemma | Point | None = closed.proof
         else:
-            search = partial(_Search(turn).run, system, starts[last])
+            search = partial(_Search(turn, noisy=turn >= 2 * len(lasts)).run, system, starts[last])
             found = attempt(ENGINE, search, ENGINES[ENGINE].steps * 2 ** (turn // ROUND))
         if isinstance(found, Point):
             return rounded(system, found)
         if found is not None:
             return (yield from patiently(ENGINE, partial(_written, found), LONG))
-        if turn + 1 >= first:
-            yield
+        yield
     raise AssertionError
 
 
 def _start(system: System, last: tuple[Cell | None, ...], _: int) -> Chart:
-    """A chart, without the quotients that the system has named."""
+    """A chart, without the weights that are 0 and the quotients that the system has named."""
     start = chart(system, last)
-    case = Case(start.orthant, start.lemmas)
-    while True:
-        equations = sorted(
-            (each for each in case.open if each.relation == "="), key=lambda each: len(each.form)
-        )
-        free = (
-            (e, n) for e in equations for n in e.axes if e.degrees[n] == 1 and n not in case.orthant.signs
-        )
-        if (found := next((pair for pair in free if case.solves(*pair)), None)) is None:
-            return replace(start, orthant=case.orthant, lemmas=case.lemmas)
-        case = Case(*case.absorbing(*found))
+    case, ceilings = Case(start.orthant, start.lemmas), start.ceilings
+    while (found := _definition(case)) is not None:
+        equation, axis = found
+        ceilings = [case.orthant.without(each, axis, equation, case.orthant.one) for each in ceilings]
+        case = Case(*case.absorbing(equation, axis))
+    # An upper bound that the system makes strict can wait like the others, but shows a margin to be positive.
+    orthant = case.orthant
+    strict = [each for each in case.open if each.strict and any(each.form == c.form for c in ceilings)]
+    case = Case(orthant, [_margin(orthant, each) if each in strict else each for each in case.lemmas])
+    ceilings = [next((each for each in strict if each.form == c.form), c) for c in ceilings]
+    return replace(start, orthant=case.orthant, lemmas=case.lemmas, ceilings=ceilings)
+
+
+def _definition(case: Case) -> tuple[Lemma, int] | None:
+    """The shortest equation that makes a weight 0, or that can be solved for an axis without a sign."""
+    for each in sorted((each for each in case.open if each.relation == "="), key=lambda each: len(each.form)):
+        for axis in (axis for axis in each.axes if each.degrees[axis] == 1):
+            is_zero = len(each.form) == len(each.axes) == 1
+            if (is_zero or axis not in case.orthant.signs) and case.solves(each, axis):
+                return each, axis
+    return None
+
+
+def _margin(orthant: Orthant, ceiling: Lemma) -> Lemma:
+    masses = (orthant.signs[n] for n in ceiling.axes if direction(ceiling.form.derivative(n)) < 0)
+    return orthant.crossed(*((each, orthant.one) for each in (ceiling, *masses)))
 
 
 def _written(proof: Lemma, _: int) -> Fact:
@@ -121,29 +137,38 @@ _Move: TypeAlias = tuple[float, _Split | _Absorb | _Ends | _Project]  # with a g
 
 
 class _Search:
-    """One attempt. Odd turns also project weights away, which is quicker but forgets the solutions."""
+    """One attempt. Even turns also project weights away."""
 
-    def __init__(self, turn: int) -> None:
+    def __init__(self, turn: int, noisy: bool) -> None:
         self.turn, self.random = turn, random.Random(turn)
-        self.projects = turn % 2 == 1
-        self.noise = NOISE if turn >= ROUND else 0
+        self.projects = turn % 2 == 0
+        self.noise = NOISE if noisy else 0
 
     def run(self, system: System, start: Chart) -> Lemma | Point | None:
-        """Upper bounds on weights are seldom all needed, and each one multiplies the cases."""
-        kept = [each for each in start.ceilings if self.random.random() < KEPT[self.turn % len(KEPT)]]
-        try:
-            return self.refuted(start.orthant, [*start.lemmas, *kept], 0)
-        except Swell:
-            return None
-        except _Solvable as solvable:
-            # Any point at all would be a poor answer where an aim is to be large.
-            for _ in range(SAMPLES if system.aim is None and system.rational else 0):
-                point = start.point(solvable.orthant.sample(self.random))
+        """Each upper bound on a weight multiplies the cases, so they join only as solutions break them.
+
+        The first to join is the one that most samples break, and if that is not enough, all do.
+        """
+        kept: list[Lemma] = []
+        while True:
+            try:
+                return self.refuted(start.orthant, [*start.lemmas, *kept], 0)
+            except Swell:
+                return None
+            except _Solvable as solvable:
+                samples = [solvable.orthant.sample(self.random) for _ in range(SAMPLES)]
+            for point in map(start.point, samples) if system.rational else ():
                 if point is not None and all(map(point.meets, system.signs)):
+                    if system.aim is not None:  # any point at all would be a poor answer
+                        raise NotApplicable
                     return point
-            if len(kept) == len(start.ceilings) and not self.projects:
-                raise NotApplicable from None
-            return None
+            left = [each for each in start.ceilings if each not in kept]
+            broken = Counter(each for sample in samples for each in left if not each.holds(sample))
+            if not broken:
+                if self.projects:
+                    return None
+                raise NotApplicable
+            kept += left if kept else [broken.most_common(1)[0][0]]
 
     def refuted(self, orthant: Orthant, lemmas: Sequence[Lemma], depth: int) -> Lemma:
         try:
@@ -166,11 +191,12 @@ class _Search:
         if isinstance(move, _Absorb):
             return self.refuted(*case.absorbing(move.lemma, move.axis), depth + 1)
         if isinstance(move, _Project):
-            return self.refuted(orthant, case.projected(move.axis), depth + 1)
+            linear = (each for each in case.open if each.degrees[move.axis] == 1)
+            return self.refuted(orthant.forgetting(move.axis, *linear), case.projected(move.axis), depth + 1)
         form = move.form if isinstance(move, _Split) else move.lemma.form.derivative(move.axis)
         kept = [each for each in case.lemmas if isinstance(move, _Split) or each is not move.lemma]
         if isinstance(move, _Ends):
-            orthant = replace(orthant, past=(*orthant.past, (move.axis, move.lemma)))
+            orthant = orthant.forgetting(move.axis, move.lemma)
         tag = frozenset([object()])
         above = Lemma(form, ">", tag, lambda: prover.suppose(orthant.poly(form), ">"))
         first = self.refuted(orthant, [*kept, above], depth + 1)
@@ -258,11 +284,14 @@ def _linear(case: Case, lemma: Lemma, axis: int) -> _Move | None:
 
 def _projection(case: Case, axis: int) -> _Move | None:
     holders = [each for each in case.open if each.degrees[axis]]
-    if not holders or any(each.degrees[axis] > 1 or each.relation == "=" for each in holders):
+    if not holders or any(each.degrees[axis] > 2 or each.relation == "=" for each in holders):
         return None
-    slopes = [each.form.derivative(axis) for each in holders]
+    if (curved := sum(each.degrees[axis] == 2 for each in holders)) not in (0, 2):
+        return None
+    slopes, shapes = zip(*(each.slope(axis) for each in holders), strict=True)
     directions = list(map(direction, slopes))
-    if not all(directions):
+    signed = [sign * shape for sign, shape in zip(directions, shapes, strict=True) if shape != 1]
+    if not all(directions) or (curved and sum(signed) != 0):
         return None
     pairs = directions.count(-1) * (directions.count(1) + 1)
     cost = PROJECTING * (1 + pairs) * sum(len(each.form) for each in holders) / len(holders)

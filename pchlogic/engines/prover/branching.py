@@ -11,11 +11,12 @@ from typing import Literal, TypeAlias
 from pchlogic.engines.prover.identities import contradiction, identity
 from pchlogic.engines.prover.models import satisfies
 from pchlogic.engines.prover.premises import Premises, positivity, unfold
-from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, settles
+from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, degree, settles
 from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race, seconded
 from pchlogic.engines.witnesses.realisation import realise
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Formula, Parameter, Some, Sum, Term
+from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.polynomials import Ratio, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.models import reals
@@ -116,7 +117,7 @@ class Branches:
                         state.system, divisor, lambda side: self._solve(state.signed(divisor, side), aim)
                     )
                 )
-        system = state.named().stating(positivity(state.system.prover)).system
+        system = _lean(state, state.named().stating(positivity(state.system.prover)).system)
         if aimed:
             system = system.plus(aimed)
             system = replace(system, aim=aimed[0] if aimed[0] in system.signs else None)
@@ -152,6 +153,22 @@ class Branches:
             return Approach(real(self.threshold) - above / below, model)
         # At a pole the gain keeps the sign that it has nearby only if its numerator does.
         return Approach(None, model) if reals.sign(above * near.at(gain.sides()[0])) > 0 else None
+
+
+def _lean(state: Premises, system: System) -> System:
+    """Without the curved signs `!=` that a strict inequality implies, which can be the longest of all."""
+    strict = (atom_of(atom).term for atom in state.quotients if atom_of(atom).relation == ">")
+    odd = {
+        f
+        for term in strict
+        for f, power in state.encoder.term(term).powers.items()
+        if power > 0 and power % 2
+    }
+
+    def is_implied(sign: Sign) -> bool:
+        return sign.relation == "!=" and degree(sign.poly) > 1 and frozenset(sign.poly.items()) in odd
+
+    return replace(system, signs=tuple(fact for fact in system.signs if not is_implied(fact.sign)))
 
 
 def _by_means(state: Premises) -> Task[Outcome]:
