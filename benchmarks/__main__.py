@@ -58,6 +58,7 @@ def main() -> int:
     parser.add_argument("--sharpness", type=int, default=0, metavar="SEED", help="of its random bounds")
     parser.add_argument("--classes", type=int, default=0, metavar="SEED", help="the first of its models")
     parser.add_argument("--collapse", type=int, default=0, metavar="SEED", help="of its random questions")
+    parser.add_argument("--prsat", type=int, default=0, metavar="SEED", help="of its random sets")
     parser.add_argument(
         "--missingness", default="0", metavar="SEED|FOLDER", help="with dosearch's table as CSV"
     )

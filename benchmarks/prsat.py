@@ -6,10 +6,12 @@ is on the clock.
 """
 
 import itertools
+import math
 import os
 import random
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,17 +20,19 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks.harness import ABSENT, Row, Timing
+from benchmarks.harness import ABSENT, ROOT, Row, Timing
 from benchmarks.prover import CAP, _solve
-from pchlogic.documents.loader import load
+from pchlogic.documents.loader import load, load_file
 from pchlogic.kernel import budget
 from pchlogic.models.question import Question
+from pchlogic.models.theory import Positive
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from tests.support import all_types
 
 FILE = "probability_table_generator_inputs.txt"
 SLACK = 0.2  # seconds by which we may be slower than Z3
+SPEEDUP = 2
 CONNECTIVES = {"<->": "=", "<>": "=", "\\/": "or", "&": "and", ">": "<="}  # on truth values
 PROBABILITY = r"Pr\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 OR = "\\/"
@@ -70,7 +74,7 @@ def _constraint(line: str) -> str:
     return re.sub(PROBABILITY, probability, line)
 
 
-def question(lines: Sequence[str], regular: bool = False) -> str:
+def _question(lines: Sequence[str], regular: bool = False) -> str:
     """In a regular model every atom has mass."""
     formula = " and ".join(map(_constraint, lines))
     names = ", ".join(sorted(set(re.findall(r"V[A-Z][0-9]*", formula))))
@@ -90,9 +94,9 @@ def sets(text: str) -> Iterator[tuple[str, str]]:
             continue
         new, name = list(run), f"set {next(numbers)}"
         lines = [*lines, *new] if all(re.fullmatch(r"Pr\(\w+\) *= *[\d/ ]+", each) for each in new) else new
-        yield name, question(lines)
+        yield name, _question(lines)
         if "regular" in comment:
-            yield f"{name}, regular", question(lines, regular=True)
+            yield f"{name}, regular", _question(lines, regular=True)
 
 
 def drawn(rng: random.Random) -> str:
@@ -144,7 +148,7 @@ def drawn(rng: random.Random) -> str:
         h, e, k = rng.sample(names, 3)
         independences = f"Pr({h} & {e}) = Pr({h}) * Pr({e})", f"Pr({h} | {e} & {k}) = Pr({h} | {k})"
         lines[0] = rng.choice([re.sub(">=?", "=", lines[0]), *independences])
-    return question(lines, regular=rng.random() < 0.5)
+    return _question(lines, regular=rng.random() < 0.5)
 
 
 def _clock() -> float:
@@ -166,11 +170,13 @@ def _timed(job: Callable[[], bool]) -> Timing:
 def _on_atoms(question: Question) -> bool:
     """Without arrows, and with an arc between any two variables, the response types are the atoms."""
     names = list(question.theory.domains)
-    clique = load(f"graph {', '.join([*names, *map(' <-> '.join, itertools.combinations(names, 2))])}").theory
+    edges = ", ".join([*names, *map(" <-> ".join, itertools.combinations(names, 2))])
+    clique = load(f"graph {edges}{'; assume positive' * question.theory.says(Positive)}").theory
     return all_types.satisfiable(clique, lambda types: types.claim(question.command.formula), _solve)
 
 
-def _beside(name: str, question: Question) -> Row:
+def _beside(name: str, text: str) -> Row:
+    (question,) = load(text).questions
     answers, verdicts = [], []
 
     def ours() -> bool:
@@ -188,9 +194,28 @@ def _beside(name: str, question: Question) -> Row:
     return Row(name, mine, "Z3", other, within=round((other.seconds or 0) + SLACK, 2), note=note)
 
 
-def run() -> Iterator[Row]:
-    if "PCH_DATA_PRSAT" not in os.environ:
+def _sums(name: str, rows: Sequence[Row]) -> Iterator[Row]:
+    """Of all the sets, where a stopped run counts with what it had used, and of those that Z3 decides."""
+    for which, chosen in (("", rows), (" that Z3 decides", [row for row in rows if not row.theirs.capped])):
+        ours = sum(row.ours.seconds or 0 for row in chosen)
+        theirs = sum(row.theirs.seconds for row in chosen)
+        counts = Counter(row.ours.failure or row.note for row in chosen)
+        slower = sum((row.ours.seconds or 0) > row.within for row in chosen)
+        note = "; ".join([*(f"{n} {words}" for words, n in counts.most_common()), f"{slower} too slow"])
+        yield Row(f"{len(chosen)} {name}{which}, in sum", ours, "Z3", theirs, speedup=SPEEDUP, note=note)
+
+
+def run(seed: int) -> Iterator[Row]:
+    # The engines are imported when they are first needed, which is no part of a set's time.
+    for question in load_file(ROOT / "tests" / "cases" / "inequalities.pch").questions:
+        ask(question)
+    if "PCH_DATA_PRSAT" in os.environ:
+        text = Path(os.environ["PCH_DATA_PRSAT"], FILE).read_text("utf-8")
+        yield from (rows := list(itertools.starmap(_beside, sets(text))))
+        yield from _sums("examples", rows)
+    else:
         yield Row("PrSAT's examples", ABSENT)
-        return
-    for n, text in enumerate(sets(Path(os.environ["PCH_DATA_PRSAT"], FILE).read_text("utf-8")), 1):
-        yield _beside(f"set {n}", *load(text).questions)
+    rng = random.Random(seed)
+    rows = [_beside(f"random set {n + 1}", drawn(rng)) for n in range(COUNT)]
+    yield from (row for row in rows if row.ours.capped or (row.ours.seconds or math.inf) > row.within)
+    yield from _sums(f"random sets of seed {seed}", rows)

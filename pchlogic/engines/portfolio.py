@@ -115,17 +115,24 @@ def _quick(system: System, substitution: Task[Outcome]) -> Iterator[Outcome | No
             budget.tick(0)
         return None
 
-    if curved := has_curved_inequality(system):
+    # A diagram that parts the tables into blocks makes them independent, which amounts to equations.
+    parted = len(system.blocks) > 1 and system.frame.theory.diagram is not None
+    if inequalities := has_curved_inequality(system) and not parted:
         yield eliminated(BRIEF if _inequalities(system) else 2 * BRIEF)
-        yield once("numeric", lambda: numeric.urn(system, 0), QUICK)
+        yield once("numeric", lambda: numeric.briefly(system), QUICK)
         yield substituted()
+        found = once("numeric", lambda: numeric.search(system, 1), 3 * QUICK)
     else:
         yield eliminated(QUICK)
-    found = once("numeric", lambda: numeric.search(system, 0), 2 * QUICK if curved else QUICK)
+        found = once("numeric", lambda: numeric.search(system, 0), QUICK)
     if found is numeric.Irrational.PROBABLY:
-        found = once("z3", lambda: _loaded(NON_LINEAR["z3"])(system, 0), QUICK)
-    yield found if isinstance(found, Point) else None
-    yield eliminated(QUICK) if curved else substituted()
+        # A proof has time to come with a certificate, so only a solution counts here.
+        solved = once("z3", lambda: _loaded(NON_LINEAR["z3"])(system, 0), QUICK)
+        yield solved if isinstance(solved, Point) else None
+    else:
+        yield found
+    if not parted:
+        yield eliminated(QUICK) if inequalities else substituted()
 
 
 def _defects(system: System, point: Point) -> Callable[[int], list[Fact]]:

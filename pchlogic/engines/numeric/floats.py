@@ -111,6 +111,13 @@ class FloatSystem:
         forms[[self.places[x] for x in self.reals], np.flatnonzero(~self.is_mass)] = 1
         return forms
 
+    def positive(self) -> Array:
+        """The coordinates that one sign says outright are not 0."""
+        strict = (f.sign.poly for f in self.system.signs if f.sign.relation == ">" and len(f.sign.poly) == 1)
+        forms = self.forms[[self.places[x] for poly in strict for monomial in poly for x in monomial]]
+        result: Array = forms[forms.sum(axis=1) == 1].any(axis=0)
+        return result
+
     def normalised(self, position: Array) -> Array:
         sums = np.append(np.maximum(self.totals @ position, 1e-300), 1)
         result: Array = position / sums[self.owners]

@@ -146,7 +146,7 @@ def thin(area: Region, position: Array, trials: int) -> Array:
     """With the lightest units dropped, many at a time while that works."""
     floats = area.floats
     area = replace(area, levels=area.levels / 2)
-    needed, share = ~floats.is_mass, 0.5
+    needed, share = ~floats.is_mass | floats.positive(), 0.5
     for _ in range(trials):
         light = np.flatnonzero(~needed & (position > 0) & (position < 1 - ZERO))
         if not len(light):

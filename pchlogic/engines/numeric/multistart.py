@@ -63,11 +63,18 @@ def search(system: System, effort: int) -> Point | Irrational | None:
     return None
 
 
-def urn(system: System, effort: int) -> Point | None:
-    """A solution in small whole numbers, if one is found at once."""
-    floats = _floats(system, random.Random(0))
-    found = urns.evolved(floats, effort, GENERATIONS) if urns.suit(floats) else None
-    return found if isinstance(found, Point) else None
+def briefly(system: System) -> Point | None:
+    """An urn or, where equations need it, one start from the urn that came closest."""
+    floats = _floats(system, rng := random.Random(0))
+    if not urns.suit(floats):
+        return None
+    if isinstance(closest := urns.evolved(floats, 0, GENERATIONS), Point):
+        return closest
+    if floats.equal.sum() <= len(floats.reals):  # each quotient has its equation
+        return None
+    area = _no_stricter(region(floats, MARGINS[1]), closest)
+    position = project(area, closest, revive=True)
+    return None if position is None else _simple(area, position, _BITS, rng)
 
 
 def _floats(system: System, rng: random.Random) -> FloatSystem:

@@ -10,7 +10,7 @@ import math
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 from flint import fmpq
@@ -19,7 +19,7 @@ from pchlogic.engines.system import ONE
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Quotient
-from pchlogic.kernel.polynomials import Poly, constant, integral, lone
+from pchlogic.kernel.polynomials import Monomial, Poly, constant, integral, lone
 from pchlogic.kernel.quantities import RELATIONS
 from pchlogic.kernel.rules import Fact, Prover
 
@@ -173,10 +173,17 @@ class Orthant:
         inside = form.subs({n: 0 for n in axes if not self.signs[n].strict})
 
         def recipe() -> Fact:
-            terms = [
-                (constant(int(c)), [self.signs[n].fact for n in axes for _ in range(int(row[n]))])
-                for row, c in form.terms()
-            ]
+            """Probabilities need no citing, but for one term that makes the sum positive."""
+            names = {n: self.unknowns[n]() for n in axes}
+            cited = {n for n in axes if not self.prover.frame.table(names[n])}
+            strict = None if inside.is_zero() else inside.monomial(0)
+            groups: dict[tuple[int, ...], dict[Monomial, int]] = {}
+            for row, c in form.terms():
+                budget.tick(10)
+                every = [n for n in axes if row[n] for _ in range(int(row[n]))]
+                own = tuple(every if row == strict else filter(cited.__contains__, every))
+                groups.setdefault(own, {})[tuple(sorted(names[n] for n in every if n not in own))] = int(c)
+            terms = [(multiplier, [self.signs[n].fact for n in own]) for own, multiplier in groups.items()]
             return self.prover.combine(terms, None)
 
         return derived(form, ">=" if inside.is_zero() else ">", [self.signs[n] for n in axes], recipe)
@@ -250,6 +257,7 @@ class Orthant:
         """With `above / below` on the spare axis, and the equation that says so."""
         prover, axis = self.prover, self.ring.gen(self.spare)
 
+        @cache
         def unknown() -> int:
             sides = (frozenset(integral(each.fact.sign.poly)[1].items()) for each in (above, below))
             return prover.frame.unknown(Quotient(frozenset(zip(sides, (1, -1), strict=True))))
