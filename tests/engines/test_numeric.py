@@ -61,6 +61,22 @@ def test_independences_are_met_with_few_units():
     assert len(law) <= 6 and max(mass.denominator for mass, _ in law) <= 10_000
 
 
+def test_an_urn_meets_zeros_and_ties_in_small_numbers():
+    atoms = (
+        "P(X=1 | Y=1) >= 1",
+        "P(X=1, Z=1) >= P(X=1) P(Z=1)",
+        "P(Z=1 | X=1) <= P(Z=1)",
+        "P(Y=1 | Z=0) > 1/2",
+    )
+    system = system_of("graph X <-> Y <-> Z <-> X", *atoms)
+    point = multistart.briefly(system)
+    assert all(map(point.meets, system.signs)) and max(mass.denominator for mass, _ in point.laws[0]) <= 50
+
+
+def test_no_urn_is_made_up():
+    assert multistart.briefly(system_of("graph X", "P(X=1) P(X=0) >= 1/4 + 1/10^15")) is None
+
+
 def test_parameters_are_free_reals():
     system = system_of("graph X\nparam a in (0, 100)", "a * P(X=1) = 7", "a * P(X=0) = 2")
     assert list(solved(system).reals.values()) == [9]

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import random
 from fractions import Fraction
 
@@ -14,7 +15,7 @@ from pchlogic.engines.polynomial import boxes, elimination, products, substituti
 from pchlogic.engines.polynomial.cases import Case
 from pchlogic.engines.polynomial.coordinates import dependences
 from pchlogic.engines.polynomial.factors import factorise
-from pchlogic.engines.polynomial.orthant import Lemma, Orthant
+from pchlogic.engines.polynomial.orthant import Lemma, Orthant, factors
 from pchlogic.engines.prover.premises import Premises, assumed, positivity, unfold
 from pchlogic.engines.system import Point, System
 from pchlogic.engines.tasks import finish
@@ -276,6 +277,53 @@ def test_a_case_leaves_open_nothing_that_is_evident():
     lemmas = [Lemma(form, ">=", frozenset(), None) for form in (x**3 + y**3, x - y)]
     case = Case(Orthant(None, ring, {}, weights, 2), lemmas)
     assert [lemma.form for lemma in case.open] == [x - y]
+
+
+def test_opposite_inequalities_make_an_equation():
+    ring = fmpq_mpoly_ctx.get(("x", 3))
+    x, y, _ = ring.gens()
+    weights = {n: Lemma(ring.gen(n), ">=", frozenset(), None) for n in range(2)}
+    lemmas = [Lemma(form, ">=", frozenset(), None) for form in (x * y - 1, 1 - x * y)]
+    assert [lemma.relation for lemma in Case(Orthant(None, ring, {}, weights, 2), lemmas).open] == ["="]
+
+
+def test_factors_by_gcds_are_those_of_flint():
+    x, y, z = fmpq_mpoly_ctx.get(("x", 3)).gens()
+    parts = [x, y, 2 * x - 3 * y, x * y + 6 * z, 4 - z, x**2 + y**2, y**2 - 2 * z**2]
+    for rng in map(random.Random, range(40)):
+        form = math.prod(rng.choices(parts, k=rng.randint(1, 4)), start=rng.choice((-6, 1, 4)))
+        assert sorted(factors(form), key=str) == sorted(((f, int(n)) for f, n in form.factor()[1]), key=str)
+
+
+GAP = "(P(Y=1 | X=1, Z=1) - P(Y=1 | X=1, Z=0))^2"
+
+
+@pytest.mark.parametrize(
+    ("premises", "impossible", "possible"),
+    [
+        # One square, bounded from both sides.
+        (
+            f"P(Z=1 | X=1) * {GAP} > P(Z=1 | X=0) * P(Y=1 | X=0) and P(Y=1 | X=0) > {GAP}",
+            "P(Z=1 | X=1) <= P(Z=1 | X=0)",
+            "P(Z=1 | X=1) <= 1.01 * P(Z=1 | X=0)",
+        ),
+        # False for weights of the chain rule, but for their upper bounds.
+        (
+            "P(Y=1 | X=1, Z=1) - P(Y=1 | X=1) >= 1/2",
+            "P(Z=1 | X=1) > 1/2",
+            "P(Z=1 | X=1) >= 1/2",
+        ),
+    ],
+)
+def test_substitution_proves_it_in_its_first_attempts(premises, impossible, possible):
+    assert refutes(substitutes, PLAIN, f"{premises} and {impossible}", 1)
+    assert not refutes(substitutes, PLAIN, f"{premises} and {possible}", 1)
+
+
+def test_an_irrational_solution_does_not_wait_for_the_proofs():
+    (question,) = load("var X, Y; find P(X=1) P(Y=1) = 1/5 and P(X=1) + P(Y=1) = 1").questions
+    result = ask(question)
+    assert result.answer.verdict == "sat" and "boxes" not in {work.engine for work in result.work}
 
 
 def test_a_sum_of_products_with_a_constant_is_not_parted():

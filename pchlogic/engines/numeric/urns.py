@@ -16,16 +16,18 @@ from pchlogic.kernel.frame import Quotient
 
 URNS, PARENTS = 256, 32  # in a generation
 MOST_KINDS, MOST_BALLS = 64, 1_000  # in an urn, and of one kind
+MOST_TERMS = 2_000
 _VARIED = 0.2  # the chance that the number of balls of a kind changes
 _TIE = 1e-12
 
 
 def suit(floats: FloatSystem) -> bool:
-    """Whether there is no aim, the units are few, and their masses give every unknown its value."""
+    """Whether there is no aim, units and terms are few, and their masses give every unknown its value."""
     quotients = (floats.system.frame.meanings[x] for x in floats.reals)
     return (
         floats.aim is None
         and 0 < floats.is_mass.sum() <= MOST_KINDS
+        and sum(len(fact.sign.poly) for fact in floats.system.signs) <= MOST_TERMS
         and all(
             isinstance(each, Quotient)
             and all(x in floats.places for f, _ in each.powers for m, _ in f for x in m)

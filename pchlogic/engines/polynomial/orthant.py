@@ -257,11 +257,11 @@ class Orthant:
         """With `above / below` on the spare axis, and the equation that says so."""
         prover, axis = self.prover, self.ring.gen(self.spare)
 
-        @cache
-        def unknown() -> int:
+        def named() -> int:
             sides = (frozenset(integral(each.fact.sign.poly)[1].items()) for each in (above, below))
             return prover.frame.unknown(Quotient(frozenset(zip(sides, (1, -1), strict=True))))
 
+        unknown: Callable[[], int] = cache(named)
         equation = derived(
             axis * below.form - above.form, "=", [below], lambda: prover.quotient(lone(unknown()), below.fact)
         )

@@ -17,7 +17,7 @@ from pchlogic.engines.witnesses.realisation import realise
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Formula, Parameter, Some, Sum, Term
 from pchlogic.kernel.encoding import Sign
-from pchlogic.kernel.polynomials import Ratio, unknowns
+from pchlogic.kernel.polynomials import Factor, Ratio, unknowns
 from pchlogic.kernel.rules import Fact
 from pchlogic.models import reals
 from pchlogic.models.quotation import real
@@ -157,13 +157,12 @@ class Branches:
 
 def _lean(state: Premises, system: System) -> System:
     """Without the curved signs `!=` that a strict inequality implies, which can be the longest of all."""
-    strict = (atom_of(atom).term for atom in state.quotients if atom_of(atom).relation == ">")
-    odd = {
-        f
-        for term in strict
-        for f, power in state.encoder.term(term).powers.items()
-        if power > 0 and power % 2
-    }
+    odd: set[Factor] = set()
+    for atom in (atom for atom in map(atom_of, state.quotients) if atom.relation == ">"):
+        with suppress(ZeroDivisionError):
+            odd.update(
+                f for f, power in state.encoder.term(atom.term).powers.items() if power > 0 and power % 2
+            )
 
     def is_implied(sign: Sign) -> bool:
         return sign.relation == "!=" and degree(sign.poly) > 1 and frozenset(sign.poly.items()) in odd
