@@ -20,7 +20,16 @@ from pchlogic.engines.linear.echelon import simplified
 from pchlogic.engines.numeric import multistart as numeric
 from pchlogic.engines.polynomial import inflation, quadratics, vanishing
 from pchlogic.engines.registry import working
-from pchlogic.engines.system import Engine, Outcome, Point, System, by_sign, degree, has_curved_inequality
+from pchlogic.engines.system import (
+    Engine,
+    Outcome,
+    Point,
+    System,
+    by_sign,
+    degree,
+    has_curved_inequality,
+    has_equation,
+)
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race, seconded
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Root
@@ -121,7 +130,7 @@ def _quick(system: System, substitution: Task[Outcome]) -> Iterator[Outcome | No
         yield eliminated(BRIEF if _inequalities(system) else 2 * BRIEF)
         yield once("numeric", lambda: numeric.briefly(system), QUICK)
         yield substituted()
-        found = once("numeric", lambda: numeric.search(system, 1), 3 * QUICK)
+        found = once("numeric", lambda: numeric.search(system, int(has_equation(system))), 3 * QUICK)
     else:
         yield eliminated(QUICK)
         found = once("numeric", lambda: numeric.search(system, 0), QUICK)

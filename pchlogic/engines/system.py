@@ -202,6 +202,12 @@ def has_curved_inequality(system: System) -> bool:
     )
 
 
+def has_equation(system: System) -> bool:
+    """Whether it has more equations than those that define its quotients."""
+    quotients = sum(isinstance(system.frame.meanings[x], Quotient) for x in system.unknowns)
+    return sum(fact.sign.relation == "=" for fact in system.signs) > quotients
+
+
 def false(sign: Sign) -> bool:
     return sign is FALSE or (degree(sign.poly) == 0 and not RELATIONS[sign.relation](sign.poly.get((), 0), 0))
 

@@ -50,6 +50,10 @@ theory Plain {
   check P(X=1, Y=1) - P(X=1) P(Y=1) <= 1/4
   find P(X=1)^2 = 1/2
 }
+theory Spread {
+  var X in 0..2
+  check Var[X] <= 1
+}
 """
 
 
@@ -66,7 +70,7 @@ def everything(questions, timeout=100):
 def usual():
     found = json.loads(json.dumps(everything(load(QUESTIONS).questions)))
     helped = {work["engine"] for record, _ in found for work in record["work"] if work["results"]}
-    assert helped >= {"lp", "elimination", "products", "z3"}
+    assert helped >= {"lp", "elimination", "substitution", "products", "z3"}
     return found
 
 
@@ -150,7 +154,7 @@ def test_an_alarm_in_a_finaliser_is_not_printed(monkeypatch):
 
 
 def test_stats_show_the_engines_and_one_can_be_switched_off():
-    claim = "var X, Y\ncheck P(X=1, Y=1) - P(X=1) P(Y=1) <= 1/4"
+    claim = "var X in 0..2\ncheck Var[X] <= 1"
     assert "Engine products: " in run(claim, "--stats").out
     assert "work" not in run(claim, "--json").results[0]
     [result] = run(claim, "--json", "--stats", "--without", "products").results

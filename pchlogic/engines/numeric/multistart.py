@@ -16,7 +16,7 @@ from pchlogic.engines.numeric import urns
 from pchlogic.engines.numeric.floats import FloatSystem, Units
 from pchlogic.engines.numeric.local_search import SOLVED, ZERO, Region, ascend, project, region, thin
 from pchlogic.engines.numeric.repair import repair
-from pchlogic.engines.system import Point, System, cells_of, has_curved_inequality, numbered
+from pchlogic.engines.system import Point, System, cells_of, has_curved_inequality, has_equation, numbered
 from pchlogic.kernel import budget
 
 STARTS = 3  # at the least effort
@@ -70,7 +70,7 @@ def briefly(system: System) -> Point | None:
         return None
     if isinstance(closest := urns.evolved(floats, 0, GENERATIONS), Point):
         return closest
-    if floats.equal.sum() <= len(floats.reals):  # each quotient has its equation
+    if not has_equation(system):
         return None
     area = _no_stricter(region(floats, MARGINS[1]), closest)
     position = project(area, closest, revive=True)
