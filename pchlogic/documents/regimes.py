@@ -181,40 +181,64 @@ def as_member(model: Model, theory: Theory) -> tuple[Model, Theory]:
 
 def without_regimes(question: q.Question, written: Node, names: Names) -> q.Question:
     """The same question if neither its command nor its theory speaks of a regime."""
-    command, theory, model = question.command, question.theory, question.model
+    command = question.command
     word = written.children[0]  # which is not in the text of a question from the command line or the API
     rest = written.span.text.removeprefix(word.kind * (word.span.text == word.kind))
-    note = q.Written(" ".join([word.kind, *rest.split()]), command)
-    spoken = any(is_regime(node, names.regimes) for node in written.walk())
-    if not spoken and any(node.text in names.definitions for node in written.walk()):  # a path, by a `let`
-        spoken = any(policies.direct(expr) != expr for expr in _expressions(vars(command).values()))
+    note, spoken = q.Written(" ".join([word.kind, *rest.split()]), command), _spoken(command, written, names)
     if question.over_union and isinstance(command, (*_WITHOUT_TERMS, *_OF_THE_GRAPH)):
         # The assumptions decide which members have a model.
-        question = replace(question, theory=(theory := _mixed_theory(theory)))
-        if _selection_nodes(_said(theory)):
+        question = replace(question, theory=_mixed_theory(question.theory))
+        if _selection_nodes(_said(question.theory)):
             raise InputError(_NOT_IN_A_CLASS)
     if isinstance(command, _WITHOUT_TERMS):
         world = command.world if isinstance(command, q.Draw) else ()
         for drawn in (each for each in draws(*(value for _, value in world)) if each.law is None):
             raise InputError(f"the noise {drawn.name} is one model's own, so no picture shows it in a regime")
         return replace(question, written=note) if spoken or world else question
-    rivals = isinstance(command, q.Collapse) or question.has_collapses
-    if alone := isinstance(command, (*_OF_THE_GRAPH, q.Explain)) or (model is not None and not rivals):
+    theory = question.theory
+    if isinstance(command, (*_OF_THE_GRAPH, q.Explain)) or _in_one_model(question):
         theory = _without_assumptions(theory)
     asked = _expressions([*vars(command).values(), question.expectation])
     if not (spoken or any(map(_has_leaves, (*asked, *_said(theory))))):
         return question if theory is question.theory else replace(question, theory=theory)
-    if not isinstance(command, _EXACT) and any(draws(each.head.carrier) for each in _tallies(theory)):
+    return _elaborated(replace(question, theory=_mixed_theory(_suited(theory, question))), note, names)
+
+
+def _spoken(command: q.Command, written: Node, names: Names) -> bool:
+    """Whether the command names a regime, or sets a path by way of a `let`."""
+    if any(is_regime(node, names.regimes) for node in written.walk()):
+        return True
+    has_let = bool(names.definitions) and any(node.text in names.definitions for node in written.walk())
+    return has_let and any(policies.direct(expr) != expr for expr in _expressions(vars(command).values()))
+
+
+def _in_one_model(question: q.Question) -> bool:
+    """Whether it is put to a model, and asks nothing about that model's rivals."""
+    if question.model is None:
+        return False
+    return not (isinstance(question.command, q.Collapse) or question.has_collapses)
+
+
+def _suited(theory: Theory, question: q.Question) -> Theory:
+    """Without what would mislead the command once the random regimes are mixed."""
+    command = question.command
+    random = [each for each in _tallies(theory) if draws(each.head.carrier)]
+    if random and not isinstance(command, _EXACT):
         raise InputError("data under a random regime are taken as exact, so this command cannot use them")
-    if model is not None and not rivals and not isinstance(command, _OF_THE_GRAPH):
+    if _in_one_model(question) and not isinstance(command, _OF_THE_GRAPH):
         theory = replace(theory, like=None, faithful=False)  # the model is a member, but not with its roots
     if isinstance(command, q.SymbolicBound | q.Constraints):  # once mixed, these are no longer seen as tables
-        given = [
-            each for each in _tallies(theory) if each.head in command.sources and draws(each.head.carrier)
-        ]
+        given = [each for each in random if each.head in command.sources]
         theory = replace(theory, assumptions=tuple(a for a in theory.assumptions if a not in given))
-    question = _changed(replace(question, theory=_mixed_theory(theory)), policies.direct)
+    return theory
+
+
+def _elaborated(question: q.Question, note: q.Written, names: Names) -> q.Question:
+    """Paths become subscripts, draws become mixtures or roots, and each `vary` gets its root."""
+    command, theory = question.command, question.theory
+    question = _changed(question, policies.direct)
     note = note if isinstance(command, q.Explain) else replace(note, command=question.command)
+    alone = isinstance(command, _OF_THE_GRAPH) or _in_one_model(question)
     rooted = isinstance(command, q.Separated) or (alone and not isinstance(command, q.Explain | q.Derive))
     if not rooted:
         shared = [each.name for each in theory.parameters]
