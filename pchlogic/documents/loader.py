@@ -19,6 +19,7 @@ from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import NO_SHEETS, Sheets
 from pchlogic.errors import InputError
 from pchlogic.kernel.diagram import Diagram
+from pchlogic.memory import seldom_collecting
 from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
 from pchlogic.models.sizes import needs_sizes
@@ -49,6 +50,7 @@ class Document:
         """The file's own theory, at its end."""
         return self.scope.theory()
 
+    @seldom_collecting()
     def extend(
         self, text: str, file: str = "<text>", *, directory: Path | None = None, sheets: Sheets = NO_SHEETS
     ) -> Document:

@@ -23,9 +23,12 @@ from pchlogic.syntax.tree import (
 def apart(expr: Expr, outside: Iterable[Symbol] = ()) -> Expr:
     """With more primes on each bound symbol that is also free, bound further out or among `outside`."""
     nodes = list(walk(expr))
-    if not (bound := {symbol for node in nodes if isinstance(node, Bind) for symbol in node.symbols}):
+    if not (bound := [symbol for node in nodes if isinstance(node, Bind) for symbol in node.symbols]):
         return expr
-    used = bound.union(outside, (node for node in nodes if isinstance(node, Symbol)))
+    free = dict.fromkeys([*free_symbols(expr), *outside])
+    if len(set(bound) - free.keys()) == len(bound):
+        return expr
+    used = {*bound, *free}
 
     def renamed(node: Expr, visible: Mapping[Symbol, Symbol], taken: frozenset[Symbol]) -> Expr:
         if isinstance(node, Symbol):
@@ -41,7 +44,7 @@ def apart(expr: Expr, outside: Iterable[Symbol] = ()) -> Expr:
             taken |= {new[symbol]}
         return Bind(node.binder, tuple(new.values()), renamed(node.body, {**visible, **new}, taken))
 
-    return renamed(expr, {symbol: symbol for symbol in (*free_symbols(expr), *outside)}, frozenset())
+    return renamed(expr, {symbol: symbol for symbol in free}, frozenset())
 
 
 def giving_way(expr: Expr, taken: Collection[str], domains: Domains) -> Expr:

@@ -50,10 +50,16 @@ FOLDS = {"sum": total, "prod": product, "forall": conjunction, "exists": disjunc
 
 
 def free_symbols(expr: Expr) -> tuple[Symbol, ...]:
-    if isinstance(expr, Symbol):
-        return (expr,)
-    bound = expr.symbols if isinstance(expr, Bind) else ()
-    return tuple({s: None for child in children(expr) for s in free_symbols(child) if s not in bound})
+    found: dict[Symbol, None] = {}
+    stack = [expr]
+    while stack:
+        if isinstance(node := stack.pop(), Symbol):
+            found[node] = None
+        elif isinstance(node, Bind):
+            found |= {symbol: None for symbol in free_symbols(node.body) if symbol not in node.symbols}
+        else:
+            stack += children(node)[::-1]
+    return tuple(found)
 
 
 def bindings(expr: Expr, domains: Domains) -> Iterator[Binding]:

@@ -126,9 +126,8 @@ class Notation(ABC):
         """Like `at`, where a truth value is needed. In an event the paper's shorthand applies there."""
         if self.in_event:
             match expr:
-                case Compare("=", Outcome(variable, world), Symbol() as symbol) if (
-                    symbol.variable == variable
-                ):
+                case Compare() if short := _shorthand(expr):
+                    (symbol, world), variable = short, short[0].variable
                     if symbol.name == variable and self.worlds.setdefault(variable, world) != world:
                         self.mistaken.add(symbol)
                     self.bare.add(symbol)
@@ -392,11 +391,19 @@ def _membership(expr: Connective) -> tuple[Outcome, list[Value]] | None:
     return (outcomes.pop(), values) if len(outcomes) == 1 and len(set(values)) == len(values) > 1 else None
 
 
+def _shorthand(test: Compare) -> tuple[Symbol, Settings] | None:
+    """The y and the x of `Y_x=y`. An estimand may have a million of these, so no slow pattern is used."""
+    left, right = test.left, test.right
+    if test.relation == "=" and isinstance(left, Outcome) and isinstance(right, Symbol):
+        return (right, left.settings) if right.variable == left.variable else None
+    return None
+
+
 def _value_first(event: Expr) -> Expr:
     """`1 = x`, since an event `x = 1` is refused as a slip for `X=1`."""
     match event:
-        case Compare(relation, Symbol() as symbol, Const() as value):
-            return Compare(_MIRRORED.get(relation, relation), value, symbol)
+        case Compare() if isinstance(event.left, Symbol) and isinstance(event.right, Const):
+            return Compare(_MIRRORED.get(event.relation, event.relation), event.right, event.left)
         case Connective():
             return rebuild(event, _value_first)
     return event

@@ -1,5 +1,6 @@
 """Trees as plain text, which parses back to the same tree."""
 
+import functools
 import unicodedata
 from collections.abc import Container, Iterable, Sequence
 from decimal import Decimal
@@ -42,6 +43,7 @@ def value_text(value: Value) -> str:
     return whole if value.denominator == 1 else f"{whole}/{Decimal(value.denominator)}"
 
 
+@functools.lru_cache(maxsize=4096)
 def name_text(name: str) -> str:
     return name if _is_plain(name) else "`" + name.replace("`", "``") + "`"
 

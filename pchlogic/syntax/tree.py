@@ -325,6 +325,9 @@ def assignments(names: Iterable[str], domains: Domains) -> Iterator[Assignment]:
     return itertools.product(*([(name, value) for value in domains[name]] for name in names))
 
 
+_LEAVES = frozenset([Const, Param, Symbol])
+
+
 def children(expr: Expr) -> tuple[Expr, ...]:
     # Commonest first, and without positional patterns: every pass over a large sum spends its time here.
     match expr:
@@ -336,8 +339,10 @@ def children(expr: Expr) -> tuple[Expr, ...]:
             return ()
         case Apply() | Connective():
             return expr.operands
-        case Prob(body, given, do) | Mean(body, given, do):
-            return body, *(value for _, value in do), *([] if given is None else [given])
+        case Prob() | Mean():
+            body = expr.event if isinstance(expr, Prob) else expr.quantity
+            parts = (body, *[value for _, value in expr.do]) if expr.do else (body,)
+            return parts if expr.given is None else (*parts, expr.given)
         case If(condition, then, otherwise):
             return condition, then, otherwise
         case Table(inputs):
@@ -357,7 +362,8 @@ def walk(expr: Expr) -> Iterator[Expr]:
     while stack:
         node = stack.pop()
         yield node
-        stack.extend(reversed(children(node)))
+        if type(node) not in _LEAVES:
+            stack += children(node)[::-1]
 
 
 def has_collapses(expr: Expr) -> bool:
@@ -366,6 +372,8 @@ def has_collapses(expr: Expr) -> bool:
 
 def rebuild(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """The same node with each child changed. Under `_||_`, an outcome must stay an outcome."""
+    if type(expr) in _LEAVES or (type(expr) is Outcome and not expr.settings):
+        return expr
 
     def world(pairs: Settings) -> Settings:
         return tuple((variable, change(value)) for variable, value in pairs)
