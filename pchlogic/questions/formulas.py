@@ -41,15 +41,13 @@ from pchlogic.syntax.tree import Compare, Domains, Formula, Joint, Outcome, Prob
 _CASES = 64  # choices of values for the free symbols, each of which is a synthesis of its own
 _ENTRIES = 200  # of the sources
 _GENERAL_STEPS = 300_000  # to prove one formula for all of them
-_INTERPOLATION_STEPS = 3_000_000
+_PIECE_STEPS, _INTERPOLATION_STEPS = 10_000_000, 3_000_000  # for a formula, once the verdict is known
 
 _PROVED: Line = ("The prover shows that the term equals this formula.",)
 _ROOT: Line = (
     "The given distributions leave these one solution. It is a root, for which the language has no term.",
 )
-_AGREEING: Line = (
-    "No two models that agree on the given distributions differ on it. With them as `data`, it gets a value.",
-)
+_AGREEING: Line = ("No two models that agree on the given distributions differ on the term.",)
 
 
 def by_roots(claims: Sequence[Formula], rests_on: Evidence | None) -> Answer:
@@ -113,7 +111,7 @@ class Formulas:
         def fitted(term: Term) -> Solution:
             return Solution((), interpolated(term, self._entries, self._example, self._refute))
 
-        with suppress(budget.GaveUp), budget.within(steps=_INTERPOLATION_STEPS):
+        with suppress(budget.GaveUp), budget.within(steps=_PIECE_STEPS):
             if found := self.in_pieces(tuple(self._theory.domains)):
                 return found
         with suppress(budget.GaveUp), budget.within(steps=_INTERPOLATION_STEPS):

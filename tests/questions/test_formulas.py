@@ -45,6 +45,7 @@ def asked(source):
             f"var X, Y in real; graph X -> Y, X <-> Y; assume {SLOPE} = max(0, Cov[X, Y]); identify {SLOPE}",
             "max(0, Cov[X, Y])",
         ),
+        (f"graph X -> Y; assume {HELPED} = sqrt(2) / 4 * P(Y=1); identify {HELPED}", "sqrt(2) / 4 * P(Y=1)"),
         (f"{SQUARE}; data P(Y) {{0: 3, 1: 1}}; identify P(X=1) from P(Y)", "1/2"),
     ],
 )

@@ -32,6 +32,7 @@ from pchlogic.kernel.polynomials import Poly, unknowns
 from pchlogic.kernel.premises import samples, statement
 from pchlogic.kernel.shapes import Atom, shape
 from pchlogic.kernel.theory import Holds
+from pchlogic.models.quotation import quoted
 from pchlogic.models.reals import is_zero, normal, sign
 from pchlogic.models.scm import Model, Real
 from pchlogic.syntax.tree import Apply, Const, Term, number, product
@@ -63,6 +64,8 @@ class Neighbourhood:
         self._known: dict[Term, core.Term] = {
             label: each for label, each in known.items() if satisfies(model, core.Every(core.provisos(each)))
         }
+        nodes = (node for each in (term, *self._said) for node in core.walk(each))
+        self._known |= {quoted(node): node for node in nodes if isinstance(node, core.Root)}
 
     def relation(self) -> Relation | None:
         """None if the known terms are not seen to leave the term finitely many values."""
