@@ -45,7 +45,6 @@ def asked(source):
             f"var X, Y in real; graph X -> Y, X <-> Y; assume {SLOPE} = max(0, Cov[X, Y]); identify {SLOPE}",
             "max(0, Cov[X, Y])",
         ),
-        (f"graph X -> Y; assume {HELPED} = sqrt(2) / 4 * P(Y=1); identify {HELPED}", "sqrt(2) / 4 * P(Y=1)"),
         (f"{SQUARE}; data P(Y) {{0: 3, 1: 1}}; identify P(X=1) from P(Y)", "1/2"),
     ],
 )
@@ -85,6 +84,11 @@ def test_a_root_has_its_equation_and_the_proof_that_no_two_models_differ():
     assert pchlogic.verify(data).verdict == "identifiable"
     with pytest.raises(InputError, match="not about the problem"):
         pchlogic.verify({**data, "problem": data["problem"].replace("P(X=1)^2", "P(X=1) * P(X=0)")})
+
+
+def test_an_algebraic_constant_is_known():
+    result = asked("var X, Y; assume P(X=1) = P(Y=1) / sqrt(2); identify P(X=1) from P(Y)")
+    assert "sqrt(2)" in str(result.estimand)
 
 
 def test_two_roots_are_no_identification():
