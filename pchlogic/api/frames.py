@@ -145,6 +145,9 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
     if isinstance(table, Mapping) and not any(map(_is_sequence, table.values())):
         return [*columns, ""], ((*cells_of(key), entry) for key, entry in table.items()), True
     if isinstance(table, Mapping):
+        if set(columns) <= set(table) and all(isinstance(each, Mapping) for each in table.values()):
+            labels = dict.fromkeys(label for column in table.values() for label in column)  # of `to_dict()`
+            return list(table), ([each.get(label) for each in table.values()] for label in labels), False
         lengths = {len(cells_of(column)) for column in table.values()}
         if len(lengths) > 1 or any(isinstance(column, Mapping) for column in table.values()):
             raise InputError("a mapping of titles to columns needs lists of one length")

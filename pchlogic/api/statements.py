@@ -78,7 +78,7 @@ def graph_texts(graph: Edges) -> list[str]:
         return [quoted(os.fspath(graph))]
     if isinstance(graph, str):
         return [graph.strip()]
-    if isinstance(graph, Mapping):
+    if isinstance(graph, Mapping) and not isinstance(graph, Set):  # the `edges` of networkx are both
         raise InputError("a mapping could list parents or children: give the graph as (parent, child) pairs")
     if hasattr(graph, "add_subgraph") or hasattr(graph, "pipe"):
         return [str(graph).strip()]  # pydot, pygraphviz and graphviz print as DOT

@@ -196,6 +196,8 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
             scope.names.remark(
                 place, f"stands for setting a variable {name}, and is no index of time or unit"
             )
+        if name.isupper() and name.isalpha() and (len(name) == 2 or (len(name) == 3 and name[0] in "UVWXYZ")):
+            scope.names.remark(place, f"is one variable, and not the set {{{', '.join(name)}}}")
         is_small = place.span.text.lstrip("\\").islower()
         if uses == {"value"} and is_small:
             scope.names.remark(place, f"takes each value of a variable {name}, and is no named value")

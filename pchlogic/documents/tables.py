@@ -7,6 +7,7 @@ column that is passed over could weigh it.
 from __future__ import annotations
 
 import itertools
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
@@ -18,7 +19,7 @@ from pchlogic import limits
 from pchlogic.documents.numerals import PLAIN, decimal_marks, numbers_in, readings, settled
 from pchlogic.documents.sheets import STATISTIC, Body, Sheet, refuse_statistics, tidy
 from pchlogic.errors import InputError
-from pchlogic.models.records import Records
+from pchlogic.models.records import Column, Records
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import name_text, quoted, value_text
 from pchlogic.syntax.tree import Domains, Measurements, Value
@@ -32,6 +33,7 @@ _TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 _MISSING = re.compile(
     r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#(\D.*)?|\(?(missing|blank)\)?"
 )
+_CODE = re.compile(r"-9|99+")  # for a missing value, where the domain lacks it
 _MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
 # What is printed around a table: Markdown's rule, a tibble's types, a database's count, and Qualtrics' keys.
 _LAYOUT = re.compile(r':-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)|\{"ImportId".*')
@@ -82,6 +84,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
             layout.refuse_filter()
         if not clause.word and not sheet.entries:
             layout.refuse_doubt()
+            layout.refuse_sums()
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
     return Table(records, layout.kind, layout.account(records, reading))
@@ -105,7 +108,9 @@ def occurring(
         if any(text != title and readings(text) and _is_value(text) for text in map(tidy, entries)):
             yield name, numbers_in(entries)
             continue
-        cells = set(map(tidy, entries)) - {title}
+        cells = set(map(tidy, entries))
+        if title in cells and (len(layout.titles) == 1 or layout.repeats_header()):
+            cells.remove(title)
         signs = {text.replace("+", "-") for text in cells if set(text) == {"+"}}  # as in a test's + and -
         texts = [text for text in cells if _is_value(text) or text in signs]
         is_truth = texts and all(text.casefold() in _TRUTH and text not in spoken for text in texts)
@@ -254,6 +259,10 @@ class _Layout:
     def body(self) -> Iterator[Sequence[str]]:
         return (row for _, row in itertools.islice(self.sheet.rows(), 1, None) if len(row) >= self.named)
 
+    def repeats_header(self) -> bool:
+        """As two files do that were joined. Otherwise a cell that is spelled like its title is a value."""
+        return any(list(map(tidy, row)) == self.titles for row in self.body())
+
     def holds_data(self, row: Sequence[str]) -> bool:
         # A blank line is layout, but a row of a frame whose cells are all missing is a record.
         if not "".join(row).strip() and self.sheet.has_blank_rows:
@@ -289,6 +298,16 @@ class _Layout:
                 f"groups do: give the records themselves or their counts, or add `{clause}` after the file's "
                 "name or a Python table's head if these are its values"
             )
+
+    def refuse_sums(self) -> None:
+        """A spreadsheet puts the sums or the means of the columns below them, with no label."""
+        columns = sorted(self.cells.columns.values(), key=lambda column: len(column.entries))
+        if self.weighs is not None or all(c.codes.index(c.codes[-1]) < len(c.codes) - 1 for c in columns):
+            return
+        unlabelled = any(not self.cells.last[place].strip() for place in self.spare if place < self.named)
+        least = 4 if unlabelled or len(columns) > 1 else _CHANCE // 2
+        if len(columns[0].codes) >= least and all(map(_ends_in_a_summary, columns)):
+            raise InputError("the last row has the sums or means of the others: remove it, or add `records`")
 
     def refuse_filter(self) -> None:
         for place, title in self.spare.items():
@@ -406,6 +425,17 @@ class _Layout:
         return ", ".join(titles[:12]) + f" and {len(titles) - 12} more" * (len(titles) > 12)
 
 
+def _ends_in_a_summary(column: Column[str]) -> bool:
+    """Whether its last number is the sum of the others, or a fraction that is the mean of whole ones."""
+    if not (final := readings(tidy(column.entries[column.codes[-1]]))):
+        return False
+    *cells, _ = column.read(lambda cell: cell.strip().replace(",", "."))
+    others, last = [float(cell) for cell in cells if PLAIN.fullmatch(cell)], float(final[0])
+    total = math.fsum(others)
+    is_mean = abs(last * len(others) - total) <= len(others) / 100 and all(map(float.is_integer, others))
+    return math.isclose(last, total) or (is_mean and not last.is_integer())
+
+
 def _size(cell: str) -> Weight:
     size = max((Fraction(0), *readings(cell)))
     return size.numerator if size.denominator == 1 else size
@@ -439,7 +469,7 @@ class _Values:
 
     def is_present(self, cell: str) -> bool:
         """What looks like a missing value is none if the domain has it."""
-        if cell in self._spelled or not _MISSING.fullmatch(text := tidy(cell)):
+        if cell in self._spelled or not (_MISSING.fullmatch(text := tidy(cell)) or _CODE.fullmatch(text)):
             return True
         return bool(text and (self._numbers(text) or text.casefold() in self._words))
 
@@ -457,7 +487,7 @@ class _Values:
             raise InputError(f"the cell for {name} is empty or NaN{_INCOMPLETE}")
         if not matches:
             shown = ", ".join(map(str, domain[:12])) + ", ..." * (len(domain) > 12)
-            hint = _INCOMPLETE * bool(_MISSING.fullmatch(text))
+            hint = _INCOMPLETE * bool(_MISSING.fullmatch(text) or _CODE.fullmatch(text))
             raise InputError(f"`{text[:40]}` is not a value of {name}, whose domain is {{{shown}}}{hint}")
         if len(matches) > 1:
             options = " or ".join(map(value_text, sorted(matches, key=domain.index)[:2]))

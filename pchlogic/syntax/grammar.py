@@ -199,6 +199,11 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
         return token.error(f"{token.quoted} is a reserved word; as a name it needs backticks around it")
     if token.kind == "-" and "--" in kinds:
         return token.error("an edge without direction is `--`, and a name with `-` needs backticks around it")
+    if token.kind == "|" and "NUMBER" in kinds:
+        return token.error("`|` only starts a condition; an absolute value is `abs( )`")
+    line = token.source.text.split("\n")[token.source.text.count("\n", 0, token.start)]
+    if token.kind == "," and any(sign in line for sign, plain in spellings.SIGNS.items() if plain == "_||_"):
+        return token.error(spellings.IN_BRACES)
     found = "the statement ends" if token.kind == "END" else f"found {token.quoted}"
     if "*" in kinds and token.kind in ("NAME", "NUMBER", "FUNCTION", "STRING"):
         return token.error(f"an operator, such as `*`, or a comma is missing before {token.quoted}")

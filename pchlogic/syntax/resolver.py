@@ -16,6 +16,7 @@ from pchlogic.syntax import doubts, literals, sorts
 from pchlogic.syntax.arithmetic import apply, negative, rational_of
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names, suggestion
+from pchlogic.syntax.spellings import IN_BRACES
 from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.tree import (
     Apply,
@@ -122,6 +123,8 @@ class Resolver(ABC):
                 operands = list(map(self.truth, parts[::2]))
                 return self.joined(node, _connect(operands, [part.kind for part in parts[1::2]]))
             case "parens" | "brackets" | "braces" | "row" | "range" | "|":
+                if any(part.kind == "independence" for part in parts):
+                    raise node.error(IN_BRACES)
                 raise node.error(f"one expression is needed here, not {node.quoted}")
         return self.special(node)
 

@@ -45,6 +45,11 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_COMMAND = re.compile(r"\\[A-Za-z]+")
+_DIVISOR = re.compile(
+    rf"\\(?:[{{,;:!]|(?:(?P<measure>Pr|P|E)|sum|prod|sqrt|min|max|[dt]?frac|infty|l(?:eft|brace|brack)"
+    rf"|[bB]igg?l?|displaystyle|{spellings.FONTS})(?![A-Za-z]))"
+)
 _REMARK = r"//[^\n]*|/\*(?s:.*?)\*/"
 _DRAWING = re.compile(
     rf"""(?:\A\s+)?(?:(?:{_REMARK})\s*)*+(?:{spellings.GML_OPENING}
@@ -69,6 +74,9 @@ def scan(source: Source, after: str = "") -> Iterator[Node]:
         if after in spellings.TAKE_GRAPHS and (drawing := _DRAWING.match(text, start)):
             token.end = position = _closing_brace(text, drawing.end(), token)
             yield token.token("DRAWING", token.span.text)
+        elif token.text == "/\\" and _divides(text, token):
+            token.end = position = start + 1
+            yield token.token("/", "/")
         elif kind == "sign" and token.text in spellings.SIGNS:
             token.kind = token.text = spellings.SIGNS[token.text]
             yield token
@@ -81,6 +89,16 @@ def scan(source: Source, after: str = "") -> Iterator[Node]:
         after = after if still else token.text
 
 
+def _divides(text: str, sign: Node) -> bool:
+    """Whether the backslash of this `/\\` begins a divisor in LaTeX, and so is no part of `and`."""
+    if not (found := _DIVISOR.match(text, sign.start + 1)):
+        return bool((name := _COMMAND.match(text, sign.start + 1)) and spellings.greek(name[0]))
+    line = text[text.rfind("\n", 0, sign.start) + 1 :].partition("\n")[0]
+    if found["measure"] and not re.search(r"(?<!/)\\(?!/)|\$", line):
+        raise sign.error(f"this may be `/ {found[0]}` or `/\\ {found['measure']}`; put a space in it")
+    return True
+
+
 def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
     match token.kind:
         case "word":
@@ -89,6 +107,11 @@ def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
             yield _word(token, found["set"].strip() + found["set_primes"])
         case "command" if found.string.startswith("\\sqrt[", token.start):
             raise token.error("write a higher root as a power, such as 2^(1/3)")
+        case "command" if token.text in ("\\Sigma", "\\Pi") and found.string.startswith("_", token.end):
+            binder = spellings.BINDERS[spellings.greek(token.text) or ""]
+            yield token.token(binder, binder)
+        case "command" if token.text in ("\\not", "\\nperp", "\\nindep"):
+            raise token.error("a relation is denied by `not` before it all, as in `not (X _||_ Y)`")
         case "sign" | "command":
             if token.text in spellings.SIGNS:
                 yield token.token(spellings.SIGNS[token.text], spellings.SIGNS[token.text])

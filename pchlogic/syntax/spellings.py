@@ -17,6 +17,7 @@ GML_OPENING = r"""(?:(?:Creator|Version)\s+(?:"[^"]*"|[0-9.]+)\s*)*(?:graph\s*)?
 BINDERS = {"sum": "sum", "prod": "prod", "Σ": "sum", "Π": "prod"}
 MOMENTS = {"Var": 1, "var": 1, "Cov": 2, "cov": 2}  # each with the number of its quantities
 PROBABILITY = frozenset({"P", "Pr", "Prob"})
+IN_BRACES = "several variables beside `_||_` go in braces, as in {Y, W} _||_ X, and claims need `and`"
 
 _SIGNS = {
     "=": r"== &=",
@@ -82,6 +83,7 @@ LAYOUT = (
     r"|\$|\\[,;:! ()]|\\notag\b"
     r"|\.(?=\s*+(?:\$\$|\\[\]\\]|\\(?:end|nonumber|notag)\b))"  # the full stop of a display
     r"|\.(?=[^\S\n]*+(?:\$|\\\))[^\S\n]*+(?:\n|\Z|expect\b))"
+    r"|(?<=\$)\.(?=[^\S\n]*+(?:\n|\Z|expect\b))"
     r"|\\(?:math(?:rm|bb|it)|rm|it|bf)(?=\s+\w)"
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?|q?quad|(?:no)?limits|(?:display|text)style|nonumber)(?![A-Za-z])"
 )

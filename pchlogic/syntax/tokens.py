@@ -3,6 +3,7 @@
 Statement words are not reserved, so a word may have two readings. The parser takes the first that fits.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import TypeAlias
@@ -20,6 +21,8 @@ _OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\fra
 _IN_GRAPHS = frozenset({"word", "NAME", "STRING", "DRAWING", ",", "{", "}", "->", "<-", "<->", "←", "-"})
 _TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
 _TAKE_TERMS = ("let", "eval", "bound", "estimate", "collapse", "identify", "derive", "separated")
+_SMALL_P = ("p", "pr")
+_INDEXED = re.compile(r"(min|max|E)(_[^\W\d_]'*)?")
 _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
 
@@ -36,6 +39,11 @@ class Tokens:
             *reversed(displays.joined(list(scan(source, lead)))),
         ]
         self.lead = lead
+        # Some write p(y) or pr(y). Such a word is a name if it ever stands without a bracket after it.
+        pairs = itertools.pairwise(self.ahead)
+        bare = {word.text for after, word in pairs if word.text in _SMALL_P and after.kind != "("}
+        taken = {word for word in _SMALL_P if word in bare or word in known or known.symbol(word)}
+        self.probability = spellings.PROBABILITY.union(_SMALL_P) - taken
         self.numbers = {*known.parameters, *known.definitions}  # the names that a `param` or a `let` declared
         self.names = {*known.domains, *self.numbers}  # all the words that have stood as names so far
         self.blocks: list[Node] = []
@@ -245,6 +253,8 @@ class Tokens:
             token.kind = token.text = spellings.BINDERS[binder[1]]
         elif self.last.kind in ("sum", "prod") or (self._opens_block() and not self.brackets):
             token.kind = "NAME"
+        elif cause := self._misplaced_index(word, following):
+            raise token.error(cause)
         elif self._is_indexed_measure(word, following):
             token.text, _, index = word.partition("_")
             if index:
@@ -271,6 +281,20 @@ class Tokens:
                 self.numbers.add(word)
             return "NAME", *keyword
         return (token.kind,)
+
+    def _misplaced_index(self, word: str, following: Node) -> str | None:
+        """The language has neither max_x nor E_z[ ], and they should not pass for variables."""
+        found = _INDEXED.fullmatch(word)
+        if not found or word in self.names or not self._may_name_a_model():
+            return None
+        if not (found[2] or following.kind == "_{" or following.text.startswith("_")):
+            return None
+        if found[1] != "E":
+            return f"`{found[1]}` takes no index: list its terms, as in {found[1]}(P(X=0), P(X=1))"
+        after = self._peek(1 if found[2] else max(len(self._group()), 1) + 1)
+        return (
+            "`E` takes no index: write a `sum`, a condition or a `do`" if after.kind in ("[", "{") else None
+        )
 
     def _is_generic(self, word: str, following: Node) -> bool:
         """The word in `check generic FORMULA`, and not a name with which a formula starts."""
@@ -346,7 +370,7 @@ class Tokens:
             return None
         if self._is_moment(token.text, following):
             return "MEAN"
-        return "PROB" if token.text in spellings.PROBABILITY else "MEAN" if token.text == "E" else None
+        return "PROB" if token.text in self.probability else "MEAN" if token.text == "E" else None
 
     def _binds(self, symbol: str | None) -> bool:
         """Whether a word such as sum_z has a term after it; if not, it is a name."""

@@ -233,3 +233,33 @@ def test_titles_are_not_lost_outside_a_frame():
         pchlogic.bound("P(Y=1)", data={"P(Y)": polars.Series("X", [0, 1, 1])})
     with pytest.raises(InputError, match="both match X"):
         effect(FRAME.groupby(["X", "X"]).size())
+
+
+RECORDS = {"X": [0, 0, 1, 1, 1], "Y": [0, 1, 0, 1, 1]}
+
+
+def mean_of_y(table, head="P(X, Y)", **options):
+    return pchlogic.bound("E[Y]", data={head: table}, **options).lower
+
+
+@pytest.mark.parametrize("last", [3, 0.6])
+def test_an_unlabelled_row_of_sums_or_means_is_no_record(last):
+    table = {name: [*column, last] for name, column in RECORDS.items()}
+    with pytest.raises(InputError, match="sums or means"):
+        mean_of_y(table)
+    assert mean_of_y(table, "P(X, Y) records") == (3 + Fraction(str(last))) / 6
+
+
+def test_columns_may_be_mappings_from_the_index():
+    assert mean_of_y({name: dict(enumerate(column)) for name, column in RECORDS.items()}) == Fraction(3, 5)
+
+
+@pytest.mark.parametrize("code", [-9, 99])
+def test_complete_leaves_out_a_code_that_the_domain_lacks(code):
+    table = {"X": [*RECORDS["X"], 1], "Y": [*RECORDS["Y"], code]}
+    assert mean_of_y(table, "P(X, Y) complete", variables={"X": [0, 1], "Y": [0, 1]}) == Fraction(3, 5)
+
+
+def test_a_value_may_be_spelled_like_its_column():
+    table = {"drug": ["drug", "placebo", "drug", "drug"], "Y": [0, 1, 1, 1]}
+    assert pchlogic.bound('P(drug="drug")', data={"P(drug, Y)": table}).lower == Fraction(3, 4)

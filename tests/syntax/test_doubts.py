@@ -141,3 +141,48 @@ def test_variables_are_still_inferred():
     assert set(question.theory.domains) == {*"ZYXWMVT", "max_dose", "A0", "A1"}
     assert ["no index of time" in note for note in question.theory.notes].count(True) == 1
     assert "no named value" in load_question("explain", "P(Y=1 | do(T=x))").theory.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("pasted", "plain"),
+    [
+        (r"0 \le \Pr(X=1)/\Pr(Y=1) \le 1", "0 <= P(X=1) / P(Y=1) <= 1"),
+        (r"$\Pr(x, y)/\Pr(x)$.", "P(x, y) / P(x)"),
+        (r"P(x)/\sum_z P(x, z)", "P(x) / sum_z P(x, z)"),
+        (r"1/\{1 - P(x)\} + 1/\left(P(y)\right) + 1/\mathbb{P}(z)", "1 / (1 - P(x)) + 1 / P(y) + 1 / P(z)"),
+        (r"P(x)/\,P(y)", "P(x) / P(y)"),
+        (r"P(X=1/\Y=1) > 0 /\ P(y) > 0/\(P(z) > 0)", "P(X=1 and Y=1) > 0 and P(y) > 0 and P(z) > 0"),
+        (r"\Sigma_z p(y \mid x,z)p(z)", "sum_z P(y | x, z) P(z)"),
+        ("pr(Y=1 | X=1)", "P(Y=1 | X=1)"),
+    ],
+)
+def test_a_pasted_formula_is_the_plain_one(pasted, plain):
+    one, other = (load(f"{PLAIN} {each}").questions[0].command for each in (pasted, plain))
+    assert one == other
+
+
+def test_a_parameter_called_p_is_still_a_factor():
+    one, other = (load(f"var X; param p; check {t} <= 1").questions[0] for t in ("p(1 - p)", "p * (1 - p)"))
+    assert one.command == other.command
+
+
+@pytest.mark.parametrize(
+    ("pasted", "cause"),
+    [
+        (r"P(x) > 0/\Pr(y) > 0", "put a space"),
+        (r"\max_x P(x)", "takes no index"),
+        (r"\mathbb{E}_Z[E[Y | Z]]", "takes no index"),
+        ("|P(x) - P(y)| <= 1", "abs( )"),
+        (r"X \not\perp Y", "not (X _||_ Y)"),
+        (r"X, Y \perp Z", "in braces"),
+        ("(X ⊥ Y, W | Z) ⇒ (X ⊥ Y | Z)", "in braces"),
+    ],
+)
+def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
+    with pytest.raises(InputError) as caught:
+        load(f"{PLAIN} {pasted}")
+    assert cause in caught.value.cause
+
+
+def test_two_letters_side_by_side_are_said_to_be_one_variable():
+    assert "not the set {Y, W}" in " ".join(pchlogic.check("(X ⊥ YW | Z) ⇒ (X ⊥ Y | Z)").notes)
