@@ -48,7 +48,7 @@ _TOKEN = re.compile(
 _COMMAND = re.compile(r"\\[A-Za-z]+")
 _DIVISOR = re.compile(
     rf"\\(?:[{{,;:!]|(?:(?P<measure>Pr|P|E)|sum|prod|sqrt|min|max|[dt]?frac|infty|l(?:eft|brace|brack)"
-    rf"|[bB]igg?l?|displaystyle|{spellings.FONTS})(?![A-Za-z]))"
+    rf"|[bB]igg?l?|q?quad|displaystyle|{spellings.FONTS})(?![A-Za-z]))"
 )
 _REMARK = r"//[^\n]*|/\*(?s:.*?)\*/"
 _DRAWING = re.compile(
@@ -91,12 +91,15 @@ def scan(source: Source, after: str = "") -> Iterator[Node]:
 
 def _divides(text: str, sign: Node) -> bool:
     """Whether the backslash of this `/\\` begins a divisor in LaTeX, and so is no part of `and`."""
-    if not (found := _DIVISOR.match(text, sign.start + 1)):
-        return bool((name := _COMMAND.match(text, sign.start + 1)) and spellings.greek(name[0]))
     line = text[text.rfind("\n", 0, sign.start) + 1 :].partition("\n")[0]
-    if found["measure"] and not re.search(r"(?<!/)\\(?!/)|\$", line):
-        raise sign.error(f"this may be `/ {found[0]}` or `/\\ {found['measure']}`; put a space in it")
-    return True
+    is_latex = re.search(r"(?<!/)\\(?!/)|\$", line)
+    found, name = _DIVISOR.match(text, sign.start + 1), _COMMAND.match(text, sign.start + 1)
+    is_a_space = is_latex and re.match(r"\S/\\ ", text[sign.start - 1 : sign.end + 1])
+    if is_a_space or (found and found["measure"] and not is_latex):
+        raise sign.error(
+            "this may be a `/` before LaTeX, or `and`: put a space after the `/`, or write `and`"
+        )
+    return bool(found or (name and spellings.greek(name[0])))
 
 
 def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:

@@ -170,6 +170,7 @@ def test_a_parameter_called_p_is_still_a_factor():
     ("pasted", "cause"),
     [
         (r"P(x) > 0/\Pr(y) > 0", "put a space"),
+        (r"0 \le \Pr(x)/\ \Pr(y) \le 1", "put a space"),
         (r"\max_x P(x)", "takes no index"),
         (r"\mathbb{E}_Z[E[Y | Z]]", "takes no index"),
         ("|P(x) - P(y)| <= 1", "abs( )"),
