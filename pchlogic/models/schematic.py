@@ -108,15 +108,58 @@ def schema(expr: Expr, domains: Domains) -> Schema:
     return _applied(expr, [schema(child, domains) for child in children(expr)])
 
 
-def unschematic(part: Schema) -> Expr:
-    """An outcome or its setting, to be shown. A value that a proof has named gets primes for its number."""
-    match part:
-        case Form("outcome", (str(variable), *settings)):
-            pairs = (each.parts for each in settings if isinstance(each, Form))
-            return Outcome(variable, tuple((str(name), unschematic(value)) for name, value in pairs))
-        case schemas.Symbol(variable, name):
-            return symbol_for(variable, [variable], name if isinstance(name, int) else 0)
-    return Const(part) if isinstance(part, core.Value) else Const("...")
+def unschematic(*whole: Schema) -> list[Expr]:
+    """To be shown. The symbols of one variable get ever more primes, the named ones first."""
+    inside = {s for each in whole for s in schemas.walk(each) if isinstance(s, schemas.Symbol)}
+    met = sorted(inside, key=lambda each: (isinstance(each.name, str), each.name))
+
+    def named(own: schemas.Symbol) -> Symbol:
+        primes = [each for each in met if each.variable == own.variable].index(own)
+        return symbol_for(own.variable, [own.variable], primes)
+
+    def shown(part: Schema) -> Expr:
+        match part:
+            case schemas.Symbol():
+                return named(part)
+            case core.Parameter(name):
+                return Param(name)
+            case Form("outcome", (str(variable), *settings)):
+                pairs = (each.parts for each in settings if isinstance(each, Form))
+                return Outcome(variable, tuple((str(name), shown(value)) for name, value in pairs))
+            case Form("sum" | "all" as head, (*_, body)):
+                return Bind("sum" if head == "sum" else "forall", tuple(map(named, part.bound)), shown(body))
+            case Form("E", (quantity,)) if all(map(is_test, factors := _factors(quantity))):
+                return Prob(conjunction(map(shown, factors)))
+            case Form(head, parts):
+                return _from_parts(head, tuple(map(shown, parts)))
+        return Const(part)
+
+    return list(map(shown, whole))
+
+
+def _factors(quantity: Schema) -> list[Schema]:
+    if isinstance(quantity, Form) and quantity.head in ("*", "and"):
+        return [factor for part in quantity.parts for factor in _factors(part)]
+    return [quantity]
+
+
+def _from_parts(head: str, parts: tuple[Expr, ...]) -> Expr:
+    match head, parts:
+        case "*", (above, Apply("/", (Const(1), below))):
+            return Apply("/", (above, below))
+        case "*", (Const(1), inner) | (inner, Const(1)):
+            return inner
+        case "not", (Compare("=", left, right),):
+            return Compare("!=", left, right)
+        case "*", (Const(-1), inner):
+            return Apply("neg", (inner,))
+        case "+" | "*" | "min" | "max", _:
+            return Apply(head, parts)
+        case "=" | "<", _:
+            return Compare(head, *parts)
+        case "and" | "or" | "not", _:
+            return Connective(head, parts)
+    return If(*parts) if head == "if" else Mean(parts[0]) if head == "E" else Apply("/", (Const(1), *parts))
 
 
 def _written_out(expr: Expr, domains: Domains) -> Expr:

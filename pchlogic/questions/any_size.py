@@ -41,7 +41,7 @@ from pchlogic.kernel.sizes import Spread
 from pchlogic.kernel.universal import branches
 from pchlogic.models.elaboration import core_formula, core_theory
 from pchlogic.models.question import Check, Collapse, Find, Identify, Question
-from pchlogic.models.schematic import schema
+from pchlogic.models.schematic import schema, unschematic
 from pchlogic.models.scm import Model
 from pchlogic.models.sizes import expressions, least_sizes, named_values, sized
 from pchlogic.models.theory import Order
@@ -92,6 +92,7 @@ LEAST_STEPS = 150_000  # with fewer, a size waits for the next round
 MOST_SIZES = 40  # choices of sizes at which a witness is sought, before the few large ones
 LARGE_SIZES = (8, 16, 32, 64, 128)
 MOST_CELLS = 256  # rows of the joint distribution at one of those
+_SHOWN = 300  # characters of two summands
 
 Sizes = Mapping[str, int]
 _UNIVERSAL = {
@@ -382,8 +383,18 @@ class _Inquiry:
         return (
             *(("The proof uses: ", each) for each in self._statements(found)),
             (f"The proof looks at no size: {how}.",),
+            *_summands(found),
             *by_entropies([] if found.refutations else entropies),  # else they may serve only a lemma
         )
+
+
+def _summands(found: Tableau) -> tuple[Line, ...]:
+    """Of the first two sums that are compared."""
+    for step in (each for each in found.steps if isinstance(each, Spread)):
+        *sides, symbol = unschematic(step.left, step.right, step.symbol)
+        line = ("For each ", symbol, ", it compares ", sides[0], " with ", sides[1], ".")
+        return (line,) * (sum(len(text(side)) for side in sides) <= _SHOWN)
+    return ()
 
 
 def _complete(question: Question) -> Diagram:

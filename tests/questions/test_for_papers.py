@@ -168,6 +168,10 @@ def test_a_pair_keeps_no_type_of_unit_that_it_can_do_without():
             "model M { U ~ bernoulli(1/2); W ~ uniform(0..3); X := U; Y := W < 2; collapse L2 to L1 }",
             "4 units",
         ),
+        (
+            "model M { param q in [0, 1]; V ~ bernoulli(q); X := 1; Y := X xor V; collapse L3 to L2 }",
+            "2 units",
+        ),
     ],
 )
 def test_a_pair_with_the_fewest_units(source, said):
@@ -227,3 +231,9 @@ def test_pairs_have_round_masses(theory, command):
 def test_a_noise_that_is_only_renumbered_is_read_as_it_is():
     (model,) = answer("var X in any", "check exists x: P(x) >= 1/4")["models"]
     assert "table" not in model["source"]
+
+
+def test_a_proof_for_every_size_shows_the_summands_that_it_compares():
+    theory = "var X, Y, Z in any; assume Y_x _||_ X | Z"
+    lines = answer(theory, "check P(y_x) = sum_z P(y | x, z) P(z)")["explanation"]
+    assert lines[-1] == "For each z, it compares P(z, y_{x}) with P(y, x, z) / P(x, z) * P(z)."

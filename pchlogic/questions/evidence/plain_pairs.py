@@ -4,6 +4,7 @@ However the pair was found, a change is kept only if the kernel accepts the answ
 """
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -20,8 +21,9 @@ from pchlogic.kernel.theory import Distribution
 from pchlogic.models.elaboration import core_model
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
+from pchlogic.models.parameters import model_at
 from pchlogic.models.question import Collapse, Identify, Question
-from pchlogic.models.scm import Model
+from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.questions.answers import Options, Separation
 from pchlogic.questions.evaluation import separation
@@ -66,9 +68,8 @@ def _rounded(question: Question, answer: Separation, options: Options) -> Separa
     whole = merged(scope, dict(enumerate(answer.models[::turn])))
     found = rounded(whole, task.theory, task.goal, lambda model: all(_varies(model, v) for v in treated))
     pair = zip(unmerged(scope, found)[0][::turn], answer.models, strict=True)
-    if found is whole or not (
-        plain := _separation(question, *(replace(m, name=old.name) for m, old in pair))
-    ):
+    first, second = (replace(new, name=old.name) for new, old in pair)
+    if found is whole or not (plain := _separation(question, first, second, {})):
         return answer
     changed = replace(answer, models=plain.models, term=plain.term, values=plain.values)
     return _tidied(question, changed, options)
@@ -122,9 +123,14 @@ def _fewest(question: Question, answer: Separation) -> Separation:
             found, point = unmerged(scope, least.model)
             named = (replace(new, name=old.name) for new, old in zip(found, sought, strict=True))
             first, second = (*answer.models[: 2 - len(sought)], *named)
-            if point or not (smaller := _separation(question, first, second)):
+            if point and question.model is not None:  # which the rival shares
+                first = model_at(question.model, point)
+                second = replace(second, values={**first.values, **second.values})
+            if not (smaller := _separation(question, first, second, point)):
                 raise budget.GaveUp("a smaller pair did not stand up to its check")
-            answer = replace(answer, models=smaller.models, term=smaller.term, values=smaller.values)
+            answer = replace(
+                answer, models=smaller.models, term=smaller.term, values=smaller.values, at=point
+            )
     except (budget.GaveUp, InputError) as cause:
         least = Fewest(None, 1, str(cause))
     counts = [unit_count(model) for model in answer.models[-len(sought) :]]
@@ -145,7 +151,7 @@ def _least(problem: claims.Collapse) -> int:
     return max((math.prod(len(domains[v]) for v in source.outcomes) for source in positive), default=1)
 
 
-def _separation(question: Question, first: Model, second: Model) -> Separation | None:
+def _separation(question: Question, first: Model, second: Model, at: Mapping[str, Real]) -> Separation | None:
     """The smaller pair may differ on another term."""
     command = question.command
     assert isinstance(command, Collapse | Identify)
@@ -155,4 +161,4 @@ def _separation(question: Question, first: Model, second: Model) -> Separation |
             return None
         higher = separating_term(first, second, clue)
     found = separation(first, second, higher)
-    return found and _with(question, found, (first, second))
+    return found and _with(question, replace(found, at=at), (first, second))

@@ -108,11 +108,14 @@ def by_entropies(proofs: Sequence[Shannon]) -> list[Line]:
     """The first of them, as an inequality among conditional mutual informations."""
 
     def information(weight: Rational, triple: Triple) -> str:
-        a, b, c = (", ".join(text(unschematic(each)) for each in group) for group in triple)
+        a, b, c = (", ".join(text(names[each]) for each in group) for group in triple)
         return f"{weight} " * (weight != 1) + f"I({a}; {b}{f' | {c}' * bool(c)})"
 
     if not proofs:
         return []
+    triples = (proofs[0].conclusion, *(triple for _, triple in proofs[0].premises))
+    outcomes = [each for triple in triples for group in triple for each in group]
+    names = dict(zip(outcomes, unschematic(*outcomes), strict=True))
     most = " + ".join(information(*each) for each in proofs[0].premises)
     said = f"{information(1, proofs[0].conclusion)} <= {most}{' = ' * bool(most)}0"
     return [(f"{'In the first case, by' if len(proofs) > 1 else 'By'} Shannon's inequalities, {said}.",)]
