@@ -32,7 +32,7 @@ from pchlogic.models.question import Check, Collapse, Generic, Question, When
 from pchlogic.models.quotation import quoted
 from pchlogic.models.reals import is_constant, real_term
 from pchlogic.models.scm import Model
-from pchlogic.models.theory import Agrees, Data, Holds
+from pchlogic.models.theory import Agrees, Data, Holds, Positive
 from pchlogic.questions.answers import Answer, Options, Unknown, Verdict
 from pchlogic.questions.conditions.given import Given, chains, core_lower, premises, unconditional
 from pchlogic.questions.conditions.independences import by_strata
@@ -153,7 +153,13 @@ class Elaboration:
         if not isinstance(self._question.command, Generic) or self._question.model:
             return Bracket()
         positive = every(Comparison(">", chain[-1], 0) for chain in chains(self._theory, self._less))
-        return Bracket(positive if positive != TRUE and self._collapses(None, quoted(positive)) else FALSE)
+        # Identification knows positivity only by its name.
+        said = Positive() if self._lower == 1 else Holds(quoted(positive))
+        theory = replace(self._question.theory, assumptions=(*self._question.theory.assumptions, said))
+        if positive == TRUE or not collapses(replace(self._question, theory=theory), self._node):
+            return Bracket()
+        self.bracket = replace(self.bracket, sufficient=FALSE)  # which has been tried, and may be long
+        return Bracket(positive)
 
     def _by_effects(self) -> Bracket:
         """An average effect shows every rival's order, in which the term may collapse."""

@@ -102,7 +102,7 @@ def by_strata(theory: written.Theory, higher: int | Sequence[Term], given: Given
 
 
 def _closed(nest: _Nest, family: Theory, higher: int | Sequence[Term], given: Given) -> Formula:
-    """That one move is closed, or leaves the higher side alone. Each stratum takes it times its own mass."""
+    """That one move is closed both ways, or leaves the higher side alone."""
     level, terms = nest.levels[-1], generators(family, higher)
     strata = nest.rows((*level.other, *level.given))
     kept = [Mean(1), *nest.compared, *(chain[-1] for chain in chains(family, given))]
@@ -123,10 +123,10 @@ def _closed(nest: _Nest, family: Theory, higher: int | Sequence[Term], given: Gi
     rates = [(r, core.probability(row)) for row in strata if (r := valuation.value(_change(term, row)))]
     rate = core.Sum(tuple(map(core.Product, rates))) if rates[1:] else rates[0][1]
     (responses,) = response_groups(family)
-    losing = (
-        unit for unit, _ in units(pair[1], responses) if compared(valuation.value(_change(unit, ())), 0) < 0
-    )
-    return some(Comparison("=", each, 0) for each in (rate, *losing))
+    kinds = dict.fromkeys(unit for model in pair for unit, _ in units(model, responses))
+    signs = {unit: compared(valuation.value(_change(unit, ())), 0) for unit in kinds}
+    idle = [Comparison("=", rate, 0)] * (strata != [()])
+    return every(some([*idle, *(Comparison("=", u, 0) for u in kinds if signs[u] == way)]) for way in (-1, 1))
 
 
 def _change(term: Term, row: Row) -> Term:
