@@ -49,6 +49,19 @@ def implicit(quotients: Mapping[int, Sequence[Polynomial]]) -> Iterator[Polynomi
                 yield fit
 
 
+def is_free(quotients: Mapping[int, Sequence[Polynomial]]) -> bool:
+    """Whether the last can move while the others stay, by the rank of their gradients at a random point."""
+    rng, rows = random.Random(0), []
+    point = [rng.randint(1, _RANDOM) for _ in range(next(iter(quotients.values()))[0].context().nvars())]
+    for above, below in quotients.values():
+        top, bottom, row = above(*point), below(*point), [0] * len(point)
+        for x in (x for x, degree in enumerate((above * below).degrees()) if degree > 0):
+            budget.tick(20 + len(point) // 2 + len(above))
+            row[x] = _residue(above.derivative(x)(*point) * bottom - below.derivative(x)(*point) * top)
+        rows.append(row)
+    return bool(nmod_mat(rows, _PRIME).rank() > nmod_mat([[0] * len(point), *rows[:-1]], _PRIME).rank())
+
+
 def _residue(value: fmpq) -> int:
     return int(value.p) * pow(int(value.q), -1, _PRIME) % _PRIME
 

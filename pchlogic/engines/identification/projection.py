@@ -20,9 +20,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from pchlogic.engines.identification.implicitisation import Polynomial, implicit
+from pchlogic.engines.identification.implicitisation import Polynomial, implicit, is_free
 from pchlogic.engines.identification.rewriting import entailed, linear_combination
-from pchlogic.engines.polynomial.factors import MOST_TERMS
 from pchlogic.engines.prover.framing import variables
 from pchlogic.engines.prover.models import satisfies, value_in
 from pchlogic.kernel import budget, core
@@ -37,6 +36,7 @@ from pchlogic.models.reals import is_zero, normal, sign
 from pchlogic.models.scm import Model, Real
 from pchlogic.syntax.tree import Apply, Const, Term, number, product
 
+_TERMS = 1_000  # of one polynomial; an elimination that swells this far seldom comes back
 _FIRST_STEPS = 250_000  # of elimination, before a quotient is fitted instead
 
 
@@ -186,11 +186,14 @@ class _Projection:
         """`sides` are those of the quotient that each known term is, and last the term."""
         quotients = {x: [*map(self._converted, pair)] for x, pair in enumerate(sides, self._hidden)}
         defining = dict(self._independent(quotients))
+        basis = {x: quotients[x] for x in defining}
+        if not any(equations) and is_free(basis):
+            return None
         polys = [*defining.values(), *map(self._converted, equations)]
         with suppress(budget.OutOfSteps, budget.TooLarge), budget.within(steps=_FIRST_STEPS):
             return self._eliminated(polys)
         budget.tick(0)
-        for fit in () if any(equations) else implicit({x: quotients[x] for x in defining}):
+        for fit in () if any(equations) else implicit(basis):
             if self._sign(_lead(fit, len(self._point) - 1)) and not self._sign(fit):
                 return self._eliminated([fit])
         return self._eliminated(polys)
@@ -336,7 +339,7 @@ def _remainder(poly: Polynomial, divisor: Polynomial, x: int) -> Polynomial:
 
 
 def _factors(poly: Polynomial) -> tuple[Any, list[tuple[Polynomial, int]]]:
-    budget.fit(len(poly), MOST_TERMS, "terms in a polynomial to factor")
+    budget.fit(len(poly), _TERMS, "terms in a polynomial")
     budget.tick(50 + 30 * len(poly))
     unit, factors = poly.factor()
     return unit, factors
