@@ -209,7 +209,7 @@ class Guesser:
 def averages(formula: Schema) -> Iterator[tuple[Symbol, Form, bool]]:
     """A `<` that has one truth value at every value of a symbol, with weights that may make its sums known.
 
-    The weight is 1, the chance of that value in a world that it names, or a denominator that reads it.
+    The weight is 1, the chance of that value, or a denominator that reads it.
     """
     if not _is(formula, "all"):
         return
@@ -218,10 +218,9 @@ def averages(formula: Schema) -> Iterator[tuple[Symbol, Form, bool]]:
         body, truth = body.parts[0], not truth
     if _is(body, "<"):
         below = [each.parts[0] for each in nodes(body, "inverse") if symbol in each.symbols]
-        worlds = [(), *(o.parts[1:] for o in _outcomes(body) if symbol not in o.symbols)]
-        free = [w for w in worlds if all(_is(s, "set") and s.parts[0] != symbol.variable for s in w)]
-        chances = (form("E", form("=", form("outcome", symbol.variable, *world), symbol)) for world in free)
-        for weight in dict.fromkeys([1, *chances, *below]):
+        for weight in dict.fromkeys(
+            [1, form("E", form("=", form("outcome", symbol.variable), symbol)), *below]
+        ):
             yield symbol, form("<", *(form("*", weight, side) for side in body.parts)), truth
 
 
