@@ -46,7 +46,9 @@ from pchlogic.syntax.tree import (
     Compare,
     Const,
     Formula,
+    Mean,
     Param,
+    Prob,
     Term,
     conjunction,
     rebuild,
@@ -171,7 +173,9 @@ class _Inquiry:
         if self.assuming:
             yield from [*others, self._by_perturbation, self._by_pieces]
         else:
-            yield from [self._by_perturbation, *others, self._by_pieces, self._by_local_search]
+            # Only an assumption can keep a determinant from 0, so pieces serve a term's own cases.
+            pieces = [self._by_pieces] * (not isinstance(self.problem.term, Prob | Mean))
+            yield from [self._by_perturbation, *others, *pieces, self._by_local_search]
 
     def _by_parameters(self) -> Answer | None:
         """The same mechanisms, with other values of the parameters."""

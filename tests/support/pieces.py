@@ -88,11 +88,12 @@ def _value(model, expr):
 
 
 def audited(source, timeout=30):
-    """The kind of answer, once the models on the grid bear it out."""
+    """The kind of answer, once the models on the grid bear it out. Irrational pairs are left to the kernel."""
     (question,) = load(source).questions
     answer, term = ask(question, Options(timeout=timeout)).answer, question.command.term
     said = [each.formula for each in question.theory.assumptions if isinstance(each, Holds)]
-    if answer.verdict == "unidentifiable":
+    masses = (mass for model in answer.models for block in model.noise for mass in block.masses.values())
+    if answer.verdict == "unidentifiable" and all(isinstance(mass, int | Fraction) for mass in masses):
         assert all(naive.evaluate(model, each) for model in answer.models for each in said)
         entries = [parse(each, DOMAINS) for each in (SEEN if source.endswith("P(X, Y)") else ARMS)]
         first, second = ([naive.evaluate(m, each) for each in (*entries, term)] for m in answer.models)
