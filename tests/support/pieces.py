@@ -88,7 +88,7 @@ def _value(model, expr):
 
 
 def audited(source, timeout=30):
-    """The kind of answer, once the models on the grid bear it out. Irrational pairs are left to the kernel."""
+    """The kind of answer, once the grid bears it out. Irrational pairs are left to the kernel."""
     (question,) = load(source).questions
     answer, term = ask(question, Options(timeout=timeout)).answer, question.command.term
     said = [each.formula for each in question.theory.assumptions if isinstance(each, Holds)]
