@@ -174,6 +174,8 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
             f"this {type(table).__name__} is no table: give a frame, a mapping, records or a path"
         )
     rows = list(listed)
+    if rows and all(type(row) is tuple and len(row) == 2 and type(row[0]) is tuple for row in rows):
+        return [*columns, ""], ((*key, entry) for key, entry in rows), True  # the items of a mapping
     if rows and all(isinstance(row, Mapping) for row in rows):
         titles = list(dict.fromkeys(title for row in rows for title in row))
         return titles, (map(row.get, titles) for row in rows), False

@@ -74,9 +74,14 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     listed = ((name, x, scope.places[name]) for name in tabled if name not in coded for x in tabled[name])
     for variable, value, place in itertools.chain(_compared(nodes, scope), listed):
         if variable in coded:
-            # A 0 beside data that are coded 1 and 2 is a slip, which the resolver will refuse.
+            # A 0 beside data that are coded 1 and 2, or -1 and 1, is a slip, which the resolver will refuse.
             first = scope.names.domains[variable][0]
-            if place in right_sides and isinstance(value, int) and isinstance(first, int) and value > first:
+            if (
+                place in right_sides
+                and isinstance(value, int)
+                and isinstance(first, int)
+                and 0 != value > first
+            ):
                 coded[variable] = {*coded[variable], value}
         elif variable not in given:
             if not isinstance(value, int):
@@ -192,15 +197,15 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
         place, latin = scope.places[name], name.translate(_AS_LATIN)
         indexed = re.compile(f"{re.escape(name.lower())}_[0-9]+").fullmatch
         pair = {re.sub("^([A-Za-z])[01]", rf"\g<1>{digit}", name) for digit in "01"}
-        if uses == {"index"} and name in "CGJKNSTUΘ":
-            scope.names.remark(
-                place, f"stands for setting a variable {name}, and is no index of time or unit"
-            )
+        if uses == {"index"} and len(name) == 1 and name not in "ADWXZ":
+            scope.names.remark(place, f"stands for setting a variable {name}, and is no label, time or unit")
+        if name == "R" and place.source.text.startswith("R_", place.start):
+            scope.names.remark(place, "is R under an intervention, and no indicator of what is missing")
         if name.isupper() and name.isalpha() and (len(name) == 2 or (len(name) == 3 and name[0] in "UVWXYZ")):
             scope.names.remark(place, f"is one variable, and not the set {{{', '.join(name)}}}")
         is_small = place.span.text.lstrip("\\").islower()
-        if uses == {"value"} and is_small:
-            scope.names.remark(place, f"takes each value of a variable {name}, and is no named value")
+        if uses == {"value"} and (is_small or name in ("M", "N")):
+            scope.names.remark(place, f"speaks of a variable {name}, and is no named value")
         if _OTHER_FUNCTIONS.match(place.source.text, place.start) or uses == {"function"}:
             doubt = "a function or a word that the language lacks"
         elif place.span.text[0] not in '`"' and not _is_one_name(name):

@@ -17,7 +17,7 @@ _RATIO = re.compile(r"[+-]?[0-9]+/0*[1-9][0-9]*")
 PLAIN = re.compile(r"-?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]{1,40}(?:\.[0-9]{1,50})?")
 # Programs that compute in floats print more digits than are right.
 _FLOAT_ERROR = Fraction(1, 1000)
-_NINES = re.compile(r"-?(9+[6-9]|9|77+|88+)")
+_NINES = re.compile(r"-?(9+[6-9]|9|7+|8+)")
 _MEASUREMENTS = 1_000  # values, from which on a column is kept as such
 
 

@@ -16,12 +16,14 @@ from pchlogic.errors import InputError, Span
 from pchlogic.graphs.patterns import Pattern
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.scm import Parameter
-from pchlogic.models.theory import Assumption, Order, Theory
+from pchlogic.models.theory import Assumption, Markovian, Order, Theory
 from pchlogic.syntax.any_values import ANY
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import domain_text, name_text
 from pchlogic.syntax.tree import TruthValues, Value
+
+_HIDDEN_CAUSES = "The class includes diagrams with hidden causes; `assume markovian` keeps only its DAGs."
 
 
 @dataclass
@@ -70,7 +72,8 @@ class Scope:
             spans = tuple(span for _, span in self.graphs)
             theory = replace(self.said, domains=domains, diagram=diagram, diagram_spans=spans)
             if isinstance(diagram, Pattern):
-                theory = replace(theory, diagram=None, like=diagram)
+                notes = [_HIDDEN_CAUSES] * (diagram.kind == "pdag" and not theory.says(Markovian))
+                theory = replace(theory, diagram=None, like=diagram, notes=(*theory.notes, *notes))
             self._theory = marked(theory, (graph for graph, _ in self.graphs))
         return self._theory
 

@@ -198,7 +198,7 @@ def intervention(node: Node, found: Prob | Mean, names: Names) -> None:
         {o for o in outcomes_in(e) if not o.settings} for e in (children(found)[0], found.given)
     )
     if any(outcome.variable in done for outcome in given) or (subjects and subjects <= given):
-        names.remark(node, "has its conditions under the `do` too; given the facts it is P(Y_{X=1}=1 | X=0)")
+        names.remark(node, "has its conditions under the `do` too; to condition on the facts, use subscripts")
     if len(node.children) > 2 and any(outcome.variable in done for outcome in subjects):
         names.remark(node, "has an intervention for its subscript, and is no marginal")
 

@@ -12,7 +12,7 @@ _MARKS = "".join(
 )
 _RAISED = "".join(map(chr, spellings.SUPERSCRIPTS))
 # Beyond ASCII, all that is no sign counts as a letter, since \w leaves out the vowel marks of many scripts.
-_LETTER = rf"(?:[A-Za-z]|_(?!\{{|\|\|_)|[^\x00-\x7f\s{_MARKS}{_RAISED}“”„″])"
+_LETTER = rf"(?:[A-Za-z]|_(?!\{{|\|\|_)|[^\x00-\x7f\s{_MARKS}{_RAISED}“”„″\u0338])"
 _PRIME = r"(?:['″]|\^\\prime|\^\{(?:\\prime)+\})"
 _STAR = r"(?:\^(?:\*|\\(?:ast|star)\b|\{(?:\*|\\ast|\\star)\}))?"
 _SIGN = "|".join(
@@ -45,6 +45,9 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_DENIAL = "a relation is denied by `not` before it all, as in `not (X _||_ Y)`"
+_INDEX = re.compile(r"_[a-z]'*(?=(?:Pr?|E)[(\[])")
+_POWER_OF_TEN = re.compile("10[−–][0-9]")  # as a PDF gives it
 _COMMAND = re.compile(r"\\[A-Za-z]+")
 _DIVISOR = re.compile(
     rf"\\(?:[{{,;:!]|(?:(?P<measure>Pr|P|E)|sum|prod|sqrt|min|max|[dt]?frac|infty|l(?:eft|brace|brack)"
@@ -77,6 +80,13 @@ def scan(source: Source, after: str = "") -> Iterator[Node]:
         elif token.text == "/\\" and _divides(text, token):
             token.end = position = start + 1
             yield token.token("/", "/")
+        elif spellings.SIGNS.get(after) in ("sum", "prod") and (
+            index := _INDEX.match(text, start)
+        ):  # \sum_zP(z)
+            token.end = position = index.end()
+            yield _word(token, index[0])
+        elif spellings.SIGNS.get(after) == "*" and _POWER_OF_TEN.match(source.text, start):
+            raise token.error("this may be a power of ten that has lost its `^`: write 1e-3, or put spaces")
         elif kind == "sign" and token.text in spellings.SIGNS:
             token.kind = token.text = spellings.SIGNS[token.text]
             yield token
@@ -114,7 +124,7 @@ def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
             binder = spellings.BINDERS[spellings.greek(token.text) or ""]
             yield token.token(binder, binder)
         case "command" if token.text in ("\\not", "\\nperp", "\\nindep"):
-            raise token.error("a relation is denied by `not` before it all, as in `not (X _||_ Y)`")
+            raise token.error(_DENIAL)
         case "sign" | "command":
             if token.text in spellings.SIGNS:
                 yield token.token(spellings.SIGNS[token.text], spellings.SIGNS[token.text])
@@ -159,6 +169,8 @@ def _word(token: Node, word: str) -> Node:
 def _stray(token: Node, character: str) -> Exception:
     if character in "\"'`“„‘":
         return token.error("this quotation mark is not closed on its line")
+    if character == "\u0338":
+        return token.error(_DENIAL)
     shown = f"`{character}`" if character.isprintable() else f"U+{ord(character):04X}"
     return token.error(f"the character {shown} has no meaning here; a value that holds it needs quotes")
 

@@ -20,8 +20,8 @@ PROBABILITY = frozenset({"P", "Pr", "Prob"})
 IN_BRACES = "several variables beside `_||_` go in braces, as in {Y, W} _||_ X, and claims need `and`"
 
 _SIGNS = {
-    "=": r"== &=",
-    "!=": r"≠ <> \ne \neq \not=",
+    "=": r"== &= {=}",
+    "!=": r"≠ <> \ne \neq \not=" + " =\u0338 \u0338=",
     "<=": r"≤ ⩽ ≦ \le \leq \leqslant",
     ">=": r"≥ ⩾ ≧ \ge \geq \geqslant",
     "<": r"\lt",
@@ -83,7 +83,8 @@ LAYOUT = (
     r"|\$|\\[,;:! ()]|\\notag\b"
     r"|\.(?=\s*+(?:\$\$|\\[\]\\]|\\(?:end|nonumber|notag)\b))"  # the full stop of a display
     r"|\.(?=[^\S\n]*+(?:\$|\\\))[^\S\n]*+(?:\n|\Z|expect\b))"
-    r"|(?<=\$)\.(?=[^\S\n]*+(?:\n|\Z|expect\b))"
+    r"|\\[hv]space\*?\{[^{}]*\}"
+    r"|(?<=[\w$)\]}])\.(?=[^\S\n]*+(?:\n|\Z|expect\b))"
     r"|\\(?:math(?:rm|bb|it)|rm|it|bf)(?=\s+\w)"
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?|q?quad|(?:no)?limits|(?:display|text)style|nonumber)(?![A-Za-z])"
 )
@@ -94,7 +95,7 @@ SUBSCRIPTS = re.compile("[₀-₉ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤ�
 
 # One character for one, so that offsets into the user's text stay right.
 LOOKALIKES = {
-    **dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u200e\u200f\u2061"), " "),
+    **dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u200e\u200f\u2061\ufe00\ufe01\ufe0e\ufe0f"), " "),
     **dict.fromkeys(map(ord, "−–—‐‑"), "-"),
     **dict.fromkeys(map(ord, "′’‘ʹ´"), "'"),
     **{

@@ -162,6 +162,13 @@ class Tokens:
                 return ()
             case "," if following.kind == "}":
                 return ()
+            case "{" if (
+                token.span.text == "\\{" and self.last.kind in (")", "]") and self._may_name_a_model()
+            ):
+                self.ahead.append(token)  # P(y)\{1 - P(y)\} is a product
+                for closer in self._group()[-1:]:
+                    closer.kind = ")"
+                self.ahead.pop().kind = "("
             case "[" if self._opens_box():
                 token.kind = "BOX"
             case "->" | "<->" | "<-" | "←" | ":=":

@@ -263,3 +263,16 @@ def test_complete_leaves_out_a_code_that_the_domain_lacks(code):
 def test_a_value_may_be_spelled_like_its_column():
     table = {"drug": ["drug", "placebo", "drug", "drug"], "Y": [0, 1, 1, 1]}
     assert pchlogic.bound('P(drug="drug")', data={"P(drug, Y)": table}).lower == Fraction(3, 4)
+
+
+def test_the_items_of_a_mapping_are_its_rows():
+    assert mean_of_y(list(CELLS.items())) == Fraction(2, 5)
+
+
+@pytest.mark.parametrize(
+    ("term", "table"),
+    [("E[Y_{X=0}]", {(-1, 0): 4, (1, 1): 3}), ("E[Y]", {(0, 0): 5, (1, 1): 4, (1, 8): 1})],
+)
+def test_an_inferred_domain_has_no_phantom_zero_and_no_code(term, table):
+    with pytest.raises(InputError, match=r"`?[08]`? is not a value"):
+        pchlogic.bound(term, data={"P(X, Y)": table})

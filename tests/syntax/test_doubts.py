@@ -153,6 +153,9 @@ def test_variables_are_still_inferred():
         (r"P(x)/\,P(y)", "P(x) / P(y)"),
         (r"P(X=1/\Y=1) > 0 /\ P(y) > 0/\(P(z) > 0)", "P(X=1 and Y=1) > 0 and P(y) > 0 and P(z) > 0"),
         (r"\Sigma_z p(y \mid x,z)p(z)", "sum_z P(y | x, z) P(z)"),
+        (r"\sum_zP(y|x,z)P(z)", "sum_z P(y | x, z) P(z)"),
+        (r"P(Y{=}1\mid X{=}1) \hspace{1cm} = P(y)\{1-P(y)\}.", "P(Y=1 | X=1) = P(y) (1 - P(y))"),
+        ("P(x)\u0338= P(y) and P(x) =\u0338 P(z)", "P(x) != P(y) and P(x) != P(z)"),
         ("pr(Y=1 | X=1)", "P(Y=1 | X=1)"),
     ],
 )
@@ -171,6 +174,8 @@ def test_a_parameter_called_p_is_still_a_factor():
     [
         (r"P(x) > 0/\Pr(y) > 0", "put a space"),
         (r"0 \le \Pr(x)/\ \Pr(y) \le 1", "put a space"),
+        ("P(y) ≤ 5 × 10−2", "power of ten"),
+        ("X ⊥\u0338Y", "not (X _||_ Y)"),
         (r"\max_x P(x)", "takes no index"),
         (r"\mathbb{E}_Z[E[Y | Z]]", "takes no index"),
         ("|P(x) - P(y)| <= 1", "abs( )"),
@@ -185,5 +190,15 @@ def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
     assert cause in caught.value.cause
 
 
-def test_two_letters_side_by_side_are_said_to_be_one_variable():
-    assert "not the set {Y, W}" in " ".join(pchlogic.check("(X ⊥ YW | Z) ⇒ (X ⊥ Y | Z)").notes)
+@pytest.mark.parametrize(
+    ("claim", "options", "reading"),
+    [
+        ("(X ⊥ YW | Z) ⇒ (X ⊥ Y | Z)", {}, "not the set {Y, W}"),
+        ("P(y | R_y=1) >= 0", {}, "no indicator"),
+        ("P(Y=1 | Sex=M) >= 0", {}, "no named value"),
+        ("P_m(y | x) >= 0", {}, "is no label"),
+        ("P(y) >= 0", {"graph": "pdag { X -- Y }"}, "hidden causes"),
+    ],
+)
+def test_the_answer_states_what_was_taken_for_granted(claim, options, reading):
+    assert reading in " ".join(pchlogic.check(claim, **options).notes)
