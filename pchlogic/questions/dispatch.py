@@ -165,6 +165,7 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
 
     def judged(answer: Answer) -> Result:
         seconds, work = time.monotonic() - start, tuple(ledger.entries.values())
+        answer = _advised(question, answer)
         try:
             ok = timed(
                 lambda: meets(question, answer, lambda claim: answered(claim, Options(), Ledger())),
@@ -184,6 +185,22 @@ def ask(question: Question, options: Options = _DEFAULTS) -> Result:
     except InputError as error:
         said = question.written.in_words(error.cause) if question.written else error.cause
         raise InputError(said, error.span or question.span) from None
+
+
+def _advised(question: Question, answer: Answer) -> Answer:
+    """For a time-out on which the handler gave no advice of its own."""
+    if not isinstance(answer, Unknown) or not answer.reason.endswith("the time-out was reached"):
+        return answer
+    theory = question.theory
+    has_larger = any(type(domain) is tuple and len(domain) > 2 for domain in theory.domains.values())
+    advice = {
+        "a longer time-out": True,
+        "one diagram in place of the class": question.over_union,
+        "smaller domains": has_larger,
+        "fewer variables": len(theory.domains) > 3,
+    }
+    fitting = "; ".join(words for words, fits in advice.items() if fits)
+    return replace(answer, reason=f"{answer.reason}. What may help: {fitting}")
 
 
 def _handler_of(question: Question) -> str:

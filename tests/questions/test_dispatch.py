@@ -148,3 +148,12 @@ def test_a_conflict_tells_the_commands_provisos_from_the_users_statements():
     identify, bound = (ask(question).answer for question in load(source).questions)
     assert identify.conflict == ("assume P(X=1) = 0", "proviso P(x, y) > 0")
     assert (bound.conflict, bound.explanation) == (("assume P(X=1) = 0", "proviso P(X=1) != 0"), ())
+
+
+def test_a_time_out_comes_with_advice_that_fits(monkeypatch):
+    def late(*_):
+        raise budget.OutOfTime("the time-out was reached")
+
+    monkeypatch.setattr("pchlogic.questions.symbolic.answer_constraints", late)
+    (question,) = load("var Z in 0..2; graph Z -> X; constraints from P(Z, X)").questions
+    assert ask(question).answer.reason.endswith("What may help: a longer time-out; smaller domains")

@@ -139,7 +139,7 @@ def test_the_problem_of_a_stored_certificate_is_not_refused():
 def test_variables_are_still_inferred():
     question = load_question("explain", "sum_z P(y_{xzw}) + P(X=M) + E[max_dose | A0=1, A1=1] + P(V_t=1)")
     assert set(question.theory.domains) == {*"ZYXWMVT", "max_dose", "A0", "A1"}
-    assert ["no index of time" in note for note in question.theory.notes].count(True) == 1
+    assert ["no label, time or unit" in note for note in question.theory.notes].count(True) == 1
     assert "no named value" in load_question("explain", "P(Y=1 | do(T=x))").theory.notes[0]
 
 
