@@ -18,7 +18,7 @@ from pchlogic.engines.linear import instruments, multilinear
 from pchlogic.engines.linear.duality import Linear, Peak, is_linear
 from pchlogic.engines.linear.echelon import simplified
 from pchlogic.engines.numeric import multistart as numeric
-from pchlogic.engines.polynomial import inflation, quadratics, vanishing
+from pchlogic.engines.polynomial import finner, inflation, quadratics, vanishing
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import (
     Engine,
@@ -55,6 +55,7 @@ LOCAL_FROM = (
 INSTRUMENTS_FIRST = 3_000_000  # steps for the linear independences, before the non-linear engines have all
 SMALL = 60  # unknowns
 BRIEF, QUICK = 8_000, 50_000  # steps
+BEFORE_BOXES = 150_000  # steps of the other engines on a bound, before branch and bound gets most
 FITS = 3  # efforts at fitting latents of one size
 NEAR = Fraction(1, 1000)  # how far from an end that is only approached its witness stays
 
@@ -67,6 +68,8 @@ def solve(system: System, reduced: bool = False) -> Task[Outcome]:
             return proof
     system = vanishing.parted(system).plus(_roots(system))
     frame = system.frame
+    if not reduced and frame.diagram is not None and frame.diagram.latents:
+        system = system.plus(once("inflation", lambda: list(finner.stated(system)) or None) or ())
     if reduced or not frame.theory.says(Data) or frame.theory.single_world or not structure.has_gaps(system):
         return (yield from _lazily(system, reduced))
     return (yield from seconded(_lazily(system, reduced), _with_instruments(system), 1, 1, INSTRUMENTS_FIRST))
@@ -105,7 +108,8 @@ def _non_linear(system: System) -> Task[Outcome]:
     if small and _inequalities(system):
         return (yield from race([substitution, *others, _engine(system, *ALGEBRA, QUICK)], [1, 4, 1, 8]))
     tasks = [_engine(system, *ALGEBRA), *others, substitution]
-    return (yield from race(tasks, [1, 1, 1, 0.5 if _inequalities(system) else 2]))
+    rest = race(tasks, [1, 1, 1, 0.5 if _inequalities(system) else 2])
+    return (yield from seconded(rest, _boxed(system), BEFORE_BOXES, 0.3) if system.aim else rest)
 
 
 def _quick(system: System, substitution: Task[Outcome]) -> Iterator[Outcome | None]:
@@ -261,6 +265,12 @@ def _substituted(system: System) -> Task[Outcome]:
     from pchlogic.engines.polynomial import substitution  # on first use, like the other engines
 
     return (yield from substitution.solve(system))
+
+
+def _boxed(system: System) -> Task[Outcome]:
+    from pchlogic.engines.polynomial import boxes  # on first use, like the other engines
+
+    return (yield from boxes.with_few_axes(system))
 
 
 def _engine(system: System, name: str, place: str, steps: int | None = None) -> Task[Outcome]:

@@ -11,13 +11,15 @@ from flint import fmpq_mpoly_ctx
 
 from pchlogic.documents.loader import load
 from pchlogic.engines import portfolio
-from pchlogic.engines.polynomial import boxes, elimination, products, substitution
+from pchlogic.engines.polynomial import boxes, elimination, products, quadratics, substitution
 from pchlogic.engines.polynomial.cases import Case
 from pchlogic.engines.polynomial.coordinates import dependences
 from pchlogic.engines.polynomial.factors import factorise
 from pchlogic.engines.polynomial.orthant import Lemma, Orthant, factors
+from pchlogic.engines.prover.enclosure import enclosure
 from pchlogic.engines.prover.premises import Premises, assumed, positivity, unfold
-from pchlogic.engines.system import Point, System
+from pchlogic.engines.prover.search import premises_of
+from pchlogic.engines.system import Point, System, degree
 from pchlogic.engines.tasks import finish
 from pchlogic.kernel import budget, certificate
 from pchlogic.kernel.acceptance import accept
@@ -28,6 +30,7 @@ from pchlogic.kernel.rules import Fact
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from pchlogic.questions.evidence.certificates import certificate_of, verify
+from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.recording import write
 from tests.support.frames import grounded, prover_of, table
 
@@ -329,3 +332,49 @@ def test_an_irrational_solution_does_not_wait_for_the_proofs():
 def test_a_sum_of_products_with_a_constant_is_not_parted():
     (question,) = load("var A, B; check 1 + P(A=1) * P(B=1) != 0").questions
     assert ask(question).answer.verdict == "valid"
+
+
+SPREAD = "var Y in 0..2; graph X -> Y, X <-> Y; data P(X, Y) {(0,0): 5, (0,2): 1, (1,1): 3, (1,2): 6};"
+RECORDED = "data P(W, Y) {(0,0): 30, (0,1): 20, (1,0): 15, (1,1): 35};"
+
+
+@pytest.mark.parametrize(
+    ("text", "lower", "upper"),
+    [
+        # The most spread has effects of -2, -1, 0 and 2, with masses 1, 3, 1 and 10 in 15.
+        (f"{SPREAD} bound Var[Y_{{X=1}} - Y_{{X=0}}]", "0", "32/15"),
+        # Errors only weaken the observed difference of 3/10, at most by the factor 1 - 2 * 0.15.
+        (f"graph X -> Y, X -> W; assume P(W != X) <= 0.15; {RECORDED} {EFFECT}", "3/10", "3/7"),
+    ],
+)
+def test_branch_and_bound_closes_a_bound_exactly(without_z3, text, lower, upper):
+    answer = answered(text)
+    assert (answer.verdict, answer.lower, answer.upper) == ("sharp", Fraction(lower), Fraction(upper))
+
+
+@pytest.mark.parametrize(
+    ("term", "ends"),
+    [("Var[Y_{X=1} - Y]", (0, 4)), ("Var[Y | X=1]", (0, 1)), ("Cov[X, Y]", (-2, 2))],
+)
+def test_a_variance_starts_within_its_range(term, ends):
+    (question,) = load(f"var X; var Y in 0..2; bound {term}").questions
+    assert enclosure(problems(question)[0].term, question.theory.domains) == ends
+
+
+def test_a_sum_of_squares_of_products_gives_its_equations():
+    prover = prover_of("var A, B; graph A <-> B; assume sum_{a, b} (P(a, b) - P(a) P(b))^2 = 0")
+    signs = quadratics.completed(premises_of(prover).system).signs
+    assert [(fact.sign.relation, degree(fact.sign.poly)) for fact in signs] == [("=", 2)] * 4
+
+
+@pytest.mark.parametrize(("power", "verdict"), [("^2", "valid"), ("", "invalid")])
+def test_finner_on_a_square_of_latents(power, verdict):
+    ring = "latent U -> A, B; latent V -> B, C; latent W -> C, D; latent Q -> D, A;"
+    claim = f"check P(A=1, B=1, C=1, D=1){power} <= P(A=1) P(B=1) P(C=1) P(D=1)"
+    assert answered(ring + claim).verdict == verdict
+
+
+def test_a_sure_event_is_stated_as_its_null_complement():
+    prover = prover_of("graph U -> X -> Y, U -> Y; assume P(Y_{X=1} = Y_{X=0}) = 1")
+    (sign,) = premises_of(prover).system.signs
+    assert sign.sign.relation == "=" and prover.frame.nonnegative(sign.sign.poly)

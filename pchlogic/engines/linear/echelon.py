@@ -40,7 +40,7 @@ def simplified(system: System) -> System:
         solved = {}
     signs = (better.get(fact, fact) for fact in system.signs)
     aim = system.aim and better.get(system.aim, system.aim)
-    result = System(prover).plus([*([aim] if aim else []), *signs, *solved.values()])
+    result = replace(system, signs=()).plus([*([aim] if aim else []), *signs, *solved.values()])
     return replace(result, aim=aim if aim in result.signs else None)
 
 

@@ -1,63 +1,86 @@
-"""Refutation by spatial branch and bound, with McCormick's (1976) relaxation of products.
+"""Branch and reduce (Ryoo and Sahinidis 1996), with McCormick's (1976) relaxation of products.
 
-Each box of ranges costs one linear program, and one that is not refuted is cut in two. Only the *axes* are
-cut: a few unknowns whose values would make the system linear. The boxes grow exponentially in their number.
+Linear programs shrink a box of ranges, and one that is neither refuted nor shrunk is cut in two. Only the
+*axes* are cut: a few unknowns whose values would make the system linear. The boxes grow exponentially in
+their number.
 """
 
+import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic.engines.linear.duality import is_linear
 from pchlogic.engines.linear.echelon import rewritten
 from pchlogic.engines.polynomial.coordinates import identities
-from pchlogic.engines.polynomial.inequalities import table_bounds
-from pchlogic.engines.polynomial.relaxation import Moments, Relaxation
-from pchlogic.engines.system import ONE, System, settles
-from pchlogic.engines.tasks import GROWTH, NotApplicable
+from pchlogic.engines.polynomial.forms import in_forms
+from pchlogic.engines.polynomial.inequalities import masses, table_bounds
+from pchlogic.engines.polynomial.relaxation import Deferred, Moments, Relaxation, deferred
+from pchlogic.engines.system import ONE, Point, System, T, settles
+from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, finish, patiently
 from pchlogic.kernel import budget
-from pchlogic.kernel.polynomials import Monomial, constant, lone, subtract, unknowns
+from pchlogic.kernel.polynomials import Monomial, Poly, constant, integral, multiply, subtract, unknowns
 from pchlogic.kernel.rules import Fact
+from pchlogic.models import reals
 
-Box: TypeAlias = Mapping[tuple[int, int], Fact]  # that side * unknown is at least some number
+Box: TypeAlias = Mapping[tuple[int, int], Deferred]  # that side * unknown is at least some number
 
-BOXES = 15  # that are cut at the least effort
-MOST_DEPTH = 120  # a box this deep that still stands most likely holds a solution
+BOXES = 30  # that are opened at the least effort
+MOST_DEPTH = 100  # a box this deep that still stands most likely holds a solution
 MOST_ROWS = 3_000  # of the linear program of one box
-GRID = 1 << 12  # ends are rounded outward to this, so that their products stay short
+MOST_MASSES = 16  # of one block; a larger one is seen through its tables alone
+FEW_AXES = 4  # with which a search is likely to end
+FEW_FACTORS = 12  # unknowns in products; of more, only the axes are shrunk in later boxes
+SHRUNK = 0.75  # of an axis's width, at which a box is relaxed again before it is cut
+SMALL, TINY = 0.03, 1e-4  # widths, from which a box is cut through the incumbent, and is only cut
+MARGIN = 1e-7  # that an end keeps from what floats say
 EXACT = 1e-12  # moments that miss their products by less are those of a solution
 
 
-def refute(system: System, effort: int) -> Fact | None:
-    search = _Search(system, BOXES * GROWTH**effort)
-    box: Box = {}
-    for _ in range(2):
-        relaxation = search.relaxation(box)
-        ends = {(x, side): relaxation.least({(x,): side}) for x in search.in_products for side in (1, -1)}
-        box = {name: search.rounded(end) for name, end in ends.items() if end} or box
-    return search.explore(box, 0)
+def refute(system: System, effort: int) -> Fact | Point | None:
+    return finish(_Search(system, BOXES * GROWTH**effort).explore({}, 0))
+
+
+def with_few_axes(system: System) -> Task[Fact | Point]:
+    """One search that pauses, and is never started again."""
+    search = yield from _step(lambda: _Search(system, math.inf))
+    if len(search.axes) > FEW_AXES or (found := (yield from search.explore({}, 0))) is None:
+        raise NotApplicable
+    return found
+
+
+def _step(work: Callable[[], T]) -> Task[T]:
+    (result,) = yield from patiently("boxes", lambda _: (work(),))
+    yield
+    return result
 
 
 class _Search:
-    def __init__(self, system: System, boxes: int) -> None:
-        self.boxes = boxes  # that may still be opened
+    def __init__(self, system: System, boxes: float) -> None:
+        self.given, self.boxes = system, boxes  # that may still be opened
         prover = self.prover = system.prover
         signs = [fact for fact in system.signs if fact.sign.relation != "!="]
         uses = Counter(x for fact in signs for m in fact.sign.poly if len(m) > 1 for x in m)
-        tables = sorted(itertools.chain(*system.blocks), key=lambda x: -uses[x])
         budget.fit(uses.total(), MOST_ROWS, "factors to bound")
-        solved = identities(prover, tables)
-        facts = (rewritten(prover, fact, solved) for fact in (*signs, *table_bounds(prover, tables)))
-        self.system, self.facts = system, System(prover).plus(facts).signs
-        self.products = list(dict.fromkeys(m for fact in self.facts for m in fact.sign.poly if len(m) > 1))
-        self.in_products = sorted(set(itertools.chain(*self.products)))
-        self.axes = _cover(self.products)
+        homes: dict[int, list[int]] = {}
+        if (facts := in_forms(prover, signs)) is not None and len(_cover(facts)) < len(_cover(signs)):
+            self.system = system
+        else:
+            tables = sorted(itertools.chain(*system.blocks), key=lambda x: -uses[x])
+            sides = [(any(map(uses.get, b)) and masses(prover, b, MOST_MASSES)) or b for b in system.blocks]
+            solved = identities(prover, list(dict.fromkeys(itertools.chain(tables, *sides))))
+            bounds = itertools.chain(*(table_bounds(prover, each) for each in sides))
+            facts = [rewritten(prover, fact, solved) for fact in (*signs, *bounds)]
+            self.system = system.plus(facts)
+            homes = {x: block for block in self.system.blocks for x in block}
+        facts = list(map(self._whole, System(prover).plus(facts).signs))
+        self.facts, self.products, self.axes = list(map(deferred, facts)), _products(facts), _cover(facts)
+        self.factors = sorted(set(itertools.chain(*self.products)))
         # A product is a head of axes times one more unknown, and so is each head in its turn.
         self.tails: dict[Monomial, set[int]] = {}
-        homes = {x: block for block in system.blocks for x in block}
         for monomial in self.products:
             *head, tail = sorted(monomial, key=lambda x: (x not in self.axes, x))
             for n in range(len(head), 0, -1):
@@ -65,73 +88,161 @@ class _Search:
                     self.tails.setdefault(part, set()).update(homes.get(tail, [tail]))
             for n in range(1, len(head)):
                 self.tails[tuple(head[:n])].add(head[n])
-        self.linear = [(set(unknowns(fact.sign.poly)), fact) for fact in self.facts if is_linear(fact)]
+        linear = ((set(unknowns(fact.sign.poly)), deferred(fact)) for fact in facts if is_linear(fact))
+        # The box has all that is said of a lone factor.
+        self.linear = [(xs, side) for xs, side in linear if homes and (len(xs) > 1 or xs - {*self.factors})]
+        # The incumbent's value of each axis, and then its others, which an optimum symmetric to it has.
+        best = next((each for each in system.incumbents if _borders(each, signs)), None)
+        known = ((x, best and best.value(x)) for x in (*self.axes, *system.unknowns))
+        values = {x: value for x, value in known if isinstance(value, Fraction)}
+        self.marks = {x: [values[x], *values.values()] for x in self.axes if x in values}
 
-    def explore(self, box: Box, depth: int) -> Fact | None:
+    def explore(self, box: Box, depth: int) -> Task[Fact | Point | None]:
         budget.fit(depth, MOST_DEPTH, "cuts of one box")
-        found = self.relaxation(box).solve()
+        relaxation = yield from _step(lambda: self._relaxation(box))
+        found = yield from _step(relaxation.solve)
         if isinstance(found, Fact):
             return found
         self.boxes -= 1
         if self.boxes < 0:
             return None
-        x = self._axis(box, found)
-        above = self.prover.suppose(subtract(lone(x), constant(_cut(*_range(box, x), found[x,]))), ">=")
-        first = self.explore({**box, (x, 1): above}, depth + 1)
-        if first is None or settles(first, above):
+        if (choice := self._through(box)) is None:
+            old, box = box, (yield from self._shrunk(box, relaxation, depth < 2))
+            if not depth or any(_width(box, x) < SHRUNK * _width(old, x) > TINY for x in self.axes):
+                return (yield from self.explore(box, depth + 1))
+        if (choice := choice or self._cut(box, found)) is None:
+            point = yield from _step(relaxation.point)
+            if point is None or not (self.given.rational and all(map(point.meets, self.given.signs))):
+                raise NotApplicable  # the box only seems to hold a solution
+            return point
+        x, cut = choice
+        above = self.prover.suppose(_end(x, 1, cut), ">=")
+        first = yield from self.explore({**box, (x, 1): deferred(above)}, depth + 1)
+        if not isinstance(first, Fact) or settles(first, above):
             return first
-        return self.explore({**box, (x, -1): self.prover.conclude(above, first)}, depth + 1)
+        below = deferred(self.prover.conclude(above, first))
+        return (yield from self.explore({**box, (x, -1): below}, depth + 1))
 
-    def relaxation(self, box: Box) -> Relaxation:
+    def _whole(self, fact: Fact) -> Fact:
+        size = 1 / Fraction(integral(fact.sign.poly)[0])
+        return fact if size == 1 else self.prover.combine([(constant(size), [fact])], None)
+
+    def _relaxation(self, box: Box) -> Relaxation:
         plans = list(itertools.islice(self._plans(box), MOST_ROWS + 1))
         budget.fit(len(plans), MOST_ROWS, "products in a box")
-        products = (self.prover.combine([(ONE, facts)], None) for facts in plans)
-        return Relaxation(self.system, [*self.facts, *box.values(), *products])
+        relaxation = Relaxation(self.system, [])
+        relaxation.extend([*self.facts, *box.values(), *map(self._product, plans)], scaled=True)
+        return relaxation
 
-    def rounded(self, end: Fact) -> Fact:
-        offset = end.sign.poly.get((), 0)
-        spare = Fraction(math.ceil(offset * GRID), GRID) - offset if offset.denominator > GRID**2 else 0
-        return self.prover.combine([(ONE, [end]), (constant(spare), [])], None)
-
-    def _plans(self, box: Box) -> Iterator[list[Fact]]:
+    def _plans(self, box: Box) -> Iterator[list[Deferred]]:
         """The distances to a corner of each head's box, times each linear constraint on its tails."""
         for head, tails in self.tails.items():
-            sides = [fact for held, fact in self.linear if held & tails]
+            sides = [side for held, side in self.linear if held & tails]
             sides += (end for (x, _), end in box.items() if x in tails)
             ends = ([name for name in ((x, 1), (x, -1)) if name in box] for x in head)
             for corner in dict.fromkeys(tuple(sorted(choice)) for choice in itertools.product(*ends)):
                 yield from ([*map(box.__getitem__, corner), side] for side in sides)
 
-    def _axis(self, box: Box, moments: Moments) -> int:
-        """The widest axis of the product that the relaxation has most wrong."""
+    def _product(self, factors: Sequence[Deferred]) -> Deferred:
+        return Deferred(
+            multiply(*(each.poly for each in factors)),
+            "=" if factors[-1].relation == "=" else ">=",
+            lambda: self.prover.combine([(ONE, [each.proof() for each in factors])], None),
+        )
 
-        def error(monomial: Monomial) -> float:
-            return abs(moments[monomial] - math.prod(moments[x,] for x in monomial))
+    def _shrunk(self, box: Box, relaxation: Relaxation, early: bool) -> Task[Box]:
+        """With the ends that move by a tenth of the width, rounded outward unless they are plain."""
+        ends = dict(box)
+        chosen = self.factors if early or len(self.factors) <= FEW_FACTORS else sorted(self.axes)
+        for x, side in itertools.product(chosen, (1, -1)):
+            if (found := (yield from _step(functools.partial(relaxation.lowest, {(x,): side})))) is None:
+                continue
+            (least, cited), new = found, (x, side) not in box
+            gain = min(least - side * _range(box, x)[side < 0], 1 + abs(least))
+            if new and abs((plain := _simple(least, MARGIN)) - least) * plain.denominator**2 < MARGIN:
+                ends[x, side] = self._shown(_end(x, side, plain), cited)
+            elif new or gain > min(_width(ends, x), 1 + abs(least)) / 10 + 10 * MARGIN:
+                spare = gain / 50 + MARGIN
+                ends[x, side] = self._shown(_end(x, side, _simple(least - MARGIN - spare, spare)), cited)
+        return ends
 
-        worst = max(self.products, key=error, default=())
-        if not worst or error(worst) < EXACT:
-            raise NotApplicable  # the box seems to hold a solution
-        return min((x for x in worst if x in self.axes), key=lambda x: (r := _range(box, x))[0] - r[1])
+    def _shown(self, end: Poly, cited: Sequence[Deferred]) -> Deferred:
+        @functools.cache
+        def proof() -> Fact:
+            (relaxation := Relaxation(self.system, [])).extend(cited)
+            exact = relaxation.least({m: c for m, c in end.items() if m})
+            if exact is None or (spare := subtract(end, exact.sign.poly)).get((), 0) < 0:
+                raise NotApplicable  # the floats were wrong
+            return self.prover.combine([(ONE, [exact]), (spare, [])], None)
+
+        return Deferred(end, ">=", proof)
+
+    def _through(self, box: Box) -> tuple[int, Fraction] | None:
+        """A cut of a small box through the incumbent, since a relaxation is exact at a corner.
+
+        Shectman and Sahinidis (1998) make their search finite in this way.
+        """
+        marks = self.marks if all(_width(box, x) < SMALL for x in self.axes) else {}
+        return next(((x, cut) for x in marks for cut in marks[x] if _inside(box, x, cut)), None)
+
+    def _cut(self, box: Box, moments: Moments) -> tuple[int, Fraction] | None:
+        """Across the widest axis of the product that is most wrong; None if all products are right.
+
+        If not through the incumbent, it is at a simple fraction near the solution and well inside the range.
+        """
+        errors = {m: abs(moments[m] - math.prod(moments[x,] for x in m)) for m in self.products}
+        solved = max(errors.values(), default=0) < EXACT
+        axes = self.axes if solved else self.axes.intersection(max(errors, key=errors.__getitem__))
+        for x in sorted(axes, key=lambda x: -_width(box, x)):
+            if x in self.marks and _inside(box, x, self.marks[x][0]):
+                return x, self.marks[x][0]
+            if not solved:
+                value, (low, high) = moments[x,], _range(box, x)
+                low, high = max(low, value - 1 - abs(value)), min(high, value + 1 + abs(value))
+                margin = (high - low) / 5
+                return x, _simple(min(max(value, low + margin), high - margin), margin / 2)
+        return None
 
 
-def _cover(products: Sequence[Monomial]) -> set[int]:
+def _borders(point: Point, signs: Sequence[Fact]) -> bool:
+    """Whether it would be a solution if no inequality were strict."""
+    broken = (fact.sign for fact in signs if not point.meets(fact))
+    return all(not reals.sign(point.at(sign.poly)) for sign in broken)
+
+
+def _products(facts: Sequence[Fact]) -> list[Monomial]:
+    return list(dict.fromkeys(m for fact in facts for m in fact.sign.poly if len(m) > 1))
+
+
+def _cover(facts: Sequence[Fact]) -> set[int]:
     """Few unknowns, chosen greedily, that leave at most one factor of each product."""
-    axes: set[int] = set()
+    axes, products = set[int](), _products(facts)
     while uncovered := [rest for m in products if len(rest := [x for x in m if x not in axes]) > 1]:
+        budget.tick(2 * len(products))
         axes.add(Counter(itertools.chain(*uncovered)).most_common(1)[0][0])
     return axes
 
 
+def _end(x: int, side: int, least: Fraction) -> Poly:
+    return subtract({(x,): side * least.denominator}, constant(least.numerator))
+
+
+def _inside(box: Box, x: int, value: Fraction) -> bool:
+    ends = (box[x, side].poly for side in (1, -1) if (x, side) in box)
+    return all(end[x,] * value + end.get((), 0) > 0 for end in ends)
+
+
 def _range(box: Box, x: int) -> tuple[float, float]:
-    low, high = (box[x, side].sign.poly.get((), 0) if (x, side) in box else math.inf for side in (1, -1))
-    return -float(low), float(high)
+    ends = {side: box[x, side].poly for side in (1, -1) if (x, side) in box}
+    at = {side: float(-end.get((), 0) / end[x,]) for side, end in ends.items()}
+    return at.get(1, -math.inf), at.get(-1, math.inf)
 
 
-def _cut(low: float, high: float, value: float) -> Fraction:
-    """A simple fraction near the value and well inside the range: optima are often simple fractions."""
-    reach = 1 + abs(value)
-    low, high = max(low, value - reach), min(high, value + reach)
-    margin = (high - low) / 5
-    aim = Fraction(min(max(value, low + margin), high - margin))
-    near = (aim.limit_denominator(2**n) for n in range(64))
-    return next((cut for cut in near if abs(cut - aim) <= margin / 2), aim)
+def _width(box: Box, x: int) -> float:
+    low, high = _range(box, x)
+    return high - low
+
+
+def _simple(aim: float, reach: float) -> Fraction:
+    near = (Fraction(aim).limit_denominator(2**n) for n in range(64))
+    return next((cut for cut in near if abs(cut - aim) <= reach), Fraction(aim))

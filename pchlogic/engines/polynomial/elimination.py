@@ -78,7 +78,8 @@ class _Cases:
         solved = (x for x in chain.solved if system.frame.table(x))
         positive = (fact for fact in system.signs if is_linear(fact) and fact.sign.relation == ">")
         sides = map(chain.reduced, [*table_bounds(prover, list(solved)), *positive])
-        left = System(prover).plus([*signs.known.values(), *signs.mixed, *chain.pending, *sides])
+        left = System(prover, incumbents=system.incumbents)
+        left = left.plus([*signs.known.values(), *signs.mixed, *chain.pending, *sides])
         equations = (solution.equation for solution in chain.solved.values())
         everything = system.plus([*left.signs, *equations])
         if (absurd := everything.contradiction()) is not None:
@@ -92,7 +93,7 @@ class _Cases:
             return None
         for name, engine in (("products", products.refute), ("boxes", boxes.refute)):
             with contextlib.suppress(NotApplicable, budget.TooLarge), working(name) as work:
-                if (proof := engine(left, self.effort - 1)) is not None:
+                if isinstance(proof := engine(left, self.effort - 1), Fact):
                     work.results += 1
                     return proof
         return None

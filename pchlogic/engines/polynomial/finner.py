@@ -5,17 +5,34 @@ the parts that read any one source. The best weights at a point come from a smal
 logarithms.
 """
 
+import itertools
 import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 
 from pchlogic.engines.lp import program as lp
 from pchlogic.engines.lp.rationals import integers
 from pchlogic.engines.system import Point, System
+from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Table
 from pchlogic.kernel.polynomials import lone
+from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact
 
 MOST_POWER = 12  # a cut of higher degree would be of no use to the other engines
+
+
+def stated(system: System) -> Iterator[Fact]:
+    """Those whose two sides are terms of one inequality of the system."""
+    for poly in (fact.sign.poly for fact in system.signs if ">" in fact.sign.relation):
+        powers = [m for m, c in poly.items() if c > 0 and len(m) > 1 and m[0] == m[-1]]
+        for power, product in itertools.product(powers, (m for m, c in poly.items() if c < 0 and len(m) > 2)):
+            budget.tick(100)
+            with suppress(Rejected):
+                parts = [(lone(x), count) for x, count in Counter(product).items()]
+                yield system.prover.finner(lone(power[0]), len(power), parts)
 
 
 def cut(system: System, point: Point) -> Fact | None:

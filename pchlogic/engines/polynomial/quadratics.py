@@ -11,6 +11,7 @@ from fractions import Fraction
 
 from pchlogic.engines.system import ONE, System, degree
 from pchlogic.engines.tasks import NotApplicable
+from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import (
     Monomial,
@@ -30,7 +31,8 @@ from pchlogic.kernel.rules import Fact, Prover
 
 def has_square(fact: Fact) -> bool:
     poly = fact.sign.poly
-    return fact.sign.relation != "!=" and degree(poly) == 2 and any(m[:1] == m[1:] for m in poly if m)
+    top = degree(poly)
+    return fact.sign.relation != "!=" and top > 1 and any(len(m) == top and m[::2] == m[1::2] for m in poly)
 
 
 def squared(fact: Fact) -> list[int]:
@@ -42,10 +44,11 @@ def completed(system: System) -> System:
     """Where a sum of squares is said not to be positive, with each of them 0 instead."""
     prover = system.prover
     for fact in filter(has_square, system.signs):
-        normal = system.frame.normal(fact.sign.poly)
+        poly = fact.sign.poly
+        poly = system.frame.normal(poly) if degree(poly) == 2 else poly
         for side in (1, -1) if fact.sign.relation == "=" else (1,):
-            if degree(normal) == 2 and (squares := _squares(scale(normal, -side))):
-                stated = prover.combine([(constant(side), [fact])], scale(normal, side))
+            if degree(poly) > 1 and (squares := _of_monomials(scale(poly, -side))):
+                stated = prover.combine([(constant(side), [fact])], scale(poly, side))
                 terms = [(constant(weight), [prover.square(form)]) for weight, form in squares]
                 if fact.sign.relation == ">":
                     return system.plus([prover.combine([(ONE, [stated]), *terms], None)])
@@ -53,6 +56,19 @@ def completed(system: System) -> System:
                 aim = None if system.aim is fact else system.aim
                 return replace(system, signs=others, aim=aim).plus(_zeros(prover, stated, terms))
     raise NotApplicable
+
+
+def _of_monomials(poly: Poly) -> list[tuple[Rational, Poly]]:
+    """`_squares`, where each monomial whose square is a term is read as an unknown."""
+    roots = sorted(m[::2] for m in poly if m and m[::2] == m[1::2])
+    budget.tick(len(roots) ** 2)
+    names: dict[Monomial, Monomial] = {(): ()} | {root: (n,) for n, root in enumerate(roots)}
+    pairs = (*itertools.combinations(names, 2), *zip(names, names, strict=True))
+    spelled = {tuple(sorted(a + b)): names[a] + names[b] for a, b in pairs}
+    if not poly.keys() <= spelled.keys():
+        return []
+    squares = _squares({spelled[m]: c for m, c in poly.items()})
+    return [(weight, {roots[m[0]] if m else (): c for m, c in form.items()}) for weight, form in squares]
 
 
 def _squares(poly: Poly) -> list[tuple[Rational, Poly]]:

@@ -41,6 +41,7 @@ class Witness:
     model: Model
     approach: Approach | None = None
     system: System | None = None  # what it solves
+    point: Point | None = None  # the solution, or the limit that it approaches
 
 
 Result: TypeAlias = Witness | Unsat
@@ -139,7 +140,7 @@ class Branches:
         approach = None
         if aim is not None and outcome.limit is not None:
             approach = self._approach(state.encoder.term(atom_of(aim).term), outcome, outcome.limit)
-        return Witness(model, approach, system)
+        return Witness(model, approach, system, outcome.limit or outcome)
 
     def _approach(self, gain: Ratio, near: Point, limit: Point) -> Approach | None:
         assert self.threshold is not None

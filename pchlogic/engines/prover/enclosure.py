@@ -67,6 +67,12 @@ def _by_form(node: Term | Quantity, domains: Domains, known: Known) -> Enclosure
         case Extremum(pick, parts) | Operation("min" | "max" as pick, parts):
             lows, highs = zip(*each(*parts), strict=True)
             return (min(lows), min(highs)) if pick == "min" else (max(lows), max(highs))
+        case Sum((square, Product((-1, Product((one, other)))))) if (
+            one == other and (spread := _deviating(square, one)) is not None
+        ):
+            low, high = enclosure(spread, domains)
+            (above,), (mean,) = each(square), each(Power(one, 2))
+            return max(Fraction(0), above[0] - mean[1]), min(above[1] - mean[0], (high - low) ** 2 / 4)
         case Sum(parts) | Operation("+", parts):
             summands = each(0, *parts)
             return sum(low for low, _ in summands), sum(high for _, high in summands)
@@ -76,6 +82,18 @@ def _by_form(node: Term | Quantity, domains: Domains, known: Known) -> Enclosure
             (low, high), (least, most) = _quotient(*each(above, below)), _conditional(above, below, domains)
             return max(low, least), min(high, most)
     return _LINE
+
+
+def _deviating(square: Term, mean: Term) -> Quantity | None:
+    """The quantity, if these are the means of its square and of itself, under one condition."""
+    match mean:
+        case Mean(quantity, model) if square == Mean(Operation("*", (quantity, quantity)), model):
+            return quantity
+        case Division(Mean(Operation("*", (condition, quantity)), model), below):
+            above = Mean(Operation("*", (condition, Operation("*", (quantity, quantity)))), model)
+            if below == Mean(condition, model) and square == Division(above, below) and is_event(condition):
+                return quantity
+    return None
 
 
 def _quotient(above: Enclosure, below: Enclosure) -> Enclosure:

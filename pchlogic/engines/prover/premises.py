@@ -5,17 +5,21 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 from pchlogic.engines.system import System, atom_of, degree
 from pchlogic.graphs.independences import family
 from pchlogic.kernel import budget
-from pchlogic.kernel.core import Every
+from pchlogic.kernel.core import Every, Mean, Operation, Product, Sum
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Frame, Setting
-from pchlogic.kernel.polynomials import Factor, lone, unknowns
+from pchlogic.kernel.polynomials import Factor, constant, lone, unknowns
 from pchlogic.kernel.premises import Sample
+from pchlogic.kernel.quantities import is_event
 from pchlogic.kernel.reals import quotient
+from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Prover
 from pchlogic.kernel.shapes import Atom
 from pchlogic.kernel.theory import Positive
@@ -73,13 +77,25 @@ class Premises:
             facts = itertools.chain(state.system.signs, *signs.values())
             nonzero = [f for f in facts if f.sign.relation in (">", "!=") and state._is_factor(f)]
             state = state.knowing([fact for fact in nonzero if fact not in state.known])
-            signs.update((atom, state.encode(atom, naming)) for atom in curved)
+            signs.update((atom, state._as_null(atom, *state.encode(atom, naming))) for atom in curved)
         bent = {a: [f for f in facts if degree(f.sign.poly) > 1] for a, facts in signs.items() if not naming}
         quotients = {
             **state.quotients,
             **{a: facts for a, facts in bent.items() if facts and state.divisors(a)},
         }
         return replace(state, system=state.system.plus(itertools.chain(*signs.values())), quotients=quotients)
+
+    def _as_null(self, atom: Fact, main: Fact, *others: Fact) -> list[Fact]:
+        """That an event is sure, as that its complement is null: a sum of products that must each be 0."""
+        match atom_of(atom):
+            case Atom(Sum((Mean(event, 0), Product((-1, 1)))), "=") if (
+                is_event(event) and () in main.sign.poly
+            ):
+                null = self.encoder.term(Mean(Operation("not", (event,)), 0)).sides()[0]
+                with suppress(Rejected):  # if known values went into either side
+                    weight = constant(1 / Fraction(main.sign.poly[()]))
+                    main = self.system.prover.combine([(weight, [main])], null)
+        return [main, *others]
 
     def _is_factor(self, fact: Fact) -> bool:
         """Whether it is worth knowing as a factor, and will not itself be encoded again."""
