@@ -34,6 +34,7 @@ from pchlogic.syntax.ground import bindings, closure, event_of, free_symbols, gr
 from pchlogic.syntax.tree import Compare, Const, Formula, Joint, Prob, Quantity, Term, conjunction
 
 Found = TypeVar("Found")
+_ZEROS = "the graph's independences were left out, since the theory makes a condition of theirs impossible"
 _WIDER_STEPS = 2_000_000  # for a second try, with the hidden ancestors
 
 
@@ -42,10 +43,15 @@ def answer_symbolic_bound(question: Question, options: Options) -> Answer:
     assert isinstance(command, SymbolicBound)
     if conflict := _conflict(theory, command.term, command.sources, options):
         return conflict
-    rows = tuple(
-        (at, _envelope(theory, substitute(command.term, at), command.sources, options))
-        for at in bindings(command.term, theory.domains)
-    )
+
+    def row(term: Term) -> Envelope:
+        found = _envelope(theory, term, command.sources, options)
+        if not _are_ruled_out(theory.given(command.sources), found.provisos, options):
+            return found
+        wide = _envelope(theory.confounded(), term, command.sources, options)
+        return _stated(wide.lower, wide.upper, wide.provisos, [_ZEROS])
+
+    rows = tuple((at, row(substitute(command.term, at))) for at in bindings(command.term, theory.domains))
     if not free_symbols(command.term):
         return rows[0][1]
     verdict = Verdict.SHARP if all(row.verdict == Verdict.SHARP for _, row in rows) else Verdict.OUTER
@@ -59,9 +65,17 @@ def answer_constraints(question: Question, options: Options) -> Answer:
     if conflict := _conflict(theory, Const(0), command.sources, options):
         return conflict
     linear, found, losses = _best(theory, command.sources, [], constraints)
-    complete = "The list is complete: distributions that meet it come from a model of the theory."
-    if not found:
-        complete = "There are none: any such distributions come from a model of the theory."
+    if _are_ruled_out(theory.given(command.sources), _conditions(linear, command.sources), options):
+        linear, found, _ = _best(theory.confounded(), command.sources, [], constraints)
+        losses = [_ZEROS]
+    start = (
+        "The list is complete: distributions that meet it"
+        if found
+        else "There are none: any such distributions"
+    )
+    worlds = [frozenset(dict(source.do)) for source in command.sources]
+    coherent = ", if they fit together by the rules of probability" * (len(set(worlds)) < len(worlds))
+    complete = f"{start} come from a model of the theory{coherent}."
     return Listing(
         verdict=Verdict.VALUE,
         evidence="algorithm",
@@ -161,13 +175,22 @@ def _possible(theory: Theory, needs: Sequence[Formula], options: Options) -> boo
     """Whether some model meets the provisos, without which the bounds would say nothing."""
     if not theory.assumptions and all(plainly_possible(each, theory.domains) for each in needs):
         return True
+    return _sought(theory, needs, options) == Verdict.SAT
+
+
+def _are_ruled_out(theory: Theory, needs: Sequence[Formula], options: Options) -> bool:
+    """The conditionals of a factorisation are defined in no model, if the assumptions make a zero."""
+    doubtful = needs and theory.assumptions and theory.diagram is not None
+    return bool(doubtful) and _sought(theory, needs, options) == Verdict.UNSAT
+
+
+def _sought(theory: Theory, needs: Sequence[Formula], options: Options) -> Verdict:
     from pchlogic.questions.check import answer_find
 
     formula = conjunction(closure(each, theory.domains) for each in needs)
     with suppress(budget.GaveUp), budget.within(steps=_WIDER_STEPS):
-        return answer_find(Question(Find(formula), theory), options).verdict == Verdict.SAT
-    budget.tick(0)
-    return False
+        return answer_find(Question(Find(formula), theory), replace(options, verdict_only=True)).verdict
+    return Verdict.UNKNOWN
 
 
 def identified(theory: Theory, term: Term, sources: Sequence[Source]) -> Envelope | None:

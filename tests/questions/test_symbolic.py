@@ -222,3 +222,19 @@ def test_a_complete_list_decides_consistency():
 @pytest.mark.parametrize("sources", ["P(X, Y), P(X, Y=1)", "P(X, Y=1), P(X, Y)"])
 def test_a_probability_that_two_sources_hold_is_not_constrained_by_that(sources):
     assert not pchlogic.ask(f"constraints from {sources}", graph="X -> Y, X <-> Y").items
+
+
+def test_a_complete_list_says_that_a_parameter_cannot_be_negative():
+    theory = "graph X -> Y; param d in [-1, 1]; assume P(Y_{X=1} < Y_{X=0}) <= d"
+    assert "0 <= d" in listed(f"{theory}; constraints from P(Y | do(X))")[0]
+
+
+def test_overlapping_sources_must_fit_together():
+    assert "fit together" in listed("var X, Y; constraints from P(X), P(Y), P(X | Y)")[1]
+
+
+def test_no_answer_presupposes_what_the_theory_rules_out():
+    theory = "graph X -> Y; assume P(X=1) = 0"
+    found = answer(f"{theory}; bound P(Y=1 | do(X=1)) from P(X, Y)")
+    assert (found.verdict, sides(found), found.provisos) == ("outer", ({"0"}, {"1"}), ())
+    assert not answer(f"{theory}; constraints from P(X, Y)").provisos

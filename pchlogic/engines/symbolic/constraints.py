@@ -31,7 +31,8 @@ def constraints(linear: Linearisation) -> tuple[list[Formula], list[str]]:
         given, lines = list(part.given), part.polytope.equations
         tested, trivial = _equations(part, domains)
         equal += _comparisons("=", vocabulary.sums(given, tested, trivial), vocabulary)
-        unequal += _comparisons("<=", vocabulary.sums(given, part.polytope.facets(), lines), vocabulary)
+        facets = part.polytope.facets({n for n, key in enumerate(given, 1) if isinstance(key, Param)})
+        unequal += _comparisons("<=", vocabulary.sums(given, facets, lines), vocabulary)
     losses = [*linear.losses, *(part.loss for part in parts if part.loss)]
     if linear.closed:
         losses.append("what is assumed to be positive, or unequal, was allowed to be zero, or equal")

@@ -6,7 +6,7 @@ They are found by the double description method (Motzkin and others 1953), and m
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
@@ -82,13 +82,17 @@ class Polytope:
         self._floors.append((form, self._mirrored(form, shuffles) or self._enumerated(form)))
         return self._floors[-1][1]
 
-    def facets(self) -> Iterator[Combination]:
-        """The combinations that cannot be negative, but for those that say so of one entry."""
+    def facets(self, signed: Container[int] = ()) -> Iterator[Combination]:
+        """The combinations that cannot be negative, but for those that say so of one entry.
+
+        The entries at the places in `signed` are parameters, of which that is worth saying.
+        """
         rows = sorted(self._shadow)
         cone = Cone(len(self._free))
         for row in rows:
             cone.add(primitive(row[j] for j in self._free))
-        plain = {sum((not row[j]) << i for i, row in enumerate(rows)) for j in range(self._width)}
+        places = (j for j in range(self._width) if j not in signed)
+        plain = {sum((not row[j]) << i for i, row in enumerate(rows)) for j in places}
         return (self._spread(ray) for ray, tight in cone.rays.items() if tight not in plain)
 
     def _mirrored(self, form: Poly, shuffles: Iterable[Sequence[int]]) -> list[Combination] | None:
