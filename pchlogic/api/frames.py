@@ -199,6 +199,8 @@ def _series(series: Any, levels: list[Any], columns: Sequence[str]) -> tuple[Seq
     """Counts under an index of values, as `value_counts` and `size` give them, or one column of a frame."""
     title = "" if series.name in (None, *levels) else series.name
     counted = title in ("count", "proportion") and title not in columns if title else series.index.is_unique
+    if counted and title == "proportion" and series.max() > 1:
+        raise InputError("these proportions pass 1: give them as shares, or give the counts")
     if levels == [None] and not (counted and title):
         if not title and series.is_unique:
             raise InputError("name the Series if it holds records, or its index if it holds counts")

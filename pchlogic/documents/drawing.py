@@ -33,7 +33,7 @@ _UNSEEN = re.compile(r"\b((un|not |non-?)(observ|measured)|unknown|latent|hidden
 _OTHER_EDGE = re.compile(
     r"(bi|un).?direct|<->|\bo-[o>]|<-o\b|\b(type|kind|class|name|key) (latent|confound)"
     r"|\bconfound\w* (true|yes|1)|\bdirected (false|no|0)|\b(type|kind|mark) (--+(?![->])|<|oo\b|circle)"
-    r"|\barrows .*from",
+    r"|\barrows .*from|\bx?label ((un(observed|measured)|hidden|latent) )?confounding",
     re.I,
 )
 _NO_HEAD = re.compile("none|tee|box|diamond")  # beside another head, these are no sign of confounding

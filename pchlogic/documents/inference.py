@@ -93,6 +93,19 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     _redeclare(
         grown | {variable: range(least, most + 1) for variable, (least, most) in ranges.items()}, scope
     )
+    _note_thresholds(nodes, ranges.keys() - tabled, scope)
+
+
+def _note_thresholds(nodes: Sequence[Node], guessed: Container[str], scope: Scope) -> None:
+    """An inferred domain ends at the largest value that appears, which leaves `Y > 5` empty."""
+    for node in (node for node in nodes if node.kind == "comparison" and len(node.children) == 3):
+        for variable, value, _ in _compared([node], scope):
+            domain, sign = scope.names.domains[variable], node.children[1].kind
+            above = (sign == ">") == (node.children[0].bare().kind not in ("NUMBER", "signed"))
+            if variable in guessed and sign in ("<", ">") and value == domain[-1 if above else 0]:
+                scope.names.remark(
+                    node, f"never holds in the inferred domain of {variable}; --var gives more"
+                )
 
 
 def declare_from_file(statement: Node, scope: Scope, directory: Path, sheets: Sheets) -> None:
@@ -197,7 +210,8 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
         place, latin = scope.places[name], name.translate(_AS_LATIN)
         indexed = re.compile(f"{re.escape(name.lower())}_[0-9]+").fullmatch
         pair = {re.sub("^([A-Za-z])[01]", rf"\g<1>{digit}", name) for digit in "01"}
-        if uses == {"index"} and len(name) == 1 and name not in "ADWXZ":
+        is_usual = name in ((scope.names.treatment,) if scope.names.treatment else (*"ADWXZ",))
+        if uses - {"value"} == {"index"} and len(name) == 1 and not is_usual:
             scope.names.remark(place, f"stands for setting a variable {name}, and is no label, time or unit")
         if name == "R" and place.source.text.startswith("R_", place.start):
             scope.names.remark(place, "is R under an intervention, and no indicator of what is missing")
@@ -231,7 +245,7 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
             doubt = "several variables, which need commas or `*`"
         elif any(len(list(filter(indexed, items))) > 1 for items in listed):
             doubt = f"a value of one of several variables, such as {name}1 and {name}2"
-        elif name == "I" and re.search("_i|^i", place.span.text):
+        elif re.fullmatch("[ADTXYZ][01]?i", name) or (name == "I" and re.search("_i|^i", place.span.text)):
             doubt = "the index of a unit, which is left out"
         elif place.span.text in complements or name.lower() in ("true", "false"):
             doubt = "a complement or a truth value, which are written `not`, 1 and 0"

@@ -76,6 +76,17 @@ def settled(text: str, options: tuple[Fraction, ...], marks: set[str]) -> tuple[
     return ((min if marks <= set(text) else max)(options, key=abs),)
 
 
+def ambiguous(cells: Sequence[str], sure: Collection[Value]) -> str | None:
+    """A cell such as 1,000 that its column does not settle. Beside zeros alone, it is 1."""
+    doubtful = [
+        text for text in map(tidy, itertools.filterfalse(PLAIN.fullmatch, cells)) if readings(text)[1:]
+    ]
+    if not doubtful or len(decimal_marks(map(tidy, cells))) == 1:
+        return None
+    is_binary = all(each in (0, 1) for each in sure)
+    return next((text for text in doubtful if not (is_binary and 1 in readings(text))), None)
+
+
 def numbers_in(cells: Sequence[str]) -> Collection[Value]:
     """Those that the cells of a column mean beyond doubt, but for codes of missing values."""
     spelled = {cell: _plain(cell) for cell in filter(PLAIN.fullmatch, cells)}

@@ -16,7 +16,7 @@ from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 from pchlogic import limits
-from pchlogic.documents.numerals import PLAIN, decimal_marks, numbers_in, readings, settled
+from pchlogic.documents.numerals import PLAIN, ambiguous, decimal_marks, numbers_in, readings, settled
 from pchlogic.documents.sheets import STATISTIC, Body, Sheet, refuse_statistics, tidy
 from pchlogic.errors import InputError
 from pchlogic.models.records import Column, Records
@@ -106,12 +106,16 @@ def occurring(
     for name, place in layout.places.items():
         entries, title = layout.cells.columns[place].entries, layout.titles[place]
         if any(text != title and readings(text) and _is_value(text) for text in map(tidy, entries)):
-            yield name, numbers_in(entries)
+            numbers = numbers_in(entries)
+            if unsure := ambiguous(entries, numbers):
+                cause = f"`{unsure}` is ambiguous as a value of {name}: its mark may separate thousands"
+                raise sheet.error(f"{cause}. Write it without, or declare the domain", next(sheet.rows())[0])
+            yield name, numbers
             continue
         cells = set(map(tidy, entries))
         if title in cells and (len(layout.titles) == 1 or layout.repeats_header()):
             cells.remove(title)
-        signs = {text.replace("+", "-") for text in cells if set(text) == {"+"}}  # as in a test's + and -
+        signs = {"-" * text.count("+") for text in cells if text.endswith("+")}  # as in a test's + and -
         texts = [text for text in cells if _is_value(text) or text in signs]
         is_truth = texts and all(text.casefold() in _TRUTH and text not in spoken for text in texts)
         yield name, {0, 1} if is_truth else set(texts)

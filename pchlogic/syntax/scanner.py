@@ -34,6 +34,7 @@ _TOKEN = re.compile(
     | (?P<DISPLAY>{spellings.DISPLAY})
     | (?P<LINE>{spellings.LINE})
     | (?P<skip>\#[^\n]*|{spellings.LAYOUT}|\Z)
+    | (?P<switch>\{{\\(?:rm|bf|math(?:rm|bb|bf|sf))\s*+(?:\{{(?P<letters>Pr?|E)\}}|(?P<letter>Pr?|E))\}})
     | (?P<sign>{_SIGN})
     | (?P<DOT>(?<=[\w`'*}}])\.(?=[^\W\d]|[(`\\]))
     | (?P<font>\\(?:{spellings.FONTS})\*?\s*\{{(?P<set>[^{{}}\n]+)\}}(?P<set_primes>{_PRIME}*{_STAR}))
@@ -46,7 +47,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _DENIAL = "a relation is denied by `not` before it all, as in `not (X _||_ Y)`"
-_INDEX = re.compile(r"_[a-z]'*(?=(?:Pr?|E)[(\[])")
+_INDEX = re.compile(r"_[a-z]'*(?=(?:Pr?|E|p)(?:[(\[]|\\[{l]|_\w\())")
 _POWER_OF_TEN = re.compile("10[−–][0-9]")  # as a PDF gives it
 _COMMAND = re.compile(r"\\[A-Za-z]+")
 _DIVISOR = re.compile(
@@ -116,6 +117,8 @@ def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
     match token.kind:
         case "word":
             yield _word(token, token.text)
+        case "switch":  # {\rm P}
+            yield _word(token, found["letters"] or found["letter"])
         case "font":
             yield _word(token, found["set"].strip() + found["set_primes"])
         case "command" if found.string.startswith("\\sqrt[", token.start):
@@ -157,7 +160,7 @@ def _word(token: Node, word: str) -> Node:
         word = unicodedata.normalize("NFC", word).replace("″", "''")
         word = spellings.SUBSCRIPTS.sub(lambda low: "_" + unicodedata.normalize("NFKC", low[0]), word)
         for letter in word:
-            if not (letter.isascii() or letter.isalnum() or f"a{letter}".isidentifier()):
+            if letter in "ˆˇ" or not (letter.isascii() or letter.isalnum() or f"a{letter}".isidentifier()):
                 raise _stray(token, letter)
     if not word:
         raise token.error("a name is missing here")

@@ -84,7 +84,7 @@ LAYOUT = (
     r"|\.(?=\s*+(?:\$\$|\\[\]\\]|\\(?:end|nonumber|notag)\b))"  # the full stop of a display
     r"|\.(?=[^\S\n]*+(?:\$|\\\))[^\S\n]*+(?:\n|\Z|expect\b))"
     r"|\\[hv]space\*?\{[^{}]*\}"
-    r"|(?<=[\w$)\]}])\.(?=[^\S\n]*+(?:\n|\Z|expect\b))"
+    r"|(?<=[\w$)\]},;])\.(?=[^\S\n]*+(?:\n|\Z|expect\b))"
     r"|\\(?:math(?:rm|bb|it)|rm|it|bf)(?=\s+\w)"
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?|q?quad|(?:no)?limits|(?:display|text)style|nonumber)(?![A-Za-z])"
 )

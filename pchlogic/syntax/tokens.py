@@ -260,6 +260,9 @@ class Tokens:
             token.kind = token.text = spellings.BINDERS[binder[1]]
         elif self.last.kind in ("sum", "prod") or (self._opens_block() and not self.brackets):
             token.kind = "NAME"
+        elif self._is_weighted(word, following):
+            self.ahead.append(token.token("word", "P"))
+            token.kind, token.text = "NAME", word[:-1]
         elif cause := self._misplaced_index(word, following):
             raise token.error(cause)
         elif self._is_indexed_measure(word, following):
@@ -288,6 +291,11 @@ class Tokens:
                 self.numbers.add(word)
             return "NAME", *keyword
         return (token.kind,)
+
+    def _is_weighted(self, word: str, following: Node) -> bool:
+        """The yP of `sum_y yP(y)`."""
+        is_new = following.kind == "(" and word not in self.names and self._may_name_a_model()
+        return is_new and self.index is not None and bool(re.fullmatch("[a-z]'*P", word))
 
     def _misplaced_index(self, word: str, following: Node) -> str | None:
         """The language has neither max_x nor E_z[ ], and they should not pass for variables."""

@@ -276,3 +276,18 @@ def test_the_items_of_a_mapping_are_its_rows():
 def test_an_inferred_domain_has_no_phantom_zero_and_no_code(term, table):
     with pytest.raises(InputError, match=r"`?[08]`? is not a value"):
         pchlogic.bound(term, data={"P(X, Y)": table})
+
+
+def test_a_mark_that_may_separate_thousands_is_not_settled_by_an_inferred_domain():
+    with pytest.raises(InputError, match="may separate thousands"):
+        mean_of_y({"X": [0, 0, 1, 1], "Y": ["500", "1,000", "500", "1,000"]})
+
+
+def test_percentages_are_no_counts():
+    with pytest.raises(InputError, match="pass 1"):
+        mean_of_y(FRAME.value_counts(normalize=True) * 100)
+
+
+def test_a_minus_beside_grades_of_plus_is_a_value():
+    found = pchlogic.bound('P(Y="-")', data={"P(Y) complete": {"Y": ["-", "1+", "2+", "NA", "-"]}})
+    assert found.lower == Fraction(1, 2)

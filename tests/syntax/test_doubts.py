@@ -156,6 +156,8 @@ def test_variables_are_still_inferred():
         (r"\sum_zP(y|x,z)P(z)", "sum_z P(y | x, z) P(z)"),
         (r"P(Y{=}1\mid X{=}1) \hspace{1cm} = P(y)\{1-P(y)\}.", "P(Y=1 | X=1) = P(y) (1 - P(y))"),
         ("P(x)\u0338= P(y) and P(x) =\u0338 P(z)", "P(x) != P(y) and P(x) != P(z)"),
+        (r"{\rm P}(y) + {\mathbb{E}}[Y] \le 2\,.", "P(y) + E[Y] <= 2"),
+        (r"\sum_y yP(y) + \sum_zp(z|x)", "sum_y y P(y) + sum_z P(z | x)"),
         ("pr(Y=1 | X=1)", "P(Y=1 | X=1)"),
     ],
 )
@@ -176,6 +178,7 @@ def test_a_parameter_called_p_is_still_a_factor():
         (r"0 \le \Pr(x)/\ \Pr(y) \le 1", "put a space"),
         ("P(y) ≤ 5 × 10−2", "power of ten"),
         ("X ⊥\u0338Y", "not (X _||_ Y)"),
+        ("P(y | ˆx)", "`ˆ` has no meaning"),
         (r"\max_x P(x)", "takes no index"),
         (r"\mathbb{E}_Z[E[Y | Z]]", "takes no index"),
         ("|P(x) - P(y)| <= 1", "abs( )"),
@@ -196,9 +199,27 @@ def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
         ("(X ⊥ YW | Z) ⇒ (X ⊥ Y | Z)", {}, "not the set {Y, W}"),
         ("P(y | R_y=1) >= 0", {}, "no indicator"),
         ("P(Y=1 | Sex=M) >= 0", {}, "no named value"),
+        ("P(Y > 5) = 0", {}, "never holds"),
+        ("E[Y(t) | D=t] = E[Y | D=t]", {"treatment": "D"}, "setting a variable T"),
         ("P_m(y | x) >= 0", {}, "is no label"),
         ("P(y) >= 0", {"graph": "pdag { X -- Y }"}, "hidden causes"),
     ],
 )
 def test_the_answer_states_what_was_taken_for_granted(claim, options, reading):
     assert reading in " ".join(pchlogic.check(claim, **options).notes)
+
+
+@pytest.mark.parametrize(
+    ("claim", "options", "cause"),
+    [
+        ("E[Y1i | Di=1] = E[Yi | Di=1]", {}, "index of a unit"),
+        (
+            "P(y) >= 0",
+            {"graph": 'digraph { X -> Y [label="unobserved confounding"] }'},
+            "called something else",
+        ),
+    ],
+)
+def test_a_likely_slip_is_refused_without_a_file(claim, options, cause):
+    with pytest.raises(InputError, match=cause):
+        pchlogic.check(claim, **options)
