@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from pchlogic.kernel import budget
-from pchlogic.models.question import Check, Expectation, Generic, Question
+from pchlogic.models.question import Check, Expectation, Generic, Identify, Question
 from pchlogic.models.reals import real_term
 from pchlogic.models.scm import Real
 from pchlogic.models.theory import Positive, Theory
@@ -78,9 +78,10 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
                 return reaches(found.lower, lower) and reaches(found.upper, upper)
             case Envelope(verdict=Verdict.SHARP) if lower and upper:
                 return equal(Apply("max", found.lower), lower) and equal(Apply("min", found.upper), upper)
-            case Identification(estimand=estimand) if lower:
+            case Answer(verdict=Verdict.IDENTIFIABLE) if lower and isinstance(question.command, Identify):
                 positive = replace(question.theory, assumptions=(*question.theory.assumptions, Positive()))
-                return equal(estimand, lower, positive)
+                own = found.estimand if isinstance(found, Identification) else question.command.term
+                return equal(own, lower, positive)
             case Tabulation(rows=rows):
                 return all(
                     fits(row, *(end and substitute(end, at) for end in (lower, upper))) for at, row in rows
