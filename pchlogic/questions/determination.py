@@ -15,7 +15,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from pchlogic.engines.identification.candidates import by_cases
-from pchlogic.engines.identification.provisos import provisos
+from pchlogic.engines.identification.provisos import definedness, provisos
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation
@@ -156,8 +156,9 @@ class _Inquiry:
         return replace(self.theory, assumptions=(*self.theory.assumptions, *positive))
 
     def _proves(self, estimand: Term) -> bool:
-        found = answer_check(Question(Check(Compare("=", self.term, estimand)), self._positive), self.options)
-        return (found.verdict, found.evidence) == (Verdict.VALID, "certificate")
+        claims = Compare("=", self.term, estimand), *definedness(self.term, estimand, self.theory.domains)
+        found = (answer_check(Question(Check(claim), self._positive), self.options) for claim in claims)
+        return all((each.verdict, each.evidence) == (Verdict.VALID, "certificate") for each in found)
 
     def _on_data(self, model: Model) -> tuple[tuple[Binding, Real | None], ...]:
         """The term has one value in all models, if the theory holds each source as a whole table."""

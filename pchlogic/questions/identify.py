@@ -16,7 +16,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from pchlogic.engines.identification.problem import Problem, Witnesses
-from pchlogic.engines.identification.provisos import provisos
+from pchlogic.engines.identification.provisos import definedness, provisos
 from pchlogic.engines.tasks import GROWTH, finish, race, retried
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
@@ -281,12 +281,15 @@ class _Inquiry:
         return self._identified(estimand, line)
 
     def _by_proof(self, guess: Term) -> Answer | None:
-        proof = self._ask(Check(Compare("=", self.command.term, guess)), self._positive_theory)
-        if proof.verdict != Verdict.VALID:
-            return None
+        term, proofs = self.command.term, list[Answer]()
+        for claim in (Compare("=", term, guess), *definedness(term, guess, self.theory.domains)):
+            proofs.append(self._ask(Check(claim), self._positive_theory))
+            if proofs[-1].verdict != Verdict.VALID:
+                return None
         premises = "The assumptions imply" if self.assuming else "The graph implies"
-        answer = self._identified(guess, (f"{premises} this formula.",), *proof.explanation)
-        return replace(answer, evidence="solver") if answer and proof.evidence == "solver" else answer
+        answer = self._identified(guess, (f"{premises} this formula.",), *proofs[0].explanation)
+        by_solver = any(proof.evidence == "solver" for proof in proofs)
+        return replace(answer, evidence="solver") if answer and by_solver else answer
 
     def _by_search(self) -> Answer:
         example = self._positive_example

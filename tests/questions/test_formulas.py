@@ -124,3 +124,51 @@ def test_an_unknown_has_advice_about_identification_and_what_was_found(monkeypat
     (result,) = pchlogic.run("graph X -> Y; assume P(Y=1) = 1/3; identify P(y | do(x))")
     assert result.verdict == "unknown" and "one claim" not in str(result)
     assert "fewer assumptions" in str(result) and "the term equals P(y | x)" in str(result)
+
+
+TIED = "var X; var Y in 0..2; assume P(X=1) * (P(Y=1) - 1/3) = P(Y=2) - 1/3"
+ON_X, ON_Y = "not P(X=1 | do(Y=1)) = P(X=1 | do(Y=0))", "not P(Y=1 | do(X=1)) = P(Y=1 | do(X=0))"
+ODD = "(7 * P(Y=1 | do(X=1)) - 1)"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "graph X -> Y, X <-> Y; assume P(Y=1 | do(X=1)) = P(Y=1 | X=1) or P(Y=1 | X=1) = 1/7; "
+        f"identify 1 / {ODD}",
+        f"{TIED}; assume P(Y=1) != 1/3 or {ON_Y}; identify P(X=1) from P(Y)",
+        f"{TIED}; graph X -- Y -- Z; assume markovian; assume P(Y=1) != 1/3 or {ON_X} and "
+        "(P(Z=1 | do(Y=1)) != P(Z=1 | do(Y=0)) and P(X=1) = 1/2 "
+        "or P(Y=1 | do(Z=1)) != P(Y=1 | do(Z=0)) and P(X=1) = 1/3); identify P(X=1) from P(Y)",
+    ],
+    ids=["graph", "no graph", "class"],
+)
+def test_models_may_differ_just_where_a_guess_divides_by_zero(source):
+    (result,) = pchlogic.run(source)
+    assert (result.verdict, result.evidence) == ("unidentifiable", "witness")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"{TIED}; graph X -- Y; assume markovian; assume P(Y=1) != 1/3 or {ON_X} and P(X=1) = 1/2; "
+        "identify P(X=1) from P(Y)",
+        f"graph X -> Y, X <-> Y; assume P(X=1) = 1/2; identify {ODD} / {ODD}",
+    ],
+    ids=["in another member", "a divisor that cancels"],
+)
+def test_an_estimand_is_defined_wherever_the_term_is(source):
+    assert pchlogic.verify(asked(source).certificate()).verdict == "identifiable"
+
+
+@pytest.mark.parametrize("experiment", ["P(Y | do(X))", "P(X | do(Y))"])
+def test_an_estimand_has_no_values_on_data_on_which_members_disagree(experiment):
+    theory = "graph X -- Y; assume markovian; data P(X, Y) {(0,0): 1, (0,1): 2, (1,0): 3, (1,1): 7}"
+    command = f"identify P(Y=1 | do(X=1)) from P(X, Y), {experiment}"
+    assert not asked(f"{theory}; {command}").rows
+    assert str(asked(f"{theory}; data P(X | do(Y=1)) {{0: 3, 1: 10}}; {command}").value) == "7/10"
+
+
+def test_a_root_is_compared_with_the_term_that_is_expected():
+    source = f"{SQUARE}; assume P(Y=1) = 1/2; identify P(X=1) from P(Y) expect"
+    assert asked(f"{source} sqrt(2) / 2").ok and not asked(f"{source} 1/2").ok

@@ -11,6 +11,7 @@ from pchlogic.syntax.tree import (
     Connective,
     Const,
     Domains,
+    Expr,
     Formula,
     If,
     Mean,
@@ -18,6 +19,7 @@ from pchlogic.syntax.tree import (
     Symbol,
     Term,
     children,
+    conjunction,
     negation,
     walk,
 )
@@ -56,3 +58,26 @@ def plainly_possible(proviso: Formula, domains: Domains) -> bool:
             free = {p[0].variable for p in pins if p and p[0].variable not in dict(p[0].settings)}
             return len(free) == len(pins)
     return False
+
+
+def definedness(term: Term, estimand: Term, domains: Domains) -> list[Formula]:
+    """What is left to prove for the estimand to be defined wherever the term is, given positive sources.
+
+    `check term = estimand` presupposes that, and so says nothing of the models in which a divisor is 0.
+    """
+    granted = dict.fromkeys(provisos(term))
+    needs = (p for p in dict.fromkeys(provisos(estimand)) if p not in granted and not _by_form(p, domains))
+    return [Connective("implies", (conjunction(granted), need)) if granted else need for need in needs]
+
+
+def _by_form(part: Expr, domains: Domains) -> bool:
+    """Whether a proviso holds, or a term is positive, just because the entries of the sources are."""
+    match part:
+        case Bind(_, _, inner) | Connective("implies", (_, inner)) | Compare(_, inner, _):
+            return _by_form(inner, domains)
+        case Apply("+" | "*" | "/", operands):
+            return all(_by_form(each, domains) for each in operands)
+        case Prob(event, given, do):
+            joint = Prob(conjunction([*conjuncts(event), *conjuncts(given)]), None, do)
+            return plainly_possible(Compare(">", joint, Const(0)), domains)
+    return part == Const(1)

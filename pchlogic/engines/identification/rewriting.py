@@ -98,7 +98,13 @@ class Rewriter:
         if any(_rational_parts(term) != [term] for term in (first, second)):
             return False
         (a, b), (c, d) = (self.system.reduced(self._sides(term)) for term in (first, second))
-        defined = bool(d) and set(factorise(d).powers) <= set(factorise(b).powers) | self.system.divisors()
+        # A divisor that cancels must not be 0 either.
+        granted, needed = (
+            [below, *(self.system.reduced(self._sides(each))[0] for each in denominators(term))]
+            for below, term in ((b, first), (d, second))
+        )
+        safe = self.system.divisors().union(*(factorise(each).powers for each in granted))
+        defined = all(each and set(factorise(each).powers) <= safe for each in needed)
         return defined and multiply(a, d) == multiply(b, c)
 
     def _sides(self, term: Term) -> list[Poly]:

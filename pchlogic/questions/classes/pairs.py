@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from pchlogic.engines.identification.provisos import provisos
+from pchlogic.engines.identification.provisos import definedness, provisos
 from pchlogic.engines.tasks import GROWTH
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution, Source, positivity
@@ -54,12 +54,14 @@ def identified(rows: Sequence[Row], options: Options) -> Answer:
     cases = sorted(found, key=lambda case: len(text(found[case].estimand)))
     groups = {found[case].estimand: case for case in reversed(cases)}
     best, doubts = found[cases[0]], list[tuple[Case, Case]]()
+    # Data that lack a source may fix a value in each member, and yet none in the union.
+    values = best.values if all(each.values == best.values for each in found.values()) else ()
     if len(groups) == 1:
-        return best
+        return replace(best, values=values)
     for estimand in list(reversed(groups))[:_CANDIDATES]:
         others = [case for case in cases if found[case].estimand != estimand]
         if (breaker := _breaks(estimand, others, options)) is None:
-            return replace(found[groups[estimand]], explanation=())
+            return replace(found[groups[estimand]], values=values, explanation=())
         doubts.append((groups[estimand], breaker))
         if len(doubts) == 1:
             answer = _by_values(*doubts[0], found) or _attempt(*doubts[0], options, _FIRST_STEPS // 4)
@@ -67,7 +69,7 @@ def identified(rows: Sequence[Row], options: Options) -> Answer:
                 return answer
     for estimand in _piecewise(found, options):
         if _breaks(estimand, cases, options) is None:
-            return replace(best, estimand=estimand, explanation=())
+            return replace(best, estimand=estimand, values=values, explanation=())
     rest = ((a, b) for a, b in itertools.combinations(cases, 2) if found[a].estimand != found[b].estimand)
     return _across([*doubts, *rest], options) or _determined(rows, options)
 
@@ -106,23 +108,29 @@ def collapsed(rows: Sequence[Row], options: Options) -> Answer:
 
 
 def _breaks(estimand: Term, cases: Sequence[Case], options: Options) -> Case | None:
-    """The first member in which the term was not shown to equal the estimand."""
-    for case in cases:
-        command = case.question.command
-        assert isinstance(command, q.Identify)
-        claim = Compare("=", command.term, estimand)
+    """The first member in which the estimand was not shown to be defined, and equal to the term."""
+    return next((case for case in cases if not _serves(estimand, case, options)), None)
+
+
+def _serves(estimand: Term, case: Case, options: Options) -> bool:
+    command, theory = case.question.command, case.question.theory
+    assert isinstance(command, q.Identify)
+
+    def verdict(claim: Formula) -> Verdict:
+        return answered(case.asking(q.Check(claim)), options).verdict
+
+    def holds(claim: Formula, *, despite_zeros: bool = False) -> bool:
         with budget.within(steps=GROWTH * _FIRST_STEPS):
-            verdict = answered(case.asking(q.Check(claim)), options).verdict
-            if verdict == Verdict.INVALID and not case.has_data:  # the counterexample may have zeros
-                small = (s for s in command.sources if isinstance(s, Joint) or len(s.variables) <= 6)
-                given = _positive(list(small), case.question.theory)
-                closed = closure(claim, case.question.theory.domains)
-                verdict = answered(
-                    case.asking(q.Check(Connective("implies", (given, closed)))), options
-                ).verdict
-        if verdict != Verdict.VALID:
-            return case
-    return None
+            if (found := verdict(claim)) == Verdict.INVALID and not despite_zeros:  # it may have zeros
+                small = [s for s in command.sources if isinstance(s, Joint) or len(s.variables) <= 6]
+                sides = _positive(small, theory), closure(claim, theory.domains)
+                found = verdict(Connective("implies", sides))
+        return found == Verdict.VALID
+
+    # Over the reals an estimand presupposes its divisors.
+    needs = () if case.question.is_real else definedness(command.term, estimand, theory.domains)
+    equal = holds(Compare("=", command.term, estimand), despite_zeros=case.has_data)
+    return equal and all(map(holds, needs))
 
 
 def _piecewise(found: dict[Case, Identification], options: Options) -> Iterator[Term]:
