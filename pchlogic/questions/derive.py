@@ -150,7 +150,7 @@ class _Inquiry:
         """Only a term that is not identifiable has no derivation at all."""
         opinion = self._ask(command, self.calculus.diagram, self.laws)
         if opinion.verdict == Verdict.UNIDENTIFIABLE:
-            lines: list[Line] = [("The term is not identifiable, as `identify` shows with two models.",)]
+            lines: list[Line] = [("The graph alone does not identify the term, as two models show.",)]
             lines += [("After `from`, list what is known of each population.",)] * hint
             return Answer(
                 verdict=Verdict.FAILS, evidence="algorithm", explanation=(*lines, *opinion.explanation)

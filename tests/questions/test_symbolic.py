@@ -238,3 +238,12 @@ def test_no_answer_presupposes_what_the_theory_rules_out():
     found = answer(f"{theory}; bound P(Y=1 | do(X=1)) from P(X, Y)")
     assert (found.verdict, sides(found), found.provisos) == ("outer", ({"0"}, {"1"}), ())
     assert not answer(f"{theory}; constraints from P(X, Y)").provisos
+
+
+def test_no_list_is_complete_under_faithfulness():
+    assert "may be more" in listed("graph X -> Y; assume faithful; constraints from P(X, Y)")[1]
+
+
+def test_bounds_over_a_class_presuppose_the_divisors_of_each_member():
+    found = answer("graph X -- Y; assume markovian; bound P(Y_{X=1}=1) / P(Y_{X=0}=1) from P(X, Y)")
+    assert "P(Y=1 | X=0) != 0" in map(text, found.provisos)

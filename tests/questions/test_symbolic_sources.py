@@ -166,3 +166,9 @@ def test_no_bound_needs_a_stratum_that_the_theory_rules_out():
         "var Z, X, Y; assume P(Z=0, X=1) = 0; assume Y_x _||_ X | Z; bound P(Y_{X=1}=1) from P(Z, X, Y)"
     )
     assert found.verdict == "outer" and not found.provisos
+
+
+def test_an_estimand_that_divides_by_a_complement_has_a_certificate():
+    odds = "P(Y=1 | X=1) * (1 - P(Y=1 | X=0)) / ((1 - P(Y=1 | X=1)) * P(Y=1 | X=0))"
+    question, found = asked(f"graph X -> Y -> S; identify {odds} from P(X, Y | S=1)")
+    assert [theorem.claim.verdict for theorem in theorems(question, found)] == ["identifiable"]

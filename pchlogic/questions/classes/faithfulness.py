@@ -21,6 +21,7 @@ from pchlogic.questions.answers import (
     Answer,
     Interval,
     Line,
+    Listing,
     Options,
     Separation,
     Tabulation,
@@ -158,4 +159,7 @@ def _narrowed(case: Case, term: Term, loose: Answer, options: Options) -> Answer
 
 
 def _outer(answer: Answer) -> Answer:
+    if isinstance(answer, Listing):
+        why = "There may be more constraints: models that are not faithful were not left out."
+        return replace(answer, explanation=((why,),))
     return as_outer(answer, ("Models that are not faithful were not left out.",))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cmp_to_key
 from typing import Literal
 
+from pchlogic.engines.identification.provisos import provisos as presupposed
 from pchlogic.models import reals
 from pchlogic.models.scm import Real
 from pchlogic.questions.answers import (
@@ -21,7 +22,7 @@ from pchlogic.questions.answers import (
     Verdict,
 )
 from pchlogic.questions.classes.members import Row, weakest
-from pchlogic.syntax.tree import Apply, Term
+from pchlogic.syntax.tree import Apply, Compare, Formula, Term
 
 _WORST_FIRST = (Verdict.UNKNOWN, Verdict.ESTIMATE, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT)
 
@@ -50,7 +51,15 @@ def hull(rows: Sequence[Row]) -> Answer:
         else _numbers
     )
     answer = join(found) if found else first
+    if isinstance(answer, Envelope) and len(found) > 1:  # one member's divisor may be 0 in another's model
+        divisors = (each for end in answer.lower + answer.upper for each in presupposed(end))
+        provisos = tuple(dict.fromkeys([*provisos, *(each for each in divisors if _is_a_divisor(each))]))
     return replace(answer, provisos=provisos, evidence=rests_on)
+
+
+def _is_a_divisor(proviso: Formula) -> bool:
+    """Conditions are listed already."""
+    return isinstance(proviso, Compare) and proviso.relation == "!="
 
 
 def as_outer(answer: Answer, *notes: Line) -> Answer:

@@ -221,7 +221,9 @@ def _premises(claim: Claim) -> Premises:
             if isinstance(s, Distribution)
             and math.prod(len(theory.domains[v]) for v in s.variables) <= _POSITIVE_CELLS
         )
-        return Premises(positive=cells(theory, list(small)) if theory.assumptions else ())
+        divisors = core.denominators(*(each for each in claim.results if each is not None))
+        needed = theory.assumptions or not all(isinstance(each, core.Mean) for each in divisors)
+        return Premises(positive=cells(theory, list(small)) if needed else ())
     return Premises()
 
 
