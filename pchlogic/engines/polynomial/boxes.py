@@ -37,6 +37,7 @@ FEW_FACTORS = 12  # unknowns in products; of more, only the axes are shrunk in l
 SHRUNK = 0.75  # of an axis's width, at which a box is relaxed again before it is cut
 SMALL, TINY = 0.03, 1e-4  # widths, from which a box is cut through the incumbent, and is only cut
 MARGIN = 1e-7  # that an end keeps from what floats say
+REACHES = (1e-6, 1e-9, 1e-12)  # within which a value may be a rounded fraction
 EXACT = 1e-12  # moments that miss their products by less are those of a solution
 
 
@@ -111,10 +112,7 @@ class _Search:
             if not depth or any(_width(box, x) < SHRUNK * _width(old, x) > TINY for x in self.axes):
                 return (yield from self.explore(box, depth + 1))
         if (choice := choice or self._cut(box, found)) is None:
-            point = yield from _step(relaxation.point)
-            if point is None or not (self.given.rational and all(map(point.meets, self.given.signs))):
-                raise NotApplicable  # the box only seems to hold a solution
-            return point
+            return (yield from _step(lambda: self._solution(box, found)))
         x, cut = choice
         above = self.prover.suppose(_end(x, 1, cut), ">=")
         first = yield from self.explore({**box, (x, 1): deferred(above)}, depth + 1)
@@ -122,6 +120,17 @@ class _Search:
             return first
         below = deferred(self.prover.conclude(above, first))
         return (yield from self.explore({**box, (x, -1): below}, depth + 1))
+
+    def _solution(self, box: Box, moments: Moments) -> Point:
+        """With the axes fixed at simple fractions near these values, which is exact, and at last with them free."""
+        for reach in (*REACHES, 0) if self.given.rational else ():
+            values = {x: _simple(moments[x,], reach) for x in self.axes if reach}
+            ends = {(x, side): _end(x, side, side * values[x]) for x in values for side in (1, -1)}
+            fixed = {name: deferred(self.prover.suppose(end, ">=")) for name, end in ends.items()}
+            point = self._relaxation({**box, **fixed}).point()
+            if point is not None and all(map(point.meets, self.given.signs)):
+                return point
+        raise NotApplicable  # the box only seems to hold a solution
 
     def _whole(self, fact: Fact) -> Fact:
         size = 1 / Fraction(integral(fact.sign.poly)[0])

@@ -41,6 +41,7 @@ STEPS = 6  # of descent, after which a probe goes first every other time
 MOST_STEPS = 200
 CREEP = Fraction(1, 10**9)  # a step so short means that the descent will not end by itself
 PRECISION = Fraction(1, 10**7)  # at which the narrowing stops
+BOLD, TIMID = Fraction(1, 2), Fraction(9, 10)  # the shares of the gap that a probe would leave
 
 _LEVEL = Parameter("the level of the bound")
 
@@ -89,7 +90,7 @@ class Descent:
                 if self.best is best or steps > MOST_STEPS:
                     break
             elif steps > STEPS and steps % 2:
-                yield from self._probes(best)
+                yield from race([self._probe(self._level(best, left)) for left in (BOLD, TIMID)], [1, 2])
             elif not (yield from for_a_while(closing, start + PATIENCE - budget.spent())):
                 unfinished = [closing] if inspect.getgeneratorstate(closing) != inspect.GEN_CLOSED else []
                 yield from race([*unfinished, self._narrow(best, report)], [1, 3])
@@ -202,24 +203,34 @@ class Descent:
                     yield from for_a_while(self._probe(guess), 4 * PATIENCE)
 
     def _narrow(self, best: Real, report: Callable[[], None]) -> Task[None]:
-        """Raise the floor, until it is close or a better witness turns up."""
+        """Raise the floor, until it is close or a better witness turns up.
+
+        A bold probe, which leaves less of the gap each time that it succeeds, races a series of timid ones.
+        """
+
+        def creep(level: Fraction) -> Task[None]:
+            while self.best is best and (self.floor is None or reals.sign(level - self.floor) > 0):
+                yield from self._probe(self._level(best, TIMID))
+                report()
+                yield
+
+        left = BOLD
         while self.best is best and not _near(best, self.floor, PRECISION):
-            yield from self._probes(best)
+            level = self._level(best, left)
+            yield from race([self._probe(level), creep(level)], [1, 2])
+            left = max(left / 3, BOLD / 27) if self.floor == level else BOLD
             report()
             yield
 
-    def _probes(self, best: Real) -> Task[None]:
+    def _level(self, best: Real, left: Fraction) -> Fraction:
+        """A simple fraction that leaves about that share of the gap."""
         top = Fraction(float(best)).limit_denominator(10**15) if not isinstance(best, Fraction) else best
         if not isinstance(self.floor, Fraction):
-            levels = [
-                Fraction(math.floor(top - 2 * abs(top) - 1)),
-                Fraction(math.floor(top - 100 * abs(top) - 100)),
-            ]
-        else:
-            gap = top - self.floor
-            shares = ((Fraction(3, 8), Fraction(5, 8)), (Fraction(1, 16), Fraction(1, 8)))
-            levels = [_simplest(self.floor + low * gap, self.floor + high * gap) for low, high in shares]
-        yield from race([self._probe(level) for level in levels], [1, 2])
+            return Fraction(
+                math.floor(top - 2 * abs(top) - 1 if left <= BOLD else top - 100 * abs(top) - 100)
+            )
+        gap, play = top - self.floor, min(left, 1 - left) / 4
+        return _simplest(top - (left + play) * gap, top - (left - play) * gap)
 
     def _probe(self, level: Fraction) -> Task[None]:
         end = threshold(level)
