@@ -122,7 +122,7 @@ class _Search:
         return (yield from self.explore({**box, (x, -1): below}, depth + 1))
 
     def _solution(self, box: Box, moments: Moments) -> Point:
-        """With the axes fixed at simple fractions near these values, which is exact, and at last with them free."""
+        """With the axes fixed at simple fractions near these values, which is exact, or else left free."""
         for reach in (*REACHES, 0) if self.given.rational else ():
             values = {x: _simple(moments[x,], reach) for x in self.axes if reach}
             ends = {(x, side): _end(x, side, side * values[x]) for x in values for side in (1, -1)}
@@ -214,7 +214,10 @@ class _Search:
 
 
 def _borders(point: Point, signs: Sequence[Fact]) -> bool:
-    """Whether it would be a solution if no inequality were strict."""
+    """Whether it is rational, and would be a solution if no inequality were strict."""
+    numbers = (*point.reals.values(), *(mass for law in point.laws for mass, _ in law))
+    if not all(isinstance(number, int | Fraction) for number in numbers):
+        return False
     broken = (fact.sign for fact in signs if not point.meets(fact))
     return all(not reals.sign(point.at(sign.poly)) for sign in broken)
 
