@@ -7,7 +7,7 @@ from functools import partial
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.pairs import rivalry
 from pchlogic.engines.prover.search import Search
-from pchlogic.engines.tasks import NotApplicable, once, patiently
+from pchlogic.engines.tasks import GROWTH, NotApplicable, once, patiently, retried
 from pchlogic.graphs.distribution import Distribution, plain_views
 from pchlogic.kernel.claims import Claim, Premises
 from pchlogic.kernel.core import Every
@@ -38,6 +38,7 @@ from pchlogic.syntax.ground import bindings, ground
 from pchlogic.syntax.tree import Compare, Const, Outcome, Prob, Term, conjunction
 
 _FORMULA_STEPS = 500_000
+_FIT_STEPS = 1_000_000  # for a formula in single worlds, before the other methods take turns with it
 _CLIQUE_STEPS = 5_000_000  # in one turn, since its many small linear programs would each wait for long ones
 
 
@@ -52,14 +53,15 @@ def answer_collapse(question: Question, options: Options) -> Answer:
     if ((lower == 1 and higher != 3) or tables) and diagram is not None and not pairs.loose:
         others.append(patiently("identification", lambda _: _by_identification(pairs, diagram)))
     if lower == 2 and pairs.top == 3 and question.model is None and theory.says(Holds):
-        shortcut = (
-            partial(_by_certainty, pairs)
-            if isinstance(higher, int)
-            else partial(_by_single_worlds, pairs, higher)
-        )
-        if answer := once("support", shortcut):
-            return answer
         others.append(patiently("support", lambda _: _by_cliques(pairs), _CLIQUE_STEPS))
+        if isinstance(higher, int):
+            answer = once("support", partial(_by_certainty, pairs))
+        else:
+            fit = partial(_by_single_worlds, pairs, higher)
+            answer = once("support", fit, _FIT_STEPS)
+            others.append(retried("support", fit, GROWTH * _FIT_STEPS))
+        if answer:
+            return answer
     if not (theory.diagram or question.model or isinstance(higher, int) or pairs.loose):
         others.append(patiently("identification", lambda _: _by_formula(pairs, question), _FORMULA_STEPS))
     return pairs.answer(question.model, others)
