@@ -1,5 +1,6 @@
 """Bounds from data where a confounded component is no clique. Brute force checks the witnesses again."""
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -7,7 +8,9 @@ import numpy as np
 import pytest
 
 from pchlogic.documents.loader import load
+from pchlogic.engines.latents import fitting
 from pchlogic.engines.latents.arrays import draws, margins
+from pchlogic.kernel import budget
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import ask
 from tests.engines.test_numeric import data
@@ -33,6 +36,18 @@ def test_a_confounded_instrument_gives_the_bounds_of_a_plain_one(term):
     for model, end in zip(answer.models, (answer.lower, answer.upper), strict=True):
         assert belongs(model, question.theory)
         assert naive.evaluate(model, question.command.term, {}) == end
+
+
+def test_a_fit_that_is_too_large_to_write_out_does_not_end_the_search(monkeypatch):
+    written, turns = fitting._model, itertools.cycle([True, True, False])
+
+    def seldom(*parts):
+        if next(turns):
+            raise budget.TooLarge("this needs too many rows in a mechanism")
+        return written(*parts)
+
+    monkeypatch.setattr(fitting, "_model", seldom)
+    assert bounded("Z <-> X, X <-> Y", EFFECT, SLOW)[1].verdict == "sharp"
 
 
 def test_the_missing_arc_narrows_the_bounds():

@@ -128,7 +128,8 @@ def _finished(ascent: Ascent, best: Sequence[State]) -> Point | None:
         if state.height < -TIE or doubts < 0:
             break
         if (exact := rational(ascent, state)) is not None:
-            return replace(exact[1], model=_model(ascent, state, exact[0]))
+            with suppress(budget.TooLarge):  # another face, or another start, may have less noise
+                return replace(exact[1], model=_model(ascent, state, exact[0]))
     return None
 
 
