@@ -1,6 +1,5 @@
 """Bounds from data where a confounded component is no clique. Brute force checks the witnesses again."""
 
-import itertools
 import math
 from fractions import Fraction
 
@@ -39,15 +38,18 @@ def test_a_confounded_instrument_gives_the_bounds_of_a_plain_one(term):
 
 
 def test_a_fit_that_is_too_large_to_write_out_does_not_end_the_search(monkeypatch):
-    written, turns = fitting._model, itertools.cycle([True, True, False])
+    written, tried = fitting._model, []
 
-    def seldom(*parts):
-        if next(turns):
+    def second_time(ascent, *rest):
+        """Each search has an `ascent` of its own."""
+        tried.append(ascent)
+        if len(tried) == 1:
             raise budget.TooLarge("this needs too many rows in a mechanism")
-        return written(*parts)
+        return written(ascent, *rest)
 
-    monkeypatch.setattr(fitting, "_model", seldom)
+    monkeypatch.setattr(fitting, "_model", second_time)
     assert bounded("Z <-> X, X <-> Y", EFFECT, SLOW)[1].verdict == "sharp"
+    assert any(later is tried[0] for later in tried[1:])
 
 
 def test_the_missing_arc_narrows_the_bounds():
