@@ -11,9 +11,10 @@ from functools import partial
 from pathlib import Path
 
 from pchlogic.documents.declarations import file_of
+from pchlogic.documents.layout import Clause
 from pchlogic.documents.numerals import rounding_error
 from pchlogic.documents.sheets import Sheet, Sheets, open_sheet
-from pchlogic.documents.tables import Clause, read_table
+from pchlogic.documents.tables import read_table
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution, Source, ranging, simplified
 from pchlogic.models.records import Records

@@ -12,10 +12,11 @@ from unicodedata import normalize
 
 from pchlogic import limits
 from pchlogic.documents.distributions import clause_of, columns_of, is_plain, sheet_of
+from pchlogic.documents.layout import Clause
 from pchlogic.documents.noise import noise_names
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import Sheets
-from pchlogic.documents.tables import Clause, occurring
+from pchlogic.documents.tables import occurring
 from pchlogic.syntax import literals, spellings
 from pchlogic.syntax.names import Names, marked
 from pchlogic.syntax.surface import Node, blaming

@@ -7,47 +7,19 @@ column that is passed over could weigh it.
 from __future__ import annotations
 
 import itertools
-import math
-import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
-from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from pchlogic import limits
-from pchlogic.documents.numerals import PLAIN, ambiguous, decimal_marks, numbers_in, readings, settled
-from pchlogic.documents.sheets import STATISTIC, Body, Sheet, refuse_statistics, tidy
+from pchlogic.documents.cells import TRUTH, Values, Weight, is_value, probability
+from pchlogic.documents.layout import Clause, Layout
+from pchlogic.documents.numerals import PLAIN, ambiguous, numbers_in, readings
+from pchlogic.documents.sheets import Sheet, tidy
 from pchlogic.errors import InputError
-from pchlogic.models.records import Column, Records
-from pchlogic.syntax.phrases import counted
-from pchlogic.syntax.text import name_text, quoted, value_text
-from pchlogic.syntax.tree import Domains, Measurements, Value
+from pchlogic.models.records import Records
+from pchlogic.syntax.tree import Domains, Value
 
-Weight: TypeAlias = int | Fraction
 Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain, and its value in the head
-
-_TITLES = {"counts": ("count", "counts"), "probabilities": ("probability", "prob")}
-_TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
-# What programs write for a missing value, and in the margins of a table.
-_MISSING = re.compile(
-    r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#(\D.*)?|\(?(missing|blank)\)?"
-)
-_CODE = re.compile(r"-9|99+")  # for a missing value, where the domain lacks it
-_MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
-# What is printed around a table: Markdown's rule, a tibble's types, a database's count, and Qualtrics' keys.
-_LAYOUT = re.compile(r':-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)|\{"ImportId".*')
-_FILTER = re.compile(r"(?i)filter_[$._]?")  # the column by which SPSS leaves out rows
-_INCOMPLETE = "; to leave out such rows, add `complete` after the file's name or a Python table's head"
-_CHANCE = 20  # fewer records than this may equal the sum of some others by chance
-
-
-class Clause(NamedTuple):
-    """What a row stands for: `counts N`, `weights W` or `records`; no word leaves it to the table."""
-
-    word: str = ""
-    column: str | None = None
-    complete: bool = False  # rows with a missing value are left out
 
 
 class Table(NamedTuple):
@@ -68,7 +40,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
     """
     line = next(sheet.rows())[0]
     try:
-        layout = _Layout(sheet, list(columns), [name for name, _, _ in fixed], clause)
+        layout = Layout(sheet, list(columns), [name for name, _, _ in fixed], clause)
         reading = _Reading(layout, columns, fixed, clause.complete)
         layout.refuse_gaps()
         try:
@@ -87,7 +59,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
             layout.refuse_sums()
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
-    return Table(records, layout.kind, layout.account(records, reading))
+    return Table(records, layout.kind, layout.account(records, reading.left_out, reading.incomplete))
 
 
 def occurring(
@@ -98,14 +70,14 @@ def occurring(
     Truth values are 0 and 1, unless one of them is among the `spoken` words.
     """
     try:
-        layout = _Layout(sheet, columns, fixed, clause)
+        layout = Layout(sheet, columns, fixed, clause)
     except InputError:
         return
     if doubt := layout.doubtful_values():
         raise sheet.error(f"{doubt}, or list the values in a `var` (or --var)", next(sheet.rows())[0])
     for name, place in layout.places.items():
         entries, title = layout.cells.columns[place].entries, layout.titles[place]
-        if any(text != title and readings(text) and _is_value(text) for text in map(tidy, entries)):
+        if any(text != title and readings(text) and is_value(text) for text in map(tidy, entries)):
             numbers = numbers_in(entries)
             if unsure := ambiguous(entries, numbers):
                 cause = f"`{unsure}` is ambiguous as a value of {name}: its mark may separate thousands"
@@ -116,23 +88,21 @@ def occurring(
         if title in cells and (len(layout.titles) == 1 or layout.repeats_header()):
             cells.remove(title)
         signs = {"-" * text.count("+") for text in cells if text.endswith("+")}  # as in a test's + and -
-        texts = [text for text in cells if _is_value(text) or text in signs]
-        is_truth = texts and all(text.casefold() in _TRUTH and text not in spoken for text in texts)
+        texts = [text for text in cells if is_value(text) or text in signs]
+        is_truth = texts and all(text.casefold() in TRUTH and text not in spoken for text in texts)
         yield name, {0, 1} if is_truth else set(texts)
 
 
 class _Reading:
     """Column by column. Each distinct cell is interpreted once, and rows are read only for a fault."""
 
-    def __init__(self, layout: _Layout, columns: Domains, fixed: Sequence[Fixed], complete: bool) -> None:
+    def __init__(self, layout: Layout, columns: Domains, fixed: Sequence[Fixed], complete: bool) -> None:
         self.layout, self.left_out, self.incomplete = layout, 0, 0
         places = layout.places
-        self._readers = [(places[name], _Values(name, domain).read) for name, domain in columns.items()]
+        self._readers = [(places[name], Values(name, domain).read) for name, domain in columns.items()]
         domains = {**columns, **{name: domain for name, domain, _ in fixed if name in places}}
-        self._present = {
-            places[name]: _Values(name, domains[name]).is_present for name in domains if complete
-        }
-        self._tests = [(places[v], _Values(v, domain).read, x) for v, domain, x in fixed if v in places]
+        self._present = {places[name]: Values(name, domains[name]).is_present for name in domains if complete}
+        self._tests = [(places[v], Values(v, domain).read, x) for v, domain, x in fixed if v in places]
 
     def records(self) -> Records:
         body, weighs = self.layout.cells, self.layout.weighs
@@ -160,7 +130,7 @@ class _Reading:
         """A plain weight is kept as text, since each record may have its own."""
         if self.layout.kind == "weights" and PLAIN.fullmatch(cell) and cell[0] != "-":
             return cell
-        return _probability(cell) if self.layout.kind == "probabilities" else self.layout.amount(cell)
+        return probability(cell) if self.layout.kind == "probabilities" else self.layout.amount(cell)
 
     def first_fault(self) -> tuple[int, InputError] | None:
         """The line of the first row that cannot be read, and why."""
@@ -176,332 +146,3 @@ class _Reading:
             except InputError as error:
                 return line, error
         return None
-
-
-class _Layout:
-    """Which column holds what."""
-
-    def __init__(self, sheet: Sheet, columns: Sequence[str], fixed: Sequence[str], clause: Clause) -> None:
-        self.sheet, self.kind = sheet, clause.word or "records"
-        self.titles = [tidy(cell) for cell in next(sheet.rows())[1]]
-        self.named = max((place + 1 for place, title in enumerate(self.titles) if title), default=0)
-        # Letter case counts only where it tells two columns apart that are both read.
-        exact = {*columns, *fixed, clause.column}
-        self.spare = {place: title for place, title in enumerate(self.titles) if title not in exact}
-        self.weighs: int | None = None
-        if sheet.entries:
-            self.weighs, self.kind = len(self.titles) - 1, clause.word or "counts"
-            self.spare.pop(self.weighs, None)
-        found = {name: self._take([tidy(name)], exact=name) for name in (*columns, *fixed)}
-        self.places = {name: place for name, place in found.items() if place is not None}
-        if absent := [name for name in columns if name not in self.places]:
-            raise InputError(f"there is no column for {', '.join(absent)}")
-        if clause.column is not None:
-            self.weighs = self._take([tidy(clause.column)], exact=clause.column)
-        if clause.word in ("counts", "weights") and self.weighs in (None, *self.places.values()):
-            options = self._listed(list(self.spare)) or "there is none"
-            raise InputError(f"`{clause.word}` needs the title of a column that is no variable: {options}")
-        self.named = max(
-            self.named, (self.weighs or 0) + 1
-        )  # an untitled column of counts needs its cells too
-        if clause.word == "records":
-            if self.weighs is not None:
-                raise InputError(f"{sheet.name} has an entry for each row, so its rows are not `records`")
-            return
-        for kind, titles in _TITLES.items():
-            if self.weighs is None and (place := self._take(titles)) is not None:
-                self.kind, self.weighs = kind, place
-
-    def _take(self, names: Sequence[str], exact: str | None = None) -> int | None:
-        """The one column with any of these titles, which then is spare no longer."""
-        wanted = [name.casefold() for name in names]
-        places = [
-            place
-            for place, title in enumerate(self.titles)
-            if title == exact or (place in self.spare and title.casefold() in wanted)
-        ]
-        if len(places) > 1:
-            raise InputError(f"columns {places[0] + 1} and {places[1] + 1} both match {names[0]}; rename one")
-        for place in places:
-            self.spare.pop(place, None)
-        return places[0] if places else None
-
-    @property
-    def cells(self) -> Body:
-        """The columns that are read. The sheet keeps them, since `occurring` may have asked already."""
-        places = (*self.places.values(), *([] if self.weighs is None else [self.weighs]))
-        if places not in self.sheet.bodies:
-            self.sheet.bodies[places] = self.sheet.body(places, self.holds_data)
-        return self.sheet.bodies[places]
-
-    def doubtful_values(self) -> str | None:
-        """Cells that only a declared domain could show to be values."""
-        if self._is_captioned():
-            return "the first row seems to hold longer titles: remove it"
-        for name, place in self.places.items() if self.kind != "records" else ():
-            words = self.cells.columns[place].entries
-            label = self._total(place) if 2 < len(words) <= _CHANCE else None
-            if label and label in (words[0], words[-1]) and _is_value(label) and not readings(label):
-                return f"`{label}` has the total of the other values of {name}: remove its rows"
-        return None
-
-    def _is_captioned(self) -> bool:
-        """Whether the first row holds phrases that never recur, above shorter values that do."""
-        columns = [self.cells.columns[place] for place in self.places.values()]
-        return (
-            self.weighs is None
-            and all(
-                len(each.codes) > len(each.entries) > 1
-                and len(each.entries[0]) > max(map(len, each.entries[1:]))
-                and not readings(tidy(each.entries[0]))
-                and each.codes.count(0) == 1
-                for each in columns
-            )
-            and (len(columns) > 1 or " " in columns[0].entries[0].strip())
-        )
-
-    def body(self) -> Iterator[Sequence[str]]:
-        return (row for _, row in itertools.islice(self.sheet.rows(), 1, None) if len(row) >= self.named)
-
-    def repeats_header(self) -> bool:
-        """As two files do that were joined. Otherwise a cell that is spelled like its title is a value."""
-        return any(list(map(tidy, row)) == self.titles for row in self.body())
-
-    def holds_data(self, row: Sequence[str]) -> bool:
-        # A blank line is layout, but a row of a frame whose cells are all missing is a record.
-        if not "".join(row).strip() and self.sheet.has_blank_rows:
-            return False
-        width = len(self.titles)
-        if len(row) != width and (len(row) < self.named or "".join(row[width:]).strip()):
-            raise InputError(f"this row has {counted(len(row), 'cell')}, the header {self.named}")
-        return True
-
-    def refuse_doubt(self) -> None:
-        from pchlogic.documents.shapes import possible_summary, possible_weights
-
-        rows = filter(self.holds_data, itertools.islice(self.body(), limits.SHAPE_ROWS))
-        sample = [list(map(cache(tidy), cells)) for cells in itertools.zip_longest(*rows, fillvalue="")]
-        spare = {place: title for place, title in self.spare.items() if place < len(sample)}
-        if 0 in spare and 0 < 2 * sum(cell.startswith("#") for cell in sample[0]) < len(sample[0]):
-            raise InputError("some rows begin with `#`, which makes no comment here: remove them, or the `#`")
-        if self.weighs is None:
-            for place in spare:
-                refuse_statistics(sample[place])
-        found = possible_weights(sample, list(self.places.values()), spare, self.weighs)
-        if found is not None:
-            name = title if (title := self.titles[found]) == name_text(title) else quoted(title)
-            raise InputError(
-                f"the column {self._listed([found])} may weigh the rows: add `counts {name}` "
-                f"if it counts records, `weights {name}` if it holds weights or shares, "
-                "or `records` if each row is one record, after the file's name or a Python table's head"
-            )
-        if (found := possible_summary(sample, list(self.places.values()), spare)) is not None:
-            clause = "records" if self.weighs is None else f"counts {quoted(self.titles[self.weighs])}"
-            raise InputError(
-                f"the column {self._listed([found])} has one number for each group, as the sums or means of "
-                f"groups do: give the records themselves or their counts, or add `{clause}` after the file's "
-                "name or a Python table's head if these are its values"
-            )
-
-    def refuse_sums(self) -> None:
-        """A spreadsheet puts the sums or the means of the columns below them, with no label."""
-        columns = sorted(self.cells.columns.values(), key=lambda column: len(column.entries))
-        if self.weighs is not None or all(c.codes.index(c.codes[-1]) < len(c.codes) - 1 for c in columns):
-            return
-        unlabelled = any(not self.cells.last[place].strip() for place in self.spare if place < self.named)
-        least = 4 if unlabelled or len(columns) > 1 else _CHANCE // 2
-        if len(columns[0].codes) >= least and all(map(_ends_in_a_summary, columns)):
-            raise InputError("the last row has the sums or means of the others: remove it, or add `records`")
-
-    def refuse_filter(self) -> None:
-        for place, title in self.spare.items():
-            if _FILTER.fullmatch(title) and len({row[place] for row in self.body()}) > 1:
-                raise InputError(
-                    f"SPSS leaves out some rows by `{title}`: remove those rows, or else that column"
-                )
-
-    def refuse_gaps(self) -> None:
-        """A pivot table or a merged cell gives a label once, above empty cells that are not missing."""
-        last = max((*self.places.values(), *self.spare))
-        for name, place in (each for each in self.places.items() if each[1] < last):
-            cells = list(itertools.islice(self.cells.columns[place].read(str.strip), limits.SHAPE_ROWS))
-            below = [(cell, under) for cell, under in itertools.pairwise(cells) if cell]
-            spaced = 2 * sum(not under for _, under in below) >= max(len(below), 4) and len(set(cells)) > 2
-            if spaced and cells[0] and len(set(cells)) < _CHANCE and all(a != b for a, b in below):
-                raise InputError(
-                    f"the empty cells for {name} seem to repeat the value above them, as in a pivot table: "
-                    "fill them in, or write NA where the value is missing"
-                )
-
-    def refuse_margins(self, rows: int) -> None:
-        """Rows that repeat the others, by their label in an ignored column or by their counts."""
-        tabulated = self.kind == "counts" or rows <= limits.SHAPE_ROWS  # more weights are those of records
-        ignored = [place for place in self.spare if place < self.named]
-        last = self.cells.last
-        for place in ignored:
-            label = last[place] if self._is_footer(place, last[place]) else None
-            if label is None and tabulated:
-                label = self._total(place)
-            if label is not None:
-                raise InputError(
-                    f"the rows with {f'`{label}`' if label else 'an empty cell'} repeat the others as a "
-                    f"total or a statistic; remove them, or else the column {self._listed([place])}"
-                )
-
-    def _is_footer(self, place: int, word: str) -> bool:
-        """The last row alone is called a total, or `mean` and the like under a column of numbers."""
-        statistic = word.isalpha() and STATISTIC.fullmatch(word) and readings(next(self.body())[place])
-        named = bool(statistic or _MARGIN.fullmatch(word))
-        return named and sum(row[place] == word for row in self.body()) == 1
-
-    def _total(self, place: int) -> str | None:
-        """A label that is called a total, or has in each of its cells the sum of several others' entries.
-
-        Under SQL's `ROLLUP` it has that sum once for each level.
-        """
-        if self.weighs is None:
-            return None
-        keys, size_of = [at for at in self.places.values() if at != place], cache(_size)
-        labels = defaultdict[str, defaultdict[object, Weight]](lambda: defaultdict(int))
-        totals = defaultdict[object, Weight](int)
-        for row in self.body():
-            if size := size_of(row[self.weighs]):
-                labels[row[place]][cell := tuple([row[at] for at in keys])] += size
-                totals[cell] += size
-        if len(labels) > 1 and all(map(STATISTIC.fullmatch, labels)):  # `n` and `pct` in one column
-            return list(labels)[-1]
-        spread = Counter(cell for sizes in labels.values() for cell in sizes)
-        for label, sizes in labels.items():
-            if any(2 * size < totals[cell] for cell, size in sizes.items()):
-                continue
-            ratios = {Fraction(totals[cell] - size, size) for cell, size in sizes.items()}
-            summed = len(ratios) == 1 and min(ratios).numerator == 1 and sum(sizes.values()) >= _CHANCE
-            if summed and (len(sizes) > 1 or not keys) and any(spread[cell] > 2 for cell in sizes):
-                return label
-            if _MARGIN.fullmatch(label) and any(ratios):
-                return label
-        return None
-
-    def amount(self, cell: str) -> Weight:
-        """A count or a weight."""
-        text, noun = tidy(cell), self.kind.removesuffix("s")
-        options = readings(text)
-        if len(options) > 1 and self.kind == "weights":
-            options = settled(text, options, self._decimal_marks)
-        match options:
-            case (amount,) if amount >= 0:
-                return amount.numerator if amount.denominator == 1 and "%" not in text else amount
-            case (first, second) if first >= 0:
-                raise InputError(
-                    f"the {noun} `{text}` is ambiguous: the mark may be a decimal point or separate "
-                    f"thousands; write {max(first, second)}, or {text}0 for a decimal"
-                )
-        raise InputError(f"`{text[:40]}` is not a {noun}" if text else f"the {noun} is missing")
-
-    @cached_property
-    def _decimal_marks(self) -> set[str]:
-        """Those that other weights, such as 0.87 or 1,25, use beyond doubt."""
-        assert self.weighs is not None
-        return decimal_marks(map(tidy, self.cells.columns[self.weighs].entries))
-
-    def account(self, records: Records, reading: _Reading) -> str:
-        rows, left_out, empty = records.count, reading.left_out, self.cells.empty
-        total = sum(records.totals().values()) if self.kind == "counts" and records.amounts else None
-        title = "" if self.weighs is None else self.titles[self.weighs]
-        where = f" in `{title}`" * bool(title)
-        if self.weighs is None:
-            read = f"{counted(rows, 'record')}, one for each row"
-        elif self.kind == "counts" and isinstance(total, int):
-            read = f"{counted(total, 'record')}, from {counted(rows, 'row')} of counts{where}"
-        else:
-            read = f"{counted(rows, 'row')} of {self.kind.replace('counts', 'probabilities')}{where}"
-        ignored = self._listed([place for place in self.spare if place < self.named])
-        parts = [read, f"left out {counted(left_out, 'row')} with other values" * bool(left_out)]
-        parts += [
-            f"left out {counted(reading.incomplete, 'row')} with a missing value" * bool(reading.incomplete),
-            f"passed over {counted(empty, 'empty row')}" * bool(empty),
-            ignored and f"ignored {ignored}",
-        ]
-        return "; ".join(filter(None, parts))
-
-    def _listed(self, places: Sequence[int]) -> str:
-        titles = [f"`{self.titles[at][:40]}`" if self.titles[at] else f"untitled ({at + 1})" for at in places]
-        return ", ".join(titles[:12]) + f" and {len(titles) - 12} more" * (len(titles) > 12)
-
-
-def _ends_in_a_summary(column: Column[str]) -> bool:
-    """Whether its last number is the sum of the others, or a fraction that is the mean of whole ones."""
-    if not (final := readings(tidy(column.entries[column.codes[-1]]))):
-        return False
-    *cells, _ = column.read(lambda cell: cell.strip().replace(",", "."))
-    others, last = [float(cell) for cell in cells if PLAIN.fullmatch(cell)], float(final[0])
-    total = math.fsum(others)
-    is_mean = abs(last * len(others) - total) <= len(others) / 100 and all(map(float.is_integer, others))
-    return math.isclose(last, total) or (is_mean and not last.is_integer())
-
-
-def _size(cell: str) -> Weight:
-    size = max((Fraction(0), *readings(cell)))
-    return size.numerator if size.denominator == 1 else size
-
-
-def _is_value(text: str) -> bool:
-    garbled = re.search("[\0-\x1f\ufffd]", text)
-    return not (garbled or _MISSING.fullmatch(text) or _MARGIN.fullmatch(text) or _LAYOUT.fullmatch(text))
-
-
-class _Values:
-    """What the cells in the column of a variable mean."""
-
-    def __init__(self, name: str, domain: Sequence[Value]) -> None:
-        self.name, self.domain, self._words = name, domain, defaultdict[str, list[Value]](list)
-        self._spelled = domain.spelled if isinstance(domain, Measurements) else {}
-        for word in (value for value in domain if isinstance(value, str)):
-            self._words[tidy(word).casefold()].append(word)
-
-    def _numbers(self, text: str) -> list[Value]:
-        """Those of the domain that it may mean."""
-        if isinstance(self.domain, Measurements):
-            return [value for reading in readings(text) for value in self.domain.equal_to(reading)]
-        ratios = (reading.as_integer_ratio() for reading in readings(text))
-        return [self._by_ratio[ratio] for ratio in ratios if ratio in self._by_ratio]
-
-    @cached_property
-    def _by_ratio(self) -> dict[tuple[int, int], Value]:
-        """Pairs hash much faster than fractions."""
-        return {value.as_integer_ratio(): value for value in self.domain if not isinstance(value, str)}
-
-    def is_present(self, cell: str) -> bool:
-        """What looks like a missing value is none if the domain has it."""
-        if cell in self._spelled or not (_MISSING.fullmatch(text := tidy(cell)) or _CODE.fullmatch(text)):
-            return True
-        return bool(text and (self._numbers(text) or text.casefold() in self._words))
-
-    def read(self, cell: str) -> Value:
-        if (known := self._spelled.get(cell)) is not None:
-            return known
-        name, domain, text = self.name, self.domain, tidy(cell)
-        matches, words = self._numbers(text), self._words.get(text.casefold(), ())
-        if text and text in words and not matches:
-            return text
-        if text.casefold() in _TRUTH and len(domain) == 2 and set(domain) == {0, 1}:
-            matches.append(_TRUTH[text.casefold()])
-        matches += words
-        if not text:
-            raise InputError(f"the cell for {name} is empty or NaN{_INCOMPLETE}")
-        if not matches:
-            shown = ", ".join(map(str, domain[:12])) + ", ..." * (len(domain) > 12)
-            hint = _INCOMPLETE * bool(_MISSING.fullmatch(text) or _CODE.fullmatch(text))
-            raise InputError(f"`{text[:40]}` is not a value of {name}, whose domain is {{{shown}}}{hint}")
-        if len(matches) > 1:
-            options = " or ".join(map(value_text, sorted(matches, key=domain.index)[:2]))
-            raise InputError(f"`{text}` is ambiguous as a value of {name}: it may be {options}")
-        return matches[0]
-
-
-def _probability(cell: str) -> Weight:
-    text = tidy(cell)
-    for probability in readings(text):
-        if 0 <= probability <= 1:
-            return probability
-    raise InputError(f"`{text[:40]}` is not a probability" if text else "the probability is missing")

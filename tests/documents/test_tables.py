@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pchlogic.documents.layout import Clause
 from pchlogic.documents.numerals import readings
 from pchlogic.documents.sheets import open_sheet
-from pchlogic.documents.tables import Clause, read_table
+from pchlogic.documents.tables import read_table
 from pchlogic.errors import InputError
 
 BINARY = {"X": (0, 1), "Y": (0, 1)}
