@@ -73,12 +73,16 @@ class Bounds:
     @property
     def losses(self) -> list[str]:
         """Why the bounds may not be sharp. What was left out cannot matter to a term that is fixed."""
-        ends = [x for poly in self._lower for x in unknowns(poly) if self._side(x)]
-        return [*self._linear.losses, *self._losses] if ends else []
+        return [] if self.meet else [*self._linear.losses, *self._losses]
+
+    @property
+    def meet(self) -> bool:
+        """Whether the given entries fix the term."""
+        return not any(self._side(x) for poly in self._lower for x in unknowns(poly))
 
     def value(self) -> Term | None:
         """The term as a formula in the given entries, if they fix it."""
-        if any(self._side(x) for poly in self._lower for x in unknowns(poly)):
+        if not self.meet:
             return None
         return in_entries(self.terms()[0][0], self._linear.sources, self._linear.theory.domains)
 

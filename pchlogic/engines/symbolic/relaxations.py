@@ -49,7 +49,7 @@ def with_arcs(theory: Theory, term: Term, sources: Sequence[Source]) -> Relaxati
         with suppress(budget.GaveUp), budget.within(steps=_STEPS):
             linear = Linearisation(wider, sources, [bounded], hidden=False)
             bounds = Bounds(linear, ground(bounded, theory.domains))
-            losses = [_ARCS, *linear.losses] if bounds.value() is None else []
+            losses = [] if bounds.meet else [_ARCS, *linear.losses]
             return Relaxation(linear, bounded, *bounds.terms(), losses)
         budget.tick(0)
         return None
