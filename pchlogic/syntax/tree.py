@@ -297,6 +297,11 @@ def product(parts: Iterable[Expr]) -> Expr:
     return operands[0] if len(operands) == 1 else Apply("*", operands) if operands else Const(1)
 
 
+def extremum(pick: Operator, parts: Iterable[Expr]) -> Expr:
+    operands = tuple(parts)
+    return operands[0] if len(operands) == 1 else Apply(pick, operands)
+
+
 def difference(left: Expr, right: Expr) -> Expr:
     return Apply("+", (left, Apply("neg", (right,))))
 

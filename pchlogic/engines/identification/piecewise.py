@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 from pchlogic.engines.identification.projection import Neighbourhood, Relation, raised
 from pchlogic.engines.identification.provisos import provisos
@@ -36,6 +36,7 @@ from pchlogic.syntax.tree import (
     conjunction,
     difference,
     disjunction,
+    extremum,
     product,
 )
 
@@ -184,7 +185,7 @@ class Synthesis:
             if max(least(group)) > 0:
                 return None
             groups.append(group)
-        return _extreme("max", [_extreme("min", [terms[i] for i in group]) for group in groups])
+        return extremum("max", [extremum("min", [terms[i] for i in group]) for group in groups])
 
     def _tree(self, among: Sequence[int], leaves: dict[_Piece, Expr]) -> Expr | None:
         """Each test is one that leaves the fewest pieces on its two sides."""
@@ -225,7 +226,3 @@ def _divisors(estimand: Term) -> list[Formula]:
         for each in dict.fromkeys(provisos(estimand))
         if isinstance(each, Compare) and each.relation == "!="
     ]
-
-
-def _extreme(pick: Literal["min", "max"], terms: Sequence[Term]) -> Term:
-    return terms[0] if len(terms) == 1 else Apply(pick, tuple(terms))

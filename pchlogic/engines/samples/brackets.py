@@ -50,6 +50,7 @@ from pchlogic.syntax.tree import (
     Value,
     conjunction,
     difference,
+    extremum,
     number,
     product,
     rebuild,
@@ -159,7 +160,7 @@ class Bracketing:
         def end(pick: Operator, terms: Sequence[Term]) -> Term:
             pairs = itertools.product(map(lifted, terms), choices)
             options = tuple(substitute(each, dict(zip(best_of, at, strict=True))) for each, at in pairs)
-            best = options[0] if len(options) == 1 else Apply(pick, options)
+            best = extremum(pick, options)
             return Bind("sum", summed.covariates, product([share, best])) if summed.covariates else best
 
         lows, highs = bounds.terms()

@@ -14,8 +14,8 @@ from pchlogic.syntax.tree import (
     Const,
     Domains,
     Formula,
-    Operator,
     Term,
+    extremum,
     number,
     product,
     total,
@@ -32,11 +32,11 @@ class Ends:
 
     @property
     def low(self) -> Term:
-        return _extreme("max", self.lower)
+        return extremum("max", self.lower)
 
     @property
     def high(self) -> Term:
-        return _extreme("min", self.upper)
+        return extremum("min", self.upper)
 
 
 def composed(term: Term, domains: Domains, bounds: Callable[[Term], Ends]) -> Ends:
@@ -57,29 +57,25 @@ def composed(term: Term, domains: Domains, bounds: Callable[[Term], Ends]) -> En
             ends = (part.lower, part.upper) if ranges[0][0] >= 0 else (part.upper, part.lower)
             lower, upper = ([product([factor, end]) for end in side] for side in ends)
         case "max", _:
-            lower, upper = [end for p in parts for end in p.lower], [_extreme("max", [p.high for p in parts])]
+            lower, upper = [end for p in parts for end in p.lower], [extremum("max", [p.high for p in parts])]
         case "min", _:
-            lower, upper = [_extreme("min", [p.low for p in parts])], [end for p in parts for end in p.upper]
+            lower, upper = [extremum("min", [p.low for p in parts])], [end for p in parts for end in p.upper]
         case "abs", [part]:
             lower = [*part.lower, *_negated(part.upper)]
-            upper = [_extreme("max", [part.high, *_negated([part.low])])]
+            upper = [extremum("max", [part.high, *_negated([part.low])])]
         case "/", [above, below] if ranges[1][0] >= 0 and below.low != Const(0):
             provisos.append(Compare(">", below.low, Const(0)))
             signed = ranges[0][0] < 0  # and then either end of the divisor may be the worse
             lows, highs = (below.high, below.low)[: 1 + signed], (below.low, below.high)[: 1 + signed]
-            lower = [_extreme("min", [Apply("/", (above.low, divisor)) for divisor in lows])]
+            lower = [extremum("min", [Apply("/", (above.low, divisor)) for divisor in lows])]
             lower = [above.low] if above.low == Const(0) else lower
-            upper = [_extreme("max", [Apply("/", (above.high, divisor)) for divisor in highs])]
+            upper = [extremum("max", [Apply("/", (above.high, divisor)) for divisor in highs])]
         case _:
             raise budget.GaveUp("bounds on its parts do not bound it")
     least, most = (
         [number(end)] if isinstance(end, Fraction) else [] for end in enclosure(core_term(term), domains)
     )
     return Ends(*(tuple(dict.fromkeys(each)) for each in ([*least, *lower], [*most, *upper], provisos)))
-
-
-def _extreme(pick: Operator, terms: Sequence[Term]) -> Term:
-    return terms[0] if len(terms) == 1 else Apply(pick, tuple(terms))
 
 
 def _negated(terms: Sequence[Term]) -> list[Term]:

@@ -22,7 +22,7 @@ from pchlogic.questions.answers import (
     Verdict,
 )
 from pchlogic.questions.classes.members import Row, weakest
-from pchlogic.syntax.tree import Apply, Compare, Formula, Term
+from pchlogic.syntax.tree import Apply, Compare, Formula, Term, extremum
 
 _WORST_FIRST = (Verdict.UNKNOWN, Verdict.ESTIMATE, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT)
 
@@ -168,7 +168,7 @@ def _formulas(rows: Sequence[Row]) -> Envelope:
         distinct = list({frozenset(side): side for side in sides}.values())
         if len(distinct) == 1 or not all(distinct):
             return min(distinct, key=len)
-        ends = tuple(side[0] if len(side) == 1 else Apply(own, side) for side in distinct)
+        ends = tuple(extremum(own, side) for side in distinct)
         return (Apply("min" if own == "max" else "max", ends),)
 
     alike = len({(frozenset(each.lower), frozenset(each.upper)) for each in envelopes}) == 1
