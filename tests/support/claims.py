@@ -35,6 +35,17 @@ def case(seed: int) -> Case:
     return _Writer(random.Random(seed)).case()
 
 
+def thinned(rng, model):
+    """With each noise on two values, which puts zeros in the data and keeps the naive evaluator quick."""
+
+    def thin(noise):
+        kept = rng.sample(list(noise.masses), min(2, len(noise.masses)))
+        masses = dict(zip(kept, naive.random_masses(rng, len(kept)), strict=True))
+        return replace(noise, masses={row: masses.get(row, Fraction(0)) for row in noise.masses})
+
+    return replace(model, noise=tuple(map(thin, model.noise)))
+
+
 class _Writer:
     def __init__(self, rng):
         self.rng = rng
@@ -106,15 +117,9 @@ class _Writer:
 
         def draw():
             model = naive.random_model_of(rng, diagram, self.domains, positive=positive)
-            return model if positive else replace(model, noise=tuple(map(self.thinned, model.noise)))
+            return model if positive else thinned(rng, model)
 
         return draw
-
-    def thinned(self, noise):
-        """On two values, which puts zeros in the data and keeps the naive evaluator quick."""
-        kept = self.rng.sample(list(noise.masses), min(2, len(noise.masses)))
-        masses = dict(zip(kept, naive.random_masses(self.rng, len(kept)), strict=True))
-        return replace(noise, masses={row: masses.get(row, Fraction(0)) for row in noise.masses})
 
     def data(self):
         rng = self.rng
