@@ -82,6 +82,7 @@ def uncovered(
     possible = [cover for cover in covers if not any(a == b or a in later[b] for a, b in cover)]
     if not possible:
         return chosen
+    # Split on an undecided pair of the cover that has fewest. If it has none, it fits all orders from here.
     open_pairs = min(([(a, b) for a, b in cover if b not in later[a]] for cover in possible), key=len)
     for a, b in open_pairs[:1]:
         for pair in ((b, a), (a, b)):
@@ -134,6 +135,7 @@ def is_clique(diagram: Diagram, group: Sequence[str]) -> bool:
 
 
 def _is_free(frame: Frame, table: Table) -> bool:
+    """Whether the law of its component ranges over a whole simplex."""
     if (diagram := frame.diagram) is None:
         return True
     group = next(district for district in diagram.districts() if table[0][0][0] in district)

@@ -1,4 +1,7 @@
-"""From terms to quotients of polynomials, and from atoms to signs of polynomials."""
+"""From terms to quotients of polynomials, and from atoms to signs of polynomials.
+
+Every atom comes from a formula that is defined, so none of its denominators is zero.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -54,13 +57,14 @@ class Encoder:
         self.directions: dict[Factor, int] = {}  # of non-zero factors: 1, -1, or 0 if it could be either
         self._terms: dict[int, tuple[Term, Ratio]] = {}
         for sign in self.known:
-            nonconstant = sign.poly.keys() - {()}
-            if sign.relation == "=" and len(nonconstant) == 1 and len(monomial := min(nonconstant)) == 1:
-                self.values[monomial[0]] = constant(Fraction(-sign.poly.get((), 0), sign.poly[monomial]))
-            elif sign.relation in (">", "!=") and nonconstant:
-                number, factor = primitive(sign.poly)
-                direction = (1 if number > 0 else -1) if sign.relation == ">" else 0
-                self.directions[factor] = direction or self.directions.get(factor, 0)
+            match sign.relation, [monomial for monomial in sign.poly if monomial]:
+                case "=", [(x,)]:
+                    self.values[x] = constant(Fraction(-sign.poly.get((), 0), sign.poly[x,]))
+                case ">", [_, *_]:
+                    number, factor = primitive(sign.poly)
+                    self.directions[factor] = 1 if number > 0 else -1
+                case "!=", [_, *_]:
+                    self.directions.setdefault(primitive(sign.poly)[1], 0)
         self._means = frame.means.setdefault(frozenset((x, v.get(())) for x, v in self.values.items()), {})
 
     def direction(self, factor: Factor) -> int:
@@ -95,9 +99,8 @@ class Encoder:
                 ratio = times([self.term(above), self.term(below) ** -1])
                 if not self.naming or min(ratio.powers.values(), default=0) >= 0:
                     return ratio
-                return factored(
-                    {(self.frame.unknown(Quotient(frozenset(ratio.powers.items()))),): ratio.scale}
-                )
+                name = self.frame.unknown(Quotient(frozenset(ratio.powers.items())))
+                return factored({(name,): ratio.scale})
         raise Rejected("this term is not about the frame's model, or makes a choice")
 
     def atom(self, atom: Atom, stated: Sequence[Ratio] | None = None) -> tuple[Sign, ...]:
@@ -106,38 +109,46 @@ class Encoder:
             ratio = self.term(atom.term) if stated is None else self._checked(atom, stated)
         except ZeroDivisionError:
             return (FALSE,)
-        number, kept, signs = (ratio.scale > 0) - (ratio.scale < 0), {}, []
+        number = (ratio.scale > 0) - (ratio.scale < 0)
+        kept, signs = {}, []
         for factor, power in ratio.powers.items():
             direction, nonzero = self.direction(factor), factor in self.directions
+            # No divisor is 0, and no factor of what is not 0.
             if not nonzero and (power < 0 or atom.relation in (">", "!=")):
                 nonzero = True
                 signs.append(Sign(dict(sorted(factor)), ">" if direction else "!="))
+            # Such a factor can be divided out if its sign is known, or makes no difference.
             if nonzero and (direction or power % 2 == 0 or atom.relation in ("=", "!=")):
                 number *= -1 if direction < 0 and power % 2 else 1
             else:
-                kept[factor] = abs(power)
+                kept[factor] = abs(power)  # 1 / f has the sign of f
         signs.insert(0, Sign(scale(expand(kept), number), atom.relation))
+        return self._with_definitions(signs) if self.naming else tuple(signs)
+
+    def _with_definitions(self, signs: list[Sign]) -> tuple[Sign, ...]:
+        """With the equation of each quotient in them, or in those equations."""
         defined = set()
         for sign in signs:
-            for x in unknowns(sign.poly) if self.naming else ():
+            for x in unknowns(sign.poly):
                 if isinstance(quotient := self.frame.meanings[x], Quotient) and x not in defined:
                     defined.add(x)
                     signs.append(Sign(quotient.equation({(x,): 1}), "="))
         return tuple(signs)
 
     def _checked(self, atom: Atom, stated: Sequence[Ratio]) -> Ratio:
-        """The last of the stated ratios, once each is seen to equal its term and to divide by no 0."""
+        """The last of the stated ratios, once each is seen to equal its term and to divide by no 0.
+
+        The others are the denominators, inner ones first, so each may divide by the factors of earlier ones.
+        """
         terms, nonzero = (*denominators(atom.term), atom.term), set[Factor]()
         for n, (term, ratio) in enumerate(zip(terms, stated, strict=False)):
             plain = self._without_names(ratio, nonzero)
             if ratio != self.term(term):
                 own = Encoder(self.frame, self.known).term(term)
                 gap = plus([plain, times([Ratio(-1, {}), own])])
-                require(
-                    not gap.scale
-                    or any(p > 0 and not self.frame.normal(dict(f)) for f, p in gap.powers.items()),
-                    "a term is not as stated",
-                )
+                above = (factor for factor, power in gap.powers.items() if power > 0)
+                vanishes = not gap.scale or any(not self.frame.normal(dict(factor)) for factor in above)
+                require(vanishes, "a term is not as stated")
             if n == len(terms) - 1:
                 return ratio
             if not ratio.scale:

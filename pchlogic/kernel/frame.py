@@ -7,6 +7,7 @@ probability of those values. Values are positions in the domain.
 
 import functools
 import itertools
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -50,6 +51,26 @@ def successors(theory: Theory, precedences: Sequence[Edge]) -> dict[str, set[str
     return {v: set(reach(links[v], links.__getitem__)) for v in theory.domains}
 
 
+def _without_idle_arrows(diagram: Diagram, later: Mapping[str, set[str]]) -> Diagram:
+    """No mechanism responds to a later variable."""
+    arrows = tuple((tail, head) for tail, head in diagram.arrows if tail not in later[head])
+    diagram = Diagram(diagram.nodes, arrows, diagram.arcs, diagram.latents)
+    require(diagram.acyclic, "the order leaves a cycle in the diagram")
+    return diagram
+
+
+def _chained(theory: Theory, chains: Mapping[str, Sequence[str]], later: Mapping[str, set[str]]) -> Diagram:
+    """By composition, a variable is a function of the noise and of its chain, as far as that precedes it."""
+    for chain in chains.values():
+        require(all(b in later[a] for a, b in itertools.pairwise(chain)), "a chain is not in order")
+        require(all(chains[link] == chain for link in chain), "two chains overlap")
+    arrows = tuple((p, v) for v in chains for p in itertools.takewhile(v.__ne__, chains[v]))
+    # A variable that a chain leaves out could confound any two.
+    whole = all(set(chain) == set(theory.domains) for chain in chains.values())
+    arcs = () if whole and theory.says(Markovian) else tuple(itertools.combinations(chains, 2))
+    return Diagram(tuple(chains), arrows, arcs)
+
+
 class Frame:
     """Covers the models of `theory` with a causal order that respects `precedences`, seen through `keep`.
 
@@ -65,24 +86,15 @@ class Frame:
     ) -> None:
         self.theory, self.chains = theory, chains
         self.precedences, self.keep = tuple(precedences), tuple(keep)
-        self.later = later = successors(theory, precedences)
+        self.later = successors(theory, precedences)
         self.sizes = {variable: len(theory.domains[variable]) for variable in keep}
-        self.settable = dict.fromkeys(keep, frozenset(keep))
-        diagram = theory.diagram
-        if diagram is not None:
-            arrows = tuple((tail, head) for tail, head in diagram.arrows if tail not in later[head])
-            diagram = Diagram(diagram.nodes, arrows, diagram.arcs, diagram.latents)
-            require(diagram.acyclic, "the order leaves a cycle in the diagram")
+        self.settable = dict.fromkeys(keep, frozenset(keep))  # where each variable is read
+        diagram = None
+        if theory.diagram is not None:
+            diagram = _without_idle_arrows(theory.diagram, self.later)
         elif chains is not None:
-            for variable, chain in chains.items():
-                require(all(b in later[a] for a, b in itertools.pairwise(chain)), "a chain is not in order")
-                require(all(chains[link] == chain for link in chain), "two chains overlap")
-                self.settable[variable] = frozenset(chain).intersection(keep)
-            # By composition, a variable outside its chain is a function of that chain and the noise.
-            arrows = tuple((p, v) for v in chains for p in itertools.takewhile(v.__ne__, chains[v]))
-            whole = all(set(chain) == set(theory.domains) for chain in chains.values())
-            arcs = () if whole and theory.says(Markovian) else tuple(itertools.combinations(chains, 2))
-            diagram = Diagram(tuple(chains), arrows, arcs)
+            diagram = _chained(theory, chains, self.later)
+            self.settable |= {v: frozenset(chain).intersection(keep) for v, chain in chains.items()}
         self.diagram = None if diagram is None else diagram.projection(keep)
         self.means: dict[Hashable, dict[Mean, Ratio]] = {}  # encoded so far, under each set of known values
         self.meanings: list[Unknown] = []
@@ -144,43 +156,46 @@ class Frame:
 
     def marginalised(self, poly: Poly) -> Poly:
         """An equal polynomial, where terms that run through all values of one cell are merged."""
-        present = {table: x for x in unknowns(poly) if (table := self.table(x))}
-        families: dict[int, list[tuple[list[int], Table]]] = {}
-        for table, x in present.items():
-            for j, cell in ((j, cell) for j, (cell, value) in enumerate(table) if value == 0):
-                varied = [(*table[:j], (cell, v), *table[j + 1 :]) for v in range(self.sizes[cell[0]])]
-                if all(member in present for member in varied):
-                    families.setdefault(x, []).append(
-                        ([present[t] for t in varied], table[:j] + table[j + 1 :])
-                    )
+        families = self._families(unknowns(poly))
         left, merged = dict(poly), []
         for monomial, c in poly.items() if families else ():
-            for i, (family, rest) in (
-                (i, entry) for i, x in enumerate(monomial) for entry in families.get(x, ())
-            ):
+            options = ((i, *family) for i, x in enumerate(monomial) for family in families.get(x, ()))
+            for i, members, margin in options:
                 others = monomial[:i] + monomial[i + 1 :]
-                if all(left.get(tuple(sorted((*others, x)))) == c for x in reversed(family)):
-                    merged.append(multiply({others: c}, self.product(rest)))
-                    for x in family:
+                if all(left.get(tuple(sorted((*others, x)))) == c for x in reversed(members)):
+                    merged.append(multiply({others: c}, self.product(margin)))
+                    for x in members:
                         del left[tuple(sorted((*others, x)))]
                     break
         return self.marginalised(add([left, *merged])) if merged else poly
 
+    def _families(self, among: Sequence[int]) -> dict[int, list[tuple[list[int], Table]]]:
+        """Tables that differ in one cell and add up to the table without it, under their first member."""
+        present = {table: x for x in among if (table := self.table(x))}
+        families: dict[int, list[tuple[list[int], Table]]] = {}
+        for table, x in present.items():
+            for j, cell in ((j, cell) for j, (cell, value) in enumerate(table) if value == 0):
+                before, after = table[:j], table[j + 1 :]
+                varied = [(*before, (cell, value), *after) for value in range(self.sizes[cell[0]])]
+                if all(member in present for member in varied):
+                    families.setdefault(x, []).append(([present[t] for t in varied], before + after))
+        return families
+
     def _normal_table(self, unknown: int) -> Poly | None:
         table = self.table(unknown)
         if table is not None and unknown not in self._normal:
-            # "The first value" is "no other value".
-            options = [
-                [(1, ((cell, value),))] if value else [(1, ()), *((-1, ((cell, v),)) for v in range(1, size))]
-                for cell, value in table
-                for size in [self.sizes[cell[0]]]
-            ]
             self._normal[unknown] = add(
-                {monomial: -1 if sum(sign < 0 for sign, _ in choice) % 2 else 1}
-                for choice in itertools.product(*options)
+                {monomial: math.prod(sign for sign, _ in choice)}
+                for choice in itertools.product(*itertools.starmap(self._without_first, table))
                 for monomial in self.product(tuple(entry for _, part in choice for entry in part))
             )
         return self._normal.get(unknown)
+
+    def _without_first(self, cell: Cell, value: int) -> list[tuple[int, Table]]:
+        """That the cell has the value, as a signed sum. The first value is 1 less each of the others."""
+        if value:
+            return [(1, ((cell, value),))]
+        return [(1, ()), *((-1, ((cell, other),)) for other in range(1, self.sizes[cell[0]]))]
 
 
 def _one_world(table: Table) -> bool:

@@ -163,6 +163,7 @@ def plus(ratios: Sequence[Ratio], tidy: Callable[[Poly], Poly] = dict) -> Ratio:
     ratios = [ratio for ratio in ratios if ratio.scale]
     if len(ratios) < 2:
         return ratios[0] if ratios else Ratio(0, {})
+    # Each factor's least power over all the terms, where a term without it has the power 0.
     common = {f: min(ratio.powers.get(f, 0) for ratio in ratios) for f in ratios[0].powers}
     for ratio in ratios:
         common.update((f, power) for f, power in ratio.powers.items() if power < min(0, common.get(f, 0)))

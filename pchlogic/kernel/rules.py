@@ -194,6 +194,7 @@ class Prover:
 
     @_rule
     def row(self, index: int, stratum: int, row: Setting) -> Statement:
+        """One conditional probability of the data, or of a model that the theory agrees with."""
         return shape(self.samples(index)[stratum].conditional(self._values(row)))
 
     @_rule
@@ -224,6 +225,7 @@ class Prover:
 
     @_rule
     def cases(self, fact: Fact, refutations: Sequence[Fact]) -> _Supposing:
+        """A disjunction whose every case is refuted. Each refutation may suppose its own case."""
         require(isinstance(fact.says, Some) and len(fact.says.parts) == len(refutations), "a case is missing")
         require(all(refutation.says is FALSE for refutation in refutations), "a case is not refuted")
         left = (refutation.given - {(fact, index)} for index, refutation in enumerate(refutations))
@@ -236,6 +238,7 @@ class Prover:
 
     @_rule
     def conclude(self, supposition: Fact, refutation: Fact) -> _Supposing:
+        """The opposite of a supposed sign that is refuted."""
         require(supposition.rule == "suppose" and refutation.says is FALSE, "the supposition is not refuted")
         relation = {"=": "!=", "!=": "=", ">": ">=", ">=": ">"}[supposition.sign.relation]
         opposite = Sign(scale(supposition.sign.poly, -1 if ">" in relation else 1), relation)
@@ -257,7 +260,7 @@ class Prover:
     @_rule
     def combine(self, terms: Sequence[tuple[Poly, Sequence[Fact]]], result: Poly | None) -> Sign:
         """The sign of a sum of multipliers times products of facts; `result` may restate that sum."""
-        signs = []
+        signs = []  # of the terms that may be other than 0
         for multiplier, facts in terms:
             relations = {fact.sign.relation for fact in facts}
             if "=" in relations or not multiplier:
@@ -266,7 +269,8 @@ class Prover:
                 signs.append("!=")
             else:
                 require("!=" not in relations and self.frame.nonnegative(multiplier), "a term has no sign")
-                signs.append(">" if () in multiplier and ">=" not in relations else ">=")
+                has_constant = () in multiplier
+                signs.append(">" if has_constant and ">=" not in relations else ">=")
         require("!=" not in signs or len(signs) == 1, "the sum has no sign")
         relation = "=" if not signs else ">" if ">" in signs else signs[0]
         total = add(multiply(multiplier, *(fact.sign.poly for fact in facts)) for multiplier, facts in terms)
@@ -275,12 +279,14 @@ class Prover:
 
     @_rule
     def sharpen(self, weak: Fact, nonzero: Fact) -> Sign:
+        """From p >= 0 and p != 0, p > 0."""
         poly, relations = weak.sign.poly, (weak.sign.relation, nonzero.sign.relation)
         require(relations == (">=", "!=") and nonzero.sign.poly in (poly, scale(poly, -1)), "it may be 0")
         return Sign(poly, ">")
 
     @_rule
     def divide(self, fact: Fact, divisor: Fact, quotient: Poly) -> Sign:
+        """From the sign of d q, that of q."""
         allowed = (">", "!=") if fact.sign.relation in ("=", "!=") else (">",)
         require(divisor.sign.relation in allowed, "the divisor's sign is not known")
         remainder = subtract(fact.sign.poly, multiply(divisor.sign.poly, quotient))
@@ -337,6 +343,7 @@ class Prover:
 
     @_rule
     def impossible(self, table: Poly) -> Sign:
+        """No unit of a recursive model has these outcomes together."""
         frame = self.frame
         require(frame.diagram is None, "with a diagram, every table is possible")
         require(completion(self._table(table), frame.sizes, frame.later) is None, "some unit has this table")
@@ -358,13 +365,14 @@ class Prover:
         latents = {f"latent {n}": children for n, (_, children) in enumerate(diagram.latents)}
         found = {v: tuple(name for name in latents if v in latents[name]) for v in diagram.nodes}
         for district in Diagram(diagram.nodes, diagram.arrows, diagram.arcs).districts():
-            for variable in district if len(district) > 1 or not found[district[0]] else ():
-                found[variable] += (f"noise {district[0]}",)
+            if len(district) > 1 or not found[district[0]]:  # else a latent can carry its own noise
+                for variable in district:
+                    found[variable] += (f"noise {district[0]}",)
         return found
 
     @_rule
     def inflation(self, terms: Sequence[tuple[Rational, Sequence[tuple[Poly, Setting]]]]) -> Sign:
-        """`mean` for a larger model that has numbered copies of each source.
+        """`mean` for a larger model with numbered copies of each source (Wolfe, Spekkens and Fritz 2019).
 
         A term is a weight and tables, each read from the copies that it names. They share no copy, so they
         are independent.
@@ -372,12 +380,13 @@ class Prover:
         sources, events = self.sources(), []
         weights = integral({(n,): weight for n, (weight, _) in enumerate(terms)})[1]
         for n, (_, factors) in enumerate(terms):
-            cells: dict[tuple[str, Setting, Setting], int] = {}
+            cells: dict[tuple[str, Setting, Setting], int] = {}  # each with the copies that it reads
             used: list[tuple[str, int]] = []
             for poly, copies in factors:
-                tags = {c: tuple((s, dict(copies)[s]) for s in sources[c[0]]) for c, _ in self._table(poly)}
-                cells.update({(*cell, tags[cell]): value for cell, value in self._table(poly)})
-                used += set().union(*tags.values())
+                table, numbers = self._table(poly), dict(copies)
+                read = {v: tuple((source, numbers[source]) for source in sources[v]) for (v, _), _ in table}
+                cells.update({(v, setting, read[v]): value for (v, setting), value in table})
+                used += set().union(*read.values())
             require(len(set(used)) == len(used), "two tables of a term share a source")
             events.append((cells, weights[n,]))
         self._require_nonnegative(events)
@@ -385,7 +394,10 @@ class Prover:
 
     @_rule
     def finner(self, joint: Poly, power: int, parts: Sequence[tuple[Poly, int]]) -> Sign:
-        """A power of a table is at most a product of powers of its parts that read no source more often."""
+        """A power of a table is at most a product of powers of its parts that read no source more often.
+
+        This is Hölder's inequality for functions of independent sources (Finner 1992).
+        """
         require(all(0 < n <= 100 for n in (power, *(n for _, n in parts))), "a power is out of range")
         sources, reads, whole = self.sources(), Counter[str](), set(self._table(joint))
         for part, count in parts:
@@ -398,23 +410,28 @@ class Prover:
     @_rule
     def vertices(self, poly: Poly, polytopes: Sequence[Sequence[Fact]], lemmas: Sequence[Fact]) -> Sign:
         """What is affine on each polytope in turn, and not negative at its vertices, is not negative."""
-        left = [integral(poly)[1]]
+        left = [integral(poly)[1]]  # what is still to be shown, with the vertices so far put in
         for facts in polytopes:
             axes = sorted({x for fact in facts for x in unknowns(fact.sign.poly)})
             require(all(map(self.frame.table, axes)), "a polytope's unknowns must be tables")
-            rows = []
-            for sign in (fact.sign for fact in facts):
-                require(sign.relation != "!=" and all(len(m) < 2 for m in sign.poly), "not a facet")
-                whole = integral(sign.poly)[1]
-                rows.append(([whole.get(m, 0) for m in [(), *((x,) for x in axes)]], sign.relation == "="))
-            corners = rays(len(axes) + 1, rows)
-            require(all(corner[0] for corner in corners), "the polytope is not bounded")
-            near = set(axes).__contains__
-            require(all(sum(map(near, m)) < 2 for rest in left for m in rest), "not affine")
-            points = [(dict(zip(axes, ys, strict=True)), below) for below, *ys in corners]
+            points = _vertices(axes, [fact.sign for fact in facts])
+            is_axis = set(axes).__contains__
+            require(all(sum(map(is_axis, m)) < 2 for rest in left for m in rest), "not affine")
             rests = (at_vertex(rest, *point) for point in points for rest in left)
             left = list({frozenset(rest.items()): rest for rest in rests}.values())
         shown = {frozenset(integral(f.sign.poly)[1].items()) for f in lemmas if f.sign.relation != "!="}
         doubtful = (integral(rest)[1] for rest in left if not self.frame.nonnegative(rest))
         require(all(frozenset(rest.items()) in shown for rest in doubtful), "negative at some vertex")
         return Sign(poly, ">=")
+
+
+def _vertices(axes: Sequence[int], facets: Sequence[Sign]) -> list[tuple[dict[int, int], int]]:
+    """Of the polytope that the signs cut from the orthant, each as whole numerators and their denominator."""
+    rows = []
+    for sign in facets:
+        require(sign.relation != "!=" and all(len(m) < 2 for m in sign.poly), "not a facet")
+        whole = integral(sign.poly)[1]
+        rows.append(([whole.get(m, 0) for m in [(), *((x,) for x in axes)]], sign.relation == "="))
+    corners = rays(len(axes) + 1, rows)  # of the cone over it, with the denominator as the first axis
+    require(all(corner[0] for corner in corners), "the polytope is not bounded")
+    return [(dict(zip(axes, above, strict=True)), below) for below, *above in corners]

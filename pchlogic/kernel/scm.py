@@ -253,6 +253,7 @@ class Worlds:
         return [self.response(variable, *pair) for pair in nodes]
 
     def node(self, quantity: Quantity) -> int:
+        """An outcome's is the setting, if its world has one, and else the response to its parents there."""
         require(not isinstance(quantity, Exogenous), "only a mechanism may read noise")
         if isinstance(quantity, Operation | Lookup):
             return Function(quantity).node(self.network, self.node)
@@ -300,6 +301,7 @@ class Worlds:
         return total(self._mean(factors) for factors in summands(quantity))
 
     def _mean(self, factors: tuple[Quantity, ...]) -> Term:
+        """Of a product: the law of its value, among the units that pass its tests."""
         tests, others = demands(*factors)
         if not others and math.prod(len(self.model.domains[o.variable]) for o, _ in tests) <= _LISTED:
             return self.law([], tests).get((), 0)

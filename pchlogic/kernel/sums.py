@@ -118,20 +118,21 @@ class Sums:
         for response, value in (entry.parts for entry in entries):
             settings = [(s.parts[0], self.simplified(s.parts[1])) for s in response.parts[1:]]
             inputs.update(settings)
-            factors.append(
-                self._normal(form("=", values.setdefault(outcome(response.parts[0], settings), value), value))
-            )
+            first = values.setdefault(outcome(response.parts[0], settings), value)
+            factors.append(self._normal(form("=", first, value)))
         diagram, present = self.theory.diagram, {response.parts[0] for response in values}
-        whole = diagram is None or (self.theory.single_world and len(dict(inputs)) < len(inputs))
-        for group in (
-            diagram.districts(present) if diagram and not whole else [tuple(present)] * bool(present)
-        ):
-            factors.append(
-                self._atom(form("table", *(form("is", *e) for e in values.items() if e[0].parts[0] in group)))
-            )
+        one_world = len(dict(inputs)) == len(inputs)
+        if diagram and (one_world or not self.theory.single_world):
+            groups = diagram.districts(present)
+        else:
+            groups = (tuple(present),) if present else ()
+        for group in groups:
+            own = (form("is", response, x) for response, x in values.items() if response.parts[0] in group)
+            factors.append(self._atom(form("table", *own)))
         return _product(factors)
 
     def _total(self, bound: list[Symbol], body: Schema) -> Poly:
+        """The sum over these symbols, one monomial at a time."""
         poly = self._normal(body)
         return add(scale(self._summed(bound, monomial), c) for monomial, c in poly.items()) if bound else poly
 
