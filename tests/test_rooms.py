@@ -109,5 +109,16 @@ def test_verify_loads_no_solver_and_no_engine(tmp_path):
     assert not loaded & {*SOLVERS, "pchlogic.engines"}
 
 
+def test_a_small_question_loads_no_solver(tmp_path):
+    (file := tmp_path / "small.pch").write_text(
+        "graph X -> Y, X <-> Y\ncheck P(x, y) <= P(y_x)\ncheck P(y | x) = P(y_x) expect invalid\n"
+        "data P(X, Y) {(0,0): 4, (0,1): 1, (1,0): 2, (1,1): 3}\nbound P(Y_{X=1}=1) expect [3/10, 4/5]"
+    )
+    assert (
+        not loaded_by(f"from pchlogic.views.cli import main; sys.argv[1:] = [{str(file)!r}]; main()")
+        & SOLVERS
+    )
+
+
 def test_importing_the_package_loads_nothing_slow():
     assert not loaded_by("import pchlogic") & {*SOLVERS, "lark", "sympy", "click", "matplotlib"}

@@ -14,10 +14,9 @@ from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic.engines import structure
-from pchlogic.engines.linear import instruments, multilinear
+from pchlogic.engines.linear import instruments
 from pchlogic.engines.linear.duality import Linear, Peak, is_linear
 from pchlogic.engines.linear.echelon import simplified
-from pchlogic.engines.numeric import multistart as numeric
 from pchlogic.engines.polynomial import finner, inflation, quadratics, vanishing
 from pchlogic.engines.registry import working
 from pchlogic.engines.system import (
@@ -114,6 +113,7 @@ def _non_linear(system: System) -> Task[Outcome]:
 
 def _quick(system: System, substitution: Task[Outcome]) -> Iterator[Outcome | None]:
     """What each attempt gives. Elimination suits equations; urns and substitution suit inequalities."""
+    from pchlogic.engines.numeric import multistart as numeric  # brings in numpy
 
     def eliminated(steps: int) -> Outcome | None:
         return once(ALGEBRA[0], lambda: _loaded(ALGEBRA[1])(system, 0), steps)
@@ -217,10 +217,10 @@ def fitting(system: System) -> Task[Outcome]:
     if not system.signs:
         return Point(system.frame, [])
 
-    def fit(effort: int) -> Point | None:
+    def fit(effort: int) -> Outcome | None:
         if effort >= FITS:
             raise NotApplicable
-        return numeric.solve(system, effort)
+        return _loaded(NON_LINEAR["numeric"])(system, effort)
 
     return (yield from patiently("small-latents", fit))
 
@@ -330,6 +330,7 @@ def _peak(linear: Linear, inside: Point, poly: Poly) -> Task[Peak | None]:
     """None unless the polynomial is linear, or multilinear with few enough vertices."""
     if degree(poly) < 2:
         return attempt("lp", lambda: linear.maximise(poly), math.inf)
+    from pchlogic.engines.linear import multilinear  # brings in numpy
 
     try:
         return (

@@ -93,9 +93,11 @@ def exercise(seed):
     return kinds
 
 
-@pytest.mark.parametrize("route", ["listed", "elimination", "sweep", "pivots"])
+@pytest.mark.parametrize("route", ["tiny", "listed", "elimination", "sweep", "pivots"])
 def test_every_answer_proves_itself(route, monkeypatch):
-    if route != "listed":
+    if route != "tiny":
+        monkeypatch.setattr("pchlogic.engines.lp.program._FEW_ENTRIES", 0)
+    if route not in ("tiny", "listed"):
         monkeypatch.setattr(master, "_LISTED", 1)
     if route == "sweep":
         monkeypatch.setattr(pricing, "_ENTRIES", 0)

@@ -4,16 +4,24 @@ The first rows give each block mass 1. Block 0 has no cells and holds the empty 
 never empty.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
-from pchlogic.engines.lp.pricing import Block, Event, Unit
+from pchlogic.engines.lp.blocks import Block, Event, Unit
 from pchlogic.engines.lp.rationals import Rational, integers
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import linked
 
+if TYPE_CHECKING:
+    from pchlogic.engines.lp.pricing import PricedBlock
+
+PENALTY = 2  # on artificial columns, where the largest coefficient of the objective is 1
+HUGE = 10**12
 _LISTED = 300  # a block with more kinds of unit than this is quicker to price than to list
 _BATCH = 60  # the units that a block offers in one round
 _ENTRIES = 20_000_000  # of the matrix: a Python dictionary spends some 50 bytes on each
@@ -33,6 +41,22 @@ class Column:
     unit: tuple[int, Unit] | None = None  # with its block
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """A basis lists a column for each row; `~row` stands for the unit vector of that row, held at zero."""
+
+    basis: list[int] | None
+    optimal: bool = False
+    infeasible: bool = False  # the basis is then optimal for the sum of the artificial columns
+
+
+def quotient(numerator: int, denominator: int) -> float:
+    """As a float of a size that HiGHS accepts; the denominator is positive."""
+    if abs(numerator) > HUGE * denominator:
+        return HUGE if numerator > 0 else -HUGE
+    return numerator / denominator
+
+
 class Master:
     def __init__(self, sizes: Mapping[int, int] | Sequence[int], events: Mapping[int, Event]) -> None:
         blocks = linked(filter(events.get, events), lambda key: (cell for cell, _ in events[key]))
@@ -44,7 +68,8 @@ class Master:
         self.incidence: dict[int, dict[int, int]] = {key: {} for key in events}  # of each unknown, by row
         self.columns: list[Column] = []
         self.blocks: list[Block] = []
-        self.priced: list[int] = []  # the blocks whose units are not all listed
+        self.priced: dict[int, PricedBlock] = {}  # the blocks whose units are not all listed
+        self.basis: list[int] = []  # where exact pivots start, if nothing is proposed
         self._known: set[tuple[int, tuple[int, ...]]] = set()
         self._entries = 0
         for index, (group, cells) in enumerate(zip(self.groups, self.cells, strict=True)):
@@ -53,7 +78,10 @@ class Master:
             self.blocks.append(Block([sizes[cell] for cell in cells], local))
             units = self.blocks[-1].listed(_LISTED)
             if units is None:
-                self.priced.append(index)
+                from pchlogic.engines.lp.pricing import PricedBlock  # brings in numpy
+
+                self.priced[index] = PricedBlock(self.blocks[-1].sizes, local)
+            self.basis.append(len(self.columns))
             self._admit(index, units or [(0,) * len(cells)])
 
     def declare(self, unknowns: Iterable[int]) -> None:
@@ -77,6 +105,7 @@ class Master:
                 if entry:
                     self.incidence[unknown][row] = entry
                     added.setdefault(unknown, []).append((row, entry))
+            self.basis.append(~row if equal else len(self.columns))
             if not equal:
                 self.columns.append(Column(Sign.POSITIVE, {row: -self.norms[row]}))
         for column in self.columns:
@@ -92,9 +121,9 @@ class Master:
     def generate(self, weights: Mapping[int, float], limits: Sequence[float]) -> int:
         """Add units whose events weigh less than their block's limit, and count them."""
         before = len(self.columns)
-        for index in self.priced:
+        for index, block in self.priced.items():
             local = [weights[key] for key in self.groups[index]]
-            self._admit(index, self.blocks[index].cheaper(local, limits[index], _BATCH))
+            self._admit(index, block.cheaper(local, limits[index], _BATCH))
         return len(self.columns) - before
 
     def discard(self, positions: Iterable[int]) -> None:

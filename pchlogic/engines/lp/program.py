@@ -4,22 +4,29 @@ A *cell* takes one of `sizes[cell]` values, a *unit* gives every cell a value, a
 assignment. Cells that no event links form separate blocks, each with a law of mass 1 over its units.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Generic, TypeAlias, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
+from pchlogic.engines.lp.blocks import Event
 from pchlogic.engines.lp.master import Master
-from pchlogic.engines.lp.pricing import Event
-from pchlogic.engines.lp.proposals import Search
-from pchlogic.engines.lp.rationals import Rational, integers
+from pchlogic.engines.lp.rationals import TINY, Rational, integers
 from pchlogic.engines.lp.simplex import Simplex
 from pchlogic.kernel import budget
+
+if TYPE_CHECKING:
+    from pchlogic.engines.lp.proposals import Search
 
 __all__ = ["Estimate", "Event", "Form", "Infeasible", "Optimum", "Point", "Program", "Row", "Unbounded"]
 
 Form: TypeAlias = Mapping[int, Rational]
 Number = TypeVar("Number", Fraction, float)
+
+_FEW_ENTRIES = 160
 
 
 @dataclass(frozen=True)
@@ -79,8 +86,13 @@ class Program:
     ) -> None:
         self.rows: list[Row] = []
         self._master = Master(sizes, events)
-        self._search = Search(self._master)
         self.add(rows)
+
+    @cached_property
+    def _search(self) -> Search:
+        from pchlogic.engines.lp.proposals import Search  # brings in numpy and HiGHS
+
+        return Search(self._master)
 
     def add(self, rows: Iterable[Row]) -> None:
         new = list(rows)
@@ -91,7 +103,10 @@ class Program:
     def minimise(self, objective: Form) -> Optimum | Infeasible | Unbounded:
         master = self._master
         whole, factor = self._whole(objective)
-        solution = Simplex(master, self._search, whole).run()
+        # A few exact pivots take less time than setting up the floats.
+        rows = len(master.sides)
+        tiny = rows <= TINY and rows * len(master.columns) <= _FEW_ENTRIES and not master.priced
+        solution = Simplex(master, None if tiny else self._search, whole).run()
         if solution.duals is None:
             assert solution.point is not None and solution.ray is not None
             point, ray = self._point(solution.point, Fraction(0)), self._point(solution.ray, Fraction(0))

@@ -5,37 +5,18 @@ columns keep the problem feasible. Their penalty confines the duals to a box, so
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 from highspy import Highs, HighsModelStatus, HighsStatus
 
-from pchlogic.engines.lp.master import Column, Master, Sign
+from pchlogic.engines.lp.master import HUGE, PENALTY, Column, Master, Proposal, Sign, quotient
 from pchlogic.engines.lp.pricing import Array
 from pchlogic.kernel import budget
 
-PENALTY = 2  # on artificial columns, where the largest coefficient of the objective is 1
 _TOLERANCE = 1e-9
-_HUGE = 10**12
 _DUAL, _PRIMAL = 1, 4  # HiGHS's simplex strategies
 _OPTIONS = {"presolve": "off", "solver": "simplex", "parallel": "off"}
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """A basis lists a column for each row; `~row` stands for the unit vector of that row, held at zero."""
-
-    basis: list[int] | None
-    optimal: bool = False
-    infeasible: bool = False  # the basis is then optimal for the sum of the artificial columns
-
-
-def quotient(numerator: int, denominator: int) -> float:
-    """As a float of a size that HiGHS accepts; the denominator is positive."""
-    if abs(numerator) > _HUGE * denominator:
-        return _HUGE if numerator > 0 else -_HUGE
-    return numerator / denominator
 
 
 def simplex_solver() -> Highs:
@@ -155,7 +136,7 @@ class Search:
         sides = list(sides)
         for position, shift in shifts.items():
             if position >= 0 and signs[position] is Sign.POSITIVE:
-                self._highs.changeColBounds(position, -shift if shift < _HUGE else -np.inf, np.inf)
+                self._highs.changeColBounds(position, -shift if shift < HUGE else -np.inf, np.inf)
             elif position >= 0 and signs[position] is Sign.ZERO:
                 [(row, entry)] = self._master.columns[position].entries.items()
                 sides[row] += shift if entry > 0 else -shift
@@ -183,12 +164,11 @@ class Search:
         master = self._master
         if not master.priced or self._columns < 6 * self._rows + 500:
             return
-        priced = set(master.priced)
         reduced = self._highs.getSolution().col_dual
         idle = [
             position
             for position, column in enumerate(master.columns[: len(reduced)])
-            if column.unit is not None and column.unit[0] in priced and reduced[position] > 1e-6
+            if column.unit is not None and column.unit[0] in master.priced and reduced[position] > 1e-6
         ]
         dropped = sorted(sorted(idle, key=reduced.__getitem__)[self._rows :])
         if len(dropped) > self._rows:

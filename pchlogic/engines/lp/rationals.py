@@ -4,14 +4,13 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import TypeAlias
-
-from flint import fmpq, fmpq_mat, fmpz_mat
+from typing import Any, TypeAlias
 
 from pchlogic.kernel import budget
 
 Rational: TypeAlias = int | Fraction
 
+TINY = 12  # up to this order Python is nearly as quick as FLINT, which is slow to import
 _SMALL = 40  # up to this order a dense solve beats looking for sparse pivots
 _FILL = (0, 6, 40)  # the entries that a sparse pivot may touch, in successive passes
 _DENSE = 2_000  # a dense solve cannot be interrupted, and takes seconds at this order
@@ -38,6 +37,8 @@ def primitive(numbers: Iterable[Rational]) -> tuple[int, ...]:
 
 def null_space(rows: Sequence[Sequence[Rational]], width: int) -> list[tuple[int, ...]]:
     """A basis of the vectors that every row annuls. Each ends at a place where the others are zero."""
+    from flint import fmpz_mat
+
     reduced: list[list[int]] = []
     scale = 1
     # FLINT cannot be interrupted, so the rows of a tall matrix join the echelon form a batch at a time.
@@ -66,6 +67,10 @@ def independent(rows: Sequence[Sequence[Rational]], width: int) -> list[int]:
 
 def solve(equations: Sequence[Mapping[int, int]], sides: Sequence[int]) -> tuple[list[int], int]:
     """Solve a square sparse system: the numerators of the unknowns, and their positive denominator."""
+    if len(sides) <= TINY:
+        return _fraction_free(equations, sides)
+    from flint import fmpq, fmpq_mat
+
     rows = {i: {j: fmpq(a) for j, a in equation.items()} for i, equation in enumerate(equations)}
     right = [fmpq(side) for side in sides]
     pivots = _eliminate(rows, right) if len(rows) > _SMALL else []
@@ -88,9 +93,26 @@ def solve(equations: Sequence[Mapping[int, int]], sides: Sequence[int]) -> tuple
     return [int(numerator) for numerator in numerators.entries()], int(denominator)
 
 
-def _eliminate(
-    rows: dict[int, dict[int, fmpq]], right: list[fmpq]
-) -> list[tuple[int, dict[int, fmpq], fmpq]]:
+def _fraction_free(equations: Sequence[Mapping[int, int]], sides: Sequence[int]) -> tuple[list[int], int]:
+    """Gauss-Jordan elimination in which each division is exact (Bareiss 1968); cleared columns go."""
+    order, last = len(sides), 1
+    budget.tick(order * order)
+    rows = [
+        [*(row.get(j, 0) for j in range(order)), side] for row, side in zip(equations, sides, strict=True)
+    ]
+    for k in range(order):
+        if (place := next((i for i in range(k, order) if rows[i][0]), None)) is None:
+            raise Singular
+        pivot = (top := rows.pop(place)).pop(0)
+        for i, row in enumerate(rows):
+            if (lead := row.pop(0)) or pivot != last:
+                rows[i] = [(a * pivot - lead * b) // last for a, b in zip(row, top, strict=True)]
+        rows.insert(k, top)
+        last = pivot
+    return [side if last > 0 else -side for (side,) in rows], abs(last)
+
+
+def _eliminate(rows: dict[int, dict[int, Any]], right: list[Any]) -> list[tuple[int, dict[int, Any], Any]]:
     """Take out the pivots that cause little fill, each as `unknown + row = side`."""
     holders: list[set[int]] = [set() for _ in right]
     for i, row in rows.items():

@@ -5,15 +5,20 @@ refinement; Gleixner, Steffy and Wolter 2016). Exact pivots finish whatever that
 solves each. The rule of Bland (1977) takes over whenever they make no progress, so the method always ends.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
-from pchlogic.engines.lp.master import Master, Sign
-from pchlogic.engines.lp.proposals import PENALTY, Proposal, Search, quotient
+from pchlogic.engines.lp.master import PENALTY, Master, Proposal, Sign, quotient
 from pchlogic.engines.lp.rationals import Singular, integers, solve
 from pchlogic.kernel import budget
+
+if TYPE_CHECKING:
+    from pchlogic.engines.lp.proposals import Search
 
 _REFINEMENTS = 6  # in a row, without new columns; each gains some eight digits
 _PATIENCE = 20  # pivots without progress before Bland's rule takes over
@@ -31,15 +36,15 @@ class Solution:
 class Simplex:
     """One minimisation. Vectors are whole numerators over a positive denominator."""
 
-    def __init__(self, master: Master, search: Search, objective: Mapping[int, int]) -> None:
+    def __init__(self, master: Master, search: Search | None, objective: Mapping[int, int]) -> None:
         self._master, self._search, self._objective = master, search, objective
         self._scale = max(map(abs, objective.values()), default=0) or 1
         self._sides, self._unit = integers(master.sides)
-        self._basis = [~row for row in range(len(master.sides))]
+        self._basis = [~row for row in range(len(master.sides))] if search else master.basis
 
     def run(self) -> Solution:
-        master = self._master
-        proposal: Proposal | None = self._search.propose(self._objective, self._scale)
+        master, search = self._master, self._search
+        proposal = search.propose(self._objective, self._scale) if search else None
         refinements = stalls = 0
         while True:
             budget.tick(100 + 3 * len(master.columns))
@@ -59,8 +64,8 @@ class Simplex:
                 if not self._generate(self._objective, duals, under):
                     return Solution(self._point(values, below * self._unit), _fractions(duals, under))
                 refinements = 0
-            elif refinements < _REFINEMENTS:
-                proposal = self._refine(values, misplaced, reduced, improving)
+            elif search and refinements < _REFINEMENTS:
+                proposal = search.refine(*self._errors(values, misplaced, reduced, improving))
                 stuck = proposal.basis is None or set(proposal.basis) == set(self._basis)
                 grown = len(master.columns)
                 if refutation := self._adopt(proposal):
@@ -102,20 +107,20 @@ class Simplex:
         """Duals that refute the listed columns refute all, unless they price a new one."""
         return None if self._generate({}, duals, under) else Solution(duals=_fractions(duals, under))
 
-    def _refine(
+    def _errors(
         self,
         values: Sequence[int],
         misplaced: Sequence[int],
         reduced: Sequence[int],
         improving: Sequence[int],
-    ) -> Proposal:
+    ) -> tuple[list[float], dict[int, float]]:
         norms = [self._master.norms[~j] if j < 0 else 1 for j in self._basis]
         primal = max((abs(values[k]) // norms[k] for k in misplaced), default=max(map(abs, values))) or 1
         dual = max((abs(reduced[j]) for j in improving), default=max(map(abs, reduced))) or 1
         shifts = {
             j: quotient(value, primal * n) for j, value, n in zip(self._basis, values, norms, strict=True)
         }
-        return self._search.refine([quotient(cost, dual) for cost in reduced], shifts)
+        return [quotient(cost, dual) for cost in reduced], shifts
 
     def _restore(self, reduced: Sequence[int]) -> Solution | None:
         """The dual simplex method, on costs altered to make the basis optimal, until it is feasible."""

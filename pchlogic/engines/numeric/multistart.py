@@ -11,7 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pchlogic.engines.lp.pricing import Array, Block
+from pchlogic.engines.lp.blocks import Block
+from pchlogic.engines.lp.pricing import Array
 from pchlogic.engines.numeric import urns
 from pchlogic.engines.numeric.floats import FloatSystem, Units
 from pchlogic.engines.numeric.local_search import SOLVED, ZERO, Region, ascend, project, region, thin

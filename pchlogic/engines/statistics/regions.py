@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from pchlogic.engines.statistics.binomial import interval
 from pchlogic.engines.symbolic.sources import Conditional, Step, c_factors
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget
@@ -45,6 +44,8 @@ class _Rate:
     trials: int
 
     def limits(self, risk: Fraction) -> Iterator[Formula]:
+        from pchlogic.engines.statistics.binomial import interval  # brings in FLINT
+
         digits = min(max(len(str(self.trials)) + 1, _DIGITS[0]), _DIGITS[-1])
         lower, upper = interval(self.hits, self.trials, risk, digits)
         if lower > 0:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pchlogic.documents.writer import distribution_text
-from pchlogic.engines.lp.pricing import Block
+from pchlogic.engines.lp.blocks import Block
 from pchlogic.engines.prover import framing
 from pchlogic.engines.symbolic.polytope import Generator, Polytope
 from pchlogic.engines.symbolic.sources import (
