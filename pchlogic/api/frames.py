@@ -22,7 +22,9 @@ _TINY_ROWS = 5  # so few that a matrix is more likely a table than a sample, how
 def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
     """Cells that have no titles are those of `columns`, in that order. `clause` follows the head."""
     clause = re.sub(r"^(records\s+)?complete$", r"\1", clause).strip()
-    table = _widened(table, columns)
+    if isinstance(table, set | frozenset):
+        raise InputError("a set has lost the records that repeat: give a list")
+    table = _widened(table.collect() if hasattr(table, "sink_csv") else table, columns)  # a lazy frame
     if framed := _framed(table):
         return framed
     header, listed, entries = _parts(table, columns)
@@ -217,8 +219,8 @@ def _is_sequence(value: Any) -> bool:
 
 def _text(cell: Any) -> str:
     """A float stands for the decimal that it prints as, and a missing value is an empty cell."""
-    text = str(cell)
-    if isinstance(cell, str):
+    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)  # as from `read_sas`
+    if isinstance(cell, str | bytes):
         return text
     if _THOUSANDS.fullmatch(text):
         return text + "0"  # 1.234 might be a thousand in a file, but not here

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
 
-from pchlogic.documents.numerals import readings
+from pchlogic.documents.numerals import SURE_CODE, possible_codes, readings
 from pchlogic.documents.sheets import tidy
 from pchlogic.errors import InputError
 from pchlogic.syntax.text import value_text
@@ -20,9 +20,8 @@ Weight: TypeAlias = int | Fraction
 TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 # What programs write for a missing value, and in the margins of a table.
 _MISSING = re.compile(
-    r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n/?a>?|na[nt]|null|\\n|#(\D.*)?|\(?(missing|blank)\)?"
+    r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n[./]?a[.>]?|na[nt]|null|\\n|#(\D.*)?|\(?(missing|blank)\)?"
 )
-_CODE = re.compile(r"-9|99+")  # for a missing value, where the domain lacks it
 MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
 # What is printed around a table: Markdown's rule, a tibble's types, a database's count, and Qualtrics' keys.
 _LAYOUT = re.compile(r':-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)|\{"ImportId".*')
@@ -55,11 +54,17 @@ class Values:
         """Pairs hash much faster than fractions."""
         return {value.as_integer_ratio(): value for value in self.domain if not isinstance(value, str)}
 
-    def is_present(self, cell: str) -> bool:
-        """What looks like a missing value is none if the domain has it."""
-        if cell in self._spelled or not (_MISSING.fullmatch(text := tidy(cell)) or _CODE.fullmatch(text)):
-            return True
-        return bool(text and (self._numbers(text) or text.casefold() in self._words))
+    def missing(self, cells: Sequence[str]) -> set[str]:
+        """Those of a column that mark a missing value. What looks like one is none if the domain has it."""
+        texts = {cell: tidy(cell) for cell in cells if cell not in self._spelled}
+        numbers = {number for text in texts.values() for number in readings(text)[:1]}
+        codes = found if len(numbers - (found := possible_codes(numbers))) > 1 else set()  # -1 may be `true`
+        return {
+            cell
+            for cell, text in texts.items()
+            if _MISSING.fullmatch(text) or SURE_CODE.fullmatch(text) or codes.intersection(readings(text))
+            if not (text and (self._numbers(text) or text.casefold() in self._words))
+        }
 
     def read(self, cell: str) -> Value:
         if (known := self._spelled.get(cell)) is not None:
@@ -75,7 +80,7 @@ class Values:
             raise InputError(f"the cell for {name} is empty or NaN{_INCOMPLETE}")
         if not matches:
             shown = ", ".join(map(str, domain[:12])) + ", ..." * (len(domain) > 12)
-            hint = _INCOMPLETE * bool(_MISSING.fullmatch(text) or _CODE.fullmatch(text))
+            hint = _INCOMPLETE * bool(_MISSING.fullmatch(text) or SURE_CODE.fullmatch(text))
             raise InputError(f"`{text[:40]}` is not a value of {name}, whose domain is {{{shown}}}{hint}")
         if len(matches) > 1:
             options = " or ".join(map(value_text, sorted(matches, key=domain.index)[:2]))

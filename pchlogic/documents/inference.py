@@ -14,6 +14,7 @@ from pchlogic import limits
 from pchlogic.documents.distributions import clause_of, columns_of, is_plain, sheet_of
 from pchlogic.documents.layout import Clause
 from pchlogic.documents.noise import noise_names
+from pchlogic.documents.numerals import rank
 from pchlogic.documents.scope import Scope
 from pchlogic.documents.sheets import Sheets
 from pchlogic.documents.tables import occurring
@@ -54,7 +55,8 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     # The right sides come last, since they may be values that only a table names.
     _declare([node for node in nodes if node not in right_sides], right_sides, scope)
     tabled: dict[str, Collection[Value]] = {}
-    for variable, values in _tabled(statements, scope, given, sheets, {node.text for node in right_sides}):
+    spoken = {*(node.text for node in right_sides), *(each[:2] for each in _compared(equations, scope))}
+    for variable, values in _tabled(statements, scope, given, sheets, spoken):
         if values:
             tabled[variable] = {*tabled[variable], *values} if variable in tabled else values
     # Values that the default has, or a lone whole number, say too little of what else there might be.
@@ -115,7 +117,7 @@ def declare_from_file(statement: Node, scope: Scope, directory: Path, sheets: Sh
     found: dict[str, Collection[Value]] = {node.text: () for node in names.children}
     with blaming(file):
         sheet = sheet_of(file, list(found), directory, sheets)
-        found.update(occurring(sheet, list(found), (), Clause(), ()))
+        found.update(occurring(sheet, list(found), (), Clause()))
     for node in names.children:
         if not (values := found[node.text]):
             raise node.error(f"{sheet.name} has no value for {node.quoted}, or not one column for it")
@@ -144,8 +146,11 @@ def _checked(variable: Node, values: Collection[Value]) -> tuple[Value, ...]:
     if isinstance(values, Measurements):
         return values
     folded: dict[str, str] = {}
-    for word in sorted(value for value in values if isinstance(value, str)):
-        if (other := folded.setdefault(word.casefold().rstrip("."), word)) != word:
+    for word in sorted((value for value in values if isinstance(value, str)), key=lambda w: (len(w), w)):
+        other = folded.setdefault(re.sub(r"(?<=[a-z])[ _-](?=[a-z])|\.+$", "", word.casefold()), word)
+        if word.isalpha() and word[1:].islower() and len(initial := folded.get(word[0].lower(), "")) == 1:
+            other = initial
+        if other != word:
             raise variable.error(
                 f"`{other}` and `{word}` may be one value of {variable.text} or two; "
                 "list its values in a `var` (or --var)"
@@ -154,16 +159,8 @@ def _checked(variable: Node, values: Collection[Value]) -> tuple[Value, ...]:
 
 
 def in_order(values: Iterable[Value]) -> tuple[Value, ...]:
-    """Numbers before words. Ints compare much faster than fractions, which only break ties."""
-
-    def key(value: Value) -> tuple[bool, int, Value]:
-        return (
-            (True, 0, value)
-            if isinstance(value, str)
-            else (False, (value.numerator << 60) // value.denominator, value)
-        )
-
-    return tuple(sorted(values, key=key))
+    """Numbers before words."""
+    return tuple(sorted(values, key=lambda x: (True, 0, x) if isinstance(x, str) else (False, rank(x), x)))
 
 
 def _declare(nodes: Sequence[Node], right_sides: Container[Node], scope: Scope) -> None:
@@ -363,7 +360,7 @@ def _tabled(
     scope: Scope,
     given: Container[str],
     sheets: Sheets,
-    spoken: Container[str],
+    spoken: Container[object],
 ) -> Iterator[tuple[str, Collection[Value]]]:
     for statement in (statement for statement in statements if statement.kind == "data"):
         head, table = statement.children[1:3]
@@ -379,5 +376,5 @@ def _tabled(
         elif not all(name in given for name in (*columns, *fixed)):
             with blaming(table):
                 sheet = sheet_of(table, columns, Path(), sheets)
-                found = list(occurring(sheet, columns, fixed, clause_of(statement), spoken))
+                found = list(occurring(sheet, columns, fixed, clause_of(statement), spoken, given))
             yield from ((name, values) for name, values in found if name in scope.names.domains)

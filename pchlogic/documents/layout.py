@@ -22,6 +22,7 @@ from pchlogic.syntax.text import name_text, quoted
 
 _TITLES = {"counts": ("count", "counts"), "probabilities": ("probability", "prob")}
 _FILTER = re.compile(r"(?i)filter_[$._]?")  # the column by which SPSS leaves out rows
+_FOOTERS = 6  # rows of statistics below the records
 _CHANCE = 20  # fewer records than this may equal the sum of some others by chance
 
 
@@ -75,6 +76,8 @@ class Layout:
             for place, title in enumerate(self.titles)
             if title == exact or (place in self.spare and title.casefold() in wanted)
         ]
+        # R and pandas call the second of two columns `X.1`.
+        places += [place for place, title in self.spare.items() if places and title == f"{exact}.1"]
         if len(places) > 1:
             raise InputError(f"columns {places[0] + 1} and {places[1] + 1} both match {names[0]}; rename one")
         for place in places:
@@ -150,7 +153,7 @@ class Layout:
                 f"if it counts records, `weights {name}` if it holds weights or shares, "
                 "or `records` if each row is one record, after the file's name or a Python table's head"
             )
-        if (found := possible_summary(sample, list(self.places.values()), spare)) is not None:
+        if (found := possible_summary(sample, list(self.places.values()), spare, self.weighs)) is not None:
             clause = "records" if self.weighs is None else f"counts {quoted(self.titles[self.weighs])}"
             raise InputError(
                 f"the column {self._listed([found])} has one number for each group, as the sums or means of "
@@ -159,14 +162,22 @@ class Layout:
             )
 
     def refuse_sums(self) -> None:
-        """A spreadsheet puts the sums or the means of the columns below them, with no label."""
+        """A spreadsheet puts the sums, means or counts of the columns below or above them, with no label."""
         columns = sorted(self.cells.columns.values(), key=lambda column: len(column.entries))
-        if self.weighs is not None or all(c.codes.index(c.codes[-1]) < len(c.codes) - 1 for c in columns):
-            return
         unlabelled = any(not self.cells.last[place].strip() for place in self.spare if place < self.named)
-        least = 4 if unlabelled or len(columns) > 1 else _CHANCE // 2
-        if len(columns[0].codes) >= least and all(map(_ends_in_a_summary, columns)):
-            raise InputError("the last row has the sums or means of the others: remove it, or add `records`")
+        size, least = len(columns[0].codes), 4 if unlabelled or len(columns) > 1 else _CHANCE // 2
+        if self.weighs is not None or size < least:
+            return
+        rows = {size - 1, *([0, *range(size - _FOOTERS, size)] if size >= _CHANCE else [])}
+        for column in columns:
+            rows = rows and _summaries(column, rows)
+        if any(
+            column.codes.count(column.codes[row]) <= 2 - (size < _CHANCE)
+            for row in rows
+            for column in columns
+        ):
+            which = "first row" if 0 in rows else "last row" if size - 1 in rows else "foot of the table"
+            raise InputError(f"the {which} has the sums or means of the others: remove it, or add `records`")
 
     def refuse_filter(self) -> None:
         for place, title in self.spare.items():
@@ -243,6 +254,8 @@ class Layout:
         options = readings(text)
         if len(options) > 1 and self.kind == "weights":
             options = settled(text, options, self._decimal_marks)
+        elif len(options) > 1 and self._is_grouped:
+            options = (max(options),)
         match options:
             case (amount,) if amount >= 0:
                 return amount.numerator if amount.denominator == 1 and "%" not in text else amount
@@ -258,6 +271,16 @@ class Layout:
         """Those that other weights, such as 0.87 or 1,25, use beyond doubt."""
         assert self.weighs is not None
         return decimal_marks(map(tidy, self.cells.columns[self.weighs].entries))
+
+    @cached_property
+    def _is_grouped(self) -> bool:
+        """Whether commas part the cells, and counts such as 2,000 stand only beside others such as 500."""
+        assert self.weighs is not None
+        texts = set(map(tidy, self.cells.columns[self.weighs].entries)) - {"0"}
+        is_whole = all(re.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3})*", text) for text in texts)
+        return (
+            is_whole and getattr(self.sheet, "delimiter", "") == "," and any(t.count(",") != 1 for t in texts)
+        )
 
     def account(self, records: Records, left_out: int, incomplete: int) -> str:
         rows, empty = records.count, self.cells.empty
@@ -284,15 +307,19 @@ class Layout:
         return ", ".join(titles[:12]) + f" and {len(titles) - 12} more" * (len(titles) > 12)
 
 
-def _ends_in_a_summary(column: Column[str]) -> bool:
-    """Whether its last number is the sum of the others, or a fraction that is the mean of whole ones."""
-    if not (final := readings(tidy(column.entries[column.codes[-1]]))):
-        return False
-    *cells, _ = column.read(lambda cell: cell.strip().replace(",", "."))
-    others, last = [float(cell) for cell in cells if PLAIN.fullmatch(cell)], float(final[0])
-    total = math.fsum(others)
-    is_mean = abs(last * len(others) - total) <= len(others) / 100 and all(map(float.is_integer, others))
-    return math.isclose(last, total) or (is_mean and not last.is_integer())
+def _summaries(column: Column[str], rows: set[int]) -> set[int]:
+    """Those with the sum, number or mean (if whole) of the cells above; for row 0, of those below."""
+    texts = (tidy(cell) for cell in column.entries)
+    values = [float(t if PLAIN.fullmatch(t) else min(readings(t), default=math.nan)) for t in texts]
+    cells, found = list(map(values.__getitem__, column.codes)), set()
+    for row in rows:
+        cell, others = cells[row], list(itertools.filterfalse(math.isnan, cells[:row] or cells[1:]))
+        total = math.fsum(others)
+        is_mean = abs(cell * len(others) - total) <= len(others) / 100 and all(map(float.is_integer, others))
+        is_count = cell == len(others) >= _CHANCE and cell > 2 * max(others)
+        if math.isclose(cell, total) or (is_mean and not cell.is_integer()) or is_count:
+            found.add(row)
+    return found
 
 
 def _size(cell: str) -> Weight:

@@ -1,11 +1,13 @@
 """Numbers as spreadsheets and other programs write them, read exactly."""
 
 import itertools
+import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
 
 from pchlogic.documents.sheets import tidy
 from pchlogic.syntax.tree import Measurements, Value
@@ -17,7 +19,11 @@ _RATIO = re.compile(r"[+-]?[0-9]+/0*[1-9][0-9]*")
 PLAIN = re.compile(r"-?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]{1,40}(?:\.[0-9]{1,50})?")
 # Programs that compute in floats print more digits than are right.
 _FLOAT_ERROR = Fraction(1, 1000)
-_NINES = re.compile(r"-?(9+[6-9]|9|7+|8+)")
+SURE_CODE = re.compile(r"-9|-?99+")  # for a missing value, where the domain lacks it
+# Other such codes, as fractions: 98, 77, 999.9, and the limits of machine numbers.
+_CODE = re.compile(r"-?(9+[0-9]|9|7+|8+|66+|9{3,}/100?|255|3276[78]|214748364[78]|[0-9]{19,})")
+_SAS_ZERO = Fraction("5.397605346934028e-79")  # as pandas reads the 0 of a transport file
+_ENDS = 20  # of the least and the greatest values, among which codes are sought
 _MEASUREMENTS = 1_000  # values, from which on a column is kept as such
 
 
@@ -88,13 +94,13 @@ def ambiguous(cells: Sequence[str], sure: Collection[Value]) -> str | None:
 
 
 def numbers_in(cells: Sequence[str]) -> Collection[Value]:
-    """Those that the cells of a column mean beyond doubt, but for codes of missing values."""
+    """Those that the cells of a column mean beyond doubt, but for sure codes of missing values."""
     spelled = {cell: _plain(cell) for cell in filter(PLAIN.fullmatch, cells)}
     rest = {text: readings(text) for text in map(tidy, itertools.filterfalse(spelled.__contains__, cells))}
     marks = decimal_marks([*spelled, *rest]) if any(each[1:] for each in rest.values()) else set()
     sure = (each[0] for text in rest if len(each := settled(text, rest[text], marks)) == 1)
     values = [*spelled.values(), *(each.numerator if each.denominator == 1 else each for each in sure)]
-    if missing := _missing_codes(values):
+    if missing := {code for code in possible_codes(values, far=4) if SURE_CODE.fullmatch(str(code))}:
         spelled = {
             cell: each for cell, each in spelled.items() if not (type(each) is int and each in missing)
         }
@@ -116,14 +122,31 @@ def numbers_in(cells: Sequence[str]) -> Collection[Value]:
     return set(values)
 
 
-def _missing_codes(numbers: Sequence[int | Fraction]) -> set[int | Fraction]:
-    """9, 99, -9 and the like, where they lie far beyond the other values, or alone below zero."""
-    nines = {each for each in numbers if type(each) is int and _NINES.fullmatch(str(each))}
-    ratios = {each.as_integer_ratio() for each in (numbers if nines else ())}
-    if len(others := [a / b for a, b in ratios if b > 1 or a not in nines]) < 2:
-        return {each for each in nines if each < -9}
-    least, largest = min(others), max(map(abs, others))
-    return {each for each in nines if abs(each) > 4 * largest or each < 0 <= least}
+def possible_codes(numbers: Collection[Any], far: int = 2) -> set[Any]:
+    """Those that may stand for a missing value: 9, 98 and the like beyond the rest, and a few below zero."""
+    ordered = numbers if isinstance(numbers, Measurements) else sorted(numbers, key=rank)
+    ends = {*ordered[:_ENDS], *ordered[-_ENDS:]}
+    odd = {each for each in ends if _CODE.fullmatch(str(each))}
+    largest = max(map(abs, ends - odd)) if len(ends - odd) > 1 else math.inf
+    codes = {each for each in odd if abs(each) > (4 if abs(each) < 10 else far) * largest} | ends & {
+        _SAS_ZERO
+    }
+    negative, others = {each for each in ends if each < 0}, sorted(each for each in ends - codes if each >= 0)
+    # Past a gap above a scale from 1. Tallies from 0 thin out, so their gap must be wider.
+    run = next((at for at, each in enumerate(others) if each != others[0] + at), 0)
+    if run > 1 and others[0] in (0, 1) and (others[0] or others[run] >= run + 3):
+        codes.update(others[run:] if {7, 8, 9}.issuperset(others[run:]) else ())
+    mirrored = {-each for each in negative - codes} == set(others) - {0} != set()
+    if not others or (mirrored and (negative != {-1} if 0 in ends else len(negative) == 1)):
+        return codes  # -2 to 2, or -1 and 1
+    small = negative - odd <= set(range(-10, 0)) and len(negative - odd) <= 5
+    is_lone = len(negative) == 1 and min(negative).denominator == 1 and len(ordered) <= _ENDS
+    return codes | negative if is_lone or (small and len(others) > 1) else codes
+
+
+def rank(number: int | Fraction) -> int:
+    """Ints compare much faster than fractions."""
+    return (number.numerator << 60) // number.denominator
 
 
 def rounding_error(count: int, places: int) -> Fraction:

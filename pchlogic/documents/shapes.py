@@ -1,16 +1,18 @@
 """Whether a column that is not read could hold a table's counts or weights, by its title or its shape.
 
+Any column of amounts could, so the burden is on the column: its title or its numbers must clear it.
 Also whether a column that is read holds the sums or means of groups. Either finding only ever leads to a
 refusal, which `counts`, `weights` or `records` settles.
 """
 
 import math
+import operator
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache, lru_cache
-from itertools import pairwise
+from pathlib import Path
 
 from pchlogic.documents.numerals import readings
 from pchlogic.documents.sheets import is_numbering
@@ -34,27 +36,28 @@ _MEASURES = re.compile(
     r".*\b(age|height|ht|bmi|sex|gender|stage|grade|dose|score|income|time|date|(year|month|week|day|visit)s?"
     r"|race|ethnicity|educ\w*|region|site|cent(re|er)|group|status|[sd]bp|[cm]m|mg)\b.*"
 )
-# Fractions under these titles are no weights. Whole numbers there may still be counts, as after `count()`.
-_QUANTITIES = re.compile(
-    r".*\b(price|costs?|charges?|amount|fare|revenue|sales|spend\w*|salary|earnings|wealth|balance|gdp"
-    r"|gpa|rating|tenure|duration|follow ?up|los|rt|latency|surviv\w*|dist(ance)?|length|width|depth|area"
-    r"|diameter|volume|rainfall|temp(erature)?|lat(itude)?|lon(g(itude)?)?|propensity|pscore|tumou?r size"
-    r"|anxiety|alcohol|pressure|pulse|chol\w*|[hl]dl|triglycerides?|glucose|insulin|hba1c|creatinine|e?gfr"
-    r"|crp|psa|albumin|bili(rubin)?|ha?emoglobin|lactate|troponin|ferritin|wbc|fev1?"
-    r"|(l|ln|log)?wages?|bill|tip|re7\d|il ?\d+|cd4|viral load|platelets?|sodium|potassium"
-    r"|pm ?(2 ?5|10)|ozone|ps|unemployment"
-    r"|calories|cal|steps|iq|sat|rent|elevation|children|kids|parity|(household|hh|family) ?size"
-    r"|credit|loan|debt|assets|mileage|sq ?ft|gre|enrol+ment|term|amt"
-    r"|hospital|clinic|school|firm|county|state|country|city|district|batch|industry|occupation|diagnosis"
-    r"|code|zip|fips|hours|minutes|sec(ond)?s|ms|km|[dm]l|mmol|usd|eur)\b.*"
+# Numbers under the next four are no weights. Whole ones may still be counts, as after `count()`.
+_QUANTITIES = frozenset(Path(__file__).with_name("measures.txt").read_text(encoding="utf-8").split())
+_PHRASES = re.compile(r".*\b((household|hh|family) ?size|follow up|re7\d|q\d+[a-z]?)\b.*")
+_COVARIATES = re.compile(r"([acglmuxz]|item|pc|feature|cov) ?\d\d?")
+_GROUPS = re.compile(
+    r"(.* )?(sex|gender|race|ethnicity|religion|marital|status|stage|grade|type|category|class|level|group"
+    r"|arm|cohort|wave|visit|season|trial|round|period|block|plot|batch|plate|cage|litter|dam|sire|herd|farm"
+    r"|site|cent(er|re)|clinic|hospital|inst|ward|school|firm|store|branch|department|team|family|cluster"
+    r"|strat(um|a)|psu|village|city|district|county|state|province|region|country|(zip|post)?code|zip|fips"
+    r"|industry|occupation|diagnosis|drg|icd|teacher|doctor|provider|surgeon|judge|rater|item|stimulus) ?\d*"
 )
-_MASSES = re.compile(r".*((birth|body|baby) ?(w|mass)\w*( \w+)?|\b(k?g|lbs?|bwt)|gain|loss)( \d+)?")
+# Beside these, no other word clears a title.
+_DOUBTS = re.compile(
+    r".*\b((fa[ck]t|[ck]oef|adj|inflat|calib|design|invers|sampl|expan|mult|popul|represent|prob|dupl)\w*|w"
+    r"|fac|inv|dup|pop|times|(household|familie|respondent|individual|person|user|customer|patient)s)\b.*"
+)
+_MASSES = re.compile(r".*((birth|body|baby) ?(w|mass)\w*( \w+)?|\b(k?g|lbs?|bwt|bwght)|gain|loss)( \d+)?")
 _THINGS = re.compile(r"(?!househ|famil|respond|individ|observ|adults|times)[a-z ]{4,}s")  # that a record has
 _PLAIN = re.compile(r"(weight|wt) ?(\d\d)?")
 _BODY = re.compile(r"(.* )?(height|ht|bmi)( .*)?")  # beside which a plain `weight` is the body's
-_SILENT = re.compile(r"([a-z]|var|col(umn)?|field|unnamed|fa[ck]tor)? ?\d*|w .*")
 _NAMES = re.compile(
-    r"(.* )?(id|no|nr|name|subject|patient|person|participant|respondent|case|unit|seqn)|[a-z]*id"
+    r"(.* )?(id|no|nr|name|subject|patient|person|participant|respondent|case|unit|seqn|pair|subj)|[a-z]*id"
 )
 _ROW_NUMBERS = re.compile(r"|index|level 0|unnamed 0( \d)?|row ?(names?|number)?|obs|x? ?1")
 _FIGURE = re.compile(r"[-~≈$€£]? ?\d[\d.,' ]*[^\W\d]{0,8}")  # meets cells: `41k`, `4,10,000`, `-0.89`
@@ -62,11 +65,8 @@ _FIGURE = re.compile(r"[-~≈$€£]? ?\d[\d.,' ]*[^\W\d]{0,8}")  # meets cells:
 _GRID = 4  # a small frequency table lists at least one in so many of the combinations of its keys
 _REPEATS = 5  # records that are expected to repeat so often are almost never all distinct
 _FEW = 5  # rows for each combination of the variables, as when a few frequency tables are stacked
-_CODES = 20  # more whole numbers than this are no codes of categories
-_SCALE = 5  # nor need larger ones be
-_LARGE = 500  # whole numbers that stay below this are more often measured than weights of expansion
-_PRECISE = 5  # digits, which weights have since they are computed, and measurements seldom
-_SPREAD = 3  # the largest of unequal sampling weights is over so many times the least
+_CODES = 20  # more whole numbers than this are no codes of categories, nor in order by chance
+_SCALE = 7  # the most points of a common rating scale
 _HEAVIEST = 1_000  # in pounds, more than any body
 
 
@@ -88,21 +88,27 @@ def possible_weights(
 
 
 def possible_summary(
-    columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str]
+    columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str], weighs: int | None
 ) -> int | None:
-    """The place of a variable that has one amount for each of a few groups, as their sums or means do."""
+    """The place of a variable that has one amount for each group, as their sums or means do."""
     shape = _Shape(columns, variables, spare)
     if shape.has_units or len(variables) < 2:
         return None
-    repeating = [at for at in shape.others if 2 * shape.distinct(at) <= shape.size]
+    repeating = [at for at in shape.others if 3 * shape.distinct(at) <= 2 * shape.size]
     strata = [at for at in repeating if not shape.says(_NAMES, at)]
     for place in variables:
         keys = [*(other for other in variables if other != place), *strata]
         grid = math.prod(map(shape.distinct, keys))
-        if 1 < shape.distinct(*keys) == shape.size == grid and max(map(shape.distinct, keys)) <= _CODES:
-            is_key = shape.size >= 2 * shape.distinct(place)
-            numbers = (number for cell in columns[place] for number in readings(cell))
-            if not is_key and any(abs(n) > min(_SCALE, shape.size) or n.denominator > 1 for n in numbers):
+        if not 1 < shape.distinct(*keys) == shape.size or (grid > shape.size <= _CODES and weighs is None):
+            continue
+        numbers = [min(readings(cell), default=Fraction(0)) for cell in columns[place]]
+        sizes = [] if weighs is None else [max(readings(cell), default=0) for cell in columns[weighs]]
+        is_tally = min(numbers) == 0 and max(numbers) > 1  # of events, as no code from 1 is
+        if sizes and is_tally and all(map(operator.le, numbers, sizes)):
+            return place
+        if 2 * grid < 3 * shape.size and shape.distinct(*keys[: len(variables) - 1]) <= _CODES:
+            is_amount = any(abs(n) > min(_FEW, shape.size) or n.denominator > 1 for n in numbers)
+            if (is_amount and shape.size < 2 * shape.distinct(place)) or (is_tally and shape.size > _CODES):
                 return place
     return None
 
@@ -113,8 +119,7 @@ class _Shape:
     ) -> None:
         self.columns, self.variables, self.size = columns, variables, len(columns[0]) if columns else 0
         self.titles = {place: _words(title) for place, title in spare.items()}
-        self.letters = [place for place, title in spare.items() if re.fullmatch("[a-z]", title)]
-        self.distinct, self.digits = cache(self._distinct), cache(self._digits)
+        self.spare, self.distinct = spare, cache(self._distinct)
         labels = set(filter(self._is_label, spare))
         self.has_units = any(self.says(_NAMES, at) and self.distinct(at) == self.size for at in labels)
         self.others = [place for place in spare if place not in labels]
@@ -133,14 +138,23 @@ class _Shape:
         return (self.says(_MEASURES, place) or self.says(_MASSES, place)) and not self.says(_AMOUNTS, place)
 
     def _is_known(self, place: int) -> bool:
-        return self._is_measured(place) or self.says(_QUANTITIES, place)
+        if self.says(_NAMES, place) and not self._has_fractions(place):
+            return True
+        if self.says(_DOUBTS, place):
+            return False
+        if self.says(_COVARIATES, place):
+            return sum(self.says(_COVARIATES, at) for at in self.titles) > 1
+        if self.says(_PHRASES, place) or self.says(_MASSES, place) or self.spare[place] in (*"ALUXYZ",):
+            return True
+        is_group = self.says(_GROUPS, place) and not self._has_fractions(place)
+        return is_group or any(map(_is_quantity, re.findall(r"[^\d ]+", self.titles[place])))
 
     def _is_label(self, place: int) -> bool:
         """It has two of three marks: it comes first, it counts the rows off, it is titled as a name."""
         cells = self.columns[place]
         if not (self.says(_NAMES, place) or self.says(_ROW_NUMBERS, place)):
             counts = self.says(_COUNTS, place) or self.says(_AMOUNTS, place)
-            return place == 0 and is_numbering(cells) and not counts
+            return is_numbering(cells) and (self.size > _CODES or (place == 0 and not counts))
         # Where the variables key the rows, a first column of 40, 10, 20, 30 is no name, whatever its title.
         named = not _amounts(cells) or sorted(set(cells), key=lambda cell: (len(cell), cell)) == cells
         return is_numbering(cells) or (place == 0 and (named or self.distinct(*self.variables) < self.size))
@@ -171,6 +185,8 @@ class _Shape:
             return False
         if self.says(_AMOUNTS, place) and self.size <= _FEW * cells:
             return True
+        # No age or income is often 1, as the counts of a sparse table are.
+        measured &= self.says(_GROUPS, place) or _FEW * self.numbers[place][Fraction(1)] < self.size
         return self._is_tabulated(place, full=measured) or (not measured and self._is_mostly_once(place))
 
     def may_be_entries(self, place: int) -> bool:
@@ -182,10 +198,11 @@ class _Shape:
     def _is_tabulated(self, place: int, *, full: bool) -> bool:
         """The variables and some columns of few values key the rows, where records would repeat.
 
-        `full` asks for a row for every combination of the keys.
+        `full` asks for a row for most combinations of the keys, or beside named units for all.
         """
         keys, grid, size = list[int](), self.distinct(*self.variables), self.size
-        widest = size if full else max(_GRID * size, size**2 // (2 * _REPEATS))
+        dense = size if self.has_units else size + size // 3
+        widest = dense if full else max(_GRID * size, size**2 // (2 * _REPEATS))
         for other in self.titles:
             if other == place or 2 * self.distinct(other) > size + 1 or grid * self.distinct(other) > widest:
                 continue
@@ -209,81 +226,19 @@ class _Shape:
         return self.says(_AMOUNTS, place) or (mostly and all(self.distinct(at) < self.size for at in others))
 
     def may_weigh(self, place: int) -> bool:
+        """Unless its title is known, or it is constant, or it holds small tallies from 0 or codes from 1."""
         found = self.numbers[place]
-        if self.letters == [place] and len(found) > 1 and min(found) > 0 and max(found) > _SCALE:
-            return True  # a lone `w` or `k`; a capital letter is rather a variable's name
-        if self._is_known(place):
+        if self._is_known(place) or len(found) == 1 or set(found) <= {0, 1}:
             return False
-        if not self.says(_NAMES, place) and (self._is_by_stratum(place) or self._is_multiplicity(place)):
+        if self._has_fractions(place) or self.says(_DOUBTS, place):
             return True
-        if not self._is_graded(place):
-            return False
-        silent = [at for at in self.numbers if self.says(_SILENT, at) and self._is_graded(at)]
-        if silent == [place] and min(found) > 0:  # and so not one of x1, x2, x3
+        if min(found) == 0:  # but a resample has as many records as rows
+            return max(found) > len(found) + _CODES or sum(found.elements()) == self.size > _CODES
+        most = min(_FEW if re.fullmatch("[a-z]", self.spare[place]) else _SCALE, len(found) * 5 // 4)
+        if min(found) > 1 or max(found) > most or self.says(_AMOUNTS, place):
             return True
-        if not self._is_scale(place) and self._stands_out(place):
-            return True
-        if not self._has_fractions(place):
-            return False
-        total = sum(found.elements(), Fraction(0))
-        normalised = any(abs(total - scale) * 1000 <= scale for scale in (1, 100))
-        # Stabilised weights have a mean near 1, and inverse probabilities one near the number of arms.
-        means = (1, *map(self.distinct, self.variables)) if min(found) >= 1 else (1,)
-        balanced = any(abs(total - mean * self.size) * 20 <= mean * self.size for mean in means)
-        by_cell = self.distinct(*self.variables, place) == self.distinct(*self.variables) < self.size
-        return normalised or balanced or (by_cell and len(found) > 1) or self.titles[place] == "w"
-
-    def _is_by_stratum(self, place: int) -> bool:
-        """A few positive numbers, each of them often, that are too far apart or too odd to be codes."""
-        found = self.numbers[place]
-        if min(found) <= 0 or not 1 < len(found) <= self.size / _FEW or self._is_scale(place):
-            return False
-        span: Fraction = max(found) - min(found)
-        if self._has_fractions(place):
-            return math.lcm(*(amount.denominator for amount in found)) * span > _FEW * len(found)
-        return len(found) <= _CODES and span > _SPREAD * len(found) and not any(map(_is_code, found))
-
-    def _is_scale(self, place: int) -> bool:
-        """A few values in even steps, such as 50, 60, 70 and 80, of which some may not occur."""
-        if not _GRID <= len(self.numbers[place]) <= _CODES or self.says(_SILENT, place):
-            return False
-        steps = [high - low for low, high in pairwise(sorted(self.numbers[place]))]
-        return {step / min(steps) for step in steps} <= {1, 2}
-
-    def _is_multiplicity(self, place: int) -> bool:
-        """Whole numbers that thin out from 1, or that sum to the number of rows, as in a resample."""
-        found = self.numbers[place]
-        if self._has_fractions(place) or len(found) < _GRID or self.says(_THINGS, place):
-            return False
         once, twice, thrice = (found[Fraction(times)] for times in (1, 2, 3))
-        thinning = min(found) == 1 and max(found) > _SCALE and once > twice > thrice and 3 * once > self.size
-        return thinning or (self.size > _CODES and sum(found.elements()) == self.size)
-
-    def _stands_out(self, place: int) -> bool:
-        """It is the only one of its sort that no title explains, or the most precise."""
-        found, fractional = self.numbers[place], self._has_fractions(place)
-        zeros, ones = found[Fraction(0)], found[Fraction(1)]
-        if (10 * zeros > self.size and 10 * ones < self.size) or self.says(_NAMES, place):
-            return False  # matching leaves weights of 0, but beside weights of 1
-        rivals = [at for at in self.numbers if at != place and not self._is_known(at) and self._is_graded(at)]
-        if not fractional:
-            is_wide = max(found) - min(found) > max(
-                Fraction(_LARGE), max(found) / _FEW
-            )  # as time stamps are not
-            return is_wide and not rivals and not self.says(_THINGS, place)
-        rivals = list(filter(self._has_fractions, rivals))
-        is_spread = _SPREAD * min(filter(None, found)) < max(found)
-        is_precise = self.digits(place) >= _PRECISE and all(self.digits(at) < _PRECISE for at in rivals)
-        return is_precise or (is_spread and not rivals)
-
-    def _digits(self, place: int) -> int:
-        """The significant ones of a typical cell."""
-        cells = self.columns[place][:100]
-        lengths = sorted(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in cells)
-        return lengths[len(lengths) * 3 // 4]
-
-    def _is_graded(self, place: int) -> bool:
-        return len(self.numbers[place]) > _CODES or self._has_fractions(place)
+        return len(found) >= _GRID and 3 * once > self.size > _CODES and once > twice > thrice
 
     def _has_fractions(self, place: int) -> bool:
         return any(amount.denominator > 1 for amount in self.numbers[place])
@@ -294,9 +249,10 @@ def _matches(pattern: re.Pattern[str], title: str) -> bool:
     return bool(pattern.fullmatch(title))
 
 
-def _is_code(amount: Fraction) -> bool:
-    """For a missing value, or a year."""
-    return amount in (9, 77, 88, 97, 98, 99, 999) or 1900 < amount < 2100
+def _is_quantity(word: str) -> bool:
+    """Or a plural of one, or a word such as `hhincome` that begins or ends with one."""
+    parts = (part for size in range(5, len(word)) for part in (word[:size], word[-size:]))
+    return not _QUANTITIES.isdisjoint((word, word.removesuffix("s"), *parts))
 
 
 def _words(title: str) -> str:

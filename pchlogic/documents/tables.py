@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from decimal import Decimal
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from pchlogic.documents.cells import TRUTH, Values, Weight, is_value, probability
 from pchlogic.documents.layout import Clause, Layout
-from pchlogic.documents.numerals import PLAIN, ambiguous, numbers_in, readings
+from pchlogic.documents.numerals import PLAIN, ambiguous, numbers_in, possible_codes, readings
 from pchlogic.documents.sheets import Sheet, tidy
 from pchlogic.errors import InputError
 from pchlogic.models.records import Records
@@ -63,11 +64,17 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
 
 
 def occurring(
-    sheet: Sheet, columns: Sequence[str], fixed: Sequence[str], clause: Clause, spoken: Container[str]
+    sheet: Sheet,
+    columns: Sequence[str],
+    fixed: Sequence[str],
+    clause: Clause,
+    spoken: Container[object] = (),
+    declared: Container[str] = (),
 ) -> Iterator[tuple[str, Collection[Value]]]:
     """The values in each column: its numbers, or else its words. Any other cell `read_table` will refuse.
 
-    Truth values are 0 and 1, unless one of them is among the `spoken` words.
+    Truth values are 0 and 1, unless one of them is among the `spoken` words. Nor is a number the code for a
+    missing value if it is spoken of with its variable.
     """
     try:
         layout = Layout(sheet, columns, fixed, clause)
@@ -79,9 +86,8 @@ def occurring(
         entries, title = layout.cells.columns[place].entries, layout.titles[place]
         if any(text != title and readings(text) and is_value(text) for text in map(tidy, entries)):
             numbers = numbers_in(entries)
-            if unsure := ambiguous(entries, numbers):
-                cause = f"`{unsure}` is ambiguous as a value of {name}: its mark may separate thousands"
-                raise sheet.error(f"{cause}. Write it without, or declare the domain", next(sheet.rows())[0])
+            if name not in declared and (doubt := _doubt(name, entries, numbers, spoken)):
+                raise sheet.error(doubt, next(sheet.rows())[0])
             yield name, numbers
             continue
         cells = set(map(tidy, entries))
@@ -93,6 +99,18 @@ def occurring(
         yield name, {0, 1} if is_truth else set(texts)
 
 
+def _doubt(name: str, cells: Sequence[str], numbers: Collection[Value], spoken: Container[object]) -> str:
+    if unsure := ambiguous(cells, numbers):
+        cause = f"`{unsure}` is ambiguous as a value of {name}: its mark may separate thousands"
+        return f"{cause}. Write it without, or declare the domain"
+    if not (code := max((x for x in possible_codes(numbers) if (name, x) not in spoken), default=0)):
+        return ""
+    return (
+        f"`{Decimal(code.numerator) / code.denominator}` is not a value of {name} unless a `var` (or --var) "
+        "lists it: it may stand for a missing one. If so, declare the domain without it and add `complete`"
+    )
+
+
 class _Reading:
     """Column by column. Each distinct cell is interpreted once, and rows are read only for a fault."""
 
@@ -101,7 +119,10 @@ class _Reading:
         places = layout.places
         self._readers = [(places[name], Values(name, domain).read) for name, domain in columns.items()]
         domains = {**columns, **{name: domain for name, domain, _ in fixed if name in places}}
-        self._present = {places[name]: Values(name, domains[name]).is_present for name in domains if complete}
+        self._missing = {
+            places[name]: Values(name, domain).missing(layout.cells.columns[places[name]].entries)
+            for name, domain in (domains.items() if complete else ())
+        }
         self._tests = [(places[v], Values(v, domain).read, x) for v, domain, x in fixed if v in places]
 
     def records(self) -> Records:
@@ -117,12 +138,15 @@ class _Reading:
                 cells.update({at: column.where(passing) for at, column in cells.items()})
             return passing.count(False)
 
+        def drop_missing(place: int) -> None:
+            if missing := self._missing.get(place):
+                self.incomplete += keep(place, lambda cell: cell not in missing)
+
         for place, read, value in self._tests:
-            self.incomplete += keep(place, self._present[place]) if self._present else 0
+            drop_missing(place)
             self.left_out += keep(place, lambda cell: read(cell) == value)  # noqa: B023
-        self.incomplete += sum(
-            keep(place, self._present[place]) for place, _ in self._readers if self._present
-        )
+        for place, _ in self._readers:
+            drop_missing(place)
         columns = [cells[place].read(read) for place, read in self._readers]
         return Records(columns, None if weighs is None else cells[weighs].read(self._amount))
 
@@ -139,7 +163,7 @@ class _Reading:
         readers += [] if layout.weighs is None else [(layout.weighs, cache(self._amount))]
         for line, row in itertools.islice(layout.sheet.rows(), 1, None):
             try:
-                is_read = layout.holds_data(row) and all(test(row[n]) for n, test in self._present.items())
+                is_read = layout.holds_data(row) and all(row[n] not in s for n, s in self._missing.items())
                 if is_read and all(read(row[place]) == value for place, read, value in tests):
                     for place, interpret in readers:
                         interpret(row[place])

@@ -46,6 +46,8 @@ def effect(rows, clause=""):
         FRAME.to_records(),
         list(FRAME[["Y", "X"]].itertuples()),
         polars.DataFrame(FRAME.to_dict("list")),
+        polars.LazyFrame(FRAME.to_dict("list")),
+        FRAME.astype(str).map(str.encode),
         {cell: Fraction(count, 10) for cell, count in CELLS.items()},
     ],
 )
@@ -291,3 +293,8 @@ def test_percentages_are_no_counts():
 def test_a_minus_beside_grades_of_plus_is_a_value():
     found = pchlogic.bound('P(Y="-")', data={"P(Y) complete": {"Y": ["-", "1+", "2+", "NA", "-"]}})
     assert found.lower == Fraction(1, 2)
+
+
+def test_a_set_is_no_sample():
+    with pytest.raises(InputError, match="lost the records that repeat"):
+        effect(set(CELLS))

@@ -75,6 +75,13 @@ def ask(tmp_path):
         (records("weights", lambda i, _: [i % 2]), "weights weights"),
         (records("bmi,weight", lambda i, _: [20 + i % 7, 3000 + i % 2]), "weights weight"),
         (records("birth_cohort_weight", lambda i, _: [3 + i % 2]), "weights birth_cohort_weight"),
+        *(
+            (
+                records(f"id,income,{title}", lambda i, c, w=w: [i, c.randint(1, 999), w[i % 2]]),
+                f"counts {title}",
+            )
+            for title, w in [("waga", (2, 3)), ("vikt", (0, 90)), ("school_f", (20, 35)), ("age_adj", (1, 2))]
+        ),
         (records("design", lambda i, _: [1.5 if i < 50 else 12.5]), "weights design"),
     ],
 )
@@ -108,6 +115,10 @@ def test_a_column_that_may_weigh_the_rows_must_be_named(ask, text, clause):
         records("ecog,nodes", lambda i, chance: [50 + 10 * (i % 6), 1 + int(chance.expovariate(0.5))]),
         records("hospital,stamp", lambda i, chance: [chance.choice([101, 205, 330]), 10**9 + 7919 * i]),
         records("Z,k", lambda _, chance: [chance.randint(1, 9), chance.randint(1, 3)]),
+        records("EmployeeNumber,hhincome", lambda i, chance: [i + 1, chance.uniform(1, 9000)]),
+        records("U,x1,x2", lambda _, chance: [chance.random() for _ in range(3)]),
+        records("trust,kids,cp", lambda _, c: [c.randint(1, 10), c.randint(0, 9), c.randint(1, 4)]),
+        'X,Y,count\n0,0,"2,000"\n0,1,500\n1,0,"1,000"\n1,1,"1,500"',
         records("race,age", lambda i, _: [1 + (i % 9 == 0), i % 60]),
         records("height,weight", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),
         records("ht,wt", lambda _, chance: [chance.randint(150, 199), chance.randint(50, 99)]),
@@ -169,12 +180,67 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         ("|X|Y|\n|:--|--:|\n|a|u|\n|b|v|", "`:--` is not a value"),
         ("X Y\n<chr> <fct>\na u\nb v", "`<chr>` is not a value"),
         ("X,Y\nAA,0\nAa,1", "may be one value of X or two"),
+        ("X,Y\nyes,0\nno,1\ny,1", "`y` and `yes` may be one value"),
+        ("X,Y\nex-smoker,0\nex smoker,1", "may be one value"),
+        ("X,X.1,Y\n1,0,0\n2,0,0\n3,1,1", "both match X"),
+        (table("X,Y,count", '{x},{y},"{n},000"'), "`40,000` is ambiguous"),
+        ("X;Y;count\n0;0;2,000\n1;1;500", "`2,000` is ambiguous"),
+        ("X,Y,count\n0,0,2.125\n1,1,500", "`2.125` is ambiguous"),
+        ("study,X,Y,count\na,0,1,50\na,1,0,50\nb,0,2,40\nb,1,1,45", "sums or means of groups"),
+        ("age,X,Y\n" + "\n".join(f"{i // 2},{i % 2},{i % 3}" for i in range(1, 90)), "sums or means of"),
+        ("X,Y,site,age\n0,0,a,1\n0,1,a,3\n1,0,a,1\n1,0,b,2\n1,1,c,1", "`age` may weigh"),
+        ("X,Y\n50,40\n" + "0,0\n1,1\n" * 40 + "0,0\n1,0\n" * 10, "first row has the sums"),
+        ("X,Y\n" + "0,0\n1,1\n" * 20 + "20,20\n0.51,0.51", "foot of the table has the sums"),
+        ("X,Y\n" + "0,0\n1,1\n" * 20 + "40,40", "last row has the sums"),
         ("X,Y\n0,0,40\n1,1,30", "this row has 3 cells"),
     ],
 )
 def test_other_doubts(ask, text, cause):
     with pytest.raises(InputError, match=cause):
         ask(text, term="P(Y=1)")
+
+
+def column(values):
+    return "\n".join(["Y", *map(str, values)])
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ((0, 1), (-1,)),
+        ((1, 2), (-2, -1)),
+        ((1, 2), (8,)),
+        ((1, 2, 3, 4, 5), (7, 9)),
+        ((0, 5, 10), (77, 88)),
+        ((20, 45), (999.9,)),
+        ((0, 1), (-(2**31),)),
+        ((1, 2), (5.397605346934028e-79,)),
+    ],
+)
+def test_a_possible_code_for_a_missing_value_needs_a_domain(tmp_path, values, codes):
+    (tmp_path / "t.csv").write_text(column(values + codes))
+    for head in ("P(Y)", "P(Y) complete"):
+        with pytest.raises(InputError, match="may stand for a missing one"):
+            pchlogic.bound("E[Y]", data={head: tmp_path / "t.csv"})
+    found = pchlogic.bound("E[Y]", data={"P(Y) complete": tmp_path / "t.csv"}, variables={"Y": values})
+    assert found.lower == Fraction(sum(values), len(values))
+
+
+@pytest.mark.parametrize(
+    "values", [(-1, 1), (-2, -1, 0, 1, 2), (-5, 0, 5), (-1.5, 0, 2), (1, 2, 4, 8), (0, 1, 2, 3, 4, 5, 7)]
+)
+def test_real_codings_need_no_domain(ask, values):
+    assert ask(column(values), term="E[Y]", head="P(Y)", graph=()).lower * len(values) == sum(values)
+
+
+def test_minus_one_is_a_value_where_it_is_named_and_never_dropped_for_true(tmp_path):
+    rows = {"X": [0, 1, 0, 1], "Y": [-1, 0, 1, 1]}
+    assert pchlogic.bound("P(Y=-1)", data={"P(X, Y)": rows}).lower == Fraction(1, 4)
+    assert pchlogic.bound("E[Y]", data={"P(X, Y)": rows}, variables={"Y": (-1, 0, 1)}).lower == Fraction(1, 4)
+    for other in (0, 1):
+        (tmp_path / "t.csv").write_text(column([-1, other]))
+        with pytest.raises(InputError, match="`-1` is not a value"):
+            load('var Y; data P(Y) "t.csv" complete', directory=tmp_path)
 
 
 def test_a_clause_hides_neither_a_filter_nor_labels_that_are_given_once(ask):
