@@ -53,7 +53,6 @@ _DOUBTS = re.compile(
     r"|fac|inv|dup|pop|times|(household|familie|respondent|individual|person|user|customer|patient)s)\b.*"
 )
 _MASSES = re.compile(r".*((birth|body|baby) ?(w|mass)\w*( \w+)?|\b(k?g|lbs?|bwt|bwght)|gain|loss)( \d+)?")
-_THINGS = re.compile(r"(?!househ|famil|respond|individ|observ|adults|times)[a-z ]{4,}s")  # that a record has
 _PLAIN = re.compile(r"(weight|wt) ?(\d\d)?")
 _BODY = re.compile(r"(.* )?(height|ht|bmi)( .*)?")  # beside which a plain `weight` is the body's
 _NAMES = re.compile(

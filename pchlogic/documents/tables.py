@@ -18,7 +18,7 @@ from pchlogic.documents.numerals import PLAIN, ambiguous, numbers_in, possible_c
 from pchlogic.documents.sheets import Sheet, tidy
 from pchlogic.errors import InputError
 from pchlogic.models.records import Records
-from pchlogic.syntax.tree import Domains, Value
+from pchlogic.syntax.tree import Domains, Measurements, Value
 
 Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain, and its value in the head
 
@@ -60,7 +60,18 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
             layout.refuse_sums()
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
-    return Table(records, layout.kind, layout.account(records, reading.left_out, reading.incomplete))
+    account = layout.account(records, reading.left_out, reading.incomplete)
+    return Table(records, layout.kind, account + "".join(_codes_taken(columns)))
+
+
+def _codes_taken(columns: Domains) -> Iterator[str]:
+    """Says which values were read as numbers, although some files mark a missing value so."""
+    for name, domain in columns.items():
+        numbers = (
+            domain if isinstance(domain, Measurements) else [x for x in domain if not isinstance(x, str)]
+        )
+        if codes := sorted(code for code in possible_codes(numbers) if code < 0):
+            yield f"; took {', '.join(map(str, codes))} as {'values' if codes[1:] else 'a value'} of {name}"
 
 
 def occurring(
@@ -86,7 +97,7 @@ def occurring(
         entries, title = layout.cells.columns[place].entries, layout.titles[place]
         if any(text != title and readings(text) and is_value(text) for text in map(tidy, entries)):
             numbers = numbers_in(entries)
-            if name not in declared and (doubt := _doubt(name, entries, numbers, spoken)):
+            if name not in declared and (doubt := _doubt(name, entries, numbers, spoken, clause)):
                 raise sheet.error(doubt, next(sheet.rows())[0])
             yield name, numbers
             continue
@@ -99,11 +110,16 @@ def occurring(
         yield name, {0, 1} if is_truth else set(texts)
 
 
-def _doubt(name: str, cells: Sequence[str], numbers: Collection[Value], spoken: Container[object]) -> str:
+def _doubt(
+    name: str, cells: Sequence[str], numbers: Collection[Value], spoken: Container[object], clause: Clause
+) -> str:
     if unsure := ambiguous(cells, numbers):
         cause = f"`{unsure}` is ambiguous as a value of {name}: its mark may separate thousands"
         return f"{cause}. Write it without, or declare the domain"
-    if not (code := max((x for x in possible_codes(numbers) if (name, x) not in spoken), default=0)):
+    codes = {x for x in possible_codes(numbers) if (name, x) not in spoken}
+    if not clause.complete:  # whole numbers that go on below 0 without a gap are a scale
+        codes.difference_update(itertools.takewhile(numbers.__contains__, itertools.count(0, -1)))
+    if not (code := max(codes, default=0)):
         return ""
     return (
         f"`{Decimal(code.numerator) / code.denominator}` is not a value of {name} unless a `var` (or --var) "

@@ -207,7 +207,7 @@ def column(values):
 @pytest.mark.parametrize(
     ("values", "codes"),
     [
-        ((0, 1), (-1,)),
+        ((0, 1), (-2,)),
         ((1, 2), (-2, -1)),
         ((1, 2), (8,)),
         ((1, 2, 3, 4, 5), (7, 9)),
@@ -231,6 +231,14 @@ def test_a_possible_code_for_a_missing_value_needs_a_domain(tmp_path, values, co
 )
 def test_real_codings_need_no_domain(ask, values):
     assert ask(column(values), term="E[Y]", head="P(Y)", graph=()).lower * len(values) == sum(values)
+
+
+def test_a_scale_that_goes_below_zero_is_read_and_the_answer_says_so():
+    rows = {"Y": [-1, 0, 1, 1]}
+    found = pchlogic.bound("E[Y]", data={"P(Y)": rows})
+    assert found.lower == Fraction(1, 4) and "took -1 as a value of Y" in found.notes[0]
+    with pytest.raises(InputError, match="may stand for a missing one"):
+        pchlogic.bound("E[Y]", data={"P(Y) complete": rows})
 
 
 def test_minus_one_is_a_value_where_it_is_named_and_never_dropped_for_true(tmp_path):

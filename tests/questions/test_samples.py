@@ -121,7 +121,7 @@ def test_a_column_of_measurements_is_read_like_any_other(odd, monkeypatch):
 
 
 def test_a_large_offset_leaves_the_interval_as_it_is():
-    frame = records(50).round().assign(Y=lambda rows: rows.Y + 10)  # a -1 might mark a missing value
+    frame = records(50).round()
     moved = estimate(EFFECT, ADJUSTED, frame.assign(Y=frame.Y + 10**10))
     assert moved.interval == pytest.approx(estimate(EFFECT, ADJUSTED, frame).interval, abs=1e-3)
 
