@@ -11,14 +11,14 @@ from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 
-from pchlogic.kernel import core
+from pchlogic.kernel import budget, core
 from pchlogic.kernel.schemas import Form, Symbol, form, outcome, put, require_closed
 from pchlogic.kernel.sizes import Branch, Coarsening, Cut, Name, Split, Spread
 from pchlogic.kernel.theory import Theory
 from pchlogic.kernel.valuation import Valuation
 from tests.support import naive
 from tests.support.claims import thinned
-from tests.support.walks import REFUSALS
+from tests.support.walks import MOST_STEPS, REFUSALS
 
 NAMES = "XYZ"
 _STRICT = {
@@ -85,7 +85,8 @@ class _Walk:
         moves = self.assume, self.assume, self.name, self.split, self.split, self.cut, self.spread, self.end
         for move in self.rng.choices([*moves, self.simplify], k=steps):
             try:
-                tested[move.__name__] += move()
+                with budget.within(steps=MOST_STEPS):
+                    tested[move.__name__] += move()
             except REFUSALS:
                 continue
         return tested

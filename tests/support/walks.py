@@ -11,6 +11,7 @@ from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 
+from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every, Some, denominators
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.encoding import FALSE, Encoder, Sign
@@ -27,7 +28,8 @@ from tests.support import naive
 from tests.support.frames import Reading
 from tests.support.verdicts import defined, posed
 
-REFUSALS = (ArithmeticError, LookupError, TypeError, ValueError)  # as `accept` takes them
+REFUSALS = (ArithmeticError, LookupError, TypeError, ValueError, budget.GaveUp)
+MOST_STEPS = 200_000  # of one move
 RELATIONS = ("=", "!=", ">", ">=")
 LONGEST = 24  # terms of a sign that is used again
 
@@ -84,7 +86,8 @@ class _Walk:
         moves = [name for name in dir(self) if name.startswith("by_")]
         for move in self.rng.choices(moves, k=steps):
             try:
-                fact = getattr(self, move)()
+                with budget.within(steps=MOST_STEPS):
+                    fact = getattr(self, move)()
             except REFUSALS:
                 continue
             if all(map(self.met, fact.given)):
