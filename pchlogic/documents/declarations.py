@@ -103,8 +103,8 @@ def class_of(graph: Node, directory: Path) -> DrawnPattern:
     found = graph_of(graph, directory)
     whole = acyclic_union([(found, graph.span)])
     own = example_of(whole) if isinstance(whole, Pattern) else whole
-    marks = {"selected": found.selected, "adjusted": found.adjusted} if isinstance(found, Drawn) else {}
-    return DrawnPattern(own.nodes, own.arrows, own.arcs, own.latents, **marks)  # type: ignore[arg-type]
+    marks = {key: value for key, value in vars(found).items() if key in ("selected", "adjusted", "notes")}
+    return DrawnPattern(own.nodes, own.arrows, own.arcs, own.latents, **marks)
 
 
 def graph_of(graph: Node, directory: Path) -> Diagram:

@@ -1,14 +1,15 @@
 """What the nodes, edges and attributes of another program's graph say as a causal diagram.
 
 Attributes that only affect the picture are ignored. Where one suggests a meaning that the text does not
-state, as a dashed node or an edge without arrowheads does, the graph is refused.
+state, as a dashed node or an edge without arrowheads does, the graph is refused. A note names any other
+attribute that is passed over.
 """
 
 import graphlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -29,13 +30,25 @@ _LIKE_A_MARK = re.compile(
     r"|visible)([_. ]?(var|variable|node)?)",
     re.I,
 )
-_UNSEEN = re.compile(r"\b((un|not |non-?)(observ|measured)|unknown|latent|hidden)\w*", re.I)
+_UNSEEN = re.compile(r"\b((un|not |non-?)(obs(erv|\b)|measured)|unknown|latent|hidden)\w*", re.I)
 _OTHER_EDGE = re.compile(
     r"(bi|un).?direct|<->|\bo-[o>]|<-o\b|\b(type|kind|class|name|key) (latent|confound)"
     r"|\bconfound\w* (true|yes|1)|\bdirected (false|no|0)|\b(type|kind|mark) (--+(?![->])|<|oo\b|circle)"
     r"|\barrows .*from|\bx?label ((un(observed|measured)|hidden|latent) )?confounding",
     re.I,
 )
+# Those that are read, on nodes and on edges, and those that serve only the picture or name a role.
+_READ = re.compile(
+    "latent|(un)?observed|selected|adjusted|dir|arrow(head|tail)?|directed|(source|target)Arrow"
+)
+_LOOKS = re.compile(
+    r"[xywhd]|\w*(colou?r|label|tooltip|URL|href|font|fill|sep|rank|margin|width|height|size|style)\w*|caption.*"
+    r"|(head|tail)(port|clip|_lp)|same(head|tail)|x?lp|_\w*draw_|pos|bb|pin|shape|sides|peripheries|group|image\w*"
+    r"|id|name|key|weight|constraint|(min)?len|layout|splines|overlap|concentrate|compound|center|ordering|ratio"
+    r"|pad|dpi|charset|comment|decorate|outline\w*|(Label)?[gG]raphics|multigraph|exposure|outcome|[eo]|source|target",
+    re.ASCII,
+)
+_MANNER = ("shape", "style", "color", "fillcolor", "peripheries", "fill")
 _NO_HEAD = re.compile("none|tee|box|diamond")  # beside another head, these are no sign of confounding
 _NOUGHT = re.compile(r"0\.?0*")
 _FIELDS = re.compile(r"(?:^|[|{])\s*<\w+>|\bport=", re.I)  # the ports of a record or a table
@@ -49,6 +62,7 @@ class Drawn(Diagram):
 
     selected: tuple[str, ...] = ()
     adjusted: tuple[str, ...] = ()
+    notes: tuple[str, ...] = field(default=(), compare=False)  # on what the text has that is not read
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,7 @@ class Drawing:
     kind: str = "digraph"
     nodes: dict[str, tuple[Span, dict[str, str]]] = field(default_factory=dict)
     edges: dict[Hashable, Stroke] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)  # of the graph and its subgraphs
 
     @property
     def dagitty(self) -> bool:
@@ -83,6 +98,14 @@ class Drawing:
         if name not in self.nodes:
             self.nodes[name] = span, dict(attributes)
         return name
+
+    def go_by(self, key: str) -> None:
+        """Name the nodes by this attribute, if each has one of its own."""
+        old, self.nodes = self.nodes, {}
+        new = {name: self.node(said.get(key) or name, said, span) for name, (span, said) in old.items()}
+        if len(self.nodes) < len(old):
+            raise InputError(f"each node needs a `{key}` of its own")
+        self.edges = {k: e._replace(left=new[e.left], right=new[e.right]) for k, e in self.edges.items()}
 
     def diagram(self) -> Drawn:
         arrows: dict[Edge, Span] = {}
@@ -120,6 +143,7 @@ class Drawing:
             tuple(name for name in self.nodes if mark in marks[name])
             for mark in ("selected", "adjusted", "latent")
         )
+        notes = tuple(self._notes(graph, broken, latent))
         if self.kind in _OPEN and (any(loose.values()) or not (self.kind == "pdag" and (arcs or latent))):
             if latent:
                 raise InputError(
@@ -128,11 +152,31 @@ class Drawing:
             kind: Literal["pdag", "pag"] = "pdag" if self.kind == "pdag" else "pag"
             lines, partial, circles = map(tuple, loose.values())
             edges = graph.arrows, graph.arcs, (), kind, lines, partial, circles
-            return DrawnPattern(graph.nodes, *edges, selected, adjusted)
+            return DrawnPattern(graph.nodes, *edges, selected, adjusted, notes)
         graph = hide(graph, set(latent) - set(selected))  # a selected node is known to be 1
         if not graph.nodes:
             raise InputError("this graph has no observed nodes")
-        return Drawn(graph.nodes, graph.arrows, graph.arcs, graph.latents, selected, adjusted)
+        return Drawn(graph.nodes, graph.arrows, graph.arcs, graph.latents, selected, adjusted, notes)
+
+    def _notes(
+        self, graph: Diagram, broken: Mapping[str, Mapping[str, bool]], latent: Container[str]
+    ) -> Iterator[str]:
+        """What may have been meant to say something, though no program gives it a causal meaning."""
+        own = [*(said for _, said in self.nodes.values()), *(edge.attributes for edge in self.edges.values())]
+        keys = {key for said in own for key, value in said.items() if value}
+        keys = {key for key in keys if not _READ.fullmatch(key)} | self.settings.keys()
+        if unread := sorted(key for key in keys if not _LOOKS.fullmatch(key)):
+            yield f"Of the graph's attributes, these are not read: {', '.join(unread)}."
+        if not latent and (found := _UNSEEN.search(" ".join(self.settings.values()))):
+            yield f"The graph's text says `{found[0]}`, but no node has latent=true, so all are observed."
+        for name in (name for name in graph.nodes if name not in latent):
+            children, said = graph.children[name], self.nodes[name][1]
+            for child in (child for child in children if broken[name][child] and child not in latent):
+                yield f"The dashed {name} -> {child} is an ordinary arrow; confounding is dir=both."
+            is_fork = len(children) > 1 and not graph.parents[name]
+            is_odd = is_fork and _manner(said) not in (_manner(self.nodes[child][1]) for child in children)
+            if is_odd and not any(map(_LIKE_A_MARK.fullmatch, said)):
+                yield f"{name} is drawn unlike its children, and is observed; else say latent=true."
 
     def _heads(self, edge: Stroke) -> tuple[bool, bool] | None:
         """Whether the edge has an arrowhead at its left end, and at its right; None if it is invisible."""
@@ -141,6 +185,7 @@ class Drawing:
         directed = "dir" in said and edge.link in ("->", "--")
         left, right = (_DIRECTIONS.get(said["dir"]) if directed else _HEADS.get(edge.link)) or (False, False)
         tips = [said.get("arrowtail", "") if left else "none", said.get("arrowhead", "") if right else "none"]
+        tips = [re.sub("(none)+", "none", tip) for tip in tips]
         heads = None if "invis" in said.get("style", "") else (tips[0] != "none", tips[1] != "none")
         odd = heads == (True, True) and any(map(_NO_HEAD.search, tips))
         if heads and (not any(heads) or odd or re.search("dot|circle", " ".join(tips))):
@@ -205,6 +250,10 @@ class Drawing:
         if said.get("latent") and said.get("adjusted"):
             raise InputError(f"{name} is latent, so it cannot be adjusted for", span)
         return {mark for mark in said if said[mark]}
+
+
+def _manner(attributes: Mapping[str, str]) -> list[str | None]:
+    return list(map(attributes.get, _MANNER))
 
 
 def refuse_marks(attributes: Mapping[str, str], span: Span) -> None:

@@ -31,6 +31,8 @@ def read_graph(text: str, file: str) -> Drawn:
             reader.gml(parse_tree("gml", text, file))
         else:
             reader.dot(parse_tree("graph", text, file))
+            if re.match(r"\s*/\* Created by igraph", text):  # which numbers the nodes
+                reader.drawing.go_by("name")
         return reader.drawing.diagram()
     except InputError as error:
         raise InputError(error.cause, error.span or reader.span(reader.kind)) from None
@@ -77,6 +79,7 @@ class _Reader:
                     refuse_marks(graph.defaults["graph"], self.span(word))
                 case Tree("chain", [*parts, Tree() as listed]):
                     self.chain(parts, listed, graph, depth)
+        self.drawing.settings |= graph.defaults["graph"].maps[0]
 
     def chain(
         self, parts: Sequence[Tree[Token] | Token], listed: Tree[Token], graph: _Subgraph, depth: int
@@ -166,6 +169,12 @@ class _Reader:
             raise InputError(f"this GML holds {len(graphs)} graphs; give one")
         titles = ("name", "label") if "igraph" in _scalars(tree).get("Creator", "") else ("label", "name")
         refuse_marks(settings := _scalars(graphs[0]), self.span(self.kind))
+        inner = {word: "" for word, _ in _lists(graphs[0]) if word not in ("node", "edge")}
+        self.drawing.settings = {k: v for k, v in (settings | inner).items() if k != "directed"}
+        read = {id(entry) for key in ("node", "edge") for _, entry in _lists(graphs[0], key)}
+        for word, entry in (pair for part in tree.iter_subtrees() for pair in _lists(part)):
+            if re.fullmatch("(node|edge)s?", word, re.I) and id(entry) not in read:
+                raise InputError("GML has `node` and `edge`, directly in its `graph`", self.span(word))
         names: dict[str | None, str] = {}
         for span, said in self.entries(graphs[0], "node"):
             count = len(names) + 1
@@ -190,9 +199,9 @@ class _Reader:
         found = []
         for word, entry in _lists(graph, key):
             looks = {k: v for _, inner in _lists(entry, "graphics") for k, v in _scalars(inner).items()}
-            found.append(
-                (self.span(word), {"style": looks.get("outlineStyle", "")} | looks | _scalars(entry))
-            )
+            lists = {str(key): "a list" for key, _ in _lists(entry)}
+            looks = {"style": looks.get("outlineStyle", "")} | looks
+            found.append((self.span(word), looks | lists | _scalars(entry)))
         return found
 
 
@@ -201,9 +210,9 @@ def _name(tree: Tree[Token]) -> str:
     return "".join(piece.replace('\\"', '"').replace("\\\n", "") for piece in inside)
 
 
-def _lists(tree: Tree[Token], key: str) -> list[tuple[Token, Tree[Token]]]:
+def _lists(tree: Tree[Token], key: str = "") -> list[tuple[Token, Tree[Token]]]:
     pairs = (pair.children for pair in subtrees(tree) if pair.data == "pair")
-    return [(k, v) for k, v in pairs if isinstance(k, Token) and k == key and isinstance(v, Tree)]
+    return [(k, v) for k, v in pairs if isinstance(k, Token) and key in ("", k) and isinstance(v, Tree)]
 
 
 def _scalars(tree: Tree[Token]) -> dict[str, str]:

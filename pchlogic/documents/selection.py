@@ -20,7 +20,7 @@ def marked(theory: Theory, graphs: Iterable[Diagram]) -> Theory:
     drawn = [graph for graph in graphs if isinstance(graph, Drawn)]
     selected = tuple({name: None for graph in drawn for name in graph.selected})
     adjusted = tuple({name: None for graph in drawn for name in graph.adjusted if name not in selected})
-    notes = list(theory.notes)
+    notes = [*theory.notes, *dict.fromkeys(note for graph in drawn for note in graph.notes)]
     for name in selected:
         shown = name_text(name)
         if 1 not in theory.domains[name] or len(selected) == len(theory.domains):

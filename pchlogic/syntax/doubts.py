@@ -1,7 +1,8 @@
 """Spellings that have one meaning here, and another in some school.
 
-Where the other is the likelier, the spelling is refused. Else the answer states the reading. What
-`notation.py` prints is never refused. Each test looks at one node, and goes deeper only on a rare form.
+Where docs/language.md gives the spelling its meaning, it must go on loading, and the answer states the
+reading. Else it is refused. What `notation.py` prints is never refused.
+Each test looks at one node, and goes deeper only on a rare form.
 """
 
 import re
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from pchlogic.syntax import typography
 from pchlogic.syntax.arithmetic import is_constant
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names, marked
@@ -43,20 +45,19 @@ def _refuse(node: Node, cause: str) -> None:
         raise node.error(cause)
 
 
-def power(node: Node, found: Expr) -> None:
+def power(node: Node, found: Expr, names: Names) -> None:
     """Nobody raises a quantity to 0 or 1: that is an index, or the `xor` of programming languages."""
-    _, sign, raised = node.children
+    base, sign, raised = node.children
     if raised.bare().text in ("0", "1") and sign.span.text != "**" and not is_constant(found):
-        _refuse(
-            node, f"{node.quoted} may be a potential outcome or an `xor`: write that, or `**` for a power"
-        )
+        if base.text in names.domains or base.text in names.noise:
+            cause = "may be a potential outcome or an `xor`: write that, or `**` for a power"
+            _refuse(node, f"{node.quoted} {cause}")
+        names.remark(node, "is a power, and neither a potential outcome nor an `xor`")
 
 
 def product(node: Node, names: Names) -> None:
     parts = node.children
-    for left, right in pairwise(parts):
-        if left.kind == "NAME" and left.end == right.start and right.bare().kind == "NUMBER":
-            _refuse(right, f"{left.quoted} takes no argument and no index; write `*` to multiply")
+    typography.product(node, names)
     for bar, divisor, sign, factor in zip(parts[1:], parts[2:], parts[3:], parts[4:], strict=False):
         if (bar.kind, sign.kind) == ("/", "*") and divisor.kind != "NUMBER":
             tighter = factor.start - divisor.end == 1 and divisor.start > bar.end
@@ -69,6 +70,7 @@ def product(node: Node, names: Names) -> None:
 def addition(node: Node, terms: Sequence[Expr], names: Names, bound: Sequence[str]) -> None:
     """In `sum_z P(y | z) - P(x | z)` the last z is free."""
     ended: set[Symbol] = set()
+    typography.addition(node, names)
     for part, term in zip(node.children[::2], terms, strict=True):
         for symbol in (symbol for symbol in free_symbols(term) if symbol in ended) if ended else ():
             names.remark(part, f"is outside the `sum` or `prod` before it, so its {text(symbol)} is free")
@@ -77,11 +79,15 @@ def addition(node: Node, terms: Sequence[Expr], names: Names, bound: Sequence[st
             ended |= set(last.symbols if isinstance(last, Bind) else ()) - set(map(names.symbol, bound))
 
 
-def binding(node: Node, symbols: Sequence[Symbol], body: Expr, names: Names) -> None:
+def binding(node: Node, symbols: Sequence[Symbol], body: Expr, names: Names, *, restricted: bool) -> None:
     binder, index, *_, written = node.children
-    if index.kind == "NAME" and "_" not in binder.source.text[binder.start : index.end]:
+    if (
+        binder.kind in ("sum", "prod")
+        and index.kind == "NAME"
+        and "_" not in binder.source.text[binder.start : index.end]
+    ):
         names.remark(index, f"is the index of its `{binder.kind}`, and no factor")
-    for symbol in symbols:
+    for symbol in () if restricted else symbols:
         if not any(part == symbol for part in walk(body)):
             if names.is_proposition(symbol.variable) and any(
                 word.text == symbol.variable for word in written.walk()
@@ -92,34 +98,50 @@ def binding(node: Node, symbols: Sequence[Symbol], body: Expr, names: Names) -> 
                     f"{symbol.variable}=1: write {text(symbol)} for it, or bind {symbol.variable}",
                 )
             names.remark(written, f"does not read the {text(symbol)} that is bound before it")
-    covers = binder.kind == "prod" and written.kind == "product" and isinstance(body, Apply)
+    if written.kind != "product" or not isinstance(body, Apply):
+        return
+    *_, sign, last = written.children
+    divides = (
+        binder.source.text[max(binder.start - 9, 0) : binder.start].rstrip().endswith(("/", "÷", "\\div"))
+    )
+    covers = binder.kind == "prod" or (divides and sign.kind in ("*", "/"))
     if covers and set(symbols).isdisjoint(free_symbols(children(body)[-1])):
-        names.remark(written.children[-1], "is inside the `prod`, so it counts once for each value")
+        reach = "counts once for each value" if binder.kind == "prod" else "is a part of the divisor"
+        names.remark(last, f"is inside the `{binder.kind}`, so it {reach}")
 
 
-def negation(sign: Node, operand: Node) -> None:
+def negation(sign: Node, operand: Node, names: Names) -> None:
     if operand.kind in _ARITHMETIC and sign.span.text != "not":
-        _refuse(operand, f"it is unclear how much of {operand.quoted} is negated; use brackets")
+        names.remark(operand, "is negated as a whole")
 
 
-def connectives(node: Node, names: Names) -> None:
-    """Among events, and in mechanisms."""
+def connectives(node: Node, names: Names, *, in_mechanism: bool = True) -> None:
+    """In a mechanism a number is a truth value, and among events it is none."""
     parts = node.children
     if {"or", "xor"} <= {sign.kind for sign in parts[1::2]}:
         names.remark(node, "groups from the left")
     for before, sign, number in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        tests = before.kind == "NAME" and number.kind == "comparison" and sign.kind != "implies"
+        if (
+            in_mechanism
+            and not sign.span.text.isalpha()
+            and (tests or "addition" in (before.kind, number.kind))
+        ):
+            names.remark(node, f"is parted at its {sign.quoted}, which binds more loosely than `+` and `=`")
         if number.kind == "NUMBER" and sign.span.text == "=>":
             _refuse(sign, "`=>` is `implies`; at least is `>=`")
         while before.kind in ("conjunction", "disjunction", "negation"):
             before = before.children[-1]
         is_value = number.kind in ("NUMBER", "braces") and number.bare().kind == "NUMBER"
         if is_value and before.kind == "comparison":
-            _refuse(number, f"{number.quoted} is no event: several values are `X in {{0, 1}}`")
+            if not in_mechanism:
+                _refuse(number, f"{number.quoted} is no event: several values are `X in {{0, 1}}`")
+            names.remark(number, "is a truth value; several values are `X in {0, 1}`")
 
 
 def events(node: Node, names: Names) -> None:
     """In Y = X xor Z a connective was meant to bind more tightly than `=`."""
-    connectives(node, names)
+    connectives(node, names, in_mechanism=False)
     parts = node.children
     for left, sign, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
         if left.kind == right.kind == "NUMBER":
@@ -129,7 +151,11 @@ def events(node: Node, names: Names) -> None:
         for test, word in ((left, right), (right, left)) if sign.kind != "implies" else ():
             is_near = test.kind == "comparison" and word.kind == "NAME" and word.text in names.domains
             if is_near and (sign.kind == "xor" or all(s.text in names.domains for s in test.children[::2])):
-                _refuse(node, f"it is unclear whether {word.quoted} is a part of {test.quoted}; use brackets")
+                if names.is_proposition(word.text):
+                    _refuse(
+                        node, f"it is unclear whether {word.quoted} is a part of {test.quoted}; use brackets"
+                    )
+                names.remark(word, f"is an event of its own, and no part of {test.quoted}")
 
 
 def truth_values(node: Node, found: Expr, names: Names, domains: Domains) -> None:
@@ -159,6 +185,7 @@ def comparison(parts: Sequence[Node], names: Names) -> None:
 
 def chain(parts: Sequence[Node], names: Names) -> None:
     """In R and C, a comparison may be a side of another."""
+    typography.chain(parts, names)
     relations, sides = {sign.kind for sign in parts[1::2]}, parts[::2]
     turns = "!=" in relations or {"<", ">"} <= {relation[0] for relation in relations}
     nests = any(side.kind == "NUMBER" for side in sides[1:-1]) or any(s.text in names.domains for s in sides)

@@ -64,7 +64,7 @@ class _MechanismResolver(Resolver):
         return found
 
     def power(self, node: Node) -> Expr:
-        doubts.power(node, found := super().power(node))
+        doubts.power(node, found := super().power(node), self.names)
         return found
 
     def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:

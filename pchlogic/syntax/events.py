@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from pchlogic.syntax import doubts, literals, policies, sorts
+from pchlogic.syntax import doubts, literals, policies, sorts, typography
 from pchlogic.syntax.any_values import REAL, AnyValues, real_variables
 from pchlogic.syntax.arithmetic import is_radical
 from pchlogic.syntax.interventions import is_regime, regime_of
@@ -15,6 +15,7 @@ from pchlogic.syntax.names import Names
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.regimes import Drawn, Law, Regime
 from pchlogic.syntax.resolver import Hint, Resolver, assigns, divides
+from pchlogic.syntax.spellings import INDICATOR
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
 from pchlogic.syntax.tree import (
@@ -40,11 +41,20 @@ from pchlogic.syntax.tree import (
 )
 
 _STALNAKER = "`>` between events may be a counterfactual: write [X := 1] Y=1, or `<`"
+_FACTORS = (
+    "parens",
+    "call",
+    "NUMBER",
+    "fraction",
+    "power",
+    "subscript",
+)  # those that need no `*` between them
 
 
 class EventResolver(Resolver):
     partial = False  # whether something was met that may have no value at some units
     bare: tuple[tuple[Node, Symbol], ...] = ()  # the variables that were read as events, with their values
+    adjoined: tuple[Node, ...] = ()  # the factors that had no `*` before them
     in_mechanism = False
     computes = False  # whether a symbol was read as a number
     noise: dict[str, Drawn] = {}  # noqa: RUF012  # of the regime that is being read; replaced, never changed
@@ -98,7 +108,10 @@ class EventResolver(Resolver):
         return policies.entered(inside, regime, self.names, outer)
 
     def joined(self, node: Node, found: Expr) -> Expr:
-        (doubts.connectives if self.in_mechanism else doubts.events)(node, self.names)
+        if self.in_mechanism:
+            doubts.connectives(node, self.names)
+        else:
+            doubts.events(node, self.names)
         return found
 
     def _is_prop(self, found: Expr) -> bool:
@@ -118,10 +131,13 @@ class EventResolver(Resolver):
         for node, symbol in self.bare:
             places = set().union(*(_places(part, symbol) for part in parts))
             if len(places - {None} if symbol.name == symbol.variable else places) > 1:
-                raise node.error(
-                    f"{node.quoted} would share the value {text(symbol)} with another part of this term: "
+                value = f"the value {text(symbol)} with another part of this term"
+                advice = (
                     f"write ={text(symbol)} after it for that value, or ={text(symbol.primed(1))} for another"
                 )
+                if self.names.treatment or node.text not in self.domains:
+                    raise node.error(f"{node.quoted} would share {value}: {advice}")
+                self.names.remark(node, f"shares {value}; {advice}")
 
     def numeric(self, expr: Expr, node: Node) -> Expr:
         is_short = node.bare().kind in ("NAME", "subscript", "call") and node.bare().text not in self.names
@@ -147,18 +163,22 @@ class EventResolver(Resolver):
         parts: list[Node] = []
         for part in node.children:
             if not parts or {parts[-1].kind, part.kind} & {"*", "/"}:
+                self.adjoined += (part,) if parts and parts[-1].kind == "*" and not parts[-1].text else ()
                 parts.append(part)
             elif parts[-1].kind == "NAME" and part.kind in ("parens", "brackets"):  # Y(1) or Y[D=1]
                 parts[-1] = replace(parts[-1], kind="call", children=[parts[-1], part], text="", end=part.end)
+            elif parts[-1].kind in _FACTORS and part.kind in _FACTORS and not _is_an_index(parts[-1], part):
+                self.adjoined += (part,)
+                parts.append(part)
             else:
-                raise part.error(f"inside an event, `*` or a comma is needed before {part.quoted}")
+                raise _no_sign(part)
         return super().product(replace(node, children=parts)) if parts[1:] else self.expr(parts[0])
 
     def power(self, node: Node) -> Expr:
         """Y^{X=1} is a potential outcome, and with a treatment so is Y^1. Y**2 and (Y)^2 are powers."""
         base, sign, raised = node.children
         if sign.span.text == "**" or base.kind not in ("NAME", "subscript", "call"):
-            doubts.power(node, found := super().power(node))
+            doubts.power(node, found := super().power(node), self.names)
             return found
         items, treatment = raised.bare().members(), self.names.treatment
         if items and base.text in self.domains and (treatment or any(map(self._is_setting, items))):
@@ -174,7 +194,7 @@ class EventResolver(Resolver):
             in_brackets = raised.kind == "braces" and raised.children[0].kind == "parens"
             if in_brackets or found.operands[1] in [*map(Const, indices)]:
                 raise self._unset(node, base.span.text, raised.bare().span.text)
-        doubts.power(node, found)
+        doubts.power(node, found, self.names)
         return found
 
     def _unset(self, node: Node, base: str, index: str) -> Exception:
@@ -212,8 +232,10 @@ class EventResolver(Resolver):
         return left != right
 
     def side(self, node: Node, first: bool, hint: Hint = ()) -> Expr:
-        before = len(self.bare)
+        before, factors = len(self.bare), len(self.adjoined)
         found = super().side(node, first, hint)
+        for factor in self.adjoined[factors:]:  # the comma of P(Y=Y(1) X=1) may be missing
+            raise _no_sign(factor)
         if not first:
             self._note_hidden(node)
         if self.bare[before:]:
@@ -280,7 +302,7 @@ class EventResolver(Resolver):
                         f"in LaTeX this mark is on {base}: put it before the `_`, or write {base}_{{{index}}}"
                     )
                 if index.endswith("'") and "'" not in base and "{" not in node.span.text:
-                    if base not in self.domains:
+                    if base not in self.domains and typography.is_latex(node):
                         raise node.error(
                             f"the prime may be on {base}, as in LaTeX: "
                             f"write {base}'_{index.rstrip(chr(39))} or {base}_{{{index}}}"
@@ -309,9 +331,11 @@ class EventResolver(Resolver):
                     raise node.error(
                         f"{node.quoted} may select rows: write `|` for a condition, or `=` to set"
                     )
+                if group.bare().kind == "addition":
+                    raise node.error(f"{node.quoted} may be a product: write `*`, or name what is set")
                 called = self._subscript(base, group.children)
                 settings = any(item.kind == "comparison" for item in group.children)
-                if settings and base.end < group.start:
+                if settings and (base.end < group.start or "==" in group.span.text):
                     self.names.remark(node, "is a potential outcome, and no product")
                 inner = (part for part in walk(called) if isinstance(part, Outcome) and part is not called)
                 multiplies = base.text == self.names.treatment and any(
@@ -417,6 +441,16 @@ class EventResolver(Resolver):
             with blaming(place):
                 for each in instances(quantity):
                     list(sorts.cases(each, self.domains))
+
+
+def _is_an_index(left: Node, right: Node) -> bool:
+    """As in Y(1)(0), Y_{x}(M_{x'}) or Pearl's Y_{x}(u)."""
+    is_outcome = left.kind in ("call", "power", "subscript") and left.children[0].text != INDICATOR
+    return is_outcome and right.kind == "parens" and right.bare().kind != "addition"
+
+
+def _no_sign(factor: Node) -> Exception:
+    return factor.error(f"inside an event, `*` or a comma is needed before {factor.quoted}")
 
 
 def _places(expr: Expr, symbol: Symbol) -> set[Outcome | None]:

@@ -115,6 +115,10 @@ def _node(rule: str, children: list[Node]) -> Node:
         return Node(rule, children, "", _NOWHERE.source, 0, 0)
     if rule == "membership":
         return _membership(children)
+    if rule == "within":
+        return _within(children)
+    if rule == "trailing":
+        return _trailing(*children)
     if rule == "limits":
         return _limits(children[1], children[-1].bare())
     return _split(children) if rule in ("expr", "arithmetic") else _join(rule, children)
@@ -126,6 +130,38 @@ def _limits(start: Node, upper: Node) -> Node:
         raise start.error("a sum with an upper limit has a lower one, as in `sum_{x=0}^2`")
     symbol, sign, lower = start.children
     return _membership([symbol, sign, _join("braces", [_join("range", [lower, upper])])])
+
+
+def _trailing(body: Node, binder: Node, *index: Node) -> Node:
+    """`F forall x` as `forall x: F`."""
+    claims = body.children[::2] if body.kind == "conjunction" else [body]
+    if binder.kind != "forall" or any(
+        claim.kind not in ("comparison", "independence", "parens") for claim in claims
+    ):
+        raise binder.error(
+            f"it is unclear what this {binder.quoted} covers: put it first, as in `{binder.kind} x: ...`"
+        )
+    found = _join("binding", [binder, *index, body])
+    found.start, found.end = body.start, index[-1].end
+    return found
+
+
+def _within(parts: list[Node]) -> Node:
+    """`t in (0, 1]` as `0 < t <= 1`."""
+    subject, *words, opener, lower, _, upper, closer = parts
+    is_a_term = any(part.kind in ("prob", "mean") for part in subject.walk())
+    if words[-1].span.text == "in" and not is_a_term:
+        raise opener.error("this may be a list or an interval: write `in {1, 3}`, or `1 <= W <= 3`")
+    if subject.kind == "comparison":
+        raise subject.error("it is unclear which side lies in the interval; use `and`")
+    below, above = (end.token(*["<" if end.kind in "()" else "<="] * 2) for end in (opener, closer))
+    chain = [lower, below] * (not literals.is_infinite(lower, "-")) + [subject]
+    found = _join(
+        "comparison", chain + [above, upper] * (not literals.is_infinite(upper, "+") or not chain[1:])
+    )
+    found = _join("negation", [words[0], found]) if len(words) == 2 else found
+    found.start, found.end = subject.start, closer.end
+    return found
 
 
 def _membership(parts: list[Node]) -> Node:
@@ -189,7 +225,7 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
     accepted = parser.accepts()
     kinds = [kind for kind, names in terminals.items() if accepted.intersection(names)]
     earlier, last = before
-    if "~" in kinds and last.kind == "NAME" and earlier.kind in ("", "END", "{"):
+    if ":=" in kinds and last.kind == "NAME" and earlier.kind in ("", "END", "{"):
         if token.kind == "=":
             return token.error("a mechanism is written with `:=`, and a definition begins with `let`")
         words = [kind for kind in terminals if kind.isalpha() and kind.islower()]
@@ -199,8 +235,8 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
         return token.error(f"{token.quoted} is a reserved word; as a name it needs backticks around it")
     if token.kind == "-" and "--" in kinds:
         return token.error("an edge without direction is `--`, and a name with `-` needs backticks around it")
-    if token.kind == "|" and "NUMBER" in kinds:
-        return token.error("`|` only starts a condition; an absolute value is `abs( )`")
+    if token.kind == "|":
+        return token.error("a condition stands in P( ) or E[ ], or after `_||_`; else write `or` or `abs( )`")
     line = token.source.text.split("\n")[token.source.text.count("\n", 0, token.start)]
     if token.kind == "," and any(sign in line for sign, plain in spellings.SIGNS.items() if plain == "_||_"):
         return token.error(spellings.IN_BRACES)
@@ -219,7 +255,7 @@ def _wanted(kinds: list[str]) -> str:
         closers = ("END", ")", "]", "}", "then", "else", "to", "step")
         options = ["an operator", *(_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind in closers)]
     else:
-        hidden = ["ROWS", "LINE", "OWNER", "PROPERTY", *spellings.OPEN_EDGES]
+        hidden = ["ROWS", "LINE", "OWNER", "PROPERTY", "forall", "exists", *spellings.OPEN_EDGES]
         hidden += ["DRAWING", "STRING"] if "NAME" in kinds else []
         options = [_CLASSES.get(kind, f"`{kind}`") for kind in kinds if kind not in hidden]
     return alternatives(options)

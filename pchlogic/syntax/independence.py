@@ -16,6 +16,7 @@ from pchlogic.syntax.tree import (
     Independent,
     Outcome,
     conjunction,
+    negation,
 )
 
 
@@ -36,11 +37,16 @@ def independence(node: Node, events: EventResolver) -> Formula:
             for group in (*sides, given)
         )
         context = [entered(event, regime, events.names) for event in context]
+    for word in (m for m in members if events.names.is_proposition(m.text)):
+        events.names.remark(word, f"is given at both its values; for the event, write {word.text}=1")
     claims = [Independent(sum(sides[:n], ()), sides[n], given) for n in range(1, len(sides))]
-    if len(claims) == 1 and not context:
-        return claims[0]
     parts = tuple(in_context(claim, context, events.names.symbol) if context else claim for claim in claims)
-    return Independences("and", parts, tuple(sides), (*given, *context))
+    is_plain = len(claims) == 1 and not context
+    found = claims[0] if is_plain else Independences("and", parts, tuple(sides), (*given, *context))
+    denied = [sign for sign in node.children if (sign.kind, sign.text) == ("_||_", "not")]
+    if denied and len(claims) > 1:
+        raise denied[0].error("this sign takes two sides; write `not` before a mutual independence")
+    return negation(found) if denied else found
 
 
 def _read(node: Node, events: EventResolver) -> Expr:

@@ -10,13 +10,14 @@ import itertools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeAlias, cast
 
 from pchlogic.syntax import doubts, literals, sorts
 from pchlogic.syntax.arithmetic import apply, negative, rational_of
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names, suggestion
-from pchlogic.syntax.spellings import IN_BRACES
+from pchlogic.syntax.spellings import IN_BRACES, INDICATOR
 from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.tree import (
     Apply,
@@ -33,7 +34,6 @@ from pchlogic.syntax.tree import (
     Relation,
     Symbol,
     Value,
-    children,
     conjunction,
     negation,
     walk,
@@ -42,6 +42,7 @@ from pchlogic.syntax.tree import (
 # The values of the variable that an expression is compared with or given to.
 Hint: TypeAlias = tuple[Value, ...]
 _CALLS = ("min", "max", "abs", "sqrt", "root")
+_CLAIMS = ("comparison", "conjunction", "disjunction", "negation")
 _TRUTHS = {"true": Const(1), "false": Const(0)}
 
 
@@ -98,6 +99,8 @@ class Resolver(ABC):
                 return self.apply(node, "/", self.number(parts[1]), self.number(parts[2]))
             case "call" if parts[0].text in _CALLS and len(parts) == 2:
                 return self._call(node)
+            case "call" if parts[0].text == INDICATOR and len(parts) == 2:
+                return self._indicator(node)
             case "if":
                 return self.choice(
                     node, self.truth(parts[1]), self.expr(parts[3], hint), self.expr(parts[5], hint)
@@ -106,7 +109,7 @@ class Resolver(ABC):
                 return self.binding(node)
             case "negation":
                 self._check_tilde(*parts)
-                doubts.negation(*parts)
+                doubts.negation(parts[0], parts[1], self.names)
                 return negation(self.truth(parts[1]))
             case "conjunction":
                 return self.joined(node, conjunction(list(map(self.truth, parts[::2]))))
@@ -115,11 +118,9 @@ class Resolver(ABC):
                 for premise in reversed(premises):
                     conclusion = Connective("implies", (premise, conclusion))
                 return self.joined(node, conclusion)
-            case "equivalence" if len(parts) > 3:
-                raise node.error(
-                    "a chain of `iff` is ambiguous: write `(a iff b) and (b iff c)`, or add brackets"
-                )
             case "disjunction" | "equivalence":
+                if node.kind == "equivalence" and len(parts) > 3:
+                    self.names.remark(node, "is `(a iff b) iff c`, and does not say that all are equivalent")
                 operands = list(map(self.truth, parts[::2]))
                 return self.joined(node, _connect(operands, [part.kind for part in parts[1::2]]))
             case "parens" | "brackets" | "braces" | "row" | "range" | "|":
@@ -169,7 +170,7 @@ class Resolver(ABC):
         doubts.product(node, self.names)
         for part in node.children:
             if part.kind in ("*", "/"):
-                sign = part.kind
+                sign = part.text and part.kind  # the `*` of (1 - X) Y has no text
                 continue
             if not sign and divided:
                 raise node.error("`a / b c` is ambiguous: write `a / (b c)` or `(a / b) * c`")
@@ -194,6 +195,17 @@ class Resolver(ABC):
             if ranging or isinstance(operands[0], Outcome):
                 raise node.error(f"`{function}` does not run over values; list them, parted by commas")
         return self.apply(node, cast(Operator, function), *operands)
+
+    def _indicator(self, node: Node) -> Expr:
+        word, group = node.children
+        if (
+            word.span.text == "I" and "I" in self.domains
+        ):  # declared by a file, of which the tokens know nothing
+            return self.special(replace(node, children=[word.token("FUNCTION", "I"), group]))
+        for item in (item.bare() for item in group.children or [group]):
+            if item.kind not in _CLAIMS and not self.names.is_proposition(item.text):
+                raise item.error(f"an indicator takes an event such as X=1, and {item.quoted} is none")
+        return If(conjunction(list(map(self.truth, group.children))), Const(1), Const(0))
 
     def comparison(self, parts: Sequence[Node]) -> Expr:
         sides = parts[::2]
@@ -261,16 +273,14 @@ class Resolver(ABC):
         for word, symbol in zip(words, symbols, strict=True):
             if symbols.count(symbol) > 1:
                 raise word.error(f"{word.quoted} is bound twice")
-            if len(rest) == 2 and rest[1].text != symbol.variable:
+            if len(rest) > 1 and rest[1].text != symbol.variable:
                 raise rest[1].error(
                     f"{word.quoted} ranges over {symbol.variable}, or over a set such as {{0, 1}}"
                 )
         outer = self.bound
         self.bound += tuple(word.text for word in words)
         inner = self.number(body) if binder.kind in ("sum", "prod") else self.truth(body)
-        runs_on = binder.kind == "prod" and body.kind == "product" and body.children[-1].kind == "binding"
-        if runs_on and set(symbols).isdisjoint(free_symbols(children(inner)[-1])):
-            raise body.children[-1].error("it is unclear whether the `prod` before covers this; use brackets")
+        doubts.binding(node, symbols, inner, self.names, restricted=bool(condition))
         if condition:
             restriction = self._restriction(condition)
             others = set(free_symbols(inner)).difference(map(self.names.symbol, self.bound))
@@ -278,15 +288,17 @@ class Resolver(ABC):
                 self.names.remark(
                     condition, f"binds only its first symbol, so {other.name} ranges over all values"
                 )
-            inner = If(restriction, inner, Const(int(binder.kind == "prod")))
-        doubts.binding(node, symbols, inner, self.names)
+            if binder.kind in ("sum", "prod"):
+                inner = If(restriction, inner, Const(int(binder.kind == "prod")))
+            else:
+                inner = Connective("implies" if binder.kind == "forall" else "and", (restriction, inner))
         self.bound = outer
         return Bind(cast(Binder, binder.kind), tuple(symbols), inner)
 
     def _restriction(self, condition: Node) -> Expr:
         found = self.truth(condition)
         if not all(isinstance(part, Symbol | Const | Apply | Compare | Connective) for part in walk(found)):
-            raise condition.error("the condition of a sum or a product compares symbols and values only")
+            raise condition.error("the condition of a binder compares symbols and values only")
         return found
 
     def _bound(self, word: Node) -> Symbol:

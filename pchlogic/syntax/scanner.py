@@ -12,7 +12,7 @@ _MARKS = "".join(
 )
 _RAISED = "".join(map(chr, spellings.SUPERSCRIPTS))
 # Beyond ASCII, all that is no sign counts as a letter, since \w leaves out the vowel marks of many scripts.
-_LETTER = rf"(?:[A-Za-z]|_(?!\{{|\|\|_)|[^\x00-\x7f\s{_MARKS}{_RAISED}“”„″\u0338])"
+_LETTER = rf"(?:[A-Za-z]|_(?!\{{|\|\|_)|[^\x00-\x7f\s{_MARKS}{_RAISED}“”„″])"
 _PRIME = r"(?:['″]|\^\\prime|\^\{(?:\\prime)+\})"
 _STAR = r"(?:\^(?:\*|\\(?:ast|star)\b|\{(?:\*|\\ast|\\star)\}))?"
 _SIGN = "|".join(
@@ -46,7 +46,6 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
-_DENIAL = "a relation is denied by `not` before it all, as in `not (X _||_ Y)`"
 _INDEX = re.compile(r"_[a-z]'*(?=(?:Pr?|E|p)(?:[(\[]|\\[{l]|_\w\())")
 _POWER_OF_TEN = re.compile("10[−–][0-9]")  # as a PDF gives it
 _COMMAND = re.compile(r"\\[A-Za-z]+")
@@ -120,14 +119,17 @@ def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
         case "switch":  # {\rm P}
             yield _word(token, found["letters"] or found["letter"])
         case "font":
-            yield _word(token, found["set"].strip() + found["set_primes"])
+            word = found["set"].strip() + found["set_primes"]
+            yield _word(token, spellings.PHRASES.get(word, word))
         case "command" if found.string.startswith("\\sqrt[", token.start):
             raise token.error("write a higher root as a power, such as 2^(1/3)")
         case "command" if token.text in ("\\Sigma", "\\Pi") and found.string.startswith("_", token.end):
             binder = spellings.BINDERS[spellings.greek(token.text) or ""]
             yield token.token(binder, binder)
-        case "command" if token.text in ("\\not", "\\nperp", "\\nindep"):
-            raise token.error(_DENIAL)
+        case "command" if token.text in ("\\nperp", "\\nindep", "\\notindep"):
+            yield token.token("_||_", "not")
+        case "command" if token.text == "\\sqrt":
+            yield token.token("\\sqrt", "sqrt")
         case "sign" | "command":
             if token.text in spellings.SIGNS:
                 yield token.token(spellings.SIGNS[token.text], spellings.SIGNS[token.text])
@@ -172,8 +174,6 @@ def _word(token: Node, word: str) -> Node:
 def _stray(token: Node, character: str) -> Exception:
     if character in "\"'`“„‘":
         return token.error("this quotation mark is not closed on its line")
-    if character == "\u0338":
-        return token.error(_DENIAL)
     shown = f"`{character}`" if character.isprintable() else f"U+{ord(character):04X}"
     return token.error(f"the character {shown} has no meaning here; a value that holds it needs quotes")
 

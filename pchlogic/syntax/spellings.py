@@ -7,8 +7,10 @@ RESERVED = frozenset(
     {"not", "and", "or", "xor", "implies", "iff", "if", "then", "else", "sum", "prod", "forall", "exists"}
     | {"do", "expect", "from", "to", "in"}
 )
+INDICATOR = "𝟙"
 FUNCTIONS = frozenset(
     {"min", "max", "abs", "sqrt", "root", "table", "do", "cut", "agrees", "collapses", "bernoulli", "uniform"}
+    | {INDICATOR}
 )
 PROPERTIES = ("markov", "minimal", "faithful", "cbn")
 TAKE_GRAPHS = ("graph", "equivalent", *PROPERTIES)
@@ -18,6 +20,8 @@ BINDERS = {"sum": "sum", "prod": "prod", "Σ": "sum", "Π": "prod"}
 MOMENTS = {"Var": 1, "var": 1, "Cov": 2, "cov": 2}  # each with the number of its quantities
 PROBABILITY = frozenset({"P", "Pr", "Prob"})
 IN_BRACES = "several variables beside `_||_` go in braces, as in {Y, W} _||_ X, and claims need `and`"
+DENIAL = "this stroke is read only on `=`, `in` and `_||_`; write `not` before the whole relation"
+DEPTHS = dict.fromkeys(("(", "[", "{", "_{"), 1) | dict.fromkeys((")", "]", "}"), -1)
 
 _SIGNS = {
     "=": r"== &= {=}",
@@ -29,7 +33,7 @@ _SIGNS = {
     "*": r"× · ⋅ ∗ ∙ \cdot \times \ast",
     "/": r"÷ ∕ ⁄ \div",
     "^": r"**",
-    "|": r"∣ │ \mid \vert",
+    "|": r"∣ │ \mid \vert \lvert \rvert",
     "_||_": r"⊥ ⟂ ⫫ ╨ ∐ \amalg \perp \bot \indep \independent \Perp \upmodels",
     "and": r"& && ∧ ∩ /\ \land \wedge \cap \&",
     "or": r"|| ∨ ∪ \/ \lor \vee \cup",
@@ -43,6 +47,7 @@ _SIGNS = {
     "prod": r"∏ \prod",
     "in": r"∈ \in",
     "∉": r"\notin",
+    "\\not": r"\centernot" + " \u0338",
     "->": r"--> → ⟶ \to \rightarrow \longrightarrow",
     "<-": r"",
     "←": r"⟵ \gets \leftarrow \longleftarrow",
@@ -61,12 +66,13 @@ _SIGNS = {
 SIGNS = {spelling: plain for plain, others in _SIGNS.items() for spelling in (plain, *others.split())}
 
 # Signs and commands that stand for a word.
-WORDS = {"√": "sqrt", "∞": "inf", "\\infty": "inf", "ℙ": "P"} | {
-    f"\\{word}": word for word in ("Pr", "P", "E", "min", "max", "sqrt", "do")
+WORDS = {"√": "sqrt", "∞": "inf", "\\infty": "inf", "ℙ": "P", INDICATOR: INDICATOR} | {
+    f"\\{word}": word for word in ("Pr", "P", "E", "min", "max", "do")
 }
+PHRASES = {"1": INDICATOR, "for all": "forall", "for every": "forall", "for each": "forall"}  # in a font
 
 # LaTeX that only sets type.
-FONTS = "operatorname|math(?:rm|it|bb|bf|sf|tt|cal)|text(?:rm|it|bf|sf|tt)?|mbox|boldsymbol|bm"
+FONTS = "operatorname|math(?:rm|it|bbm?|ds|bf|sf|tt|cal)|text(?:rm|it|bf|sf|tt)?|mbox|boldsymbol|bm"
 DISPLAY = (
     r"\$\$|\\[][]|\\(?:begin|end)"
     r"\{(?:equation|(?:fl)?align|aligned|gather|gathered|split|multline|eqnarray|(?:display)?math)\*?\}"
@@ -80,7 +86,7 @@ _EQUATION_NUMBER = (
 )
 LAYOUT = (
     rf"(?:[,.]\s*+)?(?:{_EQUATION_NUMBER})"
-    r"|\$|\\[,;:! ()]|\\notag\b"
+    r"|\$|\\[,;:! ()]|\\notag\b|\\(?:left|right)\."
     r"|\.(?=\s*+(?:\$\$|\\[\]\\]|\\(?:end|nonumber|notag)\b))"  # the full stop of a display
     r"|\.(?=[^\S\n]*+(?:\$|\\\))[^\S\n]*+(?:\n|\Z|expect\b))"
     r"|\\[hv]space\*?\{[^{}]*\}"
@@ -97,6 +103,7 @@ SUBSCRIPTS = re.compile("[₀-₉ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤ�
 LOOKALIKES = {
     **dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u200e\u200f\u2061\ufe00\ufe01\ufe0e\ufe0f"), " "),
     **dict.fromkeys(map(ord, "−–—‐‑"), "-"),
+    **dict.fromkeys(map(ord, "𝟏𝟭"), INDICATOR),
     **dict.fromkeys(map(ord, "′’‘ʹ´"), "'"),
     **{
         code: unicodedata.normalize("NFKC", chr(code))

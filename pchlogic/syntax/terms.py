@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from pchlogic.errors import InputError
-from pchlogic.syntax import doubts, sorts
+from pchlogic.syntax import doubts, sorts, typography
 from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.binders import apart
 from pchlogic.syntax.covariances import covariance
@@ -69,6 +70,7 @@ def resolve(node: Node, names: Names, sort: Sort = "either", *, collapses: bool 
     if stray := next((word for word in resolver.loose if word.text not in spoken), None):
         raise _outside(stray)
     _note_ranging(resolver, free)
+    typography.fonts(node, names)
     if free:
         doubts.symbols(node, found, free, names)
     if resolver.numbers:
@@ -229,8 +231,12 @@ class _TermResolver(Resolver):
 
     def product(self, node: Node) -> Expr:
         for left, right in pairwise(node.children):
-            applied = left.end == right.start and right.kind == "parens" and right.bare().kind == "NAME"
-            if applied and left.kind == "NAME" and self.names.symbol(right.bare().text):  # p(x) or f(x)
+            if left.kind != "NAME" or left.end < right.start or right.kind != "parens":
+                continue
+            if left.text in self.domains and left.text not in self.bound and not left.text.islower():
+                raise _outside(replace(left, end=right.end))
+            is_applied = right.bare().kind in ("NAME", "NUMBER") and right.bare().text not in self.names
+            if is_applied and left.text not in (*self.bound, *self.names.parameters, *self.names.definitions):
                 raise left.error(
                     f"{left.quoted} is no function: write P( ) for a probability, or `*` to multiply"
                 )
@@ -238,11 +244,12 @@ class _TermResolver(Resolver):
 
     def power(self, node: Node) -> Expr:
         match node.children[0]:
-            case Node("mean", [Node(_, _, "E"), Node("parens" | "braces", [Node("addition" | "product")])]):
-                raise node.error(f"{node.quoted} is ambiguous: write E[(...)^2] or E[...]^2")
+            case Node("mean", [Node(_, _, "E"), group]) if group.children:
+                if group.children[0].bare().kind in ("addition", "product"):
+                    self.names.remark(node, "is a power of the mean; the mean of a power is E[(...)^2]")
         found = super().power(node)
         if node.children[0].text in self.names.definitions:
-            doubts.power(node, found)
+            doubts.power(node, found, self.names)
         return found
 
     def special(self, node: Node) -> Expr:
@@ -406,12 +413,15 @@ class _TermResolver(Resolver):
     def _event(self, events: EventResolver, node: Node) -> Expr:
         parts = [events.truth(node)]
         match node:
-            case Node("disjunction", [_, sign, right]) if sign.span.text == "||":
+            case Node("disjunction", [left, sign, right]) if sign.span.text == "||":
                 name = (right.children[-1] if right.kind == "comparison" else right).text
                 is_value = right.kind != "comparison" or name not in events.domains
-                # Lauritzen's P(y || x) and P(Y=y || X=x)
-                if is_value and events.names.symbol(name) and not events.names.is_proposition(name):
-                    raise sign.error("`||` is ambiguous here: write `or`, or `| do( )` for an intervention")
+                is_tight = left.kind != "comparison" and left.end == sign.start
+                # Lauritzen's P(y || x) and P(Y=y || X=x), and the absolute value in E[Y|X||Z=1]
+                if (is_tight or (is_value and events.names.symbol(name))) and not events.names.is_proposition(
+                    name
+                ):
+                    self.names.remark(sign, "is `or`; for other meanings there are `| do( )` and `abs( )`")
         for part in parts:
             match part:
                 case Connective(_, operands):
@@ -445,4 +455,7 @@ def _is_truth(expr: Expr) -> bool:
 
 
 def _outside(node: Node) -> InputError:
-    return node.error(f"{node.quoted} differs from unit to unit, so it must stand inside P( ) or E[ ]")
+    return node.error(
+        f"{node.quoted} differs from unit to unit, so it must stand inside P( ) or E[ ]; "
+        "what holds of all units is `P(...) = 1`"
+    )

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pchlogic.syntax import displays, spellings
+from pchlogic.syntax import displays, idioms, spellings
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.scanner import scan
 from pchlogic.syntax.surface import Node, Source
@@ -22,6 +22,9 @@ _IN_GRAPHS = frozenset({"word", "NAME", "STRING", "DRAWING", ",", "{", "}", "->"
 _TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
 _TAKE_TERMS = ("let", "eval", "bound", "estimate", "collapse", "identify", "derive", "separated")
 _SMALL_P = ("p", "pr")
+_LETTERS = {"p": ("(",), "pr": ("(",), "I": ("(", "[", "{", "_{")}
+_HOLLOW = re.compile(r"𝕀|\\math(?:bb|ds)")
+_SETTING = re.compile(r"([a-z]'*)((?<=')[A-Za-z].*|[A-Z](_.+)?)")
 _INDEXED = re.compile(r"(min|max|E)(_[^\W\d_]'*)?")
 _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
@@ -34,24 +37,32 @@ class Tokens:
 
     def __init__(self, source: Source, lead: str, known: Names) -> None:
         end = len(source.text.rstrip())
-        self.ahead = [
-            Node("EOF", [], "", source, end, end),
-            *reversed(displays.joined(list(scan(source, lead)))),
-        ]
+        tokens = [*displays.joined(list(scan(source, lead))), Node("EOF", [], "", source, end, end)]
+        self.ahead = idioms.rewritten(tokens)[::-1]
         self.lead = lead
-        # Some write p(y) or pr(y). Such a word is a name if it ever stands without a bracket after it.
+        # Some write p(y), pr(y) or I(X=1). Such a word is a name if it ever has no bracket after it.
         pairs = itertools.pairwise(self.ahead)
-        bare = {word.text for after, word in pairs if word.text in _SMALL_P and after.kind != "("}
-        taken = {word for word in _SMALL_P if word in bare or word in known or known.symbol(word)}
+        bare = {
+            word.text
+            for after, word in pairs
+            if word.text in _LETTERS and after.kind not in _LETTERS[word.text]
+        }
+        taken = {word for word in _LETTERS if word in bare or word in known or known.symbol(word)}
+        self.indicators = {spellings.INDICATOR, "I"} - taken
         self.probability = spellings.PROBABILITY.union(_SMALL_P) - taken
         self.numbers = {*known.parameters, *known.definitions}  # the names that a `param` or a `let` declared
         self.names = {*known.domains, *self.numbers}  # all the words that have stood as names so far
+        self.drawn: set[str] = set()  # the words of the graphs in other notations
         self.blocks: list[Node] = []
         self.brackets: list[Node] = []
         self.event_depth: int | None = None  # how many brackets were open where the present event began
         self.graph_depth: int | None = None  # likewise, for the graph of `markov( )` and its kin
         self.first: Node | None = None  # of the present statement
-        self.last = self.ahead[0]
+        self.earlier = self.last = self.ahead[0]
+        self.relates = False  # whether the present statement has had a `_||_`
+        self.indices: set[Node] = set()  # the brackets that open a subscript or a superscript
+        self.factors: set[Node] = set()  # the brackets whose closers may have a factor after them
+        self.closed: Node | None = None  # the latest of those closers
         self.index: Node | None = None  # the token after the latest `sum`, or the brace that closes it
 
     def __iter__(self) -> Iterator[Readings]:
@@ -69,11 +80,15 @@ class Tokens:
             if self.first is None and self.lead:
                 self.ahead.append(token)
                 token = token.token("word", self.lead)
+            if self.event_depth is not None and (sign := self._missing_sign(token)):
+                self.ahead.append(token)
+                token = sign
             readings = self._read(token)
-            if self.last.kind in ("sum", "prod"):
+            self.relates = token.kind == "_||_" or (self.relates and self.first is not None)
+            if self.last.kind in ("sum", "prod") or (self.last.kind == "^" and self.earlier is self.index):
                 self.index = token
             self.first = self.first or token
-            self.last = token
+            self.earlier, self.last = self.last, token
             if token.kind == "{" and not self.brackets and self._opens_block():
                 self.blocks.append(token)
                 self.first = None
@@ -84,6 +99,25 @@ class Tokens:
 
     def _peek(self, distance: int = 1) -> Node:
         return self.ahead[-min(distance, len(self.ahead))]
+
+    def _missing_sign(self, token: Node) -> Node | None:
+        """The comma of Y_{1M_0}, and the `*` of (1 - X)Y, which has no text."""
+        if token.kind not in ("word", "NAME") or token.text.startswith("_"):
+            return None
+        if self.last.kind in ("NAME", "NUMBER") and self._begins_a_setting(self.earlier):
+            return None if self.last.text == "do" else token.token(",", ",")
+        touches = self.last.kind == "NUMBER" and (self.last.end == token.start or self.earlier.kind == "^")
+        if (
+            touches
+            or self.last is self.closed
+            or (self.last.kind == "NAME" and token.text in self.indicators)
+        ):
+            return None if self.last is self.index else token.token("*")
+        return None
+
+    def _begins_a_setting(self, before: Node) -> bool:
+        """Whether what follows this token is a new item of a subscript or a superscript."""
+        return before.kind in ("_{", "{", ",") and bool(self.brackets) and self.brackets[-1] in self.indices
 
     def _opens_block(self) -> bool:
         return self.first is not None and self.first.kind in ("model", "theory", "regime")
@@ -119,15 +153,22 @@ class Tokens:
             yield token.token("END"), ("END",)
 
     def _nest(self, token: Node) -> None:
-        in_interval = self.first is not None and self.first.kind == "param" and len(self.brackets) <= 1
         if token.kind in _CLOSERS:
             self.brackets.append(token)
+            if token.kind == "_{" or (token.kind == "{" and self.earlier.kind == "^"):
+                self.indices.add(token)
+            elif token.kind == "(" or self.earlier.text == spellings.INDICATOR:
+                self.factors.add(token)
+            if self.earlier.kind == "in" and token.kind != "{":
+                token.text = "in"  # an interval, which either bracket may close
         elif token.kind in (")", "]", "}"):
             if not self.brackets:
                 raise token.error(f"this {token.quoted} closes nothing")
             opening = self.brackets.pop()
-            if _CLOSERS[opening.kind] != token.kind and not in_interval:
+            if _CLOSERS[opening.kind] != token.kind and opening.text != "in":
                 raise opening.error(f"this {opening.quoted} is never closed")
+            if opening in self.factors or opening in self.indices:
+                self.closed = token
             if opening is self.index:
                 self.index = token
             if self.event_depth == len(self.brackets) and opening.kind != "_{":
@@ -145,6 +186,8 @@ class Tokens:
             case "word" | "NAME" if following.kind == "DOT" and self._may_name_a_model():
                 token.kind = "OWNER"
                 self.ahead.pop()
+            case "DRAWING":
+                self.drawn.update(re.findall(r"\w+", token.text))
             case "DOT":
                 raise token.error("the character `.` has no meaning here; a value that holds it needs quotes")
             case "word" if raised := self._raised_model(token):
@@ -158,12 +201,21 @@ class Tokens:
                 token.kind, token.text = "OWNER", name.text
             case "word":
                 return self._word(token, following)
-            case "_||_" if self.last.kind == "_||_":  # the sign is often set as two
+            case "or" if token.span.text == "||" and self._in_bars():  # E[|Y||X]
+                self.ahead.append(token.token("|", "|"))
+                self._bar(token)
+            case "|":
+                self._bar(token)
+            case "and" if self.last is self.index and token.span.text == "&":  # it only aligns
                 return ()
+            case "NUMBER" if token.text == "1" and self._is_indicator(token, following):
+                token.kind, token.text = "FUNCTION", spellings.INDICATOR
             case "," if following.kind == "}":
                 return ()
             case "{" if (
-                token.span.text == "\\{" and self.last.kind in (")", "]") and self._may_name_a_model()
+                token.span.text == "\\{"
+                and self.last.kind in (")", "]", "}", "NUMBER")
+                and self._may_name_a_model()
             ):
                 self.ahead.append(token)  # P(y)\{1 - P(y)\} is a product
                 for closer in self._group()[-1:]:
@@ -179,6 +231,39 @@ class Tokens:
                 self.ahead.append(token.token("in", "in"))
                 token.kind = "not"
         return (token.kind,)
+
+    def _in_bars(self) -> bool:
+        return bool(self.brackets) and self.brackets[-1].text == "|"
+
+    def _bar(self, token: Node) -> None:
+        """It opens an absolute value where no condition can start, and then the next such bar closes it."""
+        is_complete = self.last.kind in _COMPLETE and self.last is not self.index
+        if is_complete and self._in_bars():
+            token.kind = ")"
+            return
+        is_factor = (
+            self._may_name_a_model() and not self.relates and self.last.kind in ("NUMBER", ")", "]", "}")
+        )
+        if not is_complete or (is_factor and self.first and self.first.kind != "let"):
+            self.ahead.append(token.token("(", "|"))
+            token.kind, token.text = "FUNCTION", "abs"
+
+    def _is_indicator(self, token: Node, following: Node) -> bool:
+        """Also the plain 1 of 1{X=1}, which is a number unless it opens a factor and holds a relation."""
+        if token.kind == "NUMBER":
+            is_near = following.kind in ("(", "[", "{") and token.end == following.start
+            opens = (
+                is_near
+                and self.last.kind not in ("^", "=")
+                and (self.event_depth is not None or following.kind == "{")
+            )
+            return opens and any(
+                each.kind in ("=", "!=", "<", "<=", ">", ">=", "in") for each in self._group()
+            )
+        is_sure = token.text == spellings.INDICATOR or (token.text == "I" and _HOLLOW.match(token.span.text))
+        if is_sure and following.kind == "_{":  # 1_{X=1}
+            following.kind = "{"
+        return (is_sure or token.text in self.indicators) and following.kind in ("(", "[", "{")
 
     def _may_name_a_model(self) -> bool:
         statement = self.first.kind if self.first else ""
@@ -260,6 +345,14 @@ class Tokens:
             token.kind = token.text = spellings.BINDERS[binder[1]]
         elif self.last.kind in ("sum", "prod") or (self._opens_block() and not self.brackets):
             token.kind = "NAME"
+        elif self._is_indicator(token, following):
+            token.kind, token.text = "FUNCTION", spellings.INDICATOR
+        elif word == spellings.INDICATOR:  # as in Y = \text{1}
+            token.kind, token.text = "NUMBER", "1"
+        elif run := self._run_of_settings(word, following):
+            middle = min(token.start + len(run[1]), token.end - 1)
+            self.ahead.append(Node("word", [], run[2], token.source, middle, token.end))
+            token.kind, token.text, token.end = "NAME", run[1], middle
         elif self._is_weighted(word, following):
             self.ahead.append(token.token("word", "P"))
             token.kind, token.text = "NAME", word[:-1]
@@ -292,6 +385,15 @@ class Tokens:
             return "NAME", *keyword
         return (token.kind,)
 
+    def _run_of_settings(self, word: str, following: Node) -> re.Match[str] | None:
+        """The aM of Y_{aM_{a^*}}, or the x'z of y_{x'z}."""
+        if not self._begins_a_setting(self.last) or not (run := _SETTING.fullmatch(word)):
+            return None
+        is_nested = "'" in run[1] or run[3] or following.kind in ("_{", "^", "(")
+        options = (word, word.partition("_")[0])
+        is_new = self.names.isdisjoint(options) and self.drawn.isdisjoint(options)
+        return run if is_nested and is_new else None
+
     def _is_weighted(self, word: str, following: Node) -> bool:
         """The yP of `sum_y yP(y)`."""
         is_new = following.kind == "(" and word not in self.names and self._may_name_a_model()
@@ -299,6 +401,10 @@ class Tokens:
 
     def _misplaced_index(self, word: str, following: Node) -> str | None:
         """The language has neither max_x nor E_z[ ], and they should not pass for variables."""
+        if word in ("E", "P", "Pr") and following.kind == "^" and word not in self.names:
+            after = self._peek(5 if self._peek(2).kind == "{" else 3)
+            if after.kind in ("(", "[") and self._may_name_a_model():
+                return f"a power goes after the brackets, as in {word}[...]^2, and a model has a name"
         found = _INDEXED.fullmatch(word)
         if not found or word in self.names or not self._may_name_a_model():
             return None
@@ -393,4 +499,4 @@ class Tokens:
             return self._peek().kind == "_{"
         if self._peek().kind == "NEWLINE":
             return bool(self.brackets or self._measure(self._peek(2), self._peek(3)))
-        return self._peek().kind in _OPERANDS
+        return self._peek().kind in _OPERANDS or (self._peek().kind == "|" and self._may_name_a_model())

@@ -268,3 +268,36 @@ def test_what_a_graph_object_says_of_itself_is_not_dropped(said):
     networkx = pytest.importorskip("networkx")
     with pytest.raises(InputError, match="is not read"):
         graph_texts(networkx.DiGraph([("U", "X"), ("U", "Y")], **said))
+
+
+@pytest.mark.parametrize(
+    ("statements", "note"),
+    [
+        ("U [exogenous=True]; X [status=selected]", "not read: exogenous, status."),
+        ("X -> Y [Dir=both]", "not read: Dir."),
+        ('dir=both; hidden_nodes="U"', "not read: dir, hidden_nodes."),
+        ('label="U is unobserved"', "all are observed"),
+        ("U [shape=circle]", "drawn unlike its children"),
+        ("X -> Y [style=dashed]", "an ordinary arrow"),
+        ('rankdir=LR; node [shape=box, fontname=Arial]; X -> Y [color=red, dir=both, pos="1,2"]', ""),
+    ],
+)
+def test_the_answer_names_what_a_drawing_may_mean_and_does_not_say(statements, note):
+    for word in ("", "like"):
+        question = load(f"graph {word} digraph {{ {statements}; U -> {{X Y}} }}; check P(y) >= 0").questions[
+            0
+        ]
+        assert [note in each for each in question.theory.notes] == [True] * bool(note)
+
+
+def test_the_dot_of_igraph_goes_by_its_names():
+    text = "/* Created by igraph 0.10.8 */ digraph { 0 [name=X]; 1 [name=Y]; 0 -> 1 }"
+    assert edges(text) == {"X>Y"}
+    with pytest.raises(InputError, match="of its own"):
+        edges(text.replace("Y", "X"))
+
+
+@pytest.mark.parametrize("rest", ["Edge [source 0 target 1] ]", "] edge [source 0 target 1]"])
+def test_an_edge_that_gml_would_pass_over_is_refused(rest):
+    with pytest.raises(InputError, match="directly in its `graph`"):
+        edges(f"graph [ directed 1 {NODES} {rest}")

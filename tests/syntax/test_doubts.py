@@ -13,9 +13,9 @@ MODEL = "model M {{ U ~ uniform(0..3); V ~ bernoulli(1/2); X := {}; eval E[X] }}
 
 REFUSED = {
     "the variable is written": ["P(x > y)", "E[x * y]", "E[y^2]", "Var[x + y]", "P(Y=1 | x = z)"],
-    "the prime may be on y": ["P(y_x')", "P(y_x′ | x, y)"],
+    "the prime may be on y": ["$P(y_x')$", r"P(y_x' \mid x, y)"],
     "needs braces": ["E[Y^x=1] - E[Y^x=0]", "E[Y_X=1]", "Pr[Y^x=1 = 1]"],
-    "a part of": ["P(Y = X ⊕ Z)", "P(X xor Y = 1)", "P(Y = A or B)"],
+    "a part of": ["P(Y = A or B)"],
     "the variable again": ["sum_age P(Y=1 | age=age) P(age=age)"],
     "nothing here reads a": ["sum_a P(B | A) P(A)"],
     "which variable has this value": ["P(1 | x)", "E[Y | 1, z]"],
@@ -23,14 +23,28 @@ REFUSED = {
     "may set the variable": ["P(Y=1 | X<-1)"],
     "may be a product": ["P(A(not B))"],
     "several values": [r"P(W \in \{0\} \cup \{1\})", "P(W = (0 or 1))"],
-    "`**` for a power": ["E[S^1 - S^0]", "Q^1 - Q^0", "E[(X * Y)^1]"],
-    "takes no argument": ["Q(1) - Q(0)", "Q[1]"],
-    "needs brackets": ["2^1/2"],
-    "standard error": ["P(x) = 0.5 (0.02)"],
     "may be a range": ["P(x) = 0.2–0.4"],
     "an interval is": ["P(x) in {0..1}"],
     "equation number": ["P(x) = P(y)(3)"],
-    "put `and` before": ["P(x) = 0.5 P(y) = 0.3", "P(x) > 0 P(y) > 0", r"P(x) \qquad P(y)", "$P(x)$ $P(y)$"],
+    "put `and` before": [
+        "$P(x)$ $P(y)$",
+        r"\[ P(x) \] \[ P(y) \]",
+        *(f"P(x) = P(y) {gap} P(z) = 1" for gap in (r"\hspace{1cm}", r"\tag{1}", r"\qquad -")),
+        *(rf"\[ P(x) = P(y) \] \[ {sign}P(z) = 1 \]" for sign in ("", "-")),
+    ],
+    "is needed before": ["P(Y=Y(x) X=1)", "E[Y_{W=2X}]", "E[Y(x)(z)]", "E[Y_{x}(Z_{x'})]"],
+    "is no function": ["y(x)", "y(1)"],
+    "what this line goes on from": [r"P(y) = P(x) \\ - P(z) \le 1"],
+    "ask `separated`": [r"X \perp_G Y"],
+    "`a / b c`": ["E[Y / (1 + X)Z]", "E[1/2Y]"],
+    "takes an event": ["E[I(X)]", "E[I(X * Y)]", "I(X, Y)"],
+    "a list or an interval": ["P(W in [1, 3])"],
+    "which side": [r"P(x) = P(y) \in [0, 1]"],
+    "put it first": [r"P(y | x) = P(y) \implies X \perp Y \quad \forall x", r"P(y) > 0 \quad \exists y"],
+    "a space in LaTeX": [r"P(A \mid~B)"],
+    "takes two sides": ["X ⊥ Y ⊥̸ Z"],
+    "holds of all units": [r"Y(1) \ge Y(0)", r"Y_{X=1} \ge Y_{X=0}"],
+    "after the brackets": ["E^2[Y]", r"\mathbb{E}^{2}(Y)", "P^2(y)"],
 }
 
 
@@ -41,8 +55,6 @@ REFUSED = {
         (f"{TREATED} E[Y(D * Z)]", "may be a product"),
         ("var X, D in {x, y}; explain sum_x P(X=x)", "bound, and a value too"),
         (MODEL("V ^ 1"), "an `xor`"),
-        (MODEL("¬V * U"), "is negated"),
-        (MODEL("U = 1 or 2"), "several values"),
     ],
 )
 def test_a_likely_slip_is_refused(source, cause):
@@ -69,11 +81,16 @@ NOTED = {
     "is a chain": ["P(X != Y != Z)", "P(X = W > 1)", "P(x) > 0 = P(y) > 0"],
     "under the `do` too": ["P(Y=1 | do(X=0), X=1)"],
     "no marginal": ["P_x(x)"],
-    "no product": ["E[Y (X=1)]"],
+    "no product": ["E[Y (X=1)]", "E[Y(X==1)]"],
     "whole comparison": ["E[Y * X=1]"],
     "material implication": ["P(A -> B)"],
     "is no `or`": ["P((X == 1) | (Y == 1))", "P(W == 1 | W == 2)"],
     "natural value": ["P(Y=1 | do(age=age))"],
+    "its natural one": ["E[Y_{x, Z}]", "E[Y(X)]"],
+    "in every font": [r"P(\mathbf{X}=1, X=0)", "P(𝐱, 𝑥)"],
+    "LaTeX does not show": ["$P(x) - {P(y) + P(z)}$"],
+    "a part of the divisor": [r"P(x) / \sum_z P(y, z) \cdot P(x)"],
+    "at both its values": ["X _||_ Y | A"],
     "bind age'": ["sum_age E[age * Y] P(age)"],
 }
 
@@ -88,6 +105,10 @@ NOTED = {
         ("var X, Y; models M, N; check M.(sum_x P(y)) > N.P(y)", "does not read the x"),
         ("model M { U ~ normal(0, 4); X := U; eval Var[X] }", "no standard deviation"),
         (MODEL("U & V"), "each number but 0"),
+        (MODEL("¬V * U"), "negated as a whole"),
+        (MODEL("U = 1 or 2"), "several values"),
+        (MODEL("1 - V ∧ V"), "more loosely"),
+        (MODEL("V & U == 0"), "more loosely"),
     ],
 )
 def test_the_answer_states_a_reading_and_the_printed_question_has_it(source, reading):
@@ -96,6 +117,36 @@ def test_the_answer_states_a_reading_and_the_printed_question_has_it(source, rea
     if source.startswith(PLAIN):
         (again,) = load(PLAIN.removesuffix("explain") + command_text(question.command)).questions
         assert again.command == question.command
+
+
+@pytest.mark.parametrize(
+    ("written", "plain", "reading"),
+    [
+        ("P(y_x')", "P(y_{x'})", "prime in the subscript"),
+        ("P(Y_x=1 | X)", "P(Y_x=1 | x)", "shares the value x"),
+        ("P(Y = X xor Z)", "P((Y = X) xor z)", "no part of"),
+        ("P(y || x)", "P(y or x)", "is `or`"),
+        ("E[Y|X||Z=1]", "E[Y | x or Z=1]", "`abs( )`"),
+        ("E(Y - X)^2", "E[Y - X] ** 2", "a power of the mean"),
+        ("Q^1 - E[S^0]", "Q**1 - E[S**0]", "is a power"),
+        ("Q(2) + sum_y y(x)", "Q * 2 + sum_y y * x", "is no function"),
+        ("P(x) / P(y)/P(z)", "(P(x) / P(y)) / P(z)", "then again"),
+        ("2^1/2", "1", "needs brackets"),
+        ("2·3", "6", "no decimal"),
+        ("0.5 (0.02) + 0.1(6)", "0.61", "no standard error"),
+        (r"2\frac{1}{2}", "1", "no mixed number"),
+        ("P(x) -- P(y) +- P(z)", "P(x) - (-P(y)) - P(z)", "two signs"),
+        ("P(y) (x)", "P(y) * x", "no equation number"),
+        (r"P(x) \qquad P(y)", "P(x) * P(y)", "not two formulas"),
+        ("P(x) = 0.5 P(y) = 0.3", "P(x) = 0.5 * P(y) = 0.3", "needs `and`"),
+        (r"0 <= P(y) \; P(z) <= 1", "0 <= P(y) * P(z) <= 1", "needs `and`"),
+        ("prod_z P(z) prod_x P(x)", "prod_z (P(z) * (prod_x P(x)))", "inside the `prod`"),
+        ("Q = 0 iff Q = 1 iff Q > 0", "(Q = 0 iff Q = 1) iff Q > 0", "all are equivalent"),
+    ],
+)
+def test_what_the_first_release_defined_keeps_its_meaning_and_is_noted(written, plain, reading):
+    one, other = (load(f"{PLAIN} {each}").questions[0] for each in (written, plain))
+    assert one.command == other.command and reading in " ".join(one.theory.notes)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +174,7 @@ def test_a_note_belongs_to_its_own_question_and_shows_in_the_answer():
         *((w, "a parameter") for w in ["P(Y=1) = p", r"P(Y=1) < 1 - \epsilon", "P(Y > c)"]),
         *((w, "a named value") for w in ["P(Y=Yes | X=No)", "P(X=T)"]),
         *((w, "a label") for w in ["P(Y_{obs}=1)", "P_{exp}(y)", "E[Y^{obs}]"]),
-        *((w, "no name") for w in [r"P(Y = \mathbf{1})", r"P(y | \text{do(X)})", "P_0(y)", "P(y'x')"]),
+        *((w, "no name") for w in [r"P(Y = \mathbf{2})", r"P(y | \text{do(X)})", "P_0(y)", "P(y'x')"]),
         *((w, "a potential outcome") for w in ["E[Y1 - Y0]", "P(y | x1) - P(y | x0)"]),
     ],
 )
@@ -159,11 +210,59 @@ def test_variables_are_still_inferred():
         (r"{\rm P}(y) + {\mathbb{E}}[Y] \le 2\,.", "P(y) + E[Y] <= 2"),
         (r"\sum_y yP(y) + \sum_zp(z|x)", "sum_y y P(y) + sum_z P(z | x)"),
         ("pr(Y=1 | X=1)", "P(Y=1 | X=1)"),
+        (r"\frac14 + \frac 1{P(x)} + \frac{P(y)}2 + \sqrt2", "1/4 + 1 / P(x) + P(y) / 2 + sqrt(2)"),
+        ("E[Y_{xZ_{x^*}} - Y^{x^*Z^x}] + P(w_{w'z})", "E[Y_{x, Z_{x^*}} - Y_{x^*, Z_x}] + P(w_{w', z})"),
+        ("E[(1-X)Y + 2Z + Y_{X=1}(1-X)(1-Z)]", "E[(1-X) * Y + 2 * Z + Y_{X=1} * (1-X) * (1-Z)]"),
+        *(
+            (f"E[Y {indicator} Z]", "E[Y * (if X=1 then 1 else 0) * Z]")
+            for indicator in (r"\mathbb{1}(X=1)", r"\mathbf{1}\{X=1\}", "I[X=1]", "𝟙_{X=1}", "* 1{X=1}")
+        ),
+        (r"\mathbb{I}(x = x') P(x)", "(if x = x' then 1 else 0) * P(x)"),
+        (r"P(y~|~x) ~=~ P(y~\mid z)", "P(y | x) = P(y | z)"),
+        (r"P(y)\in[0,1]", "0 <= P(y) <= 1"),
+        (r"P(W \in (1, 3]) \not\in [0.5, \infty)", "not 0.5 <= P(1 < W <= 3)"),
+        (r"P(y|x) = P(y) \quad\forall x,y", "forall x, y: P(y | x) = P(y)"),
+        (r"P(y|x) = P(y),~\forall x, \forall y.", "forall x, y: P(y | x) = P(y)"),
+        (r"P(w) > 0 \text{ for all } w \ne 0", "forall w: w != 0 implies P(w) > 0"),
+        (
+            r"Y_x \perp X, \forall x \in X \\ P(z) > 0 && \forall z",
+            "(forall x: Y_x _||_ X) and forall z: P(z) > 0",
+        ),
+        (r"\begin{split} \sum_z & P(y|z) \\ & \times P(z) \end{split}", "sum_z P(y | z) P(z)"),
+        (
+            r"\forall x \in X: \exists w \in \{1, 2\}: P(x, w) > 0",
+            "forall x: exists w: w in {1, 2} and P(x, w) > 0",
+        ),
+        (r"2 \left( P(x) \right. \\ \left. + P(y) \right)", "2 (P(x) + P(y))"),
+        (r"X \perp\!\!\!\perp_P Y", "X _||_ Y"),
+        ("E[|Y - X||Z=1]", "E[abs(Y - X) | Z=1]"),
+        ("P(X=1\n & Y=1)", "P(X=1, Y=1)"),
+        (r"Y_{X=1}, Y^{X=0} \perp X, W \mid Z", "{Y_{X=1}, Y_{X=0}} _||_ {X, W} | Z"),
+        ("(X ⊥ Y, W | Z) ⇒ (X, Z ⊥ Y)", "X _||_ {Y, W} | Z implies {X, Z} _||_ Y"),
+        *(
+            (f"X, W {sign} Y | Z", "not {X, W} _||_ Y | Z")
+            for sign in (r"\not\perp", r"\not\!\perp\!\!\!\perp", r"\perp\!\!\not\perp", r"\nperp", "⊥\u0338")
+        ),
+        (r"|P(y|x) - P(y)| + 2\lvert P(z) \rvert", "abs(P(y | x) - P(y)) + 2 * abs(P(z))"),
+        (r"\sum_z \left| E[|Y - X| | z] \right|", "sum_z abs(E[abs(Y - X) | z])"),
     ],
 )
 def test_a_pasted_formula_is_the_plain_one(pasted, plain):
     one, other = (load(f"{PLAIN} {each}").questions[0].command for each in (pasted, plain))
     assert one == other
+
+
+@pytest.mark.parametrize("scope", ["graph X -> I", "graph dag { X -> I }"])
+def test_a_variable_called_i_is_no_indicator(scope):
+    texts = (r"E[I(X=1) * \mathbb{I}(X=1)]", "E[I_{X=1} * (if X=1 then 1 else 0)]")
+    one, other = (load(scope).extend(f"explain {each}").questions[0].command for each in texts)
+    assert one == other == load(f"{scope}; explain {texts[0]}").questions[0].command
+
+
+def test_a_name_of_a_drawing_is_not_cut_into_settings():
+    texts = ("E[Y_{pH_{X=1}}]", "E[Y_{pH = pH_{X=1}}]")
+    one, other = (load(f"graph dag {{ X -> pH -> Y }}; explain {each}").questions[0] for each in texts)
+    assert one.command == other.command
 
 
 def test_a_parameter_called_p_is_still_a_factor():
@@ -177,14 +276,11 @@ def test_a_parameter_called_p_is_still_a_factor():
         (r"P(x) > 0/\Pr(y) > 0", "put a space"),
         (r"0 \le \Pr(x)/\ \Pr(y) \le 1", "put a space"),
         ("P(y) ≤ 5 × 10−2", "power of ten"),
-        ("X ⊥\u0338Y", "not (X _||_ Y)"),
         ("P(y | ˆx)", "`ˆ` has no meaning"),
         (r"\max_x P(x)", "takes no index"),
         (r"\mathbb{E}_Z[E[Y | Z]]", "takes no index"),
-        ("|P(x) - P(y)| <= 1", "abs( )"),
-        (r"X \not\perp Y", "not (X _||_ Y)"),
-        (r"X, Y \perp Z", "in braces"),
-        ("(X ⊥ Y, W | Z) ⇒ (X ⊥ Y | Z)", "in braces"),
+        (r"P(x) \not\le 1", "write `not`"),
+        ("X ⊥ Y, W ⊥ Z", "in braces"),
     ],
 )
 def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
