@@ -30,7 +30,7 @@ _NOT_VARIABLES = ("positive", "markovian", "true", "false")
 _OTHER_FUNCTIONS = re.compile(
     r"(?:[fgh]|Ind|ln|log[0-9]*|exp|logit|expit|sig?n|cos|floor|ceil|round|(?i:var|cov|do|see|set|obs))\s*\("
     r"|(?i:not|and|or|xor|min|max|abs|sum|int|pa(?:rents)?)[(\[]|(?i:pa|do)_\{?\w\b|∞|\\infty"
-    r"|(?:I|\\\w+\{[I1]\}|[a-z][A-Z](?=_))[_(\[]"
+    r"|(?:I|\\\w+\{I\})[_(\[]"
 )
 _ACCENTED = re.compile(".[\u0302-\u0305\u030c\u20d7]")  # a hat, a tilde, a bar, a check or an arrow
 _AS_LATIN = str.maketrans("АВСЕНКМОРТХУасеорхуΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABCEHKMOPTXYaceopxyABEZHIKMNOPTYXo")
@@ -215,6 +215,9 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
             scope.names.remark(place, "is R under an intervention, and no indicator of what is missing")
         if name.isupper() and name.isalpha() and (len(name) == 2 or (len(name) == 3 and name[0] in "UVWXYZ")):
             scope.names.remark(place, f"is one variable, and not the set {{{', '.join(name)}}}")
+        flat = re.fullmatch("([A-Za-z])([a-z]'*|[0-9]+[a-z]?)", name) if "column" not in uses else None
+        if flat and (name[0] == "Y" or any(map(scope.names.symbol, flat.groups()))):
+            scope.names.remark(place, f"is a variable of its own, and not {flat[1]} with an index or a mark")
         is_small = place.span.text.lstrip("\\").islower()
         if uses == {"value"} and (is_small or name in ("M", "N")):
             scope.names.remark(place, f"speaks of a variable {name}, and is no named value")

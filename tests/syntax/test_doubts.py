@@ -191,6 +191,7 @@ def test_variables_are_still_inferred():
     question = load_question("explain", "sum_z P(y_{xzw}) + P(X=M) + E[max_dose | A0=1, A1=1] + P(V_t=1)")
     assert set(question.theory.domains) == {*"ZYXWMVT", "max_dose", "A0", "A1"}
     assert ["no label, time or unit" in note for note in question.theory.notes].count(True) == 1
+    assert set(load_question("explain", "E[Y_{aM_{a^*}}]").theory.domains) == {*"YAM"}
     assert "no named value" in load_question("explain", "P(Y=1 | do(T=x))").theory.notes[0]
 
 
@@ -295,6 +296,9 @@ def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
         ("(X ⊥ YW | Z) ⇒ (X ⊥ Y | Z)", {}, "not the set {Y, W}"),
         ("P(y | R_y=1) >= 0", {}, "no indicator"),
         ("P(Y=1 | Sex=M) >= 0", {}, "no named value"),
+        ("Ya ⊥ A", {}, "not Y with an index"),
+        ("P(Y1=1) >= P(Y=1, X=1)", {}, "not Y with an index"),
+        ("P(y | x0) = P(y | x)", {}, "not x with an index"),
         ("P(Y > 5) = 0", {}, "never holds"),
         ("E[Y(t) | D=t] = E[Y | D=t]", {"treatment": "D"}, "setting a variable T"),
         ("P_m(y | x) >= 0", {}, "is no label"),
