@@ -219,6 +219,15 @@ def measure(node: Node, subjects: Sequence[Node], conditions: Sequence[Node], na
             names.remark(node, "is conditional: its `|` is no `or`")
 
 
+def settings(items: Sequence[Node], names: Names, bound: Sequence[str]) -> None:
+    """Many write Y(x, M) for the outcome at the value that M takes by itself."""
+    for item in (item for item in items if item.kind == "NAME"):
+        for name in [item.text] if item.text in names or "_" in item.text else item.text:
+            is_bare = name in names.domains and name not in bound and not names.is_proposition(name)
+            if is_bare and not name.islower():
+                names.remark(item, f"sets {name} to each value; for its natural one, write {name}={name}")
+
+
 def intervention(node: Node, found: Prob | Mean, names: Names) -> None:
     done = {variable for variable, value in found.do if isinstance(value, Const | Symbol)}
     subjects, given = (
@@ -259,7 +268,7 @@ def _is_level(side: Expr) -> bool:
 
 
 def numbers(parts: Sequence[tuple[Node, Expr]], whole: Sequence[Expr], names: Names) -> None:
-    """Parts of events that compute with symbols. In P(x > y) those were meant as variables."""
+    """Parts of events that compute with symbols. In P(x > y) those may be meant as variables."""
     free = {symbol for expr in whole for symbol in free_symbols(expr)}
     values = {symbol for expr in whole for part in walk(expr) for symbol in _values(part)}
     for node, part in parts:
@@ -267,10 +276,9 @@ def numbers(parts: Sequence[tuple[Node, Expr]], whole: Sequence[Expr], names: Na
             is_idle, is_fixed = symbol not in values, not outcomes_in(part)
             words = f"{text(symbol)} stands for a value of {symbol.variable}"
             is_printed = isinstance(part, Compare) and isinstance(part.left, Const) and part.right == symbol
-            if is_idle and is_fixed and not is_printed:
-                if re.search("_[0-9]+$", symbol.name):  # econometrics writes E[y_1 - y_0]
-                    words += f"; a potential outcome is written {symbol.variable}_1 after `treatment D`"
-                _refuse(node, f"{words}; the variable is written {symbol.variable}")
+            if is_idle and is_fixed and not is_printed and re.search("_[0-9]+$", symbol.name):  # E[y_1 - y_0]
+                hint = f"a potential outcome is written {symbol.variable}_1 after `treatment D`"
+                _refuse(node, f"{words}; {hint}")
             if is_idle or is_fixed:
                 names.remark(node, f"is for all values of {text(symbol)}: {words}, and not for the variable")
 

@@ -363,6 +363,7 @@ class EventResolver(Resolver):
 
     def _subscript(self, base: Node, items: list[Node]) -> Expr:
         items = [self._treated(base, items[0]), *items[1:]]
+        doubts.settings(items, self.names, self.bound)
         if base.text in self.domains:
             return Outcome(base.text, self.settings(items))
         symbol = self.names.symbol(base.text)

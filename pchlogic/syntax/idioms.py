@@ -12,12 +12,12 @@ _SPACED = frozenset({"|", ",", "=", "!=", "<", "<=", ">", ">=", "_||_", "+", "-"
 
 
 def rewritten(tokens: list[Node]) -> list[Node]:
-    """The last token is the end of the text. Each rule may change the list around its own token only."""
+    """The last token is the end of the text. The rules go backwards, since they insert and delete."""
+    if _RULES.keys().isdisjoint([token.kind for token in tokens]):
+        return tokens
     for place in reversed(range(len(tokens))):
         if place < len(tokens) and (rule := _RULES.get(tokens[place].kind)):
             rule(tokens, place)
-    if stray := next((token for token in tokens if token.kind == "\\not"), None):
-        raise stray.error(DENIAL)
     return tokens
 
 
@@ -81,6 +81,8 @@ def _stroke(tokens: list[Node], place: int) -> None:
     elif sign := next((each for each in (after, before) if each.kind == "_||_"), None):
         sign.text, sign.start, sign.end = "not", min(sign.start, token.start), max(sign.end, token.end)
         del tokens[place]
+    else:
+        raise token.error(DENIAL)
 
 
 def _independence(tokens: list[Node], place: int) -> None:

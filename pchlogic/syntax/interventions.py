@@ -115,8 +115,6 @@ class _Reading:
             case Node("negation", [_, Node("NAME", _, name)]) if names.is_proposition(name):
                 self._set(name, Const(0), item, done)
             case Node("NAME" | "STRING", _, name) if symbol := names.symbol(name):
-                if name in names.domains and name != symbol.name and not (done or names.is_proposition(name)):
-                    names.remark(item, f"sets {name} to each value; for its natural one, write {name}={name}")
                 self._set(
                     symbol.variable, events.unstated(name) if name in names.domains else symbol, item, done
                 )

@@ -12,7 +12,6 @@ TREATED = "var D in 0..2; var Y, Z; treatment D; explain"
 MODEL = "model M {{ U ~ uniform(0..3); V ~ bernoulli(1/2); X := {}; eval E[X] }}".format
 
 REFUSED = {
-    "the variable is written": ["P(x > y)", "E[x * y]", "E[y^2]", "Var[x + y]", "P(Y=1 | x = z)"],
     "the prime may be on y": ["$P(y_x')$", r"P(y_x' \mid x, y)"],
     "needs braces": ["E[Y^x=1] - E[Y^x=0]", "E[Y_X=1]", "Pr[Y^x=1 = 1]"],
     "a part of": ["P(Y = A or B)"],
@@ -64,7 +63,7 @@ def test_a_likely_slip_is_refused(source, cause):
 
 
 NOTED = {
-    "not for the variable": ["E[Y * x]", "P(x > y) + P(x, y)"],
+    "not for the variable": ["E[Y * x]", "P(x > y)", "E[x * y]", "E[y^2]", "Var[x + y]", "P(Y=1 | x = z)"],
     "an index such as 1 is no value": ["P(y | x_1) > P(y | x_0)"],
     "the event is A": ["P(a | b)"],
     "neither a complement": ["P(Y=1 | X')"],
