@@ -22,6 +22,7 @@ from typing import TypeAlias
 from pchlogic.engines.lp.cone import Cone
 from pchlogic.engines.lp.program import Event, Optimum, Program, Row
 from pchlogic.engines.lp.rationals import Rational, primitive
+from pchlogic.graphs.cliques import all_siblings
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, linked
 from pchlogic.models.laws import Law
@@ -49,7 +50,7 @@ def cliques_at_hubs(diagram: Diagram, domains: Domains) -> Sequence[Sequence[str
     inner = [v for v in diagram.nodes if siblings[v]]
     rest = [v for v in inner if len(siblings[v]) < len(inner) - 1]
     groups = sorted(linked(rest, lambda v: (frozenset((v, w)) for w in siblings[v] if w in rest)), key=bits)
-    joined = all(b in siblings[a] for group in groups for a, b in itertools.combinations(group, 2))
+    joined = all(all_siblings(diagram, group) for group in groups)
     return groups if joined and all(bits(leaf) <= math.log2(_TYPES) for leaf in groups[:-1]) else None
 
 

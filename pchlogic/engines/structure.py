@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from pchlogic.engines.system import Law, Point, System, Unordered, cells_of
+from pchlogic.graphs.cliques import all_siblings
 from pchlogic.kernel import budget
 from pchlogic.kernel.frame import Cell, Frame, Table
 from pchlogic.kernel.polynomials import subtract
@@ -62,10 +63,7 @@ def demands(system: System) -> list[Fact]:
 
 def free(frame: Frame, cells: Iterable[Cell]) -> bool:
     """Whether the frame allows these cells any joint law."""
-    if frame.diagram is None:
-        return True
-    siblings = frame.diagram.siblings
-    return all(b in siblings[a] for a, b in itertools.combinations({variable for variable, _ in cells}, 2))
+    return frame.diagram is None or all_siblings(frame.diagram, {variable for variable, _ in cells})
 
 
 def has_gaps(system: System) -> bool:

@@ -12,7 +12,8 @@ from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 from pchlogic.engines.tasks import Task, gather
-from pchlogic.kernel.core import Root
+from pchlogic.kernel import core
+from pchlogic.kernel.core import Every, Formula, Parameter, Root, Some, Term, do, probability
 from pchlogic.kernel.diagram import Edge, linked
 from pchlogic.kernel.encoding import FALSE, Sign
 from pchlogic.kernel.frame import Cell, Frame, Quotient, Table
@@ -233,3 +234,20 @@ def numbered(
     tables = {x: table for x in unknowns if (table := frame.table(x))}
     events = {x: tuple((places[cell], value) for cell, value in table) for x, table in tables.items()}
     return [frame.sizes[variable] for variable, _ in places], events
+
+
+def parts_of(fact: Fact) -> tuple[Formula, ...]:
+    assert isinstance(fact.says, Every | Some)
+    return fact.says.parts
+
+
+def term_of(frame: Frame, unknown: int) -> Term:
+    """The probability of a table, or else the parameter or the root."""
+    meaning, domains = frame.meanings[unknown], frame.theory.domains
+    if isinstance(meaning, Parameter | Root):
+        return meaning
+    assert isinstance(meaning, tuple)
+    return probability(
+        (core.Outcome(v, do((p, domains[p][at]) for p, at in setting)), domains[v][value])
+        for (v, setting), value in meaning
+    )

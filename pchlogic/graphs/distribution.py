@@ -130,14 +130,14 @@ def entry(source: Source, domains: Domains) -> Prob:
     def test(part: Expr) -> Expr:
         if not isinstance(part, Outcome):
             return part
-        taken.append(_fresh(part.variable, domains, taken))
+        taken.append(fresh_symbol(part.variable, domains, taken))
         return Compare("=", part, taken[-1])
 
     event, given = (list(map(test, parts)) for parts in (source.columns, source.given))
     return Prob(conjunction(event), conjunction(given) if given else None, source.do)
 
 
-def _fresh(variable: str, domains: Domains, taken: Container[Symbol]) -> Symbol:
+def fresh_symbol(variable: str, domains: Domains, taken: Container[Symbol]) -> Symbol:
     symbols = (symbol_for(variable, domains, primes) for primes in itertools.count())
     return next(symbol for symbol in symbols if symbol not in taken)
 
@@ -155,7 +155,7 @@ def positivity(source: Source, domains: Domains) -> Iterator[Formula]:
     for outcome, value in (*_valued(source.columns), *_valued(source.given)):
         if outcome.variable not in dict(source.do + outcome.settings):
             # With a symbol of its own, which `forall` lets coincide with the others.
-            to = _fresh(outcome.variable, domains, taken) if value is None else Const(value)
+            to = fresh_symbol(outcome.variable, domains, taken) if value is None else Const(value)
             choices.setdefault(outcome.variable, []).append(Compare("=", outcome, to))
     for tests in itertools.product(*choices.values()) if choices else ():
         claim = Compare(">", Prob(conjunction(tests), None, source.do), Const(0))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias, TypeVar
 
 from pchlogic.kernel import budget
@@ -47,12 +47,22 @@ def assemble(
         mechanisms.update(own)
         taken.update(name for block in blocks for name in block.names)
     governed = {variable for law in laws for variable in law.variables}
-    for variable, values in domains.items():
-        if spread and variable not in governed and len(values) > 1:
-            taken.add(source := fresh(f"U_{variable}", taken))
+    model = Model(name, domains, tuple(noise), mechanisms)
+    return with_dice(model, domains, [v for v in domains if v not in governed]) if spread else model
+
+
+def with_dice(model: Model, domains: Domains, names: Iterable[str] | None = None) -> Model:
+    """Over these domains, where each named variable, by default each new one, is an independent fair die."""
+    noise, mechanisms = list(model.noise), dict(model.mechanisms)
+    taken = {name for block in noise for name in block.names}
+    for variable in [v for v in domains if v not in mechanisms] if names is None else names:
+        if len(values := domains[variable]) == 1:
+            mechanisms[variable] = Const(values[0])
+        else:
+            taken.add(source := fresh(f"U_{variable}", domains, taken))
             noise.append(Noise.die(source, values))
             mechanisms[variable] = Outcome(source)
-    return Model(name, domains, tuple(noise), mechanisms)
+    return replace(model, domains=domains, noise=tuple(noise), mechanisms=mechanisms)
 
 
 def realise(

@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from pchlogic.graphs.chain_graphs import graph_of
+from pchlogic.graphs.cliques import arcs_within
 from pchlogic.kernel.diagram import Diagram, reach
 from pchlogic.models.theory import Assumption, Holds, Order, Theory
 from pchlogic.syntax.ground import bindings, substitute
@@ -56,14 +57,12 @@ def with_diagram(theory: Theory) -> Theory:
     ):
         return theory
     order = sorted(domains, key=counts.__getitem__, reverse=True)
-    said = [
-        part for each in theory.assumptions if isinstance(each, Holds) for part in conjuncts(each.formula)
-    ]
+    said = [part for formula in theory.formulas for part in conjuncts(formula)]
     equal = [pair for formula in said for pair in _equated(formula, domains)]
     parents = {v: _parents(v, order[:n], equal, domains) for n, v in enumerate(order)}
     blocks = _blocks(order, [f for f in said if isinstance(f, Independent) and not f.given], parents, domains)
     arrows = tuple((parent, v) for v in order for parent in parents[v])
-    arcs = tuple(pair for block in blocks for pair in itertools.combinations(block, 2))
+    arcs = arcs_within(blocks)
     return replace(theory, diagram=Diagram(tuple(domains), arrows, arcs))
 
 
@@ -75,14 +74,15 @@ def for_claims(theory: Theory) -> Theory:
 
 def named_graphs(theory: Theory, asked: Sequence[Formula]) -> tuple[Diagram, ...]:
     """Those of each `markov(G)` and its kin, in the assumptions and in what is asked."""
-    said = (each.formula for each in theory.assumptions if isinstance(each, Holds))
-    found = (node for formula in (*said, *asked) for node in walk(formula) if isinstance(node, Property))
+    found = (
+        node for formula in (*theory.formulas, *asked) for node in walk(formula) if isinstance(node, Property)
+    )
     return tuple(dict.fromkeys(graph_of(node.paths, tuple(theory.domains)) for node in found))
 
 
 def causal_networks(theory: Theory) -> Iterator[Diagram]:
     """Each G on all the variables for which it assumes `cbn(G)`. Do-calculus holds by such a graph."""
-    parts = [each.formula for each in theory.assumptions if isinstance(each, Holds)]
+    parts = theory.formulas
     for part in parts:
         if not isinstance(part, Property):
             parts += part.operands if isinstance(part, Connective) and part.connector == "and" else ()

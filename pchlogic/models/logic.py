@@ -1,6 +1,7 @@
 """Core formulas that are built by a program, with their constants folded away."""
 
 from collections.abc import Iterable
+from fractions import Fraction
 
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import (
@@ -11,7 +12,9 @@ from pchlogic.kernel.core import (
     Formula,
     Mean,
     Not,
+    Operation,
     Product,
+    Quantity,
     Rational,
     Relation,
     Some,
@@ -70,3 +73,21 @@ def combination(weighted: Iterable[tuple[Rational, Term]]) -> Term:
 
 def _times(number: Rational, term: Term) -> Term:
     return Product((number, *term.parts) if isinstance(term, Product) else (number, term))
+
+
+def conjuncts(formula: Formula) -> list[Formula]:
+    return [x for part in formula.parts for x in conjuncts(part)] if isinstance(formula, Every) else [formula]
+
+
+def quantity_of(term: Term) -> Quantity | None:
+    """The quantity of which the term is the mean, if it is linear."""
+    match term:
+        case int() | Fraction():
+            return term
+        case Mean(quantity):
+            return quantity
+        case Sum(parts) | Product((int() | Fraction(), _) as parts):
+            inner = [each for part in parts if (each := quantity_of(part)) is not None]
+            if len(inner) == len(parts):
+                return Operation("+" if isinstance(term, Sum) else "*", tuple(inner))
+    return None

@@ -128,7 +128,7 @@ def unschematic(*whole: Schema) -> list[Expr]:
                 return Outcome(variable, tuple((str(name), shown(value)) for name, value in pairs))
             case Form("sum" | "all" as head, (*_, body)):
                 return Bind("sum" if head == "sum" else "forall", tuple(map(named, part.bound)), shown(body))
-            case Form("E", (quantity,)) if all(map(is_test, factors := _factors(quantity))):
+            case Form("E", (quantity,)) if all(map(is_test, factors := factors_of(quantity))):
                 return Prob(conjunction(map(shown, factors)))
             case Form(head, parts):
                 return _from_parts(head, tuple(map(shown, parts)))
@@ -137,9 +137,9 @@ def unschematic(*whole: Schema) -> list[Expr]:
     return list(map(shown, whole))
 
 
-def _factors(quantity: Schema) -> list[Schema]:
+def factors_of(quantity: Schema) -> list[Schema]:
     if isinstance(quantity, Form) and quantity.head in ("*", "and"):
-        return [factor for part in quantity.parts for factor in _factors(part)]
+        return [factor for part in quantity.parts for factor in factors_of(part)]
     return [quantity]
 
 

@@ -10,7 +10,7 @@ from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.models import question as commands
 from pchlogic.models.question import Command, Question
-from pchlogic.models.theory import Agrees, Data, Holds
+from pchlogic.models.theory import Agrees, Data
 from pchlogic.syntax.any_values import ANY, AnyValues
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.text import name_text, text
@@ -96,11 +96,10 @@ def expressions(question: Question) -> list[Expr]:
     parts = (
         p for value in vars(question.command).values() for p in (value if type(value) is tuple else [value])
     )
-    said = (each.formula for each in question.theory.assumptions if isinstance(each, Holds))
     asked = [part for part in parts if isinstance(part, Expr)]
     lowers = (node.lower for expr in asked for node in walk(expr) if isinstance(node, Collapses))
     tables = (joint.carrier for lower in lowers if not isinstance(lower, int) for joint in lower)
-    return [*asked, *tables, *said]
+    return [*asked, *tables, *question.theory.formulas]
 
 
 def named_values(question: Question, *more: Expr) -> dict[str, list[int]]:

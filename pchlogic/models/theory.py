@@ -124,6 +124,14 @@ class Theory:
     def says(self, kind: type[Assumption]) -> bool:
         return any(isinstance(assumption, kind) for assumption in self.assumptions)
 
+    def assuming(self, *more: Assumption) -> Theory:
+        return replace(self, assumptions=(*self.assumptions, *more))
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """Those that are assumed to hold."""
+        return [each.formula for each in self.assumptions if isinstance(each, Holds)]
+
     def given(self, sources: Sequence[Source]) -> Theory:
         """Without the tables that these distributions determine, whose numbers give way to formulas."""
         views = [view for source in sources for view in plain_views(source)]

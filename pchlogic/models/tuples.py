@@ -11,6 +11,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pchlogic.graphs.cliques import arcs_within
 from pchlogic.kernel import budget, core
 from pchlogic.kernel import theory as theories
 from pchlogic.kernel.claims import Scope
@@ -259,5 +260,5 @@ def structure_of(member: Theory | Model) -> Diagram | None:
         return member.structure
     nodes = tuple(member.domains)
     arrows = ((p, v) for v in nodes for p in inputs(member, v) if p in member.domains)
-    arcs = (pair for group in components(member) for pair in itertools.combinations(group, 2))
-    return Diagram(nodes, tuple(arrows), tuple(arcs))
+    arcs = arcs_within(components(member))
+    return Diagram(nodes, tuple(arrows), arcs)

@@ -129,9 +129,7 @@ class Union:
     def _apart(self, a: int, b: int) -> bool:
         """Whether faithfulness is seen to leave them no edge."""
         x, y = self.nodes[a], self.nodes[b]
-        said = (
-            f for each in self.theory.assumptions if isinstance(each, Holds) for f in conjuncts(each.formula)
-        )
+        said = (f for each in self.theory.formulas for f in conjuncts(each))
         sets = filter(None, map(self._sets, said))
         return self.theory.faithful and (
             any(left >> a & right >> b & 1 or left >> b & right >> a & 1 for left, right, _ in sets)
@@ -140,9 +138,7 @@ class Union:
 
     def _admits(self, each: EquivalenceClass) -> bool:
         theory = self.theory
-        if any(
-            isinstance(a, Holds) and self.truth(a.formula, each.graph) is False for a in theory.assumptions
-        ):
+        if any(self.truth(formula, each.graph) is False for formula in theory.formulas):
             return False
         diagram = diagram_with(self.nodes, each.mag)
         for law in self.observed:

@@ -29,6 +29,7 @@ from pchlogic.engines.tasks import (
     seconded,
 )
 from pchlogic.errors import InputError
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget, claims, core
@@ -405,8 +406,7 @@ def _complete(question: Question) -> Diagram:
         (each.variables for each in theory.assumptions if isinstance(each, Order)), key=len, default=()
     )
     order = sorted(theory.domains, key=lambda v: (v in variables(term), v in read))
-    edges = tuple(itertools.combinations(stated if len(stated) == len(order) else order, 2))
-    return Diagram(tuple(theory.domains), edges, edges)
+    return complete_diagram(stated if len(stated) == len(order) else order, nodes=theory.domains)
 
 
 def _pinned(term: Term) -> bool:

@@ -24,7 +24,7 @@ from pchlogic.kernel.product import translated
 from pchlogic.models.question import Bound, Question
 from pchlogic.models.scm import Real
 from pchlogic.models.theory import Theory
-from pchlogic.questions.answers import Answer, Evidence, Inconsistent, Interval, Options, Tabulation, Verdict
+from pchlogic.questions.answers import Answer, Inconsistent, Interval, Options, Tabulation, Verdict
 from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.evidence.proofs import (
     evidence,
@@ -36,10 +36,10 @@ from pchlogic.questions.evidence.proofs import (
     search_of,
 )
 from pchlogic.questions.tabled import NO_MODEL, Floor, first_bounds, highest, proof_steps, says_nothing
+from pchlogic.questions.trust import weakest_of
 from pchlogic.syntax.ground import bindings, free_symbols
 from pchlogic.syntax.tree import Expr
 
-WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "certificate")
 _HEAD_START = 300_000  # steps of a search with more confounding, before the exact one begins
 
 
@@ -200,7 +200,7 @@ def _tabulated(theory: Theory, term: Expr, rows: Sequence[Interval], listed: tup
         return rows[0]
     return Tabulation(
         verdict=Verdict.SHARP if all(row.verdict == Verdict.SHARP for row in rows) else Verdict.OUTER,
-        evidence=min((row.evidence for row in rows), key=WEAKEST_FIRST.index),
+        evidence=weakest_of(row.evidence for row in rows),
         provisos=listed,
         rows=tuple(zip(bindings(term, theory.domains), rows, strict=True)),
     )

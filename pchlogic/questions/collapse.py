@@ -22,7 +22,6 @@ from pchlogic.models.question import Collapse, Identify, Question
 from pchlogic.models.theory import Holds, Positive, Theory
 from pchlogic.questions.answers import (
     Answer,
-    Evidence,
     Grounds,
     Identification,
     Line,
@@ -34,6 +33,7 @@ from pchlogic.questions.evidence.problems import collapse_problem
 from pchlogic.questions.evidence.proofs import example, presupposed
 from pchlogic.questions.identify import answer_identify
 from pchlogic.questions.pair_search import PairSearch
+from pchlogic.questions.trust import by_algorithm
 from pchlogic.syntax.ground import bindings, ground
 from pchlogic.syntax.tree import Compare, Const, Outcome, Prob, Term, conjunction
 
@@ -165,8 +165,9 @@ def _by_identification(pairs: PairSearch, diagram: Diagram) -> Answer:
     else:
         raise NotApplicable
     by = Grounds(estimand=answer.estimand) if term is pairs.higher else None
-    rests_on: Evidence = "solver" if answer.evidence == "solver" else "algorithm"
-    return Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, explanation=(reason,), grounds=by)
+    return Answer(
+        verdict=Verdict.COLLAPSES, evidence=by_algorithm(answer.evidence), explanation=(reason,), grounds=by
+    )
 
 
 def _hardest_effect(theory: Theory, diagram: Diagram) -> Term:

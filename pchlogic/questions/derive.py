@@ -75,8 +75,9 @@ def answer_derive(question: Question, theory: Theory, diagram: Diagram, options:
     binary = {variable for variable, values in theory.domains.items() if len(values) == 2}
     binary.difference_update(open_variables(theory.domains))
     calculus = Calculus(diagram, theory.domains, theory.single_world, frozenset(binary))
-    said = (each.formula for each in theory.assumptions if isinstance(each, Holds))
-    laws = [each for each in said if written and not written.noise.keys().isdisjoint(variables(each))]
+    laws = [
+        each for each in theory.formulas if written and not written.noise.keys().isdisjoint(variables(each))
+    ]
     inquiry = _Inquiry(calculus, theory, populations, options, laws)
     whole = written.command.steps if written and isinstance(written.command, Derive) else ()
     with_noise = tuple(map(populations.term, whole)) if draws(*whole) else command.steps

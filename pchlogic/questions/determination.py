@@ -20,6 +20,7 @@ from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation
 from pchlogic.engines.tasks import GROWTH, retried
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.distribution import Distribution, plain_views, positivity
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every
@@ -146,14 +147,13 @@ class _Inquiry:
         # A term names its outcome before its treatment, so the reverse order is the likelier one.
         lists = itertools.islice(itertools.permutations(reversed(own)), _ORDERS)
         for order in dict.fromkeys(Diagram((*others, *each), stated).order for each in lists):
-            pairs = tuple(itertools.combinations(order, 2))
-            yield Diagram(nodes, pairs, pairs)
+            yield complete_diagram(order, nodes=nodes)
 
     @cached_property
     def _positive(self) -> Theory:
         plain = (source for source in self.sources if isinstance(source, Distribution))
         positive = tuple(Holds(source.positivity(self.theory.domains)) for source in plain)
-        return replace(self.theory, assumptions=(*self.theory.assumptions, *positive))
+        return self.theory.assuming(*positive)
 
     def _proves(self, estimand: Term) -> bool:
         claims = Compare("=", self.term, estimand), *definedness(self.term, estimand, self.theory.domains)

@@ -27,6 +27,7 @@ from pchlogic.models.question import Question
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Agrees, Data
 from pchlogic.models.tuples import statements
+from pchlogic.questions.advice import advised
 from pchlogic.questions.answers import Answer, Options, Unknown
 from pchlogic.questions.expectations import meets
 from pchlogic.questions.regimes import in_regimes
@@ -192,15 +193,11 @@ def _advised(question: Question, answer: Answer) -> Answer:
     if not isinstance(answer, Unknown) or not answer.reason.endswith("the time-out was reached"):
         return answer
     theory = question.theory
-    has_larger = any(type(domain) is tuple and len(domain) > 2 for domain in theory.domains.values())
-    advice = {
-        "a longer time-out": True,
+    own = {
         "one diagram in place of the class": question.over_union,
-        "smaller domains": has_larger,
         "fewer variables": len(theory.domains) > 3,
     }
-    fitting = "; ".join(words for words, fits in advice.items() if fits)
-    return replace(answer, reason=f"{answer.reason}. What may help: {fitting}")
+    return replace(answer, reason=advised(budget.OutOfTime(answer.reason), theory, own))
 
 
 def _handler_of(question: Question) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeAlias
 
 from pchlogic.kernel import budget
@@ -79,7 +78,7 @@ def meets(question: Question, answer: Answer, oracle: Oracle) -> bool:
             case Envelope(verdict=Verdict.SHARP) if lower and upper:
                 return equal(Apply("max", found.lower), lower) and equal(Apply("min", found.upper), upper)
             case Answer(verdict=Verdict.IDENTIFIABLE) if lower and isinstance(question.command, Identify):
-                positive = replace(question.theory, assumptions=(*question.theory.assumptions, Positive()))
+                positive = question.theory.assuming(Positive())
                 own = found.estimand if isinstance(found, Identification) else question.command.term
                 return equal(own, lower, positive)
             case Tabulation(rows=rows):

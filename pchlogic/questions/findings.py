@@ -129,7 +129,7 @@ class Findings:
         domains = self.theory.domains
         claims = (source.positivity(domains) for source in self.command.distributions)
         small = (c for c in claims if math.prod(len(domains[v]) for v in variables(c)) <= _POSITIVE_CELLS)
-        return replace(self.theory, assumptions=(*self.theory.assumptions, *map(Holds, small)))
+        return self.theory.assuming(*map(Holds, small))
 
     def _example(self, theory: Theory) -> Model | Answer:
         """A model in which the term is defined, or else the answer that says why none was found."""
@@ -137,9 +137,9 @@ class Findings:
 
         needs = tuple(map(Holds, provisos(self.command.term)))
         dice = self.problem.completed(Model("Example", {}, (), {}))
-        if not breach(dice, replace(self.theory, assumptions=self.theory.assumptions + needs)):
+        if not breach(dice, self.theory.assuming(*needs)):
             return dice
-        theory = replace(theory, assumptions=theory.assumptions + needs)
+        theory = theory.assuming(*needs)
         found = self._ask(Find(Const(1)), theory)
         if found.verdict == Verdict.UNSAT:  # `check` says which statements conflict
             return self._ask(Check(Const(1)), theory)
@@ -164,7 +164,8 @@ def _spelled(term: Term, theory: Theory) -> Term:
     """Each parameter that an assumption equates with a term in probabilities gives way to that term."""
     if not isinstance(term, Param):
         return rebuild(term, lambda child: _spelled(child, theory)) if has_parameter(term) else term
-    said = (a.formula for a in theory.assumptions if isinstance(a, Holds))
-    equations = (f for f in said if isinstance(f, Compare) and f.relation == "=" and not free_symbols(f))
+    equations = (
+        f for f in theory.formulas if isinstance(f, Compare) and f.relation == "=" and not free_symbols(f)
+    )
     others = (b for f in equations for a, b in ((f.left, f.right), (f.right, f.left)) if a == term)
     return next((other for other in others if not has_parameter(other)), term)

@@ -19,6 +19,7 @@ from pchlogic.engines.identification.projection import Neighbourhood
 from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.identification.rewriting import identified
 from pchlogic.engines.tasks import NotApplicable
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.distribution import Distribution, Source
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.diagram import Diagram
@@ -35,6 +36,7 @@ from pchlogic.models.valuation import Undefined, evaluate, satisfies
 from pchlogic.questions.answers import Answer, Evidence, Identification, Line, Options, Verdict
 from pchlogic.questions.check import answer_check
 from pchlogic.questions.evidence.problems import instances
+from pchlogic.questions.trust import by_algorithm
 from pchlogic.syntax.ground import Binding, Tests, bindings, closure, event_of, ground, strata, substitute
 from pchlogic.syntax.tree import Compare, Domains, Formula, Joint, Outcome, Prob, Settings, Term, settings
 
@@ -73,7 +75,7 @@ class Formulas:
         self._term, self._sources, self._example = command.term, command.sources, example
         self._options = replace(options, fewest_units=False)
         needs = tuple(map(Holds, provisos(command.term)))
-        self._theories = [replace(each, assumptions=each.assumptions + needs) for each in theories]
+        self._theories = [each.assuming(*needs) for each in theories]
         self._theory = self._theories[0]
         self._homes = {example: self._theory}  # of each model that was found
         self._evidence: Evidence = "algorithm"
@@ -84,9 +86,9 @@ class Formulas:
 
         @cache
         def chart(theory: Theory, order: tuple[str, ...]) -> tuple[Frame, dict[Term, core.Term]]:
-            if pairs := tuple(itertools.combinations(order, 2)):
+            if len(order) > 1:
                 theory = replace(
-                    theory, diagram=Diagram(order, pairs, () if theory.says(Markovian) else pairs)
+                    theory, diagram=complete_diagram(order, confounded=not theory.says(Markovian))
                 )
             frame = Frame(core_theory(theory), (), keep, None)
             assert frame.diagram is not None
@@ -156,7 +158,7 @@ class Formulas:
         values = tuple((at, evaluate(self._example, self._term, at)) for at in choices)
         return Identification(
             verdict=Verdict.IDENTIFIABLE,
-            evidence="solver" if answer.evidence == "solver" else "algorithm",
+            evidence=by_algorithm(answer.evidence),
             estimand=by_cases([(at, real_term(value)) for at, value in values]),
             values=values,
             explanation=(("The given distributions fix the term, and the data fix them.",),),

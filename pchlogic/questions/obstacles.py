@@ -6,6 +6,7 @@ from pchlogic.engines.identification.problem import Problem
 from pchlogic.graphs.identification.atoms import Obstacle
 from pchlogic.kernel import budget
 from pchlogic.models.theory import Holds, Theory
+from pchlogic.questions.advice import advised
 from pchlogic.questions.answers import Line, Unknown
 from pchlogic.syntax.outcomes import under
 from pchlogic.syntax.regimes import is_atomic
@@ -67,17 +68,12 @@ def overlaps(term: Term) -> Iterator[Line]:
 
 
 def given_up(cause: budget.GaveUp, theory: Theory, lines: tuple[Line, ...]) -> Unknown:
-    """The advice of a search that it began is for another question, and is left out."""
-    advice = [
-        *["a longer time-out"] * isinstance(cause, budget.OutOfTime),
-        *["smaller domains"] * any(len(domain) > 2 for domain in theory.domains.values()),
-        *["a `graph`"] * (theory.diagram is None),
-        *["`<->` in place of `latent`"] * bool(theory.diagram and theory.diagram.latents),
-        *["fewer assumptions, since what is identifiable without one is so with it"] * theory.says(Holds),
-        "`check TERM = FORMULA`, for a formula that you have in mind",
-    ]
-    said = str(cause).partition(". What may help")[0]
-    return Unknown(reason=f"{said}. What may help: {'; '.join(advice)}", explanation=lines)
+    own = {
+        "a `graph`": theory.diagram is None,
+        "fewer assumptions, since what is identifiable without one is so with it": theory.says(Holds),
+        "`check TERM = FORMULA`, for a formula that you have in mind": True,
+    }
+    return Unknown(reason=advised(cause, theory, own), explanation=lines)
 
 
 def _listed(names: Sequence[str]) -> str:

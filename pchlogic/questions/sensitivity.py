@@ -7,8 +7,9 @@ from pchlogic.engines.tasks import Task, finish, share
 from pchlogic.kernel import budget
 from pchlogic.models.question import Question, Sensitivity
 from pchlogic.questions.answers import Answer, Options, Sweep, Unknown, Verdict
-from pchlogic.questions.bound import WEAKEST_FIRST, Bounding
+from pchlogic.questions.bound import Bounding
 from pchlogic.questions.evidence.problems import swept
+from pchlogic.questions.trust import weakest_of
 
 
 def answer_sensitivity(question: Question, options: Options) -> Answer:
@@ -45,12 +46,11 @@ def sweep_of(command: Sensitivity, found: Callable[[Fraction], Answer | None]) -
     """The table is as good as its worst row. That some values admit no model is a finding, and no fault."""
     rows = [(value, row) for value in command.values if (row := found(value))]
     verdicts = {row.verdict for _, row in rows}
-    grounds = {row.evidence for _, row in rows}
     return Sweep(
         verdict=next(
             v for v in (Verdict.UNKNOWN, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT) if v in verdicts
         ),
-        evidence=next((each for each in WEAKEST_FIRST if each in grounds), None),
+        evidence=weakest_of(row.evidence for _, row in rows),
         provisos=tuple(dict.fromkeys(proviso for _, row in rows for proviso in row.provisos)),
         parameter=command.parameter,
         rows=tuple(rows),

@@ -108,7 +108,7 @@ def rewritten(problem: Problem, keep: Sequence[str]) -> Term | None:
 def scopes(problem: Problem) -> list[tuple[str, ...]]:
     """The sets of variables among which to look: the term's, with the assumptions', and with their causes."""
     own = set(variables(problem.term))
-    said = own.union(*(variables(a.formula) for a in problem.theory.assumptions if isinstance(a, Holds)))
+    said = own.union(*map(variables, problem.theory.formulas))
     set_or_selected = said.union(*(dict(given.given + given.do) for given in problem.givens))
     diagram = problem.theory.diagram
     assert diagram is not None

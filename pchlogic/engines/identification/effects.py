@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
 from typing import Any
 
+from pchlogic.graphs.distribution import fresh_symbol
 from pchlogic.kernel import core, schemas
 from pchlogic.kernel.schemas import Form, Schema
 from pchlogic.kernel.sums import Sums
@@ -25,7 +25,6 @@ from pchlogic.syntax.tree import (
     Term,
     conjunction,
     number,
-    symbol_for,
 )
 
 
@@ -45,8 +44,7 @@ def by_effects(term: Term, theory: Theory) -> Term | None:
             case Form("sum", (*_, body)):
                 wider = dict(names)
                 for each in node.bound:
-                    spellings = (symbol_for(each.variable, theory.domains, n) for n in itertools.count())
-                    wider[each] = next(new for new in spellings if new not in wider.values())
+                    wider[each] = fresh_symbol(each.variable, theory.domains, wider.values())
                 return Bind("sum", tuple(wider[each] for each in node.bound), written(body, wider))
             case Form("table"):
                 values, world = _one_world(node)

@@ -11,13 +11,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from pchlogic.engines.identification.problem import Problem
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import identify
 from pchlogic.kernel.diagram import Diagram
-from pchlogic.models.theory import Holds, Theory
+from pchlogic.models.theory import Theory
 from pchlogic.syntax.ground import bindings, ground, substitute
-from pchlogic.syntax.outcomes import conjuncts, outcomes_in, under
+from pchlogic.syntax.outcomes import demanded, outcomes_in, under
 from pchlogic.syntax.tree import (
     Bind,
     Const,
@@ -50,8 +51,7 @@ def by_ignorability(theory: Theory, term: Term, sources: Sequence[Distribution])
 
 
 def independences_in(theory: Theory) -> list[Independent]:
-    formulas = (each.formula for each in theory.assumptions if isinstance(each, Holds))
-    return [node for formula in formulas for node in walk(formula) if isinstance(node, Independent)]
+    return [node for formula in theory.formulas for node in walk(formula) if isinstance(node, Independent)]
 
 
 def adjustment(problem: Problem) -> Term | None:
@@ -64,7 +64,7 @@ def adjustment(problem: Problem) -> Term | None:
             and set(covariates).isdisjoint(problem.diagram.descendants(treatments))
             and all(outcome.variable in order and _sets(outcome, treatments) for outcome in read)
         ):
-            plain = Diagram(order, tuple(itertools.combinations(order, 2)))
+            plain = complete_diagram(order, confounded=False)
             givens = [
                 g.among(order) for g in problem.givens if not g.do and set(order) >= dict(g.given).keys()
             ]
@@ -85,8 +85,8 @@ def _ignorable(problem: Problem) -> list[_Roles]:
     """The roles for which the assumptions state the independence at every value of the treatments."""
     domains, live = problem.domains, problem.diagram.rank
     worlds: dict[_Roles, set[Settings]] = {}
-    for assumption in problem.theory.assumptions:
-        for claim in _independences(assumption.formula, domains) if isinstance(assumption, Holds) else ():
+    for formula in problem.theory.formulas:
+        for claim in (each for each in instances_of(formula, domains) if isinstance(each, Independent)):
             for potential, factual in ((claim.left, claim.right), (claim.right, claim.left)):
                 for world in dict.fromkeys(outcome.settings for outcome in potential if outcome.settings):
                     groups = (
@@ -106,10 +106,12 @@ def _ignorable(problem: Problem) -> list[_Roles]:
     ]
 
 
-def _independences(formula: Formula, domains: Domains) -> Iterator[Independent]:
-    for binding in bindings(formula, domains):
-        for claim in conjuncts(substitute(formula, binding)):
-            if isinstance(claim, Independent):
-                yield claim
-            elif isinstance(claim, Bind) and claim.binder == "forall":
-                yield from _independences(claim.body, domains)
+def instances_of(formula: Formula, domains: Domains) -> Iterator[Formula]:
+    """Its conjuncts, at each value of their free and universal symbols."""
+    for part in (p for binding in bindings(formula, domains) for p in demanded(substitute(formula, binding))):
+        if isinstance(part, Bind) and part.binder == "forall":
+            for values in itertools.product(*(domains[symbol.variable] for symbol in part.symbols)):
+                at = dict(zip(part.symbols, values, strict=True))
+                yield from instances_of(substitute(part.body, at), domains)
+        else:
+            yield part

@@ -19,7 +19,7 @@ from functools import cache
 from typing import TypeAlias
 
 from pchlogic.engines.identification.projection import Neighbourhood, Relation, raised
-from pchlogic.engines.identification.provisos import provisos
+from pchlogic.engines.identification.provisos import nonzero_divisors
 from pchlogic.engines.identification.rewriting import linear_combination
 from pchlogic.kernel import budget
 from pchlogic.models.reals import normal, sign
@@ -87,7 +87,7 @@ class Synthesis:
                 return None
             if not all(self._holds(n, claim) for n in seen for claim in found.claims):
                 return None
-            needs = _divisors(found.estimand) if found.estimand and not self._generic else []
+            needs = nonzero_divisors(found.estimand) if found.estimand and not self._generic else []
             examples = list(itertools.islice(filter(None, map(refute, (*needs, *found.claims))), 1))
         return found
 
@@ -217,12 +217,3 @@ class Synthesis:
         own = filter(None, (self._quotient(piece.relation) for piece in pieces))
         for left, right in (*pairs, *itertools.combinations(own, 2)):
             yield from (Compare(relation, left, right) for relation in (">", ">=", "="))
-
-
-def _divisors(estimand: Term) -> list[Formula]:
-    """That they are not 0. `check` would presuppose it."""
-    return [
-        each
-        for each in dict.fromkeys(provisos(estimand))
-        if isinstance(each, Compare) and each.relation == "!="
-    ]

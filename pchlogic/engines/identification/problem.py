@@ -12,8 +12,9 @@ from pchlogic.graphs.distribution import Distribution
 from pchlogic.graphs.identification.atoms import Identifier
 from pchlogic.graphs.identification.queries import identify
 from pchlogic.kernel.diagram import Diagram
+from pchlogic.models.assembly import with_dice
 from pchlogic.models.parameters import inside
-from pchlogic.models.scm import Model, Noise, Real
+from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Order, Theory
 from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.syntax.ground import Binding, free_symbols, ground, substitute, with_plain_events
@@ -25,10 +26,8 @@ from pchlogic.syntax.tree import (
     Mean,
     Outcome,
     Prob,
-    Quantity,
     Symbol,
     Term,
-    fresh,
     rebuild,
 )
 
@@ -128,17 +127,8 @@ class Problem:
 
     def completed(self, model: Model) -> Model:
         """The model of some variables, with each of the others an independent fair die."""
-        noise, taken = list(model.noise), {name for block in model.noise for name in block.names}
-        mechanisms: dict[str, Quantity] = dict(model.mechanisms)
-        for variable, values in self.domains.items():
-            if len(values) == 1:
-                mechanisms[variable] = Const(values[0])
-            elif variable not in mechanisms:
-                taken.add(name := fresh(f"U_{variable}", self.domains, taken))
-                noise.append(Noise.die(name, values))
-                mechanisms[variable] = Outcome(name)
         middle = {each.name: inside(each) for each in self.theory.parameters}
-        return Model(model.name, self.domains, tuple(noise), mechanisms, values={**middle, **model.values})
+        return replace(with_dice(model, self.domains), values={**middle, **model.values})
 
 
 def _pooled(givens: list[Distribution], domains: Domains) -> tuple[Distribution, ...]:

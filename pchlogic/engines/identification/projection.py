@@ -24,6 +24,7 @@ from pchlogic.engines.identification.implicitisation import Polynomial, implicit
 from pchlogic.engines.identification.rewriting import entailed, linear_combination
 from pchlogic.engines.prover.framing import variables
 from pchlogic.engines.prover.models import satisfies, value_in
+from pchlogic.engines.system import term_of
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.encoding import Encoder
 from pchlogic.kernel.frame import Frame
@@ -31,6 +32,7 @@ from pchlogic.kernel.polynomials import Poly, unknowns
 from pchlogic.kernel.premises import samples, statement
 from pchlogic.kernel.shapes import Atom, shape
 from pchlogic.kernel.theory import Holds
+from pchlogic.models.logic import conjuncts
 from pchlogic.models.quotation import quoted
 from pchlogic.models.reals import is_zero, normal, sign
 from pchlogic.models.scm import Model, Real
@@ -60,7 +62,7 @@ class Neighbourhood:
     def __init__(self, frame: Frame, model: Model, term: core.Term, known: Mapping[Term, core.Term]) -> None:
         self._frame, self._encoder, self._model, self._term = frame, Encoder(frame), model, term
         stated = [statement(each) for each in frame.theory.assumptions if isinstance(each, Holds)]
-        self._said = [part for each in stated for part in _conjuncts(each) if self._is_kept(part)]
+        self._said = [part for each in stated for part in conjuncts(each) if self._is_kept(part)]
         self._known: dict[Term, core.Term] = {
             label: each for label, each in known.items() if satisfies(model, core.Every(core.provisos(each)))
         }
@@ -101,7 +103,7 @@ class Neighbourhood:
         hidden = sorted(
             {x for poly in (*equations, *(s for pair in sides for s in pair)) for x in unknowns(poly)}
         )
-        point = {x: self._coordinate(x) for x in hidden}
+        point = {x: value_in(self._model, term_of(self._frame, x)) for x in hidden}
         point |= {x: value_in(self._model, each) for x, each in enumerate(named, first)}
         return _Projection(point, list(self._known)).relation(equations, sides)
 
@@ -140,21 +142,6 @@ class Neighbourhood:
                 return min(ways, key=lambda atoms: sum(atom.relation == "=" for atom in atoms))
             case atom:
                 return [atom]
-
-    def _coordinate(self, unknown: int) -> Real:
-        meaning, domains = self._frame.meanings[unknown], self._frame.theory.domains
-        if isinstance(meaning, core.Parameter | core.Root):
-            return value_in(self._model, meaning)
-        tests = (
-            (core.Outcome(v, core.do((p, domains[p][at]) for p, at in setting)), domains[v][value])
-            for (v, setting), value in self._frame.table(unknown) or ()
-        )
-        return value_in(self._model, core.probability(tests))
-
-
-def _conjuncts(formula: core.Formula) -> list[core.Formula]:
-    parts = formula.parts if isinstance(formula, core.Every) else None
-    return [formula] if parts is None else [each for part in parts for each in _conjuncts(part)]
 
 
 class _Equation:

@@ -48,6 +48,13 @@ def provisos(term: Term) -> Iterator[Formula]:
             yield Compare("!=", divisor, Const(0))
 
 
+def nonzero_divisors(term: Term) -> list[Formula]:
+    """Those of its provisos that are not about the conditions of its probabilities."""
+    return [
+        each for each in dict.fromkeys(provisos(term)) if isinstance(each, Compare) and each.relation == "!="
+    ]
+
+
 def plainly_possible(proviso: Formula, domains: Domains) -> bool:
     """Whether it only asks that different variables can take some values, as independent dice do."""
     match proviso:

@@ -11,11 +11,22 @@ from typing import Literal, TypeAlias
 from pchlogic.engines.prover.identities import contradiction, identity
 from pchlogic.engines.prover.models import satisfies
 from pchlogic.engines.prover.premises import Premises, positivity, unfold
-from pchlogic.engines.system import Hearsay, Outcome, Point, System, Unsat, atom_of, by_sign, degree, settles
+from pchlogic.engines.system import (
+    Hearsay,
+    Outcome,
+    Point,
+    System,
+    Unsat,
+    atom_of,
+    by_sign,
+    degree,
+    parts_of,
+    settles,
+)
 from pchlogic.engines.tasks import NotApplicable, Task, gather, patiently, race, seconded
 from pchlogic.engines.witnesses.realisation import realise
 from pchlogic.kernel import budget
-from pchlogic.kernel.core import Formula, Parameter, Some, Sum, Term
+from pchlogic.kernel.core import Parameter, Some, Sum, Term
 from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.polynomials import Factor, Ratio, unknowns
 from pchlogic.kernel.rules import Fact
@@ -80,7 +91,7 @@ class Branches:
             return absurd
         for fact in disjunctions:
             # A lone disjunction is the negated claim: its cases are what there is to do.
-            if len(disjunctions) == 1 or len(_parts(fact)) < 2:
+            if len(disjunctions) == 1 or len(parts_of(fact)) < 2:
                 return (yield from self._split(state, fact, aim))
         return (yield from self._solve(state, aim))
 
@@ -99,7 +110,7 @@ class Branches:
     def _split(self, state: Premises, fact: Fact, aim: Fact | None) -> Task[Result]:
         prover = state.system.prover
         rest = replace(state, pending=tuple(other for other in state.pending if other is not fact))
-        cases = [prover.case(fact, n) for n in range(len(_parts(fact)))]
+        cases = [prover.case(fact, n) for n in range(len(parts_of(fact)))]
         tasks = [self.explore(rest, [case], aim) for case in cases]
         results = yield from gather(tasks, lambda n, result: settles(result, cases[n]))
         if not isinstance(results, list):
@@ -135,7 +146,7 @@ class Branches:
             return outcome
         model = realise(outcome)
         for fact in state.pending:
-            if outcome.limit is not None or not satisfies(model, Some(_parts(fact))):
+            if outcome.limit is not None or not satisfies(model, Some(parts_of(fact))):
                 return (yield from self._split(state, fact, aim))
         approach = None
         if aim is not None and outcome.limit is not None:
@@ -205,8 +216,3 @@ class Relaxing(Branches):
         if not (isinstance(above, Fraction) and isinstance(below, Fraction) and above * below > 0):
             raise NotApplicable
         raise Lower(self.level - above / below)
-
-
-def _parts(fact: Fact) -> tuple[Formula, ...]:
-    assert isinstance(fact.says, Some)
-    return fact.says.parts

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
+from pchlogic.engines.system import parts_of
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.entropy import Shannon, information, written_out
@@ -169,18 +170,14 @@ def _refuted(
                 return prover.entropy(proof, denied[triple], premises)
             failed.add(name)
     # The goal's own disjunctions come first, and an empty one needs no case.
-    split = min(disjunctions, key=lambda fact: (bool(_parts(fact)), not fact.given), default=None)
+    split = min(disjunctions, key=lambda fact: (bool(parts_of(fact)), not fact.given), default=None)
     if split is None or next(cases) > MOST_CASES:
         raise NotApplicable
     others = [fact for fact in disjunctions if fact is not split]
-    each_case = (prover.case(split, n) for n in range(len(_parts(split))))
+    each_case = (prover.case(split, n) for n in range(len(parts_of(split))))
     return prover.cases(
         split, [_refuted(prover, [case, *others], known, cases, failed) for case in each_case]
     )
-
-
-def _parts(fact: Fact) -> tuple[core.Formula, ...]:
-    return fact.says.parts if isinstance(fact.says, core.Every | core.Some) else ()
 
 
 def _recognised(fact: Fact, theory: Theory) -> tuple[Triple, bool] | None:

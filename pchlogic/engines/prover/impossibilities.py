@@ -15,12 +15,12 @@ from functools import cache
 
 from pchlogic.engines.prover.premises import Premises
 from pchlogic.engines.system import ONE, atom_of, degree
-from pchlogic.kernel.core import Mean, Operation, Product, Quantity, Sum, Term
 from pchlogic.kernel.events import leaves, probability
 from pchlogic.kernel.frame import Table
 from pchlogic.kernel.polynomials import Poly, add, constant, lone, scale, subtract, unknowns
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Prover
+from pchlogic.models.logic import quantity_of
 
 FEW_CELLS = 10  # among so few, linear programming is quick, and its proofs are shorter
 
@@ -28,7 +28,7 @@ FEW_CELLS = 10  # among so few, linear programming is quick, and its proofs are 
 def on_no_unit(state: Premises, fact: Fact) -> Fact | None:
     """Against an atom with `!=` or `>`."""
     prover, frame = state.system.prover, state.system.frame
-    quantity = _quantity(atom_of(fact).term)
+    quantity = quantity_of(atom_of(fact).term)
     zeros = [
         f for f in state.system.signs if f.sign.relation == "=" and _is_impossibility(prover, f.sign.poly)
     ]
@@ -69,20 +69,6 @@ def on_no_unit(state: Premises, fact: Fact) -> Fact | None:
         restated = prover.combine([(ONE, factors)], scale(whole, 1 / number))
         rest = [(scale(multiplier, 1 / number), zero) for multiplier, zero in cancelling]
         return prover.absurd(prover.combine([(ONE, [restated]), *rest], None))
-    return None
-
-
-def _quantity(term: Term) -> Quantity | None:
-    """The quantity of which the term is the mean, if it is linear."""
-    match term:
-        case int() | Fraction():
-            return term
-        case Mean(quantity):
-            return quantity
-        case Sum(parts) | Product((int() | Fraction(), _) as parts):
-            inner = [each for part in parts if (each := _quantity(part)) is not None]
-            if len(inner) == len(parts):
-                return Operation("+" if isinstance(term, Sum) else "*", tuple(inner))
     return None
 
 

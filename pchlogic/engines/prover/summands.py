@@ -27,6 +27,7 @@ from pchlogic.kernel.schemas import (
 from pchlogic.kernel.sizes import Branch, Coarsening
 from pchlogic.kernel.sums import Sums
 from pchlogic.kernel.theory import Theory
+from pchlogic.models.schematic import factors_of
 
 MOST_CHOICES = 12  # of summands, for one comparison and one variable
 
@@ -71,7 +72,7 @@ class Guesser:
         """The outcomes of open variables over whose values the mean is a sum, inner ones first."""
         if mean not in self._loose:
             summed = {s.variable for node in nodes(self._sums.simplified(mean), "sum") for s in node.bound}
-            tests = (test.parts for test in _factors(mean.parts[0]) if _is(test, "="))
+            tests = (test.parts for test in factors_of(mean.parts[0]) if _is(test, "="))
             fixed = [o for a, b in tests for o, other in ((a, b), (b, a)) if not has(other, "outcome")]
             free = (o for o in _outcomes(mean) if o not in fixed)
             self._loose[mean] = [o for o in free if o.parts[0] in summed.intersection(self.open)]
@@ -187,12 +188,12 @@ class Guesser:
         means = centre
         match centre:
             case Form("*", (means, Form("inverse", (Form("E", (event,)),)))):
-                condition = _factors(event)
+                condition = factors_of(event)
         parts: Any = means.parts if _is(means, "+") else [means]
         if not all(_is(part, "E") for part in parts) or not any(map(self.loose, parts)):
             return None
         quantity = form(
-            "+", *(form("*", *(f for f in _factors(*m.parts) if f not in condition)) for m in parts)
+            "+", *(form("*", *(f for f in factors_of(*m.parts) if f not in condition)) for m in parts)
         )
         values = {o: Symbol(str(o.parts[0]), f"#value{n}") for n, o in enumerate(_outcomes(quantity))}
         distance = form("+", _replaced(quantity, values), form("*", -1, centre))
@@ -232,9 +233,9 @@ def conditioned(comparison: Form) -> Iterator[tuple[Form, Schema]]:
     means = [mean for mean in nodes(comparison, "E") if mean.symbols <= comparison.symbols]
     granted = provisos(comparison)
     for below in (mean for mean in means if form("not", form("=", mean, 0)) in granted):
-        tests, images = _factors(below.parts[0]), {}
+        tests, images = factors_of(below.parts[0]), {}
         for mean in means:
-            own = _factors(mean.parts[0])
+            own = factors_of(mean.parts[0])
             treated = [form("=", form("outcome", s.parts[0]), s.parts[1]) for s in nodes(mean, "set")]
             if (new := [test for test in tests if test not in own]) and all(t in treated for t in new):
                 shared = form("E", form("and", *(test for test in tests if test in own)))
@@ -258,12 +259,6 @@ def _outcomes(schema: Schema) -> list[Form]:
 
 def _breadth(schema: Schema) -> int:
     return sum(len(nodes(node, "outcome")) for node in walk(schema) if _is(node, "E"))
-
-
-def _factors(quantity: Schema) -> list[Schema]:
-    if _is(quantity, "and") or _is(quantity, "*"):
-        return [factor for part in quantity.parts for factor in _factors(part)]
-    return [quantity]
 
 
 def _replaced(schema: Schema, images: Mapping[Form, Schema]) -> Schema:

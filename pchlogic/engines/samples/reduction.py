@@ -6,13 +6,12 @@ diagram, with arcs where the covariates joined them. So one formula in those ser
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from pchlogic.graphs.cliques import arcs_within
 from pchlogic.graphs.distribution import Distribution
-from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.theory import Assumption, Holds, Markovian, Order, Positive, Theory
 from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.tree import (
@@ -90,8 +89,7 @@ class Design:
             [node for node in rest.nodes if set(diagram.siblings[node]) & set(district)]
             for district in diagram.districts(covariates)
         )
-        arcs = (pair for group in joined for pair in itertools.combinations(group, 2))
-        rest = Diagram(rest.nodes, rest.arrows, (*rest.arcs, *arcs), rest.latents)
+        rest = replace(rest, arcs=rest.arcs + arcs_within(joined))
         seen = [
             h for h in self.heads if set(covariates) <= {*h.outcomes, *(v for v, x in h.given if x is None)}
         ]

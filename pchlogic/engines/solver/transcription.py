@@ -10,21 +10,18 @@ from pchlogic.engines.prover.framing import LONG_CHAIN, Footprint
 from pchlogic.engines.prover.premises import MOST_POSITIVE
 from pchlogic.engines.solver.semialgebraic import MOST_KINDS, units
 from pchlogic.engines.solver.smtlib import Script, applied, polynomial, sign_text
-from pchlogic.engines.system import Unordered
+from pchlogic.engines.system import Unordered, term_of
 from pchlogic.engines.witnesses.restrictions import equations
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import (
     Comparison,
     Every,
     Formula,
-    Outcome,
     Parameter,
     Some,
     Term,
     assignments,
     chance,
-    do,
-    probability,
 )
 from pchlogic.kernel.diagram import Edge, linked
 from pchlogic.kernel.encoding import Encoder
@@ -122,12 +119,7 @@ class Transcript(Script):
         name = f"{self._prefix}t{unknown}"
         if unknown not in self.tables:
             self.tables[unknown] = table
-            domains = self.frame.theory.domains
-            tests = (
-                (Outcome(variable, do((p, domains[p][w]) for p, w in setting)), domains[variable][v])
-                for (variable, setting), v in table
-            )
-            self.remark(text(quoted(probability(tests))))
+            self.remark(text(quoted(term_of(self.frame, unknown))))
             self.declare(name)
         return name
 

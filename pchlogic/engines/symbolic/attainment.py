@@ -5,13 +5,13 @@ that tie their masses to the entries are solved by Gaussian elimination, and the
 the unknowns of the kernel's `Reweighting`.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 from pchlogic.engines.symbolic.envelope import Bounds
 from pchlogic.engines.symbolic.linearisation import Linearisation, Part
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.distribution import Source
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.claims import Reweighting
@@ -58,8 +58,7 @@ def _complete(theory: Theory, term: Term, sources: Sequence[Source]) -> Diagram:
     moved = {variable for _, world in cells for variable, _ in world}
     early = {v for v in domains if v in moved or moved.intersection(later[v])}
     order = sorted(domains, key=lambda v: (v not in early, -len(later[v])))
-    pairs = tuple(itertools.combinations(order, 2))
-    return Diagram(tuple(domains), tuple((a, b) for a, b in pairs if a in early), pairs)
+    return complete_diagram(order, nodes=domains).mutilated(out_of=domains.keys() - early)
 
 
 class _Builder:

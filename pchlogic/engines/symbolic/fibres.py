@@ -12,11 +12,13 @@ import graphlib
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import TypeAlias
 
 from pchlogic.engines.symbolic.linearisation import Part
 from pchlogic.engines.symbolic.moves import Effect, Guard, Shadow
 from pchlogic.engines.symbolic.polytope import Combination, Generator, Polytope, form_at
+from pchlogic.engines.system import term_of
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import FALSE, Comparison, Every, Formula, Some, Term
 from pchlogic.kernel.density import STRICT, conditionals, made_of
@@ -216,18 +218,7 @@ class Fibres:
         return {steps: self._frame.marginalised(c) for steps, c in found.items() if self._frame.normal(c)}
 
     def _term(self, poly: Poly) -> Term:
-        domains = self._frame.theory.domains
-
-        def factor(x: int) -> Term:
-            meaning = self._frame.meanings[x]
-            if isinstance(meaning, core.Parameter | core.Root):
-                return meaning
-            assert isinstance(meaning, tuple)
-            return core.probability(
-                (core.Outcome(v, core.do((p, domains[p][at]) for p, at in setting)), domains[v][value])
-                for (v, setting), value in meaning
-            )
-
+        factor = partial(term_of, self._frame)
         return combination(
             (c, core.Product(tuple(map(factor, m))) if len(m) > 1 else factor(*m) if m else 1)
             for m, c in poly.items()

@@ -112,7 +112,7 @@ class Stratified(Linearisation):
 
 def stratifications(theory: Theory, sources: Sequence[Source]) -> Iterator[tuple[str, ...]]:
     """The variables within whose values some assumption speaks, where a source gives their law."""
-    nodes = (node for each in theory.assumptions if isinstance(each, Holds) for node in walk(each.formula))
+    nodes = (node for formula in theory.formulas for node in walk(formula))
     for chosen in dict.fromkeys(names for node in nodes for names in _conditions(node)):
         names = tuple(variable for variable in theory.domains if variable in chosen)
         if any(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from pchlogic.engines.witnesses.restrictions import finite_latents, separate_causes
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Assignment, Domains, Value, assignments
 from pchlogic.kernel.diagram import Diagram
@@ -37,8 +38,8 @@ def guesses(theory: Theory, touched: Sequence[str]) -> Iterator[Model]:
 
 
 def _complete(theory: Theory, touched: Sequence[str], rng: random.Random) -> Diagram:
-    pairs = tuple(itertools.combinations(rng.sample(touched, len(touched)), 2))
-    return Diagram(tuple(touched), pairs, () if theory.says(Markovian) else pairs)
+    order = rng.sample(touched, len(touched))
+    return complete_diagram(order, confounded=not theory.says(Markovian), nodes=touched)
 
 
 def _law(

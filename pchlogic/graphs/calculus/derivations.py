@@ -22,7 +22,6 @@ from pchlogic.graphs.calculus.probabilities import (
     Probability,
     distinct_in,
     equation,
-    fresh,
     is_token,
     joint_values,
     probs_in,
@@ -34,7 +33,7 @@ from pchlogic.graphs.calculus.probabilities import (
 from pchlogic.graphs.calculus.rules import Shape
 from pchlogic.graphs.calculus.steps import Calculus
 from pchlogic.graphs.calculus.worlds import Conditions, Worlds, as_effect, is_impossible, is_orderly, restated
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, fresh_symbol
 from pchlogic.graphs.identification.atoms import Identifier, pin
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import as_stated
@@ -236,7 +235,7 @@ class _Deriver:
         events, symbols = list(factor.claims), list[Symbol]()
         for number, copy in enumerate(worlds.copies):
             if number not in worlds.observed:
-                symbols.append(fresh(copy.variable, self._domains, scope.taken.union(symbols)))
+                symbols.append(fresh_symbol(copy.variable, self._domains, scope.taken.union(symbols)))
                 outcome = Outcome(copy.variable, copy.world)
                 events.append(Compare("=", outcome if prob.do else relevant(diagram, outcome), symbols[-1]))
         if len(events) == 1:

@@ -15,9 +15,9 @@ from dataclasses import dataclass, replace
 
 from pchlogic import limits
 from pchlogic.graphs.adjustment import back_door, shrunk
-from pchlogic.graphs.calculus.probabilities import Effect, Probability, fresh, with_probs
+from pchlogic.graphs.calculus.probabilities import Effect, Probability, with_probs
 from pchlogic.graphs.calculus.rules import Shape, route, use, within_kernel
-from pchlogic.graphs.distribution import Distribution
+from pchlogic.graphs.distribution import Distribution, fresh_symbol
 from pchlogic.graphs.identification.kernels import Regime, regimes
 from pchlogic.graphs.identification.masks import mask_of, members
 from pchlogic.graphs.independences import family
@@ -205,7 +205,7 @@ class _Deriver:
         return [shape for shape, _ in found]
 
     def _bind(self, variables: Sequence[str], scope: Scope) -> tuple[tuple[Symbol, ...], Scope]:
-        symbols = {variable: fresh(variable, self._domains, scope.taken) for variable in variables}
+        symbols = {variable: fresh_symbol(variable, self._domains, scope.taken) for variable in variables}
         return tuple(symbols.values()), Scope(
             {**scope.values, **symbols}, scope.taken.union(symbols.values()), scope.base
         )

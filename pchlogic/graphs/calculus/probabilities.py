@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from pchlogic import limits
 from pchlogic.graphs.calculus.rules import Shape, Use, route
+from pchlogic.graphs.distribution import fresh_symbol
 from pchlogic.graphs.parallel_worlds import relevant
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
@@ -36,7 +37,6 @@ from pchlogic.syntax.tree import (
     disjunction,
     product,
     rebuild,
-    symbol_for,
     walk,
 )
 
@@ -150,11 +150,6 @@ def bound_in(*terms: Term) -> frozenset[Symbol]:
     return frozenset(s for term in terms for n in walk(term) if isinstance(n, Bind) for s in n.symbols)
 
 
-def fresh(variable: str, domains: Domains, taken: Container[Symbol]) -> Symbol:
-    spellings = (symbol_for(variable, domains, primes) for primes in itertools.count())
-    return next(symbol for symbol in spellings if symbol not in taken)
-
-
 def probs_in(term: Term) -> list[Prob]:
     return [node for node in walk(term) if isinstance(node, Prob)]
 
@@ -264,7 +259,7 @@ class _Readings:
 
     def value(self, outcome: Outcome) -> Expr:
         if outcome not in self.known:
-            self.known[outcome] = symbol = fresh(
+            self.known[outcome] = symbol = fresh_symbol(
                 outcome.variable, self._domains, {*self._taken, *self._symbols}
             )
             self._symbols.append(symbol)

@@ -6,7 +6,6 @@ independence, first as they are written and then as consistency restates them. T
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +14,7 @@ from pchlogic.graphs.calculus.normal_form import NEVER, Events, Normaliser
 from pchlogic.graphs.calculus.probabilities import Effect, Probability, distinct_in, equation
 from pchlogic.graphs.calculus.rules import Shape, Use, rewrites, use
 from pchlogic.graphs.calculus.worlds import Conditions, Worlds, as_effect, restated
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.parallel_worlds import relevant
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.outcomes import map_outcomes
@@ -56,7 +56,7 @@ class Rewriter:
         if equal(Normaliser(lambda events: frozenset(map_outcomes(e, worlds.name) for e in events))):
             return ("causal irrelevance",)
         named = self.diagram.sort({variable for side in self.sides for variable in variables(side)})
-        complete = Diagram(named, tuple(itertools.combinations(named, 2)))
+        complete = complete_diagram(named, confounded=False)
         return ("consistency",) + ("causal irrelevance",) * (not equal(self._consistent(complete)))
 
     def outline(self, factor: Probability) -> Hashable:

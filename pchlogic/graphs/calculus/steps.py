@@ -17,7 +17,6 @@ from pchlogic.graphs.calculus.probabilities import (
     bound_in,
     distinct_in,
     equation,
-    fresh,
     is_value,
     joint_values,
     probs_in,
@@ -29,6 +28,7 @@ from pchlogic.graphs.calculus.probabilities import (
 from pchlogic.graphs.calculus.rewritings import Rewriter, Rewriting
 from pchlogic.graphs.calculus.rules import Use
 from pchlogic.graphs.calculus.worlds import Worlds
+from pchlogic.graphs.distribution import fresh_symbol
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.syntax.any_values import AnyValues
 from pchlogic.syntax.ground import free_symbols
@@ -164,7 +164,7 @@ class Calculus:
         ):
             events = [claim for claim in claims if _subject(Probability((claim,))) <= subject]
             for variable in self.diagram.sort(subject - _subject(Probability((*claims, *given)))):
-                symbols.append(fresh(variable, self.domains, taken))
+                symbols.append(fresh_symbol(variable, self.domains, taken))
                 events.append(Compare("=", Outcome(variable, world), symbols[-1]))
             claims = [claim for claim in claims if claim not in events]
             factors += [Probability(tuple(events), given).prob] if events else []

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-from pchlogic.graphs.distribution import Distribution, simplified
+from pchlogic.graphs.distribution import Distribution, fresh_symbol, simplified
 from pchlogic.graphs.regimes import Parents, is_model, mechanism
 from pchlogic.syntax.any_values import AnyValues, RealValues
 from pchlogic.syntax.arithmetic import rational_of
@@ -75,10 +75,7 @@ def under_policy(atom: Prob | Mean, source: Joint, domains: Domains) -> Term:
     def weighted(tests: Sequence[Expr], quantity: Expr | None = None) -> Term:
         known = _pins(tests) | values
         free = dict.fromkeys(name for names in inputs.values() for name in names if name not in known)
-        symbols = {
-            name: next(s for n in itertools.count() if (s := symbol_for(name, domains, n)) not in taken)
-            for name in free
-        }
+        symbols = {name: fresh_symbol(name, domains, taken) for name in free}
         known |= symbols
 
         def equations(names: Sequence[str]) -> list[Expr]:

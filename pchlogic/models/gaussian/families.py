@@ -19,6 +19,7 @@ from fractions import Fraction
 from functools import cached_property, partial
 
 from pchlogic.errors import InputError
+from pchlogic.graphs.cliques import all_siblings
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, Edge, reach
 from pchlogic.models.gaussian.charts import Chart
@@ -189,7 +190,7 @@ def with_arcs(diagram: Diagram) -> Diagram:
     groups = [set(children) for _, children in diagram.latents]
     for first, later in _elimination(diagram).items():
         clique = {first, *later}
-        arcs = all(b in diagram.only_arcs.siblings[a] for a, b in itertools.combinations(clique, 2))
+        arcs = all_siblings(diagram.only_arcs, clique)
         tied = any(len(clique & group) > 1 for group in groups) or not set(later) <= set(
             diagram.siblings[first]
         )

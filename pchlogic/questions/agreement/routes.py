@@ -19,7 +19,6 @@ from pchlogic.models.tuples import core_scope, searched
 from pchlogic.questions.agreement.weakening import (
     CARRIED,
     Weakenings,
-    assumed,
     has_agreement,
     subject,
     with_layers,
@@ -107,7 +106,7 @@ def _witness(question: Question, models: Sequence[Model]) -> Answer | None:
         assert isinstance(each.on, int)
         return disagreement(named[each.first], named[each.second], each.on) is None
 
-    *said, claim = (with_layers(theory, each, agree) for each in (*assumed(theory), subject(question)))
+    *said, claim = (with_layers(theory, each, agree) for each in (*theory.formulas, subject(question)))
     if not holds_of(models, core.defined(core.Every((*said, claim if find else core.Not(claim))))):
         return None
     bare = replace(theory, assumptions=())

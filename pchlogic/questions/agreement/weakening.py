@@ -60,13 +60,9 @@ def subject(question: Question) -> Expr:
     return found
 
 
-def assumed(theory: Theory) -> list[Expr]:
-    return [each.formula for each in theory.assumptions if isinstance(each, Holds)]
-
-
 def requirements(question: Question) -> list[Expr]:
     """The conjuncts of what a witness must meet."""
-    command, said = question.command, [part for each in assumed(question.theory) for part in demanded(each)]
+    command, said = question.command, [part for each in question.theory.formulas for part in demanded(each)]
     return (
         said if isinstance(command, Bound) else said + demanded(subject(question), isinstance(command, Find))
     )
@@ -77,7 +73,7 @@ def has_agreement(question: Question) -> bool:
     theory = question.theory
     if not (theory.declared and isinstance(question.command, Check | Find | Bound)):
         return False
-    nodes = (node for expr in (subject(question), *assumed(theory)) for node in walk(expr))
+    nodes = (node for expr in (subject(question), *theory.formulas) for node in walk(expr))
     return not (question.is_real or theory.is_union) and any(isinstance(n, Agreement) for n in nodes)
 
 
@@ -103,7 +99,7 @@ class Weakenings:
 
     def __iter__(self) -> Iterator[Question | None]:
         theory, command = self._theory, self._question.command
-        seen = [(command, assumed(theory))]
+        seen = [(command, theory.formulas)]
         for less in (self._by_form, self._by_whole_terms, self._on_named_variables, self._by_collapse):
             said = tuple(
                 replace(each, formula=_weaker(each.formula, less)) if isinstance(each, Holds) else each
@@ -113,8 +109,8 @@ class Weakenings:
             if isinstance(command, Check | Find):
                 formula = _weaker(command.formula, less, truth=isinstance(command, Find))
                 asked = replace(asked, command=replace(command, formula=formula))
-            yield None if (asked.command, assumed(asked.theory)) in seen else asked
-            seen.append((asked.command, assumed(asked.theory)))
+            yield None if (asked.command, asked.theory.formulas) in seen else asked
+            seen.append((asked.command, asked.theory.formulas))
 
     def _by_form(self, agreement: Agreement, truth: bool) -> Expr:
         """Each probability that is named, and that belongs to what the models agree on, is equal."""

@@ -34,6 +34,7 @@ from pchlogic.questions.classes.members import asked
 from pchlogic.questions.classes.networks import mixtures
 from pchlogic.questions.evaluation import separation
 from pchlogic.questions.evidence.certification import certified, unchecked
+from pchlogic.questions.trust import by_algorithm
 from pchlogic.syntax.ground import substitute
 from pchlogic.syntax.tree import Compare, If, Term, walk
 
@@ -69,8 +70,7 @@ def answered(case: Case, options: Options, will_do: Callable[[Answer], bool] = l
             return Answer(verdict=Verdict.VALID if truth else Verdict.UNSAT, evidence="algorithm")
     loose = asked(case.loose, options)
     if loose.verdict in _EMPTY or (loose.verdict in _UNIVERSAL and case.is_bare):
-        evidence = loose.evidence if loose.evidence == "solver" else "algorithm"
-        return replace(loose, evidence=evidence, grounds=None)
+        return replace(loose, evidence=by_algorithm(loose.evidence), grounds=None)
     if loose.verdict in WITNESSED and not isinstance(command, q.Generic) and (found := _nearby(case, loose)):
         return certified(case.strict, found) if _is_small(case) else unchecked(found)
     bounded = loose.verdict in (Verdict.SHARP, Verdict.OUTER)
@@ -153,9 +153,8 @@ def _narrowed(case: Case, term: Term, loose: Answer, options: Options) -> Answer
     if (low := reaching(0, loose.lower)) is None or (high := reaching(1, loose.upper)) is None:
         return None
     models = (replace(low[0], name="Lower"), replace(high[0], name="Upper")) if low and high else ()
-    evidence = loose.evidence if loose.evidence == "solver" else "algorithm"
     narrowed = replace(loose, models=models, attained=(bool(low), bool(high)), inner=None, grounds=None)
-    return replace(narrowed, evidence=evidence, explanation=tuple(doubts))
+    return replace(narrowed, evidence=by_algorithm(loose.evidence), explanation=tuple(doubts))
 
 
 def _outer(answer: Answer) -> Answer:

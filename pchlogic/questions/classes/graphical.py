@@ -97,7 +97,7 @@ def _picture(question: q.Question, union: Union, options: Options) -> Answer:
         from pchlogic.questions.classes.discover import answer_discover
 
         if dags and not union.dags:
-            theory = replace(theory, assumptions=(*theory.assumptions, Markovian()))
+            theory = theory.assuming(Markovian())
         if not isinstance(found := answer_discover(replace(question, theory=theory), options), Discovery):
             return found
         return Picture(**{name: part for name, part in vars(found).items() if name != "items"})

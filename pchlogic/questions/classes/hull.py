@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cmp_to_key
 from typing import Literal
 
-from pchlogic.engines.identification.provisos import provisos as presupposed
+from pchlogic.engines.identification.provisos import nonzero_divisors
 from pchlogic.models import reals
 from pchlogic.models.scm import Real
 from pchlogic.questions.answers import (
@@ -22,7 +22,7 @@ from pchlogic.questions.answers import (
     Verdict,
 )
 from pchlogic.questions.classes.members import Row, weakest
-from pchlogic.syntax.tree import Apply, Compare, Formula, Term, extremum
+from pchlogic.syntax.tree import Apply, Term, extremum
 
 _WORST_FIRST = (Verdict.UNKNOWN, Verdict.ESTIMATE, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT)
 
@@ -52,14 +52,9 @@ def hull(rows: Sequence[Row]) -> Answer:
     )
     answer = join(found) if found else first
     if isinstance(answer, Envelope) and len(found) > 1:  # one member's divisor may be 0 in another's model
-        divisors = (each for end in answer.lower + answer.upper for each in presupposed(end))
-        provisos = tuple(dict.fromkeys([*provisos, *(each for each in divisors if _is_a_divisor(each))]))
+        divisors = (each for end in answer.lower + answer.upper for each in nonzero_divisors(end))
+        provisos = tuple(dict.fromkeys([*provisos, *divisors]))
     return replace(answer, provisos=provisos, evidence=rests_on)
-
-
-def _is_a_divisor(proviso: Formula) -> bool:
-    """Conditions are listed already."""
-    return isinstance(proviso, Compare) and proviso.relation == "!="
 
 
 def as_outer(answer: Answer, *notes: Line) -> Answer:

@@ -20,9 +20,9 @@ from pchlogic.questions.answers import (
 from pchlogic.questions.classes.cases import WITNESSED, Case
 from pchlogic.questions.dispatch import handled
 from pchlogic.questions.relevance import relevant, restored
+from pchlogic.questions.trust import weakest_of
 
 _FIRST_STEPS = 3_000_000
-_WEAKEST_FIRST = ("statistical", "solver", "algorithm", "evaluation", "witness", "certificate")
 
 
 class Row(NamedTuple):
@@ -31,9 +31,7 @@ class Row(NamedTuple):
 
 
 def weakest(rows: Iterable[Row]) -> Evidence:
-    return min(
-        (row.answer.evidence or "algorithm" for row in rows), key=_WEAKEST_FIRST.index, default="algorithm"
-    )
+    return weakest_of(row.answer.evidence or "algorithm" for row in rows) or "algorithm"
 
 
 def asked(question: q.Question, options: Options) -> Answer:

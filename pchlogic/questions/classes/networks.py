@@ -10,6 +10,7 @@ from fractions import Fraction
 from pchlogic import limits
 from pchlogic.engines.networks.tables import Tables
 from pchlogic.engines.networks.witness import extended
+from pchlogic.graphs.cliques import all_siblings
 from pchlogic.graphs.distribution import Distribution, ranging
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram, linked
@@ -56,7 +57,7 @@ def mixtures(models: Sequence[Model], diagram: Diagram) -> Iterator[tuple[Model,
     taken = {*domains, *(name for model in models for block in model.noise for name in block.names)}
     shared = [group for model in models for group in components(model)]
     groups = linked(diagram.order, lambda v: (n for n, group in enumerate(shared) if v in group))
-    cliques = (g for g in groups if all(b in diagram.siblings[a] for a, b in itertools.combinations(g, 2)))
+    cliques = (g for g in groups if all_siblings(diagram, g))
     switches = {v: fresh(f"S_{v}", taken) for v in domains}
     switches |= {v: switches[group[0]] for group in cliques for v in group}
     causes = [*diagram.arcs, *(children for _, children in diagram.latents), *zip(domains)]

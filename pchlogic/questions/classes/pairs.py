@@ -19,22 +19,24 @@ from pchlogic.graphs.separation import open_path
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
+from pchlogic.models.assembly import with_dice
 from pchlogic.models.hierarchy.comparison import disagreement
 from pchlogic.models.hierarchy.separating_terms import separating_term
 from pchlogic.models.membership import breach
 from pchlogic.models.parameters import model_at
 from pchlogic.models.quotation import real
-from pchlogic.models.scm import Model, Noise, Real
+from pchlogic.models.scm import Model, Real
 from pchlogic.models.sizes import least_sizes, open_variables, sized
 from pchlogic.models.theory import Holds, Positive, Theory
 from pchlogic.models.valuation import satisfies
-from pchlogic.questions.answers import Answer, Evidence, Identification, Options, Unknown, Verdict
+from pchlogic.questions.answers import Answer, Identification, Options, Unknown, Verdict
 from pchlogic.questions.classes.cases import Case, graphless
 from pchlogic.questions.classes.faithfulness import answered
 from pchlogic.questions.classes.members import Row, asked, weakest
 from pchlogic.questions.classes.networks import network_pair
 from pchlogic.questions.evaluation import separation, undefined_in
 from pchlogic.questions.evidence.certification import certified
+from pchlogic.questions.trust import by_algorithm
 from pchlogic.syntax import tree
 from pchlogic.syntax.ground import bindings, closure, free_symbols, substitute
 from pchlogic.syntax.text import text
@@ -81,14 +83,15 @@ def _determined(rows: Sequence[Row], options: Options) -> Answer:
     question, first = rows[0].case.question, rows[0].answer
     command = question.command
     assert isinstance(command, q.Identify)
-    rests_on: Evidence = "solver" if weakest(rows) == "solver" else "algorithm"
-    agreement = Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, provisos=first.provisos)
+    agreement = Answer(
+        verdict=Verdict.COLLAPSES, evidence=by_algorithm(weakest(rows)), provisos=first.provisos
+    )
     if question.is_real or open_variables(question.theory.domains):
         return by_agreement(agreement)
     with suppress(budget.GaveUp, InputError):
         positive = Holds(_positive(command.sources, question.theory))
         theories = [case.strict.theory for case, _ in rows]
-        theories = [replace(each, assumptions=(*each.assumptions, positive)) for each in theories]
+        theories = [each.assuming(positive) for each in theories]
         defined = q.Find(closure(conjunction(provisos(command.term)), question.theory.domains))
         for example in asked(q.Question(defined, theories[0]), options).models:
             found = Formulas(theories, command, example, options).after(agreement)
@@ -103,8 +106,9 @@ def collapsed(rows: Sequence[Row], options: Options) -> Answer:
     estimands = {answer.grounds and answer.grounds.estimand for _, answer in rows}
     shared = len(estimands) == 1 and None not in estimands
     found = None if shared else _across(list(itertools.combinations(cases, 2)), options)
-    rests_on: Evidence = "solver" if weakest(rows) == "solver" else "algorithm"
-    return found or Answer(verdict=Verdict.COLLAPSES, evidence=rests_on, provisos=first.provisos)
+    return found or Answer(
+        verdict=Verdict.COLLAPSES, evidence=by_algorithm(weakest(rows)), provisos=first.provisos
+    )
 
 
 def _breaks(estimand: Term, cases: Sequence[Case], options: Options) -> Case | None:
@@ -214,7 +218,7 @@ def _attempt(first: Case, second: Case, options: Options, steps: int) -> Answer 
         except InputError as limit:  # the search writes the sources out, which the user did not ask for
             found = Unknown(reason=f"the search for two models is too large: {limit.cause}")
         if found.models:
-            one, other = (_with_dice(model, question.theory) for model in found.models)
+            one, other = (with_dice(model, question.theory.domains) for model in found.models)
             return _separated(question, one, other, first.name, second.name)
     if found.verdict == Verdict.UNSAT and question is not whole:
         return Unknown(
@@ -256,9 +260,7 @@ def against_model(case: Case, options: Options) -> Answer:
         return undefined
     found = asked(_rivalry(question, model, case.strict.theory), options)
     if found.verdict == Verdict.UNSAT:
-        return Answer(
-            verdict=Verdict.COLLAPSES, evidence="solver" if found.evidence == "solver" else "algorithm"
-        )
+        return Answer(verdict=Verdict.COLLAPSES, evidence=by_algorithm(found.evidence))
     if found.models and found.grounds and model.parameters:
         at = {name: real(value) for name, value in found.grounds.witnesses[0].constants.items()}
         return _separated(question, model_at(model, at), found.models[0], at=at)
@@ -335,15 +337,6 @@ def _joint(source: Source, theory: Theory) -> Joint:
         for v, x in source.given
     )
     return Joint(tuple(map(tree.Outcome, source.outcomes)), tuple(given), source.entry(theory.domains).do)
-
-
-def _with_dice(model: Model, theory: Theory) -> Model:
-    noise, mechanisms = list(model.noise), dict(model.mechanisms)
-    for name in (name for name in theory.domains if name not in mechanisms):
-        die = tree.fresh(f"U_{name}", {*theory.domains, *(u for block in noise for u in block.names)})
-        noise.append(Noise.die(die, theory.domains[name]))
-        mechanisms[name] = tree.Outcome(die)
-    return replace(model, domains=theory.domains, noise=tuple(noise), mechanisms=mechanisms)
 
 
 def _separated(

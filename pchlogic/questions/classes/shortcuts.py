@@ -20,13 +20,14 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.theory import Markovian, Order, Theory
-from pchlogic.questions.answers import DESPITE_ZEROS, Answer, Evidence, Options, Verdict
+from pchlogic.questions.answers import DESPITE_ZEROS, Answer, Options, Verdict
 from pchlogic.questions.classes.cases import Case, Cases, graphless
 from pchlogic.questions.classes.faithfulness import answered
 from pchlogic.questions.classes.hull import as_outer, covers, hull
 from pchlogic.questions.classes.members import Row, asked, weakest
 from pchlogic.questions.dispatch import handled
 from pchlogic.questions.relevance import about, named
+from pchlogic.questions.trust import by_algorithm
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import OWN
 
@@ -101,9 +102,10 @@ class Shortcuts:
             found = hull(rows)
         else:
             return None
-        rests_on: Evidence = "solver" if "solver" in (weakest(rows), wide.evidence) else "algorithm"
         line = (f"The answer is the same {where}, so not all of the theory's were asked.",)
-        return replace(found, evidence=rests_on, explanation=(*found.explanation, line))
+        return replace(
+            found, evidence=by_algorithm(weakest(rows), wide.evidence), explanation=(*found.explanation, line)
+        )
 
     @cached_property
     def _graphless(self) -> Answer | None:

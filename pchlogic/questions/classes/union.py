@@ -15,7 +15,6 @@ from pchlogic.models.theory import Holds
 from pchlogic.questions.answers import (
     DESPITE_ZEROS,
     Answer,
-    Evidence,
     Identification,
     Inconsistent,
     Listing,
@@ -30,6 +29,7 @@ from pchlogic.questions.classes.hull import hull
 from pchlogic.questions.classes.members import Row, answers, asked, weakest
 from pchlogic.questions.classes.shortcuts import Shortcuts
 from pchlogic.questions.evidence.proofs import brief
+from pchlogic.questions.trust import by_algorithm
 from pchlogic.syntax.ground import closure
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
@@ -175,8 +175,7 @@ def _not_generic(rows: Sequence[Row]) -> Answer | None:
             breach(model, replace(theory, diagram=each)) for each in others for model in answer.models
         ):
             lines = (*answer.explanation, (f"That is in the diagram: {case.name}",))
-            rests_on: Evidence = "solver" if answer.evidence == "solver" else "algorithm"
-            return replace(answer, evidence=rests_on, explanation=lines)
+            return replace(answer, evidence=by_algorithm(answer.evidence), explanation=lines)
     return None
 
 
@@ -197,22 +196,22 @@ def _by_own_arrows(rows: Sequence[Row], options: Options) -> Answer:
         own, domains = case.strict, question.theory.domains
         lacking = ([a for a in case.diagram.arrows if a not in each.diagram.arrows] for each in others)
         said = (Holds(Compare(">", _use(case.diagram, domains, arrows), Const(0))) for arrows in lacking)
-        theory = replace(own.theory, assumptions=(*own.theory.assumptions, *said))
+        theory = own.theory.assuming(*said)
         return asked(replace(own, theory=theory), options)
 
     for case in failing if plain else ():
         others = (row.case for row in live if row.case is not case and not row.case.is_within(case))
         if (found := unlike(case, others)).verdict == Verdict.INVALID:
             lines = (*found.explanation, (f"That is in the diagram: {case.name}",))
-            return replace(
-                found, evidence="solver" if found.evidence == "solver" else "algorithm", explanation=lines
-            )
+            return replace(found, evidence=by_algorithm(found.evidence), explanation=lines)
     if plain and valid and not question.theory.faithful:
         wider = [[c for c, _ in valid if set(case.diagram.arcs) <= set(c.diagram.arcs)] for case in failing]
         rest = list(map(Row, failing, map(unlike, failing, wider)))
         if all(each.verdict in (Verdict.VALID, Verdict.INCONSISTENT) for _, each in rest):
-            rests_on: Evidence = "solver" if weakest([*valid, *rest]) == "solver" else "algorithm"
-            return _in_all(replace(valid[0].answer, evidence=rests_on, explanation=()), rows)
+            return _in_all(
+                replace(valid[0].answer, evidence=by_algorithm(weakest([*valid, *rest])), explanation=()),
+                rows,
+            )
     return Unknown(
         reason="it fails around a model of one diagram, which may be a limit of models of others. "
         "Ask in one of the diagrams that `discover` lists"

@@ -15,6 +15,7 @@ from typing import Any
 
 from pchlogic.engines.symbolic.covers import Literals
 from pchlogic.engines.symbolic.fibres import Fibres
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.distribution import Distribution, plain_views
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.kernel import budget, core
@@ -155,7 +156,7 @@ class Elaboration:
         positive = every(Comparison(">", chain[-1], 0) for chain in chains(self._theory, self._less))
         # Identification knows positivity only by its name.
         said = Positive() if self._lower == 1 else Holds(quoted(positive))
-        theory = replace(self._question.theory, assumptions=(*self._question.theory.assumptions, said))
+        theory = self._question.theory.assuming(said)
         if positive == TRUE or not collapses(replace(self._question, theory=theory), self._node):
             return Bracket()
         self.bracket = replace(self.bracket, sufficient=FALSE)  # which has been tried, and may be long
@@ -362,7 +363,7 @@ class Elaboration:
 
 def collapses(question: Question, node: tree.Collapses, granted: Sequence[tree.Expr] = ()) -> bool:
     """The verdict of `collapse` in the question's theory or model, with these further assumptions."""
-    theory = replace(question.theory, assumptions=(*question.theory.assumptions, *map(Holds, granted)))
+    theory = question.theory.assuming(*map(Holds, granted))
     asked = Question(Collapse(node.higher, node.lower), theory, question.model)
     return _asked(asked, decided if question.model else handled).verdict == Verdict.COLLAPSES
 
@@ -379,9 +380,9 @@ def _complete_dags(theory: Theory) -> Iterator[Diagram]:
     """Those whose models all have the theory's structure."""
     diagram = theory.diagram
     for order in stated_orders(theory):
-        arrows = tuple(itertools.combinations(order, 2))
-        if diagram is None or set(arrows) == set(diagram.arrows):
-            yield Diagram(tuple(theory.domains), arrows)
+        dag = complete_diagram(order, confounded=False, nodes=theory.domains)
+        if diagram is None or set(dag.arrows) == set(diagram.arrows):
+            yield dag
 
 
 def _exactly(formula: Formula) -> Bracket:

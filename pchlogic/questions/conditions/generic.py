@@ -17,6 +17,7 @@ from pchlogic.engines.prover.models import belongs
 from pchlogic.engines.solver.parameters import point_text
 from pchlogic.engines.system import Hearsay
 from pchlogic.engines.witnesses.guessing import guesses
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.kernel import budget, claims
 from pchlogic.kernel.claims import Premises
 from pchlogic.kernel.core import TRUE, Comparison, Every, Formula, Not, Some, Term, defined, provisos
@@ -132,9 +133,8 @@ class _Generic:
         shapes = [theory.diagram]
         if theory.diagram is None:
             order = Diagram(everything, tuple(theory.precedences)).sort(touched)
-            pairs = tuple(itertools.combinations(order, 2))
-            arcs = () if theory.says(Markovian) else pairs
-            shapes = [Diagram(everything, (), arcs), Diagram(everything, pairs, arcs)]
+            whole = complete_diagram(order, confounded=not theory.says(Markovian), nodes=everything)
+            shapes = [replace(whole, arrows=()), whole]
         for diagram in shapes if touched else ():
             with suppress(budget.TooLarge):
                 random = itertools.islice(guesses(replace(theory, diagram=diagram), touched), 9, 9 + _GUESSES)

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from pchlogic.engines.identification.ignorability import instances_of
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.models import unmerged
 from pchlogic.engines.prover.search import Search
@@ -32,12 +33,11 @@ from pchlogic.kernel.theory import Holds, Order, Theory
 from pchlogic.kernel.valuation import Valuation, compared
 from pchlogic.models import theory as written
 from pchlogic.models.elaboration import Elaborator, core_formula, core_model, core_theory
-from pchlogic.models.logic import every, opposite, some
+from pchlogic.models.logic import every, opposite, quantity_of, some
 from pchlogic.questions.conditions.given import Given, chains
 from pchlogic.questions.conditions.orders import fits, in_order, stated_orders
 from pchlogic.syntax import tree
-from pchlogic.syntax.ground import bindings, closure, substitute
-from pchlogic.syntax.outcomes import demanded
+from pchlogic.syntax.ground import closure
 
 Group: TypeAlias = tuple[Outcome, ...]
 Row: TypeAlias = tuple[tuple[Outcome, core.Value], ...]
@@ -86,7 +86,7 @@ def without_independences(theory: written.Theory) -> Theory | None:
 def by_strata(theory: written.Theory, higher: int | Sequence[Term], given: Given) -> Formula:
     """Necessary for the collapse of a layer or of a linear term. The distributions have no conditions."""
     nest = _nest(theory)
-    linear = isinstance(higher, int) or all(map(_linear, higher))
+    linear = isinstance(higher, int) or None not in map(quantity_of, higher)
     if nest is None or theory.parameters or given == 3 or not linear:
         return TRUE
     # Where no move stays within the strata, one may keep every probability that the assumptions name.
@@ -141,15 +141,6 @@ def _change(term: Term, row: Row) -> Term:
     return core.difference(within(0), within(1))
 
 
-def _linear(term: Term) -> bool:
-    match term:
-        case core.Sum(parts):
-            return all(map(_linear, parts))
-        case core.Product((int() | Fraction(), part)):
-            return _linear(part)
-    return isinstance(term, Mean | int | Fraction)
-
-
 def _varies_freely(nest: _Nest, level: _Level, family: Theory) -> bool:
     """Whether, within each value of `given`, some unit joins any values that the two sides can each have."""
     outcomes = tuple(dict.fromkeys(itertools.chain(*level.sides)))
@@ -184,7 +175,7 @@ def _nest(theory: written.Theory) -> _Nest | None:
             rest.append(elaborated)
         elif not isinstance(said, written.Holds):
             return None
-        for part in _conjuncts(said.formula, domains) if isinstance(said, written.Holds) else ():
+        for part in instances_of(said.formula, domains) if isinstance(said, written.Holds) else ():
             if isinstance(part, tree.Independent):
                 statements.append((_group(part.left), _group(part.right), _group(part.given)))
             elif made_of(formula := core_formula(closure(part, domains)), STRICT):
@@ -220,17 +211,6 @@ def _means(node: Formula | Term) -> Iterator[tuple[Mean, Group] | None]:
             yield (numerator, tuple(outcome for outcome, _ in tests)) if plain else None
         case _ if not isinstance(node, int | Fraction):
             yield None
-
-
-def _conjuncts(formula: tree.Expr, domains: tree.Domains) -> Iterator[tree.Expr]:
-    for part in (p for binding in bindings(formula, domains) for p in demanded(substitute(formula, binding))):
-        if isinstance(part, tree.Bind) and part.binder == "forall":
-            for values in itertools.product(*(domains[symbol.variable] for symbol in part.symbols)):
-                yield from _conjuncts(
-                    substitute(part.body, dict(zip(part.symbols, values, strict=True))), domains
-                )
-        else:
-            yield part
 
 
 def _levels(statements: Sequence[Statement]) -> tuple[_Level, ...] | None:

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Search
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import TRUE, Comparison, Formula, Term
 from pchlogic.kernel.density import ordered
-from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.frame import successors
 from pchlogic.kernel.layers import rows
 from pchlogic.kernel.theory import Markovian, Order, Theory
@@ -45,8 +45,7 @@ def inhabited_orders(theory: Theory) -> list[tuple[str, ...]]:
 
 
 def in_order(theory: Theory, order: tuple[str, ...]) -> Theory:
-    pairs = tuple(itertools.combinations(order, 2))
-    return replace(theory, diagram=Diagram(order, pairs, () if theory.says(Markovian) else pairs))
+    return replace(theory, diagram=complete_diagram(order, confounded=not theory.says(Markovian)))
 
 
 def fits(theory: Theory, family: Theory) -> Formula:

@@ -16,6 +16,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic.engines.lp.rationals import null_space
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import Outcome, Term
 from pchlogic.kernel.density import STRICT, is_clique, made_of
@@ -78,8 +79,7 @@ def _family(theory: Theory, joints: Sequence[Joint], terms: Sequence[Term]) -> D
     }
     # Of two variables in a stated order the first has more successors.
     order = sorted(theory.domains, key=lambda v: (-len(later[v]), v not in causes))
-    pairs = tuple(itertools.combinations(order, 2))
-    return Diagram(tuple(theory.domains), pairs, pairs)
+    return complete_diagram(order, nodes=theory.domains)
 
 
 def _set(mean: core.Mean) -> Iterator[str]:

@@ -133,7 +133,7 @@ def _at_every_size(question: Question) -> Iterator[Reading]:
         node for node, side in necessary.items() if side == core.FALSE or (generic and side != core.TRUE)
     ]
     if generic and free:  # almost every model is positive
-        question = replace(question, theory=replace(theory, assumptions=(*theory.assumptions, Positive())))
+        question = replace(question, theory=theory.assuming(Positive()))
     sides = {node: (Const(0), Const(0)) if node in false else _by_premises(question, node) for node in nodes}
     reason = (_ALMOST_NEVER if generic else _NEVER,) * bool(false)
     finding = isinstance(command, commands.Find)

@@ -19,6 +19,7 @@ from pchlogic.engines.prover.framing import Footprint
 from pchlogic.engines.prover.models import belongs
 from pchlogic.engines.symbolic.covers import Cover, Literals
 from pchlogic.engines.system import Hearsay
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.kernel import budget, claims, core
 from pchlogic.kernel.core import Comparison, Formula, Iff, Not, defined, provisos
 from pchlogic.kernel.diagram import Diagram
@@ -169,8 +170,8 @@ def _drawn(question: Question, problem: claims.When) -> Iterator[Point]:
         diagram = theory.diagram
         if diagram is None:
             shuffled = tuple(rng.sample(list(theory.domains), len(theory.domains)))
-            pairs = tuple(itertools.combinations(Diagram(shuffled, tuple(theory.precedences)).order, 2))
-            diagram = Diagram(shuffled, pairs, () if theory.says(Markovian) else pairs)
+            order = Diagram(shuffled, tuple(theory.precedences)).order
+            diagram = complete_diagram(order, confounded=not theory.says(Markovian), nodes=shuffled)
         diagram = diagram.induced(diagram.ancestors(touched))
         parents = {variable: diagram.parents[variable] for variable in diagram.order}
         laws = []

@@ -94,7 +94,7 @@ def as_collapse(question: Question) -> tuple[Question, Term]:
     if not (isinstance(command, Identify) and isinstance(estimand, Expr)):
         raise Rejected("it states no estimand")
     positive = tuple(Holds(source.positivity(theory.domains)) for source in command.distributions)
-    among = replace(theory, assumptions=theory.assumptions + positive)
+    among = theory.assuming(*positive)
     return Question(Collapse(command.term, 2), among), in_symbols_of(command.term, estimand, theory.domains)
 
 

@@ -149,7 +149,7 @@ def presupposing(theory: Theory, sources: Sequence[Source]) -> Theory:
     """With what `identify` presupposes of each `Joint`. Of a `Distribution` the kernel does that itself."""
     joints = (source for source in sources if isinstance(source, Joint))
     needs = tuple(Holds(each) for joint in joints for each in positivity(joint, theory.domains))
-    return replace(theory, assumptions=theory.assumptions + needs) if needs else theory
+    return theory.assuming(*needs) if needs else theory
 
 
 def collapse_problem(

@@ -22,6 +22,7 @@ from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
 from pchlogic.models.theory import Assumption, Data, Holds, Markovian, Order, Positive, Tally, Theory
 from pchlogic.models.tuples import attributed, core_scope, keeping, searched, statements
+from pchlogic.questions.advice import advised
 from pchlogic.questions.answers import Evidence, Grounds, Inconsistent, Line
 from pchlogic.questions.evidence.cases import in_words, leaves
 from pchlogic.questions.evidence.reasons import violation
@@ -72,15 +73,9 @@ def explaining(search: Search, simpler: str = "one claim at a time, over fewer v
         yield
     except budget.GaveUp as cause:
         theory = search.theory
-        advice = [
-            *(["a longer time-out"] if isinstance(cause, budget.OutOfTime) else []),
-            *(["smaller domains"] if any(len(domain) > 2 for domain in theory.domains.values()) else []),
-            *(["a `graph` or an `order`"] if theory.diagram is None and len(theory.domains) > 2 else []),
-            *(["`<->` in place of `latent`"] if theory.diagram and theory.diagram.latents else []),
-            simpler,
-        ]
+        own = {"a `graph` or an `order`": theory.diagram is None and len(theory.domains) > 2, simpler: True}
         engines = ", ".join(tried()) or "writing out the question"
-        raise type(cause)(f"{cause}. Tried: {engines}. What may help: {'; '.join(advice)}") from None
+        raise type(cause)(advised(type(cause)(f"{cause}. Tried: {engines}"), theory, own)) from None
 
 
 def example(search: Search, conditions: Formula) -> Decision:

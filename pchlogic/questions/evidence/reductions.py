@@ -15,6 +15,7 @@ from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.single_worlds import fitted
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.errors import InputError
+from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.distribution import Distribution, ranging, simplified
 from pchlogic.graphs.identification.factorisation import NoEstimand
 from pchlogic.graphs.identification.queries import treatments
@@ -153,8 +154,7 @@ def _diagrams(theory: Theory, term: Term = Const(1)) -> Iterator[Diagram]:  # no
     others = [v for v in theory.domains if v not in causes]
     orders += ([*(v for v in others if v != last), *causes, last] for last in reversed(variables(term)))
     for order in dict.fromkeys(tuple(dict.fromkeys([*stated, *each, *others])) for each in orders):
-        links = tuple(itertools.combinations(order, 2))
-        yield Diagram(order, links, () if theory.says(Markovian) else links)
+        yield complete_diagram(order, confounded=not theory.says(Markovian))
 
 
 def _generators(theory: Theory, higher: int, model: Model | None) -> Iterator[Term]:

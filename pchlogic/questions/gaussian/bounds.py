@@ -101,7 +101,7 @@ def bounded(reading: Reading, options: Options) -> Answer:
     found = Interval(verdict=Verdict.SHARP, evidence="certificate", lower=value, upper=value, models=some * 2)
     if not all(ends):  # the search then has nothing to do on the side that is settled
         cut = Holds(Compare(">=" if ends[0] else "<=", term, real_term(value)))
-        theory = replace(asked.theory, assumptions=(*asked.theory.assumptions, cut))
+        theory = asked.theory.assuming(cut)
         if not isinstance(rest := handled(replace(asked, theory=theory), options), Interval):
             return rest
         found = rest

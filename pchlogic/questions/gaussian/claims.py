@@ -31,7 +31,6 @@ from pchlogic.models.scm import Model, Parameter, Real
 from pchlogic.models.theory import Markovian, Order, Theory
 from pchlogic.questions.answers import (
     Answer,
-    Evidence,
     Inconsistent,
     Line,
     Listing,
@@ -46,12 +45,12 @@ from pchlogic.questions.evidence.problems import problems
 from pchlogic.questions.explain import LAYER_LINES
 from pchlogic.questions.gaussian.large import reduction
 from pchlogic.questions.gaussian.readings import BY_A_WITNESS, Reading, readings, rows_of, subject_of
+from pchlogic.questions.trust import weakest_of
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import OWN, Apply, Compare, Const, Expr, Formula, Param, Term, product, rebuild
 
-WEAKEST_FIRST: tuple[Evidence, ...] = ("solver", "algorithm", "evaluation", "certificate", "witness")
 PROOF_STEPS = 400_000  # for the kernel's check of what is known already
 _GUESSES = 12
 _SHORT = 160  # characters of a condition that is preferred to any formula
@@ -155,7 +154,7 @@ def joined(rows: Sequence[tuple[Reading, Answer]]) -> Answer:
     if isinstance(answer, Inconsistent):
         conflict = (said for each in answers if isinstance(each, Inconsistent) for said in each.conflict)
         answer = replace(answer, conflict=tuple(dict.fromkeys(conflict)))
-    evidence = min((each.evidence for each in answers if each.evidence), key=WEAKEST_FIRST.index)
+    evidence = weakest_of(each.evidence for each in answers)
     provisos = tuple(dict.fromkeys(proviso for each in answers for proviso in each.provisos))
     return replace(answer, evidence=evidence, provisos=provisos, explanation=())
 

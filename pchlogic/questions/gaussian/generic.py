@@ -59,7 +59,7 @@ def _with_all_edges(question: Question, options: Options) -> Answer | None:
     for reading in () if question.theory.faithful else readings(question):
         family = reading.families[OWN]
         used = (Holds(Compare("!=", term, Const(0))) for term in edge_terms(family.diagram))
-        theory = replace(family.theory, assumptions=(*family.theory.assumptions, *used))
+        theory = family.theory.assuming(*used)
         inner = Reading(question, {OWN: replace(family, theory=theory)})
         if (found := decided(inner.question, options)).verdict == Verdict.INVALID:
             return told(inner, found)

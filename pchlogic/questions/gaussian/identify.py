@@ -42,6 +42,7 @@ from pchlogic.questions.gaussian.restating import (
     pair,
     sides,
 )
+from pchlogic.questions.trust import by_algorithm
 from pchlogic.syntax.ground import free_symbols, ground, substitute
 from pchlogic.syntax.outcomes import under
 from pchlogic.syntax.tree import (
@@ -245,7 +246,7 @@ def _by_pieces(question: Question, term: Term, pairs: Pairs, options: Options) -
             return _identified(question, term, whole.right, proofs[whole])
         claims = [*[whole] * bool(symbols), *(claim for each in found for claim in each.claims)]
         used = [proofs[claim] for claim in claims]
-        answer = by_roots(claims, "solver" if any(p.evidence == "solver" for p in used) else "algorithm")
+        answer = by_roots(claims, by_algorithm(*(each.evidence for each in used)))
         return replace(answer, provisos=tuple(dict.fromkeys(each for p in used for each in p.provisos)))
     return None
 

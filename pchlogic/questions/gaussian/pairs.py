@@ -30,9 +30,10 @@ from pchlogic.models.question import Question
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Options, Separation, Unknown, Verdict
-from pchlogic.questions.gaussian.claims import PROOF_STEPS, WEAKEST_FIRST, decided, example, guesses
+from pchlogic.questions.gaussian.claims import PROOF_STEPS, decided, example, guesses
 from pchlogic.questions.gaussian.readings import charted, families_of, members_of, readings
 from pchlogic.questions.gaussian.restating import known_moments, pair, sides
+from pchlogic.questions.trust import weakest_of
 from pchlogic.syntax.ground import free_symbols, substitute
 from pchlogic.syntax.tree import OWN, Mean, Outcome, Term, settings, variables
 
@@ -155,7 +156,7 @@ class Pairs:
             if isinstance(found, Unknown):
                 return found
             grounds.add(found.evidence)
-        return Answer(verdict=Verdict.COLLAPSES, evidence=min(filter(None, grounds), key=WEAKEST_FIRST.index))
+        return Answer(verdict=Verdict.COLLAPSES, evidence=weakest_of(grounds))
 
     def _written(self, system: System) -> Model:
         return model_of(system, "First", tuple(self._theory.domains), next(guesses(self._theory.parameters)))
