@@ -1,14 +1,14 @@
 """One rational function as a quotient of polynomials in some others, by undetermined coefficients.
 
-q * t = p is a linear system in the coefficients of p and q, with a row for each random point. It is solved
-modulo a prime, in cubic time, and the fractions are recovered from their residues (Wang 1981). Unlike
+Gradients at a random point show on which of the others it depends (the Jacobian criterion). Then q * t = p is
+a linear system in the coefficients of p and q, with a row for each random point. It is solved modulo a prime,
+in cubic time, and the fractions are recovered from their residues (Wang 1981). The result is a guess. Unlike
 elimination, this does not mind that the unknowns themselves are only roots, as with proxies of a confounder.
 """
 
 import itertools
-import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from flint import fmpq, nmod_mat
@@ -16,26 +16,44 @@ from flint import fmpq, nmod_mat
 from pchlogic.kernel import budget
 
 Polynomial: TypeAlias = Any  # FLINT's
+Quotients: TypeAlias = Sequence[Sequence[Polynomial]]  # numerators and denominators; the last is t
+Equation: TypeAlias = dict[tuple[int, ...], fmpq]  # its monomials list places among the quotients
 
 _PRIME = 2**61 - 1
 _COEFFICIENTS = 1_500
 _RANDOM = 10**15  # the largest coordinate of a point
 
 
-def implicit(quotients: Mapping[int, Sequence[Polynomial]]) -> Iterator[Polynomial]:
-    """Guesses q * t - p, low degrees first. Each quotient has its number in the ring, and the last is t."""
-    *known, last = quotients
-    ring, rng = quotients[last][0].context(), random.Random(0)
-    for degree in range(1, _COEFFICIENTS if known else 0):
-        above = [m for n in range(degree + 1) for m in itertools.combinations_with_replacement(known, n)]
+def needed(quotients: Quotients) -> list[int] | None:
+    """The places of a few others that leave t finitely many values. None if it can move while all stay."""
+    point, gradients = _point(quotients, random.Random(0)), []
+    for above, below in quotients:
+        top, bottom, row = above(*point), below(*point), [0] * len(point)
+        for x in (x for x, degree in enumerate((above * below).degrees()) if degree > 0):
+            budget.tick(20 + len(point) // 2 + len(above))
+            row[x] = _residue(above.derivative(x)(*point) * bottom - below.derivative(x)(*point) * top)
+        gradients.append(row)
+    echelon, rank = nmod_mat(gradients, _PRIME).transpose().rref()
+    rows = (row for row in echelon.tolist()[:rank] if row[-1])
+    pivots = [next(n for n, entry in enumerate(row) if entry) for row in rows]
+    return None if len(quotients) - 1 in pivots else pivots
+
+
+def implicit(quotients: Quotients) -> Iterator[Equation]:
+    """Guesses q * t - p, low degrees first."""
+    last, rng = len(quotients) - 1, random.Random(0)
+    for degree in range(1, _COEFFICIENTS if last else 0):
+        above = [
+            m for n in range(degree + 1) for m in itertools.combinations_with_replacement(range(last), n)
+        ]
         monomials = [*above, *((*m, last) for m in above if len(m) < degree)]
         if len(monomials) > _COEFFICIENTS:
             return
         rows = []
         for _ in range(len(monomials) + 2):
             budget.tick(len(monomials) + 20 * len(quotients))
-            point = [rng.randint(1, _RANDOM) for _ in range(ring.nvars())]
-            at = {x: _residue(a(*point) / b(*point)) for x, (a, b) in quotients.items()}
+            point = _point(quotients, rng)
+            at = [_residue(a(*point) / b(*point)) for a, b in quotients]
             values = {(): 1} | dict.fromkeys(monomials[1:], 0)
             for monomial in monomials[1:]:
                 values[monomial] = values[monomial[:-1]] * at[monomial[-1]] % _PRIME
@@ -43,23 +61,13 @@ def implicit(quotients: Mapping[int, Sequence[Polynomial]]) -> Iterator[Polynomi
         basis, count = nmod_mat(rows, _PRIME).nullspace()
         for column in range(count):
             budget.tick(len(monomials))
-            weights = ((m, int(basis[n, column])) for n, m in enumerate(monomials))
-            terms = [math.prod(map(ring.gen, m), start=ring.constant(_fraction(c))) for m, c in weights if c]
-            if (fit := sum(terms, ring.constant(0))).degrees()[last] > 0:
+            fit = {m: _fraction(int(basis[n, column])) for n, m in enumerate(monomials) if basis[n, column]}
+            if any(last in monomial for monomial in fit):
                 yield fit
 
 
-def is_free(quotients: Mapping[int, Sequence[Polynomial]]) -> bool:
-    """Whether the last can move while the others stay, by the rank of their gradients at a random point."""
-    rng, rows = random.Random(0), []
-    point = [rng.randint(1, _RANDOM) for _ in range(next(iter(quotients.values()))[0].context().nvars())]
-    for above, below in quotients.values():
-        top, bottom, row = above(*point), below(*point), [0] * len(point)
-        for x in (x for x, degree in enumerate((above * below).degrees()) if degree > 0):
-            budget.tick(20 + len(point) // 2 + len(above))
-            row[x] = _residue(above.derivative(x)(*point) * bottom - below.derivative(x)(*point) * top)
-        rows.append(row)
-    return bool(nmod_mat(rows, _PRIME).rank() > nmod_mat([[0] * len(point), *rows[:-1]], _PRIME).rank())
+def _point(quotients: Quotients, rng: random.Random) -> list[int]:
+    return [rng.randint(1, _RANDOM) for _ in range(quotients[-1][0].context().nvars())]
 
 
 def _residue(value: fmpq) -> int:

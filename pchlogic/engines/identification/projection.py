@@ -20,7 +20,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from pchlogic.engines.identification.implicitisation import Polynomial, implicit, is_free
+from pchlogic.engines.identification.implicitisation import Polynomial, implicit, needed
 from pchlogic.engines.identification.rewriting import entailed, linear_combination
 from pchlogic.engines.prover.framing import variables
 from pchlogic.engines.prover.models import satisfies, value_in
@@ -173,14 +173,15 @@ class _Projection:
         """`sides` are those of the quotient that each known term is, and last the term."""
         quotients = {x: [*map(self._converted, pair)] for x, pair in enumerate(sides, self._hidden)}
         defining = dict(self._independent(quotients))
-        basis = {x: quotients[x] for x in defining}
-        if not any(equations) and is_free(basis):
+        basis, names = [quotients[x] for x in defining], [self._ring.gen(x) for x in defining]
+        if not any(equations) and needed(basis) is None:
             return None
         polys = [*defining.values(), *map(self._converted, equations)]
         with suppress(budget.OutOfSteps, budget.TooLarge), budget.within(steps=_FIRST_STEPS):
             return self._eliminated(polys)
         budget.tick(0)
-        for fit in () if any(equations) else implicit(basis):
+        for guess in () if any(equations) else implicit(basis):
+            fit = sum(math.prod((names[n] for n in m), start=c) for m, c in guess.items())
             if self._sign(_lead(fit, len(self._point) - 1)) and not self._sign(fit):
                 return self._eliminated([fit])
         return self._eliminated(polys)

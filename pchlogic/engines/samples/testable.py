@@ -17,6 +17,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from pchlogic.engines.identification.ignorability import instances_of
 from pchlogic.engines.samples.estimands import Estimands
 from pchlogic.engines.samples.records import Floats, Ints, Sample
 from pchlogic.engines.samples.reduction import Design, is_monotony, is_sure, mentioned
@@ -30,11 +31,9 @@ from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.theory import Agrees, Assumption, Holds, Markovian, Positive, Theory
 from pchlogic.syntax.ground import bindings, free_symbols, substitute
-from pchlogic.syntax.outcomes import conjuncts
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import (
     Apply,
-    Bind,
     Compare,
     Const,
     Domains,
@@ -109,7 +108,7 @@ class Testable:
         if not isinstance(assumption, Holds):
             return isinstance(assumption, Positive)
         whole = True
-        for claim in _instances(assumption.formula, self.theory.domains):
+        for claim in instances_of(assumption.formula, self.theory.domains):
             if isinstance(claim, Independent) and (screen := self._screen(claim)):
                 diagram = self.theory.structure
                 if diagram is None or not separated(diagram, screen.left, screen.right, screen.given):
@@ -270,19 +269,6 @@ def quantile_groups(codes: Ints, weights: Floats, domain: Sequence[object], coun
     groups = np.empty(len(domain), np.int64)
     groups[order] = np.minimum((shares.cumsum() - shares / 2) * count, count - 1)
     return groups
-
-
-def _instances(formula: Formula, domains: Domains) -> Iterator[Formula]:
-    for at in bindings(formula, domains):
-        for claim in conjuncts(substitute(formula, at)):
-            if (
-                isinstance(claim, Bind)
-                and claim.binder == "forall"
-                and len({s.variable for s in claim.symbols}) == len(claim.symbols)
-            ):
-                yield from _instances(claim.body, domains)
-            else:
-                yield claim
 
 
 def _verma(theory: Theory, head: Distribution) -> Iterator[Formula]:

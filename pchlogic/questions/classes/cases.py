@@ -25,7 +25,6 @@ from pchlogic.syntax.layers import layer
 from pchlogic.syntax.text import name_text
 from pchlogic.syntax.tree import OWN, Expr, variables
 
-SAMPLED = (q.ConfidenceBound, q.Estimate, q.Fit)  # whose data are not exact
 WITNESSED = (Verdict.INVALID, Verdict.SAT, Verdict.UNIDENTIFIABLE, Verdict.SEPARATES)
 
 
@@ -196,7 +195,7 @@ def _exact(theory: Theory, command: q.Command) -> Theory:
     """Without the tables that the command does not take as they stand."""
     if isinstance(command, q.SymbolicBound | q.Constraints):
         return theory.given(command.sources)
-    if isinstance(command, SAMPLED):
+    if isinstance(command, q.ConfidenceBound):
         return replace(theory, assumptions=tuple(a for a in theory.assumptions if not isinstance(a, Data)))
     return theory
 

@@ -28,7 +28,7 @@ from pchlogic.questions.answers import (
     Unknown,
     Verdict,
 )
-from pchlogic.questions.classes.cases import SAMPLED, WITNESSED, Case
+from pchlogic.questions.classes.cases import WITNESSED, Case
 from pchlogic.questions.classes.hull import as_outer
 from pchlogic.questions.classes.members import asked
 from pchlogic.questions.classes.networks import mixtures
@@ -51,7 +51,7 @@ _UNIVERSAL = (Verdict.VALID, Verdict.IDENTIFIABLE, Verdict.COLLAPSES)
 def answered(case: Case, options: Options, will_do: Callable[[Answer], bool] = lambda _: False) -> Answer:
     """Outer bounds are not narrowed if they `will_do`."""
     question, command = case.question, case.question.command
-    if not case.is_loose or isinstance(command, SAMPLED):
+    if not case.is_loose or isinstance(command, q.ConfidenceBound):
         return asked(case.loose, options)
     if isinstance(command, q.SymbolicBound | q.Constraints):
         return _outer(asked(case.loose, options))

@@ -13,7 +13,6 @@ from pchlogic.models.scm import Real
 from pchlogic.questions.answers import (
     Answer,
     Envelope,
-    Estimation,
     Interval,
     Line,
     Sweep,
@@ -24,7 +23,7 @@ from pchlogic.questions.answers import (
 from pchlogic.questions.classes.members import Row, weakest
 from pchlogic.syntax.tree import Apply, Term, extremum
 
-_WORST_FIRST = (Verdict.UNKNOWN, Verdict.ESTIMATE, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT)
+_WORST_FIRST = (Verdict.UNKNOWN, Verdict.OUTER, Verdict.SHARP, Verdict.INCONSISTENT)
 
 
 def hull(rows: Sequence[Row]) -> Answer:
@@ -43,13 +42,7 @@ def hull(rows: Sequence[Row]) -> Answer:
         verdict = min((each.verdict for each in joined), key=_WORST_FIRST.index)
         table = tuple(zip((at for at, _ in first.rows), joined, strict=True))
         return replace(first, rows=table, verdict=verdict, provisos=provisos, evidence=rests_on)  # type: ignore[arg-type]
-    join = (
-        _formulas
-        if isinstance(first, Envelope)
-        else _estimates
-        if isinstance(first, Estimation)
-        else _numbers
-    )
+    join = _formulas if isinstance(first, Envelope) else _numbers
     answer = join(found) if found else first
     if isinstance(answer, Envelope) and len(found) > 1:  # one member's divisor may be 0 in another's model
         divisors = (each for end in answer.lower + answer.upper for each in nonzero_divisors(end))
@@ -128,23 +121,6 @@ def _numbers(rows: Sequence[Row]) -> Interval:
         models=lowest.answer.models[:size] + highest.answer.models[size:],
         inner=None if all(attained) else ends,
         explanation=(*answer.explanation, *lines),
-    )
-
-
-def _estimates(rows: Sequence[Row]) -> Estimation:
-    """The interval of the true diagram lies inside this one."""
-    found = [answer for _, answer in rows if isinstance(answer, Estimation)]
-    if all(each == found[0] for each in found):
-        return found[0]
-    return Estimation(
-        value=None,
-        lower=min(each.lower for each in found),
-        upper=max(each.upper for each in found),
-        interval=(min(each.interval[0] for each in found), max(each.interval[1] for each in found)),
-        confidence=found[0].confidence,
-        explanation=(
-            ("No one formula was found for all the diagrams, so this spans the estimates of each.",),
-        ),
     )
 
 

@@ -47,7 +47,7 @@ from pchlogic.syntax.tree import (
     total,
 )
 
-_BOUNDS = (q.Bound, q.SymbolicBound, q.ConfidenceBound, q.Sensitivity, q.Estimate)
+_BOUNDS = (q.Bound, q.SymbolicBound, q.ConfidenceBound, q.Sensitivity)
 
 
 def answer_over_union(question: q.Question, options: Options) -> Answer:
@@ -57,8 +57,6 @@ def answer_over_union(question: q.Question, options: Options) -> Answer:
     cases = Cases(question)
     if question.theory.diagram is None and question.has_collapses:
         raise InputError("`collapses( )` cannot range over a class of diagrams; the command `collapse` can")
-    if isinstance(command, q.Estimate) and (found := _by_estimand(question, command, options)):
-        return found
     if question.model and question.theory.diagram is None:
         from pchlogic.questions.classes.pairs import against_model
 
@@ -71,20 +69,6 @@ def answer_over_union(question: q.Question, options: Options) -> Answer:
         if shortcuts.answer is not None:
             return shortcuts.answer
     return replace(_joined(cases, rows, options), cases=tuple((case.member, each) for case, each in rows))
-
-
-def _by_estimand(question: q.Question, command: q.Estimate, options: Options) -> Answer | None:
-    """An estimate in a member whose estimand serves the whole class."""
-    theory, sources = question.theory, tuple(question.theory.whole_tables())
-    if theory.like is None or not sources:
-        return None
-    general = replace(theory.given(sources), faithful=False)
-    found = answer_over_union(q.Question(q.Identify(command.term, sources), general), options)
-    for member, own in found.cases:
-        if isinstance(found, Identification) and getattr(own, "estimand", None) == found.estimand:
-            one = replace(theory, diagram=member().theory.diagram, like=None, faithful=False)
-            return asked(replace(question, theory=one), options)
-    return None
 
 
 def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
@@ -107,9 +91,6 @@ def _joined(cases: Cases, rows: Sequence[Row], options: Options) -> Answer:
         return replace(conflict, conflict=(*conflict.conflict, *needs))
     if isinstance(command, _BOUNDS):
         return _in_all(hull(rows), rows)
-    if isinstance(command, q.Fit) and not any(isinstance(row.answer, Unknown) for row in live):
-        case, answer = max(live, key=lambda row: getattr(row.answer, "p_value", 0))
-        return replace(answer, explanation=(*answer.explanation, (f"This diagram fits best: {case.name}",)))
     if isinstance(command, q.Generic) and any(row.answer.verdict == Verdict.INVALID for row in live):
         return _not_generic(rows) or _by_own_arrows(rows, options)
     if witnessed := next((row for row in live if row.answer.verdict in WITNESSED), None):
@@ -259,10 +240,5 @@ def _constraints(rows: Sequence[Row]) -> Answer:
         common.append((Connective("or", tuple(map(conjunction, parts))),))
     notes = dict.fromkeys(line for each in answers for line in each.explanation)
     doubts = tuple(line for line in notes if str(line[0]).startswith("There may be more"))
-    return replace(
-        answers[0], items=tuple(common), explanation=doubts or min(answers, key=_length).explanation
-    )
-
-
-def _length(listing: Listing) -> int:
-    return len(listing.items)
+    shortest = min(answers, key=lambda each: len(each.items))
+    return replace(answers[0], items=tuple(common), explanation=doubts or shortest.explanation)

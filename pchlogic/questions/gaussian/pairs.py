@@ -20,7 +20,6 @@ from pchlogic.kernel.diagram import Diagram
 from pchlogic.models import question as q
 from pchlogic.models.gaussian.estimands import partial, random_system
 from pchlogic.models.gaussian.functions import ONE, ZERO, Field, vanishes
-from pchlogic.models.gaussian.interpolation import Dependence
 from pchlogic.models.gaussian.membership import has_full_rank, has_premises, value_in
 from pchlogic.models.gaussian.moments import Moments
 from pchlogic.models.gaussian.rivals import Rivals, hedge, hedged
@@ -31,6 +30,7 @@ from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import Answer, Options, Separation, Unknown, Verdict
 from pchlogic.questions.gaussian.claims import PROOF_STEPS, decided, example, guesses
+from pchlogic.questions.gaussian.dependence import Dependence
 from pchlogic.questions.gaussian.readings import charted, families_of, members_of, readings
 from pchlogic.questions.gaussian.restating import known_moments, pair, sides
 from pchlogic.questions.trust import weakest_of
