@@ -9,7 +9,6 @@ from pchlogic.models.hierarchy.rivals import rivals
 from pchlogic.models.membership import breach
 from pchlogic.models.question import Bound, Find
 from pchlogic.questions.agreement.routes import by_weakening
-from pchlogic.questions.agreement.weakening import assumed
 from pchlogic.questions.answers import Options
 from pchlogic.questions.dispatch import handled
 from pchlogic.questions.tuples import taken_apart
@@ -58,7 +57,7 @@ def source(rng):
 def _meets(question, pair):
     models, command = dict(zip("MN", pair, strict=True)), question.command
     try:
-        said = all(tuples.holds(models, each) for each in assumed(question.theory))
+        said = all(tuples.holds(models, each) for each in question.theory.formulas)
         return said and tuples.holds(models, command.formula) == isinstance(command, Find)
     except ZeroDivisionError:
         return False
