@@ -99,7 +99,9 @@ def _framed(table: Any) -> ValueSheet | None:
 
 
 def _is_crossed(table: Any, columns: Sequence[str]) -> bool:
-    return getattr(getattr(table, "columns", None), "name", None) in columns and table.index.name in columns
+    """Whether its axes are named, and hold all the variables."""
+    across = getattr(getattr(table, "columns", None), "name", None)
+    return across is not None and table.index.name is not None and {across, table.index.name} >= set(columns)
 
 
 def _may_be_column(rows: Sequence[Sequence[str]]) -> bool:
@@ -151,7 +153,12 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
             labels = dict.fromkeys(label for column in table.values() for label in column)  # of `to_dict()`
             return list(table), ([each.get(label) for each in table.values()] for label in labels), False
         lengths = {len(cells_of(column)) for column in table.values()}
-        if len(lengths) > 1 or any(isinstance(column, Mapping) for column in table.values()):
+        if any(isinstance(column, Mapping) for column in table.values()):
+            raise InputError(
+                "nested mappings do not say which level is which variable: map tuples of values to "
+                "entries, as in {(0, 1): 40, ...}, or give a list of records"
+            )
+        if len(lengths) > 1:
             raise InputError("a mapping of titles to columns needs lists of one length")
         return list(table), zip(*table.values(), strict=True), False
     if _is_crossed(table, columns):

@@ -20,17 +20,28 @@ Weight: TypeAlias = int | Fraction
 TRUTH = {"false": 0, "no": 0, "true": 1, "yes": 1}
 # What programs write for a missing value, and in the margins of a table.
 _MISSING = re.compile(
-    r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n[./]?a[.>]?|na[nt]|null|\\n|#(\D.*)?|\(?(missing|blank)\)?"
+    r"(?i)|[-.?*]+|-99+(\.0*)?|\.[a-z]|<?n[./]?a[.>]?|na[nt]|\\n|#(\D.*)?"
+    r"|[(<\[]?((system|user)[ -]?)?(missing( value| data)?|sysmis|blank|null|undefined)[)>\]]?"
+    r"|[(<](empty|none)[)>]"
+)
+# These are missing values to some, and answers to others.
+NO_ANSWER = re.compile(
+    r"(?i)unknown|refus(ed|al)|declined|none|dk|(don.?t|do not) know|no (answer|data|response)|prefer not .*"
+    r"|not (known|stated|reported|recorded|answered|asked|available|applicable)"
 )
 MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
 # What is printed around a table: Markdown's rule, a tibble's types, a database's count, and Qualtrics' keys.
-_LAYOUT = re.compile(r':-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\)|\{"ImportId".*')
+_LAYOUT = re.compile(r':-+:?|-+:|<(chr|fct|ord|lgl|int|dbl)>|\(\d+ rows?\b.*\)|\{"ImportId".*')
 _INCOMPLETE = "; to leave out such rows, add `complete` after the file's name or a Python table's head"
 
 
 def is_value(text: str) -> bool:
     garbled = re.search("[\0-\x1f\ufffd]", text)
     return not (garbled or _MISSING.fullmatch(text) or MARGIN.fullmatch(text) or _LAYOUT.fullmatch(text))
+
+
+def _may_be_missing(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in (_MISSING, SURE_CODE, NO_ANSWER))
 
 
 class Values:
@@ -62,7 +73,7 @@ class Values:
         return {
             cell
             for cell, text in texts.items()
-            if _MISSING.fullmatch(text) or SURE_CODE.fullmatch(text) or codes.intersection(readings(text))
+            if _may_be_missing(text) or codes.intersection(readings(text))
             if not (text and (self._numbers(text) or text.casefold() in self._words))
         }
 
@@ -80,7 +91,7 @@ class Values:
             raise InputError(f"the cell for {name} is empty or NaN{_INCOMPLETE}")
         if not matches:
             shown = ", ".join(map(str, domain[:12])) + ", ..." * (len(domain) > 12)
-            hint = _INCOMPLETE * bool(_MISSING.fullmatch(text) or SURE_CODE.fullmatch(text))
+            hint = _INCOMPLETE * _may_be_missing(text)
             raise InputError(f"`{text[:40]}` is not a value of {name}, whose domain is {{{shown}}}{hint}")
         if len(matches) > 1:
             options = " or ".join(map(value_text, sorted(matches, key=domain.index)[:2]))

@@ -229,6 +229,11 @@ def _strata(
     )
     if not tables:
         raise place.error("this table has no rows")
+    if weighted and _lists_one_outcome(list(tables.values())):
+        raise place.error(
+            f"each stratum has one row, for the same value of {', '.join(head.outcomes)}, so its weight "
+            "would become 1: list the other values too"
+        )
     strata, miss = [], Fraction(0)
     for key, table in tables.items():
         values = {columns[n]: value for n, value in zip(outside, key, strict=True)}
@@ -258,16 +263,22 @@ def _strata(
                     if size.denominator < 10**6
                     else f"about {Decimal(size.numerator) / size.denominator:.9}"
                 )
-                raise place.error(
-                    f"the probabilities{where} sum to {total}, not 1; "
-                    "`weights` after a table rescales any numbers, and `records` counts a file's rows"
-                )
+                advice = "`weights` after a table rescales any numbers, and `records` counts a file's rows"
+                if len(table) == 1:
+                    advice = f"list the other values of {', '.join(head.outcomes)} too"
+                raise place.error(f"the probabilities{where} sum to {total}, not 1; {advice}")
         masses = {row: Fraction(weight, size) for row, weight in table.items() if weight}
         strata.append(Stratum(do, given, masses, int(size) if counted else None))
     if any(stratum.size is None for stratum in strata):
         # Beside fractions, a lone 1 is a probability too, and no sample of one record.
         strata = [Stratum(s.do, s.given, s.masses, None if s.size == 1 else s.size) for s in strata]
     return tuple(strata), miss
+
+
+def _lists_one_outcome(tables: Sequence[Weights]) -> bool:
+    """As a table of risks does."""
+    lone = all((table.count if isinstance(table, Records) else len(table)) == 1 for table in tables)
+    return lone and len(tables) > 1 and len({row for table in tables for row in table}) == 1
 
 
 def _rounding(entries: Sequence[int | Fraction]) -> Fraction:

@@ -72,9 +72,9 @@ class FileSheet:
     top: int  # the number of lines above the header
     delimiter: str
     row_names: bool = False  # R's `write.table` begins each row with a name, for which the header has no cell
+    has_blank_rows: bool = True  # as layout; else such a row is a record whose values are missing
     bodies: dict[tuple[int, ...], Body] = field(default_factory=dict, compare=False, init=False)
     entries = False
-    has_blank_rows = True
 
     @property
     def name(self) -> str:
@@ -127,7 +127,17 @@ NO_SHEETS: Sheets = MappingProxyType({})
 def open_sheet(path: Path, columns: Sequence[str]) -> FileSheet:
     # A letter in an older encoding does no harm in a title or a spare column, and matches no value.
     sheet = _find_header(str(path), read_text(path, errors="replace"), columns)
-    return replace(sheet, row_names=_has_row_names(sheet))
+    sheet = replace(sheet, row_names=_has_row_names(sheet))
+    return _with_gaps(sheet) if len(next(sheet.rows())[1]) == 1 else sheet
+
+
+def _with_gaps(sheet: FileSheet) -> FileSheet:
+    """In a single column a blank line between values is a missing one, unless all the lines are spaced so."""
+    start = sum(map(len, itertools.islice(_lines(sheet.text), sheet.top + 1)))
+    body = sheet.text[start:].rstrip()
+    if body.startswith("\n") and not re.search(r"\S *\n *\S", body):
+        return sheet
+    return replace(sheet, text=sheet.text[:start] + re.sub(r"(?m)^$", '""', body), has_blank_rows=False)
 
 
 def tidy(cell: str) -> str:

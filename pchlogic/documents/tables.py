@@ -7,17 +7,20 @@ column that is passed over could weigh it.
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from pchlogic.documents.cells import TRUTH, Values, Weight, is_value, probability
+from pchlogic import limits
+from pchlogic.documents import extraneous
+from pchlogic.documents.cells import NO_ANSWER, TRUTH, Values, Weight, is_value, probability
 from pchlogic.documents.layout import Clause, Layout
 from pchlogic.documents.numerals import PLAIN, ambiguous, numbers_in, possible_codes, readings
 from pchlogic.documents.sheets import Sheet, tidy
 from pchlogic.errors import InputError
-from pchlogic.models.records import Records
+from pchlogic.models.records import Column, Records
 from pchlogic.syntax.tree import Domains, Measurements, Value
 
 Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain, and its value in the head
@@ -43,7 +46,7 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
     try:
         layout = Layout(sheet, list(columns), [name for name, _, _ in fixed], clause)
         reading = _Reading(layout, columns, fixed, clause.complete)
-        layout.refuse_gaps()
+        extraneous.refuse_gaps(layout)
         try:
             records = reading.records()
         except InputError as error:
@@ -52,12 +55,13 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
         if not records.count:
             lacking = " with the values that are fixed" if reading.left_out else " without a missing value"
             raise InputError("the table has no rows" + lacking * bool(reading.left_out or reading.incomplete))
-        layout.refuse_margins(records.count)
+        extraneous.refuse_margins(layout, records.count)
+        extraneous.refuse_pooling(layout, {name: len(domain) for name, domain, _ in fixed})
         if clause.word != "records":
-            layout.refuse_filter()
+            extraneous.refuse_filter(layout)
         if not clause.word and not sheet.entries:
-            layout.refuse_doubt()
-            layout.refuse_sums()
+            extraneous.refuse_doubt(layout)
+            extraneous.refuse_sums(layout)
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
     account = layout.account(records, reading.left_out, reading.incomplete)
@@ -91,11 +95,11 @@ def occurring(
         layout = Layout(sheet, columns, fixed, clause)
     except InputError:
         return
-    if doubt := layout.doubtful_values():
+    if doubt := extraneous.doubtful_values(layout):
         raise sheet.error(f"{doubt}, or list the values in a `var` (or --var)", next(sheet.rows())[0])
     for name, place in layout.places.items():
         entries, title = layout.cells.columns[place].entries, layout.titles[place]
-        if any(text != title and readings(text) and is_value(text) for text in map(tidy, entries)):
+        if _holds_numbers(layout.cells.columns[place], title):
             numbers = numbers_in(entries)
             if name not in declared and (doubt := _doubt(name, entries, numbers, spoken, clause)):
                 raise sheet.error(doubt, next(sheet.rows())[0])
@@ -105,9 +109,20 @@ def occurring(
         if title in cells and (len(layout.titles) == 1 or layout.repeats_header()):
             cells.remove(title)
         signs = {"-" * text.count("+") for text in cells if text.endswith("+")}  # as in a test's + and -
-        texts = [text for text in cells if is_value(text) or text in signs]
+        texts = [text for text in cells if (is_value(text) and not readings(text)) or text in signs]
+        if clause.complete and name not in declared:
+            for text in sorted(text for text in texts if NO_ANSWER.fullmatch(text) and text not in spoken):
+                raise sheet.error(_undeclared(text, name), next(sheet.rows())[0])
         is_truth = texts and all(text.casefold() in TRUTH and text not in spoken for text in texts)
         yield name, {0, 1} if is_truth else set(texts)
+
+
+def _holds_numbers(column: Column[str], title: str) -> bool:
+    """Rather than words. The other kind is then refused, so this only decides which cell is blamed."""
+    first = Counter(map(tidy, itertools.islice(column, limits.SHAPE_ROWS)))
+    votes = [n if readings(text) else -n for text, n in first.items() if text != title and is_value(text)]
+    texts = map(tidy, column.entries)
+    return sum(votes) >= 0 and any(text != title and readings(text) and is_value(text) for text in texts)
 
 
 def _doubt(
@@ -119,11 +134,14 @@ def _doubt(
     codes = {x for x in possible_codes(numbers) if (name, x) not in spoken}
     if not clause.complete:  # whole numbers that go on below 0 without a gap are a scale
         codes.difference_update(itertools.takewhile(numbers.__contains__, itertools.count(0, -1)))
-    if not (code := max(codes, default=0)):
-        return ""
+    code = max(codes, default=0)
+    return _undeclared(str(Decimal(code.numerator) / code.denominator), name) if code else ""
+
+
+def _undeclared(cell: str, name: str) -> str:
     return (
-        f"`{Decimal(code.numerator) / code.denominator}` is not a value of {name} unless a `var` (or --var) "
-        "lists it: it may stand for a missing one. If so, declare the domain without it and add `complete`"
+        f"`{cell}` is not a value of {name} unless a `var` (or --var) lists it: it may stand for a missing "
+        "one. If so, declare the domain without it and add `complete`"
     )
 
 

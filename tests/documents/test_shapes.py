@@ -157,7 +157,7 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         ("X,Y\n0,75\n1,180", "sums or means of groups"),
         ("X,Y,count\n0,15,50\n1,30,50", "sums or means of groups"),
         ("site,X,Y\na,0,-0.2\na,1,0.5\nb,0,0.3\nb,1,0.7", "sums or means of groups"),
-        ("X,Y\nTreatment arm,Outcome\na,ill\nb,well\nb,ill", "longer titles"),
+        ("X,Y\nTreatment arm,Outcome\na,ill\nb,well\nb,ill", "other titles"),
         *(
             (
                 records("id,age,il6,koef", lambda i, c, w=w: [i, i % 60, round(c.uniform(1, 9), 1), w(c)]),
@@ -193,6 +193,13 @@ def test_a_shape_that_leaves_no_doubt_is_read(ask, text):
         ("X,Y\n" + "0,0\n1,1\n" * 20 + "20,20\n0.51,0.51", "foot of the table has the sums"),
         ("X,Y\n" + "0,0\n1,1\n" * 20 + "40,40", "last row has the sums"),
         ("X,Y\n0,0,40\n1,1,30", "this row has 3 cells"),
+        ("X,Y,count\nm,a,300\nm,b,200\nf,a,100\nf,b,400\nBoth,a,401\nBoth,b,598", "`Both` has the total"),
+        ("X,Y,count\nAll adults,a,90\nAll adults,b,80\nm,a,30\nf,b,20", "`All adults` has the total"),
+        ("X,Y,count\nm,a,30\nm,b,20\nf,a,10\nf,b,40\nBoth,Any,101", "last row has the total"),
+        ("X,Y\nArm,End\n" + "drug,well\nplacebo,ill\n" * 20, "other titles"),
+        ("X,Y\n" + "drug,well\nplacebo,ill\n" * 20 + "Source: the trial registry,ill", "a remark"),
+        ("X,Y\n0,(null)\n1,ill\n1,well", "`complete`"),
+        ("X,Y\n0,99\n1,ill\n1,well", "`99` is not a value"),
     ],
 )
 def test_other_doubts(ask, text, cause):
@@ -376,3 +383,41 @@ def test_compressed_files(tmp_path):
         (tmp_path / "t.csv.gz").write_bytes(broken)
         with pytest.raises(InputError, match="cannot read"):
             load(source, directory=tmp_path)
+
+
+def test_a_total_among_weights_is_refused(ask):
+    text = "X,Y,w\nm,a,.1\nm,b,.2\nf,a,.3\nf,b,.4\nBoth,a,.4\nBoth,b,.6"
+    with pytest.raises(InputError, match="`Both` has the total"):
+        ask(text, "weights w", term="P(X=m)")
+
+
+@pytest.mark.parametrize("gap", ["", '""'])
+def test_a_blank_line_in_a_single_column_is_a_missing_value(ask, gap):
+    text, alone = f"Y\n1\n{gap}\n0\n1\n\n", {"term": "P(Y=1)", "head": "P(Y)", "graph": ()}
+    with pytest.raises(InputError, match=r"t.csv:3:.*empty"):
+        ask(text, **alone)
+    assert "left out 1 row" in ask(text, "complete", **alone).notes[0]
+    assert "left out 2 rows" in ask("Y\n1\n\n0\n\n1\n", "complete", **alone).notes[0]
+    assert ask("Y\n\n1\n\n0\n\n1\n", **alone).lower == Fraction(2, 3)
+
+
+def test_no_answer_is_dropped_only_from_a_declared_domain():
+    data = {"P(Y) complete": {"Y": ["well", "ill", "well", "Unknown"]}}
+    with pytest.raises(InputError, match="may stand for a missing one"):
+        pchlogic.bound("P(Y=well)", data=data)
+    assert pchlogic.bound("P(Y=well)", data=data, variables={"Y": ["well", "ill"]}).lower == Fraction(2, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "head", "cause"),
+    [
+        (",Y\n0,60\n1,40", "P(Y)", "value_counts"),
+        ("index,Y\n0,0.6\n1,0.4", "P(Y)", "value_counts"),
+        ("X,Y,pct\n0,1,20\n1,1,60", "P(Y | do(X)) weights pct", "list the other values"),
+        ("do(X),Y\n0,0\n1,1\n1,1", "P(Y | do(X=1))", "may hold X"),
+        ("X,Y,prob\n0,1,.2\n1,1,.6", "P(Y | do(X))", "list the other values of Y"),
+    ],
+)
+def test_a_table_that_lacks_a_title_or_a_row_is_refused(ask, text, head, cause):
+    with pytest.raises(InputError, match=cause):
+        ask(text, term="E[Y]", head=head)
