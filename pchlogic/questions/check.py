@@ -5,7 +5,7 @@ from dataclasses import replace
 from pchlogic.engines.prover.branching import Witness
 from pchlogic.engines.prover.search import Decision, Search
 from pchlogic.engines.tasks import Task, finish, seconded
-from pchlogic.engines.witnesses.tidying import tidied
+from pchlogic.engines.witnesses.tidying import tidied, unit_count
 from pchlogic.kernel import claims
 from pchlogic.kernel.core import Comparison, Every, Formula, Not, defined, denominators, provisos
 from pchlogic.kernel.product import translated
@@ -113,7 +113,7 @@ def _witnessed(
     model = tidied(found.model, lambda other: search.admits(other, goal))
     explanation: tuple[Line, ...] = ()
     if options.fewest_units:
-        from pchlogic.engines.witnesses.fewest import fewest, unit_count  # brings in numpy
+        from pchlogic.engines.witnesses.fewest import fewest  # brings in numpy
 
         least = fewest(search, goal, unit_count(model))
         model = least.model or model

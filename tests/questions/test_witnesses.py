@@ -11,7 +11,7 @@ import z3
 from pchlogic.documents.loader import load
 from pchlogic.engines.solver import z3_worker
 from pchlogic.engines.witnesses import tidying
-from pchlogic.engines.witnesses.fewest import unit_count
+from pchlogic.engines.witnesses.tidying import unit_count
 from pchlogic.kernel import budget
 from pchlogic.models.question import Bound
 from pchlogic.models.valuation import satisfies

@@ -15,11 +15,11 @@ from pchlogic.engines.solver.smtlib import applied
 from pchlogic.engines.solver.transcription import Transcript, frames, premises
 from pchlogic.engines.system import ONLY_A_RELAXATION, Point
 from pchlogic.engines.witnesses.realisation import realise
+from pchlogic.engines.witnesses.tidying import unit_count
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every, Formula
 from pchlogic.kernel.frame import Cell, Frame
 from pchlogic.kernel.theory import Positive
-from pchlogic.models import reals
 from pchlogic.models.scm import Model
 
 
@@ -36,10 +36,6 @@ class Fewest:
             known = f"It needs at least {self.least}. " * (self.least > 1)
             return f"{known}That fewer are impossible could not be shown: {self.doubt}."
         return f"Fewer are impossible{', which rests on Z3' * self.by_solver}."
-
-
-def unit_count(model: Model) -> int:
-    return math.prod(sum(not reals.is_zero(mass) for mass in block.masses.values()) for block in model.noise)
 
 
 def fewest(search: Search, goal: Formula, known: int, least: int = 1) -> Fewest:

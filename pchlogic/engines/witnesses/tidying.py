@@ -10,6 +10,7 @@ from fractions import Fraction
 from pchlogic.kernel import budget
 from pchlogic.models.expressions import mechanism_for
 from pchlogic.models.mechanisms import inputs, pruned, tabulate
+from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model, Noise
 from pchlogic.syntax.tree import Connective, Const, Outcome, Table, Value, children
 
@@ -55,6 +56,10 @@ def tidied_together(models: Models, admits: Callable[[Models], bool]) -> Models:
         if (any(changed) or best is not models) and admits(short := tuple(map(_rewritten, best, changed))):
             return short
     return models
+
+
+def unit_count(model: Model) -> int:
+    return math.prod(sum(not is_zero(mass) for mass in block.masses.values()) for block in model.noise)
 
 
 def roughness(*models: Model) -> float:

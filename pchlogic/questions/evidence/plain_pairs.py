@@ -11,7 +11,7 @@ from dataclasses import replace
 from pchlogic.engines.prover.models import merged, satisfies, unmerged
 from pchlogic.engines.prover.pairs import rivalry
 from pchlogic.engines.witnesses.restating import parted, restated
-from pchlogic.engines.witnesses.tidying import Models, can_be_rounded, tidied_together
+from pchlogic.engines.witnesses.tidying import Models, can_be_rounded, tidied_together, unit_count
 from pchlogic.errors import InputError
 from pchlogic.graphs.identification.queries import treatments
 from pchlogic.kernel import budget, claims
@@ -46,6 +46,12 @@ def plain_pair(question: Question, answer: Separation, options: Options) -> Sepa
     return _fewest(question, answer) if options.fewest_units else answer
 
 
+def _problem(question: Question) -> claims.Collapse:
+    (problem,) = problems(question)
+    assert isinstance(problem, claims.Collapse)
+    return problem
+
+
 def _treated(answer: Separation, options: Options) -> list[str]:
     """A treatment that varies goes on varying, or the pair would show no more than a gap in the data."""
     return [v for v in treatments(answer.term) if not options.fewest_units and _varies(answer.models[0], v)]
@@ -59,9 +65,7 @@ def _rounded(question: Question, answer: Separation, options: Options) -> Separa
     """The two models are one witness of a product theory."""
     from pchlogic.engines.witnesses.rounding import rounded  # brings in numpy
 
-    (problem,) = problems(question)
-    assert isinstance(problem, claims.Collapse)
-    _, scope, task = rivalry(problem, tuple(question.theory.domains))
+    _, scope, task = rivalry(_problem(question), tuple(question.theory.domains))
     # Its goal has the first model give the larger value.
     turn = 1 if satisfies(merged(scope, dict(enumerate(answer.models))), task.goal) else -1
     treated = [qualified(scope, int(turn < 0), variable) for variable in _treated(answer, options)]
@@ -76,10 +80,12 @@ def _rounded(question: Question, answer: Separation, options: Options) -> Separa
 
 
 def _tidied(question: Question, answer: Separation, options: Options) -> Separation:
-    treated = _treated(answer, options)
+    treated, least = _treated(answer, options), _least(_problem(question))
 
     def admits(models: Models) -> bool:
         """Only the kernel evaluates a trial. The values are worked out for the pair that is kept."""
+        if min(map(unit_count, models)) < least:
+            return False
         with suppress(Rejected, InputError):
             shown = replace(answer, models=models)
             return all(_varies(models[0], v) for v in treated) and bool(theorems(question, shown))
@@ -107,14 +113,12 @@ def _with(question: Question, answer: Separation, models: Models) -> Separation 
 def _fewest(question: Question, answer: Separation) -> Separation:
     """The two models are one witness of a product theory, in which their numbers of units multiply."""
     from pchlogic.engines.prover.search import Search
-    from pchlogic.engines.witnesses.fewest import Fewest, fewest, unit_count
+    from pchlogic.engines.witnesses.fewest import Fewest, fewest
 
     if question.written and question.written.noise:  # its draws would count as units
         uncounted = ("Units are not counted where a distribution is under a random regime.",)
         return replace(answer, explanation=(*answer.explanation, uncounted))
-    (problem,) = problems(question)
-    assert isinstance(problem, claims.Collapse)
-    sought = answer.models[question.model is not None :]
+    problem, sought = _problem(question), answer.models[question.model is not None :]
     count = math.prod(map(unit_count, sought))
     try:
         _, scope, task = rivalry(problem, tuple(question.theory.domains))
