@@ -102,7 +102,7 @@ def _dependent(worlds: Worlds, sides: Sides, latent: set[Noise], single_world: b
     def responses(variable: str, world: Mapping[str, Value]) -> list[int]:
         names = [name for name in worlds.inputs[variable] if not _own(worlds, name, latent)]
         choices = [
-            (world[n],) if n in world else worlds.domains.get(n) or network.ranges[worlds.noise[n]]
+            (world[n],) if n in world else worlds.domains.get(n) or network.ranges[worlds.noise(n)]
             for n in names
         ]
         budget.fit(math.prod(map(len, choices)), limits.RESPONSES, "potential outcomes")

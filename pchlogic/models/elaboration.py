@@ -258,13 +258,11 @@ def core_model(model: Model) -> Scm:
 
 def _scm(model: Model, numbers: Elaborator, values: dict[str, core.Term]) -> Scm:
     _needs_discrete(model.domains)
-
-    def law(masses: Any) -> Any:
-        rational = set(map(type, masses.values())) <= {Fraction, int}
-        return masses if rational else {row: numbers.number(mass) for row, mass in masses.items()}
-
     reader = Elaborator({name for block in model.noise for name in block.names})
-    noise = tuple(Noise(block.names, law(block.masses)) for block in model.noise)
+    noise = tuple(
+        block.rational or Noise(block.names, {row: numbers.number(m) for row, m in block.masses.items()})
+        for block in model.noise
+    )
     return Scm(model.domains, noise, {v: reader.quantity(f) for v, f in model.mechanisms.items()}, values)
 
 

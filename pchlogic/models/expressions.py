@@ -27,6 +27,7 @@ from pchlogic.syntax.tree import (
 )
 
 Rows: TypeAlias = Mapping[tuple[Value, ...], Value]
+Split: TypeAlias = tuple[int, Sequence[Value], list[tuple[list[str], Rows]]]  # an input, a case, both sides
 
 _READABLE = 128  # no one reads an expression for more rows than this
 _SMALL_TABLE, _FEW_CASES = 24, 3
@@ -65,21 +66,23 @@ def _essential(inputs: Sequence[str], rows: Rows) -> tuple[list[str], Rows]:
 
 
 def _expression(inputs: Sequence[str], rows: Rows, domains: Domains, domain: Sequence[Value]) -> Quantity:
-    inputs, rows = _essential(inputs, rows)
+    """For rows that need all these inputs."""
     if (simple := _simple(inputs, rows, domains, domain)) is not None:
         return simple
 
-    def sides(place: int, values: Sequence[Value]) -> list[Rows]:
+    def split(place: int, values: Sequence[Value]) -> Split:
         chosen = set(values)
-        return [{k: v for k, v in rows.items() if (k[place] in chosen) == side} for side in (True, False)]
+        sides = ({k: v for k, v in rows.items() if (k[place] in chosen) == side} for side in (True, False))
+        return place, values, [_essential(inputs, side) for side in sides]
 
-    def trouble(split: tuple[int, Sequence[Value]]) -> tuple[int, int]:
-        parts = (_essential(inputs, side) for side in sides(*split))
-        return sum(len(r) * len(i) for i, r in parts if _simple(i, r, domains, domain) is None), len(split[1])
+    def trouble(option: Split) -> tuple[int, int]:
+        _, values, sides = option
+        return sum(len(r) * len(i) for i, r in sides if _simple(i, r, domains, domain) is None), len(values)
 
-    splits = [(place, values) for place in range(len(inputs)) for values in _cases(rows, place)]
-    place, values = min(splits, key=trouble) if len(rows) <= _READABLE else splits[-1]
-    then, otherwise = (_expression(inputs, side, domains, domain) for side in sides(place, values))
+    options = [(place, values) for place in range(len(inputs)) for values in _cases(rows, place)]
+    tried = options if len(rows) <= _READABLE else options[-1:]
+    place, values, sides = min(itertools.starmap(split, tried), key=trouble)
+    then, otherwise = (_expression(*side, domains, domain) for side in sides)
     test = _among(inputs[place], values, domains)
     if not set(domain) <= {0, 1}:
         return If(test, then, otherwise)
@@ -96,7 +99,6 @@ def _expression(inputs: Sequence[str], rows: Rows, domains: Domains, domain: Seq
 
 def _simple(inputs: Sequence[str], rows: Rows, domains: Domains, domain: Sequence[Value]) -> Quantity | None:
     """A constant, a copy, a negation or a comparison of two inputs, if one of those has these rows."""
-    reads = [Outcome(name) for name in inputs]
     if not inputs:
         return Const(rows.get((), domain[0]))
     if (
@@ -104,15 +106,16 @@ def _simple(inputs: Sequence[str], rows: Rows, domains: Domains, domain: Sequenc
         and set(domains[inputs[0]]) <= set(domain)
         and all(k[0] == v for k, v in rows.items())
     ):
-        return reads[0]
+        return Outcome(inputs[0])
     if len(inputs) > 2 or 0 not in domain or 1 not in domain:
         return None
     if len(inputs) == 1:
         flips = set(domains[inputs[0]]) == {0, 1} and all(v == int(k[0] == 0) for k, v in rows.items())
-        return negation(reads[0]) if flips else None
+        return negation(Outcome(inputs[0])) if flips else None
     if all(value == int(a == b) for (a, b), value in rows.items()):
-        return Compare("=", *reads)
-    return Compare("!=", *reads) if all(value == int(a != b) for (a, b), value in rows.items()) else None
+        return Compare("=", *map(Outcome, inputs))
+    unequal = all(value == int(a != b) for (a, b), value in rows.items())
+    return Compare("!=", *map(Outcome, inputs)) if unequal else None
 
 
 def _cases(rows: Rows, place: int) -> list[list[Value]]:

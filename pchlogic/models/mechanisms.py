@@ -82,7 +82,7 @@ def diagram_of(model: Model) -> Diagram:
     arcs: dict[tuple[str, str], None] = {}
     for block in model.noise:
         own = {
-            v: [worlds.noise[n] for n in worlds.inputs[v] if n in block.names] for v in worlds.readers[block]
+            v: [worlds.noise(n) for n in worlds.inputs[v] if n in block.names] for v in worlds.readers[block]
         }
         for a, b in itertools.combinations(own, 2):
             budget.tick()

@@ -203,7 +203,7 @@ def _positive(model: Model) -> str | None:
 
     def gap(group: Sequence[str], fixed: Sequence[str]) -> Assignment | None:
         """Values of the group and of its `fixed` inputs that may have probability zero."""
-        free = {n: network.free(model.domains.get(n) or network.ranges[worlds.noise[n]]) for n in fixed}
+        free = {n: network.free(model.domains.get(n) or network.ranges[worlds.noise(n)]) for n in fixed}
         nodes = dict(free)
         for variable in group:
             nodes[variable] = worlds.response(variable, nodes)

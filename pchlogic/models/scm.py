@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
+from pchlogic.kernel import scm as core
 from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.tree import Domains, Quantity, Value
 
@@ -36,6 +38,12 @@ class Noise:
     masses: Mapping[tuple[Value, ...], Real]
     divisors: tuple[Real, ...] = ()  # what the masses were written to divide by, even if it cancels
 
+    @cached_property
+    def rational(self) -> core.Noise | None:
+        """As the kernel holds it, if all its masses are rational. Each model with this block shares that."""
+        block = core.Noise(self.names, self.masses)
+        return block if block.rational else None
+
     def values(self, name: str) -> tuple[Value, ...]:
         """Those of one of its variables, in order of appearance."""
         place = self.names.index(name)
@@ -44,7 +52,7 @@ class Noise:
     @staticmethod
     def die(name: str, values: Sequence[Value]) -> Noise:
         """One variable, uniform on these values."""
-        return Noise((name,), {(value,): Fraction(1, len(values)) for value in values})
+        return Noise((name,), dict.fromkeys(zip(values), Fraction(1, len(values))))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

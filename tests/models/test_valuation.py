@@ -36,7 +36,7 @@ def chain(length, flip="1/10"):
 def test_every_route_agrees_with_the_naive_sum(seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(network, "_NARROW", rng.choice([1, 256]))
-    monkeypatch.setattr(elimination, "_PLANNING", rng.choice([0, 40]))
+    monkeypatch.setattr(elimination, "_FEW_UNITS", rng.choice([0, 256]))
     monkeypatch.setattr(worlds, "_QUERY_ROWS", rng.choice([0, 64]))
     monkeypatch.setattr(elimination, "_LONG_RUN", rng.choice([0, 10**9]))
     monkeypatch.setattr(elimination, "_ARRAY_CELLS", 2)

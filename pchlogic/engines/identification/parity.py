@@ -41,7 +41,7 @@ from pchlogic.syntax.tree import (
 )
 
 FAIR, BIASED = Fraction(1, 2), Fraction(1, 4)
-_ELIMINATED = 16  # the nodes of a forest that variable elimination is sure to manage
+_ELIMINATED = 16  # noises, of a model that is as quickly evaluated whole
 
 Link = tuple[str, str, str]  # `->` or `<->`, and the two ends
 
@@ -119,8 +119,8 @@ def parity_witnesses(problem: Problem, obstacle: Obstacle) -> Witnesses | None:
         circuits = _circuits(problem, atom, hedge, direct)
         if circuits and all(agree(*circuits, given) for given in problem.givens):
             # Cancelling the coins first keeps variable elimination narrow, however tangled the forest is.
-            tangled = sum(p == FAIR for p in circuits[0].noise.values()) > _ELIMINATED
-            valued = [c.among(variables(problem.term)).model("") for c in circuits if tangled]
+            large = len(circuits[0].noise) > _ELIMINATED
+            valued = [c.among(variables(problem.term)).model("") for c in circuits if large]
             if found := problem.witnesses((circuits[0].model("First"), circuits[1].model("Second")), valued):
                 return found
     return None

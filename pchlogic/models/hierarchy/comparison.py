@@ -15,12 +15,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import reach
 from pchlogic.models.hierarchy.response_types import ResponseSpace, outcome_at
-from pchlogic.models.inference.elimination import Row, Weights
+from pchlogic.models.inference.elimination import Row, Weights, summed
 from pchlogic.models.inference.worlds import Worlds, mass, worlds_of
 from pchlogic.models.reals import is_zero
 from pchlogic.models.scm import Model, Noise
@@ -126,7 +126,7 @@ class _Piece:
         if layer == 3:
             return self._counterfactual()
         blocks = ((w, {block for v in self.members for block in w.reads[v]}) for w in self.pair)
-        draws = max(math.prod(len(worlds.support[block]) for block in read) for worlds, read in blocks)
+        draws = max(math.prod(len(worlds.support(block)) for block in read) for worlds, read in blocks)
         if self._cases(self.causes) * draws <= 16 * _SMALL and self._cases(self.members) <= _SMALL:
             clue = self._interventional()
             return clue if clue is None or layer == 2 else self._observational()
@@ -157,7 +157,7 @@ class _Piece:
         def patterns(worlds: Worlds) -> Law:
             free = {cause: worlds.network.free(worlds.domains[cause]) for cause in causes}
             responses = [worlds.response(member, free) for member in self.members]
-            law = worlds.network.law([*free.values(), *(worlds.noise[n] for n in self.held), *responses])
+            law = worlds.network.law([*free.values(), *(worlds.noise(n) for n in self.held), *responses])
             # A variable that nothing here reads keeps its value, which serves all assignments at once.
             return _image(
                 law,
@@ -212,14 +212,11 @@ class _Piece:
         return next(differing(*(self._law(worlds, outcomes) for worlds in self.pair)), None) is not None
 
     def _law(self, worlds: Worlds, outcomes: Sequence[Outcome]) -> Law:
-        return worlds.law([*map(worlds.node, outcomes), *(worlds.noise[name] for name in self.held)])
+        return worlds.law([*map(worlds.node, outcomes), *(worlds.noise(name) for name in self.held)])
 
     def _cases(self, variables: Sequence[str]) -> int:
         return math.prod(len(self.pair[0].domains[variable]) for variable in variables)
 
 
 def _image(law: Law, change: Callable[[Row], Row]) -> Law:
-    weights: dict[Row, Any] = {}
-    for row, weight in zip(map(change, law[0]), law[0].values(), strict=True):
-        weights[row] = weights.get(row, 0) + weight
-    return weights, law[1]
+    return summed(map(change, law[0]), law[0].values()), law[1]

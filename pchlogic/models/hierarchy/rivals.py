@@ -109,7 +109,7 @@ def _decoupled(model: Model) -> Iterator[Rival]:
     space = ResponseSpace(model.domains, worlds.parents, ())
     for block, readers in sorted(worlds.readers.items(), key=lambda item: len(item[1])):
         pivot = next((pivot for pivot in space.pivots(tuple(readers)) if pivot not in readers), None)
-        if pivot is None or not readers or len(worlds.support[block]) == 1:
+        if pivot is None or not readers or len(worlds.support(block)) == 1:
             continue
         taken = names_in(model)
         copies: dict[str, str] = {}

@@ -39,7 +39,7 @@ class Population:
         self.space = ResponseSpace(model.domains, worlds.parents, tuple(variables))
         self.blocks = tuple(dict.fromkeys(block for v in variables for block in worlds.reads[v]))
         self.names = [name for block in self.blocks for name in block.names]
-        self.size = math.prod(len(worlds.support[block]) for block in self.blocks)
+        self.size = math.prod(len(worlds.support(block)) for block in self.blocks)
         self.examples: dict[ResponseType, Draw] = {}  # a draw for each type that has been met
 
     @property
@@ -51,7 +51,7 @@ class Population:
     def draws(self) -> Iterator[tuple[Draw, ResponseType]]:
         """Each value of the noise that has positive mass, with its type."""
         readers = list(map(self._reader, self.space.listed))
-        for rows in itertools.product(*(self._worlds.support[block] for block in self.blocks)):
+        for rows in itertools.product(*(self._worlds.support(block) for block in self.blocks)):
             draw = sum(rows, ())
             yield draw, tuple([respond(pick(draw)) for pick, respond in readers])
 

@@ -12,6 +12,7 @@ import numpy as np
 from pchlogic.kernel import budget
 
 _CALL = 60  # products of two cells that take as long as one call of numpy
+_FEW = 1_000  # and as long as the choice of a method
 _CONVERSION = 8  # and as one cell's way to or from FLINT
 _IMPORT = 200_000  # and that are worth FLINT's import
 _FLINT = 10  # how many times faster it multiplies
@@ -63,6 +64,9 @@ class Array(NamedTuple):
 def _product(left: Any, right: Any) -> Any:
     """Of two stacks of matrices. Where one is mostly zeros, only its other entries are multiplied."""
     (batch, height, _), width = left.shape, right.shape[2]
+    if (whole := left.size * width) <= _FEW:
+        budget.tick(whole // 10)
+        return left @ right
     masks = left.astype(bool), right.astype(bool).swapaxes(1, 2)
     works = [
         int(mask.sum()) * other + _CALL * batch * mask.shape[1]
@@ -74,7 +78,6 @@ def _product(left: Any, right: Any) -> Any:
         + math.prod(max(map(abs, side.flat[:: side.size // 50 + 1])).bit_length() for side in (left, right))
         // _BITS
     )
-    whole = left.size * width
     by_flint = whole * price // _FLINT + _CONVERSION * (left.size + right.size + batch * height * width)
     budget.tick(min(min(*works, whole) * price, by_flint) // 10)
     if min(*works, whole) * price > _IMPORT or {type(left.flat[-1]), type(right.flat[-1])} != {int}:

@@ -7,6 +7,7 @@ possible value is no variable at all: that is how both constants and evidence cu
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -24,7 +25,7 @@ Row: TypeAlias = tuple[Any, ...]
 Weights: TypeAlias = dict[Row, Any]  # positive integers, or polynomials where masses are irrational
 Ranges: TypeAlias = Mapping[int, Sequence[Any]]
 
-_PLANNING = 40  # planning costs about as much, for each node, as passing this many rows through it
+_FEW_UNITS = 256  # so many pass through the gates in less time than a plan takes
 _LONG_RUN = 100_000  # rows that take as long as importing numpy
 _ARRAY_RUN = 50_000_000  # rows of a plan whose tables all fit in memory as arrays
 _ARRAY_CELLS = 64  # a smaller table gains nothing from being an array
@@ -47,9 +48,11 @@ Part: TypeAlias = Potential | Gate
 def eliminate(factors: list[Potential], gates: list[Gate], ranges: Ranges, keep: Sequence[int]) -> Weights:
     """The weights of the values of `keep`, all other nodes summed out."""
     units = math.prod(len(factor.weights) for factor in factors)
+    if units <= _FEW_UNITS:
+        return _by_columns(factors, gates, ranges, keep) if units else {}
     parts: list[Part] = [*factors, *gates]
     direct = units * len(gates)  # the cost of running every unit through the gates
-    if units > _PLANNING and math.prod(len(ranges[node]) for node in keep) < direct:
+    if math.prod(len(ranges[node]) for node in keep) < direct:
         sizes = {node: len(ranges[node]) for part in parts for node in part.scope}
         planned = plan([part.scope for part in parts], sizes, keep, direct)
         if planned.cost < direct:
@@ -83,10 +86,34 @@ def picker(places: Sequence[int]) -> Callable[[Row], Row]:
 
 
 def marginal(weights: Mapping[Row, Any], places: Sequence[int]) -> Weights:
+    return summed(map(picker(places), weights), weights.values())
+
+
+def summed(rows: Iterable[Row], weights: Iterable[Any]) -> Weights:
+    """The weight of each distinct row."""
     result: Weights = {}
-    for row, weight in zip(map(picker(places), weights), weights.values(), strict=True):
+    for row, weight in zip(rows, weights, strict=True):
         result[row] = result[row] + weight if row in result else weight
     return result
+
+
+def _by_columns(factors: list[Potential], gates: list[Gate], ranges: Ranges, keep: Sequence[int]) -> Weights:
+    """From the value of each node at every unit."""
+    scope, weights = functools.reduce(_join, factors, Potential((), {(): 1}))
+    budget.tick((20 + len(weights)) * (1 + len(gates)) // 2)
+    columns: dict[int, Sequence[Any]] = dict(zip(scope, zip(*weights, strict=True), strict=True))
+
+    def rows(nodes: Sequence[int]) -> Iterable[Row]:
+        chosen = [columns.get(node) or [*ranges[node]] * len(weights) for node in nodes]
+        return zip(*chosen, strict=True) if chosen else [()] * len(weights)
+
+    evidence = {}
+    for (*inputs, output), function in sorted(gates, key=lambda gate: gate.scope[-1]):
+        columns[output] = list(map(function.__getitem__, rows(inputs)))
+        if len(ranges[output]) == 1:
+            evidence[output] = ranges[output][0]
+    fits = list(map(tuple(evidence.values()).__eq__, rows(list(evidence))))
+    return summed(itertools.compress(rows(keep), fits), itertools.compress(weights.values(), fits))
 
 
 def _reduce(

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from pchlogic import limits
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget
-from pchlogic.models.inference.elimination import Row, Weights, marginal, whole_weights
+from pchlogic.models.inference.elimination import Row, Weights, marginal
 from pchlogic.models.inference.network import Fault, Function, Network
 from pchlogic.models.reals import is_zero, normal
 from pchlogic.models.scm import Model, Noise, Real
@@ -62,21 +63,32 @@ class Worlds:
         for variable, blocks in self.reads.items():
             for block in blocks:
                 self.readers[block].append(variable)
-        self.noise: dict[str, int] = {}
-        self.support: dict[Noise, Collection[Row]] = {}  # the rows of positive mass
-        for block, (weights, total) in zip(model.noise, _weigh(model.noise), strict=True):
-            self.noise.update(zip(block.names, self.network.source(weights, total), strict=True))
-            self.support[block] = weights
-        self.units = math.prod(map(len, self.support.values()))
+        self._noise: dict[str, int] = {}
+        self._weighted: dict[Noise, tuple[Weights, int]] = {}
         self._worlds: dict[Settings, dict[str, int]] = {}
         self._laws: dict[tuple[int, ...], tuple[Weights, int]] = {}
         self._asked: dict[tuple[int, ...], int] = {}
         self._latest: tuple[tuple[int, ...], Weights, int] = ((), {(): 1}, 1)
         self._stored = 0
 
+    @cached_property
+    def units(self) -> int:
+        return math.prod(len(self.support(block)) for block in self.readers)
+
+    def support(self, block: Noise) -> Collection[Row]:
+        """Its rows of positive mass."""
+        return self._weigh(block)[0]
+
+    def noise(self, name: str) -> int:
+        """The node of an exogenous variable."""
+        if name not in self._noise:
+            block = self.blocks[name]
+            self._noise.update(zip(block.names, self.network.source(*self._weigh(block)), strict=True))
+        return self._noise[name]
+
     def response(self, variable: str, nodes: Mapping[str, int]) -> int:
         """The node of a mechanism whose inputs are these nodes, and otherwise the model's noise."""
-        inputs = [nodes[name] if name in nodes else self.noise[name] for name in self.inputs[variable]]
+        inputs = [nodes[name] if name in nodes else self.noise(name) for name in self.inputs[variable]]
         return self.network.compute(self.functions[variable], inputs, self.domains[variable])
 
     def node(self, quantity: Quantity) -> int:
@@ -86,8 +98,8 @@ class Worlds:
         if not isinstance(quantity, Outcome):
             function = Function(quantity)
             return self.network.compute(function, [self.node(leaf) for leaf in function.leaves])
-        if quantity.variable in self.noise:
-            return self.noise[quantity.variable]
+        if quantity.variable in self.blocks:
+            return self.noise(quantity.variable)
         world = self._worlds.get(quantity.settings)
         if world is None:
             world = {variable: self._setting(variable, value) for variable, value in quantity.settings}
@@ -174,8 +186,18 @@ class Worlds:
         if nodes in self._laws:
             return True
         asked = self._asked[nodes] = self._asked.get(nodes, 0) + 1
-        size = min(self.units, math.prod(len(self.network.ranges[node]) for node in nodes))
-        return size <= min(asked * _QUERY_ROWS, limits.TABLE_ROWS // 8)
+        most = min(asked * _QUERY_ROWS, limits.TABLE_ROWS // 8)
+        return math.prod(len(self.network.ranges[node]) for node in nodes) <= most or self.units <= most
+
+    def _weigh(self, block: Noise) -> tuple[Weights, int]:
+        """Its rows of positive mass, as whole numbers or else as polynomials, with their total."""
+        if block not in self._weighted:
+            if block.rational:
+                rows, weights, total = block.rational.weighted
+                self._weighted[block] = dict(zip(rows, weights, strict=True)), total
+            else:
+                self._weighted |= _polynomials([each for each in self.readers if not each.rational])
+        return self._weighted[block]
 
     def _setting(self, variable: str, value: Quantity) -> int:
         node, domain = self.node(value), self.domains[variable]
@@ -201,18 +223,10 @@ def _function(mechanism: Quantity) -> Function:
     return _memory.functions.setdefault(id(mechanism), Function(mechanism)) if known is None else known
 
 
-def _weigh(blocks: Sequence[Noise]) -> Iterator[tuple[Weights, int]]:
-    """Each block's rows of positive mass, as whole numbers or else as polynomials, with their total."""
-    rational = {block: set(map(type, block.masses.values())) <= {Fraction, int} for block in blocks}
-    symbolic = [block for block in blocks if not rational[block]]
-    polynomials = {}
-    if symbolic:
-        from sympy.polys.rings import sring
+def _polynomials(blocks: Sequence[Noise]) -> dict[Noise, tuple[Weights, int]]:
+    """The masses that are not 0, all in one ring."""
+    from sympy.polys.rings import sring
 
-        kept = list({m: None for block in symbolic for m in block.masses.values() if not is_zero(m)})
-        polynomials = dict(zip(kept, sring(kept, field=True)[1], strict=True))
-    for block in blocks:
-        if rational[block]:
-            yield whole_weights(block.masses)
-        else:
-            yield {row: polynomials[m] for row, m in block.masses.items() if m in polynomials}, 1
+    kept = list({m: None for block in blocks for m in block.masses.values() if not is_zero(m)})
+    ring = dict(zip(kept, sring(kept, field=True)[1], strict=True))
+    return {block: ({row: ring[m] for row, m in block.masses.items() if m in ring}, 1) for block in blocks}
