@@ -31,7 +31,7 @@ from .schemas import (
     symbols,
     walk,
 )
-from .sums import Sums
+from .sums import Sums, canonical
 from .theory import Order, Range, Theory
 
 Signed: TypeAlias = tuple[Schema, bool]
@@ -254,7 +254,7 @@ class Coarsening:
         """Those at named values."""
         rows = itertools.product(*(self.named[symbol.variable] for symbol in bound))
         bodies = (put(body, dict(zip(bound, row, strict=True))) for row in rows)
-        return tuple(self._term(self.sums.simplified(each)) for each in bodies)
+        return tuple(self._term(canonical(self.sums.simplified(each), {}, 0)) for each in bodies)
 
     def _entry(self, entry: Any) -> tuple[core.Outcome, core.Value]:
         def small(variable: str, value: Schema) -> core.Value:

@@ -179,7 +179,7 @@ class Sums:
         return list(fresh.values()), put(binder.parts[-1], fresh)
 
     def _atom(self, schema: Schema) -> Poly:
-        if (atom := _canonical(schema, {}, 0)) not in self._numbers:
+        if (atom := canonical(schema, {}, 0)) not in self._numbers:
             self._numbers[atom] = len(self._atoms)
             self._atoms.append(atom)
         return {(self._numbers[atom],): 1}
@@ -188,7 +188,9 @@ class Sums:
         return [self._atoms[n] if n >= 0 else form("inverse", self._atoms[~n]) for n in monomial]
 
     def _schema(self, poly: Poly) -> Schema:
-        terms = [_joined("*", [c] * (c != 1) + self._factors(m), 1) for m, c in poly.items()]
+        # Schemas are sorted by their text, so a whole number must have only one.
+        numbers = {m: c.numerator if c.denominator == 1 else c for m, c in poly.items()}
+        terms = [_joined("*", [c] * (c != 1) + self._factors(m), 1) for m, c in numbers.items()]
         return _joined("+", terms, 0)
 
 
@@ -204,13 +206,13 @@ def _product(polys: Iterable[Poly]) -> Poly:
     return add({tuple(sorted((Counter(m) - Counter(~n for n in m)).elements())): c} for m, c in whole.items())
 
 
-def _canonical(schema: Schema, names: Mapping[Schema, Symbol], depth: int) -> Schema:
+def canonical(schema: Schema, names: Mapping[Schema, Symbol], depth: int) -> Schema:
     """The same, with its bound symbols named by their depth, and sorted where the order does not matter."""
     if not isinstance(schema, Form):
         return names.get(schema, schema)
     budget.tick(4)
     if schema.head != "sum":
-        parts = [_canonical(part, names, depth) for part in schema.parts]
+        parts = [canonical(part, names, depth) for part in schema.parts]
         return form(
             schema.head, *(sorted(parts, key=key) if schema.head in ("+", "*", "=", "table") else parts)
         )
@@ -220,7 +222,7 @@ def _canonical(schema: Schema, names: Mapping[Schema, Symbol], depth: int) -> Sc
     new = [Symbol(s.variable, str(depth + n)) for n, s in enumerate(itertools.chain(*groups))]
     orders = (itertools.chain(*order) for order in itertools.product(*map(itertools.permutations, groups)))
     bodies = (
-        _canonical(schema.parts[-1], {**names, **dict(zip(o, new, strict=True))}, depth + len(new))
+        canonical(schema.parts[-1], {**names, **dict(zip(o, new, strict=True))}, depth + len(new))
         for o in orders
     )
     return form("sum", *new, min(bodies, key=key))
