@@ -25,6 +25,8 @@ def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
     if isinstance(table, set | frozenset):
         raise InputError("a set has lost the records that repeat: give a list")
     table = _widened(table.collect() if hasattr(table, "sink_csv") else table, columns)  # a lazy frame
+    if getattr(getattr(table, "columns", None), "nlevels", 1) > 1:
+        raise InputError("the frame's columns have titles on several levels: flatten them, or `stack()` it")
     if framed := _framed(table):
         return framed
     header, listed, entries = _parts(table, columns)
@@ -100,8 +102,10 @@ def _framed(table: Any) -> ValueSheet | None:
 
 def _is_crossed(table: Any, columns: Sequence[str]) -> bool:
     """Whether its axes are named, and hold all the variables."""
-    across = getattr(getattr(table, "columns", None), "name", None)
-    return across is not None and table.index.name is not None and {across, table.index.name} >= set(columns)
+    if not hasattr(table, "itertuples"):
+        return False
+    axes = {table.columns.name, *table.index.names}
+    return None not in axes and axes >= set(columns)
 
 
 def _may_be_column(rows: Sequence[Sequence[str]]) -> bool:

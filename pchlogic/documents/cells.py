@@ -26,7 +26,8 @@ _MISSING = re.compile(
 )
 # These are missing values to some, and answers to others.
 NO_ANSWER = re.compile(
-    r"(?i)unknown|refus(ed|al)|declined|none|dk|(don.?t|do not) know|no (answer|data|response)|prefer not .*"
+    r"(?i)unk(nown|n?\.?)|refus(ed|al)|declined|none|[dn]\.?[dkr]\.?|k\. ?a\.?|(don.?t|do not) know"
+    r"|no (answer|data|response)|prefer not .*"
     r"|not (known|stated|reported|recorded|answered|asked|available|applicable)"
 )
 MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")

@@ -14,7 +14,7 @@ from pchlogic.documents.declarations import file_of
 from pchlogic.documents.layout import Clause
 from pchlogic.documents.numerals import rounding_error
 from pchlogic.documents.sheets import Sheet, Sheets, open_sheet
-from pchlogic.documents.tables import read_table
+from pchlogic.documents.tables import Table, read_table
 from pchlogic.errors import InputError
 from pchlogic.graphs.distribution import Distribution, Source, ranging, simplified
 from pchlogic.models.records import Records
@@ -103,6 +103,7 @@ def data_of(
         with blaming(table):
             sheet = sheet_of(table, list(domains), directory, sheets)
             found = read_table(sheet, domains, kept, clause)
+        _refuse_events(found, list(domains), distribution.outcomes, table)
         notes.append(f"Read {label} from {sheet.name}: {found.account}.")
         is_sample = found.kind == "weights" or (found.kind == "records" and found.records.count > _LISTED)
         weights: Weights = found.records if is_sample and not fixed(source.columns) else found.weights
@@ -118,6 +119,16 @@ def data_of(
         notes.append(f"Rescaled {label}, which missed 1 by rounding (by at most {float(miss):.2g}).")
     data = Data(distribution, tables, weighted, span=statement.span)
     return _tally(source, data, labels, names) if labels or part else data, tuple(notes)
+
+
+def _refuse_events(table: Table, columns: Sequence[str], outcomes: Sequence[str], place: Node) -> None:
+    """Counts of one outcome beside their denominators would make that outcome certain."""
+    for name in outcomes if table.kind == "counts" and table.figures else ():
+        if len(values := set(table.records.columns[columns.index(name)].entries)) == 1:
+            raise place.error(
+                f"{name} is {value_text(values.pop())} in every row, and `{table.figures[-1]}` is not read: "
+                f"give the other values of {name} their rows and counts, even if those are 0"
+            )
 
 
 def _labels(head: Node, source: Joint, names: Names) -> dict[Outcome | Symbol, str]:
@@ -263,7 +274,10 @@ def _strata(
                     if size.denominator < 10**6
                     else f"about {Decimal(size.numerator) / size.denominator:.9}"
                 )
-                advice = "`weights` after a table rescales any numbers, and `records` counts a file's rows"
+                advice = (
+                    "the head must name what they are shares of, as P(Y | X) does within each X. Else "
+                    "`weights` after a table rescales any numbers, and `records` counts a file's rows"
+                )
                 if len(table) == 1:
                     advice = f"list the other values of {', '.join(head.outcomes)} too"
                 raise place.error(f"the probabilities{where} sum to {total}, not 1; {advice}")

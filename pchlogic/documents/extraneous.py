@@ -107,7 +107,7 @@ def refuse_doubt(layout: Layout) -> None:
         name = title if (title := layout.titles[found]) == name_text(title) else quoted(title)
         raise InputError(
             f"the column {layout.listed([found])} may weigh the rows: add `counts {name}` "
-            f"if it counts records, `weights {name}` if it holds weights or shares, "
+            f"if it alone counts records, `weights {name}` if it holds weights or shares, "
             "or `records` if each row is one record, after the file's name or a Python table's head"
         )
     if (found := possible_summary(sample, list(layout.places.values()), spare, layout.weighs)) is not None:
@@ -162,7 +162,7 @@ def refuse_gaps(layout: Layout) -> None:
         if spaced and cells[0] and len(set(cells)) < _CHANCE and all(a != b for a, b in below):
             raise InputError(
                 f"the empty cells for {name} seem to repeat the value above them, as in a pivot table: "
-                "fill them in, or write NA where the value is missing"
+                "fill them in, write NA where the value is missing, and remove any rows of subtotals"
             )
 
 

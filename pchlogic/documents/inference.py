@@ -147,7 +147,7 @@ def _checked(variable: Node, values: Collection[Value]) -> tuple[Value, ...]:
         return values
     folded: dict[str, str] = {}
     for word in sorted((value for value in values if isinstance(value, str)), key=lambda w: (len(w), w)):
-        other = folded.setdefault(re.sub(r"(?<=[a-z])[ _-](?=[a-z])|\.+$", "", word.casefold()), word)
+        other = folded.setdefault(re.sub(r"(?<=[a-z])[ _-](?=[a-z])|[.*†‡?]+$", "", word.casefold()), word)
         if word.isalpha() and word[1:].islower() and len(initial := folded.get(word[0].lower(), "")) == 1:
             other = initial
         if other != word:

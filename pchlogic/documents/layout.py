@@ -97,7 +97,8 @@ class Layout:
             return False
         width = len(self.titles)
         if len(row) != width and (len(row) < self.named or "".join(row[width:]).strip()):
-            raise InputError(f"this row has {counted(len(row), 'cell')}, the header {self.named}")
+            hint = ", with its `#`" * (self.titles[0] == "#")
+            raise InputError(f"this row has {counted(len(row), 'cell')}, the header {self.named}{hint}")
         return True
 
     def amount(self, cell: str) -> Weight:

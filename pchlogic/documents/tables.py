@@ -25,11 +25,14 @@ from pchlogic.syntax.tree import Domains, Measurements, Value
 
 Fixed: TypeAlias = tuple[str, Sequence[Value], Value]  # a variable, its domain, and its value in the head
 
+_SHOWN = 20  # values of a variable, in a note
+
 
 class Table(NamedTuple):
     records: Records
     kind: str  # `records`, `counts`, `weights` or `probabilities`
     account: str  # of what was read
+    figures: tuple[str, ...]  # the titles of the columns of numbers that were ignored
 
     @property
     def weights(self) -> dict[tuple[Value, ...], Weight]:
@@ -65,12 +68,17 @@ def read_table(sheet: Sheet, columns: Domains, fixed: Sequence[Fixed], clause: C
     except InputError as error:
         raise sheet.error(error.cause, line) if error.span is None else error from None
     account = layout.account(records, reading.left_out, reading.incomplete)
-    return Table(records, layout.kind, account + "".join(_codes_taken(columns)))
+    account += "".join(_codes_taken(columns, clause.complete))
+    last = layout.cells.last
+    figures = (title for at, title in layout.spare.items() if title and at < len(last) and readings(last[at]))
+    return Table(records, layout.kind, account, tuple(figures))
 
 
-def _codes_taken(columns: Domains) -> Iterator[str]:
-    """Says which values were read as numbers, although some files mark a missing value so."""
+def _codes_taken(columns: Domains, complete: bool) -> Iterator[str]:
+    """Says which values were kept, where one of them might mark a missing value."""
     for name, domain in columns.items():
+        if complete and 2 < len(domain) <= _SHOWN and any(isinstance(value, str) for value in domain):
+            yield f"; took {', '.join(map(str, domain))} as values of {name}"
         numbers = (
             domain if isinstance(domain, Measurements) else [x for x in domain if not isinstance(x, str)]
         )
@@ -132,7 +140,7 @@ def _doubt(
         cause = f"`{unsure}` is ambiguous as a value of {name}: its mark may separate thousands"
         return f"{cause}. Write it without, or declare the domain"
     codes = {x for x in possible_codes(numbers) if (name, x) not in spoken}
-    if not clause.complete:  # whole numbers that go on below 0 without a gap are a scale
+    if not clause.complete and 1 in numbers:  # whole numbers that go on below 0 without a gap are a scale
         codes.difference_update(itertools.takewhile(numbers.__contains__, itertools.count(0, -1)))
     code = max(codes, default=0)
     return _undeclared(str(Decimal(code.numerator) / code.denominator), name) if code else ""

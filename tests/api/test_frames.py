@@ -298,3 +298,14 @@ def test_a_minus_beside_grades_of_plus_is_a_value():
 def test_a_set_is_no_sample():
     with pytest.raises(InputError, match="lost the records that repeat"):
         effect(set(CELLS))
+
+
+def test_a_cross_table_may_have_more_axes_than_the_head():
+    frame = pandas.DataFrame({"S": [0, 1, 1, 0, 1], "X": [0, 0, 1, 1, 1], "Y": [0, 1, 1, 0, 1]})
+    crossed = pandas.crosstab([frame.S, frame.X], frame.Y)
+    assert pchlogic.bound("P(Y=1 | X=1)", data={"P(X, Y) counts": crossed}).lower == Fraction(2, 3)
+    assert pchlogic.bound(
+        "P(Y=1)", data={"P(Y | X=1) counts": crossed}, assume="P(X=1) = 1"
+    ).lower == Fraction(2, 3)
+    with pytest.raises(InputError, match="several levels"):
+        pchlogic.bound("P(Y=1)", data={"P(X, Y)": frame.groupby(["X", "Y"]).agg({"S": ["count", "mean"]})})

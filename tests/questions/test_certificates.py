@@ -138,6 +138,7 @@ def test_these_problems_use_every_rule():
     more = [
         "var X, Y, Z in 0..3; assume X _||_ Y | Z; assume X _||_ Z; check X _||_ Y",
         "var X; check P(X=1) + sqrt(2) > 1",
+        "var X, Y; assume positive; check P(X=1) > P(X=1, Y=1)",
         "var A, B, C; latent U -> A, B; latent V -> B, C; latent W -> A, C; "
         "check P(A=1, B=1) + P(B=1, C=1) <= P(B=1) + P(A=1) P(C=1)",
         "var A, B, C; find P(B=1 | A=1) > P(B=1) and P(C=1 | A=1) > P(C=1) and "
