@@ -136,7 +136,7 @@ class Findings:
         from pchlogic.models.membership import breach
 
         needs = tuple(map(Holds, provisos(self.command.term)))
-        dice = self.problem.completed(Model("Example", {}, (), {}))
+        (dice,) = self.problem.completed(Model("Example", {}, (), {}))
         if not breach(dice, self.theory.assuming(*needs)):
             return dice
         theory = theory.assuming(*needs)

@@ -111,7 +111,7 @@ class Problem:
 
         `valued` may hold two models that have the same values, and are quicker to evaluate.
         """
-        found, (first, second) = None, map(self.completed, models)
+        found, (first, second) = None, self.completed(*models)
         for binding in itertools.islice(self.bindings(), _BINDINGS):
             term = substitute(self.term, binding)
             term = ground(term, self.domains) if valued else term  # which may lack a variable that is summed
@@ -125,10 +125,22 @@ class Problem:
                     break
         return found
 
-    def completed(self, model: Model) -> Model:
-        """The model of some variables, with each of the others an independent fair die."""
+    def completed(self, *models: Model) -> list[Model]:
+        """Models of the same variables, with each of the others a fair die. They share the work on those."""
         middle = {each.name: inside(each) for each in self.theory.parameters}
-        return replace(with_dice(model, self.domains), values={**middle, **model.values})
+        noise = tuple(block for model in models for block in model.noise)
+        whole = with_dice(replace(models[0], noise=noise), self.domains)
+        dice = {v: die for v, die in whole.mechanisms.items() if v not in models[0].mechanisms}
+        return [
+            Model(
+                m.name,
+                self.domains,
+                m.noise + whole.noise[len(noise) :],
+                {**m.mechanisms, **dice},
+                values={**middle, **m.values},
+            )
+            for m in models
+        ]
 
 
 def _pooled(givens: list[Distribution], domains: Domains) -> tuple[Distribution, ...]:

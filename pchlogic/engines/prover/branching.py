@@ -136,7 +136,7 @@ class Branches:
         return (yield from self._solved(state, system, aim))
 
     def _solved(self, state: Premises, system: System, aim: Fact | None) -> Task[Result]:
-        from pchlogic.engines import portfolio  # brings in numpy and HiGHS, which an identity never needs
+        from pchlogic.engines import portfolio  # brings in the engines, which an identity never needs
 
         task: Task[Outcome] = getattr(portfolio, self.method)(system)
         if self.method == "solve" and aim is None and len(state.quotients) > 1:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from pchlogic.engines.prover.search import Search
 from pchlogic.engines.witnesses.tidying import can_be_rounded, tidied
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget, claims, core
@@ -46,6 +45,7 @@ def with_round_masses(question: Question, answer: Answer) -> Answer:
     """Of `check` or `find`; with several models, before their product is taken apart."""
     if answer.verdict not in (Verdict.INVALID, Verdict.SAT) or not can_be_rounded(*answer.models):
         return answer
+    from pchlogic.engines.prover.search import Search
     from pchlogic.engines.witnesses.rounding import rounded  # brings in numpy
 
     with suppress(budget.GaveUp, InputError), budget.within(steps=_STEPS):
