@@ -69,8 +69,10 @@ def _by_rivals(question: Question, model: Model, command: Collapse) -> Answer | 
     found = False
     for rival, clue in rivals(model, top, lower, _RIVALS):
         found = True
-        term = separating_term(model, rival, clue) if isinstance(higher, int) else higher
-        answer = None if undefined_in(rival, term) else separation(model, rival, term)
+        if isinstance(higher, int):  # a plain probability, which divides by nothing
+            answer = separation(model, rival, separating_term(model, rival, clue))
+        else:
+            answer = None if undefined_in(rival, higher) else separation(model, rival, higher)
         if answer and breach(rival, question.theory) is None and disagreement(model, rival, lower) is None:
             return answer
     if found or lower == 1:
