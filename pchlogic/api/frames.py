@@ -33,6 +33,12 @@ def sheet_of(table: Any, columns: Sequence[str], clause: str) -> ValueSheet:
     rows = list(listed)
     cells = [list(map(str, header)), *([_text(cell) for cell in cells_of(row)] for row in rows)]
     name, head = f"the {type(table).__name__}", f"P({', '.join(columns)})"
+    widths = set(map(len, cells[1:]))
+    if header is columns and widths == {len(columns) + 1} and clause.startswith(("counts", "weights")):
+        cells[0], header, entries = [*columns, ""], (), True
+    elif len(widths) == 1 and widths != {len(header)} and (entries or header is columns):
+        hint = "" if entries else "; if it ends in its count, add `counts` after the head"
+        raise InputError(f"each {'key' if entries else 'row'} of {name} must fit {head}{hint}")
     if not clause and _is_crossed(table, columns) and all(_WHOLE.fullmatch(row[-1]) for row in cells[1:]):
         raise InputError(
             f"{name} is a cross table, which does not tell counts from sums, maxima or percentages: add "
@@ -155,7 +161,8 @@ def _parts(table: Any, columns: Sequence[str]) -> tuple[Sequence[Any], Iterable[
     if isinstance(table, Mapping):
         if set(columns) <= set(table) and all(isinstance(each, Mapping) for each in table.values()):
             labels = dict.fromkeys(label for column in table.values() for label in column)  # of `to_dict()`
-            return list(table), ([each.get(label) for each in table.values()] for label in labels), False
+            indexed = ([label, *(each.get(label) for each in table.values())] for label in labels)
+            return ["", *table], indexed, False
         lengths = {len(cells_of(column)) for column in table.values()}
         if any(isinstance(column, Mapping) for column in table.values()):
             raise InputError(

@@ -26,9 +26,9 @@ _MISSING = re.compile(
 )
 # These are missing values to some, and answers to others.
 NO_ANSWER = re.compile(
-    r"(?i)unk(nown|n?\.?)|refus(ed|al)|declined|none|[dn]\.?[dkr]\.?|k\. ?a\.?|(don.?t|do not) know"
-    r"|no (answer|data|response)|prefer not .*"
-    r"|not (known|stated|reported|recorded|answered|asked|available|applicable)"
+    r"(?i)unk(nown|n?\.?)|refus(ed|al)|declined|skipped|inapplicable|none|niu|[dn][./]?[dkr]\.?|dk/.*"
+    r"|k\. ?a\.?|(don.?t|do not) know|no (answer|data|response)|prefer not .*|lost to .*|(-\d+\.|\.[a-z]:) .*"
+    r"|not (known|stated|reported|recorded|answered|asked|available|applicable|in universe)"
 )
 MARGIN = re.compile(r"(?i:(.* )?(sub)?total|overall|gesamt(ergebnis)?)|All|\(all\)|Sum")
 # What is printed around a table: Markdown's rule, a tibble's types, a database's count, and Qualtrics' keys.

@@ -23,6 +23,7 @@ from pchlogic.models.records import Column
 from pchlogic.syntax.text import name_text, quoted
 
 _FILTER = re.compile(r"(?i)filter_[$._]?")  # the column by which SPSS leaves out rows
+_ARMS = ("arm", "treatment", "treated", "trt")
 _WHOLE = re.compile(r"(?i)all( .*)?|both sexes|persons|insgesamt|ensemble|tota(le|al)")  # or else a value
 _ROUNDING = Fraction(1, 50)  # by which a published total may miss the sum of its parts
 _FOOTERS = 6  # rows of statistics below the records
@@ -102,11 +103,11 @@ def refuse_doubt(layout: Layout) -> None:
             f"`{layout.titles[1]}` may hold counts, shares or means for the values in the first column, as "
             "after `value_counts()`: title the values and their `count`, or else add `records`"
         )
-    found = possible_weights(sample, list(layout.places.values()), spare, layout.weighs)
-    if found is not None:
-        name = title if (title := layout.titles[found]) == name_text(title) else quoted(title)
+    if suspects := possible_weights(sample, list(layout.places.values()), spare, layout.weighs):
+        others = f", and so may {layout.listed(suspects[1:])}" * bool(suspects[1:])
+        name = title if (title := layout.titles[suspects[0]]) == name_text(title) else quoted(title)
         raise InputError(
-            f"the column {layout.listed([found])} may weigh the rows: add `counts {name}` "
+            f"the column {layout.listed(suspects[:1])} may weigh the rows{others}: add `counts {name}` "
             f"if it alone counts records, `weights {name}` if it holds weights or shares, "
             "or `records` if each row is one record, after the file's name or a Python table's head"
         )
@@ -137,9 +138,10 @@ def refuse_sums(layout: Layout) -> None:
 
 
 def refuse_pooling(layout: Layout, sizes: Mapping[str, int]) -> None:
-    """A variable that the head fixes has no column, but one of as few values is titled after it."""
+    """A variable that the head fixes has no column, but one of as few values may be meant for it."""
     for name, (place, title) in itertools.product(sizes, layout.spare.items()):
-        alike = name not in layout.places and name.casefold() in re.split(r"[\W_]+", title.casefold())
+        words = re.split(r"[\W_]+", title.casefold())
+        alike = name not in layout.places and not {name.casefold(), *_ARMS}.isdisjoint(words)
         if alike and 1 < len(set(filter(is_value, (row[place] for row in layout.body())))) <= sizes[name]:
             raise InputError(f"the column `{title}` may hold {name}: call it `{name}`, or else remove it")
 

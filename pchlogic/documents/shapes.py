@@ -71,8 +71,8 @@ _HEAVIEST = 1_000  # in pounds, more than any body
 
 def possible_weights(
     columns: Sequence[Sequence[str]], variables: Sequence[int], spare: Mapping[int, str], weighs: int | None
-) -> int | None:
-    """The place of such a column among the `spare` ones, or `weighs`, if it may as well be a measurement."""
+) -> list[int]:
+    """The places of such `spare` columns, the likeliest first; or `weighs`, if that may be a measurement."""
     shape = _Shape(columns, variables, spare)
     suspects = [place for place in shape.numbers if shape.is_titled(place, weighs is not None)]
     suspects += [place for place in shape.others if shape.is_switch(place)]
@@ -82,8 +82,8 @@ def possible_weights(
     if not suspects and weighs is not None and shape.size > _FEW * (cells := shape.distinct(*variables)):
         # The `count` of a named unit may be of its visits, and a record may bear that of its whole cell.
         of_cells = shape.distinct(*variables, weighs) == cells and shape.distinct(weighs) > 1
-        return weighs if shape.has_units or of_cells else None
-    return min(suspects, key=lambda place: not shape.says(_AMOUNTS, place), default=None)
+        return [weighs] if shape.has_units or of_cells else []
+    return sorted(dict.fromkeys(suspects), key=lambda place: not shape.says(_AMOUNTS, place))
 
 
 def possible_summary(

@@ -7,6 +7,7 @@ column that is passed over could weigh it.
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from decimal import Decimal
@@ -119,8 +120,11 @@ def occurring(
         signs = {"-" * text.count("+") for text in cells if text.endswith("+")}  # as in a test's + and -
         texts = [text for text in cells if (is_value(text) and not readings(text)) or text in signs]
         if clause.complete and name not in declared:
-            for text in sorted(text for text in texts if NO_ANSWER.fullmatch(text) and text not in spoken):
-                raise sheet.error(_undeclared(text, name), next(sheet.rows())[0])
+            unsure = [text for text in texts if NO_ANSWER.fullmatch(text) and text not in spoken]
+            if "NA" in cells and texts and all(re.fullmatch("[A-Z]{2}", text) for text in texts):
+                unsure.append("NA")  # Namibia, or North America
+            if unsure:
+                raise sheet.error(_undeclared(min(unsure), name), next(sheet.rows())[0])
         is_truth = texts and all(text.casefold() in TRUTH and text not in spoken for text in texts)
         yield name, {0, 1} if is_truth else set(texts)
 

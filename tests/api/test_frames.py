@@ -211,7 +211,7 @@ def test_a_regime_in_the_head_is_no_column(setting):
 
 def test_the_keys_of_a_mapping_are_those_of_a_written_table():
     assert pchlogic.bound("E[Y_{X=0}]", data={"P(Y_x)": {(0, 0): 4, (1, 0): 6}}).lower == Fraction(3, 5)
-    with pytest.raises(InputError, match="this row has 2 cells, the header 3"):
+    with pytest.raises(InputError, match="each key of the dict must fit"):
         effect({0: 4, 1: 6})
 
 
@@ -309,3 +309,25 @@ def test_a_cross_table_may_have_more_axes_than_the_head():
     ).lower == Fraction(2, 3)
     with pytest.raises(InputError, match="several levels"):
         pchlogic.bound("P(Y=1)", data={"P(X, Y)": frame.groupby(["X", "Y"]).agg({"S": ["count", "mean"]})})
+
+
+def test_rows_that_end_in_their_counts():
+    rows = [(0, 0, 40), (0, 1, 10), (1, 0, 20), (1, 1, 30)]
+    with pytest.raises(InputError, match="if it ends in its count"):
+        pchlogic.bound("P(Y=1 | X=1)", data={"P(X, Y)": rows})
+    assert pchlogic.bound("P(Y=1 | X=1)", data={"P(X, Y) counts": rows}).lower == Fraction(3, 5)
+
+
+@pytest.mark.parametrize(
+    ("head", "table", "cause"),
+    [
+        ("P(Y)", {"Y": {0: 230, 1: 170}}, "value_counts"),
+        ("P(Y | X)", {0: 0.2, 1: 0.6}, "each key"),
+        ("P(Y | do(X=1))", {"arm": [0, 1, 1], "Y": [0, 1, 1]}, "may hold X"),
+        ("P(X, Y) complete", {"X": ["EU", "NA", "EU"], "Y": [0, 1, 1]}, "`NA` is not a value of X unless"),
+        ("P(Y)", {"Y": [0, 1], "band": [20, 40], "Deaths": [7, 9]}, "and so may `Deaths`"),
+    ],
+)
+def test_tables_with_another_likely_meaning(head, table, cause):
+    with pytest.raises(InputError, match=cause):
+        pchlogic.bound("E[Y]", data={head: table})
