@@ -117,15 +117,11 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """Facts that each give the sign of a polynomial. A solution should make `aim`, one of them, large.
-
-    `incumbents` solved the same premises for earlier aims, so this one may be tight there.
-    """
+    """Facts that each give the sign of a polynomial. A solution should make `aim`, one of them, large."""
 
     prover: Prover
     signs: tuple[Fact, ...] = ()
     aim: Fact | None = None
-    incumbents: tuple[Point, ...] = ()
 
     @property
     def frame(self) -> Frame:

@@ -24,7 +24,6 @@ from pchlogic.engines.tasks import GROWTH, NotApplicable, Task, finish, patientl
 from pchlogic.kernel import budget
 from pchlogic.kernel.polynomials import Monomial, Poly, constant, integral, multiply, subtract, unknowns
 from pchlogic.kernel.rules import Fact
-from pchlogic.models import reals
 
 Box: TypeAlias = Mapping[tuple[int, int], Deferred]  # that side * unknown is at least some number
 
@@ -35,7 +34,7 @@ MOST_MASSES = 16  # of one block; a larger one is seen through its tables alone
 FEW_AXES = 4  # with which a search is likely to end
 FEW_FACTORS = 12  # unknowns in products; of more, only the axes are shrunk in later boxes
 SHRUNK = 0.75  # of an axis's width, at which a box is relaxed again before it is cut
-SMALL, TINY = 0.03, 1e-4  # widths, from which a box is cut through the incumbent, and is only cut
+TINY = 1e-4  # the width below which a box is only cut
 MARGIN = 1e-7  # that an end keeps from what floats say
 REACHES = (1e-6, 1e-9, 1e-12)  # within which a value may be a rounded fraction
 EXACT = 1e-12  # moments that miss their products by less are those of a solution
@@ -92,11 +91,6 @@ class _Search:
         linear = ((set(unknowns(fact.sign.poly)), deferred(fact)) for fact in facts if is_linear(fact))
         # The box has all that is said of a lone factor.
         self.linear = [(xs, side) for xs, side in linear if homes and (len(xs) > 1 or xs - {*self.factors})]
-        # The incumbent's value of each axis, and then its others, which an optimum symmetric to it has.
-        best = next((each for each in system.incumbents if _borders(each, signs)), None)
-        known = ((x, best and best.value(x)) for x in (*self.axes, *system.unknowns))
-        values = {x: value for x, value in known if isinstance(value, Fraction)}
-        self.marks = {x: [values[x], *values.values()] for x in self.axes if x in values}
 
     def explore(self, box: Box, depth: int) -> Task[Fact | Point | None]:
         budget.fit(depth, MOST_DEPTH, "cuts of one box")
@@ -107,11 +101,10 @@ class _Search:
         self.boxes -= 1
         if self.boxes < 0:
             return None
-        if (choice := self._through(box)) is None:
-            old, box = box, (yield from self._shrunk(box, relaxation, depth < 2))
-            if not depth or any(_width(box, x) < SHRUNK * _width(old, x) > TINY for x in self.axes):
-                return (yield from self.explore(box, depth + 1))
-        if (choice := choice or self._cut(box, found)) is None:
+        old, box = box, (yield from self._shrunk(box, relaxation, depth < 2))
+        if not depth or any(_width(box, x) < SHRUNK * _width(old, x) > TINY for x in self.axes):
+            return (yield from self.explore(box, depth + 1))
+        if (choice := self._cut(box, found)) is None:
             return (yield from _step(lambda: self._solution(box, found)))
         x, cut = choice
         above = self.prover.suppose(_end(x, 1, cut), ">=")
@@ -186,40 +179,19 @@ class _Search:
 
         return Deferred(end, ">=", proof)
 
-    def _through(self, box: Box) -> tuple[int, Fraction] | None:
-        """A cut of a small box through the incumbent, since a relaxation is exact at a corner.
-
-        Shectman and Sahinidis (1998) make their search finite in this way.
-        """
-        marks = self.marks if all(_width(box, x) < SMALL for x in self.axes) else {}
-        return next(((x, cut) for x in marks for cut in marks[x] if _inside(box, x, cut)), None)
-
     def _cut(self, box: Box, moments: Moments) -> tuple[int, Fraction] | None:
         """Across the widest axis of the product that is most wrong; None if all products are right.
 
-        If not through the incumbent, it is at a simple fraction near the solution and well inside the range.
+        It is at a simple fraction near the solution and well inside the range.
         """
         errors = {m: abs(moments[m] - math.prod(moments[x,] for x in m)) for m in self.products}
-        solved = max(errors.values(), default=0) < EXACT
-        axes = self.axes if solved else self.axes.intersection(max(errors, key=errors.__getitem__))
-        for x in sorted(axes, key=lambda x: -_width(box, x)):
-            if x in self.marks and _inside(box, x, self.marks[x][0]):
-                return x, self.marks[x][0]
-            if not solved:
-                value, (low, high) = moments[x,], _range(box, x)
-                low, high = max(low, value - 1 - abs(value)), min(high, value + 1 + abs(value))
-                margin = (high - low) / 5
-                return x, _simple(min(max(value, low + margin), high - margin), margin / 2)
-        return None
-
-
-def _borders(point: Point, signs: Sequence[Fact]) -> bool:
-    """Whether it is rational, and would be a solution if no inequality were strict."""
-    numbers = (*point.reals.values(), *(mass for law in point.laws for mass, _ in law))
-    if not all(isinstance(number, int | Fraction) for number in numbers):
-        return False
-    broken = (fact.sign for fact in signs if not point.meets(fact))
-    return all(not reals.sign(point.at(sign.poly)) for sign in broken)
+        if max(errors.values(), default=0) < EXACT:
+            return None
+        x = max(self.axes.intersection(max(errors, key=errors.__getitem__)), key=lambda x: _width(box, x))
+        value, (low, high) = moments[x,], _range(box, x)
+        low, high = max(low, value - 1 - abs(value)), min(high, value + 1 + abs(value))
+        margin = (high - low) / 5
+        return x, _simple(min(max(value, low + margin), high - margin), margin / 2)
 
 
 def _products(facts: Sequence[Fact]) -> list[Monomial]:
@@ -237,11 +209,6 @@ def _cover(facts: Sequence[Fact]) -> set[int]:
 
 def _end(x: int, side: int, least: Fraction) -> Poly:
     return subtract({(x,): side * least.denominator}, constant(least.numerator))
-
-
-def _inside(box: Box, x: int, value: Fraction) -> bool:
-    ends = (box[x, side].poly for side in (1, -1) if (x, side) in box)
-    return all(end[x,] * value + end.get((), 0) > 0 for end in ends)
 
 
 def _range(box: Box, x: int) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from pchlogic.engines.polynomial.back_substitution import back_substituted
 from pchlogic.engines.polynomial.factors import as_poly
 from pchlogic.engines.polynomial.inequalities import table_bounds
 from pchlogic.engines.polynomial.premise_cache import premises_eliminated
-from pchlogic.engines.polynomial.relevance import compositions, nearest
+from pchlogic.engines.polynomial.relevance import nearest
 from pchlogic.engines.polynomial.signs import Refuted
 from pchlogic.engines.polynomial.triangular import ExpressionSwell, TriangularSet
 from pchlogic.engines.registry import working
@@ -31,12 +31,12 @@ def solve(system: System, effort: int) -> Fact | Point | None:
     if effort > MOST_EFFORT:
         raise NotApplicable
     proof = near_goal(system, effort) if effort else None
-    return proof or _Cases(system.plus(compositions(system)), effort, whole=True).run()
+    return proof or _Cases(system, effort, whole=True).run()
 
 
 def near_goal(system: System, effort: int = 0) -> Fact | None:
     """Where there are many non-linear equations, a try with those near the goal alone."""
-    near = nearest(system.plus(compositions(system)))
+    near = nearest(system)
     found = None if near is None else _Cases(near, effort, whole=False).run()
     return found if isinstance(found, Fact) else None
 
@@ -78,8 +78,7 @@ class _Cases:
         solved = (x for x in chain.solved if system.frame.table(x))
         positive = (fact for fact in system.signs if is_linear(fact) and fact.sign.relation == ">")
         sides = map(chain.reduced, [*table_bounds(prover, list(solved)), *positive])
-        left = System(prover, incumbents=system.incumbents)
-        left = left.plus([*signs.known.values(), *signs.mixed, *chain.pending, *sides])
+        left = System(prover).plus([*signs.known.values(), *signs.mixed, *chain.pending, *sides])
         equations = (solution.equation for solution in chain.solved.values())
         everything = system.plus([*left.signs, *equations])
         if (absurd := everything.contradiction()) is not None:

@@ -1,15 +1,13 @@
-"""Which facts an elimination starts from: the equations near the goal, and the consistency of worlds."""
+"""Which facts an elimination starts from: the equations near the goal, and the best coordinates."""
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 from pchlogic.engines.polynomial.coordinates import dependences
-from pchlogic.engines.structure import possible
 from pchlogic.engines.system import System, degree
 from pchlogic.kernel.frame import Frame, Quotient
-from pchlogic.kernel.polynomials import lone, unknowns
+from pchlogic.kernel.polynomials import unknowns
 from pchlogic.kernel.rules import Fact
 
 TOLERANCE = 2  # an unknown counts as among the rarest of an equation up to this ratio
@@ -78,20 +76,3 @@ def _power(frame: Frame, unknown: int) -> int:
         above, below = min(meaning.numerator)[0], min(meaning.denominator)[0]
         return sum(_power(frame, x) for x in above) - sum(_power(frame, x) for x in below)
     return int(isinstance(meaning, tuple))
-
-
-def compositions(system: System) -> Iterator[Fact]:
-    """Without a diagram: that setting variables to the values that they take anyway changes nothing."""
-    frame = system.frame
-    if frame.diagram is not None:
-        return
-    cells = dict.fromkeys(cell for x in system.unknowns for cell, _ in frame.table(x) or ())
-    for plain, forced in itertools.permutations(cells, 2):
-        (variable, world), (other, larger) = plain, forced
-        later = frame.later[variable]
-        if variable == other and set(world) < set(larger):
-            extra = (((v, world), value) for v, value in larger if (v, value) not in world and v not in later)
-            anyway = [(cell, value) for cell, value in extra if cell in cells]
-            for a, b in itertools.permutations(range(frame.sizes[variable]), 2):
-                if not possible(frame, table := tuple(sorted([*anyway, (plain, a), (forced, b)]))):
-                    yield system.prover.impossible(lone(frame.unknown(table)))

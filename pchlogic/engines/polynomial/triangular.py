@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from pchlogic.engines.polynomial.factors import as_poly, coefficient, factorise
+from pchlogic.engines.polynomial.factors import coefficient, factorise
 from pchlogic.engines.polynomial.signs import Signs
 from pchlogic.engines.system import ONE, degree
 from pchlogic.kernel import budget
@@ -62,7 +62,6 @@ class TriangularSet:
     pending: dict[Fact, Step] = field(default_factory=dict)
     fresh: list[Fact] = field(default_factory=list)
     killed: set[Fact] = field(default_factory=set)  # that a table inside a zero sum is 0
-    stubborn: set[Fact] = field(default_factory=set)  # equations from which no factor cancels
 
     def copy(self) -> TriangularSet:
         return replace(
@@ -83,7 +82,7 @@ class TriangularSet:
             if equation is not None and step is not None and step.unknown is not None:
                 del self.pending[equation]
                 self._solve(step.unknown, equation)
-            elif not (self._refresh() or self._cancel()):
+            elif not self._refresh():
                 return
 
     def doubt(self) -> tuple[Factor, str] | None:
@@ -217,28 +216,3 @@ class TriangularSet:
 
     def _holding(self, held: Set[int]) -> list[Factor]:
         return [f for f in self.signs.known if any(x in held for monomial, _ in f for x in monomial)]
-
-    def _cancel(self) -> bool:
-        """From f g = 0 to g = 0, where g is 0 whenever the probability f is: this spares a split on f."""
-        for fact, step in list(self.pending.items()):
-            if step.unknown is None and step.doubts and fact not in self.stubborn:
-                if (lemma := self._cofactor(fact, step.doubts[0])) is None:
-                    self.stubborn.add(fact)
-                else:
-                    del self.pending[fact]
-                    self.fresh.append(lemma)
-        return bool(self.fresh)
-
-    def _cofactor(self, equation: Fact, factor: Factor) -> Fact | None:
-        prover, poly = self.signs.prover, as_poly(factor)
-        if degree(poly) > 1:
-            return None
-        rest = times([factorise(equation.sign.poly), Ratio(1, {factor: -1})]).sides()[0]
-        nonzero = prover.suppose(rest, "!=")
-        zero = prover.divide(equation, nonzero, poly)
-        inside = self.signs.support.vanishing(zero, unknowns(multiply(rest, poly)))
-        gone = [(lone(x), fact) for x, fact in inside]
-        left, zero = prover.rewrite(nonzero, gone), prover.rewrite(zero, gone)
-        for x in unknowns(zero.sign.poly)[:1]:
-            left = prover.rewrite(left, [(lone(x), zero)])
-        return None if left.sign.poly else prover.conclude(nonzero, prover.absurd(left))

@@ -52,7 +52,6 @@ class Witness:
     model: Model
     approach: Approach | None = None
     system: System | None = None  # what it solves
-    point: Point | None = None  # the solution, or the limit that it approaches
 
 
 Result: TypeAlias = Witness | Unsat
@@ -151,7 +150,7 @@ class Branches:
         approach = None
         if aim is not None and outcome.limit is not None:
             approach = self._approach(state.encoder.term(atom_of(aim).term), outcome, outcome.limit)
-        return Witness(model, approach, system, outcome.limit or outcome)
+        return Witness(model, approach, system)
 
     def _approach(self, gain: Ratio, near: Point, limit: Point) -> Approach | None:
         assert self.threshold is not None

@@ -42,7 +42,6 @@ Decision: TypeAlias = Witness | Refutation | Hearsay
 
 LATENT_SIZES = (2, 3, 4, 6, 8, 12)
 FIT_STEPS = 2_000_000  # for which latents are fitted as arrays before slower methods join in
-INCUMBENTS = 8  # that a frame remembers; both ends of a bound share them
 MOST_HIDDEN = 4  # variables beside the latents that a fit goes through
 
 
@@ -255,10 +254,6 @@ class Search:
         )
         if isinstance(result, Fact):
             require(refutes(result, self.theory, goal.formula, precedences), "a proof kept a supposition")
-        elif isinstance(result, Witness) and result.point is not None and goal.threshold is not None:
-            state = self._premises[name]
-            best = (result.point, *state.system.incumbents[: INCUMBENTS - 1])
-            self._premises[name] = replace(state, system=replace(state.system, incumbents=best))
         return result
 
 
