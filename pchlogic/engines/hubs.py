@@ -6,7 +6,8 @@ chosen, the question is a linear program, in which the hubs read the responses o
 
 Those laws are searched by branch and reduce (Ryoo and Sahinidis 1996), in exact arithmetic. What a law in a
 box can give is a mixture of what its corners can, so one linear program rules the box out or narrows it. The
-search need not end where the tables lie on the rim of what is possible.
+search need not end where the tables lie on the rim of what is possible. The corners of a box are
+exponentially many in the response types of the leaves.
 """
 
 from __future__ import annotations

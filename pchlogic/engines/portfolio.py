@@ -26,8 +26,8 @@ from pchlogic.engines.system import (
     System,
     by_sign,
     degree,
-    has_curved_inequality,
     has_equation,
+    has_non_linear_inequality,
 )
 from pchlogic.engines.tasks import NotApplicable, Task, attempt, once, patiently, race, seconded
 from pchlogic.kernel import budget
@@ -130,7 +130,7 @@ def _quick(system: System, substitution: Task[Outcome]) -> Iterator[Outcome | No
 
     # A diagram that parts the tables into blocks makes them independent, which amounts to equations.
     parted = len(system.blocks) > 1 and system.frame.theory.diagram is not None
-    if inequalities := has_curved_inequality(system) and not parted:
+    if inequalities := has_non_linear_inequality(system) and not parted:
         yield eliminated(BRIEF if _inequalities(system) else 2 * BRIEF)
         yield once("numeric", lambda: numeric.briefly(system), QUICK)
         yield substituted()
@@ -256,9 +256,9 @@ def _has_second_moments(system: System) -> bool:
 
 def _inequalities(system: System) -> bool:
     """Whether it has no aim or root, and what is not linear is inequalities and the quotients it names."""
-    curved = [fact.sign for fact in system.signs if degree(fact.sign.poly) > 1]
-    plain = any(s.relation == "=" and all(map(system.frame.table, unknowns(s.poly))) for s in curved)
-    return system.aim is None and system.rational and not plain and any(">" in s.relation for s in curved)
+    non_linear = [fact.sign for fact in system.signs if degree(fact.sign.poly) > 1]
+    plain = any(s.relation == "=" and all(map(system.frame.table, unknowns(s.poly))) for s in non_linear)
+    return system.aim is None and system.rational and not plain and any(">" in s.relation for s in non_linear)
 
 
 def _substituted(system: System) -> Task[Outcome]:

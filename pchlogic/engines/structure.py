@@ -1,6 +1,7 @@
 """What a frame demands of a point beyond the signs: units that can exist, and independent responses.
 
-These demands are many, so they become facts only once a point breaks them.
+These demands are many, so they become facts only once a point breaks them. Testing a point's independences
+goes through the subsets of each confounded component.
 """
 
 import itertools

@@ -194,7 +194,7 @@ def degree(poly: Poly) -> int:
     return max(map(len, poly), default=0)
 
 
-def has_curved_inequality(system: System) -> bool:
+def has_non_linear_inequality(system: System) -> bool:
     """Whether some inequality is not linear in the probabilities."""
     polys = (fact.sign.poly for fact in system.signs if ">" in fact.sign.relation)
     monomials = (monomial for poly in polys for monomial in poly)

@@ -3,7 +3,8 @@
 A *context* of a node is an ancestral set in which it has no child. There its *blanket* (its district, with
 the district's parents) screens it off from the rest. These statements, for the contexts within one causal
 order, are the ordered local Markov property: by the semi-graphoid axioms they give every m-separation
-(Richardson 2003). Without arcs there is one for each node.
+(Richardson 2003). Without arcs there is one for each node. With arcs there may be exponentially many, and
+each takes polynomial time to find.
 """
 
 from collections.abc import Collection, Iterable, Iterator

@@ -1,6 +1,7 @@
 """Real algebraic numbers, written as sympy expressions and decided with integers alone.
 
-Rational enclosures settle every sign but zero. The minimal polynomial, found by resultants, settles that.
+Rational enclosures settle every sign but zero. The minimal polynomial, found by resultants, settles that. Its
+degree may be the product of those of all the roots in the number (Basu, Pollack and Roy 2006).
 """
 
 import itertools

@@ -1,4 +1,7 @@
-"""A short mechanism for some rows of a table: an expression where that is shorter, and else the table."""
+"""A short mechanism for some rows of a table: an expression where that is shorter, and else the table.
+
+The expression is a decision tree, grown greedily, with one pass over the rows for each split that is tried.
+"""
 
 from __future__ import annotations
 

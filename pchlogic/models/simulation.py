@@ -1,7 +1,8 @@
 """Whether a diagram has a model with a given law P(V): a construction, and a split into smaller questions.
 
 The law is taken to have the diagram's separations as independences. With arcs that is not enough: there are
-also Verma constraints and inequalities.
+also Verma constraints and inequalities. The construction tries orders of the variables, n! at worst, for a
+fixed number of steps. The split is by the factors of Tian and Pearl (2002a).
 """
 
 from __future__ import annotations

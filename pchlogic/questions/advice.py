@@ -7,7 +7,7 @@ from pchlogic.models.theory import Theory
 _LEAD = ". What may help: "
 
 
-def advised(cause: budget.GaveUp, theory: Theory | core.Theory, own: dict[str, bool]) -> str:
+def advised(cause: budget.GaveUp, theory: Theory | core.Theory, own: dict[str, bool], tried: str = "") -> str:
     """The cause, with the advice for any command and then those of its `own` that fit.
 
     Advice that the cause already has was for another question, and is left out.
@@ -18,4 +18,5 @@ def advised(cause: budget.GaveUp, theory: Theory | core.Theory, own: dict[str, b
         "`<->` in place of `latent`": bool(theory.diagram and theory.diagram.latents),
         **own,
     }
-    return str(cause).partition(_LEAD)[0] + _LEAD + "; ".join(words for words in advice if advice[words])
+    fitting = "; ".join(words for words, fits in advice.items() if fits)
+    return f"{str(cause).partition(_LEAD)[0]}{tried}{_LEAD}{fitting}"

@@ -18,6 +18,7 @@ from pchlogic.engines.identification.problem import Problem
 from pchlogic.engines.identification.projection import Neighbourhood
 from pchlogic.engines.identification.provisos import provisos
 from pchlogic.engines.identification.rewriting import identified
+from pchlogic.engines.identification.values import value_or_none
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.graphs.cliques import complete_diagram
 from pchlogic.graphs.distribution import Distribution, Source
@@ -29,10 +30,10 @@ from pchlogic.kernel.theory import Distribution as Table
 from pchlogic.models.elaboration import core_sources, core_term, core_theory
 from pchlogic.models.question import Check, Identify, Question
 from pchlogic.models.reals import real_term
-from pchlogic.models.scm import Model, Real
+from pchlogic.models.scm import Model
 from pchlogic.models.theory import Holds, Markovian, Theory
 from pchlogic.models.tuples import structure_of
-from pchlogic.models.valuation import Undefined, evaluate, satisfies
+from pchlogic.models.valuation import evaluate, satisfies
 from pchlogic.questions.answers import Answer, Evidence, Identification, Line, Options, Verdict
 from pchlogic.questions.check import answer_check
 from pchlogic.questions.evidence.problems import instances
@@ -104,7 +105,7 @@ class Formulas:
             return Neighbourhood(frame, model, core_term(ground(term, domains)), known)
 
         return self._answer(
-            lambda t: Synthesis(t, partial(near, t), _value).solution([self._example], self._refute)
+            lambda t: Synthesis(t, partial(near, t), value_or_none).solution([self._example], self._refute)
         )
 
     def after(self, collapse: Answer) -> Answer:
@@ -205,10 +206,3 @@ def _margins(source: Source, domains: Domains) -> Iterator[Term]:
         options = ([(), *(((o, x),) for x in domains[o.variable][1:])] for o in outcomes)
         for tests in filter(None, (sum(choice, ()) + part for choice in itertools.product(*options))):
             yield Prob(event_of(tests), event_of(given) if given else None, do)
-
-
-def _value(model: Model, term: Term) -> Real | None:
-    try:
-        return evaluate(model, term, strict=True)
-    except Undefined:
-        return None

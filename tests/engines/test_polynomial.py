@@ -268,7 +268,7 @@ def test_factors_with_long_coefficients():
     assert factorise(multiply(*parts)).powers == {frozenset(part.items()): 1 for part in parts}
 
 
-def test_a_linear_equation_that_an_independence_makes_curved():
+def test_a_linear_equation_that_an_independence_makes_non_linear():
     theory = "graph Z -> Y -> X, Z <-> X <-> Y\ndata P(X, Z) {(1,0): 3, (0,0): 2, (1,1): 5, (0,1): 5}"
     assert answered(f"{theory}\ncheck prod_z P(y_z) <= P(y)").verdict == "valid"
 

@@ -16,6 +16,7 @@ from pchlogic.errors import InputError
 from pchlogic.kernel import budget
 from pchlogic.kernel.diagram import Diagram
 from pchlogic.models.laws import Law
+from pchlogic.syntax.text import text
 from tests.support.classes import (
     answer,
     classes,
@@ -266,3 +267,22 @@ def test_a_certificate_must_cover_the_class():
     assert pchlogic.verify(copy.deepcopy(pair)).verdict == "unidentifiable"
     with pytest.raises(InputError, match="belongs to no member"):
         pchlogic.verify({**pair, "problem": pair["problem"].replace("X -- Y", "X -> Y")})
+
+
+def test_an_adjustment_set_of_a_class_serves_every_member():
+    one, none = pchlogic.run(
+        "theory A { graph like A -> X, B -> X, X -> Y, A -> Y; assume markovian; assume P(A=1) = 1/2\n"
+        "adjust X to Y }\n"
+        "theory B { graph like X -> Y; assume markovian; adjust X to Y }"
+    )
+    assert [str(item[0]) for item in one.answer.items] == ["{A}: "] and not none.answer.items
+
+
+def test_a_condition_and_the_constraints_of_a_class_cover_both_directions():
+    theory = "graph like X -> Y; assume markovian\n"
+    (condition,) = pchlogic.run(f"{theory}when P(Y=1 | do(X=1)) = P(Y=1 | X=1)")
+    (constraints,) = pchlogic.run(f"{theory}constraints from P(X, Y), P(Y | do(X))")
+    ((either,),) = constraints.answer.items
+    claims = [text(either), *map(text, either.operands), text(condition.answer.condition)]
+    found = pchlogic.run(theory + "".join(f"check {claim}\n" for claim in claims))
+    assert [each.verdict for each in found] == ["valid", "invalid", "invalid", "invalid"]

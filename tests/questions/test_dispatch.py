@@ -7,6 +7,7 @@ from fractions import Fraction
 import pytest
 
 from pchlogic.documents.loader import load
+from pchlogic.engines.registry import ENGINES
 from pchlogic.errors import InputError
 from pchlogic.kernel import budget
 from pchlogic.models.question import Command
@@ -157,3 +158,9 @@ def test_a_time_out_comes_with_advice_that_fits(monkeypatch):
     monkeypatch.setattr("pchlogic.questions.symbolic.answer_constraints", late)
     (question,) = load("var Z in 0..2; graph Z -> X; constraints from P(Z, X)").questions
     assert ask(question).answer.reason.endswith("What may help: a longer time-out; smaller domains")
+
+
+def test_a_search_in_which_no_method_applies_is_unknown_with_advice():
+    (question,) = load("graph X -> Y; assume P(X=1) > 0; check P(Y=1) <= 1").questions
+    answer = ask(question, Options(without=ENGINES.keys())).answer
+    assert answer.verdict == "unknown" and "no method applies. Tried:" in answer.reason

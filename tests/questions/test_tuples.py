@@ -198,3 +198,13 @@ def test_a_proof_lists_the_positivity_that_shaped_the_equations_of_agreement():
     conflict = run(pair + "assume agrees(M, N, L1); assume M.E[Y_{X=1}] > N.E[Y_{X=1}]; check M.P(X=1) = 0")
     assert "The proof uses: assume positive" in claim.out
     assert "inconsistent" in conflict.out and "assume positive" in conflict.out
+
+
+def test_a_term_about_two_written_models_has_a_value_and_a_table():
+    value, table = pchlogic.run(
+        "model M { U ~ bernoulli(1/3); X := U; Y := X }\n"
+        "model N { U ~ bernoulli(1/2); X := U; Y := U }\n"
+        "eval M.P(Y=1) - N.P(Y=1) expect -1/6\n"
+        "eval M.P(Y_x=1) - N.P(Y_x=1)"
+    )
+    assert value.ok and [str(row.value) for _, row in table.answer.rows] == ["-1/2", "1/2"]

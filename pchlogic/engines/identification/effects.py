@@ -1,4 +1,7 @@
-"""A term as a polynomial in effects, read off the kernel's normal form, with no condition to be positive."""
+"""A term as a polynomial in effects, read off the kernel's normal form, with no condition to be positive.
+
+The normal form multiplies out the sums over ancestors, so it may be exponentially long in them.
+"""
 
 from __future__ import annotations
 

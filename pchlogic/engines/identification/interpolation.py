@@ -15,10 +15,10 @@ from fractions import Fraction
 
 from pchlogic.engines.identification.piecewise import Refuter
 from pchlogic.engines.identification.rewriting import linear_combination
+from pchlogic.engines.identification.values import value_or_none
 from pchlogic.engines.lp.rationals import null_space
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.models.scm import Model
-from pchlogic.models.valuation import Undefined, evaluate
 from pchlogic.syntax.tree import Apply, Compare, Const, Term, conjunction, product
 
 _DEGREE = 3
@@ -27,7 +27,7 @@ _MONOMIALS = 200
 
 def interpolated(term: Term, entries: Sequence[Term], example: Model, refute: Refuter) -> Term:
     """Of a term without symbols. Raises `NotApplicable` if no quotient of that size is the term."""
-    entries, models = [each for each in entries if _is_defined(example, each)], [example]
+    entries, models = [each for each in entries if value_or_none(example, each) is not None], [example]
     samples: list[list[Fraction]] = []
     for degree in range(_DEGREE + 1):
         if math.comb(len(entries) + degree, degree) > _MONOMIALS:
@@ -68,15 +68,7 @@ def _fit(
     return None
 
 
-def _is_defined(model: Model, term: Term) -> bool:
-    try:
-        evaluate(model, term)
-    except Undefined:
-        return False
-    return True
-
-
 def _rational(model: Model, term: Term) -> Fraction:
-    if not _is_defined(model, term) or not isinstance(value := evaluate(model, term), int | Fraction):
+    if not isinstance(value := value_or_none(model, term), int | Fraction):
         raise NotApplicable
     return Fraction(value)

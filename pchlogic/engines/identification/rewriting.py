@@ -2,7 +2,8 @@
 
 Every probability is a polynomial in the kernel's free coordinates. The identified probabilities and the
 assumptions are equations in those coordinates, and the term is identified if they remove every one from it.
-There is a coordinate for each table of responses, so this is for a few variables.
+There is a coordinate for each table of responses, so this is for a few variables. The coordinates are doubly
+exponential in the number of parents; `solving.py` eliminates them.
 """
 
 from __future__ import annotations

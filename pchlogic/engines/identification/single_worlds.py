@@ -2,6 +2,7 @@
 
 On the joint outcomes that have mass in one model of many response types, each event is written as a linear
 combination of events in one world each. That is a small linear system. Only a proof makes the guess count.
+The system has a row for each of those joint outcomes, and is solved in cubic time.
 """
 
 from __future__ import annotations

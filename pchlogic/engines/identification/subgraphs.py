@@ -1,7 +1,8 @@
 """A subgraph in which a probability is still not identified, and from which no edge can go.
 
 A model of a subgraph is a model of the diagram, so witnesses can be sought there, among a few variables.
-Edges are taken nearest first until identification fails, and then dropped in blocks of halving size.
+Edges are taken nearest first until identification fails, and then dropped in blocks of halving size. That
+takes a few runs of identification for each edge that stays, times the logarithm of the number of edges.
 """
 
 from collections.abc import Iterator, Sequence

@@ -15,8 +15,8 @@ from pchlogic.kernel.premises import samples
 from pchlogic.models.elaboration import core_theory
 from pchlogic.models.scm import Model, Real
 from pchlogic.models.theory import Data
-from pchlogic.models.valuation import Undefined, Valuation
-from pchlogic.syntax.ground import Binding, ground, substitute
+from pchlogic.models.valuation import Undefined, evaluate
+from pchlogic.syntax.ground import Binding, substitute
 from pchlogic.syntax.tree import Mean, Prob, Term, walk
 
 
@@ -41,13 +41,15 @@ def on_data(problem: Problem, estimand: Term, model: Model) -> tuple[tuple[Bindi
             return ()
         terms = [substitute(problem.term, binding) for binding in bindings]
 
-    def value(term: Term) -> Real | None:
-        try:  # strictly: a factor 0 says nothing of a quotient that grows without bound
-            return Valuation(model, strict=True).value(ground(term, problem.domains))
-        except Undefined:
-            return None
+    return tuple((at, value_or_none(model, term)) for at, term in zip(bindings, terms, strict=True))
 
-    return tuple(zip(bindings, map(value, terms), strict=True))
+
+def value_or_none(model: Model, term: Term) -> Real | None:
+    """None if any part of it is undefined: a factor 0 says nothing of a quotient that grows without bound."""
+    try:
+        return evaluate(model, term, strict=True)
+    except Undefined:
+        return None
 
 
 def _determined(problem: Problem, estimand: Term) -> bool:

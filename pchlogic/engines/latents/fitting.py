@@ -1,6 +1,8 @@
 """A solution of a system by fitting latents: small ones first, from seeded random starts.
 
 The models with finite latents are a part of what a diagram allows, so finding nothing here proves nothing.
+Latents of some finite size always suffice (Rosset, Gisin and Wolfe 2018), but far larger ones than are tried.
+Each start costs one ascent (`ascent.py`), and a promising one a rounding (`rounding.py`).
 """
 
 import itertools

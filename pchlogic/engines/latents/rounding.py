@@ -4,7 +4,8 @@ As many entries as there are independent equations are solved for, and the other
 are affine in each kernel, and often triangular too: some entries of one kernel span the same directions
 whatever the rest is, so they can be solved for last. Beside those directions the same holds of some entries
 of another, and so on. Then one exact linear solve for each of these *stages* meets all the equations. The
-stages are found in floats, from the derivatives at the model and at a shaken copy of it.
+stages are found in floats, from the derivatives at the model and at a shaken copy of it. Each solve is cubic
+in the number of equations, and multiplies the length of the numbers.
 """
 
 import itertools

@@ -17,7 +17,7 @@ from pchlogic.engines.numeric import urns
 from pchlogic.engines.numeric.floats import FloatSystem, Units
 from pchlogic.engines.numeric.local_search import SOLVED, ZERO, Region, ascend, project, region, thin
 from pchlogic.engines.numeric.repair import repair
-from pchlogic.engines.system import Point, System, cells_of, has_curved_inequality, has_equation, numbered
+from pchlogic.engines.system import Point, System, cells_of, has_equation, has_non_linear_inequality, numbered
 from pchlogic.kernel import budget
 
 STARTS = 3  # at the least effort
@@ -42,7 +42,11 @@ def search(system: System, effort: int) -> Point | Irrational | None:
     """More effort also allows longer fractions, and comes closer to an end that is only approached."""
     starts, care, rng = STARTS * 3 ** min(effort, 8), min(effort, 4), random.Random(effort + 1)
     floats = _floats(system, rng)
-    bits, repairs, from_urns = _BITS << care, 1 + care, urns.suit(floats) and has_curved_inequality(system)
+    bits, repairs, from_urns = (
+        _BITS << care,
+        1 + care,
+        urns.suit(floats) and has_non_linear_inequality(system),
+    )
     for start in range(starts):
         # The aim's denominators are cleared, so a climb from below 0 can end where they vanish.
         area = region(floats, MARGINS[start % len(MARGINS)], aiming=start % 2 == 1)

@@ -1,7 +1,8 @@
 """Urn models, whose masses are small whole numbers of balls, tried some hundreds at a time.
 
 An urn needs no repair, and meets by chance the zeros and ties that a local search only approaches. Those that
-come closest are varied to make the next generation, as in an evolution strategy (Rechenberg 1973).
+come closest are varied to make the next generation, as in an evolution strategy (Rechenberg 1973). A
+generation costs one evaluation of the system on a matrix of urns.
 """
 
 from fractions import Fraction

@@ -1,7 +1,8 @@
 """From an elimination and a linear program over what it leaves, back to a solution of the whole system.
 
-The free unknowns move along a path from the program's optimum inward, and the solved ones follow. All
-are then rational functions of one small number, so whether solutions approach the optimum is decided exactly.
+The free unknowns move along a path from the program's optimum inward, and the solved ones follow. All are
+then rational functions of one small number, so whether solutions approach the optimum is decided exactly. It
+costs a few linear programs, and one substitution into each sign.
 """
 
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,8 @@
-"""Ways to write a system in weights that are not negative, so that Pólya's test can read it."""
+"""Ways to write a system in weights that are not negative, so that Pólya's test can read it.
+
+The weights are the masses of units, or those of the chain rule. Polynomials are made homogeneous in them, as
+Pólya (1928) requires, which multiplies out each monomial over all the units of its blocks.
+"""
 
 import functools
 import itertools

@@ -1,4 +1,7 @@
-"""The identities among tables: some are coordinates, and the others are sums of those."""
+"""The identities among tables: some are coordinates, and the others are sums of those.
+
+They are found by sparse Gaussian elimination on the tables' normal forms, in cubic time at worst.
+"""
 
 from collections.abc import Sequence
 from fractions import Fraction

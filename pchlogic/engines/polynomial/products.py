@@ -34,8 +34,8 @@ Shape = tuple[int, ...]  # of a product: for each factor, the group of unknowns 
 def refute(system: System, effort: int) -> Fact | None:
     if effort > 2 * LEVELS:
         raise NotApplicable
-    flat = with_tangents(system, 8 if effort else 4)
-    return (flat and _refuted(flat, 0, ROUNDS)) or _refuted(
+    weaker = with_tangents(system, 8 if effort else 4)
+    return (weaker and _refuted(weaker, 0, ROUNDS)) or _refuted(
         system, min(effort, LEVELS), ROUNDS * (effort + 1)
     )
 

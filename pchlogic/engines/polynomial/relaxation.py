@@ -1,4 +1,8 @@
-"""The linear relaxation of a system: each monomial becomes an unknown of its own, called its *moment*."""
+"""The linear relaxation of a system: each monomial becomes an unknown of its own, called its *moment*.
+
+That is the linearisation step of Sherali and Adams (1990). The linear program has a row for each sign and a
+column for each monomial.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction

@@ -286,12 +286,12 @@ def _projection(case: Case, axis: int) -> _Move | None:
     holders = [each for each in case.open if each.degrees[axis]]
     if not holders or any(each.degrees[axis] > 2 or each.relation == "=" for each in holders):
         return None
-    if (curved := sum(each.degrees[axis] == 2 for each in holders)) not in (0, 2):
+    if (quadratics := sum(each.degrees[axis] == 2 for each in holders)) not in (0, 2):
         return None
     slopes, shapes = zip(*(each.slope(axis) for each in holders), strict=True)
     directions = list(map(direction, slopes))
     signed = [sign * shape for sign, shape in zip(directions, shapes, strict=True) if shape != 1]
-    if not all(directions) or (curved and sum(signed) != 0):
+    if not all(directions) or (quadratics and sum(signed) != 0):
         return None
     pairs = directions.count(-1) * (directions.count(1) + 1)
     cost = PROJECTING * (1 + pairs) * sum(len(each.form) for each in holders) / len(holders)

@@ -1,6 +1,7 @@
 """What the units alone show of a sum of tables: its sign, and the tables that vanish with it.
 
-Sample units propose, and the kernel's rule `mean` decides.
+Sample units propose, and the kernel's rule `mean` decides. A sign costs one pass over the sample. The
+equations that forbidden units bring cost a null space, which is cubic in the tables.
 """
 
 import contextlib

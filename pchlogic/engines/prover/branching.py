@@ -1,4 +1,8 @@
-"""The search within one frame: encode the atoms, solve, and split only a disjunction that a point breaks."""
+"""The search within one frame: encode the atoms, solve, and split only a disjunction that a point breaks.
+
+Cases are opened lazily, as in a solver for satisfiability modulo theories (Nieuwenhuis, Oliveras and Tinelli
+2006). At worst they are exponentially many in the disjunctions, and each is a system for `portfolio.py`.
+"""
 
 from __future__ import annotations
 
@@ -167,7 +171,7 @@ class Branches:
 
 
 def _lean(state: Premises, system: System) -> System:
-    """Without the curved signs `!=` that a strict inequality implies, which can be the longest of all."""
+    """Without the non-linear signs `!=` that a strict inequality implies, which can be the longest of all."""
     odd: set[Factor] = set()
     for atom in (atom for atom in map(atom_of, state.quotients) if atom.relation == ">"):
         with suppress(ZeroDivisionError):

@@ -1,7 +1,8 @@
 """The least value of a term: better and better witnesses, until "less than the best" is refuted.
 
-On a linear or multilinear problem each step is a Dinkelbach step, so few are needed. Where the last
+On a linear or multilinear problem each step is one of Dinkelbach (1967), so few are needed. Where the last
 refutation does not come, probes between a sure floor and the best witness narrow the gap from both sides.
+Each step is one search of the theory.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""An interval that holds a term's value in every model, by interval arithmetic alone (Moore 1966)."""
+"""An interval that holds a term's value in every model, by interval arithmetic alone (Moore 1966).
+
+It takes one pass over the term. Occurrences of one probability are treated as unrelated, so the interval is
+seldom tight.
+"""
 
 import itertools
 import math

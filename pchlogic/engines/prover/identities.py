@@ -1,4 +1,8 @@
-"""Refutations by normal form alone: the goal denies an equation whose two sides are the same polynomial."""
+"""Refutations by normal form alone: the goal denies an equation whose two sides are the same polynomial.
+
+The normal form may be exponentially long in the responses, so one evaluation modulo a prime first rules out
+most that are not 0 (Schwartz 1980).
+"""
 
 import math
 from collections.abc import Mapping

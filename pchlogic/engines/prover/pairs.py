@@ -1,4 +1,8 @@
-"""Collapse as one search, for two models that agree on the lower layer and differ on the higher."""
+"""Collapse as one search, for two models that agree on the lower layer and differ on the higher.
+
+Agreement is stated on the factors of Tian and Pearl (2002a) where it can be, since each is linear in the law
+of one confounded component. The search has the unknowns of both models.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from pchlogic.engines.system import System, atom_of, degree
-from pchlogic.graphs.independences import family
+from pchlogic.graphs.independences import blanket
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every, Mean, Operation, Product, Sum
 from pchlogic.kernel.encoding import Encoder
@@ -35,7 +35,7 @@ class Premises:
     known: tuple[Fact, ...]
     knowledge: Fact
     pending: tuple[Fact, ...] = ()
-    # The atoms whose cleared denominators left curved signs, each with those signs.
+    # The atoms whose cleared denominators left non-linear signs, each with those signs.
     quotients: Mapping[Fact, Sequence[Fact]] = field(default_factory=dict)
 
     @property
@@ -70,18 +70,20 @@ class Premises:
                 elif equations := [(lone(x), values[x]) for x in unknowns(main.sign.poly) if x in values]:
                     signs[atom] = [state.system.prover.rewrite(main, equations), *others]
         signs.update((atom, state.encode(atom, naming)) for atom in atoms if atom not in signs)
-        curved = [
+        non_linear = [
             a for a in atoms if atom_of(a).relation in ("=", ">=") and degree(signs[a][0].sign.poly) > 1
         ]
-        if curved:
+        if non_linear:
             facts = itertools.chain(state.system.signs, *signs.values())
             nonzero = [f for f in facts if f.sign.relation in (">", "!=") and state._is_factor(f)]
             state = state.knowing([fact for fact in nonzero if fact not in state.known])
-            signs.update((atom, state._as_null(atom, *state.encode(atom, naming))) for atom in curved)
-        bent = {a: [f for f in facts if degree(f.sign.poly) > 1] for a, facts in signs.items() if not naming}
+            signs.update((atom, state._as_null(atom, *state.encode(atom, naming))) for atom in non_linear)
+        products = {
+            a: [f for f in facts if degree(f.sign.poly) > 1] for a, facts in signs.items() if not naming
+        }
         quotients = {
             **state.quotients,
-            **{a: facts for a, facts in bent.items() if facts and state.divisors(a)},
+            **{a: facts for a, facts in products.items() if facts and state.divisors(a)},
         }
         return replace(state, system=state.system.plus(itertools.chain(*signs.values())), quotients=quotients)
 
@@ -141,7 +143,7 @@ class Premises:
         # What the encoder knows stays, since it would not state that again.
         facts = {*more, *(fact for atom in atoms for fact in self.quotients[atom] if fact not in self.known)}
         signs = tuple(fact for fact in self.system.signs if fact not in facts)
-        quotients = {atom: curved for atom, curved in self.quotients.items() if atom not in atoms}
+        quotients = {atom: signs for atom, signs in self.quotients.items() if atom not in atoms}
         return replace(self, system=replace(self.system, signs=signs), quotients=quotients)
 
 
@@ -218,7 +220,7 @@ def _rows(frame: Frame, sample: Sample) -> Iterator[Setting]:
     order = sample.outcomes if frame.diagram is None else frame.diagram.sort(sample.outcomes)
     margins = [sample.margin(order[:n]) for n in reversed(range(len(order) + 1))][::-1]
     for n, variable in enumerate(order):
-        blanket = _blanket(frame, sample, order[: n + 1])
+        read = _blanket(frame, sample, order[: n + 1])
         seen = set()
         for values, mass in margins[n].items():
             budget.tick()
@@ -226,7 +228,7 @@ def _rows(frame: Frame, sample: Sample) -> Iterator[Setting]:
                 joint = margins[n + 1].get((*values, value), 0)
                 share = quotient(joint, mass) if sample.rational else values
                 # Rows that the diagram makes equal are cited once, unless the data tell them apart.
-                if (entry := (position, share, *(values[i] for i in blanket))) not in seen:
+                if (entry := (position, share, *(values[i] for i in read))) not in seen:
                     seen.add(entry)
                     before = ((v, domains[v].index(each)) for v, each in zip(order, values, strict=False))
                     yield (*before, (variable, position))
@@ -241,6 +243,5 @@ def _blanket(frame: Frame, sample: Sample, prefix: tuple[str, ...]) -> list[int]
     ancestors = set(diagram.ancestors(seen)) - set(dict(sample.do))
     if ancestors - seen or prefix[-1] in diagram.ancestors(dict(sample.given)):
         return list(range(len(prefix) - 1))
-    district = next(group for group in diagram.districts(seen) if prefix[-1] in group)
-    near = family(diagram, district)
+    near = blanket(diagram, prefix[-1], seen)
     return [i for i, variable in enumerate(prefix[:-1]) if variable in near]

@@ -1,7 +1,8 @@
 """Whether some model of a theory satisfies a formula: a checked witness, or a refutation.
 
 Proofs come from the projection on the variables that matter, or from the whole diagram. Witnesses may also
-come from restrictions and from random models, and every one is evaluated by the kernel.
+come from restrictions and from random models, and every one is evaluated by the kernel. Without a graph it
+splits on the causal order as far as it must, which is n! cases at worst.
 """
 
 from __future__ import annotations

@@ -2,7 +2,9 @@
 
 Formulas are taken apart down to comparisons and independences. An identity ends a branch by the normal form,
 and an independence by entropies. A comparison of sums is reduced to one of summands, for which the likely
-choices are tried, ever more of them. What is left goes to the prover for fixed domains.
+choices are tried, ever more of them. What is left goes to the prover for fixed domains. The rules for
+connectives and quantifiers are those of analytic tableaux (Smullyan 1968). The branches may be exponentially
+many, and the search is not complete.
 """
 
 from __future__ import annotations

@@ -42,7 +42,7 @@ from pchlogic.syntax.tree import (
 )
 
 _SPARSE = 5  # records for each cell, below which a table is sparse
-_MANY = 10  # values, past which those of a sparse table are merged
+_MOST_VALUES = 10  # values, past which those of a sparse table are merged
 _GROUPS = 5
 _LEAST = 4  # records in a stratum that counts
 _PADDING = 0.5  # records that each cell adds to a variance, so that an empty one is not taken for impossible
@@ -114,7 +114,7 @@ class Goodness:
 
         def column(name: str) -> Ints:
             codes, domain = sample.codes[name], sample.domains[name]
-            if sparse and _occurring(sample, name) > _MANY and not isinstance(domain[0], str):
+            if sparse and _occurring(sample, name) > _MOST_VALUES and not isinstance(domain[0], str):
                 self.losses.append(f"in independences, {name_text(name)} was cut into {_GROUPS} ranges")
                 return quantile_groups(codes, sample.weights, domain, _GROUPS)[codes]
             return codes

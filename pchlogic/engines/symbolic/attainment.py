@@ -1,8 +1,8 @@
 """For sharp symbolic bounds: a model, written in the given entries, that attains each end.
 
 Each part gets one noise variable, whose values are its kinds of unit (Balke and Pearl 1997). The equations
-that tie their masses to the entries are solved by Gaussian elimination, and the masses that stay free are
-the unknowns of the kernel's `Reweighting`.
+that tie their masses to the entries are solved by Gaussian elimination, and the masses that stay free are the
+unknowns of the kernel's `Reweighting`. It costs one elimination for each part, cubic in its kinds of unit.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,8 @@
 """What a theory says about given distributions, beyond their being distributions.
 
 The factorisation gives independences. Each polytope then gives the equations and the facets of its shadow,
-such as the instrumental inequalities (Pearl 1995b).
+such as the instrumental inequalities (Pearl 1995b). The facets may be exponentially many in the given
+entries.
 """
 
 import itertools

@@ -90,8 +90,10 @@ class Fibres:
         members = {x for form in (*forms, *(row.poly for row in self._rows)) for x in unknowns(form)}
         polytope = _seen(Part(self._frame, sorted(members), self._rows), forms)
         shadow = Shadow(polytope, ())
-        walls = (_compared(">=", shadow.wall(support), values) for support in shadow.walls)
-        return [*(_compared("=", each, values) for each in polytope.equations), *walls]
+        inequalities = (
+            _compared(">=", shadow.inequality(support), values) for support in shadow.inequalities
+        )
+        return [*(_compared("=", each, values) for each in polytope.equations), *inequalities]
 
     def always(self, comparison: Comparison) -> bool:
         """Whether a linear comparison holds at every unit of the diagram."""
@@ -184,8 +186,10 @@ class Fibres:
                     line = () if self.linear else max(effect, tuple(-rate for rate in effect))
                     found.setdefault(line, []).append(guard)
                 for line, guard in ((e, g) for e, guards in found.items() for g in shadow.merged(guards)):
-                    walls = (_compared(">", shadow.wall(support), values) for support in sorted(guard))
-                    yield every([*absent, *walls]), line
+                    inequalities = (
+                        _compared(">", shadow.inequality(support), values) for support in sorted(guard)
+                    )
+                    yield every([*absent, *inequalities]), line
 
     def _derivatives(self) -> Iterator[Formula]:
         """Each move gets an unknown step. The coefficient of a product of open steps must be zero."""

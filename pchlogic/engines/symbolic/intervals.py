@@ -1,4 +1,8 @@
-"""Symbolic bounds on a quotient, a maximum or a minimum, by interval arithmetic on those of its parts."""
+"""Symbolic bounds on a quotient, a maximum or a minimum, by interval arithmetic on those of its parts.
+
+The rules are those of Moore (1966), with terms for the ends. Each part is bounded once, and the result need
+not be sharp.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -22,7 +22,7 @@ Effect: TypeAlias = tuple[int, ...]  # how the watched forms change
 Guard: TypeAlias = frozenset[int]  # sets of generators; a move is open if the point has mass in each
 _Move: TypeAlias = tuple[int, Effect]  # with the generators that lose mass
 
-_PAIRED = 40  # given forms, of which the difference of every two is tried as a wall
+_PAIRED = 40  # given forms, of which the difference of every two is tried as an inequality
 
 
 class Shadow:
@@ -39,8 +39,8 @@ class Shadow:
         self._points = list(dict.fromkeys(pairs))
 
     @cached_property
-    def walls(self) -> dict[int, Combination]:
-        """Combinations that are never negative, with all facets among them, by where they are positive."""
+    def inequalities(self) -> dict[int, Combination]:
+        """Valid inequalities, with all facets among them, by the generators at which they are strict."""
         width = len(self.polytope.given) + 1
         plain = ([sign * (j == k) for j in range(width)] for k in range(1, width) for sign in (1, -1))
         return self._by_support((*plain, *self.polytope.facets()))
@@ -63,14 +63,14 @@ class Shadow:
                 found.setdefault(sum((value > 0) << n for n, value in enumerate(values)), weights)
         return found
 
-    def wall(self, support: int) -> Combination:
-        """A short combination that is positive on just these generators, which are a union of walls."""
-        if support in self._short or support in self.walls:
-            return self._short.get(support) or self.walls[support]
+    def inequality(self, support: int) -> Combination:
+        """A short combination that is positive on just these generators, where some `inequalities` are."""
+        if support in self._short or support in self.inequalities:
+            return self._short.get(support) or self.inequalities[support]
         parts, left = [], support
-        for off in sorted(self.walls, key=int.bit_count, reverse=True):
+        for off in sorted(self.inequalities, key=int.bit_count, reverse=True):
             if off & left and not off & ~support:
-                parts.append(self.wall(off))
+                parts.append(self.inequality(off))
                 left &= ~off
         return [sum(column) for column in zip(*parts, strict=True)]
 
@@ -111,9 +111,9 @@ class Shadow:
                 needed |= losing
                 if (losing, effect) not in known:
                     known.append((losing, effect))
-                    yield _least(off for off in self.walls if off & losing), effect
+                    yield _least(off for off in self.inequalities if off & losing), effect
             if needed:
-                stack += (face & ~off for off in self.walls if off & needed)
+                stack += (face & ~off for off in self.inequalities if off & needed)
 
     def _spanning(self, moves: Sequence[_Move], enough: int) -> list[_Move]:
         if enough == 1 or len(moves) < 2:
@@ -138,7 +138,7 @@ class Shadow:
             ]
             if any(effect):
                 found.append((sum(1 << n for n, c in direction.items() if c < 0), primitive(effect)))
-        return sorted(found, key=lambda move: sum(bool(off & move[0]) for off in self.walls))
+        return sorted(found, key=lambda move: sum(bool(off & move[0]) for off in self.inequalities))
 
 
 def _least(supports: Iterable[int]) -> Guard:

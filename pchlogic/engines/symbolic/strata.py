@@ -2,7 +2,8 @@
 
 Ignorability, a monotone instrument and monotone selection (Manski and Pepper 2000) compare laws within
 strata. Giving the strata other weights keeps them true. So a model is a law of the strata, and a model in
-which all strata are equally likely. In that one the assumptions and the given conditionals are linear.
+which all strata are equally likely. In that one the assumptions and the given conditionals are linear. The
+cost is that of one polytope with all the variables confounded.
 """
 
 import itertools

@@ -1,7 +1,8 @@
 """Estimands from deductions, for sources that no one factorisation serves: margins, conditionals and strata.
 
 A probability in one world is deduced as it stands. One that spans worlds is factorised as usual, and each
-kernel that Tian's algorithm does not find is deduced.
+kernel that Tian's algorithm does not find is deduced. A deduction is a do-search (Tikka, Hyttinen and
+Karvanen 2021), which is exponential in the variables.
 """
 
 from __future__ import annotations

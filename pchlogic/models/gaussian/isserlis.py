@@ -1,4 +1,7 @@
-"""The mean of a polynomial in jointly normal quantities (Isserlis 1918), one monomial at a time."""
+"""The mean of a polynomial in jointly normal quantities (Isserlis 1918), one monomial at a time.
+
+A monomial of degree d gives at most d of lower degree, and equal ones are collected.
+"""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 Any coefficients fix the errors, and fit a diagram if errors without an arc come out uncorrelated. Once the
 earlier variables have theirs, that is a linear system in the coefficients of the next. It has one solution in
 every model unless the variable has a hedge, from which a model with several can be read (Drton, Foygel and
-Sullivant 2011).
+Sullivant 2011). A rival costs one such system for each variable.
 """
 
 from __future__ import annotations

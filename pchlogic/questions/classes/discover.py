@@ -136,7 +136,7 @@ class _Search:
     def run(self) -> None:
         for edges in sorted(self.kinds, key=len):
             if edges not in self.known:
-                self._settle(edges, self._at_a_glance(edges))
+                self._settle(edges, self._without_search(edges))
         steps = _FIRST_STEPS
         while waiting := [edges for edges in self._problems if edges not in self.known and self._open(edges)]:
             for edges in sorted(waiting, key=self._effort):
@@ -163,7 +163,7 @@ class _Search:
             self.known.update(dict.fromkeys(found, truth))
             budget.tick(len(found) * len(self._links))
 
-    def _at_a_glance(self, edges: Edges) -> bool | None:
+    def _without_search(self, edges: Edges) -> bool | None:
         union, law = self.union, self.union.law
         if (left := union.unsettled(edges)) is None:
             return False

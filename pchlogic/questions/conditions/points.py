@@ -37,7 +37,7 @@ from pchlogic.questions.evidence.proofs import example, inconsistency
 # None where nothing varies, and evaluation shows that the formula fails.
 Nowhere: TypeAlias = Refutation | Hearsay | None
 
-_MANY = 4  # variables
+_VARIABLES = 4  # from which on the causal orders cost more than a try without them
 _CLASH_STEPS = 1_000_000
 
 
@@ -99,7 +99,7 @@ class Points:
 def _in_any_order(theory: Theory, goal: Formula) -> Fact | None:
     """A clash of signs needs no causal order, of which many variables have too many to go through."""
     touched = Footprint(theory, goal).variables
-    if (theory.diagram is not None and theory.precedences) or len(touched) < _MANY:
+    if (theory.diagram is not None and theory.precedences) or len(touched) < _VARIABLES:
         return None
     prover = Prover(Frame(theory, (), touched, None))
     state = Premises(System(prover), (), prover.knowledge((), False))

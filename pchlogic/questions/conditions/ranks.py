@@ -1,7 +1,8 @@
 """That a `collapses( )` is false in almost every model, by the rank of one matrix of derivatives.
 
 If the lower side and the higher can be moved independently at one model, then so they can at almost every
-model of its family. The kernel does not check this; docs/conditions.md has the argument.
+model of its family. The kernel does not check this; docs/conditions.md has the argument. It costs one exact
+evaluation for each term and direction, and one null space.
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@
 
 The shortest formula in some candidate comparisons that fits the examples so far is put to the prover, which
 proves it equivalent or gives another example (counterexample-guided synthesis; Solar-Lezama and others 2006).
+Each round costs one `check`, and the rounds are few by a fixed limit.
 """
 
 from __future__ import annotations

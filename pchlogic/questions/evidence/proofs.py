@@ -75,7 +75,8 @@ def explaining(search: Search, simpler: str = "one claim at a time, over fewer v
         theory = search.theory
         own = {"a `graph` or an `order`": theory.diagram is None and len(theory.domains) > 2, simpler: True}
         engines = ", ".join(tried()) or "writing out the question"
-        raise type(cause)(advised(type(cause)(f"{cause}. Tried: {engines}"), theory, own)) from None
+        cause.args = (advised(cause, theory, own, f". Tried: {engines}"),)
+        raise
 
 
 def example(search: Search, conditions: Formula) -> Decision:
