@@ -169,6 +169,9 @@ class Drawing:
             yield f"Of the graph's attributes, these are not read: {', '.join(unread)}."
         if not latent and (found := _UNSEEN.search(" ".join(self.settings.values()))):
             yield f"The graph's text says `{found[0]}`, but no node has latent=true, so all are observed."
+        labels = {name: said.get("label", "") for name, (_, said) in self.nodes.items() if name not in latent}
+        for name in [n for n, label in labels.items() if label.strip() not in ("", "\\N", n)][:1]:
+            yield f"A variable goes by its node's name, so the one labelled {labels[name][:40]} is {name}."
         for name in (name for name in graph.nodes if name not in latent):
             children, said = graph.children[name], self.nodes[name][1]
             for child in (child for child in children if broken[name][child] and child not in latent):

@@ -32,6 +32,7 @@ _OTHER_FUNCTIONS = re.compile(
     r"|(?i:not|and|or|xor|min|max|abs|sum|int|pa(?:rents)?)[(\[]|(?i:pa|do)_\{?\w\b|∞|\\infty"
     r"|(?:I|\\\w+\{I\})[_(\[]"
 )
+_FACTORS = re.compile(r"(?:[ADTWXZ]Y|Y[ADTWXZ])(?![^\W_])|[A-Z][I1][(\[][^)\]]*[=<>]")  # XY, YI(A=1)
 _ACCENTED = re.compile(".[\u0302-\u0305\u030c\u20d7]")  # a hat, a tilde, a bar, a check or an arrow
 _AS_LATIN = str.maketrans("АВСЕНКМОРТХУасеорхуΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABCEHKMOPTXYaceopxyABEZHIKMNOPTYXo")
 
@@ -166,6 +167,8 @@ def in_order(values: Iterable[Value]) -> tuple[Value, ...]:
 def _declare(nodes: Sequence[Node], right_sides: Container[Node], scope: Scope) -> None:
     names = scope.names
     indices = {index for node in nodes if node.kind in ("subscript", "prob") for index in node.children}
+    raised = (node.children[2] for node in nodes if node.kind == "power")
+    indices |= {index for group in raised if group.kind == "braces" for index in group.children}
     indices -= {node.children[0] for node in nodes if node.kind == "subscript"}
 
     def doubt(word: Node) -> tuple[bool, bool]:
@@ -203,6 +206,8 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
     complements = {node.children[2].bare().text for node in nodes if node.kind == "power"} & {"c", "C"}
     listed = [{item.text for item in node.children[-1].children} for node in nodes if node.kind == "prob"]
     roles = _roles(nodes, scope.names) if guessed else {}
+    averaged = (part for node in nodes if node.kind == "mean" for part in node.walk())
+    factors = {w.text.partition("_")[0] for w in averaged if _FACTORS.match(w.source.text, w.start)}
     for name in guessed:
         uses = roles.get(name, set())
         place, latin = scope.places[name], name.translate(_AS_LATIN)
@@ -242,7 +247,9 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
             doubt = "a name with a mark, for which there are `do( )`, `not`, primes and subscripts"
         elif latin != name and scope.names.symbol(latin):
             doubt = f"the Latin {latin}, which it looks like"
-        elif len(name) > 1 and all(map(scope.names.symbol, name)):
+        elif len(name) > 1 and (
+            all(map(scope.names.symbol, name)) or (name in factors and "column" not in uses)
+        ):
             doubt = "several variables, which need commas or `*`"
         elif any(len(list(filter(indexed, items))) > 1 for items in listed):
             doubt = f"a value of one of several variables, such as {name}1 and {name}2"
@@ -281,7 +288,7 @@ def _roles(nodes: Sequence[Node], names: Names) -> dict[str, set[str]]:
                 1
             ].start:
                 places[parts[0]] = "function" * (parts[1].bare().text in names.domains)
-            case "addition" | "product" | "fraction" | "signed":
+            case "addition" | "product" | "fraction" | "signed" if places.get(node) != "index":
                 places |= dict.fromkeys(map(Node.bare, parts), "number")
             case "comparison":
                 tests = parts[-2].kind in ("=", "!=") and parts[-3].kind not in ("prob", "mean", "addition")

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from pchlogic.syntax.spellings import DEPTHS
+from pchlogic.syntax.spellings import DEPTHS, IN_BRACES, INDICATOR
 from pchlogic.syntax.surface import Node
 
 _RELATIONS = frozenset({"=", "!=", "<", "<=", ">", ">=", "_||_"})
@@ -18,8 +18,9 @@ _REPEATED = re.compile(r"[-−–]\s*\\\\(?:[\s&]|\\q?quad|\{\})*+[-−–]")
 _APART = re.compile(r"quad|hspace|hfill|\$|\\(?:[])]|tag|label|end)")  # between formulas, and seldom factors
 _NEW_DISPLAY = re.compile(r"\$|\\(?:[])]|end\b)[^[(]*\\(?:[\[(]|begin)")
 _AFTER_NOUGHT = re.compile("0[·⋅∙][0-9]")
+_LOOSE = ("implication", "equivalence", "disjunction")
 _ALIGNED_AFTER = _BREAKS | _INFIX | {":", "("}
-_ALIGNED_BEFORE = _BREAKS | _RELATIONS | {"+", "*", "/"}
+_ALIGNED_BEFORE = _BREAKS | _INFIX - {"-"}
 
 
 def joined(tokens: list[Node]) -> list[Node]:
@@ -29,20 +30,20 @@ def joined(tokens: list[Node]) -> list[Node]:
     tokens = _unaligned(tokens)
     _check_rows(tokens)
     kept: list[Node] = []
-    depth, states, several = 0, False, False  # whether this line states something, and is not the first
+    depth, stated, several = 0, "", False  # this line's last relation, and whether it is not the first
     for index, token in enumerate(tokens):
         if token.kind != "LINE":
             kept.append(token)
             opens_block = token.kind == "{" and tokens[index - 2].text in ("model", "theory")
             depth = max(0, depth + DEPTHS.get(token.kind, 0) - opens_block)
-            states |= not depth and token.kind in _OF_FORMULAS
+            stated = token.kind if not depth and token.kind in _OF_FORMULAS else stated
             if token.kind in ("NEWLINE", ";"):
-                states = several = False
-        elif states and not depth and kept[-1].kind not in _INFIX and _parts(token, tokens, index, several):
+                stated, several = "", False
+        elif stated and not depth and _parts(kept, tokens, index, stated, several):
             if kept[-1].kind == ",":
                 kept.pop()
             kept.append(token)
-            states, several = False, True
+            stated, several = "", True
     return kept
 
 
@@ -62,8 +63,12 @@ def _unaligned(tokens: list[Node]) -> list[Node]:
     """Without the delimiters of displays, the line ends in them, and each `&` that only aligns."""
     kept: list[Node] = []
     opened: list[Node] = []
+    aligned = False  # whether this statement has had a mark of alignment
     kinds = ["", *(token.kind for token in tokens), ""]
     for before, token, after in zip(kinds, tokens, kinds[2:], strict=False):
+        aligned = (aligned or token.span.text == "&=") and (
+            bool(opened) or token.kind not in ("NEWLINE", ";")
+        )
         if token.kind == "DISPLAY":
             closes = token.text.startswith(("\\end", "\\]")) or (
                 opened and opened[-1].text == token.text == "$$"
@@ -71,12 +76,15 @@ def _unaligned(tokens: list[Node]) -> list[Node]:
             if kept and kept[-1].kind == ("," if closes else "NEWLINE"):
                 kept.pop()
             opened = opened[:-1] if closes else [*opened, token]
-        elif token.kind == "and" and token.span.text == "&":
-            starts_a_line = before == "NEWLINE" and (
-                any("begin" in each.text for each in opened) or (kept and kept[-1].kind in _ALIGNED_AFTER)
-            )
-            if not (starts_a_line or before in _ALIGNED_AFTER or after in _ALIGNED_BEFORE):
-                kept.append(token)
+        elif token.kind == "and" and token.span.text in ("&", "&&"):
+            in_columns = any("begin" in each.text for each in opened)
+            starts_a_line = before == "NEWLINE" and (in_columns or (kept and kept[-1].kind in _ALIGNED_AFTER))
+            aligns = starts_a_line or before in _ALIGNED_AFTER or after in _ALIGNED_BEFORE
+            if not aligns or token.span.text == "&&":
+                kept.append(token.token("and", "&") if in_columns or aligned else token)
+            aligned |= after in _RELATIONS
+        elif token.kind == "LINE":
+            kept.append(token.token("LINE", opened[-1].text if opened else ""))
         elif token.kind != "NEWLINE" or not (opened or before == "LINE"):
             kept.append(token)
     if opened:
@@ -84,20 +92,56 @@ def _unaligned(tokens: list[Node]) -> list[Node]:
     return kept
 
 
-def _parts(line: Node, tokens: list[Node], index: int, several: bool) -> bool:
+def _parts(kept: list[Node], tokens: list[Node], index: int, stated: str, several: bool) -> bool:
     """Whether a new formula begins after this line break. If not, the old one goes on."""
-    rest = list(_outermost(tokens[after] for after in range(index + 1, len(tokens))))
-    if not any(token.kind in _OF_FORMULAS for token in rest):
+    rest = list(outermost(tokens[after] for after in range(index + 1, len(tokens))))
+    if kept[-1].kind in _INFIX | {":"} or not any(token.kind in _OF_FORMULAS for token in rest):
         return False
-    first = rest[0]
+    line, first = tokens[index], rest[0]
     relation = next(token for token in rest if token.kind in _OF_FORMULAS)
-    is_left_side = "&" not in between(line, first) and "&" in line.source.text[first.end : relation.end]
+    is_left_side = "&" not in between(line, first) and any(
+        "&" in sign.source.text[max(sign.start - 3, 0) : sign.end + 2]
+        for sign in rest
+        if sign.kind in _RELATIONS | {"implies", "iff"}
+    )
     if (first.kind == "-" and not is_left_side) or (first.kind in _CONNECTORS and several):
         raise first.error("it is unclear what this line goes on from; use `and` and brackets")
-    return first.kind == "-" or first.kind not in _INFIX
+    if first.kind in _INFIX:
+        return first.kind == "-"
+    # Else the line may begin with a factor of the line before.
+    is_settled = (
+        kept[-1].kind == "NUMBER" and kept[-2].kind in _RELATIONS and "quad" not in between(line, first)
+    )
+    ends = (
+        kept[-1].kind == "," or stated in ("_||_", "forall") or (is_settled and "multline" not in line.text)
+    )
+    begins = relation.kind == "_||_" or first is relation or is_left_side
+    if not (ends or begins or "gather" in line.text):
+        raise _new_formula(first)
+    return True
 
 
-def _outermost(tokens: Iterator[Node]) -> Iterator[Node]:
+def check_connectives(node: Node) -> None:
+    """Refuse signs of LaTeX that only look like connectives, and lines over which one may reach."""
+    parts = node.children
+    for left, sign, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        if sign.text == "&":
+            raise sign.error("this column may be a proviso or a reason: write `implies` or `and`, or drop it")
+        kinds = {left.kind, right.kind}
+        if sign.span.text in ("∪", "\\cup") and "independence" in kinds and len(kinds) > 1:
+            raise sign.error(IN_BRACES)
+    loose = [line for line in parts[::2] if _is_loose(line)] if parts[1].kind == "LINE" else []
+    if loose and (len(loose) < len(parts[::2]) or any("\\\\" in line.span.text for line in loose)):
+        raise loose[0].error(
+            "it is unclear whether this reaches over the other lines; use `and` and brackets"
+        )
+
+
+def _is_loose(line: Node) -> bool:
+    return _is_loose(line.children[-1]) if line.kind == "binding" else line.kind in _LOOSE
+
+
+def outermost(tokens: Iterator[Node]) -> Iterator[Node]:
     """The tokens up to the end of the line, less those inside brackets."""
     depth = 0
     for token in tokens:
@@ -121,8 +165,19 @@ def check_factors(product: Node) -> None:
                 raise part.error(
                     f"{part.quoted} needs `*` if it is a factor, or `\\qquad` if an equation number"
                 )
+        if left.kind == "call" and left.children[0].text == INDICATOR and _is_argument(left, right):
+            raise right.error(f"{right.quoted} may be the indicator's argument: leave it out, or write `*`")
         if _NEW_DISPLAY.search(gap) and "\\\\" not in gap:
             raise _new_formula(right)
+
+
+def _is_argument(indicator: Node, group: Node) -> bool:
+    """The (W) of 1_{W>0}(W)."""
+    if group.kind not in ("parens", "brackets") or any(p.kind in ("prob", "mean") for p in group.walk()):
+        return False
+    tested, read = ({w.text.lower() for w in part.walk() if w.kind == "NAME"} for part in (indicator, group))
+    is_indexed = indicator.children[1].span.text.startswith("_")
+    return group.bare().kind == "NAME" or (is_indexed and bool(tested & read))
 
 
 def check_signs(addition: Node) -> None:

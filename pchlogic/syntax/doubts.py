@@ -26,16 +26,19 @@ from pchlogic.syntax.tree import (
     Const,
     Domains,
     Expr,
+    Independent,
     Mean,
     Outcome,
     Prob,
     Symbol,
     children,
+    is_formula,
     symbol_for,
     walk,
 )
 
 _ARITHMETIC = ("addition", "product")
+_ATOMS = (Compare, Independent)
 _SHORT = 20  # more terms than this are never meant to stand under one `sum` without brackets
 _CERTIFIED = "problem"  # the text of a certificate, which an earlier release may have printed
 
@@ -139,6 +142,35 @@ def connectives(node: Node, names: Names, *, in_mechanism: bool = True) -> None:
             names.remark(number, "is a truth value; several values are `X in {0, 1}`")
 
 
+def steps(node: Node, names: Names) -> None:
+    """Papers write F ⇒ G ⇒ H for two steps."""
+    parts = node.children
+    if len(parts) == 3 and all(part.kind != "implication" for part in parts):
+        return
+    if "\\\\" in node.span.text:
+        _refuse(node, "these lines may be successive steps: write `(F implies G) and (G implies H)`")
+    if node.kind == "implication":
+        names.remark(node, "is `a implies (b implies c)`, and does not say that each step follows")
+    elif len(parts) > 3:
+        names.remark(node, "is `(a iff b) iff c`, and does not say that all are equivalent")
+    else:
+        names.remark(node, "is parted at its `iff`, and does not say that each step follows")
+
+
+def lines(node: Node, claims: Sequence[Expr]) -> None:
+    """A quantifier in one line of a display may be meant for the others. A plain `forall` does no harm."""
+    if node.children[1].kind != "LINE":
+        return
+    free = {symbol for claim in claims for symbol in free_symbols(claim)}
+    for line, claim in zip(node.children[::2], claims, strict=True):
+        for part in walk(claim):
+            if isinstance(part, Bind) and is_formula(part) and (shared := free.intersection(part.symbols)):
+                is_plain = part is claim and part.binder == "forall" and isinstance(part.body, _ATOMS)
+                if not is_plain or len({each.variable for each in part.symbols}) < len(part.symbols):
+                    name = min(map(text, shared))
+                    _refuse(line, f"it is unclear whether the {name} of other lines is bound here; use `and`")
+
+
 def events(node: Node, names: Names) -> None:
     """In Y = X xor Z a connective was meant to bind more tightly than `=`."""
     connectives(node, names, in_mechanism=False)
@@ -213,10 +245,21 @@ def measure(node: Node, subjects: Sequence[Node], conditions: Sequence[Node], na
         if sign.kind == "=" and left.text not in names and re.search(r"[_^][^\W\d]['′]*$", left.span.text):
             _refuse(first, f"{first.quoted} may be a setting, which needs braces, or an event: use P( )")
         names.remark(node, f"is the probability of the whole comparison {first.quoted}")
-    if len(conditions) == 1 and first.kind == conditions[0].kind and "==" in first.span.text:
-        is_same = first.children[0].text == conditions[0].children[0].text
-        if first.kind == "parens" or is_same:
+    if len(conditions) == len(subjects) == 1:
+        both = first, conditions[0]
+        is_code = all(part.children and "==" in part.span.text for part in both)
+        is_same = is_code and first.children[0].text == both[1].children[0].text
+        if all(map(_is_mask, both)) or is_same or (is_code and any(map(_is_mask, both))):
+            if "~" in node.span.text:
+                _refuse(node, "this `|` may be `or`: write that, or `not` for the `~` of a conditional")
             names.remark(node, "is conditional: its `|` is no `or`")
+
+
+def _is_mask(node: Node) -> bool:
+    """An event in the brackets that pandas needs."""
+    if node.kind in ("negation", "conjunction"):
+        return _is_mask(node.children[-1])
+    return node.kind == "parens" and node.bare().kind in ("comparison", "conjunction", "negation")
 
 
 def settings(items: Sequence[Node], names: Names, bound: Sequence[str]) -> None:

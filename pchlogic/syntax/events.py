@@ -15,7 +15,7 @@ from pchlogic.syntax.names import Names
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.regimes import Drawn, Law, Regime
 from pchlogic.syntax.resolver import Hint, Resolver, assigns, divides
-from pchlogic.syntax.spellings import INDICATOR
+from pchlogic.syntax.spellings import INDICATOR, STAR
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
 from pchlogic.syntax.tree import (
@@ -185,6 +185,9 @@ class EventResolver(Resolver):
             named = raised.bare().kind == "NAME" and raised.bare().text != (treatment or "").lower()
             if named and (self.names.is_proposition(base.text) or base.end < sign.start):
                 raise node.error(f"{node.quoted} is ambiguous: write `and`, `xor`, `not` or a subscript")
+            digit = raised.bare().text if re.fullmatch("[2-9]", raised.bare().text) else ""
+            if digit and treatment and int(digit) not in self.domains[treatment]:
+                raise node.error(f"{digit} is not a value of {treatment}; a power is {base.text}**{digit}")
             if raised.bare().text == "2" and "(" not in raised.span.text:
                 self.names.remark(node, f"is a potential outcome; the square is {base.text}**2")
             return self._subscript(base, items)
@@ -198,6 +201,9 @@ class EventResolver(Resolver):
         return found
 
     def _unset(self, node: Node, base: str, index: str) -> Exception:
+        if _is_run(index):
+            example = f"{base}_{{X={index[0]}, M={index[1]}}}"
+            return node.error(f"`{index}` may be several values: say which variable is set, as in {example}")
         hint = "" if self.names.treatment else ", or name it once with `treatment X`"
         power = f"; a power is {base}**{index}" if node.kind == "power" else ""
         return node.error(
@@ -205,7 +211,12 @@ class EventResolver(Resolver):
         )
 
     def _is_setting(self, item: Node) -> bool:
-        symbol = item.kind == "NAME" and self.names.symbol(item.text) is not None
+        symbol = item.kind == "NAME" and (
+            self.names.symbol(item.text) is not None
+            or (
+                item.text not in self.names and item.text.islower() and all(map(self.names.symbol, item.text))
+            )
+        )
         return symbol or item.kind == "comparison" or is_regime(item, self.names.regimes)
 
     def comparison(self, parts: Sequence[Node]) -> Expr:
@@ -309,6 +320,8 @@ class EventResolver(Resolver):
                         )
                     if base.islower():
                         self.names.remark(node, f"is {base}_{{{index}}}, with the prime in the subscript")
+                if not (index.islower() or self.names.symbol(index)) and all(map(self.names.symbol, index)):
+                    raise node.error(f"{node.quoted} may be a product: write `*`, or braces around the index")
                 item = node.token("NUMBER" if re.fullmatch("[0-9]+", index) else "NAME", index)
                 return self._subscript(node.token("NAME", base), [item])
         return None
@@ -350,6 +363,8 @@ class EventResolver(Resolver):
                         f"{node.quoted} is ambiguous: write [X := 1] to intervene, or (X=1) * to multiply"
                     )
                 return self._boxed(items, self.expr, body)
+            case Node("call", [base, _]) if any(stem in self.domains for stem, _ in splits(base.text)):
+                raise node.error(f"{node.quoted} may be a product: write `*`, or all settings in one index")
             case Node("call", [base, *_]) if base.text not in ("P", "E"):
                 raise self.unknown_call(node)
         raise node.error(f"{node.quoted} cannot stand inside an event, which speaks of one unit's variables")
@@ -383,10 +398,14 @@ class EventResolver(Resolver):
                 f"write {treatment.lower()} for each value, or {treatment}={treatment} for the one taken"
             )
         named = treatment and value.text in self.domains[treatment] and not self.names.symbol(value.text)
-        if not named and value.kind not in ("NUMBER", "signed", "product", "fraction"):
+        is_value = named or value.kind in ("NUMBER", "signed", "product", "fraction")
+        if not is_value or typography.starred(value, self.names):
             return index
+        if value.kind == "product" and any(word.text in self.domains for word in value.walk()):
+            raise index.error(f"{index.quoted} may be a product or several settings: name what is set")
         whole = replace(base, end=index.end)
-        if treatment in (None, base.text) or base.text not in self.domains or re.match("0[0-9]", value.text):
+        is_run = _is_run(value.text) and value.text not in map(str, self.domains.get(treatment or "", ()))
+        if treatment in (None, base.text) or base.text not in self.domains or is_run:
             raise self._unset(whole, base.text, value.text or value.span.text)
         return replace(
             whole, kind="comparison", children=[base.token("NAME", treatment), base.token("=", "="), index]
@@ -409,6 +428,8 @@ class EventResolver(Resolver):
             self.names.remark(
                 node, f"is the variable's natural value where it is set to itself; a value is {variable}'"
             )
+        if (word := typography.starred(node, self.names)) and node.source.text[word.end] != " ":
+            self.names.remark(node, f"is a product; {STAR}")
         self.in_mechanism = outer
         doubts.foreign(node, variable, value, self.names)
         with blaming(node):
@@ -448,6 +469,11 @@ def _is_an_index(left: Node, right: Node) -> bool:
     """As in Y(1)(0), Y_{x}(M_{x'}) or Pearl's Y_{x}(u)."""
     is_outcome = left.kind in ("call", "power", "subscript") and left.children[0].text != INDICATOR
     return is_outcome and right.kind == "parens" and right.bare().kind != "addition"
+
+
+def _is_run(index: str) -> bool:
+    """The 01 of Y_{01}."""
+    return bool(re.fullmatch("0[0-9]+|[01]{2,}", index))
 
 
 def _no_sign(factor: Node) -> Exception:

@@ -18,8 +18,10 @@ from pchlogic.syntax.phrases import alternatives
 from pchlogic.syntax.resolver import assigns
 from pchlogic.syntax.surface import GROUPS, TOO_DEEP, Node, Source, blaming
 from pchlogic.syntax.tokens import Tokens
+from pchlogic.syntax.typography import is_star
 
 _PUNCTUATION = frozenset({"(", ")", "[", "]", "{", "}", "_{", ",", "END", "BOX"})
+_IGRAPH = "an arrow is `->` or `<-`, and not igraph's `-+` or `+-`"
 _NOWHERE = Node("", [], "", Source("", ""), 0, 0)
 # The infix operators that the grammar leaves flat, loosest first.
 _LEVELS = {
@@ -217,6 +219,8 @@ def _join(kind: str, children: list[Node]) -> Node:
         displays.check_signs(node)
     elif kind == "comparison":
         displays.check_chain(node)
+    elif kind in ("conjunction", "disjunction"):
+        displays.check_connectives(node)
     return node
 
 
@@ -233,6 +237,19 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
         return last.error(f"no statement begins with {last.quoted}{hint}")
     if token.kind in spellings.RESERVED and "NAME" in kinds and "NUMBER" not in kinds and "var" not in kinds:
         return token.error(f"{token.quoted} is a reserved word; as a name it needs backticks around it")
+    if re.match(r"--?\+|\+-", token.source.text[token.start : token.start + 3]) and "--" in kinds:
+        return token.error(_IGRAPH)
+    if token.kind == "+" and last.kind == "--":
+        return token.error(_IGRAPH)
+    is_no_law = last.kind == "not" or token.kind == "=" or (earlier.kind, token.kind) == (")", "NAME")
+    if token.span.text == "~" or (last.span.text == "~" and is_no_law):
+        return token.error(spellings.TILDE)
+    if last.kind == "*" and is_star(earlier, last):
+        return last.error(f"no factor follows this `*`; {spellings.STAR}")
+    if last.span.text in ("|", "\\vert", "\\rvert") and earlier.kind != "FUNCTION" and "if" in kinds:
+        return last.error("no condition follows this bar; an absolute value after a factor is `* abs( )`")
+    if last.kind == "in" and token.kind == "{":
+        return token.error("a set restricts one symbol; bind each by itself, as in `forall w in {0, 1}: ...`")
     if token.kind == "-" and "--" in kinds:
         return token.error("an edge without direction is `--`, and a name with `-` needs backticks around it")
     if token.kind == "|":

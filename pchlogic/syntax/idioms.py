@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 
+from pchlogic.syntax.displays import outermost
 from pchlogic.syntax.spellings import DENIAL, DEPTHS
 from pchlogic.syntax.surface import Node
+from pchlogic.syntax.typography import is_star
 
 _WORDS = frozenset({"word", "NAME", "STRING"})
 _IN_A_LIST = _WORDS | {"NUMBER", "^", ","}
 _IN_A_RANGE = _WORDS | {"NUMBER", "forall", ",", "in", "..", "{", "}", "!=", "<", "<=", ">", ">="}
 _SPACED = frozenset({"|", ",", "=", "!=", "<", "<=", ">", ">=", "_||_", "+", "-", "*", "/"})
+_SPACED |= {"and", "or", "xor", "implies", "iff", "in"}
 
 
 def rewritten(tokens: list[Node]) -> list[Node]:
@@ -54,6 +57,18 @@ def _tie(tokens: list[Node], place: int) -> None:
     if mirror.span.text == "~" and (tokens[place].end, sign.end) == (sign.start, mirror.start):
         del tokens[place + 2], tokens[place]
     elif sign.kind in ("|", ",") and tokens[place - 1].kind in {*_WORDS, "NUMBER", ")", "]", "}"}:
+        del tokens[place]
+
+
+def _star(tokens: list[Node], place: int) -> None:
+    """The a* of Y_{a*}, where no factor follows."""
+    word, star = tokens[place - 1], tokens[place]
+    is_marked = word.kind == "word" and len(word.text) == 1 and word.text.islower() and is_star(word, star)
+    if not is_marked or tokens[place - 2].kind == "^":
+        return
+    after, rest = tokens[place + 1].kind, outermost(tokens[each] for each in range(place + 2, len(tokens)))
+    if after in (",", ")", "}") or (after == "|" and all(token.kind != "|" for token in rest)):
+        word.text, word.end = word.text + "^*", star.end
         del tokens[place]
 
 
@@ -123,6 +138,7 @@ _RULES: dict[str, Callable[[list[Node], int], None]] = {
     "\\frac": _arguments,
     "\\sqrt": _arguments,
     "~": _tie,
+    "*": _star,
     "forall": _forall,
     "\\not": _stroke,
     "_||_": _independence,

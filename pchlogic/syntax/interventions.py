@@ -7,11 +7,12 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from pchlogic.syntax import literals
+from pchlogic.syntax import literals, typography
 from pchlogic.syntax.names import Names, suggestion
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.regimes import Drawn, Law, Path, Regime, Varied, draws
 from pchlogic.syntax.resolver import assigns
+from pchlogic.syntax.spellings import STAR
 from pchlogic.syntax.surface import WORDS, Node
 from pchlogic.syntax.text import name_text, text
 from pchlogic.syntax.tree import Const, Expr, Outcome
@@ -125,6 +126,8 @@ class _Reading:
                 nested := events.expr(item), Outcome
             ):
                 self._set(nested.variable, nested, item, done)
+            case Node("product") if typography.starred(item, names):
+                raise item.error(f"{item.quoted} is a product, and sets no variable; {STAR}")
             case _:
                 raise item.error(f"{item.quoted} sets no variable; write X=1, x or M_{{X=0}}")
 

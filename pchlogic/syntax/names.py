@@ -222,14 +222,23 @@ class Names:
             return node.text
         if node.text in self:
             raise node.error(f"`{node.text}` is {self.role(node.text)}, but a variable is needed here")
-        raise node.error(f"unknown variable `{node.text}`{suggestion(node.text, self.domains)}")
+        raise node.error(f"unknown variable `{node.text}`{self.hint(node.text, self.domains)}")
+
+    def hint(self, word: str, known: Iterable[str]) -> str:
+        """To end a message on an unknown word, which may be several that have run together."""
+        names = sorted({*self.domains, *map(str.lower, self.domains)}, key=len, reverse=True)
+        piece = f"(?:{'|'.join(map(re.escape, names))})[_0-9']*+"
+        is_varied = names and len(set(word.lower())) > 1
+        if is_varied and re.fullmatch(f"(?>{piece}|[0-9]+)(?:{piece}|I)++", word):
+            return "; several names need `*` or a comma between them"
+        return suggestion(word, known)
 
     def is_value(self, name: str) -> bool:
         return any(name in domain for domain in (*self.domains.values(), *self.noise.values()))
 
     def unknown(self, node: Node, values: Iterable[Value] = ()) -> Exception:
         known = [*self.domains, *sorted(self.parameters), *self.noise, *self.definitions, *self.regimes]
-        hint = suggestion(node.text, [*(value for value in values if isinstance(value, str)), *known])
+        hint = self.hint(node.text, [*(value for value in values if isinstance(value, str)), *known])
         return node.error(
             f"unknown name {node.quoted}{hint or '; `var` declares variables and their values'}"
         )

@@ -17,7 +17,7 @@ from pchlogic.syntax import doubts, literals, sorts
 from pchlogic.syntax.arithmetic import apply, negative, rational_of
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names, suggestion
-from pchlogic.syntax.spellings import IN_BRACES, INDICATOR
+from pchlogic.syntax.spellings import IN_BRACES, INDICATOR, TILDE
 from pchlogic.syntax.surface import WORDS, Node, blaming
 from pchlogic.syntax.tree import (
     Apply,
@@ -112,15 +112,18 @@ class Resolver(ABC):
                 doubts.negation(parts[0], parts[1], self.names)
                 return negation(self.truth(parts[1]))
             case "conjunction":
-                return self.joined(node, conjunction(list(map(self.truth, parts[::2]))))
+                operands = list(map(self.truth, parts[::2]))
+                doubts.lines(node, operands)
+                return self.joined(node, conjunction(operands))
             case "implication":
+                doubts.steps(node, self.names)
                 *premises, conclusion = map(self.truth, parts[::2])
                 for premise in reversed(premises):
                     conclusion = Connective("implies", (premise, conclusion))
                 return self.joined(node, conclusion)
             case "disjunction" | "equivalence":
-                if node.kind == "equivalence" and len(parts) > 3:
-                    self.names.remark(node, "is `(a iff b) iff c`, and does not say that all are equivalent")
+                if node.kind == "equivalence":
+                    doubts.steps(node, self.names)
                 operands = list(map(self.truth, parts[::2]))
                 return self.joined(node, _connect(operands, [part.kind for part in parts[1::2]]))
             case "parens" | "brackets" | "braces" | "row" | "range" | "|":
@@ -135,10 +138,14 @@ class Resolver(ABC):
         written = sign.source.text
         line = written[written.rfind("\n", 0, sign.start) + 1 : operand.end]
         negates = operand.kind == "parens" or any(map(self.names.is_proposition, self.domains))
-        if not negates or re.search(r"\\[A-Za-z]", line):
-            raise sign.error(
-                "`~` is a space in LaTeX, and `not` among propositions: write `not`, or leave it out"
+        if re.search(r"(?:[,|∣]\s*|\w)\Z", line[: sign.start - operand.end]):  # where a tie would stand
+            words = (word.text.partition("_")[0] for word in operand.walk())
+            negates &= "==" in operand.span.text or any(
+                self.names.is_proposition(word) or (word in self.names and word not in self.domains)
+                for word in words
             )
+        if not negates or re.search(r"\\[A-Za-z]|\$", line):
+            raise sign.error(TILDE)
 
     def joined(self, node: Node, found: Expr) -> Expr:
         """A run of connectives."""
@@ -323,7 +330,7 @@ class Resolver(ABC):
             return node.error("`do(...)` belongs after the `|` of a probability or an expectation")
         if function.text == "table":
             return node.error("a table is a mechanism, written `table(X, U) {(0, 0): 1, ...}`")
-        return function.error(f"{function.quoted} cannot stand here{suggestion(function.text, _CALLS)}")
+        return function.error(f"{function.quoted} cannot stand here{self.names.hint(function.text, _CALLS)}")
 
 
 def assigns(relation: Node) -> bool:

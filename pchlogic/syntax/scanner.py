@@ -49,6 +49,7 @@ _TOKEN = re.compile(
 _INDEX = re.compile(r"_[a-z]'*(?=(?:Pr?|E|p)(?:[(\[]|\\[{l]|_\w\())")
 _POWER_OF_TEN = re.compile("10[−–][0-9]")  # as a PDF gives it
 _COMMAND = re.compile(r"\\[A-Za-z]+")
+_ENVIRONMENT = re.compile(r"\\(?:begin|end)\{(\w+)\*?\}")
 _DIVISOR = re.compile(
     rf"\\(?:[{{,;:!]|(?:(?P<measure>Pr|P|E)|sum|prod|sqrt|min|max|[dt]?frac|infty|l(?:eft|brace|brack)"
     rf"|[bB]igg?l?|q?quad|displaystyle|{spellings.FONTS})(?![A-Za-z]))"
@@ -123,6 +124,9 @@ def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
             yield _word(token, spellings.PHRASES.get(word, word))
         case "command" if found.string.startswith("\\sqrt[", token.start):
             raise token.error("write a higher root as a power, such as 2^(1/3)")
+        case "command" if named := _ENVIRONMENT.match(found.string, token.start):
+            instead = "`if ... then ... else`" if "cases" in named[1] else "`align`, or commas between rows"
+            raise token.error(f"the environment `{named[1]}` has no meaning here; use {instead}")
         case "command" if token.text in ("\\Sigma", "\\Pi") and found.string.startswith("_", token.end):
             binder = spellings.BINDERS[spellings.greek(token.text) or ""]
             yield token.token(binder, binder)

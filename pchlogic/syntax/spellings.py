@@ -21,6 +21,10 @@ MOMENTS = {"Var": 1, "var": 1, "Cov": 2, "cov": 2}  # each with the number of it
 PROBABILITY = frozenset({"P", "Pr", "Prob"})
 IN_BRACES = "several variables beside `_||_` go in braces, as in {Y, W} _||_ X, and claims need `and`"
 DENIAL = "this stroke is read only on `=`, `in` and `_||_`; write `not` before the whole relation"
+STAR = "a starred value is written a^*, as in Y_{a^*, m}"
+TILDE = (
+    "`~` is a space in LaTeX, a law's sign, or `not` among propositions: leave it out, or write `not` or `!=`"
+)
 DEPTHS = dict.fromkeys(("(", "[", "{", "_{"), 1) | dict.fromkeys((")", "]", "}"), -1)
 
 _SIGNS = {
@@ -75,7 +79,7 @@ PHRASES = {"1": INDICATOR, "for all": "forall", "for every": "forall", "for each
 FONTS = "operatorname|math(?:rm|it|bbm?|ds|bf|sf|tt|cal)|text(?:rm|it|bf|sf|tt)?|mbox|boldsymbol|bm"
 DISPLAY = (
     r"\$\$|\\[][]|\\(?:begin|end)"
-    r"\{(?:equation|(?:fl)?align|aligned|gather|gathered|split|multline|eqnarray|(?:display)?math)\*?\}"
+    r"\{(?:equation|(?:fl)?align|aligned|gather(?:ed)?|split|multlined?|eqnarray|(?:d|display)?math)\*?\}"
 )
 LINE = r"\\\\(?:\[[0-9.]+[a-z]{2}\])?"
 _LAST = r"(?=[^\S\n]*+(?:\n|\Z|[$#.,]|expect\b|\\[\]\\]|\\(?:end|label)\b))"

@@ -129,7 +129,9 @@ def arguments(node: Node, regimes: Container[str] = ()) -> Arguments:
     items = group.children
     bars = [index for index, item in enumerate(items) if item.kind == "|"]
     if len(bars) > 1:
-        raise items[bars[1]].error("a second `|`: conditions are joined by commas")
+        raise items[bars[1]].error(
+            "a second `|`: conditions are joined by commas, and an absolute value is `abs( )`"
+        )
     if not items:
         raise node.error(f"{node.quoted} is empty")
     found = Arguments(items[: bars[0]] if bars else items, [], index)
@@ -184,6 +186,11 @@ class _TermResolver(Resolver):
             raise number.error(
                 f"{number.quoted} is no formula: write `min( , )`, `max( , )` or `in {{0, 1}}`"
             )
+        match node.bare():
+            case Node("call", [Node(_, _, "abs") as bar, Node(_, [Node("NAME", _, name)])]) if (
+                bar.span.text != "abs" and name in self.domains and name not in self.bound
+            ):
+                raise node.error(f"|{name}| may be the number of values of {name}: write that number")
         return super().expr(node, hint)
 
     def numeric(self, expr: Expr, node: Node) -> Expr:

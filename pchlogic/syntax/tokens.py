@@ -40,6 +40,8 @@ class Tokens(Words):
                 raise token.error(
                     "inside P( ), `,` joins events, `|` conditions and `do( )` intervenes; `;` does none"
                 )
+            if token.kind == ";" and self.brackets and self.brackets[-1] in self.factors:
+                raise token.error("the language has no mutual information; `X _||_ Y | Z` says that it is 0")
             if token.kind in ("NEWLINE", ";", "EOF") or (token.kind == "}" and not self.brackets):
                 yield from self._end(token)
                 continue
@@ -65,6 +67,8 @@ class Tokens(Words):
 
     def _missing_sign(self, token: Node) -> Node | None:
         """The comma of Y_{1M_0}, and the `*` of (1 - X)Y, which has no text."""
+        if token.text == "1" and self.last.kind == "NAME" and self._is_indicator(token, self._peek()):
+            return token.token("*")
         if token.kind not in ("word", "NAME") or token.text.startswith("_"):
             return None
         if self.last.kind in ("NAME", "NUMBER") and self._begins_a_setting(self.earlier):

@@ -4,15 +4,19 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from pchlogic.syntax.displays import LETTERED, adjacent, between, joints
 from pchlogic.syntax.names import Names
+from pchlogic.syntax.spellings import STAR
 from pchlogic.syntax.surface import Node
 
 _TWO_SIGNS = re.compile(r"[-+]-\s|[-−–]\s*?\n\s*+[-−–]")
 _WIDE = re.compile(r"[\n\t\u2001-\u2003\u3000]|\\[;:]|\s\s|(?:\\[, ]\s*){2}")
 _HALF = re.compile(r"[*^]1/[0-9]")
 _RAISED_POINT = re.compile("[0-9]+[·⋅∙][0-9]+")
+_STARS = ("*", "∗", "\\ast")
+_STARRED = re.compile(r"(?:[^\W\d]|\})(?:[*∗]|\\ast)")
 _FONT = re.compile(r"(?:math)?(bf|bb|cal|sf)\b|(bold|bm)|[^\x00-\x7f]")
 _STYLES = {"BOLD": "bf", "bold": "bf", "bm": "bf", "DOUBLE": "bb", "SCRIPT": "cal"}
 
@@ -26,6 +30,19 @@ def is_latex(node: Node) -> bool:
     return bool(re.search(r"\\[A-Za-z]|\$", line))
 
 
+def is_star(left: Node, sign: Node) -> bool:
+    """Whether this sign may be the star of a^*, which a PDF sets on the line."""
+    written = left.source.text[left.end - 1 : sign.end] if sign.kind == "*" and sign.text else ""
+    return bool(_STARRED.fullmatch(written))
+
+
+def starred(node: Node, names: Names) -> Node | None:
+    """The first symbol that a product may be meant to star, as in a*m."""
+    pairs = pairwise(node.children if node.kind == "product" else ())
+    symbols = (pair for pair in pairs if pair[0].text.islower() and names.symbol(pair[0].text))
+    return next((left for left, sign in symbols if sign.kind == "*" and sign.span.text in _STARS), None)
+
+
 def product(node: Node, names: Names) -> None:
     parts, text = node.children, node.source.text
     for left, sign, right in zip(parts, parts[1:], parts[2:], strict=False):
@@ -33,6 +50,9 @@ def product(node: Node, names: Names) -> None:
             names.remark(replace(left, end=right.end), "is a product, and no decimal")
         if left.kind == "power" and _HALF.match(text, left.end - 2):
             names.remark(left, "is divided by what follows; an exponent that is a fraction needs brackets")
+        is_set = sign.span.text != "*" and "_" in left.text  # Y_a∗M_a
+        if is_star(left, sign) and (right.kind == "signed" or between(sign, right) == " " or is_set):
+            names.remark(replace(left, end=right.end), f"is a product; {STAR}")
         is_wide = sign.kind == "/" and (left.end + 1 < right.start or sign.span.text != "/")
         if is_wide and text.startswith("/", right.end) and right is not parts[-1]:
             names.remark(node, f"divides by {right.quoted}, and then again by what follows it")
@@ -40,6 +60,8 @@ def product(node: Node, names: Names) -> None:
         gap, both = between(left, right), replace(left, end=right.end)
         numbers = [part.bare().kind for part in right.children] if left.kind == "NUMBER" else []
         if numbers == ["\\frac", "NUMBER", "NUMBER"]:
+            if "{" not in right.span.text:
+                raise both.error(f"{both.quoted} may be a mixed number: write `+` or `*`")
             names.remark(both, "is a product, and no mixed number")
         elif numbers == ["NUMBER"] and (gap or "." in left.text):
             names.remark(both, "is a product, and has no standard error or digits that repeat")

@@ -8,6 +8,7 @@ import re
 import string
 
 from pchlogic.syntax import spellings
+from pchlogic.syntax.displays import outermost
 from pchlogic.syntax.names import Names
 from pchlogic.syntax.surface import Node
 
@@ -65,14 +66,11 @@ class Words:
         """Also the plain 1 of 1{X=1}, which is a number unless it opens a factor and holds a relation."""
         if token.kind == "NUMBER":
             is_near = following.kind in ("(", "[", "{") and token.end == following.start
-            opens = (
-                is_near
-                and self.last.kind not in ("^", "=")
-                and (self.event_depth is not None or following.kind == "{")
-            )
-            return opens and any(
-                each.kind in ("=", "!=", "<", "<=", ">", ">=", "in") for each in self._group()
-            )
+            if not is_near or self.last.kind in ("^", "="):
+                return False
+            inside = self._group()[1:]
+            kinds = {each.kind for each in (outermost(iter(inside)) if self.event_depth is None else inside)}
+            return "if" not in kinds and not kinds.isdisjoint(("=", "!=", "<", "<=", ">", ">=", "in"))
         is_sure = token.text == spellings.INDICATOR or (token.text == "I" and _HOLLOW.match(token.span.text))
         if is_sure and following.kind == "_{":  # 1_{X=1}
             following.kind = "{"
