@@ -4,11 +4,11 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from pchlogic.syntax.spellings import DEPTHS, IN_BRACES, INDICATOR
+from pchlogic.syntax.spellings import DEPTHS, IN_BRACES, INDICATOR, PROVISO, PROVISOS
 from pchlogic.syntax.surface import Node
 
-_RELATIONS = frozenset({"=", "!=", "<", "<=", ">", ">=", "_||_"})
-_CONNECTORS = frozenset({"and", "or", "xor", "implies", "iff"})
+_RELATIONS = frozenset({"=", "!=", "<", "<=", ">", ">=", "_||_", "in", "∉", "\\not"})
+_CONNECTORS = frozenset({"and", "or", "xor", "implies", "iff", "->", "<->"})
 _OF_FORMULAS = _RELATIONS | _CONNECTORS | {"not", "forall", "exists"}
 _BREAKS = frozenset({"LINE", "DISPLAY"})
 _INFIX = _RELATIONS | _CONNECTORS | {"+", "-", "*", "/"}
@@ -98,6 +98,8 @@ def _parts(kept: list[Node], tokens: list[Node], index: int, stated: str, severa
     if kept[-1].kind in _INFIX | {":"} or not any(token.kind in _OF_FORMULAS for token in rest):
         return False
     line, first = tokens[index], rest[0]
+    if first.text in PROVISOS:
+        raise first.error(PROVISO)
     relation = next(token for token in rest if token.kind in _OF_FORMULAS)
     is_left_side = "&" not in between(line, first) and any(
         "&" in sign.source.text[max(sign.start - 3, 0) : sign.end + 2]
@@ -108,17 +110,20 @@ def _parts(kept: list[Node], tokens: list[Node], index: int, stated: str, severa
         raise first.error("it is unclear what this line goes on from; use `and` and brackets")
     if first.kind in _INFIX:
         return first.kind == "-"
-    # Else the line may begin with a factor of the line before.
-    is_settled = (
-        kept[-1].kind == "NUMBER" and kept[-2].kind in _RELATIONS and "quad" not in between(line, first)
-    )
-    ends = (
-        kept[-1].kind == "," or stated in ("_||_", "forall") or (is_settled and "multline" not in line.text)
-    )
-    begins = relation.kind == "_||_" or first is relation or is_left_side
-    if not (ends or begins or "gather" in line.text):
+    begins = relation.kind in ("_||_", "\\not") or first is relation or is_left_side
+    if not begins and ("quad" in between(line, first) or not _is_closed(kept, stated, line, first)):
         raise _new_formula(first)
     return True
+
+
+def _is_closed(kept: list[Node], stated: str, line: Node, first: Node) -> bool:
+    """Whether the formula before this line break can take no further factor."""
+    if kept[-1].kind == "," or stated in ("_||_", "forall", "in", "∉"):
+        return True
+    if kept[-1].kind == "NUMBER" and kept[-2].kind in _RELATIONS and "multline" not in line.text:
+        return kept[-1].text in ("0", "1") or "&" not in between(line, first)
+    side = itertools.takewhile(lambda token: token.kind not in ("LINE", "NEWLINE"), reversed(kept))
+    return "gather" in line.text and all(token.kind not in ("sum", "prod") for token in side)
 
 
 def check_connectives(node: Node) -> None:
@@ -138,7 +143,9 @@ def check_connectives(node: Node) -> None:
 
 
 def _is_loose(line: Node) -> bool:
-    return _is_loose(line.children[-1]) if line.kind == "binding" else line.kind in _LOOSE
+    if line.kind == "binding":
+        return _is_loose(line.children[-1])
+    return line.kind in _LOOSE or (line.kind == "negation" and "\\begin" in line.span.text)
 
 
 def outermost(tokens: Iterator[Node]) -> Iterator[Node]:

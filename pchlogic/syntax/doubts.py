@@ -101,6 +101,12 @@ def binding(node: Node, symbols: Sequence[Symbol], body: Expr, names: Names, *, 
                     f"{symbol.variable}=1: write {text(symbol)} for it, or bind {symbol.variable}",
                 )
             names.remark(written, f"does not read the {text(symbol)} that is bound before it")
+    if written.kind in ("implication", "equivalence") and binder.start == node.start:
+        is_unread = set(symbols).isdisjoint(free_symbols(children(body)[-1]))
+        if is_unread or (binder.kind, written.kind) == ("exists", "implication"):
+            if "\\\\" in written.span.text:
+                _refuse(binder, f"it is unclear how many lines this {binder.quoted} covers; use brackets")
+            names.remark(written.children[-1], f"is inside the `{binder.kind}`, which brackets can end")
     if written.kind != "product" or not isinstance(body, Apply):
         return
     *_, sign, last = written.children
@@ -284,7 +290,7 @@ def intervention(node: Node, found: Prob | Mean, names: Names) -> None:
 
 def symbols(node: Node, found: Expr, free: Sequence[Symbol], names: Names) -> None:
     """Free ones that look like fixed values."""
-    if numbered := [symbol for symbol in free if re.search(r"_[01]$", symbol.name[len(symbol.variable) :])]:
+    if numbered := [symbol for symbol in free if re.search(r"_[01]+$", symbol.name[len(symbol.variable) :])]:
         names.remark(node, f"is for all values of {_listed(numbered)}: an index such as 1 is no value")
     if truths := [symbol for symbol in free if names.is_proposition(symbol.variable)]:
         names.remark(node, f"is for both values of {_listed(truths)}; the event is {truths[0].variable}")

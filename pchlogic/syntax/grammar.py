@@ -244,6 +244,8 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
     is_no_law = last.kind == "not" or token.kind == "=" or (earlier.kind, token.kind) == (")", "NAME")
     if token.span.text == "~" or (last.span.text == "~" and is_no_law):
         return token.error(spellings.TILDE)
+    if token.text in spellings.PROVISOS and "implies" in kinds and "END" in kinds:
+        return token.error(spellings.PROVISO)
     if last.kind == "*" and is_star(earlier, last):
         return last.error(f"no factor follows this `*`; {spellings.STAR}")
     if last.span.text in ("|", "\\vert", "\\rvert") and earlier.kind != "FUNCTION" and "if" in kinds:

@@ -21,6 +21,8 @@ MOMENTS = {"Var": 1, "var": 1, "Cov": 2, "cov": 2}  # each with the number of it
 PROBABILITY = frozenset({"P", "Pr", "Prob"})
 IN_BRACES = "several variables beside `_||_` go in braces, as in {Y, W} _||_ X, and claims need `and`"
 DENIAL = "this stroke is read only on `=`, `in` and `_||_`; write `not` before the whole relation"
+PROVISOS = frozenset({"if", "only if", "where", "when", "whenever", "provided", "provided that", "given"})
+PROVISO = "a condition on a claim is written with `implies`, as in `P(x) > 0 implies ...`"
 STAR = "a starred value is written a^*, as in Y_{a^*, m}"
 TILDE = (
     "`~` is a space in LaTeX, a law's sign, or `not` among propositions: leave it out, or write `not` or `!=`"

@@ -17,6 +17,7 @@ _OPERANDS = frozenset({"word", "NAME", "NUMBER", "(", "[", "sum", "prod", "\\fra
 _IN_GRAPHS = frozenset({"word", "NAME", "STRING", "DRAWING", ",", "{", "}", "->", "<-", "<->", "←", "-"})
 _TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
 _TAKE_TERMS = ("let", "eval", "bound", "estimate", "collapse", "identify", "derive", "separated")
+_RELATIONS = ("=", "!=", "<", "<=", ">", ">=", "in")
 _SMALL_P = ("p", "pr")
 _LETTERS = {"p": ("(",), "pr": ("(",), "I": ("(", "[", "{", "_{")}
 _PLAIN_LETTERS = frozenset(string.ascii_letters) - {"E", "P"}
@@ -66,11 +67,12 @@ class Words:
         """Also the plain 1 of 1{X=1}, which is a number unless it opens a factor and holds a relation."""
         if token.kind == "NUMBER":
             is_near = following.kind in ("(", "[", "{") and token.end == following.start
-            if not is_near or self.last.kind in ("^", "="):
+            is_a_value = self.event_depth is not None and self.last.kind in _RELATIONS
+            if not is_near or is_a_value or self.last.kind in ("^", "="):
                 return False
             inside = self._group()[1:]
             kinds = {each.kind for each in (outermost(iter(inside)) if self.event_depth is None else inside)}
-            return "if" not in kinds and not kinds.isdisjoint(("=", "!=", "<", "<=", ">", ">=", "in"))
+            return "if" not in kinds and not kinds.isdisjoint(_RELATIONS)
         is_sure = token.text == spellings.INDICATOR or (token.text == "I" and _HOLLOW.match(token.span.text))
         if is_sure and following.kind == "_{":  # 1_{X=1}
             following.kind = "{"
