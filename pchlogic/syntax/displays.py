@@ -145,7 +145,9 @@ def check_connectives(node: Node) -> None:
 def _is_loose(line: Node) -> bool:
     if line.kind == "binding":
         return _is_loose(line.children[-1])
-    return line.kind in _LOOSE or (line.kind == "negation" and "\\begin" in line.span.text)
+    if line.kind in _LOOSE:
+        return bool(line.children[1].text)  # the `or` that stands for `in {0, 1}` has none
+    return line.kind == "negation" and "\\begin" in line.span.text
 
 
 def outermost(tokens: Iterator[Node]) -> Iterator[Node]:

@@ -253,6 +253,7 @@ def test_variables_are_still_inferred():
             "(Q > 0 implies P(x) > Q) and (Q < 1 implies P(y) > Q)",
         ),
         (r"Q &\in [0, 1] \\ X &\not\perp Y", "0 <= Q <= 1 and not X _||_ Y"),
+        (r"P(x) &= Q \\ Q &\in \{0, 1\}", "P(x) = Q and Q in {0, 1}"),
         ("pr(Y=1 | X=1)", "P(Y=1 | X=1)"),
         (r"\frac14 + \frac 1{P(x)} + \frac{P(y)}2 + \sqrt2", "1/4 + 1 / P(x) + P(y) / 2 + sqrt(2)"),
         ("E[Y_{xZ_{x^*}} - Y^{x^*Z^x}] + P(w_{w'z})", "E[Y_{x, Z_{x^*}} - Y_{x^*, Z_x}] + P(w_{w', z})"),
