@@ -335,6 +335,8 @@ def _pieces(word: Node, names: Names) -> list[str]:
         return [base, index]
     if len(base.rstrip("'")) > 1 and not index.isdigit():
         return [word.text]
+    if re.match("[0-9][A-Z]", index):  # Y_1D
+        raise word.error(f"{word.quoted} may be several variables, which need commas or `*`")
     raise word.error(
         f"{word.quoted} is ambiguous: write {base}_{{X=1}} for an intervention, "
         "give a treatment (--treatment), or use a name without `_`"

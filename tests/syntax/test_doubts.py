@@ -208,7 +208,7 @@ def test_a_note_belongs_to_its_own_question_and_shows_in_the_answer():
         *((w, "a named value") for w in ["P(Y=Yes | X=No)", "P(X=T)"]),
         *((w, "a label") for w in ["P(Y_{obs}=1)", "P_{exp}(y)", "E[Y^{obs}]"]),
         *((w, "no name") for w in [r"P(Y = \mathbf{2})", r"P(y | \text{do(X)})", "P_0(y)", "P(y'x')"]),
-        *((w, "several variables") for w in ["E[YI(A=1)]", "E[Y1(D=1)]", "E[DY]"]),
+        *((w, "several variables") for w in ["E[YI(A=1)]", "E[Y1(D=1)]", "E[DY]", "E[Y_1D]"]),
         *((w, "a potential outcome") for w in ["E[Y1 - Y0]", "P(y | x1) - P(y | x0)"]),
     ],
 )
