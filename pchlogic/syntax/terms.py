@@ -12,7 +12,7 @@ from pchlogic.syntax import doubts, sorts, typography
 from pchlogic.syntax.any_values import REAL
 from pchlogic.syntax.binders import apart
 from pchlogic.syntax.covariances import covariance
-from pchlogic.syntax.events import EventResolver, splits
+from pchlogic.syntax.events import EventResolver
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.independence import independence
 from pchlogic.syntax.joints import joint_of
@@ -20,6 +20,7 @@ from pchlogic.syntax.names import Names
 from pchlogic.syntax.notation import unambiguous
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.policies import covering
+from pchlogic.syntax.potential_outcomes import splits
 from pchlogic.syntax.regimes import model_variables
 from pchlogic.syntax.resolver import Hint, Resolver, assigns
 from pchlogic.syntax.spellings import MOMENTS
