@@ -247,3 +247,13 @@ def term_of(frame: Frame, unknown: int) -> Term:
         (core.Outcome(v, do((p, domains[p][at]) for p, at in setting)), domains[v][value])
         for (v, setting), value in meaning
     )
+
+
+def in_each_case(prover: Prover, disjunction: Fact, refute: Callable[[Fact], Fact | None]) -> Fact | None:
+    """Its refutation, if each of its parts has one."""
+    proofs = []
+    for n in range(len(parts_of(disjunction))):
+        if (proof := refute(prover.case(disjunction, n))) is None:
+            return None
+        proofs.append(proof)
+    return prover.cases(disjunction, proofs)

@@ -12,6 +12,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from pchlogic.engines.prover.premises import unfold
+from pchlogic.engines.system import in_each_case
 from pchlogic.engines.tasks import NotApplicable
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.encoding import Encoder
@@ -70,16 +71,9 @@ class _Rewriting:
                 denials = (sign for sign in self._signs(atom) if sign.sign.relation in ("!=", ">"))
                 if proof := next(filter(None, map(here._vanishing, denials)), None):
                     return proof
-        for split in (fact for fact in disjunctions if fact.given):
-            assert isinstance(split.says, core.Some)
-            proofs: list[Fact] = []
-            for n in range(len(split.says.parts)):
-                if (proof := here.refuted([self.prover.case(split, n)])) is None:
-                    break
-                proofs.append(proof)
-            else:
-                return self.prover.cases(split, proofs)
-        return None
+        splits = (fact for fact in disjunctions if fact.given)
+        proofs = (in_each_case(self.prover, split, lambda case: here.refuted([case])) for split in splits)
+        return next(filter(None, proofs), None)
 
     def _signs(self, atom: Fact) -> Iterator[Fact]:
         encoded = self.prover.encode(atom, self.knowledge)

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pchlogic.engines.prover.impossibilities import on_no_unit
 from pchlogic.engines.prover.premises import Premises, unfold
 from pchlogic.engines.structure import free
-from pchlogic.engines.system import System, atom_of, false
+from pchlogic.engines.system import System, atom_of, false, in_each_case
 from pchlogic.kernel.core import Every, Mean, Some, Term
 from pchlogic.kernel.encoding import Sign
 from pchlogic.kernel.frame import Frame, Table
@@ -34,13 +34,8 @@ def identity(state: Premises, fact: Fact, nonzero: Mapping[Term, Fact] | None = 
         case Every(parts):
             attempts = (identity(state, prover.part(fact, n), nonzero) for n in reversed(range(len(parts))))
             return next(filter(None, attempts), None)
-        case Some(parts):
-            proofs = []
-            for n in range(len(parts)):
-                if (proof := identity(state, prover.case(fact, n), nonzero)) is None:
-                    return None
-                proofs.append(proof)
-            return prover.cases(fact, proofs)
+        case Some():
+            return in_each_case(prover, fact, lambda case: identity(state, case, nonzero))
         case Atom(term, "=") if nonzero and term in nonzero:
             factors = state.encode(nonzero[term])
             signs = iter([*factors, *state.knowing(factors[1:]).encode(fact)])

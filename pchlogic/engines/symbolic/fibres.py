@@ -10,19 +10,19 @@ from __future__ import annotations
 
 import graphlib
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import TypeAlias
 
-from pchlogic.engines.symbolic.linearisation import Part
+from pchlogic.engines.symbolic.linearisation import Part, tied
 from pchlogic.engines.symbolic.moves import Effect, Guard, Shadow
 from pchlogic.engines.symbolic.polytope import Combination, Generator, Polytope, form_at
 from pchlogic.engines.system import term_of
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import FALSE, Comparison, Every, Formula, Some, Term
 from pchlogic.kernel.density import STRICT, conditionals, made_of
-from pchlogic.kernel.diagram import Diagram, linked
+from pchlogic.kernel.diagram import Diagram
 from pchlogic.kernel.encoding import Encoder, Sign
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.layers import Lower, determined
@@ -150,15 +150,10 @@ class Fibres:
         """The polytopes that the terms touch. Tables that share no response and no form are apart."""
         frame = self._frame
         watched = {x for x in self._watched() if frame.table(x)}
-        holders: dict[int, list[Hashable]] = {x: [] for x in sorted(watched)}
-        for index, form in enumerate([*map(dict, self._given), *(row.poly for row in self._rows)]):
-            for x in unknowns(form):
-                holders.setdefault(x, []).append(index)
-        for x, held in holders.items():
-            held += (cell for cell, _ in frame.table(x) or ())
+        forms = [*map(dict, self._given), *(row.poly for row in self._rows)]
         parts = [
             Part(frame, sorted(members), [r for r in self._rows if set(members) & {*unknowns(r.poly)}])
-            for members in linked(holders, holders.__getitem__)
+            for members in tied(frame, sorted(watched), forms)
             if watched.intersection(members)
         ]
         self.losses += filter(None, (part.loss for part in parts))

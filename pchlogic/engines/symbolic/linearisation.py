@@ -181,15 +181,8 @@ class Linearisation:
         """The part of each unknown, those of `polys` included."""
         frame = self.frame
         forms = [*self._given.values(), *(row.poly for row in self._rows)]
-        found = dict.fromkeys(x for poly in [*forms, *polys] for x in unknowns(poly))
-        holders: dict[int, list[Hashable]] = {x: [] for x in found}
-        for index, form in enumerate(forms):
-            for x in unknowns(form):
-                holders[x].append(index)
-        for x in found:  # without a diagram, all the tables share one causal order
-            holders[x] += (cell if frame.diagram else None for cell, _ in frame.table(x) or ())
         result = {}
-        for members in linked(found, holders.__getitem__):
+        for members in tied(frame, (x for poly in [*forms, *polys] for x in unknowns(poly)), forms):
             part = Part(frame, sorted(members))
             result.update(dict.fromkeys(part.unknowns, part))
         for entry, form in self._given.items():
@@ -314,6 +307,17 @@ class Linearisation:
     def _linear(self, poly: Poly) -> bool:
         meanings = (self.frame.meanings[x] for x in unknowns(poly))
         return all(len(m) < 2 for m in poly) and all(isinstance(x, tuple | Parameter) for x in meanings)
+
+
+def tied(frame: Frame, among: Iterable[int], forms: Sequence[Poly]) -> list[list[int]]:
+    """These unknowns and those of the forms, grouped by the forms and the cells that they share."""
+    holders: dict[int, list[Hashable]] = {x: [] for x in among}
+    for index, form in enumerate(forms):
+        for x in unknowns(form):
+            holders.setdefault(x, []).append(index)
+    for x, held in holders.items():  # without a diagram, all the tables share one causal order
+        held += (cell if frame.diagram else None for cell, _ in frame.table(x) or ())
+    return linked(holders, holders.__getitem__)
 
 
 def _realisable(theory: Theory, diagram: Diagram, keep: Sequence[str]) -> Diagram:
