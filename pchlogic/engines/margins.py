@@ -26,6 +26,7 @@ from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import Division, Formula, Mean, Operation, Outcome, Quantity, Term, Value
 from pchlogic.kernel.quantities import RELATIONS, demands, inputs, is_event, numeric, summands, value_of
 from pchlogic.kernel.rejection import Rejected
+from pchlogic.kernel.reals import closed
 from pchlogic.kernel.valuation import NUMBERS
 from pchlogic.models.elaboration import core_formula, core_term, remembered
 from pchlogic.models.quotation import quoted
@@ -253,7 +254,7 @@ def _weighed(quantity: Quantity, rows: Sequence[tuple[dict[str, Value], Fraction
 
 
 def _rational(term: Term) -> Fraction:
-    if not isinstance(value := NUMBERS.value(term), core.Rational):
+    if not closed(term) or not isinstance(value := NUMBERS.value(term), core.Rational):
         raise NotApplicable
     return Fraction(value)
 
