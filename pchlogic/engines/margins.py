@@ -25,8 +25,8 @@ from pchlogic.errors import InputError
 from pchlogic.kernel import budget, core
 from pchlogic.kernel.core import Division, Formula, Mean, Operation, Outcome, Quantity, Term, Value
 from pchlogic.kernel.quantities import RELATIONS, demands, inputs, is_event, numeric, summands, value_of
-from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.reals import closed
+from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.valuation import NUMBERS
 from pchlogic.models.elaboration import core_formula, core_term, remembered
 from pchlogic.models.quotation import quoted

@@ -102,8 +102,9 @@ def includes(wider: Theory, theory: Theory) -> bool:
     own, other = theory.diagram, wider.diagram
     if own is None or other is None or own == other:
         return wider == theory
-    joined = all(set(others) <= set(other.siblings[v]) for v, others in own.siblings.items())
-    return joined and wider == replace(theory, diagram=Diagram(own.nodes, own.arrows, other.arcs))
+    if other != Diagram(own.nodes, own.arrows, other.arcs) or wider != replace(theory, diagram=other):
+        return False
+    return all(set(others) <= set(other.siblings[v]) for v, others in own.siblings.items())
 
 
 @dataclass(frozen=True)

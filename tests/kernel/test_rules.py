@@ -13,7 +13,7 @@ from pchlogic.kernel.entropy import Shannon
 from pchlogic.kernel.frame import Quotient
 from pchlogic.kernel.polynomials import add, constant, multiply, scale, subtract
 from pchlogic.kernel.rejection import Rejected
-from pchlogic.kernel.rules import RULES, refutes
+from pchlogic.kernel.rules import RULES, includes, refutes
 from pchlogic.kernel.schemas import outcome
 from pchlogic.kernel.shapes import Atom
 from tests.support import naive
@@ -80,6 +80,11 @@ def test_goal(p):
     assert ends(p, end, goal) and not ends(p, end, other) and not ends(p, above, goal)
     (weak,) = signs(p, p.goal(other))
     refused("no contradiction", p.absurd, p.combine([(ONE, [weak]), (ONE, [room])], None))
+
+
+def test_a_theory_does_not_include_one_of_other_variables(p):
+    other = prover_of("graph A -> B").frame.theory
+    assert not includes(p.frame.theory, other)
 
 
 def test_assumption():
