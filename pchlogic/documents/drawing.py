@@ -8,8 +8,8 @@ attribute that is passed over.
 import graphlib
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Container, Hashable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -48,11 +48,12 @@ _LOOKS = re.compile(
     r"|pad|dpi|charset|comment|decorate|outline\w*|(Label)?[gG]raphics|multigraph|exposure|outcome|[eo]|source|target",
     re.ASCII,
 )
-_MANNER = ("shape", "style", "color", "fillcolor", "peripheries", "fill")
+_MANNER = re.compile(r"\w*(colou?r|style|shape)|peripheries|fill|outline|penwidth|arrowhead|fontname", re.I)
+_ONE_HEAD = re.compile(r"(-\|?>|simple|fancy|wedge)(,.*)?", re.I)  # of matplotlib's `arrowstyle`
 _NO_HEAD = re.compile("none|tee|box|diamond")  # beside another head, these are no sign of confounding
 _NOUGHT = re.compile(r"0\.?0*")
 _FIELDS = re.compile(r"(?:^|[|{])\s*<\w+>|\bport=", re.I)  # the ports of a record or a table
-_BROKEN = re.compile("dashed|dotted")
+_BROKEN = re.compile("dash|dotted|^(--|:|-[.])$")  # the last are matplotlib's
 _COLOURLESS = re.compile("invis|transparent|none|white|#(ffffff|.{6}00)", re.I)
 
 
@@ -109,6 +110,7 @@ class Drawing:
 
     def diagram(self) -> Drawn:
         arrows: dict[Edge, Span] = {}
+        looks: list[tuple[Edge, dict[str, str]]] = []  # the attributes of each arrow
         arcs: dict[frozenset[str], Edge] = {}
         broken = defaultdict[str, dict[str, bool]](dict)  # whether the arrow to each child is dashed
         loose: dict[str, list[Edge]] = {"--": [], "@->": [], "@-@": []}
@@ -128,7 +130,10 @@ class Drawing:
                 arcs.setdefault(frozenset(ends), ends)
             else:
                 arrows.setdefault(arrow := ends if heads[1] else ends[::-1], edge.span)
-                is_broken = bool(_BROKEN.search(edge.attributes.get("style", "")))
+                looks.append((arrow, edge.attributes))
+                is_broken = any(
+                    _BROKEN.search(edge.attributes.get(key, "")) for key in ("style", "linestyle")
+                )
                 if broken[arrow[0]].setdefault(arrow[1], is_broken) != is_broken:
                     cause = "this arrow is drawn both solid and dashed; confounding is `<->`, or dir=both"
                     raise InputError(cause, edge.span)
@@ -143,7 +148,7 @@ class Drawing:
             tuple(name for name in self.nodes if mark in marks[name])
             for mark in ("selected", "adjusted", "latent")
         )
-        notes = tuple(self._notes(graph, broken, latent))
+        notes = tuple(self._notes(graph, looks, broken, latent))
         if self.kind in _OPEN and (any(loose.values()) or not (self.kind == "pdag" and (arcs or latent))):
             if latent:
                 raise InputError(
@@ -159,7 +164,11 @@ class Drawing:
         return Drawn(graph.nodes, graph.arrows, graph.arcs, graph.latents, selected, adjusted, notes)
 
     def _notes(
-        self, graph: Diagram, broken: Mapping[str, Mapping[str, bool]], latent: Container[str]
+        self,
+        graph: Diagram,
+        looks: Sequence[tuple[Edge, Mapping[str, str]]],
+        broken: Mapping[str, Mapping[str, bool]],
+        latent: Container[str],
     ) -> Iterator[str]:
         """What may have been meant to say something, though no program gives it a causal meaning."""
         own = [*(said for _, said in self.nodes.values()), *(edge.attributes for edge in self.edges.values())]
@@ -173,13 +182,25 @@ class Drawing:
         for name in [n for n, label in labels.items() if label.strip() not in ("", "\\N", n)][:1]:
             yield f"A variable goes by its node's name, so the one labelled {labels[name][:40]} is {name}."
         for name in (name for name in graph.nodes if name not in latent):
-            children, said = graph.children[name], self.nodes[name][1]
-            for child in (child for child in children if broken[name][child] and child not in latent):
+            for child in (c for c in graph.children[name] if broken[name][c] and c not in latent):
                 yield f"The dashed {name} -> {child} is an ordinary arrow; confounding is dir=both."
-            is_fork = len(children) > 1 and not graph.parents[name]
-            is_odd = is_fork and _manner(said) not in (_manner(self.nodes[child][1]) for child in children)
-            if is_odd and not any(map(_LIKE_A_MARK.fullmatch, said)):
-                yield f"{name} is drawn unlike its children, and is observed; else say latent=true."
+        unmarked = {
+            name: _manner(said, said.get("label") == "")
+            for name, (_, said) in self.nodes.items()
+            if not any(value and _LIKE_A_MARK.fullmatch(key) for key, value in said.items())
+        }
+        if odd := _unlike(list(unmarked.items())):
+            yield f"Drawn unlike the other nodes, and observed like them: {odd}. Else say latent=true."
+        solid = [
+            (f"{tail} -> {head}", _manner(said, bool(said.get("label"))))
+            for (tail, head), said in looks
+            if tail in unmarked and head not in latent and not broken[tail][head]
+        ]
+        if odd := _unlike(solid):
+            yield (
+                f"Drawn unlike the other arrows, and ordinary like them: {odd}. "
+                "Confounding is dir=both, or comes from a node with latent=true."
+            )
 
     def _heads(self, edge: Stroke) -> tuple[bool, bool] | None:
         """Whether the edge has an arrowhead at its left end, and at its right; None if it is invisible."""
@@ -198,6 +219,8 @@ class Drawing:
             cause = "has attributes that Graphviz obeys and dagitty does not; drop them, or give a `digraph`"
         elif heads and not directed and said.get("arrowtail", "none") != "none":  # as TETRAD has saved them
             cause = "has an `arrowtail` that Graphviz does not draw; say dir=both or dir=forward"
+        elif heads and not all(heads) and not _ONE_HEAD.fullmatch(said.get("arrowstyle", "->")):
+            cause = "has an `arrowstyle` that is no plain arrow; confounding is `<->`, or dir=both"
         elif heads and ("lhead" in said or "ltail" in said):
             cause = "is drawn to a whole cluster; name its nodes, as in `A -> {B C}`"
         elif heads and _COLOURLESS.fullmatch(said.get("color", "")):
@@ -255,8 +278,17 @@ class Drawing:
         return {mark for mark in said if said[mark]}
 
 
-def _manner(attributes: Mapping[str, str]) -> list[str | None]:
-    return list(map(attributes.get, _MANNER))
+def _manner(said: Mapping[str, str], has_odd_label: bool) -> frozenset[object]:
+    looks = (pair for pair in said.items() if pair[1] and _MANNER.fullmatch(pair[0]))
+    return frozenset([*looks, *["label"] * has_odd_label])
+
+
+def _unlike(drawn: Sequence[tuple[str, frozenset[object]]]) -> str:
+    """A list of those that lack the plainest look, or of several such the commonest."""
+    counts = Counter(manner for _, manner in drawn)
+    usual = min(counts, key=lambda manner: (len(manner), -counts[manner]), default=None)
+    odd = list(dict.fromkeys(name for name, manner in drawn if manner != usual))
+    return ", ".join(odd[:5]) + f" and {len(odd) - 5} more" * (len(odd) > 5)
 
 
 def refuse_marks(attributes: Mapping[str, str], span: Span) -> None:

@@ -132,6 +132,9 @@ class _Reader:
         if caption := f"{title} {part.defaults['graph'].maps[0].get('label', '')}".strip():
             for name in part.members:
                 self.drawing.nodes[name][1][f"caption {id(part)}"] = caption
+        if outline := re.search("dashed|dotted", part.defaults["graph"].get("style", "")):
+            for name in part.members:
+                self.drawing.nodes[name][1]["clusterstyle"] = outline[0]
         return part.members
 
     def join(

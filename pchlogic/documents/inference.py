@@ -30,9 +30,10 @@ _NOT_VARIABLES = ("positive", "markovian", "true", "false")
 _OTHER_FUNCTIONS = re.compile(
     r"(?:[fgh]|Ind|ln|log[0-9]*|exp|logit|expit|sig?n|cos|floor|ceil|round|(?i:var|cov|do|see|set|obs))\s*\("
     r"|(?i:not|and|or|xor|min|max|abs|sum|int|pa(?:rents)?)[(\[]|(?i:pa|do)_\{?\w\b|∞|\\infty"
-    r"|(?:I|\\\w+\{I\})[_(\[]"
+    r"|(?i:pa)[ijxyXY]\b|do[A-Zxz]\b|(?:I|\\\w+\{I\})[_(\[]"
 )
 _FACTORS = re.compile(r"(?:[ADTWXZ]Y|Y[ADTWXZ])(?![^\W_])|[A-Z][I1][(\[][^)\]]*[=<>]")  # XY, YI(A=1)
+_LOST_BAR = re.compile("(?:[A-Za-z]|[Yy][a-z])[0-9]*j(?:do|[A-Za-z][0-9]*)|[XYxy][lI][XYZxyz]")
 _ACCENTED = re.compile(".[\u0302-\u0305\u030c\u20d7]")  # a hat, a tilde, a bar, a check or an arrow
 _AS_LATIN = str.maketrans("АВСЕНКМОРТХУасеорхуΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABCEHKMOPTXYaceopxyABEZHIKMNOPTYXo")
 
@@ -45,6 +46,7 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
     laws = {part for node in nodes if node.kind == "noise" for part in node.children[-1].walk()}
     noise = {word for node in nodes for word in _fresh_noise(node) if word.text not in scope.names}
     nodes = [node for node in nodes if node not in layers and node not in laws and node not in noise]
+    _refuse_nesting(nodes, scope.names)
     declared = set(scope.names.domains)
     equations = [node for node in nodes if node.kind == "comparison" and node.children[1].kind in ("=", "!=")]
     right_sides = {equation.children[2] for equation in equations}
@@ -98,6 +100,16 @@ def infer_variables(statements: Sequence[Node], scope: Scope, given: Container[s
         grown | {variable: range(least, most + 1) for variable, (least, most) in ranges.items()}, scope
     )
     _note_thresholds(nodes, ranges.keys() - tabled, scope)
+
+
+def _refuse_nesting(nodes: Sequence[Node], names: Names) -> None:
+    """Inside an event the P of P(x | z) is parsed as a name, and E(X=1) may be a variable's."""
+    words = {node.text for node in nodes if node.kind == "NAME"}
+    for node in (node for node in nodes if node.kind == "call"):
+        word, kinds = node.children[0].text, {item.kind for item in node.children[1].children}
+        is_measure = word in spellings.PROBABILITY or (word in ("E", "p", "pr") and "|" in kinds)
+        if is_measure and word not in names and word not in words:
+            raise node.error(f"{node.quoted} {spellings.NESTED}")
 
 
 def _note_thresholds(nodes: Sequence[Node], guessed: Container[str], scope: Scope) -> None:
@@ -220,9 +232,10 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
             scope.names.remark(place, "is R under an intervention, and no indicator of what is missing")
         if name.isupper() and name.isalpha() and (len(name) == 2 or (len(name) == 3 and name[0] in "UVWXYZ")):
             scope.names.remark(place, f"is one variable, and not the set {{{', '.join(name)}}}")
-        flat = re.fullmatch("([A-Za-z])([a-z]'*|[0-9]+[a-z]?)", name) if "column" not in uses else None
-        if flat and (name[0] == "Y" or any(map(scope.names.symbol, flat.groups()))):
-            scope.names.remark(place, f"is a variable of its own, and not {flat[1]} with an index or a mark")
+        is_paired = len(pair) > 1 and pair <= set(guessed) and "column" not in uses
+        is_contrast = is_paired and bool(uses & {"number", "value"})  # D1 >= D0
+        if is_contrast or ("column" not in uses and _is_flat(name, scope.names)):
+            scope.names.remark(place, f"is a variable of its own, and not {name[0]} with an index or a mark")
         is_small = place.span.text.lstrip("\\").islower()
         if uses == {"value"} and (is_small or name in ("M", "N")):
             scope.names.remark(place, f"speaks of a variable {name}, and is no named value")
@@ -236,12 +249,9 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
             doubt = "a named value, which needs a `var` that lists them all"
         elif uses == {"index"} and len(name) > 1 and name.islower():
             doubt = "a label, where only a setting can stand"
-        elif (
-            len(pair) > 1
-            and pair <= set(guessed)
-            and "column" not in uses
-            and (name[0] == "Y" or name.islower())
-        ):
+        elif _LOST_BAR.fullmatch(name) and "column" not in uses:
+            doubt = f"a conditional, whose `|` a PDF gives as {'j' if 'j' in name else name[1]}"
+        elif is_paired and (name[0] == "Y" or name.islower() or (is_contrast and scope.names.treatment)):
             doubt = "a potential outcome or a value, which are written Y_{X=1} and Y=1"
         elif _ACCENTED.fullmatch(normalize("NFD", name)) or normalize("NFKC", name) != name:
             doubt = "a name with a mark, for which there are `do( )`, `not`, primes and subscripts"
@@ -262,6 +272,21 @@ def _check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) 
         raise place.error(
             f"{place.quoted} may be {doubt}. If {name_text(name)} is a variable, declare it (--var)"
         )
+
+
+def _is_flat(name: str, names: Names) -> bool:
+    """Whether it is a letter and then only what could be its indices, as a PDF gives Y_{am} or y_x."""
+    if not re.fullmatch("[A-Za-z][A-Za-z0-9]{1,5}", name) or (name.isalpha() and name.isupper()):
+        return False
+    head, tail = name[0], name[1:]
+    is_known = head == "Y" or names.symbol(head) is not None
+    if tail.isdigit():  # X1 and X2 are common names, but a PDF gives x' as x0
+        is_set = len(names.treatment or "") == 1 and head in "DM" and tail in "01"
+        return is_known or is_set or (head.islower() and not int(tail))
+    usual = "acdijkmntwxyz" if len(tail) == 1 else "admtwxyzM" if head in "Yy" else "xyz"
+    return (is_known and bool(re.fullmatch("[0-9]*[a-z]|obs|miss?", tail))) or all(
+        each.isdigit() or each in usual or names.symbol(each) for each in tail
+    )
 
 
 def _is_one_name(name: str) -> bool:

@@ -181,6 +181,8 @@ def events(node: Node, names: Names) -> None:
     """In Y = X xor Z a connective was meant to bind more tightly than `=`."""
     connectives(node, names, in_mechanism=False)
     parts = node.children
+    if len(parts) == 3 and parts[1].span.text == "||" and _may_intervene(parts[0], parts[2], names):
+        names.remark(parts[1], "is `or`; for other meanings there are `| do( )` and `abs( )`")
     for left, sign, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
         if left.kind == right.kind == "NUMBER":
             _refuse(node, f"{node.quoted} joins no events: several values are `X in {{0, 1}}`")
@@ -194,6 +196,13 @@ def events(node: Node, names: Names) -> None:
                         node, f"it is unclear whether {word.quoted} is a part of {test.quoted}; use brackets"
                     )
                 names.remark(word, f"is an event of its own, and no part of {test.quoted}")
+
+
+def _may_intervene(left: Node, right: Node, names: Names) -> bool:
+    """As Lauritzen's P(y || x) and P(Y=1 || X=1) do. Code has `==`, and X=0 || X=1 has one variable."""
+    first, second = ((side.children or [side])[0].text for side in (left, right))
+    is_plain = first == second != "" or (right.kind != "comparison" and names.is_proposition(second))
+    return not is_plain and "==" not in right.span.text
 
 
 def truth_values(node: Node, found: Expr, names: Names, domains: Domains) -> None:

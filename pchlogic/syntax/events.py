@@ -15,7 +15,7 @@ from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.potential_outcomes import OutcomeResolver, splits
 from pchlogic.syntax.regimes import Drawn, Law, Regime
 from pchlogic.syntax.resolver import Hint, assigns, divides
-from pchlogic.syntax.spellings import INDICATOR, STAR
+from pchlogic.syntax.spellings import INDICATOR, NESTED, STAR
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import domain_text, text, value_text
 from pchlogic.syntax.tree import (
@@ -274,8 +274,10 @@ class EventResolver(OutcomeResolver):
                 return self._boxed(items, self.expr, body)
             case Node("call", [base, _]) if any(stem in self.domains for stem, _ in splits(base.text)):
                 raise node.error(f"{node.quoted} may be a product: write `*`, or all settings in one index")
-            case Node("call", [base, *_]) if base.text not in ("P", "E"):
+            case Node("call", [base, *_]) if base.text not in ("P", "Pr", "E"):
                 raise self.unknown_call(node)
+            case Node("call" | "prob" | "mean"):
+                raise node.error(f"{node.quoted} {NESTED}")
         raise node.error(f"{node.quoted} cannot stand inside an event, which speaks of one unit's variables")
 
     def settings(self, items: Iterable[Node]) -> Settings:

@@ -241,6 +241,8 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
         return token.error(_IGRAPH)
     if token.kind == "+" and last.kind == "--":
         return token.error(_IGRAPH)
+    if token.kind in ("~", "(") and "--" in kinds and "~" in token.source.text[token.start :].split("\n")[0]:
+        return token.error("a graph is given by its arrows: R's `Y ~ X + Z` is `{X, Z} -> Y`")
     is_no_law = last.kind == "not" or token.kind == "=" or (earlier.kind, token.kind) == (")", "NAME")
     if token.span.text == "~" or (last.span.text == "~" and is_no_law):
         return token.error(spellings.TILDE)
@@ -260,6 +262,11 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
     if token.kind == "," and any(sign in line for sign, plain in spellings.SIGNS.items() if plain == "_||_"):
         return token.error(spellings.IN_BRACES)
     found = "the statement ends" if token.kind == "END" else f"found {token.quoted}"
+    if "*" in kinds and token.kind == "NUMBER" and last.kind in (")", "]", "}", "NAME"):
+        return token.error(
+            f"an operator, such as `*`, or a comma is missing before {token.quoted}; "
+            "a power needs its `^`, and an index its `_`"
+        )
     if "*" in kinds and token.kind in ("NAME", "NUMBER", "FUNCTION", "STRING"):
         return token.error(f"an operator, such as `*`, or a comma is missing before {token.quoted}")
     return token.error(f"expected {_wanted(kinds)}, but {found}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pchlogic.syntax.displays import outermost
-from pchlogic.syntax.spellings import DENIAL, DEPTHS
+from pchlogic.syntax.spellings import DENIAL, DEPTHS, PROBABILITY, STAR
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.typography import is_star
 
@@ -63,13 +63,23 @@ def _tie(tokens: list[Node], place: int) -> None:
 def _star(tokens: list[Node], place: int) -> None:
     """The a* of Y_{a*}, where no factor follows."""
     word, star = tokens[place - 1], tokens[place]
-    is_marked = word.kind == "word" and len(word.text) == 1 and word.text.islower() and is_star(word, star)
-    if not is_marked or tokens[place - 2].kind == "^":
+    if not is_star(word, star) or tokens[place - 2].kind == "^":
         return
     after, rest = tokens[place + 1].kind, outermost(tokens[each] for each in range(place + 2, len(tokens)))
-    if after in (",", ")", "}") or (after == "|" and all(token.kind != "|" for token in rest)):
+    if after in (",", ")", "}") or (
+        after == "|" and all(token.text != "|" and token.span.text != "||" for token in rest)
+    ):
+        if word.kind != "word" or len(word.text) > 1 or not word.text.islower():
+            raise star.error(f"no factor follows this `*`; {STAR}")
         word.text, word.end = word.text + "^*", star.end
         del tokens[place]
+
+
+def _raised_do(tokens: list[Node], place: int) -> None:
+    """P^{do(X=1)} is P_{do(X=1)}."""
+    is_measure = tokens[place - 1].text in (*PROBABILITY, "E")
+    if is_measure and [token.text for token in tokens[place + 1 : place + 3]] == ["{", "do"]:
+        tokens[place : place + 2] = [tokens[place + 1].token("_{", "_{")]
 
 
 def _trails(tokens: list[Node], place: int) -> bool:
@@ -139,6 +149,7 @@ _RULES: dict[str, Callable[[list[Node], int], None]] = {
     "\\sqrt": _arguments,
     "~": _tie,
     "*": _star,
+    "^": _raised_do,
     "forall": _forall,
     "\\not": _stroke,
     "_||_": _independence,

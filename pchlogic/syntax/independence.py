@@ -24,6 +24,8 @@ def independence(node: Node, events: EventResolver) -> Formula:
     """`A _||_ B _||_ C` says that each side is independent of all those before it together."""
     conditions = node.children[-1].children[1:] if node.children[-1].kind == "condition" else []
     members = [member for each in conditions for member in each.members()]
+    for claim in (member for member in members if member.kind == "independence"):
+        raise claim.error("a comma here joins conditions, and claims need `and`")
     done = [member for member in members if member.kind == "call" and member.children[0].text == "do"]
     regime = events.enter(done)
     sides = [tuple(_outcome(member, events) for member in side.members()) for side in node.children[::2]]

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pchlogic.syntax import doubts, typography
 from pchlogic.syntax.interventions import is_regime
 from pchlogic.syntax.resolver import Resolver
+from pchlogic.syntax.spellings import DEPTHS
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.tree import (
     Apply,
@@ -79,6 +80,13 @@ class OutcomeResolver(Resolver):
             if raised.bare().text == "2" and "(" not in raised.span.text:
                 self.names.remark(node, f"is a potential outcome; the square is {base.text}**2")
             return self.subscript(base, items)
+        stem = (base.children or [base])[0].text.partition("_")[0]
+        symbols = (w for w in raised.walk() if w.text not in self.names and self.names.symbol(w.text))
+        if stem in self.domains and any(symbols):
+            raise node.error(
+                "an exponent must be a rational number, and a potential outcome names all that is set "
+                f"in one index, as in {stem}_{{Z=z, X=1-x}}"
+            )
         found = super().power(node)
         if isinstance(found, Apply) and isinstance(found.operands[0], Outcome | Symbol):
             indices = (0, 1, *self.domains[treatment]) if treatment else (0, 1)
@@ -117,11 +125,15 @@ class OutcomeResolver(Resolver):
             )
         named = treatment and value.text in self.domains[treatment] and not self.names.symbol(value.text)
         is_value = named or value.kind in ("NUMBER", "signed", "product", "fraction")
+        if value.kind == "addition":
+            raise index.error(
+                f"{index.quoted} sets no variable; write {base.text}_{{{treatment or 'X'}={value.span.text}}}"
+            )
         if not is_value or typography.starred(value, self.names):
             return index
         if value.kind == "product" and any(word.text in self.domains for word in value.walk()):
             raise index.error(f"{index.quoted} may be a product or several settings: name what is set")
-        whole = replace(base, end=index.end)
+        whole = _closed(replace(base, end=index.end))
         is_run = _is_run(value.text) and value.text not in map(str, self.domains.get(treatment or "", ()))
         if treatment in (None, base.text) or base.text not in self.domains or is_run:
             raise self._unset(whole, base.text, value.text or value.span.text)
@@ -154,6 +166,16 @@ class OutcomeResolver(Resolver):
         return bool(words) and (
             first.kind == "product" or all(map(self.names.is_proposition, [base.text, *words]))
         )
+
+
+def _closed(node: Node) -> Node:
+    """Up to where its brackets close."""
+    depth = 0
+    for end in range(node.start, len(node.source.text)):
+        depth += DEPTHS.get(node.source.text[end], 0)
+        if depth <= 0 and end + 1 >= node.end:
+            return replace(node, end=end + 1)
+    return node
 
 
 def _is_run(index: str) -> bool:

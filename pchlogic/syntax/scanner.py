@@ -132,6 +132,10 @@ def _plain(token: Node, found: re.Match[str]) -> Iterator[Node]:
             yield token.token(binder, binder)
         case "command" if token.text in ("\\nperp", "\\nindep", "\\notindep"):
             yield token.token("_||_", "not")
+        case "command" if token.text in ("\\Vert", "\\lVert", "\\parallel"):
+            raise token.error(spellings.DOUBLE_BAR)
+        case "STRING" | "stray" if token.text[0] == "'" and found.string.endswith("}", 0, token.start):
+            raise token.error("a prime goes directly after its letter, as in y'_{x'}")
         case "command" if token.text == "\\sqrt":
             yield token.token("\\sqrt", "sqrt")
         case "sign" | "command":
@@ -176,6 +180,8 @@ def _word(token: Node, word: str) -> Node:
 
 
 def _stray(token: Node, character: str) -> Exception:
+    if character in "‖∥" or token.source.text.startswith("\\|", token.start):
+        return token.error(spellings.DOUBLE_BAR)
     if character in "\"'`“„‘":
         return token.error("this quotation mark is not closed on its line")
     shown = f"`{character}`" if character.isprintable() else f"U+{ord(character):04X}"

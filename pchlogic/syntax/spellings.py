@@ -24,6 +24,11 @@ DENIAL = "this stroke is read only on `=`, `in` and `_||_`; write `not` before t
 PROVISOS = frozenset({"if", "only if", "where", "when", "whenever", "provided", "provided that", "given"})
 PROVISO = "a condition on a claim is written with `implies`, as in `P(x) > 0 implies ...`"
 STAR = "a starred value is written a^*, as in Y_{a^*, m}"
+NESTED = (
+    "cannot stand inside an event, which speaks of one unit's variables: P( ) and E[ ] do not nest, "
+    "so write a sum, as in `sum_z E[Y | z] P(z)`"
+)
+DOUBLE_BAR = "a double bar may be an intervention, a condition or a norm: write `| do( )`, `|` or `abs( )`"
 TILDE = (
     "`~` is a space in LaTeX, a law's sign, or `not` among propositions: leave it out, or write `not` or `!=`"
 )
@@ -95,6 +100,7 @@ LAYOUT = (
     r"|\$|\\[,;:! ()]|\\notag\b|\\(?:left|right)\."
     r"|\.(?=\s*+(?:\$\$|\\[\]\\]|\\(?:end|nonumber|notag)\b))"  # the full stop of a display
     r"|\.(?=[^\S\n]*+(?:\$|\\\))[^\S\n]*+(?:\n|\Z|expect\b))"
+    r"|(?<=[=+-])\{\}|\{\}(?=&(?!&)|[ ]*+(?:[=+]|-(?![->])|\\(?:times|cdot|[lg]eq?)\b))"  # as in ={}&
     r"|\\[hv]space\*?\{[^{}]*\}"
     r"|(?<=[\w$)\]},;])\.(?=[^\S\n]*+(?:\n|\Z|expect\b))"
     r"|\\(?:math(?:rm|bb|it)|rm|it|bf)(?=\s+\w)"

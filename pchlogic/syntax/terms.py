@@ -420,16 +420,6 @@ class _TermResolver(Resolver):
 
     def _event(self, events: EventResolver, node: Node) -> Expr:
         parts = [events.truth(node)]
-        match node:
-            case Node("disjunction", [left, sign, right]) if sign.span.text == "||":
-                name = (right.children[-1] if right.kind == "comparison" else right).text
-                is_value = right.kind != "comparison" or name not in events.domains
-                is_tight = left.kind != "comparison" and left.end == sign.start
-                # Lauritzen's P(y || x) and P(Y=y || X=x), and the absolute value in E[Y|X||Z=1]
-                if (is_tight or (is_value and events.names.symbol(name))) and not events.names.is_proposition(
-                    name
-                ):
-                    self.names.remark(sign, "is `or`; for other meanings there are `| do( )` and `abs( )`")
         for part in parts:
             match part:
                 case Connective(_, operands):

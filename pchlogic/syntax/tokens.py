@@ -258,10 +258,20 @@ class Tokens(Words):
             distance += 2
         return arrow.kind == "->" and not self.brackets and self._peek(distance).kind == ":="
 
+    def _holds_literals(self) -> bool:
+        """Whether this bracket is like that of [A ∧ ¬B] Y, with an event after it."""
+        distance = 1
+        while self._peek(distance).kind in ("word", "NAME", "not", "~", "and", ","):
+            distance += 1
+        closer, first, second = (self._peek(distance + step).kind for step in range(3))
+        return closer == "]" and first in ("word", "NAME", "not") and second != "in"
+
     def _opens_box(self) -> bool:
         indexes = self.last.kind == "NAME" and self.last.source.text.startswith("[", self.last.end)  # Y[D=1]
         if indexes or self.last.kind in ("PROB", "MEAN", "FUNCTION"):
             return False
+        if self.event_depth is not None and self._holds_literals():
+            return True
         if self._peek().kind not in ("word", "NAME"):
             return False
         if self._peek(2).kind == "=":

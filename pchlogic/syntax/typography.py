@@ -13,6 +13,11 @@ from pchlogic.syntax.surface import Node
 
 _TWO_SIGNS = re.compile(r"[-+]-\s|[-−–]\s*?\n\s*+[-−–]")
 _WIDE = re.compile(r"[\n\t\u2001-\u2003\u3000]|\\[;:]|\s\s|(?:\\[, ]\s*){2}")
+# A negative exponent that a PDF has set on the line: 10−3 and 2−n, P(x)−1, and the −1 before a factor.
+_FLAT_NUMBER = re.compile(
+    r"10(?:-| ?[−–])[1-9][0-9]*|(?:[2-9]|[1-9][0-9]+|[0-9]*\.[0-9]+)[−–](?:[0-9]+|[a-z])"
+)
+_FLAT_GROUP = re.compile(r"[)\]}] ?[−–](?:[0-9]+|[kn])")
 _HALF = re.compile(r"[*^]1/[0-9]")
 _RAISED_POINT = re.compile("[0-9]+[·⋅∙][0-9]+")
 _STARS = ("*", "∗", "\\ast")
@@ -50,7 +55,8 @@ def product(node: Node, names: Names) -> None:
             names.remark(replace(left, end=right.end), "is a product, and no decimal")
         if left.kind == "power" and _HALF.match(text, left.end - 2):
             names.remark(left, "is divided by what follows; an exponent that is a fraction needs brackets")
-        is_set = sign.span.text != "*" and "_" in left.text  # Y_a∗M_a
+        nests = left.text not in names and ("_" in right.text or right.kind == "subscript")
+        is_set = "_" in left.text and (nests or sign.span.text != "*")  # Y_a*M_a
         if is_star(left, sign) and (right.kind == "signed" or between(sign, right) == " " or is_set):
             names.remark(replace(left, end=right.end), f"is a product; {STAR}")
         is_wide = sign.kind == "/" and (left.end + 1 < right.start or sign.span.text != "/")
@@ -81,6 +87,26 @@ def addition(node: Node, names: Names) -> None:
             names.remark(replace(sign, end=term.end), "has two signs, and each counts")
         if sign.kind == "-":
             _unseen_braces([term], names)
+    pluses = [between(left, sign) for left, sign in pairwise(parts) if sign.kind == "+"]
+    for before, sign, term in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+        is_usual = between(before, sign) in pluses  # set like the plus of P(x)+P(y)−1
+        if sign.kind == "-" and sign.end == term.start and _may_be_exponent(before, term, is_usual):
+            whole = replace(before, end=term.end)
+            names.remark(whole, "is a difference; a negative exponent is written as in 10^-3 or P(x)^-1")
+
+
+def _may_be_exponent(base: Node, term: Node, is_usual: bool) -> bool:
+    """Whether the minus between them may have been raised, with what follows it."""
+    while base.kind in ("product", "binding", "signed"):
+        base = base.children[-1]
+    first, *rest = term.children if term.kind == "product" else [term]
+    if first.text == "1" and rest and rest[0].kind not in ("*", "/"):
+        return True
+    text = base.source.text
+    if base.kind == "NUMBER":
+        return bool(_FLAT_NUMBER.fullmatch(text, base.start, first.end))
+    is_group = base.kind in ("prob", "mean", "parens", "brackets", "braces")
+    return is_group and not is_usual and bool(_FLAT_GROUP.fullmatch(text, base.end - 1, first.end))
 
 
 def _unseen_braces(parts: Sequence[Node], names: Names) -> None:

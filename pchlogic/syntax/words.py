@@ -24,6 +24,8 @@ _PLAIN_LETTERS = frozenset(string.ascii_letters) - {"E", "P"}
 _HOLLOW = re.compile(r"𝕀|\\math(?:bb|ds)")
 _SETTING = re.compile(r"([a-z]'*)((?<=')[A-Za-z].*|[A-Z](_.+)?)")
 _INDEXED = re.compile(r"(min|max|E)(_[^\W\d_]'*)?")
+_FLAT_BINDER = re.compile(r"[ΣΠ](?:[a-z]'*)*P?")
+_MARKED_MEASURE = re.compile(r"(?:Pr?|E)(?:'+|\^?\*)")
 _BINDER = re.compile(f"({'|'.join(spellings.BINDERS)})(?:_(.+))?")
 
 
@@ -165,6 +167,12 @@ class Words:
             after = self._peek(5 if self._peek(2).kind == "{" else 3)
             if after.kind in ("(", "[") and self._may_name_a_model():
                 return f"a power goes after the brackets, as in {word}[...]^2, and a model has a name"
+        if word not in self.names and word not in self.drawn and self._may_name_a_model():
+            if _FLAT_BINDER.fullmatch(word) and following.kind in (*_OPERANDS, *"," * (len(word) > 1)):
+                return "the index of a sum or a product follows `_`, as in Σ_z or Σ_{x, z}"
+            marks = following.text if following.kind == "*" and self._peek(2).kind in ("(", "[") else ""
+            if _MARKED_MEASURE.fullmatch(word + marks) and (marks or following.kind in ("(", "[")):
+                return "P and E take no mark: another population is a `regime`, or a model, as in M.P(y)"
         found = _INDEXED.fullmatch(word)
         if not found or word in self.names or not self._may_name_a_model():
             return None

@@ -70,6 +70,17 @@ REFUSED = {
     "number of values": [r"\frac{1}{|W|}"],
     "mutual information": ["I(X; Y | Z) = 0"],
     "environment `cases`": [r"P(y) = \begin{cases} 1 \end{cases}"],
+    "a double bar": [r"P(Y=1 \| X=1)", "P(y ‖ x)", r"P(y \parallel x)"],
+    "do not nest": ["E[X * Y / P(X=1 | Z)]", "E[E[Y | Z]]"],
+    "as in Σ_z": ["Σz P(y | z) P(z)", "Σx,z P(x, z)", "ΠzP(z)"],
+    "take no mark": ["P*(y | x)", "P^*(y)", "E'[Y]"],
+    "directly after its letter": [r"P(y_{x'}' \mid x, y)", "P(y_{x}')"],
+    "claims need `and`": ["Y ⊥ X | Z, W ⊥ X | Z"],
+    "in one index": ["E[Y^{1-x}]", "E[Y_z^x]", "E[Y_{z}^{x}]"],
+    "`Y(1)` does not say": ["E[Y(1)]"],
+    "`Y_{1, z}` does not say": ["E[Y_{1, z}]"],
+    "no factor follows": ["P(y_x*|x)", "P(y_{x}*|x)"],
+    "a power needs its `^`": ["P(x)2", "(P(x)−P(y))2", "E[Y 2]"],
     "after the brackets": ["E^2[Y]", r"\mathbb{E}^{2}(Y)", "P^2(y)"],
 }
 
@@ -82,6 +93,10 @@ REFUSED = {
         ("var X, D in {x, y}; explain sum_x P(X=x)", "bound, and a value too"),
         (f"{TREATED} E[Y_{{d*z}}]", "a starred value"),
         (f"{TREATED} E[Z^3]", "a power is Z**3"),
+        (f"{TREATED} E[Y^{{1-d}}]", "write Y_{D=1-d}"),
+        ("graph Y ~ X + Z", "by its arrows"),
+        ("graph dagify(Y ~ X)", "by its arrows"),
+        *((f'graph digraph {{ X -> Y [arrowstyle="{s}"] }}', "no plain arrow") for s in ("<|-|>", "<-", "-")),
         ("graph Z-+X", "igraph"),
         (MODEL("V ^ 1"), "an `xor`"),
     ],
@@ -114,7 +129,18 @@ NOTED = {
     "whole comparison": ["E[Y * X=1]"],
     "material implication": ["P(A -> B)"],
     "is no `or`": ["P((X == 1) | (Y == 1))", "P(W == 1 | W == 2)", "P((W > 0) & (Z > 0) | (X > 0))"],
-    "a starred value": ["E[Y_{X=x*z}]", "E[Y_x* - Y_x]"],
+    "a starred value": ["E[Y_{X=x*z}]", "E[Y_x* - Y_x]", "E[Y_x*Z_x]"],
+    "a negative exponent": [
+        "P(y) < 10−3",
+        "10-3",
+        "10 −3",
+        "P(x) −1",
+        "P(x)−1P(x,y)",
+        "P(x,y)P(x)−1",
+        "2−w",
+        "(1 + Q)−1/2",
+    ],
+    "is `or`": ["P(Y=1 || X=1)", "E[Y || X=1]", "P(Y=1, Z=1 || X=1, W=0)"],
     "which brackets can end": ["forall z: P(z) > 0 implies P(Y=1) > 0"],
     "that each step follows": ["Q = 0 implies Q < 1 implies Q < 2", "Q = 0 implies Q < 1 iff 1 > Q"],
     "natural value": ["P(Y=1 | do(age=age))"],
@@ -187,6 +213,8 @@ def test_what_the_first_release_defined_keeps_its_meaning_and_is_noted(written, 
     [
         "P(y | do(x)) = sum_z P(z | x) sum_{x'} P(y | x', z) P(x')",
         "P(y'_x' | x, y) <= min(1, P(Y_x'=1) / P(x) * 2)",
+        "P(x)+P(y)−1 <= 1−P(x) + P(y) − 1 + 2*P(z)-1",
+        "P(W=0 || W=1) + P(X==1 || Y==1) + P(A || B) + E[Y_x*Z]",
         "E[W] = sum_w w P(w) >= P(W > w) P(0 < W <= 2)",
         "P(x) > 0 implies P(A and X=1 | do(Z=1), x) <= 1",
     ],
@@ -203,12 +231,24 @@ def test_a_note_belongs_to_its_own_question_and_shows_in_the_answer():
 @pytest.mark.parametrize(
     ("written", "cause"),
     [
-        *((w, "a function") for w in ["E[Y | e(X)]", "Y _||_ X | ND(X)", "P(x | pa_x)", "P(Not(X=1))"]),
+        *(
+            (w, "a function")
+            for w in [
+                "E[Y | e(X)]",
+                "Y _||_ X | ND(X)",
+                "P(x | pa_x)",
+                "P(v | pai)",
+                "P(y | dox)",
+                "P(Not(X=1))",
+            ]
+        ),
         *((w, "a parameter") for w in ["P(Y=1) = p", r"P(Y=1) < 1 - \epsilon", "P(Y > c)"]),
         *((w, "a named value") for w in ["P(Y=Yes | X=No)", "P(X=T)"]),
         *((w, "a label") for w in ["P(Y_{obs}=1)", "P_{exp}(y)", "E[Y^{obs}]"]),
         *((w, "no name") for w in [r"P(Y = \mathbf{2})", r"P(y | \text{do(X)})", "P_0(y)", "P(y'x')"]),
         *((w, "several variables") for w in ["E[YI(A=1)]", "E[Y1(D=1)]", "E[DY]", "E[Y_1D]"]),
+        *((w, "a PDF gives as j") for w in ["P(yjx)", "E[YjX=1]", "P(yjdo(x))", "P(y0jx, z)"]),
+        *((w, "do not nest") for w in ["E[Y / P(X=1)]", "E[E(Y | Z)]", "E[Y / p(x | z)]"]),
         *((w, "a potential outcome") for w in ["E[Y1 - Y0]", "P(y | x1) - P(y | x0)"]),
     ],
 )
@@ -219,6 +259,11 @@ def test_no_variable_is_inferred_from_a_word_of_another_kind(written, cause):
 
 def test_the_problem_of_a_stored_certificate_is_not_refused():
     assert load("var X, Y; check P(Y = Y) + P(x > y) >= P(1 | x)", "problem").questions
+
+
+def test_ordinary_short_names_get_no_note():
+    question = load_question("explain", "P(Flu=1, Sex=1, age=1, X1=1, X2=0, L0=1, L1=1 | Wet=1, A=1, Y=1)")
+    assert question.theory.notes == ()
 
 
 def test_variables_are_still_inferred():
@@ -254,6 +299,10 @@ def test_variables_are_still_inferred():
         ),
         (r"Q &\in [0, 1] \\ X &\not\perp Y", "0 <= Q <= 1 and not X _||_ Y"),
         (r"P(x) &= Q \\ Q &\in \{0, 1\}", "P(x) = Q and Q in {0, 1}"),
+        (r"\begin{align} E[Y] ={}& Q \\ &- P(x) \\ &{}+ P(z) \end{align}", "E[Y] = Q - P(x) + P(z)"),
+        (r"Q &{}\le{}& P(x)", "Q <= P(x)"),
+        ("P^{do(X=1)}(Y=1)", "P(Y=1 | do(X=1))"),
+        ("P([¬A]¬B) + P([A ∧ B]Y=1)", "P([A := 0] not B) + P([A := 1, B := 1] Y=1)"),
         ("pr(Y=1 | X=1)", "P(Y=1 | X=1)"),
         (r"\frac14 + \frac 1{P(x)} + \frac{P(y)}2 + \sqrt2", "1/4 + 1 / P(x) + P(y) / 2 + sqrt(2)"),
         ("E[Y_{xZ_{x^*}} - Y^{x^*Z^x}] + P(w_{w'z})", "E[Y_{x, Z_{x^*}} - Y_{x^*, Z_x}] + P(w_{w', z})"),
@@ -281,6 +330,7 @@ def test_variables_are_still_inferred():
         (r"2 \left( P(x) \right. \\ \left. + P(y) \right)", "2 (P(x) + P(y))"),
         (r"X \perp\!\!\!\perp_P Y", "X _||_ Y"),
         ("E[|Y - X||Z=1]", "E[abs(Y - X) | Z=1]"),
+        ("E[Y*|X||Z=1]", "E[Y * abs(X) | Z=1]"),
         ("P(X=1\n & Y=1)", "P(X=1, Y=1)"),
         (r"Y_{X=1}, Y^{X=0} \perp X, W \mid Z", "{Y_{X=1}, Y_{X=0}} _||_ {X, W} | Z"),
         ("(X ⊥ Y, W | Z) ⇒ (X, Z ⊥ Y)", "X _||_ {Y, W} | Z implies {X, Z} _||_ Y"),
@@ -343,6 +393,11 @@ def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
         ("Ya ⊥ A", {}, "not Y with an index"),
         ("P(Y1=1) >= P(Y=1, X=1)", {}, "not Y with an index"),
         ("P(y | x0) = P(y | x)", {}, "not x with an index"),
+        ("P(yx) >= 0", {}, "not y with an index"),
+        ("Yam ⊥ M | A, C", {}, "not Y with an index"),
+        ("E[YaMa] >= 0", {}, "not Y with an index"),
+        ("P(D1 >= D0) = 1", {}, "not D with an index"),
+        ("P(Y=1 | Ak−1=0) >= 0", {}, "not A with an index"),
         ("P(Y > 5) = 0", {}, "never holds"),
         ("E[Y(t) | D=t] = E[Y | D=t]", {"treatment": "D"}, "setting a variable T"),
         ("P_m(y | x) >= 0", {}, "is no label"),
@@ -357,6 +412,7 @@ def test_the_answer_states_what_was_taken_for_granted(claim, options, reading):
     ("claim", "options", "cause"),
     [
         ("E[Y1i | Di=1] = E[Yi | Di=1]", {}, "index of a unit"),
+        ("P(D1 >= D0) = 1", {"treatment": "Z"}, "a potential outcome"),
         (
             "P(y) >= 0",
             {"graph": 'digraph { X -> Y [label="unobserved confounding"] }'},
