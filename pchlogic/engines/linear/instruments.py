@@ -56,7 +56,8 @@ def _joined(frame: Frame, monomial: Monomial) -> Monomial:
     for district in frame.diagram.districts():
         own = tuple(x for x in monomial if (table := frame.table(x)) and table[0][0][0] in district)
         whole = tuple(sorted({entry for x in own for entry in frame.table(x) or ()}))
-        found += [frame.unknown(whole)] if len(own) > 1 and frame.product(whole) == {own: 1} else own
+        joins = len(own) > 1 and len(dict(whole)) == len(whole)  # no cell has two values
+        found += [frame.unknown(whole)] if joins and frame.product(whole) == {own: 1} else own
     return tuple(sorted(found))
 
 

@@ -18,7 +18,7 @@ from pchlogic.engines.prover.search import Decision, Search, premises_of
 from pchlogic.engines.system import Unordered
 from pchlogic.engines.tasks import NotApplicable, Task, patiently, race, seconded
 from pchlogic.kernel.claims import Scope
-from pchlogic.kernel.core import Formula, Mean, Term, replaced
+from pchlogic.kernel.core import Formula, Mean, Parameter, Term, replaced, walk
 from pchlogic.kernel.frame import Frame
 from pchlogic.kernel.rules import Fact, Prover
 from pchlogic.kernel.theory import Holds, Positive, Theory
@@ -42,7 +42,9 @@ class TupleSearch(Search):
             return together
         if self.theory.diagram is None and threshold is None:
             together = race([together, self._in_any_order(formula)], [2, 1])
-        places = () if self.theory.parameters else self.scope.theories
+        # A pairing makes models, and no values for parameters, such as the level of a bound.
+        valued = self.theory.parameters or any(isinstance(node, Parameter) for node in walk(formula))
+        places = () if valued else self.scope.theories
         pairings = [self._pairing(place, formula, threshold) for place in places]
         others = [race([each.by_guesses() for each in pairings])]
         if pairings and threshold is None:
