@@ -39,7 +39,18 @@ from pchlogic.questions.check import answer_check
 from pchlogic.questions.evidence.problems import instances
 from pchlogic.questions.trust import by_algorithm
 from pchlogic.syntax.ground import Binding, Tests, bindings, closure, event_of, ground, strata, substitute
-from pchlogic.syntax.tree import Compare, Domains, Formula, Joint, Outcome, Prob, Settings, Term, settings
+from pchlogic.syntax.tree import (
+    Compare,
+    Domains,
+    Formula,
+    Joint,
+    Outcome,
+    Prob,
+    Settings,
+    Term,
+    settings,
+    variables,
+)
 
 _CASES = 64  # choices of values for the free symbols, each of which is a synthesis of its own
 _ENTRIES = 200  # of the sources
@@ -82,8 +93,8 @@ class Formulas:
         self._evidence: Evidence = "algorithm"
 
     def in_pieces(self, keep: Sequence[str], problem: Problem | None = None) -> Answer | None:
-        """Among these variables. With a `problem`, all that its diagram identifies is known."""
-        domains = self._theory.domains
+        """Among these variables and the term's. With a `problem`, what its diagram identifies is known."""
+        domains, keep = self._theory.domains, list(dict.fromkeys([*keep, *variables(self._term)]))
 
         @cache
         def chart(theory: Theory, order: tuple[str, ...]) -> tuple[Frame, dict[Term, core.Term]]:

@@ -312,3 +312,33 @@ def test_a_file_that_is_no_certificate(content, tmp_path):
     (path := tmp_path / "broken.json").write_bytes(content)
     outcome = pch("verify", path)
     assert (outcome.status, outcome.err) == (1, "") and "REJECTED" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (
+            "var Z in {5}; graph Z -> X -> Y, X <-> Y; assume markov(X -> Y, Z); "
+            "when collapses(E[Y | do(vary X)], L1)",
+            "condition",
+        ),
+        (
+            "param d in [1/4, 1/2]; var Z in {5}; graph Z -> X -> Y, X <-> Y; assume P(X=1) <= d; "
+            "bound E[Y_{X=1, Z_{X=0}}] from P(X, Y)",
+            "outer",
+        ),
+        (
+            "var X, Y, Z in real; graph Z -> X -> Y, X <-> Y; models M, N; "
+            "assume agrees(M, N, L2); bound M.E[Y | do(X -> Y := 1)]",
+            "sharp",
+        ),
+        (
+            "var Z in {5}; graph Z -> X -> Y, X <-> Y; "
+            "data P(Y | do(X)) {(0,0): 4, (1,0): 1, (0,1): 2, (1,1): 3}; "
+            "identify sum_z P(z) E[Y | z, X=1] from P(Y | do(X)), P(X, Z)",
+            "unidentifiable",
+        ),
+    ],
+)
+def test_what_is_written_verifies(text, verdict):
+    assert verify(certified(text)).verdict == verdict

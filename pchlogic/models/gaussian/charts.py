@@ -40,10 +40,11 @@ def charts(formulas: Iterable[Formula], parameters: Sequence[Parameter]) -> Iter
         if gap is None or vanishes(gap):
             yield from solutions(done + 1, chart)
         elif isinstance(gap, Function):
-            for factor, _ in gap.parts()[0].factor()[1]:
-                if root := _root(gap, factor, ranges):
-                    earlier = {name: replaced(term, root) for name, term in chart.items()}
-                    yield from solutions(done + 1, {**earlier, **root})
+            # All at once, since the later equations may bring the field more parameters than a factor has.
+            roots = [_root(gap, factor, ranges) for factor, _ in gap.parts()[0].factor()[1]]
+            for root in filter(None, roots):
+                earlier = {name: replaced(term, root) for name, term in chart.items()}
+                yield from solutions(done + 1, {**earlier, **root})
 
     return solutions(0, {})
 

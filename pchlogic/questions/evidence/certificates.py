@@ -136,6 +136,9 @@ def _certificate(question: Question, answer: Answer) -> dict[str, Any] | None:
         found = identifying(read)
     elif problems(shown(answer.reading or question, answer)):
         problem, read = as_text(replace(question, expectation=None))
+        said = (question.theory.assumptions, question.command)
+        if answer.reading and (read.theory.assumptions, read.command) != said:
+            question, answer = read, handled(read, Options())  # a reading too must be that of the text
         found = theorems(read, written_out(question, answer))
     else:
         return None

@@ -20,7 +20,7 @@ from pchlogic.kernel.claims import Claim, Premises, Problem, Proof, Scope, Verdi
 from pchlogic.kernel.obligations import conditions_of, evident, goals
 from pchlogic.kernel.product import obligation
 from pchlogic.kernel.rejection import Rejected
-from pchlogic.kernel.rules import Fact, Fork, Refutation, refutes
+from pchlogic.kernel.rules import Fact, Fork, Refutation, includes, refutes
 from pchlogic.kernel.theory import Distribution, Theory
 from pchlogic.models.elaboration import Elaborator, core_model, core_number, core_term
 from pchlogic.models.question import Identify, Question, Sensitivity, SymbolicBound
@@ -239,8 +239,8 @@ def _refutations(
 
     for task in [obligation(scope, goal) for scope, goal in goals(claim, premises) if not scope.settled]:
         decision = next((proof for proof in known if refutes(proof, task.theory, task.goal)), None)
-        if decision is None and wider and isinstance(found := decided(wider, task.goal), Fork | Fact):
-            decision = found
+        if decision is None and wider and includes(wider, task.theory):
+            decision = found if isinstance(found := decided(wider, task.goal), Fork | Fact) else None
         decision = decision or decided(task.theory, task.goal)
         if hasattr(decision, "model"):
             raise Rejected("there is a counterexample")
