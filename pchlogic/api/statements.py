@@ -86,15 +86,26 @@ def graph_texts(graph: Edges) -> list[str]:
         if not hasattr(graph, "successors"):
             raise InputError("the graph must be directed")
         return [_dot(graph)]
-    if not isinstance(graph, Iterable):
+    if not isinstance(graph, Iterable) or hasattr(graph, "columns"):
         raise InputError(f"a `{type(graph).__name__}` is not read: give its edges by name, or save it as GML")
-    return [part if isinstance(part, str) else _arrow(part) for part in graph]
+    if re.fullmatch("(Multi)?Edge(Data)?View", type(graph).__name__):
+        raise InputError("these edges are of an undirected graph; the graph must be directed")
+    if isinstance(graph, Mapping) and any("dir" in said for said in graph.values()):
+        raise InputError("the edges alone lose their `dir`: give the graph itself")
+    parts = [part if isinstance(part, str) else _arrow(part) for part in graph]
+    are_letters = all(len(part) == 2 and part.isalpha() for part in parts)  # as graphviz takes ['AB', 'BC']
+    is_pair = isinstance(graph, tuple) and len(parts) == 2 and all(map(str.isidentifier, parts))
+    if parts and (are_letters or is_pair):
+        raise InputError(f"{parts} may be edges or lone nodes: list (parent, child) pairs, or write 'X, Y'")
+    return parts
 
 
 def _arrow(pair: Any) -> str:
     """A third item may be a weight or a kind of edge, and a set has no direction."""
     if not isinstance(pair, Iterable) or isinstance(pair, Set | Mapping) or len(ends := list(pair)) != 2:
         raise InputError(f"{pair!r} is no (parent, child) pair; give any other edge as text, such as X <-> Y")
+    if any(end is None or isinstance(end, list | tuple | Set | Mapping) for end in ends):
+        raise InputError(f"each end of {pair!r} must be one name; give a (parent, child) pair for each arrow")
     return " -> ".join(name_text(str(node)) for node in ends)
 
 

@@ -9,7 +9,7 @@ import graphlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -49,6 +49,7 @@ _LOOKS = re.compile(
     re.ASCII,
 )
 _MANNER = re.compile(r"\w*(colou?r|style|shape)|peripheries|fill|outline|penwidth|arrowhead|fontname", re.I)
+_TELLING = re.compile(r"[?ρ↔]|\b(U(_?\w)?\b|(?i:u\b|confound|corr|cov|bias|rho|spurious|common|assoc))")
 _ONE_HEAD = re.compile(r"(-\|?>|simple|fancy|wedge)(,.*)?", re.I)  # of matplotlib's `arrowstyle`
 _NO_HEAD = re.compile("none|tee|box|diamond")  # beside another head, these are no sign of confounding
 _NOUGHT = re.compile(r"0\.?0*")
@@ -87,6 +88,7 @@ class Drawing:
     nodes: dict[str, tuple[Span, dict[str, str]]] = field(default_factory=dict)
     edges: dict[Hashable, Stroke] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)  # of the graph and its subgraphs
+    remarks: dict[str, str] = field(default_factory=dict)  # the reader's first of each kind
 
     @property
     def dagitty(self) -> bool:
@@ -122,7 +124,8 @@ class Drawing:
             if (heads := self._heads(edge._replace(link="->") if is_open else edge)) is None:
                 continue
             if edge.left == edge.right:
-                raise InputError(f"this edge joins {edge.left} to itself", edge.span)
+                cause = f"this edge joins {edge.left} to itself. {self.remarks.get('comma', '')}"
+                raise InputError(cause.rstrip(". "), edge.span)
             ends = edge.left, edge.right
             if is_open:
                 loose[edge.link].append(ends)
@@ -139,7 +142,7 @@ class Drawing:
                     raise InputError(cause, edge.span)
         graph = Diagram(tuple(self.nodes), tuple(arrows), tuple(arcs.values()))
         try:
-            marks = {name: self._marks(name, list(broken[name].values())) for name in graph.order}
+            marks = {name: self._marks(name, broken[name]) for name in graph.order}
         except graphlib.CycleError as error:
             cycle = error.args[1]
             where = arrows[cycle[-2], cycle[-1]]
@@ -171,6 +174,8 @@ class Drawing:
         latent: Container[str],
     ) -> Iterator[str]:
         """What may have been meant to say something, though no program gives it a causal meaning."""
+        yield from self.remarks.values()
+        yield from self._slips(latent)
         own = [*(said for _, said in self.nodes.values()), *(edge.attributes for edge in self.edges.values())]
         keys = {key for said in own for key, value in said.items() if value}
         keys = {key for key in keys if not _READ.fullmatch(key)} | self.settings.keys()
@@ -178,7 +183,8 @@ class Drawing:
             yield f"Of the graph's attributes, these are not read: {', '.join(unread)}."
         if not latent and (found := _UNSEEN.search(" ".join(self.settings.values()))):
             yield f"The graph's text says `{found[0]}`, but no node has latent=true, so all are observed."
-        labels = {name: said.get("label", "") for name, (_, said) in self.nodes.items() if name not in latent}
+        seen = {name: said for name, (_, said) in self.nodes.items() if name not in latent}
+        labels = {name: said.get("label") or said.get("name", "") for name, said in seen.items()}
         for name in [n for n, label in labels.items() if label.strip() not in ("", "\\N", n)][:1]:
             yield f"A variable goes by its node's name, so the one labelled {labels[name][:40]} is {name}."
         for name in (name for name in graph.nodes if name not in latent):
@@ -189,10 +195,15 @@ class Drawing:
             for name, (_, said) in self.nodes.items()
             if not any(value and _LIKE_A_MARK.fullmatch(key) for key, value in said.items())
         }
+        for name in filter(_UNSEEN.search, unmarked):
+            yield f"{name} is observed, whatever its name says. Else mark it [latent]."
+        vouched = [n for n, said in seen.items() if said.get("observed") and not _looks(n, said, broken[n])]
+        if vouched and unmarked:
+            yield f"Unmarked, and observed like {vouched[0]}: {_few(unmarked)}. Else say latent=true."
         if odd := _unlike(list(unmarked.items())):
             yield f"Drawn unlike the other nodes, and observed like them: {odd}. Else say latent=true."
         solid = [
-            (f"{tail} -> {head}", _manner(said, bool(said.get("label"))))
+            (f"{tail} -> {head}", _manner(said, _is_telling(said.get("label", ""))))
             for (tail, head), said in looks
             if tail in unmarked and head not in latent and not broken[tail][head]
         ]
@@ -201,6 +212,17 @@ class Drawing:
                 f"Drawn unlike the other arrows, and ordinary like them: {odd}. "
                 "Confounding is dir=both, or comes from a node with latent=true."
             )
+
+    def _slips(self, latent: Container[str]) -> Iterator[str]:
+        """A name that is misspelled once makes a node of its own."""
+        joined = {end for edge in self.edges.values() for end in (edge.left, edge.right)}
+        spelled: dict[str, str] = {}
+        for name in self.nodes:
+            other = spelled.setdefault(re.sub(r"(?<=\D)[ _.-]", "", name.casefold()), name)
+            if other != name:
+                yield f"`{other}` and `{name}` are two nodes."
+            elif name in latent and name not in joined:
+                yield f"The latent {name} has no edge, so it confounds nothing."
 
     def _heads(self, edge: Stroke) -> tuple[bool, bool] | None:
         """Whether the edge has an arrowhead at its left end, and at its right; None if it is invisible."""
@@ -237,7 +259,7 @@ class Drawing:
             return heads
         raise InputError(f"this edge {cause}", edge.span)
 
-    def _marks(self, name: str, broken: list[bool]) -> set[str]:
+    def _marks(self, name: str, broken: Mapping[str, bool]) -> set[str]:
         span, attributes = self.nodes[name]
         ways = "latent=true or " + ("observed=true" if self.dagitty else "latent=false")
         said: dict[str, bool] = {}
@@ -257,12 +279,7 @@ class Drawing:
             ):
                 fix = ways if mark == "latent" else f"{mark}=true or nothing"
                 raise InputError(f"{name} is marked unclearly; say {fix}", span)
-        shown = {} if self.dagitty else {"label": name}  # dagitty always marks a latent node
-        style = f"{attributes.get('style', '')} {attributes.get('shape', '')}"
-        looks = re.findall("dashed|dotted|invis|point", style)
-        looks += (found[0] for found in _UNSEEN.finditer(" ".join({**shown, **attributes}.values())))
-        looks += ["a blank"] * (attributes.get("label") == "" and bool(re.search("none|plain", style)))
-        looks += ["a source of dashed arrows"] * (len(broken) > 1 and all(broken))
+        looks = _looks("" if self.dagitty else name, attributes, broken)  # a name in dagitty gets a note
         if looks and "latent" not in said:
             raise InputError(f"{name} is drawn as {looks[0]}, and may be unobserved; say {ways}", span)
         for label in (attributes.get(key, name) for key in ("label", "name")):  # igraph writes both
@@ -278,6 +295,20 @@ class Drawing:
         return {mark for mark in said if said[mark]}
 
 
+def _looks(name: str, said: Mapping[str, str], broken: Mapping[str, bool]) -> list[str]:
+    """The ways in which a node is drawn as unobserved ones are."""
+    style = f"{said.get('style', '')} {said.get('shape', '')}"
+    looks = re.findall("dashed|dotted|invis|point", style)
+    looks += (found[0] for found in _UNSEEN.finditer(" ".join({"label": name, **said}.values())))
+    looks += ["a blank"] * (said.get("label") == "" and bool(re.search("none|plain", style)))
+    return looks + ["a source of dashed arrows"] * (len(broken) > 1 and all(broken.values()))
+
+
+def _is_telling(label: str) -> bool:
+    """Whether an arrow's label may speak of confounding. Most name a coefficient."""
+    return bool(_UNSEEN.search(label) or _TELLING.search(label))
+
+
 def _manner(said: Mapping[str, str], has_odd_label: bool) -> frozenset[object]:
     looks = (pair for pair in said.items() if pair[1] and _MANNER.fullmatch(pair[0]))
     return frozenset([*looks, *["label"] * has_odd_label])
@@ -287,8 +318,11 @@ def _unlike(drawn: Sequence[tuple[str, frozenset[object]]]) -> str:
     """A list of those that lack the plainest look, or of several such the commonest."""
     counts = Counter(manner for _, manner in drawn)
     usual = min(counts, key=lambda manner: (len(manner), -counts[manner]), default=None)
-    odd = list(dict.fromkeys(name for name, manner in drawn if manner != usual))
-    return ", ".join(odd[:5]) + f" and {len(odd) - 5} more" * (len(odd) > 5)
+    return _few(dict.fromkeys(name for name, manner in drawn if manner != usual))
+
+
+def _few(names: Collection[str]) -> str:
+    return ", ".join(list(names)[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
 
 
 def refuse_marks(attributes: Mapping[str, str], span: Span) -> None:

@@ -9,9 +9,10 @@ from __future__ import annotations
 import html
 import itertools
 import re
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from lark import Token, Tree
 
@@ -22,6 +23,8 @@ from pchlogic.errors import InputError, Span
 from pchlogic.kernel import budget
 from pchlogic.syntax.spellings import GML_OPENING
 from pchlogic.syntax.surface import TOO_DEEP
+
+_Run = Sequence[Tree[Token] | Token]
 
 
 def read_graph(text: str, file: str) -> Drawn:
@@ -79,11 +82,65 @@ class _Reader:
                     refuse_marks(graph.defaults["graph"], self.span(word))
                 case Tree("chain", [*parts, Tree() as listed]):
                     self.chain(parts, listed, graph, depth)
+        self.neighbours(subtrees(tree))
         self.drawing.settings |= graph.defaults["graph"].maps[0]
 
-    def chain(
-        self, parts: Sequence[Tree[Token] | Token], listed: Tree[Token], graph: _Subgraph, depth: int
-    ) -> None:
+    def neighbours(self, statements: Sequence[Tree[Token]]) -> None:
+        """A blank parts statements, as does a comma in dagitty, but may be meant for a name or a list."""
+        runs: list[list[Tree[Token] | Token]] = []  # the ends, links and attributes of each statement
+        for statement in statements:
+            runs.append([])
+            *parts, listed = statement.children
+            for part in parts if statement.data == "chain" else ():
+                if part == "," and self.drawing.dagitty:
+                    runs.append([])
+                else:
+                    runs[-1].append(part)
+            if isinstance(listed, Tree) and listed.data == "attributes" and listed.children:
+                runs[-1].append(listed)
+        for before, after in itertools.pairwise(runs):
+            has_edge = any(isinstance(part, Token) and part != "," for part in (*before, *after))
+            if has_edge and before and after and (written := self.side_by_side(before[-1], after[0])):
+                self.doubt(before, after, written)
+
+    def side_by_side(self, *ends: Tree[Token] | Token) -> str:
+        """The text of two ends, if only blanks and commas part them. Of a group it has just the brace."""
+        left, right = (word and self.span(word) for word in map(_word, ends))
+        is_group = any(isinstance(end, Tree) and end.data == "group" for end in ends)
+        if left and right:
+            gap = left.end, right.start
+        elif left and is_group:
+            gap = left.end, self.text.find("{", left.end)
+        elif right and is_group:
+            gap = self.text.rfind("}", 0, right.start) + 1, right.start
+        else:
+            return ""
+        written = self.text[left.start if left else gap[0] - 1 : right.end if right else gap[1] + 1]
+        return "" if self.text[gap[0] : gap[1]].strip(" \t,") else written
+
+    def doubt(self, before: _Run, after: _Run, written: str) -> None:
+        for run, edge in ((before, after[:3]), (after, before[-3:])):
+            if len(run) == 1 and (lone := _word(run[0])) and lone not in map(_word, edge):
+                cause = (
+                    f"`{written}` leaves {lone} outside the edge beside it: several nodes go in braces, "
+                    "as in `{A B} -> C`, a name with a blank in quotes, and a lone node after `;`"
+                )
+                if self.drawing.dagitty:
+                    raise InputError(cause, self.span(lone))
+                self.drawing.remarks.setdefault("blank", f"{cause}.")
+                return
+        if re.fullmatch(r"[^\W\d]{2,} [^\W\d]{2,}", written):
+            left, right = written.split()
+            if self.counts[left] == self.counts[right] == self.counts[left, right]:  # neither occurs alone
+                self.drawing.remarks.setdefault("words", f"`{written}` is two nodes; one name needs quotes.")
+
+    @cached_property
+    def counts(self) -> Counter[str | tuple[str, str]]:
+        """Of each word of the text, and each two in a row."""
+        words = re.findall(r"\w+|[^\w ]", self.text)
+        return Counter([*words, *itertools.pairwise(words)])
+
+    def chain(self, parts: _Run, listed: Tree[Token], graph: _Subgraph, depth: int) -> None:
         """A comma joins the nodes of one end in DOT, and separates statements in dagitty."""
         ends: list[list[Mapping[str, None]]] = [[]]
         links: list[Token] = []
@@ -98,6 +155,12 @@ class _Reader:
             elif self.drawing.dagitty:
                 self.join(ends, links, {}, graph)
                 ends, links = [[]], []
+        for end in (end for end in ends[1:-1] if end[0] != end[-1]):
+            names = ", ".join(itertools.chain(*end))
+            remark = (
+                f"In DOT each of `{names}` has the edges on both sides of the list; `;` parts statements."
+            )
+            self.drawing.remarks.setdefault("comma", remark)
         own = self.attributes(listed)
         if links:
             self.join(ends, links, own, graph)
@@ -211,6 +274,11 @@ class _Reader:
 def _name(tree: Tree[Token]) -> str:
     inside = (token if token.type == "WORD" else token[1:-1] for token in tokens(tree))
     return "".join(piece.replace('\\"', '"').replace("\\\n", "") for piece in inside)
+
+
+def _word(part: Tree[Token] | Token) -> Token | None:
+    """The name of a node, as it is written."""
+    return tokens(subtrees(part)[0])[0] if isinstance(part, Tree) and part.data == "node" else None
 
 
 def _lists(tree: Tree[Token], key: str = "") -> list[tuple[Token, Tree[Token]]]:

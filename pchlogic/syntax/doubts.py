@@ -12,10 +12,12 @@ from itertools import pairwise
 
 from pchlogic.syntax import typography
 from pchlogic.syntax.arithmetic import is_constant
+from pchlogic.syntax.displays import adjacent
 from pchlogic.syntax.ground import free_symbols
 from pchlogic.syntax.names import Names, marked
 from pchlogic.syntax.outcomes import outcomes_in
 from pchlogic.syntax.sorts import listed_values
+from pchlogic.syntax.spellings import AT_LEAST
 from pchlogic.syntax.surface import Node
 from pchlogic.syntax.text import text
 from pchlogic.syntax.tree import (
@@ -39,6 +41,7 @@ from pchlogic.syntax.tree import (
 
 _ARITHMETIC = ("addition", "product")
 _ATOMS = (Compare, Independent)
+_INDEXED = re.compile(r"(E)_([0-9]+)[(\[]")
 _SHORT = 20  # more terms than this are never meant to stand under one `sum` without brackets
 _CERTIFIED = "problem"  # the text of a certificate, which an earlier release may have printed
 
@@ -68,6 +71,22 @@ def product(node: Node, names: Names) -> None:
                 names.remark(
                     factor, f"multiplies the quotient, and is no part of the divisor {divisor.quoted}"
                 )
+
+
+def factors(node: Node, names: Names, bound: Sequence[str]) -> None:
+    """Outside events. A PDF may drop the sign of a sum, and leave its index."""
+    for word, _ in adjacent(node):
+        found = names.symbol(word.text) if word.kind == "NAME" else None
+        if found and found not in map(names.symbol, bound):
+            names.remark(word, f"is a factor, at each of its values; a sum over them is `sum_{word.text}`")
+
+
+def indexed_measure(node: Node, names: Names) -> None:
+    """E_1[Y] may be under a treatment, in a population or at a time."""
+    found = _INDEXED.match(node.source.text, node.start) if node.kind == "NAME" else None
+    if found and node.text not in names and found[1] not in names:
+        example = f"{found[1]}_{{{names.treatment or 'X'}={found[2]}}}"
+        raise node.error(f"{node.quoted} does not say which variable is set: write {example}, or a condition")
 
 
 def addition(node: Node, terms: Sequence[Expr], names: Names, bound: Sequence[str]) -> None:
@@ -138,7 +157,7 @@ def connectives(node: Node, names: Names, *, in_mechanism: bool = True) -> None:
         ):
             names.remark(node, f"is parted at its {sign.quoted}, which binds more loosely than `+` and `=`")
         if number.kind == "NUMBER" and sign.span.text == "=>":
-            _refuse(sign, "`=>` is `implies`; at least is `>=`")
+            _refuse(sign, AT_LEAST)
         while before.kind in ("conjunction", "disjunction", "negation"):
             before = before.children[-1]
         is_value = number.kind in ("NUMBER", "braces") and number.bare().kind == "NUMBER"
@@ -181,7 +200,7 @@ def events(node: Node, names: Names) -> None:
     """In Y = X xor Z a connective was meant to bind more tightly than `=`."""
     connectives(node, names, in_mechanism=False)
     parts = node.children
-    if len(parts) == 3 and parts[1].span.text == "||" and _may_intervene(parts[0], parts[2], names):
+    if len(parts) == 3 and parts[1].span.text == "||" and _may_intervene(parts[0], parts[2]):
         names.remark(parts[1], "is `or`; for other meanings there are `| do( )` and `abs( )`")
     for left, sign, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
         if left.kind == right.kind == "NUMBER":
@@ -198,11 +217,10 @@ def events(node: Node, names: Names) -> None:
                 names.remark(word, f"is an event of its own, and no part of {test.quoted}")
 
 
-def _may_intervene(left: Node, right: Node, names: Names) -> bool:
+def _may_intervene(left: Node, right: Node) -> bool:
     """As Lauritzen's P(y || x) and P(Y=1 || X=1) do. Code has `==`, and X=0 || X=1 has one variable."""
     first, second = ((side.children or [side])[0].text for side in (left, right))
-    is_plain = first == second != "" or (right.kind != "comparison" and names.is_proposition(second))
-    return not is_plain and "==" not in right.span.text
+    return not first == second != "" and "==" not in right.span.text
 
 
 def truth_values(node: Node, found: Expr, names: Names, domains: Domains) -> None:
@@ -254,6 +272,11 @@ def measure(node: Node, subjects: Sequence[Node], conditions: Sequence[Node], na
             _refuse(item, f"{item.quoted} does not say which variable has this value; write X={item.text}")
         if item.kind == "NUMBER":
             names.remark(node, "takes 1 as true and 0 as false, and neither as the value of a variable")
+    for item in (item for item in node.children[-1].children if item.kind == "comparison"):
+        left, sign, right = item.children[:3]
+        is_arrow = sign.kind == "=" and sign.text in ("<-", "←")
+        if is_arrow and names.is_proposition(left.text) and right.bare().kind != "NUMBER":
+            names.remark(item, f"sets {left.text}, and is no implication")
     first = subjects[0] if subjects else node
     if node.children[0].text == "E" and first.kind == "comparison":
         left, sign = first.children[:2]

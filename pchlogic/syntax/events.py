@@ -164,6 +164,8 @@ class EventResolver(OutcomeResolver):
             elif parts[-1].kind in _FACTORS and part.kind in _FACTORS and not _is_an_index(parts[-1], part):
                 self.adjoined += (part,)
                 parts.append(part)
+            elif parts[-1].kind == "brackets" and self.names.is_proposition(name := parts[-1].bare().text):
+                raise parts[-1].error(f"write [{name}=1] before a bracket to intervene, or `*` to multiply")
             else:
                 raise _no_sign(part)
         return super().product(replace(node, children=parts)) if parts[1:] else self.expr(parts[0])

@@ -242,7 +242,9 @@ def _unexpected(token: Node, before: list[Node], parser: Any) -> InputError:
     if token.kind == "+" and last.kind == "--":
         return token.error(_IGRAPH)
     if token.kind in ("~", "(") and "--" in kinds and "~" in token.source.text[token.start :].split("\n")[0]:
-        return token.error("a graph is given by its arrows: R's `Y ~ X + Z` is `{X, Z} -> Y`")
+        return token.error(
+            "a graph is given by its arrows: R's `Y ~ X + Z` is `{X, Z} -> Y`, and `X ~~ Y` is `X <-> Y`"
+        )
     is_no_law = last.kind == "not" or token.kind == "=" or (earlier.kind, token.kind) == (")", "NAME")
     if token.span.text == "~" or (last.span.text == "~" and is_no_law):
         return token.error(spellings.TILDE)

@@ -113,6 +113,9 @@ def _stroke(tokens: list[Node], place: int) -> None:
 def _independence(tokens: list[Node], place: int) -> None:
     """The sign is often set as two. A list beside it gets its braces, unless it lies between two signs."""
     sign, before, after = tokens[place], tokens[place - 1], tokens[place + 1]
+    if (before.kind, after.kind) == ("{", "}") and tokens[place - 2].kind == "\\not":
+        del tokens[place + 1], tokens[place - 1]  # the sign moves to the place that comes next
+        return
     if after.start == sign.end and after.kind in ("word", "_{") and after.text.startswith("_"):
         end = _past(tokens, place + 1, 1)
         if "".join(token.text for token in tokens[place + 1 : end]) not in ("_P", "_{P}"):

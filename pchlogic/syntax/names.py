@@ -226,6 +226,8 @@ class Names:
 
     def hint(self, word: str, known: Iterable[str]) -> str:
         """To end a message on an unknown word, which may be several that have run together."""
+        if "_" in word and self.symbol(joined := word.replace("_", "")):
+            return f"; did you mean `{joined}`?"
         names = sorted({*self.domains, *map(str.lower, self.domains)}, key=len, reverse=True)
         piece = f"(?:{'|'.join(map(re.escape, names))})[_0-9']*+"
         is_varied = names and len(set(word.lower())) > 1

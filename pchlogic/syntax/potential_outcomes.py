@@ -82,7 +82,10 @@ class OutcomeResolver(Resolver):
             return self.subscript(base, items)
         stem = (base.children or [base])[0].text.partition("_")[0]
         symbols = (w for w in raised.walk() if w.text not in self.names and self.names.symbol(w.text))
-        if stem in self.domains and any(symbols):
+        for item in (item for item in items if item.kind == "NAME" and item.text not in self.names):
+            if not self._is_setting(item) and self.names.symbol(item.text.replace("_", "")):
+                raise self.names.unknown(item)
+        if stem in self.domains and (any(symbols) or any(item.kind == "comparison" for item in items)):
             raise node.error(
                 "an exponent must be a rational number, and a potential outcome names all that is set "
                 f"in one index, as in {stem}_{{Z=z, X=1-x}}"
@@ -108,7 +111,7 @@ class OutcomeResolver(Resolver):
             self.names.remark(node, "is a potential outcome, and no product")
         inner = (part for part in walk(called) if isinstance(part, Outcome) and part is not called)
         multiplies = base.text == self.names.treatment and any(base.text in dict(o.settings) for o in inner)
-        if multiplies or (not settings and self._may_be_factor(base, group.children[0])):
+        if multiplies or (not settings and self._may_be_factor(base, group.children)):
             raise node.error(f"{node.quoted} may be a product: write `*`, or a subscript")
         return called
 
@@ -145,6 +148,13 @@ class OutcomeResolver(Resolver):
         if _is_run(index):
             example = f"{base}_{{X={index[0]}, M={index[1]}}}"
             return node.error(f"`{index}` may be several values: say which variable is set, as in {example}")
+        if base not in self.names and (symbol := self.names.symbol(base)):
+            name, treatment = symbol.variable, self.names.treatment
+            setting = f"({index})" if treatment else f"_{{{'Z' if name == 'X' else 'X'}={index}}}"
+            other = "" if name == treatment else f", and a potential outcome {name}{setting}"
+            return node.error(
+                f"{base} is a value of {name}, and takes no number: an event is {name}={index}{other}"
+            )
         hint = "" if self.names.treatment else ", or name it once with `treatment X`"
         power = f"; a power is {base}**{index}" if node.kind == "power" else ""
         return node.error(
@@ -160,8 +170,15 @@ class OutcomeResolver(Resolver):
         )
         return symbol or item.kind == "comparison" or is_regime(item, self.names.regimes)
 
-    def _may_be_factor(self, base: Node, first: Node) -> bool:
-        """As in Y(D * Z), or in the A(B & C) of propositions."""
+    def _may_be_factor(self, base: Node, items: list[Node]) -> bool:
+        """As in Y(D * Z), in Z(Y(1)) where Y is not known to affect Z, or in the A(B & C) of propositions."""
+        first = items[0]
+        inner = (first.children or [first])[0].text.partition("_")[0]
+        nests = len(items) == 1 and first.text not in self.names and inner in self.domains
+        if nests and base.text != "Y" and base.text in self.domains:
+            is_idle = not self.names.may_affect(inner, base.text)
+            if is_idle or (inner == "Y" and self.names.parents is None):
+                return True
         words = [word.text for word in first.walk() if word.text in self.domains]
         return bool(words) and (
             first.kind == "product" or all(map(self.names.is_proposition, [base.text, *words]))

@@ -23,6 +23,7 @@ IN_BRACES = "several variables beside `_||_` go in braces, as in {Y, W} _||_ X, 
 DENIAL = "this stroke is read only on `=`, `in` and `_||_`; write `not` before the whole relation"
 PROVISOS = frozenset({"if", "only if", "where", "when", "whenever", "provided", "provided that", "given"})
 PROVISO = "a condition on a claim is written with `implies`, as in `P(x) > 0 implies ...`"
+AT_LEAST = "`=>` is `implies`; at least is `>=`"
 STAR = "a starred value is written a^*, as in Y_{a^*, m}"
 NESTED = (
     "cannot stand inside an event, which speaks of one unit's variables: P( ) and E[ ] do not nest, "

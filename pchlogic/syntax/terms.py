@@ -23,7 +23,7 @@ from pchlogic.syntax.policies import covering
 from pchlogic.syntax.potential_outcomes import splits
 from pchlogic.syntax.regimes import model_variables
 from pchlogic.syntax.resolver import Hint, Resolver, assigns
-from pchlogic.syntax.spellings import MOMENTS
+from pchlogic.syntax.spellings import AT_LEAST, MOMENTS
 from pchlogic.syntax.stages import by_stages
 from pchlogic.syntax.surface import Node, blaming
 from pchlogic.syntax.text import text
@@ -55,6 +55,7 @@ from pchlogic.syntax.tree import (
 Sort: TypeAlias = Literal["term", "formula", "either"]
 
 LAYERS = {"L1": 1, "L2": 2, "L3": 3}
+_TERMS = ("prob", "mean", "addition", "product", "fraction", "power", "signed")
 
 
 def resolve(node: Node, names: Names, sort: Sort = "either", *, collapses: bool = False) -> Expr:
@@ -188,6 +189,8 @@ class _TermResolver(Resolver):
                 f"{number.quoted} is no formula: write `min( , )`, `max( , )` or `in {{0, 1}}`"
             )
         match node.bare():
+            case Node("implication", [left, sign, *_]) if sign.span.text == "=>" and left.kind in _TERMS:
+                raise sign.error(AT_LEAST)
             case Node("call", [Node(_, _, "abs") as bar, Node(_, [Node("NAME", _, name)])]) if (
                 bar.span.text != "abs" and name in self.domains and name not in self.bound
             ):
@@ -233,6 +236,7 @@ class _TermResolver(Resolver):
             return symbol
         if name in self.names.regimes:
             raise node.error(f"{node.quoted} is a regime, which stands in `do( )` or in a subscript")
+        doubts.indexed_measure(node, self.names)
         if name in self.names or _speaks_of_units(name, self.names):
             raise _outside(node)
         return self.named_value(node, hint)
@@ -248,6 +252,7 @@ class _TermResolver(Resolver):
                 raise left.error(
                     f"{left.quoted} is no function: write P( ) for a probability, or `*` to multiply"
                 )
+        doubts.factors(node, self.names, self.bound)
         return super().product(node)
 
     def power(self, node: Node) -> Expr:

@@ -309,3 +309,50 @@ def test_the_dot_of_igraph_goes_by_its_names():
 def test_an_edge_that_gml_would_pass_over_is_refused(rest):
     with pytest.raises(InputError, match="directly in its `graph`"):
         edges(f"graph [ directed 1 {NODES} {rest}")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "X, Z -> Y; Z -> X",
+        "Z -> X, Y",
+        "heart rate -> Y",
+        "Z -> {X Y}, W",
+        "W, {X Z} -> Y",
+        "Z, X -> Y <-> Z",
+    ],
+)
+def test_a_node_is_not_left_beside_its_edge(body):
+    with pytest.raises(InputError, match="outside the edge beside it"):
+        read_graph(f"dag {{ {body} }}", "g")
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("digraph { Z -> X, M -> Y }", "each of `X, M`"),
+        ("digraph { heart rate -> Y }", "leaves heart outside"),
+        ("dag { X -> heart rate -> Y }", "`heart rate` is two nodes"),
+        ('dag { "Unmeasured confounder" -> {X Y} }', "whatever its name says"),
+        ("digraph { 0 [name=Z]; 0 -> 1 }", "labelled Z is 0"),
+        ("digraph { X [observed=True]; U -> X }", "observed like X: U."),
+        ("digraph { U [style=dashed, observed=true]; U -> X }", ""),
+        ('digraph { Z -> X; X -> Y [label="b"] }', ""),
+        ("dag { Age -> X; age -> Y }", "`Age` and `age` are two nodes"),
+        ("dag { U [latent]; U1 -> {X Y} }", "confounds nothing"),
+        ("digraph { A, B -> C, D }", ""),
+        ("dag { X Y X -> Y; W\n Z -> Y\n V }", ""),
+        ("dag { age -> tar tar -> cancer age -> cancer }", ""),
+    ],
+)
+def test_notes_on_what_is_typed_by_hand(text, note):
+    assert [note in each for each in read_graph(text, "g").notes] == [True] * bool(note)
+
+
+def test_python_values_that_are_no_list_of_arrows_are_refused():
+    networkx = pytest.importorskip("networkx")
+    arc = networkx.DiGraph([("X", "Y", {"dir": "both"})])
+    for graph in (networkx.Graph(arc).edges, arc.edges, ["ZX", "XY"], ("X", "Y"), {"Z": ["X", "Y"]}.items()):
+        with pytest.raises(InputError):
+            graph_texts(graph)
+    assert graph_texts(networkx.DiGraph([("X", "Y")]).edges) == ["X -> Y"]

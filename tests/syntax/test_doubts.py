@@ -22,6 +22,10 @@ REFUSED = {
     "may set the variable": ["P(Y=1 | X<-1)"],
     "may be a product": ["P(A(not B))"],
     "several values": [r"P(W \in \{0\} \cup \{1\})", "P(W = (0 or 1))"],
+    "write [A=1] before": ["P([A](B or X=1))"],
+    "an event is X=0": ["P(y | x^0)"],
+    "at least is": ["P(y) => 0.5", "P(y) - P(x) => P(z)"],
+    "write E_{X=1}": ["E_1[Y]"],
     "may be a range": ["P(x) = 0.2–0.4"],
     "an interval is": ["P(x) in {0..1}"],
     "equation number": ["P(x) = P(y)(3)"],
@@ -76,7 +80,7 @@ REFUSED = {
     "take no mark": ["P*(y | x)", "P^*(y)", "E'[Y]"],
     "directly after its letter": [r"P(y_{x'}' \mid x, y)", "P(y_{x}')"],
     "claims need `and`": ["Y ⊥ X | Z, W ⊥ X | Z"],
-    "in one index": ["E[Y^{1-x}]", "E[Y_z^x]", "E[Y_{z}^{x}]"],
+    "in one index": ["E[Y^{1-x}]", "E[Y_{X=1}^{Z=0}]", "E[Y_z^x]", "E[Y_{z}^{x}]"],
     "`Y(1)` does not say": ["E[Y(1)]"],
     "`Y_{1, z}` does not say": ["E[Y_{1, z}]"],
     "no factor follows": ["P(y_x*|x)", "P(y_{x}*|x)"],
@@ -90,6 +94,11 @@ REFUSED = {
     [
         *((f"{PLAIN} {written}", cause) for cause, listed in REFUSED.items() for written in listed),
         (f"{TREATED} E[Y(D * Z)]", "may be a product"),
+        *((f"{TREATED} E[Z({y})]", "may be a product") for y in ("Y(1)", "Y_1", "Y^1")),
+        ("graph D -> M -> W; treatment D; explain E[M(W(1))]", "may be a product"),
+        (f"{TREATED} E[y(1) - y(0)]", "a potential outcome Y(1)"),
+        ("var A0, A1, Y; explain E[Y^{a_0, a_1}]", "did you mean `a0`"),
+        ("graph X ~~ Y", "`X <-> Y`"),
         ("var X, D in {x, y}; explain sum_x P(X=x)", "bound, and a value too"),
         (f"{TREATED} E[Y_{{d*z}}]", "a starred value"),
         (f"{TREATED} E[Z^3]", "a power is Z**3"),
@@ -108,6 +117,9 @@ def test_a_likely_slip_is_refused(source, cause):
 
 
 NOTED = {
+    "a sum over them is `sum_z`": ["P(y | do(x)) = z P(y | x, z)P(z)", "z [P(y | z) - P(z)]"],
+    "is no implication": [r"P(A | B \leftarrow A)"],
+    "for other meanings there are": ["P(B || A)"],
     "not for the variable": ["E[Y * x]", "P(x > y)", "E[x * y]", "E[y^2]", "Var[x + y]", "P(Y=1 | x = z)"],
     "an index such as 1 is no value": ["P(y | x_1) > P(y | x_0)"],
     "the event is A": ["P(a | b)"],
@@ -214,7 +226,7 @@ def test_what_the_first_release_defined_keeps_its_meaning_and_is_noted(written, 
         "P(y | do(x)) = sum_z P(z | x) sum_{x'} P(y | x', z) P(x')",
         "P(y'_x' | x, y) <= min(1, P(Y_x'=1) / P(x) * 2)",
         "P(x)+P(y)−1 <= 1−P(x) + P(y) − 1 + 2*P(z)-1",
-        "P(W=0 || W=1) + P(X==1 || Y==1) + P(A || B) + E[Y_x*Z]",
+        "P(W=0 || W=1) + P(X==1 || Y==1) + E[Y_x*Z]",
         "E[W] = sum_w w P(w) >= P(W > w) P(0 < W <= 2)",
         "P(x) > 0 implies P(A and X=1 | do(Z=1), x) <= 1",
     ],
@@ -400,6 +412,7 @@ def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
         ("P(Y=1 | Ak−1=0) >= 0", {}, "not A with an index"),
         ("P(Y > 5) = 0", {}, "never holds"),
         ("E[Y(t) | D=t] = E[Y | D=t]", {"treatment": "D"}, "setting a variable T"),
+        ("E[Y(1, M)] >= 0", {"treatment": "D"}, "for its natural one"),
         ("P_m(y | x) >= 0", {}, "is no label"),
         ("P(y) >= 0", {"graph": "pdag { X -- Y }"}, "hidden causes"),
     ],
@@ -412,6 +425,9 @@ def test_the_answer_states_what_was_taken_for_granted(claim, options, reading):
     ("claim", "options", "cause"),
     [
         ("E[Y1i | Di=1] = E[Yi | Di=1]", {}, "index of a unit"),
+        ("E[Y^{a_0, a_1}] >= 0", {"graph": "A0 -> A1 -> Y"}, "did you mean `a0`"),
+        ("E[y_1 - y_0] >= 0", {"treatment": "D"}, "written Y_1"),
+        ("E_1[Y] >= 0", {"treatment": "D"}, "write E_{D=1}"),
         ("P(D1 >= D0) = 1", {"treatment": "Z"}, "a potential outcome"),
         (
             "P(y) >= 0",
@@ -423,3 +439,8 @@ def test_the_answer_states_what_was_taken_for_granted(claim, options, reading):
 def test_a_likely_slip_is_refused_without_a_file(claim, options, cause):
     with pytest.raises(InputError, match=cause):
         pchlogic.check(claim, **options)
+
+
+def test_a_stroke_may_have_its_sign_in_braces():
+    written = (r"X, Z \centernot{\perp\!\!\!\perp} Y", "not {X, Z} _||_ Y")
+    assert len({load(f"{PLAIN} {each}").questions[0].command.expr for each in written}) == 1

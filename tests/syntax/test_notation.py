@@ -128,7 +128,7 @@ REFUSALS = [
     (PLAIN, "E[Y_{X=1}=1 - Y_{X=0}=1]", "brackets around each event"),
     (PLAIN, "sum_{x=0}^2 P(x)", "not a value of X"),
     (PLAIN, "sum_{w>0}^2 P(w)", "has a lower one"),
-    (PLAIN, "P(Y = y^1)", "which variable is set"),
+    (PLAIN, "P(Y = y^1)", "an event is Y=1"),
     (TREATED, "E[D(1)]", "which variable is set"),
     (TREATED, "E[Y_{01}]", "which variable is set"),
     (TREATED, "E[Y_{M=0}^2]", "a power is Y_{M=0}**2"),
