@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 
 from pchlogic import limits
 from pchlogic.api import frames
+from pchlogic.documents.drawing import marks_in
 from pchlogic.documents.loader import load
 from pchlogic.documents.sheets import Sheet, Sheets
 from pchlogic.documents.writer import node_text
@@ -90,8 +91,10 @@ def graph_texts(graph: Edges) -> list[str]:
         raise InputError(f"a `{type(graph).__name__}` is not read: give its edges by name, or save it as GML")
     if re.fullmatch("(Multi)?Edge(Data)?View", type(graph).__name__):
         raise InputError("these edges are of an undirected graph; the graph must be directed")
-    if isinstance(graph, Mapping) and any("dir" in said for said in graph.values()):
-        raise InputError("the edges alone lose their `dir`: give the graph itself")
+    if isinstance(graph, Mapping):
+        nodes = getattr(getattr(graph, "_graph", None), "nodes", {})  # networkx has no public way back
+        if any("dir" in said for said in graph.values()) or any(map(marks_in, nodes.values())):
+            raise InputError("the edges alone lose `dir` and the marks of the nodes: give the graph itself")
     parts = [part if isinstance(part, str) else _arrow(part) for part in graph]
     are_letters = all(len(part) == 2 and part.isalpha() for part in parts)  # as graphviz takes ['AB', 'BC']
     is_pair = isinstance(graph, tuple) and len(parts) == 2 and all(map(str.isidentifier, parts))
@@ -104,7 +107,7 @@ def _arrow(pair: Any) -> str:
     """A third item may be a weight or a kind of edge, and a set has no direction."""
     if not isinstance(pair, Iterable) or isinstance(pair, Set | Mapping) or len(ends := list(pair)) != 2:
         raise InputError(f"{pair!r} is no (parent, child) pair; give any other edge as text, such as X <-> Y")
-    if any(end is None or isinstance(end, list | tuple | Set | Mapping) for end in ends):
+    if any(isinstance(end, None | float | list | tuple | Set | Mapping) for end in ends):
         raise InputError(f"each end of {pair!r} must be one name; give a (parent, child) pair for each arrow")
     return " -> ".join(name_text(str(node)) for node in ends)
 

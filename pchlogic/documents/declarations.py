@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pchlogic import limits
 from pchlogic.documents.decoding import NOWHERE, read_text
-from pchlogic.documents.drawing import Drawn, DrawnPattern
+from pchlogic.documents.drawing import Drawn, DrawnPattern, called_unseen
 from pchlogic.documents.scope import Scope, acyclic_union
 from pchlogic.errors import InputError, Span
 from pchlogic.graphs.patterns import LINKS, Pattern
@@ -136,8 +136,8 @@ def graph_of(graph: Node, directory: Path) -> Diagram:
     return Diagram(nodes, arrows, arcs)
 
 
-def lone_names(graph: Node) -> tuple[str, ...]:
-    """Notes on `Z -> X, Y` and `X, Z -> Y`, where the lone name may be meant as a child or a parent."""
+def notes_on(graph: Node) -> tuple[str, ...]:
+    """In `Z -> X, Y` the lone name may be meant as a child, and a node `Unmeasured` as latent."""
     paths = [path for path in graph.children if path.kind == "path"]
     lone = {word.text: word for path in paths if len(path.children) == 1 for word in words_of(path)}
     joined = {word.text for path in paths if len(path.children) > 1 for word in words_of(path)}
@@ -149,7 +149,8 @@ def lone_names(graph: Node) -> tuple[str, ...]:
         for word in words_of(path)
     }
     idle = [] if joined <= lone.keys() else [lone[name].quoted for name in lone if name in joined | beside]
-    return tuple(f"The lone {name} in `graph` adds no edge; a group is `A -> {{B, C}}`." for name in idle[:1])
+    notes = (f"The lone {name} in `graph` adds no edge; a group is `A -> {{B, C}}`." for name in idle[:1])
+    return (*notes, *called_unseen(sorted(joined), "write `<->` or a `latent` statement"))
 
 
 def rival_diagram(graph: Node, scope: Scope, directory: Path, *, like: bool = False) -> Diagram:

@@ -9,7 +9,7 @@ import graphlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -193,10 +193,9 @@ class Drawing:
         unmarked = {
             name: _manner(said, said.get("label") == "")
             for name, (_, said) in self.nodes.items()
-            if not any(value and _LIKE_A_MARK.fullmatch(key) for key, value in said.items())
+            if not marks_in(said)
         }
-        for name in filter(_UNSEEN.search, unmarked):
-            yield f"{name} is observed, whatever its name says. Else mark it [latent]."
+        yield from called_unseen(unmarked, "mark the node [latent]")
         vouched = [n for n, said in seen.items() if said.get("observed") and not _looks(n, said, broken[n])]
         if vouched and unmarked:
             yield f"Unmarked, and observed like {vouched[0]}: {_few(unmarked)}. Else say latent=true."
@@ -221,6 +220,8 @@ class Drawing:
             other = spelled.setdefault(re.sub(r"(?<=\D)[ _.-]", "", name.casefold()), name)
             if other != name:
                 yield f"`{other}` and `{name}` are two nodes."
+            elif re.search("->|<-|^[-.]+$", name) or (name not in joined and name in _MARKS):
+                yield f"`{name}` is the name of a node, and no edge or mark."
             elif name in latent and name not in joined:
                 yield f"The latent {name} has no edge, so it confounds nothing."
 
@@ -323,6 +324,16 @@ def _unlike(drawn: Sequence[tuple[str, frozenset[object]]]) -> str:
 
 def _few(names: Collection[str]) -> str:
     return ", ".join(list(names)[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+
+
+def marks_in(attributes: Mapping[str, object]) -> list[str]:
+    return [key for key, value in attributes.items() if value != "" and _LIKE_A_MARK.fullmatch(str(key))]
+
+
+def called_unseen(names: Iterable[str], advice: str) -> list[str]:
+    """A note on observed nodes with names such as `Unmeasured confounder`."""
+    found = _few([name for name in names if _UNSEEN.search(name)])
+    return [f"Observed, whatever the name says: {found}. Else {advice}."] if found else []
 
 
 def refuse_marks(attributes: Mapping[str, str], span: Span) -> None:

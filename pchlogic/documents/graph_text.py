@@ -17,7 +17,7 @@ from functools import cached_property
 from lark import Token, Tree
 
 from pchlogic import limits
-from pchlogic.documents.drawing import SHORT_MARKS, Drawing, Drawn, Stroke, refuse_marks
+from pchlogic.documents.drawing import SHORT_MARKS, Drawing, Drawn, Stroke, marks_in, refuse_marks
 from pchlogic.documents.formats import parse_tree, span_of, subtrees, tokens
 from pchlogic.errors import InputError, Span
 from pchlogic.kernel import budget
@@ -100,8 +100,16 @@ class _Reader:
                 runs[-1].append(listed)
         for before, after in itertools.pairwise(runs):
             has_edge = any(isinstance(part, Token) and part != "," for part in (*before, *after))
-            if has_edge and before and after and (written := self.side_by_side(before[-1], after[0])):
+            written = self.side_by_side(before[-1], after[0]) if before and after else ""
+            if written and has_edge:
                 self.doubt(before, after, written)
+            elif written and len(before) == 1 and isinstance(last := after[-1], Tree):
+                marks = marks_in(self.attributes(last)) if last.data == "attributes" else ()
+                if marks and (lone := _word(before[0])):
+                    cause = f"`{marks[0]}` marks only the last of `{written}`; give each node its own mark"
+                    if "," in written:
+                        raise InputError(f"{cause}, or write `;`", self.span(lone))
+                    self.drawing.remarks.setdefault("mark", f"{cause}.")
 
     def side_by_side(self, *ends: Tree[Token] | Token) -> str:
         """The text of two ends, if only blanks and commas part them. Of a group it has just the brace."""
@@ -170,7 +178,10 @@ class _Reader:
             refuse_marks(own, self.span(tokens(listed)[0]))
         else:
             for name in itertools.chain(*ends[0]):
-                self.drawing.nodes[name][1].update(own)
+                (said := self.drawing.nodes[name][1]).update(own)
+                for key in (key for key in marks_in(graph.defaults["node"]) if key not in said):
+                    remark = f"{name} is first named before `node [{key}]`, so it does not have that mark."
+                    self.drawing.remarks.setdefault("default", remark)
 
     def refuse_circle(self, link: Token) -> None:
         """dagitty would read `A o-> B` as a lone A and an arrow from a node `o`."""
@@ -185,9 +196,10 @@ class _Reader:
         if tree.data == "node":  # the rest is a port: where an edge touches the node
             if rest and self.drawing.dagitty:
                 raise InputError("a name with `:` needs quotes", self.span(tokens(first)[0]))
-            return {
-                self.drawing.node(_name(first), graph.defaults["node"], self.span(tokens(first)[0])): None
-            }
+            name = self.drawing.node(_name(first), graph.defaults["node"], self.span(tokens(first)[0]))
+            if rest and not re.fullmatch("[ns]?[ew]?|[c_]", port := _name(rest[0])):
+                self.drawing.remarks.setdefault("port", f"`{name}:{port}` is the node {name}, at a port.")
+            return {name: None}
         part = graph.part(_name(first) if rest else id(tree))
         self.body(rest[0] if rest else first, part, depth + 1)
         # A cluster's name and caption describe its nodes, wherever those were first met.

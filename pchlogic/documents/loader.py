@@ -229,7 +229,7 @@ class _Loading:
             case "edges":
                 read = declarations.class_of if parts[0].kind == "like" else declarations.graph_of
                 scope.draw(read(parts[-1], self.directory), statement, declarations.words_of(parts[-1]))
-                if notes := declarations.lone_names(parts[-1]):
+                if notes := declarations.notes_on(parts[-1]):
                     scope.say(replace(scope.said, notes=scope.said.notes + notes))
                 for name, regime in scope.names.regimes.items():
                     check_acyclic(regime, scope.names, statement, f"with these arrows, the regime `{name}`")

@@ -333,13 +333,18 @@ def test_a_node_is_not_left_beside_its_edge(body):
         ("digraph { Z -> X, M -> Y }", "each of `X, M`"),
         ("digraph { heart rate -> Y }", "leaves heart outside"),
         ("dag { X -> heart rate -> Y }", "`heart rate` is two nodes"),
-        ('dag { "Unmeasured confounder" -> {X Y} }', "whatever its name says"),
+        ('dag { "Unmeasured confounder" -> {X Y} }', "whatever the name says"),
         ("digraph { 0 [name=Z]; 0 -> 1 }", "labelled Z is 0"),
         ("digraph { X [observed=True]; U -> X }", "observed like X: U."),
         ("digraph { U [style=dashed, observed=true]; U -> X }", ""),
         ('digraph { Z -> X; X -> Y [label="b"] }', ""),
         ("dag { Age -> X; age -> Y }", "`Age` and `age` are two nodes"),
         ("dag { U [latent]; U1 -> {X Y} }", "confounds nothing"),
+        ("dag { U V [latent]; {U V} -> {X Y} }", "only the last of `U V`"),
+        ("digraph { U -> {X Y}; node [latent=true]; U }", "does not have that mark"),
+        ("digraph { A:B -> Y }", "at a port"),
+        ("dag { X < - > Y }", "no edge or mark"),
+        ("dag { adjusted Z; Z -> Y }", "no edge or mark"),
         ("digraph { A, B -> C, D }", ""),
         ("dag { X Y X -> Y; W\n Z -> Y\n V }", ""),
         ("dag { age -> tar tar -> cancer age -> cancer }", ""),
@@ -349,10 +354,25 @@ def test_notes_on_what_is_typed_by_hand(text, note):
     assert [note in each for each in read_graph(text, "g").notes] == [True] * bool(note)
 
 
+def test_a_mark_is_not_lost_in_silence():
+    with pytest.raises(InputError, match="only the last of `U, V`"):
+        read_graph("dag { U, V [latent]; {U V} -> {X Y} }", "g")
+    assert "whatever the name says" in load("graph Unmeasured -> {X, Y}").theory.notes[0]
+
+
 def test_python_values_that_are_no_list_of_arrows_are_refused():
     networkx = pytest.importorskip("networkx")
     arc = networkx.DiGraph([("X", "Y", {"dir": "both"})])
-    for graph in (networkx.Graph(arc).edges, arc.edges, ["ZX", "XY"], ("X", "Y"), {"Z": ["X", "Y"]}.items()):
+    hidden = networkx.DiGraph([("U", "X")])
+    hidden.nodes["U"]["latent"] = True
+    for graph in (
+        networkx.Graph(arc).edges,
+        arc.edges,
+        hidden.edges,
+        ["ZX", "XY"],
+        ("X", "Y"),
+        {"Z": ["X", "Y"]}.items(),
+    ):
         with pytest.raises(InputError):
             graph_texts(graph)
     assert graph_texts(networkx.DiGraph([("X", "Y")]).edges) == ["X -> Y"]
