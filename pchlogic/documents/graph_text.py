@@ -133,7 +133,7 @@ class _Reader:
                     f"`{written}` leaves {lone} outside the edge beside it: several nodes go in braces, "
                     "as in `{A B} -> C`, a name with a blank in quotes, and a lone node after `;`"
                 )
-                if self.drawing.dagitty:
+                if self.drawing.dagitty and "," in written:  # a blank is dagitty's usual separator
                     raise InputError(cause, self.span(lone))
                 self.drawing.remarks.setdefault("blank", f"{cause}.")
                 return

@@ -316,7 +316,6 @@ def test_an_edge_that_gml_would_pass_over_is_refused(rest):
     [
         "X, Z -> Y; Z -> X",
         "Z -> X, Y",
-        "heart rate -> Y",
         "Z -> {X Y}, W",
         "W, {X Z} -> Y",
         "Z, X -> Y <-> Z",
@@ -332,6 +331,7 @@ def test_a_node_is_not_left_beside_its_edge(body):
     [
         ("digraph { Z -> X, M -> Y }", "each of `X, M`"),
         ("digraph { heart rate -> Y }", "leaves heart outside"),
+        ("dag { heart rate -> Y }", "leaves heart outside"),
         ("dag { X -> heart rate -> Y }", "`heart rate` is two nodes"),
         ('dag { "Unmeasured confounder" -> {X Y} }', "whatever the name says"),
         ("digraph { 0 [name=Z]; 0 -> 1 }", "labelled Z is 0"),

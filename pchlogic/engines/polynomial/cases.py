@@ -7,6 +7,8 @@ from dataclasses import replace
 from pchlogic.engines.polynomial.orthant import Form, Lemma, Orthant, Swell, derived, direction, factors
 from pchlogic.engines.polynomial.support import squeeze
 from pchlogic.kernel import budget
+from pchlogic.kernel.polynomials import constant
+from pchlogic.kernel.rules import Fact
 
 
 class Closed(Exception):
@@ -49,6 +51,12 @@ class Case:
                 raise Closed(orthant.absurd(lemma))
         elif lemma.direction < 0 and (sign := orthant.evident(lemma.form)) and (sign.strict or lemma.strict):
             raise Closed(orthant.absurd(lemma, sign))
+        elif lemma.relation == "=" and lemma.direction > 0:
+
+            def opposite() -> Fact:
+                return orthant.prover.combine([(constant(-1), [lemma.fact])], None)
+
+            self._test(derived(-lemma.form, "=", [lemma], opposite))
 
     def sign(self, form: Form) -> Lemma | None:
         """What is known of a polynomial or its opposite."""
