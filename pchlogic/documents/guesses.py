@@ -18,6 +18,7 @@ _OTHER_FUNCTIONS = re.compile(
 )
 _FACTORS = re.compile(r"(?:[ADTWXZ]Y|Y[ADTWXZ])(?![^\W_])|[A-Z][I1][(\[][^)\]]*[=<>]")  # XY, YI(A=1)
 _LOST_BAR = re.compile("(?:[A-Za-z]|[Yy][a-z])[0-9]*j(?:do|[A-Za-z][0-9]*)|[XYxy][lI][XYZxyz]")
+_INDEXED = {"R": "indicator of what is missing", "U": "noise", "N": "noise"}  # as R_X and u_y often are
 _ACCENTED = re.compile(".[\u0302-\u0305\u030c\u20d7]")  # a hat, a tilde, a bar, a check or an arrow
 _AS_LATIN = str.maketrans("АВСЕНКМОРТХУасеорхуΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABCEHKMOPTXYaceopxyABEZHIKMNOPTYXo")
 
@@ -49,8 +50,8 @@ def check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) -
         is_usual = name in ((scope.names.treatment,) if scope.names.treatment else (*"ADWXZ",))
         if uses - {"value"} == {"index"} and len(name) == 1 and not is_usual:
             scope.names.remark(place, f"stands for setting a variable {name}, and is no label, time or unit")
-        if name == "R" and place.source.text.startswith("R_", place.start):
-            scope.names.remark(place, "is R under an intervention, and no indicator of what is missing")
+        if name in _INDEXED and place.source.text.startswith("_", place.start + 1):
+            scope.names.remark(place, f"is {name} under an intervention, and no {_INDEXED[name]}")
         if name.isupper() and name.isalpha() and (len(name) == 2 or (len(name) == 3 and name[0] in "UVWXYZ")):
             scope.names.remark(place, f"is one variable, and not the set {{{', '.join(name)}}}")
         is_paired = len(pair) > 1 and pair <= set(guessed) and "column" not in uses
@@ -133,10 +134,9 @@ def _roles(nodes: Sequence[Node], names: Names) -> dict[str, set[str]]:
                 whole = any(item.text in names.domains for item in parts[1].children)
                 whole = whole and not (names.treatment and parts[1].children[0].kind == "NUMBER")  # Y(1, M)
                 places |= dict.fromkeys(parts[1].children, "index") | {parts[0]: "function" * whole}
-            case "product" if [part.kind for part in parts] == ["NAME", "parens"] and parts[0].end == parts[
-                1
-            ].start:
+            case "product" if [part.kind for part in parts] == ["NAME", "parens"] and _touch(*parts):
                 places[parts[0]] = "function" * (parts[1].bare().text in names.domains)
+                places |= dict.fromkeys(parts[1].children, "index")
             case "addition" | "product" | "fraction" | "signed" if places.get(node) != "index":
                 places |= dict.fromkeys(map(Node.bare, parts), "number")
             case "comparison":
@@ -155,6 +155,10 @@ def _roles(nodes: Sequence[Node], names: Names) -> dict[str, set[str]]:
             if symbol := names.symbol(piece):
                 found.setdefault(symbol.variable, set()).add(use)
     return found
+
+
+def _touch(left: Node, right: Node) -> bool:
+    return left.end == right.start
 
 
 def is_name(node: Node) -> bool:

@@ -93,6 +93,9 @@ def addition(node: Node, terms: Sequence[Expr], names: Names, bound: Sequence[st
     """In `sum_z P(y | z) - P(x | z)` the last z is free."""
     ended: set[Symbol] = set()
     typography.addition(node, names)
+    for part in node.children[:-1:2]:  # the odds p/1-p
+        if part.kind == "product" and [each.text for each in part.children[-2:]] == ["/", "1"]:
+            names.remark(part, "is divided by 1 alone; a longer divisor needs brackets")
     for part, term in zip(node.children[::2], terms, strict=True):
         for symbol in (symbol for symbol in free_symbols(term) if symbol in ended) if ended else ():
             names.remark(part, f"is outside the `sum` or `prod` before it, so its {text(symbol)} is free")

@@ -412,6 +412,9 @@ def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
         ("P(Y=1 | Ak−1=0) >= 0", {}, "not A with an index"),
         ("P(Y > 5) = 0", {}, "never holds"),
         ("E[Y(t) | D=t] = E[Y | D=t]", {"treatment": "D"}, "setting a variable T"),
+        ("Y(t) _||_ D", {"treatment": "D"}, "setting a variable T"),
+        ("P(y | x, u_y) >= 0", {}, "no noise"),
+        ("P(Y=1)/1-P(Y=1) >= 0", {}, "divided by 1 alone"),
         ("E[Y(1, M)] >= 0", {"treatment": "D"}, "for its natural one"),
         ("P_m(y | x) >= 0", {}, "is no label"),
         ("P(y) >= 0", {"graph": "pdag { X -- Y }"}, "hidden causes"),
@@ -444,3 +447,9 @@ def test_a_likely_slip_is_refused_without_a_file(claim, options, cause):
 def test_a_stroke_may_have_its_sign_in_braces():
     written = (r"X, Z \centernot{\perp\!\!\!\perp} Y", "not {X, Z} _||_ Y")
     assert len({load(f"{PLAIN} {each}").questions[0].command.expr for each in written}) == 1
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [("+", "valid"), ("-", "invalid")])
+def test_a_sum_goes_on_in_the_third_column(sign, verdict):
+    display = rf"\begin{{eqnarray}} P(y) &=& P(y, x) \\ &&{sign} P(y, x') \end{{eqnarray}}"
+    assert pchlogic.check(display).verdict == verdict
