@@ -105,3 +105,9 @@ def test_a_theory_too_large_for_random_models_still_separates(layers):
     assert found.verdict == "separates"
     first, second = (evaluate(model, found.term) for model in found.models)
     assert (first, second) == found.values and first != second
+
+
+@pytest.mark.parametrize("relation", ["=", "!="])
+def test_a_divisor_of_zero_is_no_identity(relation):
+    found = answer(f"graph X -> Y; assume P(X=1) = 0; find P(Y=1 | X=1) {relation} 1/2")
+    assert found.verdict == "unsat" and "same polynomial" not in " ".join(lines(found))

@@ -14,7 +14,7 @@ from pchlogic.engines.prover.identities import identity
 from pchlogic.engines.prover.models import unmerged
 from pchlogic.engines.prover.premises import Premises
 from pchlogic.engines.prover.search import Search
-from pchlogic.engines.system import Hearsay, System
+from pchlogic.engines.system import Hearsay, System, Unordered
 from pchlogic.engines.tasks import finish
 from pchlogic.kernel import budget, claims, core
 from pchlogic.kernel.claims import Scope
@@ -103,7 +103,7 @@ def _in_any_order(theory: Theory, goal: Formula) -> Fact | None:
         return None
     prover = Prover(Frame(theory, (), touched, None))
     state = Premises(System(prover), (), prover.knowledge((), False))
-    with suppress(budget.GaveUp), budget.within(steps=_CLASH_STEPS):
+    with suppress(budget.GaveUp, Unordered), budget.within(steps=_CLASH_STEPS):
         supposed = prover.goal(goal)
         if (proof := identity(state, supposed)) or theory.diagram is not None:
             return proof

@@ -12,6 +12,7 @@ from pchlogic.documents.writer import statement_text
 from pchlogic.engines.prover.search import Decision
 from pchlogic.kernel import budget
 from pchlogic.kernel.core import Every, Some, denominators
+from pchlogic.kernel.encoding import FALSE
 from pchlogic.kernel.frame import Frame, successors
 from pchlogic.kernel.rules import Fact, Fork, Goal, Refutation
 from pchlogic.kernel.shapes import Atom, shape
@@ -75,7 +76,11 @@ def in_words(refutation: Decision, *, identities: bool = True) -> list[Line]:
 
 
 def _is_identity(end: Fact) -> bool:
-    return bool(end.arguments[0].rule == "part" and end.arguments[0].sign.relation == "!=")
+    """Whether a denied equation, and no proviso, came to 0 != 0. A divisor of 0 gives FALSE itself."""
+    if (sign := end.arguments[0]).rule != "part" or sign.sign.relation != "!=" or sign.says is FALSE:
+        return False
+    divisors = denominators(*(each.formula for each in end.given if isinstance(each, Goal)))
+    return sign.arguments[0].arguments[0].says not in [Atom(term, "!=") for term in divisors]
 
 
 def _cases(proofs: list[Fact]) -> list[Fact]:
