@@ -19,6 +19,7 @@ _OTHER_FUNCTIONS = re.compile(
 _FACTORS = re.compile(r"(?:[ADTWXZ]Y|Y[ADTWXZ])(?![^\W_])|[A-Z][I1][(\[][^)\]]*[=<>]")  # XY, YI(A=1)
 _LOST_BAR = re.compile("(?:[A-Za-z]|[Yy][a-z])[0-9]*j(?:do|[A-Za-z][0-9]*)|[XYxy][lI][XYZxyz]")
 _INDEXED = {"R": "indicator of what is missing", "U": "noise", "N": "noise"}  # as R_X and u_y often are
+_OUTCOMES = ("Y", "D", "M", "S")  # the usual names of what has potential values
 _ACCENTED = re.compile(".[\u0302-\u0305\u030c\u20d7]")  # a hat, a tilde, a bar, a check or an arrow
 _AS_LATIN = str.maketrans("АВСЕНКМОРТХУасеорхуΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABCEHKMOPTXYaceopxyABEZHIKMNOPTYXo")
 
@@ -52,6 +53,8 @@ def check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) -
             scope.names.remark(place, f"stands for setting a variable {name}, and is no label, time or unit")
         if name in _INDEXED and place.source.text.startswith("_", place.start + 1):
             scope.names.remark(place, f"is {name} under an intervention, and no {_INDEXED[name]}")
+        if scope.names.treatment and name not in _OUTCOMES and _is_numbered(name, nodes):
+            scope.names.remark(place, f"is {name} under a treatment; a covariate is written as in {name}1")
         if name.isupper() and name.isalpha() and (len(name) == 2 or (len(name) == 3 and name[0] in "UVWXYZ")):
             scope.names.remark(place, f"is one variable, and not the set {{{', '.join(name)}}}")
         is_paired = len(pair) > 1 and pair <= set(guessed) and "column" not in uses
@@ -69,7 +72,7 @@ def check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) -
             doubt = f"a potential outcome, which is written {place.span.text.upper()}"
         elif "number" in uses and uses <= {"number", "value"} and is_small:
             doubt = "a parameter, which needs a `param`"
-        elif uses == {"value"} and (place.text in ("T", "F", "H") or (len(name) > 1 and name.isalpha())):
+        elif uses == {"value"} and (place.text in (*"TFHOl",) or (len(name) > 1 and name.isalpha())):
             doubt = "a named value, which needs a `var` that lists them all"
         elif uses == {"index"} and len(name) > 1 and name.islower():
             doubt = "a label, where only a setting can stand"
@@ -96,6 +99,12 @@ def check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) -
         raise place.error(
             f"{place.quoted} may be {doubt}. If {name_text(name)} is a variable, declare it (--var)"
         )
+
+
+def _is_numbered(name: str, nodes: Sequence[Node]) -> bool:
+    """Whether it has a number for its subscript, as the covariates L_0 and X_1 do."""
+    numbered = re.compile(rf"{re.escape(name)}(_\{{?[0-9]+\b(?!,)|[₀-₉])")
+    return any(node.kind == "NAME" and numbered.match(node.source.text, node.start) for node in nodes)
 
 
 def _is_flat(name: str, names: Names) -> bool:

@@ -80,7 +80,8 @@ def _unaligned(tokens: list[Node]) -> list[Node]:
             in_columns = any("begin" in each.text for each in opened)
             starts_a_line = before == "NEWLINE" and (in_columns or (kept and kept[-1].kind in _ALIGNED_AFTER))
             aligns = starts_a_line or before in _ALIGNED_AFTER or after in _ALIGNED_BEFORE
-            goes_on = before in ("LINE", "NEWLINE") and after in ("+", "-")  # as in `eqnarray`
+            signs = {after, *(each.kind for each in kept[-2:-1])}  # around the break, as in `eqnarray`
+            goes_on = before in ("LINE", "NEWLINE") and not signs.isdisjoint(("+", "-"))
             if not aligns or (token.span.text == "&&" and not goes_on):
                 kept.append(token.token("and", "&") if in_columns or aligned else token)
             aligned |= after in _RELATIONS

@@ -41,6 +41,7 @@ from pchlogic.syntax.tree import (
 
 _ARITHMETIC = ("addition", "product")
 _ATOMS = (Compare, Independent)
+_SLASHED = re.compile(r"[^([]*(\(\w+ ?/ ?[^\W\d]\w*( ?= ?\w+)?\)|\[\w+ ?/ ?[^\W\d]\w* ?= ?\w+\])")  # P(Y/X=1)
 _INDEXED = re.compile(r"(E)_([0-9]+)[(\[]")
 _SHORT = 20  # more terms than this are never meant to stand under one `sum` without brackets
 _CERTIFIED = "problem"  # the text of a certificate, which an earlier release may have printed
@@ -281,6 +282,8 @@ def measure(node: Node, subjects: Sequence[Node], conditions: Sequence[Node], na
         if is_arrow and names.is_proposition(left.text) and right.bare().kind != "NUMBER":
             names.remark(item, f"sets {left.text}, and is no implication")
     first = subjects[0] if subjects else node
+    if not conditions and "/" in first.span.text and _SLASHED.fullmatch(node.span.text):
+        names.remark(node, "divides; a condition follows `|`")
     if node.children[0].text == "E" and first.kind == "comparison":
         left, sign = first.children[:2]
         if sign.kind == "=" and left.text not in names and re.search(r"[_^][^\W\d]['′]*$", left.span.text):

@@ -157,6 +157,8 @@ class OutcomeResolver(Resolver):
             )
         hint = "" if self.names.treatment else ", or name it once with `treatment X`"
         power = f"; a power is {base}**{index}" if node.kind == "power" else ""
+        if base not in self.names and "_" in base:
+            return node.error(f"{node.quoted} has two indices: write one, as in Y_{{X=1, M=0}}{power}")
         return node.error(
             f"{node.quoted} does not say which variable is set: write {base}_{{X={index}}}{hint}{power}"
         )

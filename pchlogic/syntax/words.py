@@ -19,7 +19,7 @@ _TAKE_FORMULAS = ("check", "find", "assume", "explain", "when")
 _TAKE_TERMS = ("let", "eval", "bound", "estimate", "collapse", "identify", "derive", "separated")
 _RELATIONS = ("=", "!=", "<", "<=", ">", ">=", "in")
 _SMALL_P = ("p", "pr")
-_LETTERS = {"p": ("(",), "pr": ("(",), "I": ("(", "[", "{", "_{")}
+_LETTERS = {"p": ("(",), "pr": ("(", "{", "["), "I": ("(", "[", "{", "_{")}
 _PLAIN_LETTERS = frozenset(string.ascii_letters) - {"E", "P"}
 _HOLLOW = re.compile(r"𝕀|\\math(?:bb|ds)")
 _SETTING = re.compile(r"([a-z]'*)((?<=')[A-Za-z].*|[A-Z](_.+)?)")

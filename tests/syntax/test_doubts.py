@@ -414,6 +414,8 @@ def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
         ("E[Y(t) | D=t] = E[Y | D=t]", {"treatment": "D"}, "setting a variable T"),
         ("Y(t) _||_ D", {"treatment": "D"}, "setting a variable T"),
         ("P(y | x, u_y) >= 0", {}, "no noise"),
+        ("E[Y^a | L_0=1] >= 0", {"treatment": "A"}, "L under a treatment"),
+        ("P(Y/X=1) >= 0", {"variables": {"X": [1, 2]}}, "divides; a condition"),
         ("P(Y=1)/1-P(Y=1) >= 0", {}, "divided by 1 alone"),
         ("E[Y(1, M)] >= 0", {"treatment": "D"}, "for its natural one"),
         ("P_m(y | x) >= 0", {}, "is no label"),
@@ -453,3 +455,15 @@ def test_a_stroke_may_have_its_sign_in_braces():
 def test_a_sum_goes_on_in_the_third_column(sign, verdict):
     display = rf"\begin{{eqnarray}} P(y) &=& P(y, x) \\ &&{sign} P(y, x') \end{{eqnarray}}"
     assert pchlogic.check(display).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("claim", "cause"), [("E[Y | X=O] >= 0", "may be a named value"), ("E[Y_1^0] >= 0", "has two indices")]
+)
+def test_a_letter_for_zero_and_a_second_index_are_refused(claim, cause):
+    with pytest.raises(InputError, match=cause):
+        pchlogic.check(claim, treatment="D")
+
+
+def test_braces_after_a_small_pr():
+    assert pchlogic.check(r"pr\{Y=1\} + pr\{Y=0\} = 1").verdict == "valid"
