@@ -66,6 +66,8 @@ def check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) -
             scope.names.remark(place, f"speaks of a variable {name}, and is no named value")
         if _OTHER_FUNCTIONS.match(place.source.text, place.start) or uses == {"function"}:
             doubt = "a function or a word that the language lacks"
+        elif place.span.text.endswith("_"):
+            doubt = "a variable with a subscript, which goes in braces"
         elif place.span.text[0] not in '`"' and not _is_one_name(name):
             doubt = "a number or a formula, and no name"
         elif "number" in uses and scope.names.treatment and indexed(place.span.text):

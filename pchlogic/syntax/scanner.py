@@ -34,7 +34,8 @@ _TOKEN = re.compile(
     | (?P<DISPLAY>{spellings.DISPLAY})
     | (?P<LINE>{spellings.LINE})
     | (?P<skip>\#[^\n]*|{spellings.LAYOUT}|\Z)
-    | (?P<switch>\{{\\(?:rm|bf|math(?:rm|bb|bf|sf))\s*+(?:\{{(?P<letters>Pr?|E)\}}|(?P<letter>Pr?|E))\}})
+    | (?P<switch>\{{\\(?:rm|bf|it|math(?:rm|bb|bf|sf))\s*+
+        (?:\{{(?P<letters>Pr?|E)\}}|(?P<letter>Pr?|E|do))\}})
     | (?P<sign>{_SIGN})
     | (?P<DOT>(?<=[\w`'*}}])\.(?=[^\W\d]|[(`\\]))
     | (?P<font>\\(?:{spellings.FONTS})\*?\s*\{{(?P<set>[^{{}}\n]+)\}}(?P<set_primes>{_PRIME}*{_STAR}))

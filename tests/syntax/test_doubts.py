@@ -458,12 +458,19 @@ def test_a_sum_goes_on_in_the_third_column(sign, verdict):
 
 
 @pytest.mark.parametrize(
-    ("claim", "cause"), [("E[Y | X=O] >= 0", "may be a named value"), ("E[Y_1^0] >= 0", "has two indices")]
+    ("claim", "cause"),
+    [
+        ("E[Y | X=O] >= 0", "may be a named value"),
+        ("E[Y_1^0] >= 0", "has two indices"),
+        ("E[Y_(D=1)] >= 0", "goes in braces"),
+        ("P(y_[d]) >= 0", "goes in braces"),
+    ],
 )
-def test_a_letter_for_zero_and_a_second_index_are_refused(claim, cause):
+def test_slips_of_the_pen_are_refused(claim, cause):
     with pytest.raises(InputError, match=cause):
         pchlogic.check(claim, treatment="D")
 
 
-def test_braces_after_a_small_pr():
+def test_words_as_older_papers_set_them():
+    assert pchlogic.check(r"P(y | {\rm do}(x)) = P(y_x)").verdict == "valid"
     assert pchlogic.check(r"pr\{Y=1\} + pr\{Y=0\} = 1").verdict == "valid"
