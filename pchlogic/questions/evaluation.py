@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from pchlogic.engines.solver.parameters import differing_point, find_point, point_text
 from pchlogic.errors import InputError
@@ -18,7 +19,7 @@ from pchlogic.models.scm import Model, Real
 from pchlogic.models.valuation import FALSE, TRUE, Undefined, Valuation, evaluate
 from pchlogic.questions.answers import Answer, Evaluation, Line, Options, Separation, Tabulation, Verdict
 from pchlogic.syntax.ground import Binding, bindings, free_symbols, ground, substitute
-from pchlogic.syntax.tree import Compare, Connective, Const, Formula, Term, conjunction, negation
+from pchlogic.syntax.tree import Compare, Connective, Const, Formula, Term, conjunction, is_formula, negation
 
 
 def answer_eval(question: Question, options: Options) -> Answer:
@@ -34,7 +35,7 @@ def answer_eval(question: Question, options: Options) -> Answer:
 
 
 def answer_check_in_model(question: Question, options: Options) -> Answer:
-    """A claim presupposes all its denominators, so one that is zero anywhere leaves it undefined."""
+    """A denominator that is zero anywhere leaves the claim undefined, unless a factor 0 rescues its term."""
     assert isinstance(question.command, Check) and question.model is not None
     model, formula = question.model, question.command.formula
     valuation = Valuation(model)
@@ -95,12 +96,13 @@ def separation(first: Model, second: Model, term: Term) -> Separation | None:
     return None
 
 
-def undefined_in(model: Model, term: Term) -> Answer | None:
-    """The answer, if a denominator of the term is zero for some values of its symbols and the parameters."""
+def undefined_in(model: Model, term: Term | Formula) -> Answer | None:
+    """The answer, if any denominator is zero for some values of the symbols and the parameters."""
     valuation = Valuation(model, strict=True)
+    read: Callable[[Any], object] = valuation.truth if is_formula(term) else valuation.value
     try:
         for binding in bindings(term, model.domains):
-            valuation.value(ground(term, model.domains, binding))
+            read(ground(term, model.domains, binding))
     except Undefined as undefined:
         return _undefined(undefined.denominator)
     return _hazard(valuation)

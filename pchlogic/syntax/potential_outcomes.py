@@ -96,6 +96,8 @@ class OutcomeResolver(Resolver):
             in_brackets = raised.kind == "braces" and raised.children[0].kind == "parens"
             if in_brackets or found.operands[1] in [*map(Const, indices)]:
                 raise self._unset(node, base.span.text, raised.bare().span.text)
+            if _is_run(raised.bare().text):
+                self.names.remark(node, "is a power, and no potential outcome with several settings")
         doubts.power(node, found, self.names)
         return found
 
@@ -140,6 +142,8 @@ class OutcomeResolver(Resolver):
         is_run = _is_run(value.text) and value.text not in map(str, self.domains.get(treatment or "", ()))
         if treatment in (None, base.text) or base.text not in self.domains or is_run:
             raise self._unset(whole, base.text, value.text or value.span.text)
+        if (base.text, treatment) == ("Y", "Z") and "D" in self.domains:  # Z is an instrument
+            self.names.remark(whole, "sets Z; one that sets D is written Y_{D=1}")
         return replace(
             whole, kind="comparison", children=[base.token("NAME", treatment), base.token("=", "="), index]
         )

@@ -78,14 +78,15 @@ def numeral(value: Fraction) -> str:
     return f"{Context(prec=5).divide(Decimal(value.numerator), Decimal(value.denominator)):g}"
 
 
-def decimals(*reals: Real | None) -> Line:
+def decimals(*reals: Real | None, brackets: str = "[]") -> Line:
     """What follows exact numbers to give their size: ` = 0.25`, or ` ~ [0.33333, 1]` where it is rounded."""
     near = [value for value in map(approximate, reals) if value is not None]
     if len(near) < len(reals) or all(isinstance(real, Fraction) and real.denominator == 1 for real in reals):
         return ()
     numerals = list(map(numeral, near))
     sign = "=" if tuple(map(Fraction, numerals)) == reals else "~"
-    return (f" {sign} {numerals[0]}" if len(reals) == 1 else f" {sign} [{', '.join(numerals)}]",)
+    listed = ", ".join(numerals)
+    return (f" {sign} {listed if len(reals) == 1 else listed.join(brackets)}",)
 
 
 def value_line(real: Real | None) -> Line:
@@ -95,14 +96,10 @@ def value_line(real: Real | None) -> Line:
 def interval_line(lower: Real | None, upper: Real | None, attained: tuple[bool, bool] = (True, True)) -> Line:
     if lower is not None and lower == upper:
         return value_line(lower)
-    return (
-        "[" if attained[0] and lower is not None else "(",
-        "-inf" if lower is None else real_term(lower),
-        ", ",
-        "inf" if upper is None else real_term(upper),
-        "]" if attained[1] and upper is not None else ")",
-        *decimals(lower, upper),
-    )
+    opening = "[" if attained[0] and lower is not None else "("
+    closing = "]" if attained[1] and upper is not None else ")"
+    low, high = "-inf" if lower is None else real_term(lower), "inf" if upper is None else real_term(upper)
+    return opening, low, ", ", high, closing, *decimals(lower, upper, brackets=opening + closing)
 
 
 def rounded(*values: float) -> str:

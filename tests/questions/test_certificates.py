@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from pchlogic.documents.loader import load_file
+from pchlogic.documents.loader import load, load_file
 from pchlogic.kernel.claims import Premises, Verdict
 from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import RULES
 from pchlogic.questions.dispatch import ask
-from pchlogic.questions.evidence.certificates import certificate_of, verify
+from pchlogic.questions.evidence.certificates import Uncertified, certificate_of, certify, verify
 from pchlogic.questions.evidence.recording import written
 from tests.support.certificates import certified, forged, leaf, restated, with_claim
 from tests.support.command import pch
@@ -338,7 +338,29 @@ def test_a_file_that_is_no_certificate(content, tmp_path):
             "identify sum_z P(z) E[Y | z, X=1] from P(Y | do(X)), P(X, Z)",
             "unidentifiable",
         ),
+        ("graph X -> Y; param d in (0, 1); identify P(Y=1 | do(x))", "identifiable"),
     ],
 )
 def test_what_is_written_verifies(text, verdict):
     assert verify(certified(text)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict", "cause"),
+    [
+        ("check P(Y=1 | X=1) * P(X=1) = p", "valid", "rescues no term"),
+        ("eval 1 / (p - p)", "undefined", "cannot state"),
+    ],
+)
+def test_what_no_certificate_can_state_is_said_plainly(command, verdict, cause):
+    (question,) = load(
+        f"model M {{ param p in [0, 1]; U ~ bernoulli(p); X := U; Y := X; {command} }}"
+    ).questions
+    answer = ask(question).answer
+    assert answer.verdict == verdict
+    with pytest.raises(Uncertified, match=cause):
+        certify(question, answer)
+
+
+def test_an_open_end_stays_open_in_decimals():
+    assert "(1/2, 1] = (0.5, 1]" in pch("bound", "P(X=1)", "--assume", "P(X=1) > 1/2").out

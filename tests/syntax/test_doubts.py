@@ -414,6 +414,8 @@ def test_a_refusal_names_what_the_language_has_instead(pasted, cause):
         ("E[Y(t) | D=t] = E[Y | D=t]", {"treatment": "D"}, "setting a variable T"),
         ("Y(t) _||_ D", {"treatment": "D"}, "setting a variable T"),
         ("P(y | x, u_y) >= 0", {}, "no noise"),
+        ("E[Y(1) - Y(0) | D(1) > D(0)] <= 1", {"treatment": "Z"}, "one that sets D"),
+        ("E[Y^{11}] = E[Y^{10}]", {}, "no potential outcome with several"),
         ("E[Y^a | L_0=1] >= 0", {"treatment": "A"}, "L under a treatment"),
         ("P(Y/X=1) >= 0", {"variables": {"X": [1, 2]}}, "divides; a condition"),
         ("P(Y=1)/1-P(Y=1) >= 0", {}, "divided by 1 alone"),

@@ -23,7 +23,7 @@ from pchlogic.kernel.rejection import Rejected
 from pchlogic.kernel.rules import Fact, Fork, Refutation, includes, refutes
 from pchlogic.kernel.theory import Distribution, Theory
 from pchlogic.models.elaboration import Elaborator, core_model, core_number, core_term
-from pchlogic.models.question import Identify, Question, Sensitivity, SymbolicBound
+from pchlogic.models.question import Check, Eval, Identify, Question, Sensitivity, SymbolicBound, When
 from pchlogic.models.quotation import quoted
 from pchlogic.models.scm import Model
 from pchlogic.questions.answers import (
@@ -88,8 +88,21 @@ def theorems(question: Question, answer: Answer) -> list[Theorem]:
     positive = (p.left for p in answer.provisos if isinstance(p, Compare) and p.relation == ">")
     if isinstance(_leaves(answer)[0], Envelope) and not all(isinstance(each, Prob) for each in positive):
         raise budget.GaveUp("a certificate cannot presuppose that the lower bound of a divisor is positive")
+    if question.model is not None and not question.is_real:
+        _require_stated(question.model, question.command, answer)
     question = shown(question, answer)
     return [_theorem(question, problem, row) for problem, row in _rows(question, answer)]
+
+
+def _require_stated(model: Model, command: object, answer: Answer) -> None:
+    """Some true answers about a model are no claims of the kernel."""
+    from pchlogic.questions.evaluation import undefined_in
+
+    if answer.verdict == Verdict.UNDEFINED:
+        if isinstance(command, When) or (isinstance(command, Eval) and model.parameters):
+            raise budget.GaveUp("a certificate cannot state that this is undefined")
+    elif isinstance(command, Check) and undefined_in(model, command.formula):
+        raise budget.GaveUp("in a certificate's claim, a factor 0 rescues no term that divides by zero")
 
 
 def _leaves(answer: Answer) -> list[Answer]:
@@ -206,7 +219,7 @@ def _point(scope: Scope, merged: Model) -> Witness:
 
 
 def _premises(claim: Claim) -> Premises:
-    from pchlogic.engines.prover.pairs import cells, premises_for
+    from pchlogic.engines.prover.pairs import premises_for
 
     problem = claim.problem
     if not isinstance(problem, claims.Collapse):
@@ -215,16 +228,20 @@ def _premises(claim: Claim) -> Premises:
     if claim.verdict == Verdict.COLLAPSES and not claim.results and not evident(problem):
         return premises_for(problem, tuple(theory.domains))
     if not isinstance(problem.lower, int):
-        small = (
-            s
-            for s in problem.lower
-            if isinstance(s, Distribution)
-            and math.prod(len(theory.domains[v]) for v in s.variables) <= _POSITIVE_CELLS
-        )
         divisors = core.denominators(*(each for each in claim.results if each is not None))
         needed = theory.assumptions or not all(isinstance(each, core.Mean) for each in divisors)
-        return Premises(positive=cells(theory, list(small)) if needed else ())
+        return Premises(positive=_positive_cells(problem) if needed else ())
     return Premises()
+
+
+def _positive_cells(problem: claims.Collapse) -> tuple[core.Term, ...]:
+    """Of those distributions that are small enough to list."""
+    from pchlogic.engines.prover.pairs import cells
+
+    domains, lower = problem.theory.domains, () if isinstance(problem.lower, int) else problem.lower
+    tables = (source for source in lower if isinstance(source, Distribution))
+    small = [each for each in tables if math.prod(len(domains[v]) for v in each.variables) <= _POSITIVE_CELLS]
+    return cells(problem.theory, small)
 
 
 def _refutations(
@@ -274,7 +291,8 @@ def _sought(claim: Claim, premises: Premises) -> tuple[Witness, ...]:
     elif isinstance(problem, claims.Check) and claim.verdict in (Verdict.INVALID, Verdict.FAILS):
         wanted = [core.defined(core.Not(problem.formula))]
     elif isinstance(problem, claims.Collapse) and problem.model is None:
-        wanted = [core.Every(conditions_of(problem, premises))]
+        positive = Premises(positive=premises.positive or _positive_cells(problem))
+        wanted = [core.Every(conditions_of(problem, positive))]
     for task in (obligation(scope, formula) for formula in wanted if not scope.settled):
         if model := getattr(example(Search(task.theory), task.goal), "model", None):
             return (_point(scope, model),)
