@@ -78,6 +78,8 @@ def check_guesses(guessed: Sequence[str], nodes: Sequence[Node], scope: Scope) -
             doubt = "a named value, which needs a `var` that lists them all"
         elif uses == {"index"} and len(name) > 1 and name.islower():
             doubt = "a label, where only a setting can stand"
+        elif uses == {"index"} and re.fullmatch("[a-z]+[A-Z][a-z0-9]*", name) and len(name) <= 4:
+            doubt = "several settings, which need commas, as in Y_{x, M_{x'}}"
         elif _LOST_BAR.fullmatch(name) and "column" not in uses:
             doubt = f"a conditional, whose `|` a PDF gives as {'j' if 'j' in name else name[1]}"
         elif is_paired and (name[0] == "Y" or name.islower() or (is_contrast and scope.names.treatment)):

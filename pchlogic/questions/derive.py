@@ -228,6 +228,7 @@ class _Inquiry:
     ) -> Answer:
         from pchlogic.questions.any_size import answer_any_size
         from pchlogic.questions.check import answer_check
+        from pchlogic.questions.evidence.certification import certified
         from pchlogic.questions.identify import answer_identify
 
         theory = Theory(self.calculus.domains, diagram, tuple(map(Holds, given)), self.calculus.single_world)
@@ -235,9 +236,10 @@ class _Inquiry:
         question = Question(command, replace(theory, parameters=self.theory.parameters))
         try:
             with budget.within(steps=_PROVER_STEPS):
-                return (answer_any_size if open_variables(theory.domains) else handler)(
+                found = (answer_any_size if open_variables(theory.domains) else handler)(
                     question, self.options
                 )
+            return certified(question, found) if found.verdict == Verdict.INVALID else found
         except budget.GaveUp as doubt:
             return Unknown(reason=str(doubt))
 

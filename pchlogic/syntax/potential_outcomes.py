@@ -159,12 +159,14 @@ class OutcomeResolver(Resolver):
             return node.error(
                 f"{base} is a value of {name}, and takes no number: an event is {name}={index}{other}"
             )
+        setter = "Z" if base in ("X", self.names.treatment) else "X"  # no variable sets itself
         hint = "" if self.names.treatment else ", or name it once with `treatment X`"
         power = f"; a power is {base}**{index}" if node.kind == "power" else ""
         if base not in self.names and "_" in base:
             return node.error(f"{node.quoted} has two indices: write one, as in Y_{{X=1, M=0}}{power}")
         return node.error(
-            f"{node.quoted} does not say which variable is set: write {base}_{{X={index}}}{hint}{power}"
+            f"{node.quoted} does not say which variable is set: "
+            f"write {base}_{{{setter}={index}}}{hint}{power}"
         )
 
     def _is_setting(self, item: Node) -> bool:

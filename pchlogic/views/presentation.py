@@ -38,7 +38,7 @@ from pchlogic.questions.regimes import in_names
 from pchlogic.syntax.ground import Binding
 from pchlogic.syntax.phrases import counted
 from pchlogic.syntax.text import text
-from pchlogic.syntax.tree import Compare, Const, Expr, Param, Value, number
+from pchlogic.syntax.tree import Compare, Const, Expr, Param, Value, extremum, number
 from pchlogic.views.pair_tables import pair_tables
 from pchlogic.views.wording import (
     EVIDENCE,
@@ -252,6 +252,9 @@ def _body(question: Question, answer: Answer) -> Iterator[Block]:
 
 def _cell(answer: Answer) -> Line:
     headline = _headline(answer)
+    if isinstance(answer, Envelope):
+        low = extremum("max", answer.lower) if answer.lower else "-inf"
+        headline = "[", low, ", ", extremum("min", answer.upper) if answer.upper else "inf", "]"
     if answer.verdict in ("value", "sharp", "estimate"):
         return headline
     return (answer.verdict, ": ", *headline) if headline else (answer.verdict,)

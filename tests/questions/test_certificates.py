@@ -338,6 +338,10 @@ def test_a_file_that_is_no_certificate(content, tmp_path):
             "identify sum_z P(z) E[Y | z, X=1] from P(Y | do(X)), P(X, Z)",
             "unidentifiable",
         ),
+        (
+            "graph X -> Y, X <-> Y; models M, N; assume agrees(M, N, L2); bound M.Cov[X, Y] - N.E[Y | X=1]",
+            "sharp",
+        ),
         ("graph X -> Y; param d in (0, 1); identify P(Y=1 | do(x))", "identifiable"),
     ],
 )
@@ -364,3 +368,8 @@ def test_what_no_certificate_can_state_is_said_plainly(command, verdict, cause):
 
 def test_an_open_end_stays_open_in_decimals():
     assert "(1/2, 1] = (0.5, 1]" in pch("bound", "P(X=1)", "--assume", "P(X=1) > 1/2").out
+
+
+def test_symbolic_bounds_are_printed_for_each_value():
+    out = pch("bound", "P(y | do(x)) from P(X, Y)", "--graph", "X -> Y, X <-> Y").out
+    assert "[P(X=1, Y=1), 1 - P(X=1, Y=0)]" in out

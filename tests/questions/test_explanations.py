@@ -111,3 +111,8 @@ def test_a_theory_too_large_for_random_models_still_separates(layers):
 def test_a_divisor_of_zero_is_no_identity(relation):
     found = answer(f"graph X -> Y; assume P(X=1) = 0; find P(Y=1 | X=1) {relation} 1/2")
     assert found.verdict == "unsat" and "same polynomial" not in " ".join(lines(found))
+
+
+def test_an_identity_in_each_order_is_not_called_one_identity():
+    found = answer("var X, Y; check P(Y=1 | do(X=1)) = P(Y=1) or P(X=1 | do(Y=1)) = P(X=1)")
+    assert found.verdict == "valid" and lines(found)[0].startswith("In each causal order")

@@ -466,6 +466,8 @@ def test_a_sum_goes_on_in_the_third_column(sign, verdict):
         ("E[Y_1^0] >= 0", "has two indices"),
         ("E[Y_(D=1)] >= 0", "goes in braces"),
         ("P(y_[d]) >= 0", "goes in braces"),
+        ("E[Y_{xMx'}] >= 0", "several settings"),
+        ("P(D(1) > D(0)) >= 0", "write D_{Z=1}"),
     ],
 )
 def test_slips_of_the_pen_are_refused(claim, cause):

@@ -24,13 +24,13 @@ class Rows:
     """Polynomials in the unknowns that `places` numbers, each scaled to about 1 at the `typical` values."""
 
     def __init__(self, polys: Sequence[Poly], places: Mapping[int, int], typical: Array) -> None:
-        whole = [integral(poly)[1] for poly in polys]
+        whole = [integral(poly)[1] or {(): 0} for poly in polys]  # each row needs a term
         depth, one = max(1, *map(degree, whole)), len(places)
         padded = [[*map(places.__getitem__, m), *[one] * (depth - len(m))] for p in whole for m in p]
         self._count, self._factors = len(polys), np.array(padded)
         self._rows = np.repeat(np.arange(len(whole)), list(map(len, whole)))
         self._whole = np.array([c for poly in whole for c in poly.values()], object)
-        largest = [max(map(abs, poly.values())) for poly in whole]
+        largest = [max(map(abs, poly.values())) or 1 for poly in whole]
         self._weights = np.array([c / top for p, top in zip(whole, largest, strict=True) for c in p.values()])
         shifts = np.frexp(np.bincount(self._rows, abs(self._terms(typical))))[1]
         self._weights = np.ldexp(self._weights, -shifts[self._rows])

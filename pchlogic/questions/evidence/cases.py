@@ -31,6 +31,10 @@ _MOST_CASES = 24  # that get a line each
 _LABELS = "abcdefghijkl"  # of premises; more than that are not listed
 _BRIEF = 400  # characters of a formula that is shown whole
 _SAME = ("Written in the probabilities of responses, the two sides are the same polynomial.",)
+_SAME_IN_EACH = (
+    "In each causal order, the equation that is needed there has the same polynomial on both sides, "
+    "written in the probabilities of responses.",
+)
 _STEPS = 300_000  # for working the cases out
 
 
@@ -50,7 +54,7 @@ def in_words(refutation: Decision, *, identities: bool = True) -> list[Line]:
     if not (ends := [fact for fact in facts if fact.rule == "absurd"]):
         return by_entropies([fact.arguments[0] for fact in facts if fact.rule == "entropy"])
     if all(map(_is_identity, ends)):
-        return [_SAME] * identities
+        return [_SAME if len(proofs) == 1 else _SAME_IN_EACH] * identities
     if len(proofs) > _MOST_CASES:
         return _Premises(proofs).at_once(f"In each of {len(proofs)} cases of the causal order, by")
     cases, worked = _cases(proofs), dict[Fact, tuple[Line, ...]]()

@@ -104,6 +104,7 @@ def certify(question: Question, answer: Answer, timeout: float = 60) -> dict[str
 def _certificate(question: Question, answer: Answer) -> dict[str, Any] | None:
     from pchlogic.questions.evidence.certification import theorems
     from pchlogic.questions.relevance import written_out
+    from pchlogic.questions.tuples import taken_apart
 
     def as_text(asked: Question) -> tuple[str, Question]:
         """The claims must be those of the text, which is all that a checker will have."""
@@ -138,7 +139,8 @@ def _certificate(question: Question, answer: Answer) -> dict[str, Any] | None:
         problem, read = as_text(replace(question, expectation=None))
         said = (question.theory.assumptions, question.command)
         if answer.reading and (read.theory.assumptions, read.command) != said:
-            question, answer = read, handled(read, Options())  # a reading too must be that of the text
+            # A reading too must be that of the text.
+            question, answer = read, taken_apart(read, handled(read, Options()))
         found = theorems(read, written_out(question, answer))
     else:
         return None
