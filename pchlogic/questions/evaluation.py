@@ -31,7 +31,9 @@ def answer_eval(question: Question, options: Options) -> Answer:
     verdict = (
         Verdict.VALUE if any(answer.verdict == Verdict.VALUE for _, answer in rows) else Verdict.UNDEFINED
     )
-    return Tabulation(verdict=verdict, evidence="evaluation", rows=rows)
+    lines = tuple(dict.fromkeys(line for _, answer in rows for line in answer.explanation))
+    provisos = tuple(dict.fromkeys(each for _, answer in rows for each in answer.provisos))
+    return Tabulation(verdict=verdict, evidence="evaluation", rows=rows, explanation=lines, provisos=provisos)
 
 
 def answer_check_in_model(question: Question, options: Options) -> Answer:

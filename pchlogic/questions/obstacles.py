@@ -18,9 +18,8 @@ def obstacle_lines(obstacle: Obstacle, problem: Problem, roots: Container[str]) 
     """`roots` are the selection nodes."""
     district = _braces(obstacle.district)
     if obstacle.clash:
-        joined = (
-            f"The term joins the responses of {district} in worlds that differ at {_listed(obstacle.clash)}."
-        )
+        places = _listed(obstacle.clash)
+        joined = f"The term joins the responses of {district} in worlds whose values differ at {places}."
         return ((joined,), *_recanting(obstacle, problem))
 
     def intervention(names: Sequence[str]) -> str:

@@ -226,7 +226,7 @@ def _body(question: Question, answer: Answer) -> Iterator[Block]:
                 [(", ".join(f"{s.name}={v}" for s, v in at.items()), None, row) for at, row in rows]
             )
         case Sweep(parameter=name, rows=points):
-            yield Grid(((name,), ()), tuple(((number(at),), _cell(row)) for at, row in points))
+            yield _by_parameter(name, points)
             yield from _ranges([(f"{name}={numeral(at)}", at, row) for at, row in points], name)
         case Identification(values=values) if values:
             yield Items("On the data:", ()) if values[0][0] else ("On the data: ", *value_line(values[0][1]))
@@ -265,6 +265,23 @@ def _by_symbols(rows: list[tuple[Binding, Line]]) -> Grid:
     return Grid(
         (*((symbol,) for symbol in symbols), ()),
         tuple((*((Const(at[symbol]),) for symbol in symbols), cell) for at, cell in rows),
+    )
+
+
+def _by_parameter(name: str, points: Sequence[tuple[Fraction, Answer]]) -> Grid:
+    """Where the term has free symbols, a row for each of their values at each of the parameter's."""
+    rows = [
+        (value, at, _cell(row))
+        for value, answer in points
+        for at, row in (answer.rows if isinstance(answer, Tabulation) else [({}, answer)])
+    ]
+    symbols = max((at for _, at, _ in rows), key=len, default={})
+    return Grid(
+        ((name,), *((symbol,) for symbol in symbols), ()),
+        tuple(
+            ((number(value),), *((Const(at[s]),) if s in at else () for s in symbols), cell)
+            for value, at, cell in rows
+        ),
     )
 
 

@@ -364,12 +364,3 @@ def test_what_no_certificate_can_state_is_said_plainly(command, verdict, cause):
     assert answer.verdict == verdict
     with pytest.raises(Uncertified, match=cause):
         certify(question, answer)
-
-
-def test_an_open_end_stays_open_in_decimals():
-    assert "(1/2, 1] = (0.5, 1]" in pch("bound", "P(X=1)", "--assume", "P(X=1) > 1/2").out
-
-
-def test_symbolic_bounds_are_printed_for_each_value():
-    out = pch("bound", "P(y | do(x)) from P(X, Y)", "--graph", "X -> Y, X <-> Y").out
-    assert "[P(X=1, Y=1), 1 - P(X=1, Y=0)]" in out

@@ -120,7 +120,7 @@ def test_any_kind_of_term_gets_an_estimand(theory, query):
     [
         (BOW, "E[Y_{X=1} - Y_{X=0}]", "{X, Y} and {Y} form a hedge"),
         (f"var X in {{a, b, c}}; var Y in {{2, 5, 7}}; {BOW}", "P(y | do(x))", "hedge"),
-        (f"var X in 0..2; {BOW}", f"P(Y_{{X=0}}=1 | X=1) {BOTH}", "worlds that differ at X"),
+        (f"var X in 0..2; {BOW}", f"P(Y_{{X=0}}=1 | X=1) {BOTH}", "values differ at X"),
         ("graph X -> Z -> Y; latent U -> X, Z, W; latent V -> W, Y", "P(y | do(x))", "hedge"),
         ("graph A -> B -> C, A <-> B, C <-> D", "P(d | do(a), c)", "hedge"),
         ("graph A -> B -> C, A <-> B, C <-> D", "P(d | C_{A=1}=1, A=0)", "differ at A"),

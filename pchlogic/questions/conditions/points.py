@@ -116,7 +116,8 @@ def vacuous(question: Question, conditions: Sequence[Formula], refutation: Nowhe
     """The answer where the formula is defined nowhere."""
     if question.model is None and refutation is not None:
         return inconsistency(question.theory, conditions, refutation)
-    reason = ("It divides by zero, whatever the parameters are.",)
+    varies = question.model is not None and question.model.parameters
+    reason = ("It divides by zero, whatever the parameters are." if varies else "It divides by zero.",)
     return Answer(verdict=Verdict.UNDEFINED, evidence="evaluation", explanation=(reason,))
 
 
