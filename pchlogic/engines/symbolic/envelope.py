@@ -133,8 +133,10 @@ class Bounds:
                     "so the problem is not linear; a numeric `bound` needs no such thing"
                 )
             elif power < 0 and fixed is not None:
+                if not fixed:
+                    raise budget.GaveUp(f"the assumptions make the denominator of {text(term)} zero")
                 if not unknowns(fixed):
-                    factors.append({(): Fraction(fixed.get((), 0)) ** power})
+                    factors.append({(): Fraction(fixed[()]) ** power})
                     continue
                 sign = self._sign(fixed)
                 inverse = self._symbol(_Reciprocal(frozenset(scale(fixed, sign or 1).items())), bool(sign))
