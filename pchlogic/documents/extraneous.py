@@ -93,16 +93,11 @@ def refuse_doubt(layout: Layout) -> None:
     if layout.weighs is None:
         for place in spare:
             refuse_statistics(sample[place])
-    if (
-        spare in ({0: ""}, {0: "index"})
-        and layout.weighs is None
-        and len(sample) == 2
-        and _are_amounts(sample[1])
-    ):
-        raise InputError(
-            f"`{layout.titles[1]}` may hold counts, shares or means for the values in the first column, as "
-            "after `value_counts()`: title the values and their `count`, or else add `records`"
-        )
+        if spare in ({0: ""}, {0: "index"}) and len(sample) == 2 and _are_amounts(sample[1]):
+            raise InputError(
+                f"`{layout.titles[1]}` may hold counts, shares or means for the values in the first column, "
+                "as after `value_counts()`: title the values and their `count`, or else add `records`"
+            )
     if suspects := possible_weights(sample, list(layout.places.values()), spare, layout.weighs):
         others = f", and so may {layout.listed(suspects[1:])}" * bool(suspects[1:])
         name = title if (title := layout.titles[suspects[0]]) == name_text(title) else quoted(title)

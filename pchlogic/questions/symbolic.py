@@ -76,13 +76,13 @@ def answer_constraints(question: Question, options: Options) -> Answer:
     worlds = [frozenset(dict(source.do)) for source in command.sources]
     coherent = ", if they fit together by the rules of probability" * (len(set(worlds)) < len(worlds))
     complete = f"{start} come from a model of the theory{coherent}."
-    doubt = "There may be more constraints" if found else "None was found. There may be more constraints"
+    doubts = _reasons("There may be more constraints", losses)
     return Listing(
         verdict=Verdict.VALUE,
         evidence="algorithm",
         items=tuple((formula,) for formula in found),
         provisos=_conditions(linear, command.sources),
-        explanation=_reasons(doubt, losses) or ((complete,),),
+        explanation=(*[("None was found.",)] * (not found), *doubts) if doubts else ((complete,),),
     )
 
 

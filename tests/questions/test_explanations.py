@@ -116,3 +116,11 @@ def test_a_divisor_of_zero_is_no_identity(relation):
 def test_an_identity_in_each_order_is_not_called_one_identity():
     found = answer("var X, Y; check P(Y=1 | do(X=1)) = P(Y=1) or P(X=1 | do(Y=1)) = P(X=1)")
     assert found.verdict == "valid" and lines(found)[0].startswith("In each causal order")
+
+
+def test_an_empty_list_of_constraints_keeps_its_doubt_in_a_line_of_its_own():
+    """The answer for a class gathers the doubts of its members by that line."""
+    said = "assume markovian; assume P(X=1) > 0; constraints from P(X, Y)"
+    assert lines(answer(f"graph X -> Y; {said}"))[0] == "None was found."
+    for graph in ("X -> Y", "like X -> Y"):
+        assert any(line.startswith("There may be more") for line in lines(answer(f"graph {graph}; {said}")))
