@@ -82,7 +82,7 @@ def answer_constraints(question: Question, options: Options) -> Answer:
         evidence="algorithm",
         items=tuple((formula,) for formula in found),
         provisos=_conditions(linear, command.sources),
-        explanation=(*[("None was found.",)] * (not found), *doubts) if doubts else ((complete,),),
+        explanation=(*doubts, *[("None was found.",)] * (not found)) if doubts else ((complete,),),
     )
 
 

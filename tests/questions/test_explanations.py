@@ -121,6 +121,6 @@ def test_an_identity_in_each_order_is_not_called_one_identity():
 def test_an_empty_list_of_constraints_keeps_its_doubt_in_a_line_of_its_own():
     """The answer for a class gathers the doubts of its members by that line."""
     said = "assume markovian; assume P(X=1) > 0; constraints from P(X, Y)"
-    assert lines(answer(f"graph X -> Y; {said}"))[0] == "None was found."
+    assert lines(answer(f"graph X -> Y; {said}"))[-1] == "None was found."
     for graph in ("X -> Y", "like X -> Y"):
         assert any(line.startswith("There may be more") for line in lines(answer(f"graph {graph}; {said}")))
